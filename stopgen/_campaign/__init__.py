@@ -1,0 +1,1 @@
+"""Campaigns: runs, the caps that they get, and the record of both."""

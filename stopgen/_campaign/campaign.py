@@ -1,0 +1,383 @@
+"""The campaign: many runs of one set-up, each capped by what the earlier ones showed."""
+
+import random
+import secrets
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from stopgen import _checks
+from stopgen._campaign import identity
+from stopgen._campaign.entries import Declaration, RunEntry
+from stopgen._campaign.hooks import Hooks
+from stopgen._campaign.journal import Journal
+from stopgen._campaign.pilot import pilot_entries
+from stopgen._campaign.record import FINAL, Outcome, RunRecord
+from stopgen._campaign.run import Run
+from stopgen._campaign.settings import Settings
+from stopgen._campaign.summarise import frozen_decision, summarise
+from stopgen._campaign.summary import Summary
+from stopgen._campaign.workers import this_worker
+from stopgen._criteria.criterion import Goal, StoppingCriterion
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.keep import Method
+from stopgen._criteria.live import LivePolicy
+from stopgen._errors import NotEnoughDataError, RunFinishedError, warn
+from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._statistics.precision import is_precise
+from stopgen._statistics.types import Error
+from stopgen._stores import Location, open_store, resolve
+
+RunId = str | int
+
+_RunHook = TypeVar("_RunHook", bound=Callable[[RunRecord], object])
+_CapHook = TypeVar("_CapHook", bound=Callable[[int, str], object])
+
+# Set by run_campaign, so that the run which the user's function starts is named after its seed.
+default_run_id: ContextVar[tuple["Campaign", str] | None] = ContextVar("run_id", default=None)
+
+
+class Campaign:
+    """Runs of one set-up, each capped by what the earlier ones showed.
+
+    Args:
+        store: None for memory, a path ending in .db or .sqlite for SQLite, any other path for a
+            folder, or a postgresql:// URL. An existing campaign there is continued.
+        horizon, epsilon, confidence, goal, method, error, min_cap: As for `StoppingCriterion`.
+        seed: Sets which runs are audit runs, so that a serial campaign repeats exactly.
+        name: Tells this campaign from others in the same store.
+        config: Whatever defines your set-up. Reopening with a different one is refused.
+        observe: Stop no run early, and show in the summary what the caps would have done.
+        frozen_cap: Give every run this cap, as after `freeze`.
+        planned_runs: How many runs you intend. It changes no cap, and serves the time left and
+            the warning that a campaign is too small to be capped.
+        lost_after: Seconds without a report after which a run counts as lost.
+
+    >>> campaign = Campaign(horizon=200)
+    >>> with campaign.start_run() as run:
+    ...     for generation in range(run.cap + 1):
+    ...         if run.report(generation, solved=generation == 17):
+    ...             break
+    >>> print(run.record.outcome, run.record.generation)
+    solved 17
+    """
+
+    def __init__(
+        self,
+        store: Location | None = None,
+        *,
+        horizon: int,
+        epsilon: float = 0.05,
+        confidence: float = 0.9,
+        goal: Goal = "keep",
+        method: Method = "guarded",
+        error: Error = "relative",
+        min_cap: int = 0,
+        seed: int | None = None,
+        name: str = "default",
+        config: Mapping[str, object] | None = None,
+        observe: bool = False,
+        frozen_cap: int | None = None,
+        planned_runs: int | None = None,
+        lost_after: float = 600.0,
+    ) -> None:
+        criterion = StoppingCriterion(
+            horizon=horizon,
+            epsilon=epsilon,
+            confidence=confidence,
+            goal=goal,
+            method=method,
+            error=error,
+            min_cap=min_cap,
+        )
+        settings = Settings(
+            criterion,
+            _checks.flag("observe", observe),
+            None if planned_runs is None else _checks.whole("planned_runs", planned_runs, 1),
+            _checks.positive("lost_after", lost_after),
+        )
+        frozen_cap = None if frozen_cap is None else _checked_cap(frozen_cap, criterion.horizon)
+        plain_config = None if config is None else identity.plain_config(config)
+        self._assemble(
+            secrets.token_hex(6),
+            None if store is None else resolve(store),
+            identity.checked_name(name),
+            settings,
+            random.Random(None if seed is None else _checks.whole("seed", seed)).random(),
+        )
+        self._open(plain_config)
+        if frozen_cap is not None:
+            self.freeze(frozen_cap)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def horizon(self) -> int:
+        return self.criterion.horizon
+
+    @property
+    def criterion(self) -> StoppingCriterion:
+        """The campaign's rule. Used alone, it gives the standalone cap."""
+        return self._settings.criterion
+
+    @property
+    def estimator(self) -> Estimator:
+        """A copy of what all runs show now. Those in flight are censored where they stand."""
+        with self._journal.locked():
+            self._sync()
+            return estimator_of(self._journal.ledger.totals.counts.copy(), self.horizon)
+
+    def start_run(self, run_id: RunId | None = None, *, budget: int | None = None) -> Run:
+        """Start a run and fix its cap.
+
+        Args:
+            run_id: Names the run. An unfinished run of that name is resumed, with its cap, and a
+                finished one raises `RunFinishedError`.
+            budget: The last generation that your own loop will reach, if that is below the
+                horizon. A run that gets there unsolved is censored, and has not given up.
+        """
+        budget = None if budget is None else _checks.generation("budget", budget)
+        if run_id is None and (default := default_run_id.get()) and self._is_same(default[0]):
+            run_id = default[1]
+        name = None if run_id is None else _checked_id(run_id)
+        with self._journal.locked():
+            self._sync()
+            known = None if name is None else self._journal.ledger.runs.get(name)
+            entry = self._new_entry(name, budget) if known is None else self._resumed(known, budget)
+            self._journal.append([entry])
+        return Run(self._journal, entry, self.horizon, self._settings.lost_after)
+
+    def records(self) -> list[RunRecord]:
+        """Every run, in start order."""
+        with self._journal.locked():
+            self._sync(thorough=True)
+            return [entry.record for entry in self._journal.ledger.runs.values()]
+
+    def record(self, run_id: RunId) -> RunRecord | None:
+        """The run of this name, if one was started."""
+        with self._journal.locked():
+            self._sync()
+            entry = self._journal.ledger.runs.get(_checked_id(run_id))
+        return None if entry is None else entry.record
+
+    def summary(self) -> Summary:
+        """The campaign as it stands. Print it, or read its fields."""
+        with self._journal.locked():
+            self._sync(thorough=True)
+            return summarise(self._name, self._settings, self._journal)
+
+    def has_enough(self, *, mu: float | None = None, success_rate: float | None = None) -> bool:
+        """Whether μ and P(H), those that are given, are known to within ± so much."""
+        return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
+
+    def freeze(self, cap: int | None = None) -> int:
+        """Give all later runs one cap, with no audit runs, and return it.
+
+        The default is the standalone cap. It holds for every worker and after reopening.
+        """
+        if cap is None:
+            decision = self.criterion.decide(self._evidence())
+            if decision.successes_needed is not None:
+                raise NotEnoughDataError(f"there is nothing to freeze ({decision.reason})")
+            cap = decision.cap
+        cap = _checked_cap(cap, self.horizon)
+        with self._journal.locked():
+            self._declare("frozen_cap", cap)
+        return cap
+
+    def unfreeze(self) -> None:
+        """Go back to learned caps."""
+        with self._journal.locked():
+            self._sync()
+            self._declare("frozen_cap", None)
+
+    def declare_target(self, target: str) -> None:
+        """Say what counts as success, so that runs with another target are refused.
+
+        The adapters call this for you.
+        """
+        with self._journal.locked():
+            self._declare_once("target", str(target))
+
+    def add_pilot(self, runs: Iterable[RunRecord]) -> None:
+        """Learn from earlier runs of the same set-up, as `read_runs` or `records` give them.
+
+        They are evidence, but earn no credit for later caps. Adding them again changes nothing.
+        """
+        entries = pilot_entries(runs)
+        with self._journal.locked():
+            self._sync()
+            known = self._journal.ledger.runs
+            self._journal.append([entry for entry in entries if entry.record.id not in known])
+
+    def on_run_end(self, hook: _RunHook) -> _RunHook:
+        """Call `hook(record)` whenever one of this object's runs, or its workers', ends."""
+        self._journal.hooks.run_ended.append(hook)
+        return hook
+
+    def on_cap_change(self, hook: _CapHook) -> _CapHook:
+        """Call `hook(cap, reason)` for the first cap and each change. Audit runs are no change."""
+        self._journal.hooks.cap_changed.append(hook)
+        return hook
+
+    def close(self) -> None:
+        """Save anything still unsaved and let go of the store. This also happens at exit."""
+        self._journal.close()
+
+    def __repr__(self) -> str:
+        where = "in memory" if self._journal.link is None else self._journal.link.store.location
+        return f"<Campaign {self._name!r} ({where}), horizon {self.horizon}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _same_campaign, (
+            self._origin,
+            self._location,
+            self._name,
+            self._settings,
+            self._phase,
+        )
+
+    def _assemble(
+        self, origin: str, location: str | None, name: str, settings: Settings, phase: float
+    ) -> None:
+        self._origin, self._location, self._name = origin, location, name
+        self._settings, self._phase = settings, phase
+        store = None if location is None else open_store(location, name)
+        self._journal = Journal(store, Hooks(origin), as_proposed=settings.observe)
+        self._policy = LivePolicy(settings.criterion, settings.planned_runs, phase)
+        _CAMPAIGNS[origin] = self
+
+    def _open(self, config: dict[str, Any] | None) -> None:
+        with self._journal.locked():
+            if self._journal.link is not None:
+                self._journal.apply(self._journal.link.receive_or_raise())
+            if stored := self._journal.ledger.declared("settings"):
+                identity.check_horizon(stored["criterion"]["horizon"], self.horizon)
+            if config is not None:
+                self._declare_once("config", config)
+            self._declare("settings", self._settings.to_dict())
+            self._sync()
+
+    def _plan(self, runs: int) -> None:
+        self._settings = replace(self._settings, planned_runs=runs)
+        self._policy.planned_runs = runs
+        with self._journal.locked():
+            self._declare("settings", self._settings.to_dict())
+
+    def _sync(self, thorough: bool = False) -> None:
+        self._journal.sync(self._settings.lost_after, thorough)
+
+    def _evidence(self) -> Estimator:
+        with self._journal.locked():
+            self._sync()
+            return estimator_of(self._journal.ledger.evidence.copy(), self.horizon)
+
+    def _declare(self, key: str, value: object) -> None:
+        ledger = self._journal.ledger
+        if ledger.declared(key) != value:
+            after_the_last = max(time.time(), ledger.declared_at(key) + 1e-3)  # clocks differ
+            self._journal.append([Declaration(key, value, after_the_last)])
+
+    def _declare_once(self, key: str, value: object) -> None:
+        if self._journal.ledger.declared(key) is None:
+            self._sync()
+        if self._journal.ledger.declared(key) is None:
+            self._declare(key, value)
+            self._sync()  # another worker may have been first
+        identity.check_same(key, self._journal.ledger.declared(key), value)
+
+    def _is_same(self, other: "Campaign") -> bool:
+        place = self._location, self._name
+        return self is other or (place[0] is not None and place == (other._location, other._name))
+
+    def _new_entry(self, run_id: str | None, budget: int | None) -> RunEntry:
+        decision, audit = self._assign()
+        observe, now = self._settings.observe, time.time()
+        record = RunRecord(
+            id=self._free_id() if run_id is None else run_id,
+            outcome=Outcome.RUNNING,
+            generation=None,
+            cap=self.horizon if observe else decision.cap,
+            reason=f"observing only; otherwise {decision.reason}" if observe else decision.reason,
+            audit=audit,
+            budget=budget,
+            proposed_cap=decision.cap if observe else None,
+            started=now,
+            updated=now,
+        )
+        return RunEntry(record, 0, self._settings.account, self._origin, this_worker())
+
+    def _resumed(self, known: RunEntry, budget: int | None) -> RunEntry:
+        old = known.record
+        if old.outcome in FINAL or known.account is None:
+            raise RunFinishedError(
+                f"run {old.id!r} has already finished ({old.outcome} at generation "
+                f"{old.generation}) and counts once: skip it, or give the new run another id"
+            )
+        record = replace(old, outcome=Outcome.RUNNING, budget=budget, note="", updated=time.time())
+        return RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
+
+    def _assign(self) -> tuple[Decision, bool]:
+        ledger = self._journal.ledger
+        if frozen := frozen_decision(ledger):
+            return frozen, False
+        try:
+            account = ledger.accounts[self._settings.account]
+            return self._policy.assign(ledger.evidence, ledger.learned, account)
+        except Exception as error:  # a fault in the fitting must not cost the user a run
+            warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
+            return Decision(self.horizon, None, "no cap: the fit failed"), False
+
+    def _free_id(self) -> str:
+        if self._location is not None:
+            return f"run-{secrets.token_hex(8)}"  # other workers name runs too, and take no locks
+        runs = self._journal.ledger.runs
+        number = len(runs) + 1
+        while f"run-{number}" in runs:
+            number += 1
+        return f"run-{number}"
+
+
+_CAMPAIGNS: "weakref.WeakValueDictionary[str, Campaign]" = weakref.WeakValueDictionary()
+
+# A worker gets its campaign anew with every task. Keeping it alive in between spares a full read.
+_RECENT_VISITORS: deque[Campaign] = deque(maxlen=16)
+
+
+def _same_campaign(
+    origin: str, location: str | None, name: str, settings: Settings, phase: float
+) -> Campaign:
+    """Unpickle or copy. Errors wait for the first use, since one raised here hangs a pool."""
+    if (campaign := _CAMPAIGNS.get(origin)) is None:
+        campaign = Campaign.__new__(Campaign)
+        campaign._assemble(origin, location, name, settings, phase)
+        campaign._journal.home = None
+        _RECENT_VISITORS.append(campaign)
+    return campaign
+
+
+def _checked_id(run_id: object) -> str:
+    if not isinstance(run_id, str):
+        try:
+            return str(_checks.whole("run_id", run_id, minimum=-(2**256)))
+        except (TypeError, ValueError):
+            raise TypeError(f"run_id must be text or a whole number, got {run_id!r}") from None
+    if not 0 < len(run_id) <= 1000:
+        raise ValueError(f"run_id must have 1 to 1,000 characters, got {len(run_id):,}")
+    return str(run_id)
+
+
+def _checked_cap(cap: object, horizon: int) -> int:
+    result = _checks.generation("the frozen cap", cap)
+    if result > horizon:
+        raise ValueError(f"the frozen cap ({result}) must not exceed the horizon ({horizon})")
+    return result

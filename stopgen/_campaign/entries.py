@@ -1,0 +1,73 @@
+"""The two kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+from stopgen._campaign.record import FINAL, Outcome, RunRecord
+
+
+@dataclass(frozen=True, slots=True)
+class RunEntry:
+    """A run's whole state. Entries may arrive twice or in any order: the highest rank wins.
+
+    `account` names the promise that the run's cap was given under, and is None for a pilot run.
+    `origin` names the Campaign object that started it, and `worker` the process.
+    """
+
+    record: RunRecord
+    revision: int = 0
+    account: str | None = None
+    origin: str = ""
+    worker: str = ""
+
+    @property
+    def time(self) -> float:
+        return self.record.updated
+
+    @property
+    def rank(self) -> tuple[bool, float, int, float]:
+        """The first final outcome beats all else. Short of that, the newest news does."""
+        final = self.record.outcome in FINAL
+        return final, -self.time if final else 0.0, self.revision, self.time
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """A fact about the whole campaign: its settings, target, configuration or frozen cap."""
+
+    key: str
+    value: Any
+    time: float
+
+
+Entry = RunEntry | Declaration
+
+_RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
+_ENTRY_FIELDS = ("revision", "account", "origin", "worker")
+_OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def encode(entry: Entry) -> str:
+    if isinstance(entry, Declaration):
+        return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
+    run = {name: v for name in _RECORD_FIELDS if (v := getattr(entry.record, name)) is not None}
+    return _to_json({"run": run, **{name: getattr(entry, name) for name in _ENTRY_FIELDS}})
+
+
+def decode(text: str) -> Entry | None:
+    """The entry, or None if the text is not one."""
+    try:
+        body = json.loads(text)
+        if "declare" in body:
+            return Declaration(str(body["declare"]), body["value"], float(body["time"]))
+        run = body.pop("run")
+        run["outcome"] = _OUTCOMES[run["outcome"]]
+        record = RunRecord(generation=run.pop("generation", None), **run)
+        entry = RunEntry(record, **body)
+        counts = record.generation or 0, record.cap, record.evaluations or 0, entry.revision
+        sound = all(type(count) is int and count >= 0 for count in counts)
+        return entry if sound and entry.time >= 0 and type(record.id) is str else None
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None

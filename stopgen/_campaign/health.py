@@ -1,0 +1,94 @@
+"""Warnings about a campaign, in plain words."""
+
+from collections.abc import Iterator
+
+from stopgen._campaign.journal import Journal
+from stopgen._campaign.ledger import Ledger
+from stopgen._campaign.record import Outcome
+from stopgen._campaign.totals import Totals
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.decision import plural
+from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._statistics.fit import Fit
+from stopgen._statistics.goodness import chi_square
+from stopgen._statistics.log_rank import log_rank
+
+# A watcher sees these tests again and again, so the bar for a false alarm is high.
+_ALARM_LEVEL = 0.001
+_RECENT_SHARE = 0.25
+_FEWEST_SUCCESSES = 10
+
+
+def warnings_for(
+    journal: Journal, criterion: StoppingCriterion, estimator: Estimator, fit: Fit | None
+) -> Iterator[str]:
+    ledger, link = journal.ledger, journal.link
+    outcomes = ledger.totals.outcomes
+    if link is not None and link.outage:
+        yield f"The store is not answering, so these figures may be out of date: {link.outage}."
+    if link is not None and link.damage:
+        yield f"Damage was skipped in {plural(len(link.damage), 'place')}: {link.damage[0]}."
+    if lost := outcomes[Outcome.LOST]:
+        yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
+    if _too_many_broke(ledger.totals, criterion):
+        rate = rate_if_crashes_fail(ledger.totals, criterion)
+        yield (
+            f"{outcomes[Outcome.CRASHED] + lost:,} of {plural(outcomes.total(), 'run')} crashed or "
+            "got lost, and the estimates take those to be like the others."
+            + ("" if rate is None else f" Counted as failures, the success rate is {rate:.3f}.")
+        )
+    if outcomes[Outcome.BUDGET] and estimator.success_rate is None:
+        yield (
+            f"Runs end at their own budget, by generation {estimator._table.last_generation}, "
+            f"short of the horizon of {criterion.horizon}: raise the budget, or lower the horizon."
+        )
+    yield from model_warnings(estimator, fit)
+    if drift := _drift(ledger, criterion.horizon):
+        yield drift
+
+
+def model_warnings(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
+    if fit is None or estimator.successes < _FEWEST_SUCCESSES:
+        return
+    if not fit.identified and estimator.success_rate is not None:
+        yield (
+            "The horizon is too short to tell the asymptotic SR, as successes were still arriving "
+            f"near it. The measured success rate stands; for SR, try {fit.suggested_horizon:,}."
+        )
+    if (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
+        yield (
+            "The lognormal fits badly, so take μ, σ and the asymptotic SR as rough. The measured "
+            "success rate and the guarded method's promise do not rest on it."
+        )
+
+
+def rate_if_crashes_fail(totals: Totals, criterion: StoppingCriterion) -> float | None:
+    if not _too_many_broke(totals, criterion):
+        return None
+    # Capped runs rarely reach the horizon, so failures put there would weigh far too much.
+    sound = estimator_of(totals.counts - totals.broken, criterion.horizon)
+    if sound.success_rate is None:
+        return None if sound.runs else 0.0
+    broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
+    return sound.success_rate * sound.runs / (sound.runs + broken)
+
+
+def _too_many_broke(totals: Totals, criterion: StoppingCriterion) -> bool:
+    broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
+    return broken > criterion.epsilon * totals.outcomes.total()
+
+
+def _drift(ledger: Ledger, horizon: int) -> str | None:
+    split = [m for m in ledger.milestones if 20 <= m.runs <= ledger.learned * (1 - _RECENT_SHARE)]
+    if not split or ledger.evidence.solved.total() < _FEWEST_SUCCESSES:
+        return None
+    earlier = split[-1]
+    recent = ledger.evidence - earlier.counts
+    test = log_rank(recent.successes(horizon), earlier.counts.successes(horizon))
+    if test is None or test[1] >= _ALARM_LEVEL:
+        return None
+    direction = "more" if test[0] > 0 else "less"
+    return (
+        f"The last {ledger.learned - earlier.runs:,} runs succeed {direction} readily than the "
+        "earlier ones. If the set-up changed, the promise does not hold: start a new campaign."
+    )

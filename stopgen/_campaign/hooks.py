@@ -1,0 +1,56 @@
+"""Tells the user's hooks and the log about a campaign's runs."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from stopgen._campaign.entries import RunEntry
+from stopgen._campaign.record import Outcome, RunRecord
+from stopgen._errors import logger, warn
+
+
+class Hooks:
+    """Hears of the runs that one Campaign object, or a worker's copy of it, started.
+
+    Runs of separately opened campaigns are left to their own hooks, or every job of an array would
+    report every run.
+    """
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.run_ended: list[Callable[[RunRecord], object]] = []
+        self.cap_changed: list[Callable[[int, str], object]] = []
+        self._cap: int | None = None
+        self._due: deque[Callable[[], object]] = deque()
+
+    def notice(self, old: RunEntry | None, new: RunEntry) -> None:
+        if new.origin != self.origin:
+            return
+        record = new.record
+        if old is None and not record.audit and record.cap != self._cap:
+            self._cap = record.cap
+            logger.info("cap %d: %s", record.cap, record.reason)
+            self._due.extend(partial(hook, record.cap, record.reason) for hook in self.cap_changed)
+        if record.outcome is not Outcome.RUNNING and (
+            old is None or old.record.outcome is not record.outcome
+        ):
+            logger.debug(
+                "run %r: %s at generation %s", record.id, record.outcome, record.generation
+            )
+            self._due.extend(partial(hook, record) for hook in self.run_ended)
+
+    def fire(self) -> None:
+        """Call the hooks that are due. The campaign must not be locked, as they may use it."""
+        while self._due:
+            try:
+                call = self._due.popleft()
+            except IndexError:  # another thread was quicker
+                return
+            try:
+                call()
+            except Exception as error:
+                warn(f"a hook failed, and the campaign goes on: {error!r}")
+
+    def clear(self) -> None:
+        self.run_ended, self.cap_changed = [], []
+        self._due.clear()

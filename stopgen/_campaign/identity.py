@@ -1,0 +1,63 @@
+"""Keeps runs of different set-ups out of one campaign."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+
+from stopgen._errors import SetupMismatchError
+
+_ADVICE = "Runs of different set-ups must not mix: use another store, or another `name` in this one"
+
+
+def checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"name must be text, got {name!r}")
+    if not 0 < len(name) <= 200 or "\0" in name or name.encode(errors="replace").decode() != name:
+        raise ValueError(f"name must be 1 to 200 characters of valid text, got {name[:300]!r}")
+    return name
+
+
+def plain_config(config: Mapping[str, object]) -> dict[str, Any]:
+    """The configuration as it will read back from a store."""
+    if not isinstance(config, Mapping):
+        raise TypeError(f"config must be a dict, got {config!r}")
+    result: dict[str, Any] = json.loads(json.dumps(dict(config), default=_plain))
+    return result
+
+
+def check_same(key: str, stored: Any, given: Any) -> None:
+    differences = _differences(key, stored, given)
+    if differences:
+        raise SetupMismatchError(f"{'; '.join(differences)}. {_ADVICE}")
+
+
+def check_horizon(stored: int, given: int) -> None:
+    if given < stored:
+        raise SetupMismatchError(
+            f"the campaign's horizon is {stored}, and it can grow but not shrink to {given}: to "
+            f"see its runs cut there, use `stopgen report --horizon {given}`"
+        )
+
+
+def _differences(path: str, stored: Any, given: Any) -> list[str]:
+    if isinstance(stored, dict) and isinstance(given, dict):
+        return [
+            difference
+            for key in sorted(stored.keys() | given.keys())
+            for difference in _differences(f"{path}[{key!r}]", stored.get(key), given.get(key))
+        ]
+    if stored == given or repr(stored) == repr(given):  # NaN equals only its own text
+        return []
+    was, now = ("not set" if value is None else repr(value) for value in (stored, given))
+    return [f"{path} was {was} and is now {now}"]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, PathLike):
+        return fspath(value)
+    raise TypeError(f"config can hold numbers, text, lists and dicts, but not {value!r}")

@@ -1,0 +1,140 @@
+"""A campaign's state, folded from the entries of its log."""
+
+from collections import OrderedDict, defaultdict, deque
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stopgen._campaign.entries import Declaration, Entry, RunEntry
+from stopgen._campaign.record import Outcome, count_run
+from stopgen._campaign.totals import Totals
+from stopgen._campaign.workers import has_died
+from stopgen._criteria.live import Account
+from stopgen._statistics.counts import Counts
+
+# What defines the set-up is fixed by whoever declares it first.
+_FIRST_WINS = ("target", "config")
+
+# A run in flight holds up learning until this many others have ended without a word from it, or
+# four for each run in flight if that is more.
+_PATIENCE = 100
+
+_MILESTONE_GROWTH = 1.15
+
+
+@dataclass(frozen=True, eq=False)
+class Milestone:
+    """The evidence after so many runs, and the cap of that time."""
+
+    runs: int
+    counts: Counts
+    cap: int
+
+
+class Ledger:
+    """Every run once, with the sums that decisions and summaries need.
+
+    `evidence` is what caps are learned from: the unbroken sequence of ended runs, in start order.
+    Quick successes end first, so learning from whatever has ended would put the cap far too low.
+    With `as_proposed`, it cuts each run at its proposed cap, as a campaign that stops runs would.
+    """
+
+    def __init__(self, as_proposed: bool = False) -> None:
+        self.runs: dict[str, RunEntry] = {}
+        self.totals = Totals()
+        self.accounts: defaultdict[str, Account] = defaultdict(Account)
+        self.evidence = Counts()
+        self.learned = 0
+        self.milestones: list[Milestone] = []
+        self.recent_ends: deque[float] = deque(maxlen=100)
+        self.created: float | None = None
+        self._as_proposed = as_proposed
+        self._declarations: dict[str, Declaration] = {}
+        self._unlearned: OrderedDict[str, None] = OrderedDict()
+        self._ended = 0
+        self._in_flight: dict[str, int] = {}  # how many runs had ended when each was last heard
+        self._last_cap = 0
+
+    def declared(self, key: str) -> Any:
+        return self._declarations[key].value if key in self._declarations else None
+
+    def declared_at(self, key: str) -> float:
+        return self._declarations[key].time if key in self._declarations else 0.0
+
+    def in_flight(self) -> list[RunEntry]:
+        return [self.runs[run_id] for run_id in self._in_flight]
+
+    def apply(self, entry: Entry) -> None:
+        if isinstance(entry, Declaration):
+            self._declare(entry)
+        elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
+            self._replace(known, entry)
+
+    def mark_lost(self, silent_since: float) -> None:
+        """Give up on silent runs and dead workers. Any later word from the run undoes it."""
+        for entry in self.in_flight():
+            if entry.time < silent_since or has_died(entry.worker):
+                record = replace(entry.record, outcome=Outcome.LOST)
+                self._replace(entry, replace(entry, record=record))
+
+    def learn(self) -> None:
+        """Extend the evidence as far as the start order allows."""
+        while self._unlearned:
+            run_id = next(iter(self._unlearned))
+            patience = max(_PATIENCE, 4 * len(self._in_flight))
+            if run_id in self._in_flight and self._ended - self._in_flight[run_id] < patience:
+                return
+            del self._unlearned[run_id]
+            entry = self.runs[run_id]
+            self._weigh_evidence(entry, 1)
+            self.learned += 1
+            if not entry.record.audit:
+                self._last_cap = _intended_cap(entry)
+            if not self.milestones or self.learned >= self.milestones[-1].runs * _MILESTONE_GROWTH:
+                self.milestones.append(
+                    Milestone(self.learned, self.evidence.copy(), self._last_cap)
+                )
+
+    def rebuilt(self) -> "Ledger":
+        """The same entries with fresh sums, for when an update was cut off half-way."""
+        ledger = Ledger(self._as_proposed)
+        for declaration in self._declarations.values():
+            ledger.apply(declaration)
+        for entry in self.runs.values():
+            ledger.apply(entry)
+        ledger.created = self.created
+        return ledger
+
+    def _declare(self, entry: Declaration) -> None:
+        known = self._declarations.get(entry.key)
+        if known is None or (entry.time < known.time) == (entry.key in _FIRST_WINS):
+            self._declarations[entry.key] = entry
+        self.created = min(entry.time, self.created or entry.time)
+
+    def _replace(self, old: RunEntry | None, new: RunEntry) -> None:
+        run_id = new.record.id
+        if old is None:
+            self._unlearned[run_id] = None
+        else:
+            self._weigh(old, -1)
+        self._weigh(new, 1)
+        self.runs[run_id] = new
+        if new.record.outcome is Outcome.RUNNING:
+            self._in_flight[run_id] = self._ended
+        elif self._in_flight.pop(run_id, None) is not None:
+            self._ended += 1
+            self.recent_ends.append(new.time)
+
+    def _weigh(self, entry: RunEntry, weight: int) -> None:
+        self.totals.add(entry, weight)
+        if entry.account is not None:
+            self.accounts[entry.account].add(_intended_cap(entry), entry.record.audit, weight)
+        if entry.record.id not in self._unlearned:
+            self._weigh_evidence(entry, weight)
+
+    def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
+        cut = entry.record.proposed_cap if self._as_proposed else None
+        count_run(self.evidence, entry.record, weight, cut)
+
+
+def _intended_cap(entry: RunEntry) -> int:
+    return entry.record.cap if entry.record.proposed_cap is None else entry.record.proposed_cap

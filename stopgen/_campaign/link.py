@@ -1,0 +1,124 @@
+"""A campaign's connection to its store, which outlasts the store's failures."""
+
+import hashlib
+import os
+import secrets
+import time
+from contextlib import suppress
+from operator import attrgetter
+from pathlib import Path
+
+from stopgen._campaign.entries import Entry, RunEntry, decode, encode
+from stopgen._campaign.record import Outcome
+from stopgen._errors import StoreError, logger
+from stopgen._stores.base import Store
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+
+class Link:
+    """Sends and receives entries. While the store fails, it holds them and tries again later.
+
+    An outcome that cannot be sent also goes to a rescue file on this machine, which any process
+    of the campaign here delivers once the store is back. Problems collect in `alerts`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.outage: str | None = None
+        self.damage: list[str] = []
+        self.alerts: list[str] = []
+        self._unsent: dict[tuple[str, str], Entry] = {}
+        self._pause, self._retry_at = _FIRST_PAUSE, 0.0
+        self._rescue_folder = _rescue_folder(store)
+
+    def send(self, entry: Entry) -> None:
+        key = ("run", entry.record.id) if isinstance(entry, RunEntry) else ("declare", entry.key)
+        self._unsent[key] = entry
+
+    def flush(self, fresh: list[Entry], insist: bool = False) -> None:
+        """Deliver what is held. Of the `fresh` entries, rescue the outcomes if that fails."""
+        if self._unsent and (insist or time.monotonic() >= self._retry_at):
+            entries = list(self._unsent.values())
+            try:
+                self.store.append([*map(encode, entries)], durable=any(map(_must_last, entries)))
+            except StoreError as error:
+                self._failed(error)
+            else:
+                self._unsent.clear()
+                self._succeeded()
+        if self._unsent and (
+            outcomes := [e for e in fresh if isinstance(e, RunEntry) and _must_last(e)]
+        ):
+            self._rescue(outcomes)
+
+    def receive(self, insist: bool = False) -> list[Entry]:
+        """The news, oldest first; none while the store is failing."""
+        if not insist and time.monotonic() < self._retry_at:
+            return []
+        try:
+            return self.receive_or_raise()
+        except StoreError as error:
+            self._failed(error)
+            return []
+
+    def receive_or_raise(self) -> list[Entry]:
+        news = self.store.read_new()
+        entries = [entry for text in news.entries if (entry := decode(text))]
+        if unreadable := len(news.entries) - len(entries):
+            news.damage.append(f"{self.store.location} has {unreadable} unreadable entries")
+        if news.damage:
+            self.damage += news.damage
+            more = f" (and {len(news.damage) - 1} more)" if len(news.damage) > 1 else ""
+            self.alerts.append(f"{news.damage[0]}{more}; skipped")
+        if not self._unsent:
+            self._succeeded()
+        return sorted(entries, key=attrgetter("time"))
+
+    def deliver_rescued(self, created: float) -> list[Entry]:
+        """Send on the rescue files, but not those of an earlier store at the same place."""
+        delivered: list[Entry] = []
+        if self.outage is None and self._rescue_folder.exists():
+            for file in self._rescue_folder.glob("*.jsonl"):
+                with suppress(OSError, StoreError):  # the file stays for the next try
+                    entries = [e for line in file.read_text().splitlines() if (e := decode(line))]
+                    if entries and entries[0].time >= created:
+                        self.store.append([*map(encode, entries)], durable=True)
+                        delivered += entries
+                        file.unlink()
+        return delivered
+
+    def _rescue(self, outcomes: list[RunEntry]) -> None:
+        text = "".join(f"{encode(entry)}\n" for entry in outcomes)
+        what = f"run {outcomes[0].record.id!r}" if len(outcomes) == 1 else f"{len(outcomes)} runs"
+        try:
+            self._rescue_folder.mkdir(parents=True, exist_ok=True)
+            draft = self._rescue_folder / f"{secrets.token_hex(8)}.draft"
+            draft.write_text(text)
+            draft.replace(draft.with_suffix(".jsonl"))
+            fate = f"It waits in {self._rescue_folder} until the store is back"
+        except OSError as error:
+            fate = f"Nor could it be kept on this machine ({error}), so here it is: {text}"
+        self.alerts.append(f"the outcome of {what} is not saved yet: {self.outage}. {fate}")
+
+    def _failed(self, error: StoreError) -> None:
+        if self.outage is None:
+            self.alerts.append(f"{error}. Runs go on from what is known, and stopgen will retry")
+        self.outage = str(error)
+        self._retry_at = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def _succeeded(self) -> None:
+        if self.outage is not None:
+            logger.info("%s is back", self.store.location)
+        self.outage, self._pause, self._retry_at = None, _FIRST_PAUSE, 0.0
+
+
+def _must_last(entry: Entry) -> bool:
+    return not isinstance(entry, RunEntry) or entry.record.outcome is not Outcome.RUNNING
+
+
+def _rescue_folder(store: Store) -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    key = hashlib.sha256(ascii((store.location, store.campaign)).encode()).hexdigest()[:16]
+    return Path(state, "stopgen", "unsaved", key)

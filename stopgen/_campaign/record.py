@@ -1,0 +1,109 @@
+"""What is kept of a run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from stopgen import _checks
+from stopgen._statistics.counts import Counts
+
+Metric = float | int | str
+
+
+class Outcome(str, Enum):
+    """How a run ended. Each member equals its text, so `outcome == "solved"` works."""
+
+    SOLVED = "solved"
+    CAPPED = "capped"
+    HORIZON = "horizon"
+    GAVE_UP = "gave_up"
+    BUDGET = "budget"
+    INTERRUPTED = "interrupted"
+    CRASHED = "crashed"
+    LOST = "lost"
+    RUNNING = "running"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+# A run with any other outcome can be resumed.
+FINAL = frozenset({Outcome.SOLVED, Outcome.CAPPED, Outcome.HORIZON, Outcome.GAVE_UP})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunRecord:
+    """A run as last heard of.
+
+    Attributes:
+        id: Unique in its campaign.
+        outcome: How it ended, or "running".
+        generation: The last one that it evaluated; None if it has reported none.
+        cap: The last generation that stopgen allowed it.
+        reason: Why it got that cap.
+        audit: Whether it was sent past the cap to check it.
+        budget: The last generation that the user's own loop allowed it, if stopgen was told.
+        proposed_cap: In observe-only mode, the cap that it would have got.
+        evaluations: Fitness evaluations, as reported.
+        seconds: Wall-clock time.
+        best: Its best fitness, as reported.
+        metrics: The user's own numbers and text.
+        note: What ended it, where the outcome does not say: an exception, for one.
+        started, updated: Unix times.
+    """
+
+    id: str
+    outcome: Outcome
+    generation: int | None
+    cap: int
+    reason: str = ""
+    audit: bool = False
+    budget: int | None = None
+    proposed_cap: int | None = None
+    evaluations: int | None = None
+    seconds: float | None = None
+    best: float | None = None
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    note: str = ""
+    started: float = field(default=0.0, repr=False)
+    updated: float = field(default=0.0, repr=False)
+
+    @property
+    def solved(self) -> bool:
+        return self.outcome is Outcome.SOLVED
+
+
+def count_run(counts: Counts, record: RunRecord, weight: int = 1, cut: int | None = None) -> None:
+    """Add what a run shows to the counts, as if it had been capped at `cut` if that is given."""
+    generation = record.generation
+    if generation is None:
+        return
+    if cut is not None and generation > cut:
+        counts.add(cut, False, weight)
+    elif record.outcome is Outcome.GAVE_UP:
+        limit = min(limit for limit in (record.cap, record.budget, cut) if limit is not None)
+        counts.give_up(generation, max(limit, generation), weight)
+    else:
+        counts.add(generation, record.outcome is Outcome.SOLVED, weight)
+
+
+def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:
+    """Plain numbers and text. None and NaN mean that there is no value."""
+    if not isinstance(metrics, Mapping):
+        raise TypeError(f"metrics must map names to numbers or text, got {metrics!r}")
+    result: dict[str, Metric] = {}
+    for name, value in metrics.items():
+        if not isinstance(name, str):
+            raise TypeError(f"a metric's name must be text, got {name!r}")
+        if isinstance(value, str):
+            result[name] = str(value)
+        elif isinstance(value, int | np.integer | np.bool_):
+            result[name] = int(value)
+        elif value is not None and not math.isnan(
+            real := _checks.number(f"metric {name!r}", value)
+        ):
+            result[name] = real
+    return result

@@ -1,0 +1,29 @@
+"""A campaign's settings, as it declares them to its store."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from stopgen._criteria.criterion import StoppingCriterion
+
+
+@dataclass(frozen=True)
+class Settings:
+    criterion: StoppingCriterion
+    observe: bool
+    planned_runs: int | None
+    lost_after: float
+
+    @cached_property
+    def account(self) -> str:
+        """Runs pay for each other's caps only if they were started under the same promise."""
+        c = self.criterion
+        parts = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
+        return "/".join(map(str, parts + ["observe"] * self.observe))
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Settings":
+        return cls(**{**values, "criterion": StoppingCriterion(**values["criterion"])})

@@ -1,0 +1,185 @@
+"""One snapshot of a campaign, which feeds every view of it."""
+
+import html
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from stopgen._campaign.record import Outcome, RunRecord
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.decision import Decision, plural
+from stopgen._statistics.types import Interval
+from stopgen._text import duration, estimate, plain_data, printable
+
+_OUTCOME_WORDS = {
+    Outcome.HORIZON: "at the horizon",
+    Outcome.GAVE_UP: "given up",
+    Outcome.BUDGET: "out of budget",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A campaign at one moment. A figure that the runs cannot tell is None.
+
+    Attributes:
+        runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
+        success_rate: The measured P(H). `success_rate_if_crashes_fail` counts crashed and lost
+            runs as failures, and is given when they exceed ε of all runs.
+        mu, sigma, asymptotic_success_rate: The censored fit. `identified` is False when the
+            horizon is too short to tell the last of these.
+        live_cap: What the next run gets, unless it is an audit run.
+        standalone_cap: The cap that is safe to reuse elsewhere.
+        generations, evaluations, seconds: What the runs have cost.
+        generations_saved, share_saved: Estimates, against runs that stop at their success or the
+            horizon. In observe-only mode they are exact, and say what the caps would have saved.
+        successes_forgone, share_forgone: Likewise.
+        share_forgone_bound: The upper confidence bound on the expected share forgone.
+        in_flight: The runs now running, oldest first.
+        seconds_left: An estimate, given `planned_runs`.
+    """
+
+    name: str
+    criterion: StoppingCriterion
+    observe: bool
+    planned_runs: int | None
+    runs: int
+    pilot_runs: int
+    successes: int
+    outcomes: Mapping[Outcome, int]
+    success_rate: float | None
+    success_rate_interval: Interval
+    success_rate_if_crashes_fail: float | None
+    mu: float | None
+    mu_interval: Interval | None
+    sigma: float | None
+    sigma_interval: Interval | None
+    asymptotic_success_rate: float | None
+    asymptotic_success_rate_interval: Interval | None
+    identified: bool | None
+    live_cap: Decision
+    standalone_cap: Decision
+    generations: int
+    evaluations: int | None
+    seconds: float
+    generations_saved: float | None
+    share_saved: float | None
+    successes_forgone: float | None
+    share_forgone: float | None
+    share_forgone_bound: float | None
+    in_flight: tuple[RunRecord, ...]
+    seconds_left: float | None
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same figures as plain data, ready for JSON."""
+        result: dict[str, Any] = plain_data(self)
+        return result
+
+    def __str__(self) -> str:
+        rows = [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
+        lines = [printable(summary_title(self))]
+        for label, value in rows:
+            indent = {"initial_indent": f"  {label:<16}", "subsequent_indent": " " * 18}
+            lines.append(textwrap.fill(printable(value), 80, **indent))  # type: ignore[arg-type]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        rows = [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
+        cell = 'style="text-align: left"'
+        body = "".join(
+            f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(value))}</td></tr>"
+            for label, value in rows
+        )
+        title = html.escape(printable(summary_title(self)))
+        return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
+
+
+def summary_title(summary: Summary) -> str:
+    return f"Campaign {summary.name}: {summary_aim(summary)}"
+
+
+def summary_aim(summary: Summary) -> str:
+    c = summary.criterion
+    aim = f"{'absolute ' * (c.error == 'absolute')}ε = {c.epsilon:g}"
+    aim += (
+        f" at {100 * c.confidence:g}% confidence"
+        if c.method == "guarded"
+        else f", {c.method} method"
+    )
+    parts = [f"horizon {c.horizon}", "restarts" if c.goal == "restart" else aim]
+    return ", ".join(parts + ["observing only"] * summary.observe)
+
+
+def summary_rows(s: Summary) -> list[tuple[str, str]]:
+    """The summary in words, as labels and values."""
+    rate = estimate(s.success_rate, s.success_rate_interval)
+    if s.success_rate is not None:
+        rate += f" by the horizon, with its {100 * s.criterion.confidence:g}% interval"
+    rows = [
+        ("Runs", _runs(s)),
+        ("Success rate", rate),
+        ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
+        ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
+        ("Asymptotic SR", _asymptote(s)),
+        ("Live cap", cap_in_words(s.live_cap, s.criterion.horizon)),
+        ("Standalone cap", cap_in_words(s.standalone_cap, s.criterion.horizon)),
+        ("Spent", _spent(s)),
+        ("Would save" if s.observe else "Saved", _saved(s)),
+        ("Would forgo" if s.observe else "Forgone", _forgone(s)),
+    ]
+    if s.seconds_left is not None:
+        rows.append(("Time left", f"about {duration(s.seconds_left)}"))
+    return rows
+
+
+def outcome_in_words(outcome: Outcome) -> str:
+    return _OUTCOME_WORDS.get(outcome, str(outcome))
+
+
+def cap_in_words(decision: Decision, horizon: int) -> str:
+    return decision.reason if decision.cap >= horizon else f"{decision.cap} ({decision.reason})"
+
+
+def _runs(s: Summary) -> str:
+    text = f"{s.runs:,}" + (f" of {s.planned_runs:,}" if s.planned_runs else "")
+    if s.runs:
+        parts = (f"{n:,} {outcome_in_words(outcome)}" for outcome, n in s.outcomes.items() if n)
+        text += f": {', '.join(parts)}"
+    return text + (f"; and {plural(s.pilot_runs, 'pilot run')}" if s.pilot_runs else "")
+
+
+def _asymptote(s: Summary) -> str:
+    text = estimate(s.asymptotic_success_rate, s.asymptotic_success_rate_interval)
+    if s.identified is None:
+        return text
+    return text + (", extrapolated" if s.identified else ", extrapolated and not identified")
+
+
+def _spent(s: Summary) -> str:
+    evaluations = [] if s.evaluations is None else [plural(s.evaluations, "evaluation")]
+    return ", ".join([plural(s.generations, "generation"), *evaluations, duration(s.seconds)])
+
+
+def _saved(s: Summary) -> str:
+    if s.generations_saved is None:
+        return "not known: no run has gone past the cap to the horizon"
+    if not s.generations_saved:
+        return "nothing so far"
+    amount = (
+        f"{plural(round(s.generations_saved), 'generation')}, {s.share_saved:.0%} of the compute"
+    )
+    return amount if s.observe else f"an estimated {amount}"
+
+
+def _forgone(s: Summary) -> str:
+    if s.successes_forgone is None:
+        return "not known: no run has gone past the cap to the horizon"
+    if not s.successes_forgone and not s.generations_saved:
+        return "nothing so far"
+    share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"
+    if s.observe:
+        return plural(round(s.successes_forgone), "success") + share
+    bound = "" if s.share_forgone_bound is None else f" (upper bound {s.share_forgone_bound:.1%})"
+    return f"an estimated {s.successes_forgone:,.1f} successes{share}{bound}"

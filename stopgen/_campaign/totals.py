@@ -1,0 +1,45 @@
+"""Running sums over a campaign's runs, so that a summary never has to walk them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from stopgen._campaign.entries import RunEntry
+from stopgen._campaign.record import Outcome, count_run
+from stopgen._statistics.counts import Counts, tally
+
+
+@dataclass
+class Totals:
+    """`counts` holds every run at its last known generation. The rest leaves out pilot runs."""
+
+    counts: Counts = field(default_factory=Counts)
+    pilot_runs: int = 0
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    broken: Counts = field(default_factory=Counts)  # crashed and lost runs
+    capped_at: Counter[int] = field(default_factory=Counter)
+    generations: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+    # In observe-only mode: what came after the caps that runs would have got.
+    generations_past_proposal: int = 0
+    successes_past_proposal: int = 0
+
+    def add(self, entry: RunEntry, weight: int) -> None:
+        record = entry.record
+        count_run(self.counts, record, weight)
+        if entry.account is None:
+            self.pilot_runs += weight
+            return
+        self.outcomes[record.outcome] += weight
+        if record.generation is None:
+            return
+        self.generations += weight * (record.generation + 1)
+        self.evaluations += weight * (record.evaluations or 0)
+        self.seconds += weight * (record.seconds or 0.0)
+        if record.outcome is Outcome.CAPPED:
+            tally(self.capped_at, record.generation, weight)
+        elif record.outcome in (Outcome.CRASHED, Outcome.LOST):
+            count_run(self.broken, record, weight)
+        if record.proposed_cap is not None and record.generation > record.proposed_cap:
+            self.generations_past_proposal += weight * (record.generation - record.proposed_cap)
+            self.successes_past_proposal += weight * record.solved

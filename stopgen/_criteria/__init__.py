@@ -1,0 +1,1 @@
+"""Rules that turn an estimator into a cap."""

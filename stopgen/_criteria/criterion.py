@@ -1,0 +1,85 @@
+"""The stopping criterion, usable with or without a campaign."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stopgen import _checks
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.keep import METHODS, STANDALONE, Method, Rule, keep_cap
+from stopgen._criteria.restart import restart_cap
+from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._statistics.types import ERRORS, Error
+
+Goal = Literal["keep", "restart"]
+GOALS: tuple[Goal, ...] = ("keep", "restart")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoppingCriterion:
+    """Chooses the standalone cap: the one that meets `epsilon` by itself, and is safe to reuse.
+
+    Args:
+        horizon: The last generation that a run would reach without stopgen.
+        epsilon: The error to stay under.
+        confidence: The share of campaigns in which the guarded method must stay under it.
+        goal: "keep" saves what it can within `epsilon`. "restart" ignores `epsilon` and seeks the
+            most successes per generation spent.
+        method: "guarded" holds for any shape of distribution. "lognormal" trusts the censored
+            fit and "paper" the moments fit; both cap sooner and promise nothing.
+        error: "relative" is the share of successes forgone, 1 − P(G) / P(H). "absolute" is the
+            chance of no success by the cap, 1 − P(G).
+        min_cap: No cap is lower than this.
+
+    >>> estimator = Estimator()
+    >>> estimator.update_many([10, 12, 15, 19, 24] * 20 + [200] * 50, [True] * 100 + [False] * 50)
+    >>> criterion = StoppingCriterion(horizon=200)
+    >>> criterion.decide(estimator).cap
+    27
+    >>> criterion.should_stop(estimator, generation=20)
+    False
+    """
+
+    horizon: int
+    epsilon: float = 0.05
+    confidence: float = 0.9
+    goal: Goal = "keep"
+    method: Method = "guarded"
+    error: Error = "relative"
+    min_cap: int = 0
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            horizon=_checks.generation("horizon", self.horizon, minimum=1),
+            epsilon=_checks.probability("epsilon", self.epsilon),
+            confidence=_checks.probability("confidence", self.confidence),
+            goal=_checks.choice("goal", self.goal, GOALS),
+            method=_checks.choice("method", self.method, METHODS),
+            error=_checks.choice("error", self.error, ERRORS),
+            min_cap=_checks.generation("min_cap", self.min_cap),
+        )
+        if self.min_cap > self.horizon:
+            raise ValueError(f"min_cap ({self.min_cap}) must not exceed horizon ({self.horizon})")
+
+    def decide(self, estimator: Estimator) -> Decision:
+        """The cap that these runs support, the ε there, and why."""
+        if not isinstance(estimator, Estimator):
+            raise TypeError(f"expected an Estimator, got {estimator!r}")
+        if self not in estimator._derived:
+            within = estimator_of(estimator._counts, self.horizon)
+            estimator._derived[self] = (
+                restart_cap(within, self.horizon, self.min_cap)
+                if self.goal == "restart"
+                else keep_cap(self._rule, within, STANDALONE)
+            )
+        decision: Decision = estimator._derived[self]
+        return decision
+
+    def should_stop(self, estimator: Estimator, generation: int) -> bool:
+        """Whether a run that is unsolved after this generation should stop."""
+        return _checks.generation("generation", generation) >= self.decide(estimator).cap
+
+    @property
+    def _rule(self) -> Rule:
+        return Rule(
+            self.horizon, self.epsilon, self.confidence, self.method, self.error, self.min_cap
+        )

@@ -1,0 +1,37 @@
+"""stopgen's exceptions, and the one way in which it warns."""
+
+import logging
+import warnings
+
+logger = logging.getLogger("stopgen")
+logger.addHandler(logging.NullHandler())
+
+
+class StopgenError(Exception):
+    """Base of the errors that are stopgen's own. Bad arguments raise ValueError or TypeError."""
+
+
+class NotEnoughDataError(StopgenError, ValueError):
+    """The runs so far cannot answer the question. The message says what is missing."""
+
+
+class RunFinishedError(StopgenError, ValueError):
+    """The run has already been recorded, and a run counts once."""
+
+
+class SetupMismatchError(StopgenError, ValueError):
+    """The campaign holds runs of another target, configuration or a longer horizon."""
+
+
+class StoreError(StopgenError):
+    """The store cannot be opened, read or written."""
+
+
+class StopgenWarning(UserWarning):
+    """Something went wrong that does not stop a run."""
+
+
+def warn(message: str) -> None:
+    """Tell both the person at the terminal and whatever collects the logs."""
+    logger.warning("%s", message)
+    warnings.warn(message, StopgenWarning, stacklevel=3)

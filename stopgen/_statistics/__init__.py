@@ -1,0 +1,1 @@
+"""Statistics of generation to success. Everything here is a function of counts."""

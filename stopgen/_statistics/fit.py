@@ -1,0 +1,149 @@
+"""The lognormal model P(g) = SR · Φ((ln(g + 1) − μ) / σ), fitted in two ways.
+
+Equation numbers are those of Barrero, Castaño, R-Moreno and Camacho, "Statistical Distribution of
+Generation-to-Success in GP" (EuroGP 2011).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from stopgen import _checks
+from stopgen._errors import NotEnoughDataError
+from stopgen._statistics.families import LOGNORMAL
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.likelihood import LOCATION, LOG_SCALE, RATE, Likelihood, spread_is_unknown
+from stopgen._statistics.types import ERRORS, Error, Interval
+
+FitMethod = Literal["censored", "moments"]
+FIT_METHODS: tuple[FitMethod, ...] = ("censored", "moments")
+
+# SR counts as identified if the model expects few successes past the runs' reach, and, since real
+# tails are heavier than the model's, if few arrived in the last fifth of that reach.
+_UNSEEN_SHARE = 0.05
+_LATE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted lognormal model. `Estimator.fit` makes one.
+
+    `asymptotic_success_rate` is SR, the share of runs that would succeed if they ran for ever. It
+    is an extrapolation, and `identified` says whether the runs were long enough to support it.
+    """
+
+    method: FitMethod
+    mu: float
+    sigma: float
+    asymptotic_success_rate: float
+    confidence: float
+    _table: LifeTable = field(repr=False, compare=False)
+    _interval: Callable[[int], Interval] = field(repr=False, compare=False)
+
+    @cached_property
+    def mu_interval(self) -> Interval:
+        return self._interval(LOCATION)
+
+    @cached_property
+    def sigma_interval(self) -> Interval:
+        return Interval(*map(math.exp, self._interval(LOG_SCALE)))
+
+    @cached_property
+    def asymptotic_success_rate_interval(self) -> Interval:
+        return self._interval(RATE)
+
+    @property
+    def identified(self) -> bool:
+        """False if the horizon is too short to tell SR: successes were still arriving."""
+        table, last = self._table, self._table.last_generation
+        if table.survival[-1] == 0:
+            return True
+        late = 1 - table.probability(int(0.8 * last)) / table.probability(last)
+        return bool(1 - self._cdf(last) <= _UNSEEN_SHARE and late <= _LATE_SHARE)
+
+    @property
+    def suggested_horizon(self) -> int | None:
+        """A horizon to try where SR is not identified.
+
+        It is the model's 99th percentile, kept between 2 and 10 times the runs' reach.
+        """
+        if self.identified:
+            return None
+        last = self._table.last_generation
+        return max(2 * last, self._first_generation(0.99, 10 * last))
+
+    def probability(self, generation: int) -> float:
+        """The modelled P(g) (Eq. 6)."""
+        return self.asymptotic_success_rate * self._cdf(
+            _checks.generation("generation", generation)
+        )
+
+    def epsilon(
+        self, generation: int, *, error: Error = "relative", horizon: int | None = None
+    ) -> float:
+        """The modelled ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute (Eq. 8).
+
+        H is the furthest that any run went, unless `horizon` is given.
+        """
+        return max(0.0, 1 - self.probability(generation) / self._whole(error, horizon))
+
+    def cap(
+        self, epsilon: float, *, error: Error = "relative", horizon: int | None = None
+    ) -> int | None:
+        """The first generation where the modelled ε is at most `epsilon`; None if there is none."""
+        wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
+        share = wanted / self.asymptotic_success_rate
+        return self._first_generation(share, _checks.MAX_GENERATION) if share < 1 else None
+
+    def _whole(self, error: Error, horizon: int | None) -> float:
+        if _checks.choice("error", error, ERRORS) == "absolute":
+            return 1.0
+        return max(
+            self.probability(self._table.last_generation if horizon is None else horizon), 1e-300
+        )
+
+    def _cdf(self, generation: int) -> float:
+        return float(special.ndtr((math.log(generation + 1) - self.mu) / self.sigma))
+
+    def _first_generation(self, share: float, limit: int) -> int:
+        log_t = min(self.mu + self.sigma * special.ndtri(share), math.log(limit + 1))
+        return min(max(math.ceil(math.exp(log_t)) - 1, 0), limit)
+
+
+def censored_fit(table: LifeTable, confidence: float) -> Fit:
+    """Maximum likelihood over successes and censored runs, with profile-likelihood intervals."""
+    likelihood = Likelihood(table, LOGNORMAL)
+    best = likelihood.maximise()
+    mu, log_sigma, rate = map(float, best.point)
+    interval = partial(likelihood.interval, best, confidence=confidence)
+    return Fit("censored", mu, math.exp(log_sigma), rate, confidence, table, interval)
+
+
+def moments_fit(table: LifeTable, confidence: float) -> Fit:
+    """The mean and deviation of ln t over the m successes, and SR = m / n (Eq. 1, 4 and 5).
+
+    The intervals are Student's, χ² and Clopper-Pearson. Like the fit, they ignore censoring.
+    """
+    if len(table.event_generations) < 2:
+        raise NotEnoughDataError(spread_is_unknown(table))
+    m, n, log_t = table.successes, table.runs, np.log(table.generations + 1)
+    mu = float(log_t @ table.events / m)
+    sigma = math.sqrt((log_t - mu) ** 2 @ table.events / m)
+
+    tail = (1 - confidence) / 2
+    margin = float(special.stdtrit(m - 1, 1 - tail)) * sigma / math.sqrt(m - 1)
+    log_sigmas = np.log(sigma * np.sqrt(m / special.chdtri(m - 1, [tail, 1 - tail])))
+    intervals = (
+        Interval(mu - margin, mu + margin),
+        Interval(*map(float, log_sigmas)),
+        Interval(
+            float(special.betaincinv(m, n - m + 1, tail)),
+            float(special.betaincinv(m + 1, n - m, 1 - tail)) if m < n else 1.0,
+        ),
+    )
+    return Fit("moments", mu, sigma, m / n, confidence, table, intervals.__getitem__)

@@ -1,0 +1,117 @@
+"""The Kaplan-Meier estimate of P(g), the probability of an event by generation g."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from stopgen._statistics.types import Floats, Ints
+
+# Past the last generation that any run reached, P(g) could be anything from its last value to 1.
+# It is given only if that gap is this small.
+_OPEN_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class LifeTable:
+    """One row for each generation where a run ended. A run censored at g was at risk at g."""
+
+    generations: Ints
+    events: Floats
+    censored: Floats
+
+    @classmethod
+    def of(
+        cls, generations: Ints, is_event: NDArray[np.bool_], weights: Floats, horizon: int | None
+    ) -> "LifeTable":
+        """Tabulate runs. One that went past the horizon is censored there."""
+        if horizon is not None:
+            is_event = is_event & (generations <= horizon)
+            generations = np.minimum(generations, horizon)
+        rows, row_of = np.unique(generations, return_inverse=True)
+        events = np.bincount(row_of, weights * is_event, len(rows)).astype(np.float64)
+        return cls(rows, events, np.bincount(row_of, weights, len(rows)) - events)
+
+    @cached_property
+    def at_risk(self) -> Floats:
+        return np.cumsum((self.events + self.censored)[::-1])[::-1]
+
+    @cached_property
+    def runs(self) -> int:
+        return int(self.events.sum() + self.censored.sum())
+
+    @cached_property
+    def successes(self) -> int:
+        return int(self.events.sum())
+
+    @property
+    def last_generation(self) -> int:
+        """The furthest that any run went; -1 without runs."""
+        return int(self.generations[-1]) if self.runs else -1
+
+    @property
+    def event_generations(self) -> Ints:
+        return self.generations[self.events > 0]
+
+    @cached_property
+    def survival(self) -> Floats:
+        """S = Π (1 − d / r): before the first row, then after each row."""
+        return _running_product(1 - self.events / self.at_risk)
+
+    def knows(self, generation: int) -> bool:
+        """Whether the runs went far enough to tell P(generation)."""
+        return generation <= self.last_generation or bool(self.survival[-1] <= _OPEN_SHARE)
+
+    def probability(self, generation: ArrayLike) -> Floats:
+        return 1 - self.survival[self._rows_through(generation)]
+
+    def reached(self, generation: ArrayLike) -> Floats:
+        """How many runs evaluated this generation."""
+        result: Floats = np.append(self.at_risk, 0)[self._rows_before(generation)]
+        return result
+
+    def mean_length(self, cap: ArrayLike) -> Floats:
+        """The mean number of generations that a run evaluates under a cap: Σ S(g − 1), g ≤ cap."""
+        knots = np.append(-1, self.generations)
+        lengths = np.append(0, np.cumsum(np.diff(knots) * self.survival[:-1]))
+        row = self._rows_through(cap)
+        result: Floats = lengths[row] + (np.asarray(cap) - knots[row]) * self.survival[row]
+        return result
+
+    def band(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
+        """Pointwise limits of P(g), by the beta product procedure with matched moments.
+
+        S(g) is at most Π Beta(r − d + 1, d), and at least that times Beta(y, 1), where y runs
+        were seen to outlast g. Without censoring this is the Clopper-Pearson interval.
+        See Fay, Brittain and Proschan, Biostatistics 14 (2013).
+        """
+        row, tail = self._rows_through(generation), (1 - confidence) / 2
+        spared, risk = self.at_risk - self.events, self.at_risk
+        mean = _running_product((spared + 1) / (risk + 1))[row]
+        square = mean * _running_product((spared + 2) / (risk + 2))[row]
+        low = 1 - beta_quantile(mean, square - mean**2, 1 - tail)
+
+        before = self._rows_before(generation)
+        y = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
+        mean, square = mean * y / (y + 1), square * y / (y + 2)
+        return low, 1 - beta_quantile(mean, square - mean**2, tail)
+
+    def _rows_through(self, generation: ArrayLike) -> NDArray[np.intp]:
+        return self.generations.searchsorted(np.asarray(generation), side="right")
+
+    def _rows_before(self, generation: ArrayLike) -> NDArray[np.intp]:
+        return self.generations.searchsorted(np.asarray(generation), side="left")
+
+
+def beta_quantile(mean: Floats | float, variance: Floats | float, level: float) -> Floats:
+    """A quantile of the beta distribution with these moments; the mean, if it has no spread."""
+    spread = (variance > 1e-300) & (mean > 0) & (mean < 1)
+    size = np.maximum(mean * (1 - mean) / np.where(spread, variance, 1) - 1, 1e-9)
+    centre = np.where(spread, mean, 0.5)
+    return np.where(spread, special.betaincinv(centre * size, (1 - centre) * size, level), mean)
+
+
+def _running_product(factors: Floats) -> Floats:
+    return np.concatenate(([1.0], np.cumprod(factors)))

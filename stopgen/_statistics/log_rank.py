@@ -1,0 +1,29 @@
+"""The log-rank test of whether two sets of runs succeed at the same pace."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.types import Floats, Ints
+
+
+def log_rank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
+    """z, above 0 if the first set succeeds sooner, and its two-sided p; None without variance."""
+    generations = np.union1d(first.event_generations, second.event_generations)
+    own, events = _events_at(first, generations), _events_at(second, generations)
+    events = events + own
+    at_risk = first.reached(generations) + second.reached(generations)
+    share = first.reached(generations) / at_risk
+    variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
+    if variance <= 0:
+        return None
+    z = float(own.sum() - events @ share) / math.sqrt(variance)
+    return z, float(2 * special.ndtr(-abs(z)))
+
+
+def _events_at(table: LifeTable, generations: Ints) -> Floats:
+    result = np.zeros(len(generations))
+    result[generations.searchsorted(table.event_generations)] = table.events[table.events > 0]
+    return result

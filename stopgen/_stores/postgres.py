@@ -1,0 +1,142 @@
+"""A store on a PostgreSQL server, for machines that share no disk."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from stopgen._errors import StoreError
+from stopgen._stores.base import FORMAT_VERSION, News, Store
+
+if TYPE_CHECKING:
+    import psycopg
+
+# So that a server that has gone silent cannot hang a run. The URL may override them.
+_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "3",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "20000",
+}
+_STATEMENT_MILLISECONDS = 30_000
+
+_SCHEMA = f"""
+    SELECT pg_advisory_xact_lock(hashtext('stopgen'));
+    CREATE TABLE IF NOT EXISTS stopgen_format (version integer NOT NULL);
+    INSERT INTO stopgen_format SELECT {FORMAT_VERSION} WHERE NOT EXISTS (TABLE stopgen_format);
+    CREATE TABLE IF NOT EXISTS stopgen_entries (
+        position bigint GENERATED ALWAYS AS IDENTITY,
+        campaign text NOT NULL,
+        entry text NOT NULL,
+        PRIMARY KEY (campaign, position)
+    )
+"""
+
+# The lock makes a campaign's positions visible in order, or a reader could pass one for good.
+_APPEND = """
+    WITH turn AS MATERIALIZED (
+        SELECT pg_advisory_xact_lock(hashtext('stopgen'), hashtext(%(name)s))
+    )
+    INSERT INTO stopgen_entries (campaign, entry)
+    SELECT %(name)s, entry FROM turn, unnest(%(entries)s::text[]) AS entry
+"""
+_READ = """
+    SELECT position, entry FROM stopgen_entries
+    WHERE campaign = %(name)s AND position > %(after)s ORDER BY position
+"""
+# Hops from name to name along the index, where DISTINCT would read all of it.
+_NAMES = """
+    WITH RECURSIVE names (name) AS (
+        SELECT min(campaign) FROM stopgen_entries
+        UNION ALL
+        SELECT (SELECT min(campaign) FROM stopgen_entries WHERE campaign > name)
+        FROM names WHERE name IS NOT NULL
+    )
+    SELECT name FROM names WHERE name IS NOT NULL
+"""
+
+_PASSWORDS = (re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S), re.compile(r"([?&]\w*password=)([^&]*)"))
+
+
+class PostgresStore(Store):
+    def __init__(self, location: str, campaign: str, read_only: bool) -> None:
+        super().__init__(without_password(location), campaign, read_only)
+        self._url = location
+        self._connection: psycopg.Connection[Any] | None = None
+        self._position = 0
+
+    def append(self, entries: Sequence[str], durable: bool) -> None:
+        self._execute(_APPEND, name=self.campaign, entries=list(entries))
+
+    def read_new(self) -> News:
+        rows = self._execute(_READ, name=self.campaign, after=self._position)
+        if rows:
+            self._position = rows[-1][0]
+        return News([entry for _, entry in rows])
+
+    def rewind(self) -> None:
+        self._position = 0
+
+    def campaigns(self) -> list[str]:
+        return sorted(name for (name,) in self._execute(_NAMES))
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+    def _execute(self, query: str, **values: object) -> list[Any]:
+        try:
+            import psycopg
+        except ImportError:
+            raise StoreError(
+                'PostgreSQL needs psycopg: install stopgen with the extra "postgres"'
+            ) from None
+        while True:
+            was_open = self._connection is not None
+            try:
+                cursor = (self._connection or self._connect()).execute(query, values)
+                return cursor.fetchall() if cursor.description else []
+            except (psycopg.Error, ValueError) as error:
+                dropped = self._connection is not None and self._connection.closed
+                self.close()
+                cause = self._scrubbed(error)
+            except BaseException:
+                self.close()
+                raise
+            if not (was_open and dropped):  # an idle connection that was dropped gets one new try
+                raise StoreError(f"cannot use {self.location}: {cause}")
+
+    def _connect(self) -> "psycopg.Connection[Any]":
+        import psycopg.conninfo
+
+        options: dict[str, Any] = {**_DEFAULTS, **psycopg.conninfo.conninfo_to_dict(self._url)}
+        self._connection = server = psycopg.connect(
+            autocommit=True, client_encoding="utf8", **options
+        )
+        server.execute(f"SET statement_timeout = {_STATEMENT_MILLISECONDS}")
+        if server.execute("SELECT to_regclass('stopgen_format')").fetchall()[0][0] is None:
+            if self.read_only:
+                raise StoreError(f"{self.location} holds no stopgen campaign")
+            server.execute(_SCHEMA)
+        self._check_version(
+            server.execute("SELECT max(version) FROM stopgen_format").fetchall()[0][0]
+        )
+        return server
+
+    def _scrubbed(self, error: Exception) -> str:
+        """The driver quotes the parts of a URL that it cannot parse, a password's included."""
+        message = " ".join(str(error).split())
+        for match in filter(None, (pattern.search(self._url) for pattern in _PASSWORDS)):
+            if re.search(r"[@/?\s]|%(?![0-9A-Fa-f]{2})", match[2]):
+                return "the connection failed; percent-encode the password's special characters"
+            for password in filter(None, {match[2], unquote(match[2])}):
+                message = message.replace(password, "***")
+        return message
+
+
+def without_password(url: str) -> str:
+    for pattern in reversed(_PASSWORDS):
+        url = pattern.sub(r"\1***", url)
+    return url

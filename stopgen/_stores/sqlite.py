@@ -1,0 +1,126 @@
+"""A store in one SQLite file, for the workers of one machine."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from stopgen._errors import StoreError
+from stopgen._stores.base import FORMAT_VERSION, News, Store
+
+BUSY_SECONDS = 15.0
+
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS stopgen_format (version INTEGER NOT NULL)",
+    f"INSERT INTO stopgen_format SELECT {FORMAT_VERSION}"
+    " WHERE NOT EXISTS (SELECT 1 FROM stopgen_format)",
+    "CREATE TABLE IF NOT EXISTS stopgen_entries"
+    " (position INTEGER PRIMARY KEY, campaign TEXT NOT NULL, entry TEXT NOT NULL)",
+    "CREATE INDEX IF NOT EXISTS stopgen_by_campaign ON stopgen_entries (campaign, position)",
+)
+
+
+class SQLiteStore(Store):
+    def __init__(self, location: str, campaign: str, read_only: bool) -> None:
+        super().__init__(location, campaign, read_only)
+        self._connection: sqlite3.Connection | None = None
+        self._position = 0
+
+    @staticmethod
+    def suits(location: str) -> bool:
+        return Path(location).suffix.lower() in (".db", ".sqlite", ".sqlite3")
+
+    def append(self, entries: Sequence[str], durable: bool) -> None:
+        with self._database() as database:
+            database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany(
+                "INSERT INTO stopgen_entries (campaign, entry) VALUES (?, ?)",
+                [(self.campaign, entry) for entry in entries],
+            )
+            database.execute("COMMIT")
+
+    def read_new(self) -> News:
+        with self._database() as database:
+            rows = database.execute(
+                "SELECT position, entry FROM stopgen_entries"
+                " WHERE campaign = ? AND position > ? ORDER BY position",
+                (self.campaign, self._position),
+            ).fetchall()
+        if rows:
+            self._position = rows[-1][0]
+        return News([entry for _, entry in rows])
+
+    def rewind(self) -> None:
+        self._position = 0
+
+    def campaigns(self) -> list[str]:
+        # Hops from name to name along the index, where DISTINCT would read all of it.
+        query = "SELECT min(campaign) FROM stopgen_entries WHERE campaign > ?"
+        names = [""]
+        with self._database() as database:
+            while (name := database.execute(query, names[-1:]).fetchone()[0]) is not None:
+                names.append(name)
+        return names[1:]
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        try:
+            yield self._connection or self._connect()
+        except BaseException as error:
+            self.close()  # rolls back whatever was begun
+            if isinstance(error, sqlite3.Error | OSError):
+                raise StoreError(f"cannot use {self.location}: {error}") from error
+            raise
+
+    def _connect(self) -> sqlite3.Connection:
+        path = Path(self.location)
+        if not self.read_only:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            options = "mode=rwc"
+        elif not path.exists():
+            raise StoreError(f"there is no store at {path}")
+        elif os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists():
+            options = "mode=ro"
+        else:
+            options = "immutable=1"  # an archive, where SQLite cannot make its side files
+        self._connection = database = sqlite3.connect(
+            f"{path.as_uri()}?{options}",
+            uri=True,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        if not database.execute(
+            "SELECT 1 FROM sqlite_master WHERE name = 'stopgen_format'"
+        ).fetchall():
+            if self.read_only:
+                raise StoreError(f"{path} holds no stopgen campaign")
+            _create(database)
+        self._check_version(
+            database.execute("SELECT max(version) FROM stopgen_format").fetchone()[0]
+        )
+        return database
+
+
+def _create(database: sqlite3.Connection) -> None:
+    # With a write-ahead log, readers never block writers. SQLite does not wait for the lock that
+    # this switch needs, and workers often create the store at the same moment.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            database.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    for statement in ("BEGIN IMMEDIATE", *_SCHEMA, "COMMIT"):
+        database.execute(statement)

@@ -1,0 +1,52 @@
+"""Figures and users' text, made fit to show."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+UNKNOWN = "not known yet"
+
+# Control characters, those that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with anything that a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def estimate(value: float | None, interval: tuple[float, float] | None, decimals: int = 3) -> str:
+    if value is None:
+        return UNKNOWN
+    text = f"{value:.{decimals}f}"
+    if interval is None:
+        return text
+    return f"{text} [{interval[0]:.{decimals}f}, {interval[1]:.{decimals}f}]"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
+def plain_data(value: Any) -> Any:
+    """A result as strict JSON can hold it. Private fields go, and infinities become None."""
+    if isinstance(value, Enum):
+        return value.value
+    if is_dataclass(value):
+        names = (field.name for field in fields(value) if not field.name.startswith("_"))
+        return {name: plain_data(getattr(value, name)) for name in names}
+    if isinstance(value, Mapping):
+        return {plain_data(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain_data(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
