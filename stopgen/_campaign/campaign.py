@@ -7,7 +7,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from stopgen import _checks
@@ -37,8 +37,17 @@ RunId = str | int
 _RunHook = TypeVar("_RunHook", bound=Callable[[RunRecord], object])
 _CapHook = TypeVar("_CapHook", bound=Callable[[int, str], object])
 
-# Set by run_campaign, so that the run which the user's function starts is named after its seed.
-default_run_id: ContextVar[tuple["Campaign", str] | None] = ContextVar("run_id", default=None)
+
+@dataclass
+class Slot:
+    """How run_campaign names the run that the user's function starts, and gets hold of it."""
+
+    campaign: "Campaign"
+    run_id: str
+    run: Run | None = None
+
+
+open_slot: ContextVar[Slot | None] = ContextVar("stopgen slot", default=None)
 
 
 class Campaign:
@@ -143,15 +152,19 @@ class Campaign:
                 horizon. A run that gets there unsolved is censored, and has not given up.
         """
         budget = None if budget is None else _checks.generation("budget", budget)
-        if run_id is None and (default := default_run_id.get()) and self._is_same(default[0]):
-            run_id = default[1]
         name = None if run_id is None else _checked_id(run_id)
+        slot = slot if (slot := open_slot.get()) and self._is_same(slot.campaign) else None
+        if slot and name is None:
+            name = slot.run_id
         with self._journal.locked():
             self._sync()
             known = None if name is None else self._journal.ledger.runs.get(name)
             entry = self._new_entry(name, budget) if known is None else self._resumed(known, budget)
             self._journal.append([entry])
-        return Run(self._journal, entry, self.horizon, self._settings.lost_after)
+        run = Run(self._journal, entry, self.horizon, self._settings.lost_after)
+        if slot:
+            slot.run = run
+        return run
 
     def records(self) -> list[RunRecord]:
         """Every run, in start order."""

@@ -20,15 +20,15 @@ class Hooks:
         self.origin = origin
         self.run_ended: list[Callable[[RunRecord], object]] = []
         self.cap_changed: list[Callable[[int, str], object]] = []
-        self._cap: int | None = None
+        self.cap: int | None = None
         self._due: deque[Callable[[], object]] = deque()
 
     def notice(self, old: RunEntry | None, new: RunEntry) -> None:
         if new.origin != self.origin:
             return
         record = new.record
-        if old is None and not record.audit and record.cap != self._cap:
-            self._cap = record.cap
+        if old is None and not record.audit and record.cap != self.cap:
+            self.cap = record.cap
             logger.info("cap %d: %s", record.cap, record.reason)
             self._due.extend(partial(hook, record.cap, record.reason) for hook in self.cap_changed)
         if record.outcome is not Outcome.RUNNING and (

@@ -112,12 +112,12 @@ class Ledger:
 
     def _replace(self, old: RunEntry | None, new: RunEntry) -> None:
         run_id = new.record.id
+        self.runs[run_id] = new
         if old is None:
             self._unlearned[run_id] = None
         else:
             self._weigh(old, -1)
         self._weigh(new, 1)
-        self.runs[run_id] = new
         if new.record.outcome is Outcome.RUNNING:
             self._in_flight[run_id] = self._ended
         elif self._in_flight.pop(run_id, None) is not None:

@@ -34,7 +34,7 @@ class StoppingCriterion:
     >>> estimator.update_many([10, 12, 15, 19, 24] * 20 + [200] * 50, [True] * 100 + [False] * 50)
     >>> criterion = StoppingCriterion(horizon=200)
     >>> criterion.decide(estimator).cap
-    27
+    25
     >>> criterion.should_stop(estimator, generation=20)
     False
     """

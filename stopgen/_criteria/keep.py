@@ -15,7 +15,7 @@ from stopgen._statistics.types import Error
 Method = Literal["guarded", "lognormal", "paper"]
 METHODS: tuple[Method, ...] = ("guarded", "lognormal", "paper")
 
-_FEWEST_SUCCESSES = 5
+FEWEST_SUCCESSES = 5
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def keep_cap(rule: Rule, estimator: Estimator, spending: Spending) -> Decision:
 
     guard = _guard(rule, estimator, spending) if guarded else 0
     needed = _successes_needed(rule, spending)
-    if seen < _FEWEST_SUCCESSES or (guard == rule.horizon and seen < needed):
+    if seen < FEWEST_SUCCESSES or (guard == rule.horizon and seen < needed):
         reason = f"no cap yet: {plural(seen, 'success')} seen, about {needed} needed"
         return _no_cap(rule, estimator, reason, needed)
     if guard == rule.horizon:
@@ -99,8 +99,8 @@ def _successes_needed(rule: Rule, spending: Spending) -> int:
     """The m at which a cap at the latest success passes: new · (1 − (1 − c)^(1/m)) ≤ ε."""
     allowed = rule.epsilon / (spending.new if rule.error == "relative" else 1)
     if rule.method != "guarded" or allowed >= 1:
-        return _FEWEST_SUCCESSES
-    return max(_FEWEST_SUCCESSES, math.ceil(math.log1p(-rule.confidence) / math.log1p(-allowed)))
+        return FEWEST_SUCCESSES
+    return max(FEWEST_SUCCESSES, math.ceil(math.log1p(-rule.confidence) / math.log1p(-allowed)))
 
 
 def _held_back(rule: Rule, estimator: Estimator, spending: Spending) -> Decision:

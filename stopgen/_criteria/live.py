@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
-from stopgen._criteria.keep import Spending, keep_cap
+from stopgen._criteria.keep import FEWEST_SUCCESSES, Spending, keep_cap
 from stopgen._criteria.restart import Explorer, opening_cap
 from stopgen._statistics.counts import Counts, tally
 from stopgen._statistics.estimator import Estimator, estimator_of
@@ -15,7 +15,7 @@ AUDIT_RATE = 0.1
 
 # The bound must also hold if the new cap stays for this many more runs, as a share of those so
 # far. That spreads the credit evenly, and leaves room for workers that decide on stale news.
-_LOOK_AHEAD = 0.25
+_LOOK_AHEAD = 0.15
 
 # A decision stands until the runs or the evidence have grown by this share.
 _STALE_GROWTH = 1 / 24
@@ -43,8 +43,10 @@ def live_decision(
         if evidence.successes:
             return criterion.decide(evidence)
         return opening_cap(criterion.horizon, criterion.min_cap)
-    ahead = max(_LOOK_AHEAD * account.runs, 1)
-    total = account.runs + ahead
+    # Before the first few successes, count the uncapped runs that it will take to find them.
+    runs_by_then = account.runs + max(FEWEST_SUCCESSES - evidence.successes, 0) * 2
+    ahead = max(_LOOK_AHEAD * runs_by_then, 1)
+    total = runs_by_then + ahead
     past = {cap: runs / total for cap, runs in account.caps.items()}
     spending = Spending(past, ahead * (1 - AUDIT_RATE) / total)
     return _with_outlook(keep_cap(criterion._rule, evidence, spending), evidence, planned_runs)

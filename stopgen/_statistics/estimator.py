@@ -23,7 +23,7 @@ class Estimator:
     >>> estimator = Estimator()
     >>> estimator.update_many([4, 9, 14, 50, 50], [True, True, True, False, False])
     >>> estimator
-    Estimator(runs=5, successes=3, success_rate=0.6, mu=2.14, sigma=0.488)
+    Estimator(runs=5, successes=3, success_rate=0.6, mu=2.14, sigma=0.483)
     """
 
     def __init__(self, horizon: int | None = None) -> None:

@@ -91,12 +91,12 @@ class LifeTable:
         spared, risk = self.at_risk - self.events, self.at_risk
         mean = _running_product((spared + 1) / (risk + 1))[row]
         square = mean * _running_product((spared + 2) / (risk + 2))[row]
-        low = 1 - beta_quantile(mean, square - mean**2, 1 - tail)
+        low = 1 - _beta_quantile(mean, square - mean**2, 1 - tail)
 
         before = self._rows_before(generation)
         y = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
         mean, square = mean * y / (y + 1), square * y / (y + 2)
-        return low, 1 - beta_quantile(mean, square - mean**2, tail)
+        return low, 1 - _beta_quantile(mean, square - mean**2, tail)
 
     def _rows_through(self, generation: ArrayLike) -> NDArray[np.intp]:
         return self.generations.searchsorted(np.asarray(generation), side="right")
@@ -105,7 +105,7 @@ class LifeTable:
         return self.generations.searchsorted(np.asarray(generation), side="left")
 
 
-def beta_quantile(mean: Floats | float, variance: Floats | float, level: float) -> Floats:
+def _beta_quantile(mean: Floats, variance: Floats, level: float) -> Floats:
     """A quantile of the beta distribution with these moments; the mean, if it has no spread."""
     spread = (variance > 1e-300) & (mean > 0) & (mean < 1)
     size = np.maximum(mean * (1 - mean) / np.where(spread, variance, 1) - 1, 1e-9)

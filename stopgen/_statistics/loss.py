@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy import special
 
-from stopgen._statistics.life_table import LifeTable, beta_quantile
+from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats
 
 
@@ -12,9 +13,9 @@ class LossBound:
     """Bounds Σ w_g p_g / Σ p_g, where p_g = P(success at g) and w_g = share of caps below g.
 
     The masses p are Kaplan-Meier's, after adding one imagined run that succeeds at the horizon: it
-    stands for the late successes that no run has shown yet. Each hazard is Beta(d, r − d), the
-    variance of the ratio follows by the delta method, and the bound is the quantile of the beta
-    distribution with that mean and variance. For one cap and no censoring it is exactly Wilks'
+    stands for the late successes that no run has shown yet. The ratio gets Greenwood's variance by
+    the delta method. The bound is a quantile of the beta distribution with the ratio as its mean,
+    and the size of a sample whose proportion has that variance. For one cap and no censoring it is exactly Wilks'
     tolerance bound, BetaQuantile(confidence; k, m + 1 − k) at the k-th latest of m successes.
     """
 
@@ -31,7 +32,7 @@ class LossBound:
         self._mass = self._reaches * hazard / total
         self._reaches /= total
         self._misses = np.maximum(1 - hazard, 1e-300)
-        self._hazard_variance = hazard * (1 - hazard) / (at_risk + 1)
+        self._hazard_variance = hazard * (1 - hazard) / at_risk
 
     def cut_off(self, caps: Mapping[int, float]) -> Floats:
         """For each generation with mass, the summed weight of the caps that lie below it."""
@@ -49,7 +50,10 @@ class LossBound:
         later = np.append(np.cumsum((centred * self._mass)[:0:-1])[::-1], 0)
         by_hazard = centred * self._reaches - later / self._misses
         variance = by_hazard**2 @ self._hazard_variance
-        return float(most * beta_quantile(mean, variance, self._confidence))
+        if variance < 1e-300 or mean >= 1:
+            return float(most * mean)
+        size = mean * (1 - mean) / variance
+        return float(most * special.betaincinv(mean * size, (1 - mean) * size, self._confidence))
 
 
 def observed_loss(table: LifeTable, cap: int, horizon: int) -> float:
