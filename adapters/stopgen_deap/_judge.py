@@ -1,0 +1,46 @@
+"""Reads DEAP fitnesses: which individual is best, and which meets the target."""
+
+from collections.abc import Iterable, Sequence
+from operator import attrgetter, eq, ge, mul
+from typing import Any
+
+import numpy as np
+
+from stopgen._adapting import Target
+
+_weighted = attrgetter("fitness.wvalues")
+
+
+class Judge:
+    """A target, applied to fitnesses with these weights."""
+
+    def __init__(self, target: Target, weights: Sequence[float]) -> None:
+        if not all(weights):
+            raise ValueError(f"a fitness weight of 0 has no direction: change {tuple(weights)}")
+        maximised = [weight > 0 for weight in weights]
+        self.description = target.describe(maximised)
+        self._target, self._first_weight = target, weights[0]
+        # `values` divides the weight out again, and the rounding could hide an exact hit.
+        self._floors = () if target.predicate else (*map(mul, target.bounds(maximised), weights),)
+
+    def leader(self, individuals: Iterable[Any]) -> tuple[Any, bool]:
+        """The best success and True, or else the best individual (if any) and False."""
+        usable = [one for one in individuals if (w := one.fitness.wvalues) and all(map(eq, w, w))]
+        if not usable:
+            return None, False
+        best = max(usable, key=_weighted)
+        rivals = [best] if len(self._floors) == 1 else usable
+        winners = [one for one in rivals if self._succeeds(one)]
+        return (max(winners, key=_weighted), True) if winners else (best, False)
+
+    def value(self, individual: Any) -> float:
+        """The first objective, which is the one that DEAP ranks by."""
+        return float(np.asarray(individual.fitness.values[0]).item())
+
+    def is_better(self, value: float, other: float) -> bool:
+        return value > other if self._first_weight > 0 else value < other
+
+    def _succeeds(self, individual: Any) -> bool:
+        if self._floors:
+            return all(map(ge, individual.fitness.wvalues, self._floors))
+        return self._target.accepts(individual)
