@@ -14,6 +14,7 @@ from stopgen._errors import (
     StopgenWarning,
     StoreError,
 )
+from stopgen._running.runner import run_campaign
 from stopgen._statistics.estimator import Estimator
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Interval
@@ -35,4 +36,5 @@ __all__ = [
     "StoppingCriterion",
     "StoreError",
     "Summary",
+    "run_campaign",
 ]

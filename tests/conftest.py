@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from programs import Postgres
+
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -11,3 +13,17 @@ def private_state_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "folder", "postgres"])
+def store(request, tmp_path):
+    """The location of a new store of each kind."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return str(tmp_path / ("runs.db" if request.param == "sqlite" else "runs"))

@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_ROLL_CALLS = 0.25
 
 
 class Journal:
-    """All but `write` and `close` must be called inside `with journal.locked()`."""
+    """`append`, `apply`, `sync` and the ledger need `with journal.locked()`."""
 
     def __init__(self, store: Store | None, hooks: Hooks, as_proposed: bool = False) -> None:
         self.ledger = Ledger(as_proposed)
@@ -58,6 +58,13 @@ class Journal:
         with self.locked():
             self.append([entry])
 
+    def adopt(self, entry: RunEntry) -> None:
+        """Write a worker's entry, unless the worker managed to."""
+        with self.locked():
+            known = self.ledger.runs.get(entry.record.id)
+            if known is None or known.rank < entry.rank:
+                self.append([entry])
+
     def append(self, entries: list[Entry]) -> None:
         if self.link is not None:
             for entry in entries:
@@ -92,6 +99,11 @@ class Journal:
             self._next_roll_call = now + _SECONDS_BETWEEN_ROLL_CALLS
             self.ledger.mark_lost(silent_since=time.time() - lost_after)
         self.ledger.learn()
+
+    def flush(self) -> None:
+        if self.link is not None:
+            with self.locked():
+                self.link.flush([])
 
     def close(self) -> None:
         if self.link is not None:

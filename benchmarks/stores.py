@@ -1,0 +1,95 @@
+"""The speed of each store, beside Optuna's matching one, and 200 writers killed at random."""
+
+import itertools
+import sys
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import optuna
+from optuna.storages.journal import JournalFileBackend
+
+import stopgen
+from measuring import check, fastest, finish
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import workloads
+from programs import Postgres
+
+on_the_clock = partial(fastest, clock=time.perf_counter)  # waiting for a disk or a server counts
+seeds = itertools.count()
+
+
+def record(campaign, runs):
+    for seed in itertools.islice(seeds, runs):
+        workloads.one_run(campaign, seed)
+
+
+def optuna_study(location):
+    if location.startswith("postgresql"):
+        storage = location.replace("postgresql", "postgresql+psycopg")
+    elif location.endswith(".db"):
+        storage = f"sqlite:///{location}"
+    else:
+        storage = optuna.storages.JournalStorage(JournalFileBackend(location))
+    return optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler())
+
+
+def against_optuna(kind, new_location):
+    campaign, study = stopgen.Campaign(new_location(), horizon=200), optuna_study(new_location())
+    record(campaign, 300)
+    ours, theirs = on_the_clock(
+        lambda: record(campaign, 200), lambda: [study.tell(study.ask(), 0.0) for _ in range(200)]
+    )
+    check(f"{kind}: recording a run over Optuna's ask and tell", ours / theirs, at_most=1)
+
+
+def reporting(kind, new_location):
+    def report(location):
+        with stopgen.Campaign(location, horizon=10**7).start_run() as run:
+            for generation in range(1_000_000):  # long enough to publish progress
+                run.report(generation, evaluations=generation, best=0.5)
+
+    stored, memory = on_the_clock(partial(report, new_location()), partial(report, None), repeats=2)
+    check(f"{kind}: a report that ends no run over one in memory", stored / memory, at_most=3)
+
+
+def growth(kind, new_location):
+    locations = [new_location(), new_location()]
+    small, large = (stopgen.Campaign(location, horizon=200) for location in locations)
+    record(small, 10_000)
+    record(large, 100_000)
+    few, many = on_the_clock(
+        *(partial(stopgen.Campaign, at, horizon=200) for at in locations), repeats=3
+    )
+    check(f"{kind}: opening 100,000 runs over opening 10,000", many / few, at_most=12)
+    young = stopgen.Campaign(new_location(), horizon=200)
+    record(young, 1_000)
+    early, late = on_the_clock(partial(record, young, 300), partial(record, large, 300))
+    check(f"{kind}: a run after 100,000 over one after 1,000", late / early, at_most=1.25)
+
+
+def kills(kind, new_location):
+    location = new_location()
+    confirmed = workloads.kill_writers(location, kills=200)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", stopgen.StopgenWarning)  # torn lines are expected
+        records = stopgen.Campaign(location, horizon=200).records()
+    lost = confirmed - {record.id for record in records if record.outcome != "lost"}
+    check(f"{kind}: runs lost in 200 kills, of {len(confirmed):,} recorded", len(lost), at_most=0)
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    with tempfile.TemporaryDirectory() as folder, Postgres() as server:
+        kinds = {
+            "SQLite": lambda: f"{folder}/{next(seeds)}.db",
+            "folder": lambda: f"{folder}/{next(seeds)}",
+            "PostgreSQL": server.new_database,
+        }
+        for measure in kills, against_optuna, reporting, growth:
+            for kind, new_location in kinds.items():
+                measure(kind, new_location)
+    finish()

@@ -1,0 +1,60 @@
+"""The progress bar of run_campaign."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.record import Outcome
+
+_SECONDS_BETWEEN_REDRAWS = 0.1
+
+
+@contextmanager
+def progress_bar(
+    campaign: Campaign, total: int | None, shown: bool, serial: bool
+) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number of seeds done. A broken terminal is ignored."""
+    from rich import progress  # slow to import, and workers never need it
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(bar_width=24),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+        disable=not shown,
+        auto_refresh=False,  # a drawing thread must not be alive at a fork
+        redirect_stdout=serial and _is_terminal(),
+        redirect_stderr=serial,
+    )
+    task, redraw_at = bar.add_task("", total=total), 0.0
+
+    def update(done: int) -> None:
+        nonlocal redraw_at
+        due = shown and time.monotonic() >= redraw_at
+        with suppress(Exception):
+            bar.update(task, completed=done, description=_status(campaign), refresh=due)
+        if due:
+            redraw_at = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
+
+    with suppress(Exception):
+        bar.start()
+    try:
+        yield update
+    finally:
+        if shown:
+            with suppress(Exception):
+                bar.stop()
+
+
+def _status(campaign: Campaign) -> str:
+    outcomes, cap = campaign._journal.ledger.totals.outcomes, campaign._journal.hooks.cap
+    cap_text = "no cap" if cap in (None, campaign.horizon) else f"cap {cap}"
+    return f"{outcomes[Outcome.SOLVED]:,} solved, {outcomes[Outcome.CAPPED]:,} capped, {cap_text}"
+
+
+def _is_terminal() -> bool:
+    return sys.stdout is not None and sys.stdout.isatty()

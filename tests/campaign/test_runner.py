@@ -1,0 +1,148 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+import workloads
+from simulation import ROOT
+from stopgen import Campaign, StopgenError, StopgenWarning, run_campaign
+from workloads import one_run
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    return Campaign(tmp_path / "runs.db", horizon=200, seed=0)
+
+
+def outcomes(campaign):
+    return {int(record.id): record.outcome for record in campaign.records()}
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_runs_each_seed_once_and_skips_finished_ones(campaign, workers, capsys):
+    first = run_campaign(campaign, one_run, 60, workers=workers)
+    assert first == {int(record.id): record.cap for record in campaign.records()}
+    assert list(run_campaign(campaign, one_run, 80, workers=workers)) == list(range(60, 80))
+    assert "80/80" in capsys.readouterr().err
+    assert (campaign.summary().runs, campaign.summary().planned_runs) == (80, 80)
+
+
+def test_no_more_than_the_given_workers_are_in_flight():
+    campaign, gate, seen = Campaign(horizon=200), threading.Barrier(3), []
+
+    def run(campaign, seed):
+        with campaign.start_run() as run:
+            gate.wait(10)
+            seen.append(len(campaign.summary().in_flight))
+            run.report(200)
+
+    with ThreadPoolExecutor(10) as threads:
+        run_campaign(campaign, run, 12, executor=threads, workers=3, progress=False)
+    assert (len(seen), max(seen)) == (12, 3)
+
+
+def test_each_limit_stops_the_campaign_when_it_is_reached():
+    def run_until(**limit):
+        campaign = Campaign(horizon=200, seed=0)
+        run_campaign(campaign, one_run, progress=False, **limit)
+        assert run_campaign(campaign, one_run, progress=False, **limit) == {}
+        return campaign.summary()
+
+    assert run_until(until_successes=25).successes == 25
+    assert 50_000 <= run_until(max_evaluations=50_000).evaluations < 52_010
+    assert run_until(max_seconds=0.001).seconds >= 0.001
+    low, high = run_until(until_mu_within=0.15).mu_interval
+    assert 0.25 < high - low <= 0.3
+    low, high = run_until(until_success_rate_within=0.1).success_rate_interval
+    assert 0.18 < high - low <= 0.2
+
+
+def crash_at_seed_2(campaign, seed):
+    run = campaign.start_run()
+    run.report(1)
+    if seed == 2:
+        raise OSError("boom")
+    run.report(3, solved=True)
+
+
+def test_a_crash_is_recorded_raised_and_tried_again_later(campaign):
+    with pytest.raises(OSError, match="boom"):
+        run_campaign(campaign, crash_at_seed_2, 5)
+    assert outcomes(campaign) == {0: "solved", 1: "solved", 2: "crashed"}
+    with pytest.warns(StopgenWarning, match="seed 2 failed"):
+        assert list(run_campaign(campaign, crash_at_seed_2, 5, on_error="continue")) == [3, 4]
+    assert list(run_campaign(campaign, one_run, 5)) == [2]
+
+
+def test_endless_failure_ends_even_when_told_to_continue(campaign):
+    with pytest.warns(StopgenWarning), pytest.raises(StopgenError, match="started no run"):
+        run_campaign(campaign, lambda *_: None, until_successes=1, on_error="continue")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "say when to stop"),
+        ({"seeds": [1, 2.5]}, "whole number"),
+        ({"seeds": 4, "workers": 2}, "need a store"),
+        ({"seeds": 4, "executor": ThreadPoolExecutor(1)}, "give workers="),
+        ({"until_successes": 0}, "above 0"),
+    ],
+)
+def test_bad_arguments_start_nothing(options, message):
+    campaign = Campaign(horizon=200)
+    with pytest.raises(ValueError, match=message):
+        run_campaign(campaign, one_run, **options)
+    assert campaign.records() == []
+
+
+@pytest.mark.parametrize(("workers", "whole_group"), [(1, False), (2, False), (2, True)])
+def test_ctrl_c_leaves_a_clean_state(campaign, tmp_path, workers, whole_group):
+    code = f"""
+import signal, stopgen, workloads
+signal.signal(signal.SIGINT, signal.default_int_handler)
+campaign = stopgen.Campaign({str(tmp_path / "runs.db")!r}, horizon=200)
+stopgen.run_campaign(campaign, workloads.hang_from_seed_3, 9, workers={workers})
+"""
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(command, cwd=ROOT / "tests", start_new_session=True) as script:
+        try:
+            deadline = time.monotonic() + 60
+            while not (last := campaign.record(2 + workers)) or last.generation is None:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            (os.killpg if whole_group else os.kill)(script.pid, signal.SIGINT)
+            assert script.wait(60) == -signal.SIGINT
+        finally:
+            script.kill()
+    assert [outcomes(campaign)[seed] for seed in range(3, 3 + workers)] == ["interrupted"] * workers
+    assert list(run_campaign(campaign, one_run, 9)) == list(range(3, 9))
+
+
+def test_a_killed_local_worker_is_reported_and_its_seed_resumes(campaign, tmp_path):
+    function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
+    with pytest.raises(BrokenExecutor):
+        run_campaign(campaign, function, 30, workers=2)
+    assert outcomes(campaign)[5] == "lost"
+    run_campaign(campaign, function, 30, workers=2)
+    assert set(outcomes(campaign).values()) <= {"solved", "capped", "horizon"}
+    assert len(outcomes(campaign)) == 30
+
+
+def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
+    from distributed import Client, LocalCluster
+
+    function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        results = run_campaign(campaign, function, 80, executor=client.get_executor(), workers=2)
+    assert (tmp_path / "died").exists()
+    assert 5 in results and min(results.values()) < 200
+    assert sorted(outcomes(campaign)) == list(range(80))
+    assert set(outcomes(campaign).values()) <= {"solved", "capped", "horizon"}

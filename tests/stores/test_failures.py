@@ -1,0 +1,188 @@
+"""Stores that are damaged, busy, full, down or from the future."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import sqlite3
+import threading
+import time
+import traceback
+import warnings
+from contextlib import closing, contextmanager
+
+import psycopg
+import pytest
+
+import workloads
+from programs import Postgres
+from simulation import play_run
+from stopgen import Campaign, StopgenError, StopgenWarning, StoreError
+
+
+def log_of(folder):
+    (log,) = folder.rglob("*.log")
+    return log
+
+
+def finished(store):
+    return {r.id for r in Campaign(store, horizon=200).records() if r.outcome != "running"}
+
+
+@contextmanager
+def files_cannot_grow_past(size):
+    limits, handler = (
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_folder_cut_at_any_byte_still_opens(tmp_path):
+    workloads.many_runs(str(tmp_path), range(2))
+    log = log_of(tmp_path)
+    data = log.read_bytes()
+    line_ends = [i for i, byte in enumerate(data) if byte == ord("\n")]
+    for size in range(len(data) + 1):
+        log.write_bytes(data[:size])
+        os.utime(log, (0, 0))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", StopgenWarning)
+            ids = finished(tmp_path)
+        assert len(ids) == (size >= line_ends[2]) + (size >= line_ends[4])
+        torn = size > 0 and size not in line_ends and size - 1 not in line_ends
+        assert any("damaged record" in str(warning.message) for warning in caught) == torn
+
+
+def test_damage_is_reported_and_blocks_nothing(tmp_path):
+    workloads.many_runs(str(tmp_path), range(3))
+    log = log_of(tmp_path)
+    lines = log.read_bytes().splitlines(keepends=True)
+    lines[4] = lines[4].replace(b'"cap":200', b'"cap":100')
+    log.write_bytes(b"\0\xff junk\n" + b"".join(lines).replace(b"\n", b"\r\n"))
+    with pytest.warns(StopgenWarning, match=r"damaged record at byte 0 \(and 1 more\)"):
+        campaign = Campaign(tmp_path, horizon=200)
+    play_run(campaign, 5, "new")
+    assert {r.id for r in campaign.records() if r.outcome != "running"} == {"0", "2", "new"}
+    assert "Damage was skipped in 2 places" in campaign.summary().warnings[0]
+
+
+def test_a_half_written_line_is_read_once_it_is_whole(tmp_path):
+    workloads.many_runs(str(tmp_path), [0])
+    log = log_of(tmp_path)
+    data = log.read_bytes()
+    log.write_bytes(data[:-40])
+    campaign = Campaign(tmp_path, horizon=200)
+    assert campaign.record(0).outcome == "running"
+    log.write_bytes(data)
+    assert campaign.record(0).outcome != "running"
+
+
+def test_a_newer_format_is_refused(store):
+    Campaign(store, horizon=9).close()
+    if store.startswith("postgresql"):
+        with psycopg.connect(store) as database:
+            database.execute("UPDATE stopgen_format SET version = 2")
+    elif store.endswith(".db"):
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("UPDATE stopgen_format SET version = 2")
+    else:
+        os.renames(f"{store}/stopgen-v1", f"{store}/stopgen-v2")
+    with pytest.raises(StoreError, match=r"format 2.*upgrade stopgen"):
+        Campaign(store, horizon=9)
+
+
+@pytest.mark.parametrize(("name", "message"), [("a.db", "not a database"), ("a.csv", "is a file")])
+def test_another_kind_of_file_is_left_alone(tmp_path, name, message):
+    (tmp_path / name).write_text("seed,solved\n" * 50)
+    with pytest.raises(StoreError, match=message):
+        Campaign(tmp_path / name, horizon=9)
+    assert (tmp_path / name).read_text() == "seed,solved\n" * 50
+
+
+def test_an_unknown_url_does_not_become_a_folder():
+    with pytest.raises(ValueError, match="unknown kind of store 'mysql'"):
+        Campaign("mysql://user:pw@127.0.0.1/runs", horizon=9)
+
+
+def test_runs_go_on_while_sqlite_is_busy(tmp_path, monkeypatch, private_state_folder):
+    monkeypatch.setattr("stopgen._stores.sqlite.BUSY_SECONDS", 0.02)
+    campaign = Campaign(tmp_path / "a.db", horizon=200, frozen_cap=30)
+    with closing(sqlite3.connect(tmp_path / "a.db")) as blocker:
+        blocker.execute("BEGIN EXCLUSIVE")
+        with pytest.warns(StopgenWarning) as caught:
+            assert play_run(campaign, 99, "a").cap == 30
+    assert "locked" in str(caught[0].message)
+    assert "run 'a' is not saved yet" in str(caught[1].message)
+    # Another opener finds the rescue file, as it would after the first process had died.
+    assert finished(tmp_path / "a.db") == {"a"}
+    assert list(private_state_folder.rglob("*.jsonl")) == []
+
+
+@pytest.mark.parametrize("name", ["a.db", "folder"])
+@pytest.mark.filterwarnings("ignore:.*damaged record")
+def test_a_full_disk_drops_no_outcome(tmp_path, name):
+    campaign = Campaign(tmp_path / name, horizon=200)
+    with pytest.warns(StopgenWarning) as caught, files_cannot_grow_past(250):
+        play_run(campaign, 5, "a")
+    assert 'so here it is: {"run":{"id":"a","outcome":"solved"' in str(caught[-1].message)
+    campaign.close()
+    assert finished(tmp_path / name) == {"a"}
+
+
+def test_rescued_runs_stay_out_of_a_new_store_at_the_same_place(tmp_path, monkeypatch):
+    monkeypatch.setattr("stopgen._stores.sqlite.BUSY_SECONDS", 0.02)
+    campaign = Campaign(tmp_path / "a.db", horizon=200)
+    with closing(sqlite3.connect(tmp_path / "a.db")) as blocker, pytest.warns(StopgenWarning):
+        blocker.execute("BEGIN EXCLUSIVE")
+        play_run(campaign, 5)
+    for file in tmp_path.iterdir():
+        file.unlink()
+    assert finished(tmp_path / "a.db") == set()
+
+
+def test_postgres_restarted_mid_campaign_loses_nothing():
+    with Postgres() as server:
+        campaign, back = Campaign(server.url(), horizon=200), threading.Event()
+
+        def restart():
+            server.stop()
+            time.sleep(0.3)
+            server.start()
+            back.set()
+
+        workloads.many_runs(campaign, range(50))
+        threading.Thread(target=restart).start()
+        runs = 50
+        with pytest.warns(StopgenWarning) as caught:
+            while not back.wait(0.005):
+                workloads.many_runs(campaign, [runs])
+                runs += 1
+        assert min(record.cap for record in campaign.records()[-20:]) < 200
+        assert finished(server.url()) == set(map(str, range(runs)))
+        assert server.PASSWORD not in " ".join(str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hunter2%zz", "hun%20ter2", "a:hunter2"])
+def test_passwords_stay_out_of_errors(postgres, password):
+    bare = f"postgresql://tester@127.0.0.1:{postgres.port}/postgres"
+    for url in postgres.url(password=password), f"{bare}?password={password}":
+        with pytest.raises(StoreError) as caught:
+            Campaign(url, horizon=9)
+        assert "ter2" not in "".join(traceback.format_exception(caught.value))
+    assert postgres.PASSWORD not in repr(Campaign(postgres.new_database(), horizon=9))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_an_in_memory_campaign_never_forks_silently(method):
+    campaign = Campaign(horizon=200)
+    with (
+        multiprocessing.get_context(method).Pool(1) as pool,
+        pytest.raises(StopgenError, match="give it a store"),
+    ):
+        pool.apply(workloads.one_run, (campaign, 1))

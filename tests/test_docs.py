@@ -1,0 +1,38 @@
+"""Each page's Python blocks and stopgen commands run in order, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from simulation import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+
+
+def as_python(language, text):
+    if language == "python":
+        return text
+    commands = re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.M)
+    return f"import subprocess; subprocess.run(['bash', '-ec', {chr(10).join(commands)!r}], check=True)"
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    (tmp_path / "page.py").write_text("\n".join(as_python(*block) for block in blocks), "utf-8")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = {**os.environ, "PATH": path, "MPLBACKEND": "agg"}
+    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
