@@ -27,6 +27,10 @@ class StoreError(StopgenError):
     """The store cannot be opened, read or written."""
 
 
+class InputError(StopgenError, ValueError):
+    """A table or log cannot be read as it is. The message says where, and which option helps."""
+
+
 class StopgenWarning(UserWarning):
     """Something went wrong that does not stop a run."""
 

@@ -271,8 +271,7 @@ class Campaign:
 
     def _open(self, config: dict[str, Any] | None) -> None:
         with self._journal.locked():
-            if self._journal.link is not None:
-                self._journal.apply(self._journal.link.receive_or_raise())
+            self._journal.read()
             if stored := self._journal.ledger.declared("settings"):
                 identity.check_horizon(stored["criterion"]["horizon"], self.horizon)
             if config is not None:

@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_ROLL_CALLS = 0.25
 
 
 class Journal:
-    """`append`, `apply`, `sync` and the ledger need `with journal.locked()`."""
+    """`append`, `apply`, `read`, `sync` and the ledger need `with journal.locked()`."""
 
     def __init__(self, store: Store | None, hooks: Hooks, as_proposed: bool = False) -> None:
         self.ledger = Ledger(as_proposed)
@@ -83,6 +83,11 @@ class Journal:
             if old is not entry and self.ledger.runs[entry.record.id] is entry:
                 self.hooks.notice(old, entry)
 
+    def read(self) -> None:
+        """Take in the store's news, or raise `StoreError`."""
+        if self.link is not None:
+            self.apply(self.link.receive_or_raise())
+
     def sync(self, lost_after: float, thorough: bool = False) -> None:
         """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""
         now = time.monotonic()
@@ -90,14 +95,14 @@ class Journal:
         if self.link is not None:
             self.link.flush([], insist=thorough)
             self.apply(self.link.receive(insist=thorough))
-            if roll_call and not self.link.store.read_only:
+            if roll_call:
                 self.apply(self.link.deliver_rescued(self.ledger.created or 0.0))
         while self.moved:
             if not (run := self.moved.pop()).ended:
                 self.ledger.apply(run._progress())
         if roll_call:
             self._next_roll_call = now + _SECONDS_BETWEEN_ROLL_CALLS
-            self.ledger.mark_lost(silent_since=time.time() - lost_after)
+            self.ledger.mark_lost(lost_after)
         self.ledger.learn()
 
     def flush(self) -> None:

@@ -1,5 +1,6 @@
 """A campaign's state, folded from the entries of its log."""
 
+import time
 from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,7 +48,7 @@ class Ledger:
         self.milestones: list[Milestone] = []
         self.recent_ends: deque[float] = deque(maxlen=100)
         self.created: float | None = None
-        self._as_proposed = as_proposed
+        self.as_proposed = as_proposed
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
         self._ended = 0
@@ -69,8 +70,9 @@ class Ledger:
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
 
-    def mark_lost(self, silent_since: float) -> None:
+    def mark_lost(self, lost_after: float) -> None:
         """Give up on silent runs and dead workers. Any later word from the run undoes it."""
+        silent_since = time.time() - lost_after
         for entry in self.in_flight():
             if entry.time < silent_since or has_died(entry.worker):
                 record = replace(entry.record, outcome=Outcome.LOST)
@@ -96,7 +98,7 @@ class Ledger:
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""
-        ledger = Ledger(self._as_proposed)
+        ledger = Ledger(self.as_proposed)
         for declaration in self._declarations.values():
             ledger.apply(declaration)
         for entry in self.runs.values():
@@ -132,7 +134,7 @@ class Ledger:
             self._weigh_evidence(entry, weight)
 
     def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
-        cut = entry.record.proposed_cap if self._as_proposed else None
+        cut = entry.record.proposed_cap if self.as_proposed else None
         count_run(self.evidence, entry.record, weight, cut)
 
 

@@ -1,0 +1,1 @@
+"""Budgets and statistics for a set of runs."""

@@ -1,0 +1,1 @@
+"""Runs from stores, tables and the logs of other tools."""
