@@ -9,7 +9,7 @@ from typing import Any, SupportsFloat
 import numpy as np
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign, RunId, default_run_id
+from stopgen._campaign.campaign import Campaign, RunId, open_slot
 from stopgen._campaign.run import Run
 from stopgen._errors import warn
 
@@ -128,7 +128,7 @@ def checked_campaign(campaign: object) -> Campaign:
 
 def checked_offset(offset: object, run_id: RunId | None) -> int:
     result = _checks.generation("offset", offset)
-    if result and run_id is None and default_run_id.get() is None:
+    if result and run_id is None and open_slot.get() is None:
         raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")
     return result
 

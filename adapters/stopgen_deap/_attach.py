@@ -142,7 +142,7 @@ class _Spy:
         monitor, generation = self._monitor, len(self.logbook)
         evaluated, self._evaluated = self._evaluated, []
         # Selection may have dropped a success, and a survivor may have come with its fitness.
-        everyone = list({id(one): one for one in (*evaluated, *population)}.values())
+        everyone = [*evaluated, *population]
         if not monitor.run.ended:
             monitor._report(monitor._offset + generation, everyone, len(evaluated))
             self._latest.winner = monitor.winner

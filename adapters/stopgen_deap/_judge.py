@@ -1,6 +1,6 @@
 """Reads DEAP fitnesses: which individual is best, and which meets the target."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter, eq, ge, mul
 from typing import Any
 
@@ -23,15 +23,17 @@ class Judge:
         # `values` divides the weight out again, and the rounding could hide an exact hit.
         self._floors = () if target.predicate else (*map(mul, target.bounds(maximised), weights),)
 
-    def leader(self, individuals: Iterable[Any]) -> tuple[Any, bool]:
+    def leader(self, individuals: Sequence[Any]) -> tuple[Any, bool]:
         """The best success and True, or else the best individual (if any) and False."""
-        usable = [one for one in individuals if (w := one.fitness.wvalues) and all(map(eq, w, w))]
-        if not usable:
-            return None, False
-        best = max(usable, key=_weighted)
-        rivals = [best] if len(self._floors) == 1 else usable
-        winners = [one for one in rivals if self._succeeds(one)]
-        return (max(winners, key=_weighted), True) if winners else (best, False)
+        if len(self._floors) == 1:
+            # The common case in one pass: a NaN beats nothing, so it leads only if it came first.
+            best = max(individuals, key=_weighted, default=None)
+            if best is not None and _is_usable(best):
+                return best, self._succeeds(best)
+        distinct = {id(one): one for one in individuals}.values()  # a predicate may be costly
+        usable = list(filter(_is_usable, distinct))
+        winners = list(filter(self._succeeds, usable))
+        return max(winners or usable, key=_weighted, default=None), bool(winners)
 
     def value(self, individual: Any) -> float:
         """The first objective, which is the one that DEAP ranks by."""
@@ -44,3 +46,8 @@ class Judge:
         if self._floors:
             return all(map(ge, individual.fitness.wvalues, self._floors))
         return self._target.accepts(individual)
+
+
+def _is_usable(individual: Any) -> bool:
+    values = individual.fitness.wvalues
+    return len(values) > 0 and all(map(eq, values, values))  # NaN differs from itself

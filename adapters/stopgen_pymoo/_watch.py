@@ -84,6 +84,8 @@ class Watch:
         """The algorithm has terminated. If stopgen did not end the run, say what did."""
         algorithm, self._algorithm = self._algorithm, None
         if algorithm is not None and self._run is not None:
+            if _has_lost_its_strategy(algorithm):
+                self._run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
             spent = is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
             self._run.finish("budget" if spent else "gave_up")
             self._spent_termination, self._is_over = algorithm.termination, self._has_finished()
@@ -165,6 +167,11 @@ class Watch:
 
     def _has_finished(self) -> bool:
         return self._run is not None and self._run.ended and self._run.record.outcome in FINAL
+
+
+def _has_lost_its_strategy(algorithm: Any) -> bool:
+    """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
+    return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
 
 
 def _evaluations(evaluator: Any) -> int:
