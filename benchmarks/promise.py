@@ -52,9 +52,12 @@ def standalone_cap(pool, runs, options, seed):
     return [stopgen.StoppingCriterion(horizon=pool.horizon, **options).decide(estimator).cap]
 
 
-def keep_row(pool, caps, epsilon):
-    losses, saved = pool.loss[caps].mean(axis=1), 1 - pool.cost[caps].mean() / pool.cost[-1]
-    best = 1 - pool.cost[np.argmax(pool.loss <= epsilon)] / pool.cost[-1]
+def keep_row(pool, caps, epsilon, error):
+    loss = pool.loss if error == "relative" else 1 - pool.solved
+    if loss[-1] > epsilon:
+        return f"out of reach, and {np.mean(caps < pool.horizon):.0%} are capped"
+    losses, saved = loss[caps].mean(axis=1), 1 - pool.cost[caps].mean() / pool.cost[-1]
+    best = 1 - pool.cost[np.argmax(loss <= epsilon)] / pool.cost[-1]
     return f"{losses.mean():.1%} | {np.mean(losses <= epsilon):.0%} | {saved:.0%} | {best:.0%}"
 
 
@@ -70,10 +73,11 @@ def main():
     parser.add_argument("--campaigns", type=int, default=400)
     parser.add_argument("--epsilon", type=float, default=0.05)
     parser.add_argument("--method", default="guarded")
+    parser.add_argument("--error", default="relative")
     parser.add_argument("--goal", default="keep")
     parser.add_argument("--standalone", action="store_true", help="score a pilot's standalone cap")
     args = parser.parse_args()
-    options = {"epsilon": args.epsilon, "method": args.method, "goal": args.goal}
+    options = {name: getattr(args, name) for name in ("epsilon", "method", "error", "goal")}
     keep = args.goal == "keep"
     print(
         "| Pool | Lost | Held | Saved | Best fixed cap saves |"
@@ -86,7 +90,9 @@ def main():
                 standalone_cap if args.standalone else campaign_caps, pool, args.runs, options
             )
             caps = np.array(list(workers.map(task, range(args.campaigns), chunksize=10)))
-            row = keep_row(pool, caps, args.epsilon) if keep else restart_row(pool, caps)
+            row = (
+                keep_row(pool, caps, args.epsilon, args.error) if keep else restart_row(pool, caps)
+            )
             print(f"| {pool.name} | {row} |", flush=True)
 
 

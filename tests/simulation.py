@@ -50,3 +50,18 @@ def true_cost(pool, caps):
     """The mean generations of a run under these caps."""
     values, counts = np.unique(caps, return_counts=True)
     return np.average([np.minimum(pool, cap).mean() + 1 for cap in values], weights=counts)
+
+
+def campaign_of(times, caps, horizon=100, name="default", population=None, metrics=()):
+    """A campaign whose runs had exactly these caps. `metrics` maps names to one value a run."""
+    campaign = stopgen.Campaign(horizon=horizon, name=name)
+    for row, (time, cap) in enumerate(zip(times, np.broadcast_to(caps, len(times)), strict=True)):
+        campaign.freeze(cap)
+        end = min(time, cap)
+        campaign.start_run().report(
+            end,
+            solved=time <= cap,
+            evaluations=population and population * (end + 1),
+            metrics={key: values[row] for key, values in dict(metrics).items()},
+        )
+    return campaign

@@ -30,52 +30,61 @@ def warnings_for(
         yield f"Damage was skipped in {plural(len(link.damage), 'place')}: {link.damage[0]}."
     if lost := outcomes[Outcome.LOST]:
         yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
-    if _too_many_broke(ledger.totals, criterion):
-        rate = rate_if_crashes_fail(ledger.totals, criterion)
-        yield (
-            f"{outcomes[Outcome.CRASHED] + lost:,} of {plural(outcomes.total(), 'run')} crashed or "
-            "got lost, and the estimates take those to be like the others."
-            + ("" if rate is None else f" Counted as failures, the success rate is {rate:.3f}.")
-        )
+    if broken := _too_many_broken(ledger.totals, criterion):
+        yield crash_warning(_sound_runs(ledger.totals, criterion), broken, outcomes.total())
     if outcomes[Outcome.BUDGET] and estimator.success_rate is None:
         yield (
             f"Runs end at their own budget, by generation {estimator._table.last_generation}, "
             f"short of the horizon of {criterion.horizon}: raise the budget, or lower the horizon."
         )
-    yield from model_warnings(estimator, fit)
-    if drift := _drift(ledger, criterion.horizon):
-        yield drift
-
-
-def model_warnings(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
-    if fit is None or estimator.successes < _FEWEST_SUCCESSES:
-        return
-    if not fit.identified and estimator.success_rate is not None:
-        yield (
-            "The horizon is too short to tell the asymptotic SR, as successes were still arriving "
-            f"near it. The measured success rate stands; for SR, try {fit.suggested_horizon:,}."
-        )
-    if (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
+    yield from horizon_warning(estimator, fit)
+    if fit and (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
         yield (
             "The lognormal fits badly, so take μ, σ and the asymptotic SR as rough. The measured "
             "success rate and the guarded method's promise do not rest on it."
         )
+    if drift := _drift(ledger, criterion.horizon):
+        yield drift
+
+
+def horizon_warning(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
+    measured = estimator.successes >= _FEWEST_SUCCESSES and estimator.success_rate is not None
+    if fit and measured and not fit.identified:
+        yield (
+            "The horizon is too short to tell the asymptotic SR, as successes were still arriving "
+            f"near it. The measured success rate stands; for SR, try {fit.suggested_horizon:,}."
+        )
+
+
+def crash_warning(sound: Estimator, broken: int, runs: int) -> str:
+    rate = _with_failures(sound, broken)
+    return (
+        f"{broken:,} of {plural(runs, 'run')} crashed or got lost, and the estimates take those to "
+        "be like the others."
+        + ("" if rate is None else f" Counted as failures, the success rate is {rate:.3f}.")
+    )
 
 
 def rate_if_crashes_fail(totals: Totals, criterion: StoppingCriterion) -> float | None:
-    if not _too_many_broke(totals, criterion):
-        return None
-    # Capped runs rarely reach the horizon, so failures put there would weigh far too much.
-    sound = estimator_of(totals.counts - totals.broken, criterion.horizon)
+    broken = _too_many_broken(totals, criterion)
+    return _with_failures(_sound_runs(totals, criterion), broken) if broken else None
+
+
+def _with_failures(sound: Estimator, failures: int) -> float | None:
+    # Few capped runs reach the horizon, so failures censored there would weigh far too much.
     if sound.success_rate is None:
         return None if sound.runs else 0.0
-    broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
-    return sound.success_rate * sound.runs / (sound.runs + broken)
+    return sound.success_rate * sound.runs / (sound.runs + failures)
 
 
-def _too_many_broke(totals: Totals, criterion: StoppingCriterion) -> bool:
+def _sound_runs(totals: Totals, criterion: StoppingCriterion) -> Estimator:
+    return estimator_of(totals.counts - totals.broken, criterion.horizon)
+
+
+def _too_many_broken(totals: Totals, criterion: StoppingCriterion) -> int:
+    """The crashed and lost runs if they exceed ε of all runs, and else 0."""
     broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
-    return broken > criterion.epsilon * totals.outcomes.total()
+    return broken if broken > criterion.epsilon * totals.outcomes.total() else 0
 
 
 def _drift(ledger: Ledger, horizon: int) -> str | None:

@@ -15,8 +15,9 @@ class LossBound:
     The masses p are Kaplan-Meier's, after adding one imagined run that succeeds at the horizon: it
     stands for the late successes that no run has shown yet. The ratio gets Greenwood's variance by
     the delta method. The bound is a quantile of the beta distribution with the ratio as its mean,
-    and the size of a sample whose proportion has that variance. For one cap and no censoring it is exactly Wilks'
-    tolerance bound, BetaQuantile(confidence; k, m + 1 − k) at the k-th latest of m successes.
+    and the size of a sample whose proportion has that variance. For one cap and no censoring it is
+    exactly Wilks' tolerance bound, BetaQuantile(confidence; k, m + 1 − k) at the k-th latest of m
+    successes.
     """
 
     def __init__(self, table: LifeTable, horizon: int, confidence: float) -> None:

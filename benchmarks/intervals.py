@@ -1,0 +1,47 @@
+"""How often the 90% intervals hold the true value."""
+
+import numpy as np
+
+import stopgen
+from promise import pools
+
+
+def censored_fit(campaigns=2000):
+    """Real campaigns of 300 lognormal runs, capped by stopgen as they go."""
+    truth, covered = (3.0, 0.5, 0.4, 0.4), np.zeros(4)
+    for seed in range(campaigns):
+        rng, campaign = np.random.default_rng(seed), stopgen.Campaign(horizon=200, seed=seed)
+        for time in np.where(rng.random(300) < 0.4, rng.lognormal(3, 0.5, 300).astype(int), 201):
+            run = campaign.start_run()
+            run.report(min(time, run.cap), solved=time <= run.cap)
+        s = campaign.summary()
+        intervals = s.mu_interval, s.sigma_interval, s.asymptotic_success_rate_interval
+        limits = np.array([*intervals, s.success_rate_interval])
+        covered += (limits[:, 0] <= truth) & (truth <= limits[:, 1])
+    for name, share in zip(("μ", "σ", "SR", "P(H)"), covered / campaigns, strict=True):
+        print(f"{name}: {share:.1%}", flush=True)
+
+
+def effort(pool, runs, samples=500):
+    with np.errstate(divide="ignore"):
+        needed = np.maximum(np.log(0.01) / -np.abs(np.log1p(-pool.solved)), 1)
+    truth = np.min(needed * np.arange(1, pool.horizon + 2))
+    rng, covered = np.random.default_rng(0), []
+    while len(covered) < samples:
+        times = rng.choice(pool.times, runs)
+        if times.min() <= pool.horizon:
+            campaign = stopgen.Campaign(horizon=pool.horizon, frozen_cap=pool.horizon)
+            for time in times:
+                campaign.start_run().report(min(time, pool.horizon), solved=time <= pool.horizon)
+            low, high = stopgen.report(campaign).effort.interval
+            covered.append(low <= truth <= high)
+    return np.mean(covered)
+
+
+if __name__ == "__main__":
+    censored_fit()
+    print("| Koza's E | 30 runs | 100 runs | 500 runs |")
+    for pool in pools(0.05):
+        if not pool.name.startswith("made up"):
+            shares = " | ".join(f"{effort(pool, runs):.0%}" for runs in (30, 100, 500))
+            print(f"| {pool.name} | {shares} |", flush=True)

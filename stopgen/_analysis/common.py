@@ -1,0 +1,85 @@
+"""What the analyses share: their input, their criterion and the cost of a generation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stopgen import _checks
+from stopgen._campaign.health import crash_warning
+from stopgen._campaign.record import Outcome
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.decision import plural
+from stopgen._readers.runs import Runs
+from stopgen._statistics.effort import Cost
+from stopgen._statistics.estimator import Estimator, estimator_of
+
+
+def criterion_for(runs: Runs, **options: Any) -> StoppingCriterion:
+    """The options given, and for the others the campaign's own or the defaults."""
+    horizon, own = max(runs.horizon, 1), runs._criterion
+    given = {name: value for name, value in options.items() if value is not None}
+    if own is None:
+        return StoppingCriterion(horizon=horizon, **given)
+    return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
+
+
+def evidence_of(runs: Runs) -> Estimator:
+    """The runs that started before the oldest one in flight, which is all a cap may rest on."""
+    running = runs._columns.ended_as(Outcome.RUNNING)
+    if not running.any():
+        return runs.estimator
+    return estimator_of(runs._columns.take(slice(np.argmax(running))).counts(), runs.horizon)
+
+
+def reach_of(runs: Runs) -> int:
+    """The horizon, or the last generation where P(g) is known if no run got that far."""
+    table = runs.estimator._table
+    return runs.horizon if table.knows(runs.horizon) else max(table.last_generation, 0)
+
+
+def mean_per_generation(runs: Runs, field: str) -> float | None:
+    """Evaluations or seconds a generation, over the runs that say."""
+    amounts, generations = runs._columns.numbers(field), runs._columns.generation
+    known = ~np.isnan(amounts) & (generations >= 0)
+    total = float(amounts[known].sum())
+    return total / float((generations[known] + 1).sum()) if total > 0 else None
+
+
+def evaluation_cost(runs: Runs, population: int | None, per_step: int | None) -> Cost | None:
+    """From the sizes given, else from the evaluations recorded; None if there is neither."""
+    population = runs._population if population is None else population
+    if population is None:
+        if per_step is not None:
+            raise ValueError(
+                "per_step (--per-step) needs the initial population (--population) too"
+            )
+        mean = mean_per_generation(runs, "evaluations")
+        return None if mean is None else Cost(mean, mean)
+    first = _checks.whole("population", population, minimum=1)
+    return Cost(
+        first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
+    )
+
+
+def headline(name: str, runs: int, successes: int, horizon: int) -> str:
+    return f"{name}: {plural(runs, 'run')}, {successes:,} solved, horizon {horizon}"
+
+
+def data_warnings(runs: Runs, epsilon: float) -> list[str]:
+    """What anyone who quotes figures from these runs should know."""
+    columns, warnings = runs._columns, list(runs.warnings)
+    if running := int(columns.ended_as(Outcome.RUNNING).sum()):
+        warnings.append(
+            f"Still in flight, and censored where they stand: {plural(running, 'run')}."
+        )
+    if (reach := reach_of(runs)) < runs.horizon:
+        warnings.append(
+            f"No run went past generation {reach}, so the success rate at the horizon of "
+            f"{runs.horizon} is not known. For the figures at {reach}, use --horizon {reach}."
+        )
+    broken = columns.ended_as(Outcome.CRASHED, Outcome.LOST)
+    if broken.sum() > epsilon * len(runs):
+        sound = estimator_of(columns.take(~broken).counts(), runs.horizon)
+        warnings.append(crash_warning(sound, int(broken.sum()), len(runs)))
+    return warnings

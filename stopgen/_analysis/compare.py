@@ -1,0 +1,270 @@
+"""Campaigns side by side, each against the first."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stopgen import _checks
+from stopgen._analysis.common import data_warnings, evaluation_cost, reach_of
+from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
+from stopgen._analysis.report import metric_values
+from stopgen._analysis.tables import Cell, Result, Table, level
+from stopgen._campaign.record import Outcome
+from stopgen._readers.read import Source, read_runs
+from stopgen._readers.runs import Runs
+from stopgen._statistics.effort import Cost, effort_interval, observed_effort
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.weighted import Distribution, describe
+
+
+@dataclass(frozen=True)
+class Side:
+    """One campaign, up to the common cap. `metric` is over its whole runs."""
+
+    name: str
+    runs: int
+    successes: int
+    success_rate: float
+    success_rate_interval: Interval
+    effort: float | None
+    effort_interval: Interval | None
+    metric: Distribution | None
+    against_baseline: RankTest | None
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One campaign against the first. `log_rank_z` is above 0 if it succeeds sooner."""
+
+    name: str
+    success_difference: float
+    success_difference_interval: Interval
+    log_rank_z: float | None
+    log_rank_p: float | None
+    effort_ratio: float | None
+    effort_ratio_interval: Interval | None
+    metric: RankTest | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Result):
+    """What `compare` finds, with successes counted up to the common `cap`."""
+
+    cap: int
+    confidence: float
+    effort_unit: str
+    metric: str | None
+    baseline: float | None
+    campaigns: tuple[Side, ...]
+    contrasts: tuple[Contrast, ...]
+    warnings: tuple[str, ...]
+
+    def _title(self) -> str:
+        return f"Comparison at a common cap of {self.cap}"
+
+    def _tables(self) -> Iterator[Table]:
+        limits, unknown = level(self.confidence), (None, None)
+        sides, contrasts, first = self.campaigns, self.contrasts, self.campaigns[0].name
+        yield Table(
+            f"Success by generation {self.cap}",
+            ["", "Runs", "Solved", "Rate", *limits],
+            [
+                [s.name, s.runs, s.successes, s.success_rate, *s.success_rate_interval]
+                for s in sides
+            ],
+        )
+        yield Table(
+            f"Koza's effort, in {self.effort_unit}",
+            ["", "E", *limits],
+            [[s.name, s.effort, *(s.effort_interval or unknown)] for s in sides],
+        )
+        if contrasts:
+            yield Table(
+                f"Success against {first}",
+                ["", "Difference", *limits, "Log-rank z", "p"],
+                [
+                    [
+                        c.name,
+                        c.success_difference,
+                        *c.success_difference_interval,
+                        c.log_rank_z,
+                        c.log_rank_p,
+                    ]
+                    for c in contrasts
+                ],
+                f"A z above 0 means that it succeeds sooner than {first}.",
+            )
+            yield Table(
+                f"Effort over that of {first}",
+                ["", "Ratio", *limits],
+                [
+                    [c.name, c.effort_ratio, *(c.effort_ratio_interval or unknown)]
+                    for c in contrasts
+                ],
+            )
+        if self.metric is not None:
+            yield from self._metric_tables()
+
+    def _metric_tables(self) -> Iterator[Table]:
+        sides, first = self.campaigns, self.campaigns[0].name
+        quartiles: list[list[Cell]] = [
+            [s.name, d.count, d.lower_quartile, d.median, d.upper_quartile]
+            for s in sides
+            if (d := s.metric)
+        ]
+        yield Table(f"Metric {self.metric}", ["", "Runs", "Q1", "Median", "Q3"], quartiles)
+        for against, test, results in (
+            (first, "Mann-Whitney", [(c.name, c.metric) for c in self.contrasts]),
+            (
+                f"the baseline {self.baseline}",
+                "Wilcoxon",
+                [(s.name, s.against_baseline) for s in sides],
+            ),
+        ):
+            if rows := [(name, t.effect_size, t.statistic, t.p_value) for name, t in results if t]:
+                note = "A is the chance that a run's value is the higher one, with ties as halves."
+                yield Table(
+                    f"Metric {self.metric} against {against}", ["", "A", test, "p"], rows, note
+                )
+
+
+def compare(
+    *sources: Source,
+    cap: int | None = None,
+    metric: str | None = None,
+    baseline: float | None = None,
+    confidence: float = 0.9,
+    z: float = 0.99,
+) -> Comparison:
+    """Compare each set of runs with the first.
+
+    Args:
+        sources: One for each campaign: anything that `read_runs` takes, or what it returns.
+        cap: Count successes up to here. By default, as far as all the campaigns went.
+        metric: One of your metrics, "best" or "seconds", to compare by ranks.
+        baseline: A deterministic method's single value of that metric.
+        confidence, z: As for `report`.
+    """
+    confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
+    if baseline is not None and (
+        metric is None or math.isnan(_checks.number("baseline", baseline))
+    ):
+        raise ValueError(
+            "a baseline is a number, and needs the metric (--metric) that it is a value of"
+        )
+    if len(sources) < (2 if baseline is None else 1):
+        raise ValueError("compare needs two campaigns, or one and a baseline")
+    campaigns = _named_apart([read_runs(source) for source in sources])
+    cap = _common_cap(campaigns, cap)
+    costs = [evaluation_cost(runs, None, None) for runs in campaigns]
+    tables = [runs._counts.successes(cap) for runs in campaigns]
+    samples = [None if metric is None else _sample(runs, metric) for runs in campaigns]
+
+    sides = []
+    for runs, table, cost, sample in zip(campaigns, tables, costs, samples, strict=True):
+        cost = cost if cost and all(costs) else Cost(1, 1)
+        sides.append(
+            Side(
+                runs.name,
+                len(runs),
+                table.successes,
+                float(table.probability(cap)),
+                Interval(*map(float, table.band(cap, confidence))),
+                observed_effort(table, cost, z).effort if table.successes else None,
+                effort_interval(table, cost, z, confidence) if table.successes else None,
+                None if sample is None else describe(sample),
+                None if sample is None or baseline is None else against_baseline(sample, baseline),
+            )
+        )
+    first, *others = zip(sides, tables, samples, strict=True)
+    return Comparison(
+        cap=cap,
+        confidence=confidence,
+        effort_unit="evaluations" if all(costs) else "generations",
+        metric=metric,
+        baseline=None if baseline is None else float(baseline),
+        campaigns=tuple(sides),
+        contrasts=tuple(_contrast(other, first) for other in others),
+        warnings=tuple(_warnings(campaigns, costs, metric)),
+    )
+
+
+_Compared = tuple[Side, LifeTable, Floats | None]
+
+
+def _contrast(other: _Compared, first: _Compared) -> Contrast:
+    (a, a_table, a_sample), (b, b_table, b_sample) = other, first
+    z, p_value = log_rank(a_table, b_table) or (None, None)
+    ratio = ratio_interval = None
+    if a.effort and a.effort_interval and b.effort and b.effort_interval:
+        logs = np.log([[a.effort, *a.effort_interval], [b.effort, *b.effort_interval]])
+        ratio, ratio_interval = a.effort / b.effort, Interval(*map(math.exp, _difference(*logs)))
+    rates = (np.array([side.success_rate, *side.success_rate_interval]) for side in (a, b))
+    return Contrast(
+        a.name,
+        a.success_rate - b.success_rate,
+        _difference(*rates),
+        z,
+        p_value,
+        ratio,
+        ratio_interval,
+        None if a_sample is None or b_sample is None else against_sample(a_sample, b_sample),
+    )
+
+
+def _difference(a: Floats, b: Floats) -> Interval:
+    """The interval of a − b, from each one's estimate and limits (Newcombe's square-and-add)."""
+    centre = float(a[0] - b[0])
+    below, above = math.hypot(a[0] - a[1], b[2] - b[0]), math.hypot(a[2] - a[0], b[0] - b[1])
+    return Interval(centre - below, centre + above)
+
+
+def _named_apart(campaigns: list[Runs]) -> list[Runs]:
+    names = [runs.name for runs in campaigns]
+    return [
+        replace(runs, name=f"{runs.name} ({number})") if names.count(runs.name) > 1 else runs
+        for number, runs in enumerate(campaigns, 1)
+    ]
+
+
+def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
+    for runs in campaigns:
+        if not runs.estimator.runs:
+            raise ValueError(f"{runs.name} has no runs to compare")
+    shortest = min(campaigns, key=reach_of)
+    if cap is None:
+        return reach_of(shortest)
+    if (cap := _checks.generation("cap", cap)) > reach_of(shortest):
+        raise ValueError(f"the cap can be at most {reach_of(shortest)}, where {shortest.name} ends")
+    return cap
+
+
+def _sample(runs: Runs, metric: str) -> Floats:
+    ended = ~runs._columns.ended_as(Outcome.RUNNING)
+    samples = {
+        name: values[ended & ~np.isnan(values)] for name, values in metric_values(runs).items()
+    }
+    if len(samples.get(metric, ())) == 0:
+        known = ", ".join(repr(name) for name, values in samples.items() if len(values)) or "none"
+        raise ValueError(f"{runs.name} has no numeric metric {metric!r}; it has {known}")
+    return samples[metric]
+
+
+def _warnings(campaigns: list[Runs], costs: list[Cost | None], metric: str | None) -> Iterator[str]:
+    for runs in campaigns:
+        yield from (f"{runs.name}: {text}" for text in data_warnings(runs, epsilon=0.05))
+    if any(costs) and not all(costs):
+        yield "Not all of these record evaluations, so effort is in generations of any size."
+    if len(campaigns) > 2:
+        yield f"The p-values are not adjusted for making {len(campaigns) - 1} comparisons."
+    unsolved = (runs._columns.take(~runs._columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
+    caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
+    if metric is not None and len(caps) and caps.min() < caps.max():
+        yield (
+            f"Unsolved runs had caps from {caps.min():.0f} to {caps.max():.0f}, and {metric} was "
+            "measured where each stopped, so comparing it is unfair. Use one frozen cap for all."
+        )

@@ -1,0 +1,148 @@
+"""The part of a report on what a success costs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopgen._analysis.common import reach_of
+from stopgen._analysis.tables import Cell, Table, figure, level
+from stopgen._campaign.record import Outcome
+from stopgen._readers.runs import Runs
+from stopgen._statistics.effort import (
+    Cost,
+    Effort,
+    effort_interval,
+    least_effort,
+    observed_effort,
+    runs_needed,
+)
+from stopgen._statistics.families import LOGNORMAL
+from stopgen._statistics.fit import Fit
+from stopgen._statistics.types import Floats, Interval, Ints
+from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+
+_MOST_MODELLED_GENERATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class EffortCurve:
+    """The observed P(g), R(z) and I, without the ceiling, at each generation with a success."""
+
+    generation: tuple[int, ...]
+    probability: tuple[float, ...]
+    runs: tuple[float, ...]
+    individuals: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class EffortReport:
+    """Koza's effort for one success with probability `z`, in `unit`: evaluations or generations.
+
+    `interval` is that of `observed`. `over_successes` describes I at the generation of each
+    successful run. `expected_running_time` is the mean cost of a success when failed runs are
+    restarted at the horizon, and `success_effort` is the same in generations.
+    """
+
+    z: float
+    unit: str
+    cost: Cost
+    observed: Effort
+    observed_with_ceiling: Effort
+    modelled: Effort | None
+    modelled_with_ceiling: Effort | None
+    interval: Interval
+    over_successes: Distribution | None
+    expected_running_time: float
+    success_effort: float
+    curve: EffortCurve
+
+
+def effort_report(
+    runs: Runs, fit: Fit | None, evaluations: Cost | None, z: float, confidence: float
+) -> EffortReport:
+    """Needs a success."""
+    table, reach, cost = runs.estimator._table, reach_of(runs), evaluations or Cost(1, 1)
+    columns, generations = runs._columns, table.event_generations
+    needed = runs_needed(table.probability(generations), z)
+    individuals = needed * cost.through(generations)
+    solved_at = columns.generation[columns.ended_as(Outcome.SOLVED)]
+    length = float(runs._counts.endings(reach).mean_length(reach))
+    rate = float(table.probability(reach))
+    mean_cost = _mean_recorded_evaluations(runs, reach) or float(cost.through(length - 1))
+    modelled = _modelled(fit, table.last_generation) if fit else None
+    return EffortReport(
+        z=z,
+        unit="evaluations" if evaluations else "generations",
+        cost=cost,
+        observed=observed_effort(table, cost, z),
+        observed_with_ceiling=observed_effort(table, cost, z, ceiling=True),
+        modelled=least_effort(*modelled, cost, z) if modelled else None,
+        modelled_with_ceiling=least_effort(*modelled, cost, z, ceiling=True) if modelled else None,
+        interval=effort_interval(table, cost, z, confidence),
+        over_successes=describe(
+            individuals[generations.searchsorted(solved_at)],
+            inverse_censoring_weights(table, solved_at),
+        ),
+        expected_running_time=mean_cost / rate,
+        success_effort=length / rate,
+        curve=EffortCurve(
+            *(
+                tuple(v.tolist())
+                for v in (generations, table.probability(generations), needed, individuals)
+            )
+        ),
+    )
+
+
+def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
+    """The model's P(g) within the runs' reach, so that E is never an extrapolation."""
+    generations = np.arange(min(last, _MOST_MODELLED_GENERATIONS) + 1)
+    if last > _MOST_MODELLED_GENERATIONS:
+        later = np.geomspace(_MOST_MODELLED_GENERATIONS, last, 10_000).astype(np.int64)
+        generations = np.append(generations, later)
+    return generations, fit.asymptotic_success_rate * LOGNORMAL.cdf(generations, fit.mu, fit.sigma)
+
+
+def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:
+    """Over the runs that no cap cut short, each weighted for those that one did."""
+    columns = runs._columns
+    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
+    whole &= columns.generation >= 0
+    evaluations = columns.numbers("evaluations")[whole]
+    if np.isnan(evaluations).any():
+        return None
+    weights = inverse_censoring_weights(runs._counts.endings(reach), columns.generation[whole])
+    return float(np.average(evaluations, weights=weights))
+
+
+def effort_tables(report: EffortReport, confidence: float) -> Iterator[Table]:
+    def row(
+        label: str, effort: Effort | None, interval: tuple[Cell, Cell] = ("", "")
+    ) -> list[Cell]:
+        if effort is None:
+            return [label, None, "", "", None, None, None]
+        return [label, effort.effort, *interval, effort.generation, effort.probability, effort.runs]
+
+    first, step = figure(report.cost.first), figure(report.cost.step)
+    sizes = f"S = {step}" if first == step else f"{first} individuals at first, then S = {step}"
+    yield Table(
+        f"Koza's effort for z = {report.z:g}, in {report.unit}",
+        ["", "E", *level(confidence), "Generation", "P", "R"],
+        [
+            row("Observed", report.observed, report.interval),
+            row("Observed, ceiling", report.observed_with_ceiling),
+            row("Modelled", report.modelled),
+            row("Modelled, ceiling", report.modelled_with_ceiling),
+        ],
+        f"{sizes}. E is a minimum over noisy values, so it is biased low."
+        + (" For evaluations, give --population." if report.unit == "generations" else ""),
+    )
+    yield Table(
+        "Cost of a success, restarting failed runs",
+        ["", "Mean"],
+        [
+            [f"Expected running time (ERT), in {report.unit}", report.expected_running_time],
+            ["Success effort, in generations", report.success_effort],
+        ],
+    )

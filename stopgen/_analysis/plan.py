@@ -1,0 +1,286 @@
+"""From runs that you have, to the generations and runs that you need."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from stopgen import _checks
+from stopgen._analysis.common import (
+    criterion_for,
+    data_warnings,
+    evaluation_cost,
+    evidence_of,
+    headline,
+    mean_per_generation,
+)
+from stopgen._analysis.tables import Cell, Result, Table, figure
+from stopgen._campaign.health import horizon_warning
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.keep import Method
+from stopgen._readers.read import Source, read_runs
+from stopgen._readers.runs import Runs
+from stopgen._statistics.effort import Cost, observed_effort, runs_needed
+from stopgen._statistics.estimator import Estimator, fit_or_none
+from stopgen._statistics.fit import Fit
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.types import Error
+
+
+@dataclass(frozen=True)
+class AbsoluteCap:
+    """Where the chance of no success falls to ε. That takes an ε above the `floor`, 1 − SR.
+
+    `cap` holds at the plan's confidence, and is None unless the runs show it. `modelled_cap` is the
+    paper's Eq. 8 solved for G, which promises nothing, and is `extrapolated` if no run got there.
+    """
+
+    cap: int | None
+    modelled_cap: int | None
+    floor: float
+    extrapolated: bool
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """What it takes to know μ (the paper's Eq. 7) and P(H) to within ± so much."""
+
+    mu_within: float
+    successes_for_mu: int | None
+    runs_for_mu: int | None
+    success_rate_within: float
+    runs_for_success_rate: int
+
+
+@dataclass(frozen=True)
+class Restarts:
+    """The cheapest way to one success with probability `z`: `runs` runs, each to `cap`.
+
+    `cost` is that of them all, and `expected_cost` that of stopping at the first success, both in
+    `unit`. `cautious_runs` takes P(cap) at the low end of its interval.
+    """
+
+    z: float
+    cap: int
+    runs: int
+    cautious_runs: int
+    cost: float
+    expected_cost: float
+    unit: str
+
+
+@dataclass(frozen=True)
+class BudgetSplit:
+    """The `runs` runs to `cap` that fit `budget` and are likeliest to give a success."""
+
+    budget: float
+    unit: str
+    cap: int
+    runs: int
+    probability: float
+    expected_successes: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Result):
+    """What `plan` advises. `cap` is the standalone cap, or the horizon if none is safe yet."""
+
+    name: str
+    horizon: int
+    runs: int
+    successes: int
+    epsilon: float
+    confidence: float
+    cap: int
+    cap_epsilon: float | None
+    cap_reason: str
+    absolute: AbsoluteCap | None
+    sample_size: SampleSize
+    restarts: Restarts | None
+    budget: BudgetSplit | None
+    longer_horizon: int | None
+    warnings: tuple[str, ...]
+
+    def _title(self) -> str:
+        return f"Plan from {headline(self.name, self.runs, self.successes, self.horizon)}"
+
+    def _tables(self) -> Iterator[Table]:
+        yield self._generations_table()
+        size = self.sample_size
+        yield Table(
+            f"Runs for a precision, at {100 * self.confidence:g}% confidence",
+            ["", "Runs", "Successes"],
+            [
+                [f"μ to ± {size.mu_within:g} (Eq. 7)", size.runs_for_mu, size.successes_for_mu],
+                [f"Success rate to ± {size.success_rate_within:g}", size.runs_for_success_rate, ""],
+            ],
+        )
+        if r := self.restarts:
+            yield Table(
+                f"One success with probability {r.z:g}, at least cost in {r.unit}",
+                ["", "Cap", "Runs", "Cost at most", "Expected cost"],
+                [["Restarts", r.cap, r.runs, r.cost, r.expected_cost]],
+                f"P at that cap is an estimate: allow {r.cautious_runs:,} runs to be safe.",
+            )
+        if b := self.budget:
+            yield Table(
+                f"Best split of {figure(b.budget)} {b.unit}",
+                ["", "Cap", "Runs", "P(any success)", "Expected successes"],
+                [["Split", b.cap, b.runs, b.probability, b.expected_successes]],
+            )
+
+    def _generations_table(self) -> Table:
+        rows: list[list[Cell]] = [["Standalone cap", self.cap]]
+        note = f"Standalone cap: {self.cap_reason}."
+        if eq8 := self.absolute:
+            rows.append(["Absolute error, guarded", eq8.cap])
+            label = "Absolute error, Eq. 8" + " (extrapolated)" * eq8.extrapolated
+            rows.append([label, eq8.modelled_cap])
+            if eq8.modelled_cap is None:
+                note += f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, an extrapolation."
+        if self.longer_horizon is not None:
+            rows.append(["Longer horizon to try (extrapolated)", self.longer_horizon])
+        return Table(f"Generations for ε = {self.epsilon:g}", ["", "Generation"], rows, note)
+
+
+def plan(
+    source: Source,
+    *,
+    epsilon: float | None = None,
+    confidence: float | None = None,
+    method: Method = "guarded",
+    error: Error = "relative",
+    mu_within: float = 0.1,
+    success_rate_within: float = 0.05,
+    z: float = 0.99,
+    budget_evaluations: float | None = None,
+    budget_seconds: float | None = None,
+    population: int | None = None,
+    per_step: int | None = None,
+) -> Plan:
+    """How many generations and runs to use, judging by these runs.
+
+    Args:
+        source, epsilon, confidence, z, population, per_step: As for `report`.
+        method, error: As for `StoppingCriterion`.
+        mu_within, success_rate_within: The wanted half-widths of those intervals.
+        budget_evaluations, budget_seconds: One budget to split between runs and generations.
+    """
+    runs, z = read_runs(source), _checks.probability("z", z)
+    options = {"epsilon": epsilon, "confidence": confidence, "method": method, "error": error}
+    criterion = criterion_for(runs, goal="keep", **options)
+    estimator, cost = runs.estimator, evaluation_cost(runs, population, per_step)
+    decision, fit = criterion.decide(evidence_of(runs)), fit_or_none(estimator)
+    budget = _budget(runs, cost, budget_evaluations, budget_seconds)
+
+    longer, warnings = None, data_warnings(runs, criterion.epsilon)
+    if fit is not None:
+        longer = fit.suggested_horizon if estimator.success_rate is not None else None
+        warnings += horizon_warning(estimator, fit)
+    elif not estimator.successes:
+        longer = 2 * criterion.horizon
+        warnings.append("No run succeeded, so the longer horizon is only a guess: twice this one.")
+    split = _best_split(estimator._table, *budget) if budget else None
+    if budget and split is None:
+        warnings.append("No run succeeded within that budget, so there is no split to advise.")
+    return Plan(
+        name=runs.name,
+        horizon=runs.horizon,
+        runs=len(runs),
+        successes=estimator.successes,
+        epsilon=criterion.epsilon,
+        confidence=criterion.confidence,
+        cap=decision.cap,
+        cap_epsilon=decision.epsilon,
+        cap_reason=decision.reason,
+        absolute=_absolute_cap(runs, criterion, fit) if fit else None,
+        sample_size=_sample_size(estimator, criterion.confidence, mu_within, success_rate_within),
+        restarts=_restarts(runs, cost, z, criterion.confidence) if estimator.successes else None,
+        budget=split,
+        longer_horizon=longer,
+        warnings=tuple(warnings),
+    )
+
+
+def _absolute_cap(runs: Runs, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
+    safe = replace(criterion, error="absolute", method="guarded").decide(evidence_of(runs)).cap
+    modelled = fit.cap(criterion.epsilon, error="absolute")
+    return AbsoluteCap(
+        cap=safe if safe < criterion.horizon else None,
+        modelled_cap=modelled,
+        floor=1 - fit.asymptotic_success_rate,
+        extrapolated=modelled is not None and modelled > runs.estimator._table.last_generation,
+    )
+
+
+def _sample_size(
+    estimator: Estimator, confidence: float, mu_within: float, rate_within: float
+) -> SampleSize:
+    mu_within = _checks.positive("mu_within", mu_within)
+    rate_within = _checks.probability("success_rate_within", rate_within)
+    table, q = estimator._table, float(special.ndtri((1 + confidence) / 2))
+    rate, successes, runs = estimator.success_rate, None, None
+    if len(table.event_generations) > 1:
+        mass, log_t = -np.diff(table.survival), np.log(table.generations + 1)
+        variance = np.average((log_t - np.average(log_t, weights=mass)) ** 2, weights=mass)
+        successes = math.ceil(q**2 * variance / mu_within**2)
+        runs = math.ceil(successes / mass.sum() - 1e-9)
+    if rate is None or rate in (0, 1):  # the formula would ask for no runs: take the worst case
+        rate = float(np.clip(0.5, *estimator.success_rate_interval(confidence)))
+    runs_for_rate = math.ceil(q**2 * rate * (1 - rate) / rate_within**2)
+    return SampleSize(mu_within, successes, runs, rate_within, runs_for_rate)
+
+
+def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float) -> Restarts:
+    table, cost = runs.estimator._table, evaluations or Cost(1, 1)
+    best = observed_effort(table, cost, z, ceiling=True)
+    low, _ = table.band(best.generation, confidence)
+    length = runs._counts.endings(runs.horizon).mean_length(best.generation)
+    expected_runs = (1 - (1 - best.probability) ** best.runs) / best.probability
+    return Restarts(
+        z=z,
+        cap=best.generation,
+        runs=int(best.runs),
+        cautious_runs=int(runs_needed(low, z, ceiling=True)),
+        cost=best.effort,
+        expected_cost=float(expected_runs * cost.through(length - 1)),
+        unit="evaluations" if evaluations else "generations",
+    )
+
+
+def _budget(
+    runs: Runs, cost: Cost | None, evaluations: float | None, seconds: float | None
+) -> tuple[float, str, Cost] | None:
+    if evaluations is not None and seconds is not None:
+        raise ValueError("give a budget of evaluations or of seconds, not both")
+    if evaluations is not None:
+        if cost is None:
+            raise ValueError("these runs record no evaluations: give population= (--population)")
+        return _checks.positive("budget_evaluations", evaluations), "evaluations", cost
+    if seconds is None:
+        return None
+    if (pace := mean_per_generation(runs, "seconds")) is None:
+        raise ValueError("these runs record no times: give the budget in evaluations")
+    return _checks.positive("budget_seconds", seconds), "seconds", Cost(pace, pace)
+
+
+def _best_split(table: LifeTable, budget: float, unit: str, cost: Cost) -> BudgetSplit | None:
+    caps = table.event_generations
+    caps = caps[cost.through(caps) <= budget]
+    if len(caps) == 0:
+        return None
+    runs, solved = np.floor(budget / cost.through(caps)), table.probability(caps)
+    # P = 1 only means that every run so far was solved, and must not beat any number of runs.
+    log_failure = runs * np.log1p(-np.minimum(solved, 1 - 0.5 / table.runs))
+    best = int(np.argmin(log_failure))
+    probability = float(-np.expm1(log_failure[best]))
+    return BudgetSplit(
+        budget,
+        unit,
+        int(caps[best]),
+        int(runs[best]),
+        probability,
+        float(runs[best] * solved[best]),
+    )

@@ -1,0 +1,231 @@
+"""The statistics of a set of runs, for a paper."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from stopgen import _checks
+from stopgen._analysis.common import (
+    criterion_for,
+    data_warnings,
+    evaluation_cost,
+    evidence_of,
+    headline,
+)
+from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
+from stopgen._analysis.goodness import Goodness, goodness_of, goodness_table
+from stopgen._analysis.tables import Cell, Result, Table, level
+from stopgen._campaign.health import horizon_warning
+from stopgen._campaign.record import Outcome
+from stopgen._criteria.decision import plural
+from stopgen._readers.read import Source, read_runs
+from stopgen._readers.runs import Runs
+from stopgen._statistics.estimator import fit_or_none
+from stopgen._statistics.fit import Fit
+from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """μ, σ and SR by one fit."""
+
+    mu: float
+    mu_interval: Interval
+    sigma: float
+    sigma_interval: Interval
+    asymptotic_success_rate: float
+    asymptotic_success_rate_interval: Interval
+
+
+@dataclass(frozen=True)
+class MetricReport:
+    all_runs: Distribution | None
+    solved_runs: Distribution | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Result):
+    """What `report` finds. A figure that the runs cannot tell is None.
+
+    `success_rate` is the measured P(H), and `cap` the standalone cap. `mu`, `sigma` and
+    `asymptotic_success_rate` repeat those of `censored_fit`.
+    """
+
+    name: str
+    horizon: int
+    confidence: float
+    runs: int
+    successes: int
+    success_rate: float | None
+    success_rate_interval: Interval
+    cap: int
+    cap_reason: str
+    mu: float | None
+    sigma: float | None
+    asymptotic_success_rate: float | None
+    identified: bool | None
+    censored_fit: Parameters | None
+    moments_fit: Parameters | None
+    generations_to_success: Distribution | None
+    evaluations_to_success: Distribution | None
+    goodness_of_fit: Goodness | None
+    effort: EffortReport | None
+    metrics: Mapping[str, MetricReport]
+    warnings: tuple[str, ...]
+
+    def _title(self) -> str:
+        return headline(self.name, self.runs, self.successes, self.horizon)
+
+    def _tables(self) -> Iterator[Table]:
+        yield Table(
+            "Success",
+            ["", "Estimate", *level(self.confidence)],
+            [
+                ["Success rate, P(H)", self.success_rate, *self.success_rate_interval],
+                ["Standalone cap", self.cap, "", ""],
+                *_fit_rows("censored fit", self.censored_fit),
+                *_fit_rows("moments fit", self.moments_fit),
+            ],
+            f"Cap: {self.cap_reason}."
+            + (" The censored fit's SR is an extrapolation." if self.censored_fit else ""),
+        )
+        yield from _distribution_table(
+            "Successful runs",
+            {
+                "Generation": self.generations_to_success,
+                "Evaluations": self.evaluations_to_success,
+                "Koza's I": self.effort.over_successes if self.effort else None,
+                **{f"{name} (metric)": metric.solved_runs for name, metric in self.metrics.items()},
+            },
+        )
+        yield from _distribution_table(
+            "Metrics of all runs", {name: metric.all_runs for name, metric in self.metrics.items()}
+        )
+        if self.goodness_of_fit:
+            yield goodness_table(self.goodness_of_fit)
+        if self.effort:
+            yield from effort_tables(self.effort, self.confidence)
+
+
+def report(
+    source: Source,
+    *,
+    epsilon: float | None = None,
+    confidence: float | None = None,
+    z: float = 0.99,
+    population: int | None = None,
+    per_step: int | None = None,
+) -> Report:
+    """Success rate, fits, effort and metrics of a set of runs, allowing for their caps.
+
+    Args:
+        source: Anything that `read_runs` takes, or what it returns.
+        epsilon, confidence: By default the campaign's own, or else 0.05 and 0.9.
+        z: The probability of one success that Koza's effort is for.
+        population: Individuals in generation 0. By default, the mean evaluations a generation.
+        per_step: Individuals in each later generation or steady-state step, if that differs.
+    """
+    runs, z = read_runs(source), _checks.probability("z", z)
+    criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
+    estimator, columns, confidence = runs.estimator, runs._columns, criterion.confidence
+    cost = evaluation_cost(runs, population, per_step)
+    fit = fit_or_none(estimator, confidence=confidence)
+    decision = criterion.decide(evidence_of(runs))
+
+    solved = columns.take(columns.ended_as(Outcome.SOLVED))
+    weights = inverse_censoring_weights(estimator._table, solved.generation)
+    evaluations = describe(solved.numbers("evaluations"), weights)
+    if evaluations is None and cost is not None:
+        evaluations = describe(cost.through(solved.generation), weights)
+    metrics = _metrics(runs, weights)
+    return Report(
+        name=runs.name,
+        horizon=runs.horizon,
+        confidence=confidence,
+        runs=len(runs),
+        successes=estimator.successes,
+        success_rate=estimator.success_rate,
+        success_rate_interval=estimator.success_rate_interval(confidence),
+        cap=decision.cap,
+        cap_reason=decision.reason,
+        mu=fit.mu if fit else None,
+        sigma=fit.sigma if fit else None,
+        asymptotic_success_rate=fit.asymptotic_success_rate if fit else None,
+        identified=fit.identified if fit else None,
+        censored_fit=_parameters(fit),
+        moments_fit=_parameters(fit_or_none(estimator, "moments", confidence)),
+        generations_to_success=describe(solved.generation.astype(float), weights),
+        evaluations_to_success=evaluations,
+        goodness_of_fit=goodness_of(estimator._table, fit) if fit else None,
+        effort=effort_report(runs, fit, cost, z, confidence) if estimator.successes else None,
+        metrics=metrics,
+        warnings=(
+            *data_warnings(runs, criterion.epsilon),
+            *horizon_warning(estimator, fit),
+            *_censoring_warning(runs, bool(metrics)),
+        ),
+    )
+
+
+def metric_values(runs: Runs) -> dict[str, Floats]:
+    """The numeric metrics, with the best fitness and the time among them."""
+    columns = runs._columns
+    values = {
+        "best": columns.numbers("best"),
+        "seconds": columns.numbers("seconds"),
+        **columns.metrics,
+    }
+    return {name: column for name, column in values.items() if column.dtype != object}
+
+
+def _metrics(runs: Runs, weights: Floats) -> dict[str, MetricReport]:
+    solved = runs._columns.ended_as(Outcome.SOLVED)
+    ended = ~runs._columns.ended_as(Outcome.RUNNING)
+    reports = {
+        name: MetricReport(describe(values[ended]), describe(values[solved], weights))
+        for name, values in metric_values(runs).items()
+    }
+    return {name: metric for name, metric in reports.items() if metric.all_runs}
+
+
+def _censoring_warning(runs: Runs, has_metrics: bool) -> Iterator[str]:
+    table = runs.estimator._table
+    if early := int(table.censored[table.generations < runs.horizon].sum()):
+        biased = "the moments fit and the metrics of all runs" if has_metrics else "the moments fit"
+        yield (
+            f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
+            f"except {biased}."
+        )
+
+
+def _parameters(fit: Fit | None) -> Parameters | None:
+    if fit is None:
+        return None
+    return Parameters(
+        fit.mu,
+        fit.mu_interval,
+        fit.sigma,
+        fit.sigma_interval,
+        fit.asymptotic_success_rate,
+        fit.asymptotic_success_rate_interval,
+    )
+
+
+def _fit_rows(name: str, fit: Parameters | None) -> list[list[Cell]]:
+    if fit is None:
+        return []
+    return [
+        [f"μ, {name}", fit.mu, *fit.mu_interval],
+        [f"σ, {name}", fit.sigma, *fit.sigma_interval],
+        [f"SR, {name}", fit.asymptotic_success_rate, *fit.asymptotic_success_rate_interval],
+    ]
+
+
+def _distribution_table(title: str, rows: Mapping[str, Distribution | None]) -> Iterator[Table]:
+    cells: list[list[Cell]] = [
+        [name, d.count, d.lower_quartile, d.median, d.upper_quartile, d.mean, d.variance]
+        for name, d in rows.items()
+        if d is not None
+    ]
+    if cells:
+        yield Table(title, ["", "Runs", "Q1", "Median", "Q3", "Mean", "Variance"], cells)

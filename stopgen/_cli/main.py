@@ -1,0 +1,50 @@
+"""The entry point. It exits with 0, with 1 if the input or the store fails, and 2 for bad usage."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from stopgen._cli import analyses
+from stopgen._errors import StopgenError
+from stopgen._text import printable
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="stopgen",
+        description="Budgets and statistics for campaigns of evolutionary runs.",
+        epilog="Exit codes: 0 on success, 1 if the input or the store fails, 2 for bad usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"stopgen {version('stopgen')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    analyses.add_commands(commands)
+    _survive_narrow_encodings()
+    args = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+            args.command(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `head`: not an error, and nothing more can be said
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (StopgenError, ValueError, OSError, ImportError) as error:
+        _complain(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _complain(message: str) -> None:
+    print(f"stopgen: {printable(message)}", file=sys.stderr)
+
+
+def _survive_narrow_encodings() -> None:
+    """Files and pipes get UTF-8, even on Windows, and a terminal what it can show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="replace")

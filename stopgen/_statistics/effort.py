@@ -1,0 +1,70 @@
+"""Koza's computational effort ("Genetic Programming", 1992).
+
+R(g) = ln(1 − z) / ln(1 − P(g)), at least 1      runs for one success with probability z
+I(g) = R(g) · (evaluations of one run to g)      E = min I(g)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.types import Floats, Interval, Ints
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a run evaluates: `first` individuals in generation 0, and `step` in each later one."""
+
+    first: float
+    step: float
+
+    def through(self, generation: ArrayLike) -> Floats:
+        return self.first + self.step * np.asarray(generation, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """E, the generation where I is least, and P and R there."""
+
+    effort: float
+    generation: int
+    probability: float
+    runs: float
+
+
+def runs_needed(probability: ArrayLike, z: float, ceiling: bool = False) -> Floats:
+    """R: infinite where P is 0."""
+    with np.errstate(divide="ignore"):
+        runs: Floats = np.maximum(
+            np.log1p(-z) / -np.abs(np.log1p(-np.asarray(probability, dtype=float))), 1
+        )
+    return np.ceil(runs - 1e-9) if ceiling else runs  # R = 2.0000000001 is a rounding error
+
+
+def least_effort(
+    generations: Ints, probability: Floats, cost: Cost, z: float, ceiling: bool = False
+) -> Effort:
+    runs = runs_needed(probability, z, ceiling)
+    individuals = runs * cost.through(generations)
+    best = int(np.argmin(individuals))
+    return Effort(
+        float(individuals[best]),
+        int(generations[best]),
+        float(probability[best]),
+        float(runs[best]),
+    )
+
+
+def observed_effort(table: LifeTable, cost: Cost, z: float, ceiling: bool = False) -> Effort:
+    """Needs a success. Between successes P stays and the cost grows, so only they matter."""
+    generations = table.event_generations
+    return least_effort(generations, table.probability(generations), cost, z, ceiling)
+
+
+def effort_interval(table: LifeTable, cost: Cost, z: float, confidence: float) -> Interval:
+    """The least I along each edge of the band of P(g). Needs a success."""
+    generations = table.event_generations
+    low, high = table.band(generations, confidence)
+    return Interval(*(least_effort(generations, edge, cost, z).effort for edge in (high, low)))

@@ -1,0 +1,129 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import stopgen
+from simulation import DATA, NEVER, campaign_of, lognormal_times, play, recorded_times
+
+ANT, MUX = DATA / "ecj-ant.csv", DATA / "ecj-mux6.csv"
+
+
+def test_plan_gives_the_standalone_cap_and_the_textbook_sizes():
+    plan, times = stopgen.plan(ANT, mu_within=0.05), recorded_times("ecj-ant")
+    estimator, q, rate = stopgen.read_runs(ANT).estimator, stats.norm.ppf(0.95), 366 / 2315
+    assert plan.cap == stopgen.StoppingCriterion(horizon=100).decide(estimator).cap
+    successes = math.ceil((q * np.log(times[times <= 100] + 1).std() / 0.05) ** 2)
+    assert plan.sample_size.successes_for_mu == successes
+    assert plan.sample_size.runs_for_mu == math.ceil(successes / rate)
+    assert plan.sample_size.runs_for_success_rate == math.ceil(q**2 * rate * (1 - rate) / 0.05**2)
+    assert (plan.absolute.cap, plan.absolute.modelled_cap, plan.longer_horizon) == (None, None, 200)
+
+
+def test_plan_solves_equation_8_and_marks_extrapolation():
+    absolute, fit = stopgen.plan(MUX).absolute, stopgen.read_runs(MUX).estimator.fit()
+    t = math.exp(fit.mu + fit.sigma * stats.norm.ppf(0.95 / fit.asymptotic_success_rate))
+    assert (absolute.modelled_cap, absolute.extrapolated) == (math.ceil(t) - 1, False)
+    assert np.mean(recorded_times("ecj-mux6") > absolute.cap) <= 0.05
+    short = stopgen.plan(
+        campaign_of(lognormal_times(np.random.default_rng(0), 2000, rate=1), 30, 30)
+    )
+    assert short.absolute.modelled_cap > 30
+    assert "Eq. 8 (extrapolated)" in str(short)
+
+
+def test_restarts_and_the_budget_split_beat_every_other_choice():
+    plan, times = stopgen.plan(ANT, z=0.9, budget_evaluations=60_000), recorded_times("ecj-ant")
+    choices = [
+        (g, runs, 1 - np.mean(times > g) ** runs) for g in range(101) for runs in range(1, 99)
+    ]
+    cost, cap, runs = min((runs * 500 * (g + 1), g, runs) for g, runs, p in choices if p >= 0.9)
+    assert (plan.restarts.cost, plan.restarts.cap, plan.restarts.runs) == (cost, cap, runs)
+    assert plan.restarts.expected_cost < cost and plan.restarts.cautious_runs > runs
+    best = max((p, g, runs) for g, runs, p in choices if runs * 500 * (g + 1) <= 60_000)
+    assert (plan.budget.probability, plan.budget.cap, plan.budget.runs) == pytest.approx(best)
+    assert stopgen.plan(ANT, budget_seconds=10).budget.unit == "seconds"
+
+
+def test_plan_without_a_success_guesses_nothing_but_a_longer_horizon():
+    plan = stopgen.plan(campaign_of([NEVER] * 10, 100, population=5), budget_evaluations=1000)
+    assert (plan.cap, plan.restarts, plan.budget, plan.longer_horizon) == (100, None, None, 200)
+    assert plan.sample_size.runs_for_mu is None and plan.sample_size.runs_for_success_rate > 100
+
+
+@pytest.fixture
+def pair():
+    rng = np.random.default_rng(0)
+    times = lognormal_times(rng, 150), lognormal_times(rng, 120, mu=2.6, rate=0.7)
+    sizes = rng.integers(5, 30, 150), rng.integers(9, 34, 120)
+    campaigns = [
+        campaign_of(t, horizon, horizon, name, 10, {"size": size})
+        for t, horizon, name, size in zip(times, (100, 40), "ab", sizes, strict=True)
+    ]
+    return campaigns, times, sizes
+
+
+def test_compare_agrees_with_scipy(pair):
+    campaigns, times, sizes = pair
+    result = stopgen.compare(*campaigns, metric="size", baseline=15)
+    (contrast,), (a, b) = result.contrasts, result.campaigns
+    assert (result.cap, a.success_rate, b.success_rate) == pytest.approx(
+        (40, *(np.mean(t <= 40) for t in times))
+    )
+    data = [stats.CensoredData.right_censored(np.minimum(t, 40), t > 40) for t in times]
+    assert contrast.log_rank_p == pytest.approx(stats.logrank(*data).pvalue)
+    assert contrast.log_rank_z > 0 and contrast.success_difference_interval.low > 0
+    assert (
+        contrast.effort_ratio_interval.low
+        < contrast.effort_ratio
+        < contrast.effort_ratio_interval.high
+        < 1
+    )
+    assert contrast.metric.p_value == pytest.approx(stats.mannwhitneyu(sizes[1], sizes[0]).pvalue)
+    assert contrast.metric.effect_size == pytest.approx(
+        (np.sign(sizes[1][:, None] - sizes[0]).mean() + 1) / 2
+    )
+    assert a.against_baseline.p_value == pytest.approx(stats.wilcoxon(sizes[0] - 15).pvalue)
+    assert "caps from 40 to 100" in result.warnings[-1]
+
+
+def test_equal_campaigns_seldom_look_different():
+    pool, rng, missed = recorded_times("ecj-regression"), np.random.default_rng(1), np.zeros(2)
+    for _ in range(100):
+        (contrast,) = stopgen.compare(
+            *(campaign_of(rng.choice(pool, 60), 100) for _ in "ab")
+        ).contrasts
+        ratio, difference = contrast.effort_ratio_interval, contrast.success_difference_interval
+        missed += not ratio.low <= 1 <= ratio.high, not difference.low <= 0 <= difference.high
+    assert np.all((missed > 0) & (missed <= 13))
+
+
+def test_compare_says_what_it_cannot_do(pair):
+    with pytest.raises(ValueError, match="at most 40, where b ends"):
+        stopgen.compare(*pair[0], cap=50)
+    with pytest.raises(ValueError, match=r"no numeric metric 'depth'; it has .*'size'"):
+        stopgen.compare(*pair[0], metric="depth")
+    with pytest.raises(ValueError, match="two campaigns, or one and a baseline"):
+        stopgen.compare(pair[0][0])
+
+
+@pytest.mark.parametrize("options", [{"epsilon": 0.1}, {"goal": "restart"}, {"method": "paper"}])
+def test_replay_is_what_a_real_campaign_would_have_done(options):
+    times = recorded_times("ecj-regression")[:200]
+    result = stopgen.replay(campaign_of(times, 150, 150), **options)
+    real = stopgen.Campaign(horizon=150, **options)
+    real._policy._phase = np.random.default_rng(0).random()
+    play(real, times)
+    summary = real.summary()
+    assert (result.in_order.generations, result.in_order.successes) == (
+        summary.generations,
+        summary.successes,
+    )
+    assert result.full.generations == (np.minimum(times, 150) + 1).sum()
+    assert result.shuffled_mean.share_saved > 0.3
+
+
+def test_replay_refuses_runs_that_were_cut_short():
+    with pytest.raises(ValueError, match="use --horizon 30"):
+        stopgen.replay(campaign_of([5, NEVER, NEVER], [100, 30, 100]))
