@@ -2,20 +2,70 @@
 
 import argparse
 
+from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._readers.runs import Runs
 
+_COLUMNS = {
+    "run": "names each run",
+    "generation": "holds the generation",
+    "solved": "says whether the run is solved",
+    "fitness": "is compared with the target",
+    "evaluations": "counts evaluations",
+    "seconds": "holds the time taken",
+}
+
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("input")
-    group.add_argument("--name")
-    group.add_argument("--horizon", type=int)
-    group.add_argument("--population", type=int)
-    group.add_argument("--group-by")
+    add = parser.add_argument_group(
+        "input", "Most sources need none of these. Where one is needed, the error names it."
+    ).add_argument
+    add("--name", help="the campaign, in a store that holds several")
+    add(
+        "--horizon",
+        type=int,
+        metavar="G",
+        help="the last generation, counted from 0: failures without a generation ran this far, "
+        "and longer runs are cut here (default: the furthest any run went or was allowed)",
+    )
+    add("--population", type=int, metavar="N", help="individuals a generation")
+    add(
+        "--group-by",
+        metavar="COLUMN",
+        help="one set of runs for each value of a column, or of 'file' or 'folder'; put commas "
+        "between several",
+    )
+    add("--target", type=float, metavar="FITNESS", help="the fitness that counts as success")
+    add("--tolerance", type=float, metavar="X", help="how far short of the target still counts")
+    add("--direction", choices=["min", "max"], help="whether a lower or higher fitness is better")
+    add(
+        "--gave-up",
+        action=argparse.BooleanOptionalAction,
+        help="whether a rule of your own, as on stagnation, ended the failures that stop before "
+        "the horizon (default: they were cut short, and might still have succeeded)",
+    )
+    add(
+        "--first-generation",
+        type=int,
+        choices=[0, 1],
+        help="the source's number for the initial population",
+    )
+    add("--failure-value", type=float, metavar="G", help="a generation that means 'never solved'")
+    add("--rows", choices=["runs", "generations"], help="what one row of a table is")
+    add(
+        "--cumulative",
+        action=argparse.BooleanOptionalAction,
+        help="whether a log's evaluations and seconds are totals so far",
+    )
+    for role, meaning in _COLUMNS.items():
+        add(f"--{role}-column", metavar="COLUMN", help=f"the column that {meaning}")
+    add("--sheet", help="the sheet of a workbook")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: '.' or ','")
 
 
 def load(sources: list[str], args: argparse.Namespace) -> list[Runs]:
-    options = {name: getattr(args, name) for name in ("name", "horizon", "population")}
+    """All the sources as one set of runs, or as one for each group."""
+    options = {name: getattr(args, name) for name in OPTION_NAMES}
     if args.group_by is None:
         return [read_runs(sources, **options)]
     return read_groups(sources, args.group_by, **options)

@@ -1,58 +1,72 @@
 """From any source to a set of runs."""
 
-import csv
-import os
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
+from stopgen._readers.assemble import assemble, split
+from stopgen._readers.options import Options, ReadOptions
+from stopgen._readers.paths import POOLED_FOLDERS
+from stopgen._readers.runs import Runs
+from stopgen._readers.sources import Reading, Source
 
-from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.record import Outcome
-from stopgen._readers.runs import CODE, Columns, Runs, with_horizon
-from stopgen._readers.stored import read_campaign, read_store
-from stopgen._stores import is_store
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-Source = Runs | Campaign | str | os.PathLike[str] | Sequence[Any]
+__all__ = ["ReadOptions", "Source", "read_groups", "read_runs"]
 
 
-def read_runs(
-    source: Source,
-    *,
-    name: str | None = None,
-    horizon: int | None = None,
-    population: int | None = None,
-) -> Runs:
-    """The runs in a campaign, a store or a table."""
-    if isinstance(source, Runs):
-        runs = source
-    elif isinstance(source, Campaign):
-        runs = read_campaign(source)
-    elif not isinstance(source, str | os.PathLike):
-        (only,) = source
-        runs = read_runs(only, name=name)
-    elif is_store(os.fspath(source)):
-        runs = read_store(os.fspath(source), name)
-    else:
-        runs = _read_csv(Path(source))
-    runs = runs if horizon is None else with_horizon(runs, horizon)
-    return runs if population is None else replace(runs, _population=population)
+def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
+    """Read the runs of one set-up.
+
+    Where a source leaves the meaning open, `InputError` names the line and the option that
+    settles it. What had to be assumed is in the result's `warnings`.
+
+    Args:
+        source: A campaign or its store; a file, folder or glob of tables (CSV, TSV, JSON Lines,
+            xlsx) or of DEAP, ECJ or IOHprofiler logs; a DataFrame; a DEAP Logbook; `Runs`; or a
+            list of these, which together make one set.
+        name: The campaign, in a store that holds several.
+        horizon: The last generation, counted from 0. Failures without a generation ran this far,
+            and longer runs are cut here. By default, the furthest any run went or was allowed.
+        population: Individuals a generation. IOHprofiler logs need it.
+        target: The fitness that counts as success.
+        tolerance: How far short of the target still counts.
+        direction: "min" or "max": whether a lower or a higher fitness is better.
+        gave_up: True if your own rule ended the failures that stop before the horizon, so that
+            they would never have succeeded. By default they are censored, with a warning.
+        first_generation: 0 or 1: the source's number for the initial population.
+        failure_value: A generation, such as 9999, that stands for "never solved".
+        rows: "runs" or "generations": what one row of a table is.
+        cumulative: Whether a log's evaluations and seconds are totals so far.
+        run_column, generation_column, solved_column, fitness_column, evaluations_column,
+            seconds_column: The name of a column, where it is not a usual one.
+        sheet: The sheet of a workbook.
+        decimal: "." or ",": the decimal mark, for numbers such as 1,234.
+
+    >>> from stopgen import Campaign
+    >>> campaign = Campaign(horizon=50, name="ant")
+    >>> campaign.start_run().report(12, solved=True)
+    True
+    >>> read_runs(campaign)
+    <Runs 'ant': 1 runs, 1 solved, horizon 50>
+    """
+    checked = Options.checked(options)
+    if isinstance(source, Runs) and checked == Options():
+        return source
+    reading = Reading(source, checked)
+    return assemble(reading.name, reading.batches, reading.notes, checked)
 
 
-def read_groups(source: Source, group_by: str, **options: Any) -> list[Runs]:
-    """One set of runs for each value of a column."""
-    raise NotImplementedError
+def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]") -> list[Runs]:
+    """Read one set of runs for each value of a column, in the order of first appearance.
 
-
-def _read_csv(path: Path) -> Runs:
-    rows = list(csv.DictReader(path.read_text().splitlines()))
-    table = {name: np.array([float(row[name]) for row in rows]) for name in rows[0]}
-    generation = table["generation"].astype(np.int64)
-    horizon = int(generation.max())
-    outcome = np.where(table["solved"] == 1, CODE[Outcome.SOLVED], CODE[Outcome.CAPPED])
-    names = {"evaluations": "evaluations", "cpu_seconds": "seconds"}
-    optional = {field: table[name] for name, field in names.items() if name in table}
-    columns = Columns(outcome.astype(np.uint8), generation, np.full(len(rows), horizon), optional)
-    return with_horizon(Runs(path.stem, horizon, columns), horizon)
+    Args:
+        source, options: As for `read_runs`. Without `horizon`, each group has its own.
+        group_by: A column or a campaign's metric; "file" or "folder"; for IOHprofiler logs,
+            "algorithm", "function" or "dimension"; or several of these with commas between.
+    """
+    if not isinstance(group_by, str):
+        raise TypeError(f"group_by must be the name of a column, got {group_by!r}")
+    checked = Options.checked(options, group_by)
+    reading = Reading(source, checked)
+    notes = [note for note in reading.notes if not note.text.startswith(POOLED_FOLDERS)]
+    return [assemble(name, part, notes, checked) for name, part in split(reading.batches).items()]

@@ -1,0 +1,166 @@
+"""Joins the runs of all sources into one set, or one for each group, and settles the horizon."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stopgen._campaign.record import Outcome
+from stopgen._errors import InputError
+from stopgen._readers import names
+from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
+from stopgen._readers.layout import codes
+from stopgen._readers.options import Options, option
+from stopgen._readers.runs import CODE, Column, Columns, Runs, with_horizon
+from stopgen._readers.table import Note, listed, shown
+
+
+def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
+    """The batches of each group, in the order in which the groups first appear."""
+    groups = defaultdict(list)
+    for batch in batches:
+        if batch.groups is None or not len(batch):
+            continue
+        numbers = codes(batch.groups)
+        order = np.argsort(numbers, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            lines = None if batch.lines is None else batch.lines[rows]
+            part = replace(batch, columns=batch.columns.take(rows), reach=batch.reach[rows])
+            groups[batch.groups[rows[0]]].append(replace(part, lines=lines, groups=None))
+    return groups
+
+
+def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options) -> Runs:
+    _refuse_mixed_set_ups(batches)
+    notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
+    horizon = options.horizon
+    if horizon is None:
+        stated = (batch.criterion.horizon for batch in batches if batch.criterion)
+        horizon = max([*(int(batch.reach.max(initial=0)) for batch in batches), *stated])
+    parts = [_settled(batch, horizon, options, notes) for batch in batches]
+    columns = parts[0] if len(parts) == 1 else _joined(parts, batches)
+    if any(batch.lines is not None for batch in batches):  # not again for runs already read
+        notes += _pooled_set_ups(name, columns, batches)
+    populations = {batch.population for batch in batches}
+    criteria = [batch.criterion for batch in batches]
+    runs = Runs(
+        name,
+        horizon,
+        columns,
+        _warnings(notes),
+        options.population or (populations.pop() if len(populations) == 1 else None),
+        criteria[0] if criteria.count(criteria[0]) == len(criteria) else None,
+    )
+    return runs if options.horizon is None else with_horizon(runs, horizon)
+
+
+def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) -> Columns:
+    """The columns with an outcome for each failure and a cap for each run."""
+    old = batch.columns
+    failed, unknown = old.outcome == FAILED, old.cap == UNKNOWN_CAP
+    cap = np.where(unknown, horizon, old.cap)
+    early = failed & (old.generation < np.minimum(cap, horizon))
+    outcome = old.outcome.copy()
+    outcome[failed] = CODE[Outcome.CAPPED]
+    outcome[failed & (old.generation >= horizon)] = CODE[Outcome.HORIZON]
+    if options.gave_up:
+        outcome[early] = CODE[Outcome.GAVE_UP]
+    elif options.gave_up is None and early.any():
+        text = (
+            f"A failed run that ended before the horizon ({horizon}) counts as cut short, so that "
+            "it might still have succeeded. If a rule of your own stopped it, as on stagnation, "
+            f"that overstates the success rate: say {option('gave_up', True)}. "
+            f"{option('gave_up', False)} confirms the present reading."
+        )
+        notes.append(Note(batch.place(int(early.argmax())), text))
+    was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
+    return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))
+
+
+def _joined(parts: Sequence[Columns], batches: Sequence[Batch]) -> Columns:
+    sizes = [len(part.outcome) for part in parts]
+    optional = _stacked([part.optional for part in parts], sizes)
+    ids = optional.get("id")
+    if (
+        ids is None
+        or not all("id" in p.optional for p in parts)
+        or codes(ids).max(initial=-1) + 1 < len(ids)
+    ):
+        optional["id"] = np.array([i for batch in batches for i in _full_ids(batch)], dtype=object)
+    return Columns(
+        np.concatenate([part.outcome for part in parts]),
+        np.concatenate([part.generation for part in parts]),
+        np.concatenate([part.cap for part in parts]),
+        optional,
+        _stacked([part.metrics for part in parts], sizes),
+    )
+
+
+def _full_ids(batch: Batch) -> list[str]:
+    ids = batch.columns.optional.get("id")
+    if ids is None and len(batch) == 1:
+        return [batch.label]
+    own = [None] * len(batch) if ids is None else ids.tolist()
+    return [f"{batch.label}:{row if i is None else i}" for row, i in enumerate(own, 1)]
+
+
+def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dict[str, Column]:
+    result = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        pieces = [
+            part[name] if name in part else np.full(size, np.nan)
+            for part, size in zip(parts, sizes, strict=True)
+        ]
+        if any(piece.dtype == object for piece in pieces):
+            pieces = [p if p.dtype == object else _as_objects(p) for p in pieces]
+        result[name] = np.concatenate(pieces)
+    return result
+
+
+def _as_objects(numbers: Column) -> Column:
+    result = numbers.astype(object)
+    result[np.isnan(numbers)] = None
+    return result
+
+
+def _refuse_mixed_set_ups(batches: Sequence[Batch]) -> None:
+    set_ups = {batch.set_up: batch.origin for batch in batches if batch.set_up}
+    if len(set_ups) > 1:
+        raise InputError(
+            f"{list(set_ups.values())[1]}, line 1: the logs are of different set-ups "
+            f"({listed(set_ups, 4)}): name one .json file, or tell them apart with "
+            f"{option('group_by', 'algorithm,function,dimension')}"
+        )
+
+
+def _copies(batches: Sequence[Batch]) -> Iterable[Note]:
+    seen: dict[int, str] = {}
+    for batch in batches:
+        if len(batches) > 1 and len(np.unique(batch.columns.generation)) > 3:
+            content = hash(batch.columns.generation.tobytes())
+            if content in seen:
+                yield Note(batch.origin, f"Its runs seem to be those of {seen[content]} again.")
+            seen[content] = batch.origin
+
+
+def _pooled_set_ups(name: str, columns: Columns, batches: Sequence[Batch]) -> Iterable[Note]:
+    for metric, column in columns.metrics.items():
+        is_text = column.dtype == object
+        if is_text and names.tells_set_up(metric) and len(set(column) - {None}) > 1:
+            yield Note(
+                batches[0].origin if len(batches) == 1 else name,
+                f"Runs that differ in {shown(metric)} are pooled. To keep them apart, use "
+                f"{option('group_by')}.",
+            )
+
+
+def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:
+    places: dict[str, dict[str, None]] = defaultdict(dict)
+    for note in notes:
+        places[note.text][note.place] = None
+    warnings = []
+    for text, (place, *others) in places.items():
+        more = f" (and {len(others):,} more)" if others else ""
+        warnings.append(f"{place}{more}: {text}" if place else text)
+    return tuple(warnings)

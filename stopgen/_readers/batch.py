@@ -1,0 +1,42 @@
+"""The runs of one source, before the horizon of the whole set is known."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stopgen._campaign.record import Outcome
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._readers.cells import Mask
+from stopgen._readers.runs import CODE, Column, Columns
+from stopgen._readers.table import Note
+from stopgen._statistics.types import Ints
+
+UNKNOWN_CAP = -1
+FAILED = 255  # stands for an outcome that depends on the horizon
+
+
+@dataclass
+class Batch:
+    origin: str
+    columns: Columns
+    reach: Ints  # how far each run went or was allowed to go
+    lines: Ints | None = None
+    unit: str = "line"
+    groups: Column | None = None
+    notes: list[Note] = field(default_factory=list)
+    label: str = ""  # tells its runs from those of other sources
+    set_up: str | None = None  # where the source states one, so that two are never pooled
+    population: int | None = None
+    criterion: StoppingCriterion | None = None
+
+    def __len__(self) -> int:
+        return len(self.reach)
+
+    def place(self, row: int) -> str:
+        return (
+            self.origin if self.lines is None else f"{self.origin}, {self.unit} {self.lines[row]}"
+        )
+
+
+def outcomes(solved: Mask) -> Column:
+    return np.where(solved, np.uint8(CODE[Outcome.SOLVED]), np.uint8(FAILED))

@@ -1,0 +1,147 @@
+"""What a column's name says about its meaning."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from stopgen._readers.options import Direction, Options, option
+from stopgen._readers.table import Table, listed, shown
+
+METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
+EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit", "reason", "note")
+
+_STEP = "(generation|gen|iteration|iter|update)s?"
+_HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
+_OF_SUCCESS = f"{_STEP}(of|to|at|until)?{_HIT}|{_HIT}(at|in)?{_STEP}|{_HIT}at|firstsuccess"
+_SECONDS_IN = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60}
+_SECONDS_IN |= {"h": 3600, "hours": 3600, "s": 1, "sec": 1, "secs": 1, "seconds": 1}
+_TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
+_TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
+
+# For each role, patterns from the surest down. Only the first that matches any column counts.
+_PATTERNS = {
+    "run": (
+        "run(id|no|nr|num|number|index|idx|name)?",
+        "(trial|replicate|replication|repetition|repeat|rep)(id|no|nr|num|number)?",
+        "(random|rng)?seed",
+        "job(id)?|id",
+    ),
+    "generation": (
+        f"(last|final|end)?(generation|gen)(no|nr|num|number)?|{_OF_SUCCESS}",
+        "generations|gens",
+        "iterations?|iter|(n|num)(gen|generation)s?",
+    ),
+    "solved": (
+        "(is|was)?(solved|success|successful|succeeded)|solutionfound|foundsolution",
+        "found|hit|target(reached|hit|met)|(reached|hit)target",
+        "outcome",
+        "status|result",
+    ),
+    "fitness": (
+        "best|best(sofar)?(fitness|fit|f|value|score|objective)(sofar)?|bestsofar|fopt",
+        "fitness|fit",
+        "(best)?(error|loss)",
+    ),
+    "evaluations": (
+        "(total|cumulative)(evaluations|evals)",
+        "(n|num|fitness|function|f)?(evaluations|evals)|neval|nfev|nfe",
+    ),
+    "seconds": ("(cpu|wall|elapsed|total)?(seconds|secs)", f"{_TIME}(?:{_TIME_UNIT})?"),
+}
+_ROLES = {role: [re.compile(p) for p in patterns] for role, patterns in _PATTERNS.items()}
+_SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
+
+
+def key(name: str) -> str:
+    """The name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def stem(name: str) -> str:
+    """The key, less a remark in brackets."""
+    return "" if name.startswith(METRIC_PREFIX) else key(re.sub(r"[(\[][^()\[]*[)\]]$", "", name))
+
+
+def role_of(name: str, options: Options) -> str | None:
+    for role in _ROLES:
+        chosen = getattr(options, f"{role}_column")
+        if chosen is not None and key(chosen) == key(name):
+            return role
+    text = stem(name)
+    return next((role for role, ps in _ROLES.items() if any(p.fullmatch(text) for p in ps)), None)
+
+
+def candidates(names: Iterable[str], role: str) -> list[str]:
+    stems = {name: stem(name) for name in names}
+    for pattern in _ROLES[role]:
+        if found := [name for name, text in stems.items() if pattern.fullmatch(text)]:
+            return found
+    return []
+
+
+def matching(names: Iterable[str], wanted: str) -> list[str]:
+    """The columns that a user may mean by a name."""
+    names = list(names)
+    exact = [name for name in names if name in (wanted, METRIC_PREFIX + wanted)]
+    return exact[:1] or [name for name in names if key(name) == key(wanted)]
+
+
+def named(table: Table, wanted: str, option_name: str) -> str:
+    found = matching(table.columns, wanted)
+    if len(found) != 1:
+        raise table.error(
+            None,
+            f"there is no column {shown(wanted)}: give {option(option_name)} one of "
+            f"{listed(table.columns, 30)}",
+        )
+    return found[0]
+
+
+def column_for(table: Table, role: str, options: Options) -> str | None:
+    """The column that the user named for a role, or else the only one whose name fits."""
+    if (wanted := getattr(options, f"{role}_column")) is not None:
+        return named(table, wanted, f"{role}_column")
+    taken = {key(getattr(options, f"{other}_column") or "") for other in _ROLES}
+    found = candidates((name for name in table.columns if key(name) not in taken), role)
+    if len(found) > 1:
+        problem = f"{listed(found)} could each be the {role} column"
+        advice = f"choose with {option(role + '_column')}"
+        if role in ("run", "generation", "solved") or options.target is not None:
+            raise table.error(None, f"{problem}: {advice}")
+        table.note(None, f"{problem}, so they are kept as metrics: {advice}.")
+    return found[0] if len(found) == 1 else None
+
+
+def is_export(table: Table) -> bool:
+    return {"run", "outcome", "generation", "cap", "horizon"} <= table.columns.keys()
+
+
+def tells_of_success(name: str) -> bool:
+    """Whether a generation column is that of a success only, as "solved_at" is."""
+    return re.fullmatch(_OF_SUCCESS, stem(name)) is not None
+
+
+def tells_set_up(name: str) -> bool:
+    return _SET_UP.fullmatch(key(name)) is not None
+
+
+def direction_of(name: str) -> Direction | None:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    for direction, telling in _TELLING_WORDS:
+        if telling.intersection(words):
+            return direction
+    return None
+
+
+_TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
+    ("min", {"error", "loss", "standardized"}),
+    ("max", {"adjusted", "hits", "accuracy"}),
+    ("min", {"min", "minimum"}),
+    ("max", {"max", "maximum"}),
+)
+
+
+def seconds_in_unit(name: str) -> float:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    joined = re.fullmatch(_TIME + _TIME_UNIT, key(name))
+    return _SECONDS_IN.get(joined[1] if joined else "".join(words[-1:]), 1)

@@ -1,0 +1,107 @@
+"""What the user can say about a source, where the source does not say it itself."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypedDict
+
+from stopgen import _checks
+
+Direction = Literal["min", "max"]
+Rows = Literal["runs", "generations"]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `read_runs`, which describes them."""
+
+    name: str | None
+    horizon: int | None
+    population: int | None
+    target: float | None
+    tolerance: float | None
+    direction: Direction | None
+    gave_up: bool | None
+    first_generation: int | None
+    failure_value: float | None
+    rows: Rows | None
+    cumulative: bool | None
+    run_column: str | None
+    generation_column: str | None
+    solved_column: str | None
+    fitness_column: str | None
+    evaluations_column: str | None
+    seconds_column: str | None
+    sheet: str | None
+    decimal: Literal[".", ","] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    name: str | None = None
+    horizon: int | None = None
+    population: int | None = None
+    target: float | None = None
+    tolerance: float = 0.0
+    direction: Direction | None = None
+    gave_up: bool | None = None
+    first_generation: int | None = None
+    failure_value: float | None = None
+    rows: Rows | None = None
+    cumulative: bool | None = None
+    run_column: str | None = None
+    generation_column: str | None = None
+    solved_column: str | None = None
+    fitness_column: str | None = None
+    evaluations_column: str | None = None
+    seconds_column: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    group_by: str | None = None
+
+    @classmethod
+    def checked(cls, given: Mapping[str, object], group_by: str | None = None) -> "Options":
+        if unknown := [name for name in given if name not in OPTION_NAMES]:
+            raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(OPTION_NAMES)}")
+        values = {**given, "group_by": group_by}
+        return cls(**{name: _checked(name, v) for name, v in values.items() if v is not None})
+
+
+OPTION_NAMES = tuple(field.name for field in fields(Options) if field.name != "group_by")
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the command line and as Python spell it, for a message."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{flag} ({name}=)"
+    if isinstance(value, bool):
+        return f"{flag if value else '--no-' + flag[2:]} ({name}={value})"
+    return f"{flag} {value} ({name}={value!r})"
+
+
+_CHOICES = {"direction": ("min", "max"), "rows": ("runs", "generations"), "decimal": (".", ",")}
+
+
+def _checked(name: str, value: object) -> Any:
+    if name in _CHOICES:
+        return _checks.choice(name, value, _CHOICES[name])
+    if name == "horizon":
+        return _checks.generation(name, value)
+    if name == "population":
+        return _checks.generation(name, value, minimum=1)
+    if name in ("gave_up", "cumulative"):
+        return _checks.flag(name, value)
+    if name == "first_generation":
+        if _checks.whole(name, value) > 1:
+            raise ValueError(f"first_generation must be 0 or 1, got {value!r}")
+        return _checks.whole(name, value)
+    if name in ("target", "tolerance", "failure_value"):
+        number = _checks.number(name, value)
+        if not math.isfinite(number):
+            raise ValueError(f"{name} must be a finite number, got {value!r}")
+        if name == "tolerance" and number < 0:
+            raise ValueError(f"tolerance must be 0 or more, got {value!r}")
+        return number
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text, got {value!r}")
+    return value

@@ -1,0 +1,80 @@
+"""From a file, a folder or a glob to the files that are meant."""
+
+import glob
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from stopgen._errors import InputError
+from stopgen._readers import ioh, limits
+from stopgen._readers.options import option
+from stopgen._readers.table import Note, listed
+from stopgen._stores import is_store
+from stopgen._text import printable
+
+POOLED_FOLDERS = "The runs come from several folders."
+
+_SUFFIXES = re.compile(r"\.(csv|tsv|tab|txt|log|out|stats?|dat|jsonl?|ndjson|xls[xm])")
+_NEVER_RUNS = re.compile(r"\.|~\$|(readme|licen[cs]e|requirements)\b|__|thumbs\.db", re.I)
+
+
+def expand(text: str, notes: list[Note]) -> list[Path]:
+    path = Path(text).expanduser()
+    if text and path.exists():
+        return _files(path, notes)
+    if not glob.has_magic(text):
+        raise InputError(f"{printable(text) or 'an empty path'}: there is no such file or folder")
+    matches = _limited(text, map(Path, glob.iglob(_pattern(path), recursive=True)))  # noqa: PTH207
+    if not matches:
+        raise InputError(f"{printable(text)}: no file matches")
+    return [file for match in matches for file in _files(match, notes)]
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem(path: Path) -> str:
+    return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def _pattern(path: Path) -> str:
+    """Brackets in the name of a folder that exists are no wildcards."""
+    base = next((parent for parent in path.parents if parent.is_dir()), Path())
+    return str(Path(glob.escape(str(base))) / path.relative_to(base))
+
+
+def _files(path: Path, notes: list[Note]) -> list[Path]:
+    if is_store(str(path)):
+        return [path]
+    if not path.is_dir():
+        return ioh.data_files(path) if path.match(ioh.INDEX_PATTERN) else [path]
+    origin = printable(str(path))
+    below = [
+        entry
+        for entry in _limited(origin, path.rglob("*"))
+        if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
+    ]
+    if indexes := [entry for entry in below if entry.match(ioh.INDEX_PATTERN)]:
+        return [file for index in indexes for file in ioh.data_files(index)]
+    readable = [entry for entry in below if _SUFFIXES.fullmatch(suffix(entry))]
+    readable = [entry for entry in readable if suffix(entry) != ".json"] or readable
+    files = [entry for entry in readable if entry.parent == path] or readable
+    if not files:
+        found = f", only {listed((entry.name for entry in below), 5)}" if below else ""
+        raise InputError(f"{origin} holds no tables or logs{found}: name the files, or use a glob")
+    if skipped := sorted(set(below) - set(files)):
+        left_out = listed((str(entry.relative_to(path)) for entry in skipped), 5)
+        notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
+    if 1 < len({file.parent for file in files}) < len(files):
+        advice = f"If they are different set-ups, use {option('group_by', 'folder')}."
+        notes.append(Note(origin, f"{POOLED_FOLDERS} {advice}"))
+    return files
+
+
+def _limited(origin: str, paths: Iterable[Path]) -> list[Path]:
+    """In the order in which people count: run2 before run10."""
+    found = list(islice(paths, limits.MAX_FILES + 1))
+    limits.check(printable(origin), len(found), limits.MAX_FILES, "files")
+    return sorted(found, key=lambda p: re.sub(r"\d+", lambda m: m[0].zfill(20), str(p)))

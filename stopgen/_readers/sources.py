@@ -1,0 +1,148 @@
+"""Reads each of the things that a source may be or hold."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Protocol
+
+from stopgen._campaign.campaign import Campaign
+from stopgen._errors import InputError
+from stopgen._readers import limits, paths
+from stopgen._readers.batch import Batch
+from stopgen._readers.formats import read_file, runs_from_table
+from stopgen._readers.frames import is_frame, read_frame
+from stopgen._readers.logbooks import is_logbook, read_logbook
+from stopgen._readers.options import Options
+from stopgen._readers.runs import Runs
+from stopgen._readers.stored import batch_of, read_campaign, read_store
+from stopgen._readers.table import Note
+from stopgen._stores import is_server, is_store
+from stopgen._text import printable
+
+
+class Frame(Protocol):
+    @property
+    def iloc(self) -> Any: ...
+
+
+Source = Runs | Campaign | str | os.PathLike[str] | Frame | Iterable[Any]
+
+_CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
+
+
+class Reading:
+    """All that a source holds."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self._options = options
+        self.batches: list[Batch] = []
+        self.notes: list[Note] = []
+        self.files: dict[Path, Batch] = {}
+        self._names: list[str] = []
+        self._runs = 0
+        self._ecj_forms: dict[str, Path] = {}
+        items = list(_items(source))
+        if not items:
+            raise InputError("there are no sources to read")
+        for number, item in enumerate(items, 1):
+            self._read(item, f" {number}" if len(items) > 1 else "")
+        self._label_files()
+
+    @property
+    def name(self) -> str:
+        names = list(dict.fromkeys(self._names))
+        if len(names) > 1 and len(self.files) == len(self.batches):
+            return Path(os.path.commonpath(list(self.files))).name or "runs"
+        return " + ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+
+    def _read(self, item: Any, number: str) -> None:
+        options = self._options
+        if isinstance(item, Runs | Campaign):
+            self._add_runs(item if isinstance(item, Runs) else read_campaign(item))
+        elif isinstance(item, str | os.PathLike):
+            self._read_location(os.fspath(item))
+        else:
+            kind = "logbook" if is_logbook(item) else "DataFrame"
+            origin = kind + number
+            table = (
+                read_logbook(item, origin)
+                if is_logbook(item)
+                else read_frame(item, origin, options)
+            )
+            self._add(runs_from_table(table, {}, options)).label = origin
+            self._names.append(kind)
+
+    def _read_location(self, text: str) -> None:
+        if is_server(text):
+            self._add_runs(read_store(text, self._options.name))
+            return
+        if _CONNECTION.match(text) and not os.path.lexists(text):
+            # The text is not repeated, as it may hold a password.
+            raise InputError("a source is a path, or a URL that starts with postgresql://")
+        kinds: dict[str, Path] = {}
+        for path in paths.expand(text, self.notes):
+            if path.resolve() in self.files:
+                continue
+            if is_store(str(path)):
+                self.files[path.resolve()] = self._add_runs(
+                    read_store(str(path), self._options.name)
+                )
+                continue
+            kind, batch = read_file(path, self._options)
+            self.files[path.resolve()] = self._add(batch)
+            self._names.append(_name(Path(text).expanduser(), path))
+            _refuse_second(kinds, kind, path)
+            if kind.startswith("ECJ"):
+                _refuse_second(self._ecj_forms, kind, path)
+
+    def _add_runs(self, runs: Runs) -> Batch:
+        self._names.append(runs.name)
+        return self._add(batch_of(runs, self._options))
+
+    def _add(self, batch: Batch) -> Batch:
+        self._runs += len(batch)
+        limits.check("the input", self._runs, limits.MAX_ROWS, "runs")
+        self.batches.append(batch)
+        return batch
+
+    def _label_files(self) -> None:
+        stems = {paths.stem(path) for path in self.files}
+        root = os.path.commonpath(list(self.files)) if len(stems) < len(self.files) else None
+        for path, batch in self.files.items():
+            batch.label = path.relative_to(root).as_posix() if root else paths.stem(path)
+
+
+def _items(source: object) -> Iterator[object]:
+    is_one = isinstance(source, Runs | Campaign | str | os.PathLike)
+    if is_one or is_frame(source) or is_logbook(source):
+        yield source
+    elif (
+        isinstance(source, Iterable)
+        and not isinstance(source, bytes | dict)
+        and not hasattr(source, "read")
+    ):
+        for item in source:
+            yield from _items(item)
+    else:
+        raise TypeError(
+            "a source is a path, a Campaign, Runs, a DataFrame, a Logbook or a list of these, "
+            f"got a {type(source).__name__}"
+        )
+
+
+def _name(given: Path, file: Path) -> str:
+    if given.is_dir():
+        return given.resolve().name
+    return paths.stem(given if given.exists() else file)
+
+
+def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:
+    """Files of two formats side by side are often the same runs twice."""
+    kinds.setdefault(kind, path)
+    if len(kinds) > 1:
+        found = " and ".join(f"{printable(str(file))} is {name}" for name, file in kinds.items())
+        raise InputError(
+            f"{found}, and they may hold the same runs: choose one format with a glob, or name "
+            "each file"
+        )
