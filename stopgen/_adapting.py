@@ -133,6 +133,20 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
     return result
 
 
+def check_resumable(subject: str, has_evolved: bool, run_id: RunId | None) -> None:
+    """For frameworks whose objects carry on from where they stopped."""
+    if has_evolved and run_id is None and open_slot.get() is None:
+        raise ValueError(
+            f"this {subject} has evolved already: give the run_id of the run that it resumes, or "
+            f"make a new {subject} for a new run"
+        )
+
+
+def add_seconds(run: Run, seconds: float) -> None:
+    """Count work that had to be done before the run could start."""
+    run._earlier_seconds += seconds
+
+
 def is_same_campaign(one: Campaign, other: Campaign) -> bool:
     return one._is_same(other)
 
