@@ -1,8 +1,13 @@
 """One driver for each way of using an adapter. The contract suite runs on all of them."""
 
-from adapter_drivers import for_deap, for_pymoo
+from adapter_drivers import for_deap, for_gplearn, for_pygad, for_pymoo
 from adapter_drivers.base import Driver, Objective
 
-DRIVERS: list[Driver] = [*for_deap.DRIVERS, *for_pymoo.DRIVERS]
+DRIVERS: list[Driver] = [
+    *for_deap.DRIVERS,
+    *for_pymoo.DRIVERS,
+    *for_pygad.DRIVERS,
+    *for_gplearn.DRIVERS,
+]
 
 __all__ = ["DRIVERS", "Driver", "Objective"]

@@ -29,6 +29,12 @@ class Driver(ABC):
 
     name: str
     warns_of_short_budget = True
+    can_minimise = True  # if not, the driver negates the objective and the target
+    accepts_nan = True  # if not, the framework itself raises on a NaN fitness
+
+    def as_fitness(self, value):
+        """The fitness that the framework sees for this objective value."""
+        return value if self.can_minimise else -value
 
     @abstractmethod
     def stock(self, objective, seed, last):

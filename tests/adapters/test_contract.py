@@ -40,7 +40,7 @@ def assert_ended(driver, campaign, state, outcome, generation):
     (record,) = campaign.records()
     stock_state, values = stock(driver, generation)
     assert (record.outcome, record.generation) == (outcome, generation)
-    assert (record.evaluations, record.best) == (len(values), min(values))
+    assert (record.evaluations, record.best) == (len(values), driver.as_fitness(min(values)))
     assert state == stock_state
 
 
@@ -66,7 +66,8 @@ def test_one_lucky_evaluation_meets_a_negative_target(driver, generation):
     campaign = Campaign(horizon=HORIZON)
     _, adapter = driver.adapted(campaign, objective, SEED, HORIZON, target=-7)
     record = adapter.run.record
-    assert (record.outcome, record.generation, record.best) == ("solved", generation, -7)
+    assert (record.outcome, record.generation) == ("solved", generation)
+    assert record.best == driver.as_fitness(-7)
 
 
 @pytest.mark.parametrize("cap", [0, 3])
@@ -127,12 +128,18 @@ def test_an_exception_is_recorded_and_reaches_the_user(driver, error, outcome):
 def test_nan_never_succeeds(driver, kind):
     campaign = Campaign(horizon=HORIZON, frozen_cap=0)
     target = {"target": 1e300} if kind == "value" else {"solved": driver.reaches(1e300)}
-    driver.adapted(campaign, Objective(lambda *_: math.nan), SEED, HORIZON, **target)
-    assert [(one.outcome, one.best) for one in campaign.records()] == [("capped", None)]
+    with nullcontext() if driver.accepts_nan else pytest.raises(ValueError, match="NaN"):
+        driver.adapted(campaign, Objective(lambda *_: math.nan), SEED, HORIZON, **target)
+    outcome = "capped" if driver.accepts_nan else "crashed"
+    assert [(one.outcome, one.best) for one in campaign.records()] == [(outcome, None)]
 
 
 def test_nan_hides_no_success(driver):
     objective = Objective(lambda number, value: -7.0 if number == 4 else math.nan)
+    if not driver.accepts_nan:
+        with pytest.raises(ValueError, match="NaN"):  # without stopgen too, so nothing is hidden
+            driver.stock(objective, SEED, HORIZON)
+        return
     _, adapter = driver.adapted(Campaign(horizon=HORIZON), objective, SEED, HORIZON, target=-7)
     assert (adapter.run.record.outcome, adapter.run.record.generation) == ("solved", 0)
     assert driver.value_of(adapter.winner) == -7
@@ -151,7 +158,8 @@ def test_another_target_is_refused(driver):
     campaign = Campaign(horizon=HORIZON, frozen_cap=0)
     for same in (-1, -1.0, np.int64(-1)):
         driver.adapted(campaign, Objective(), SEED, HORIZON, target=same)
-    with pytest.raises(SetupMismatchError, match=r"at most -1.*at most -2"):
+    both = r"at most -1.*at most -2" if driver.can_minimise else r"at least 1.*at least 2"
+    with pytest.raises(SetupMismatchError, match=both):
         driver.adapted(campaign, Objective(), SEED, HORIZON, target=-2)
     assert len(campaign.records()) == 3
 
