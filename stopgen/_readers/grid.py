@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from stopgen._errors import InputError
@@ -11,7 +11,6 @@ from stopgen._readers.options import Options, option
 from stopgen._readers.spelling import Value
 from stopgen._readers.table import Note, Row, Table, table_of
 
-_UNIT = re.compile(r"[(\[].*[)\]]|[-#%]|m?s|secs?|seconds|min|h|count|units?|n|bool|text", re.I)
 _RULE = re.compile(r"[-=:+| ]{3,}|```\w*")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 
@@ -42,7 +41,8 @@ def find_header(head: Sequence[Row], options: Options) -> Header | None:
         if has_numbers and len(roles) < 2:
             continue
         fits = any(len(below) == len(cells) for _, below in rows[index + 1 : index + 4])
-        header = Header("generation" in roles, len(texts) > 1, fits, len(roles), -line)
+        is_split = len(texts) > 1 or (fits and len(cells) > 1)
+        header = Header("generation" in roles, is_split, fits, len(roles), -line)
         best = header if best is None else max(best, header)
     return best
 
@@ -63,19 +63,20 @@ def read_grid(
     written = next(rows)[1]
     titles = [spelling.label(cell) or "" for cell in written]
     titles[0] = re.sub(r"^#\s+", "", titles[0])
-    if (below := next(rows, None)) and _holds_units(below[1]):
-        units = [(spelling.label(cell) or "").strip("()[]") for cell in below[1]]
+    below, notes = list(islice(rows, 5)), []
+    if below and _holds_units(titles, below[0][1], below[1:]):
+        line, cells = below.pop(0)
+        notes.append(Note(f"{origin}, {unit} {line}", "The row is taken as units, not as a run."))
+        units = [(spelling.label(cell) or "").strip("()[]") for cell in cells]
         units += [""] * len(titles)
         titles = [
             f"{title} ({unit})" if unit and names.candidates([title], "seconds") else title
             for title, unit in zip(titles, units, strict=False)
         ]
-    elif below:
-        rows = chain([below], rows)
     body = _Body(f"{origin}, {unit}", written, may_be_short)
-    table = table_of(origin, titles, body.rows(rows))
+    table = table_of(origin, titles, body.rows(chain(below, rows)))
     table.header_line, table.unit, table.blank_line = header.line, unit, body.blank_line
-    table.notes += body.notes
+    table.notes += notes + body.notes
     return table
 
 
@@ -151,6 +152,21 @@ def _is_number(text: str) -> bool:
     return spelling.number(text) is not None and any(map(str.isdigit, text))
 
 
-def _holds_units(cells: Sequence[Value]) -> bool:
-    texts = [text for text in map(spelling.label, cells) if text]
-    return all(map(_UNIT.fullmatch, texts)) and any(text not in "-nN" for text in texts)
+def _holds_units(titles: list[str], cells: Sequence[Value], below: Sequence[Row]) -> bool:
+    """Whether a row has words over columns of numbers, and no figure or verdict of its own."""
+    texts = [spelling.label(cell) or "" for cell in cells]
+    if any(
+        _is_number(text) or (len(text) > 1 and spelling.flag(text) is not None) for text in texts
+    ):
+        return False
+    # A dash is "no unit" where a run must have a value, but may be a failure elsewhere.
+    never_blank = {"", *names.candidates(titles, "run"), *names.candidates(titles, "solved")}
+    if any(
+        text == "-" and title in never_blank for title, text in zip(titles, texts, strict=False)
+    ):
+        return True
+    return any(
+        spelling.number(text) is None and _is_number(spelling.label(under) or "")
+        for _, row in below
+        for text, under in zip(texts, row, strict=False)
+    )

@@ -111,7 +111,7 @@ def _rows(file: TextFile) -> Iterator[Row]:
 
 
 def _spent(table: Table, scenario: _Scenario, logged: Ints) -> Ints:
-    """Each run's evaluations. Its rows are its improvements, so the last may be far from its end."""
+    """Each run's evaluations. Its rows are improvements, so the last may be far from its end."""
     if scenario.evaluations is None:
         table.note(None, "Without its .json file, each run is taken to end at its last row.")
         return logged

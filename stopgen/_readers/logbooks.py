@@ -104,7 +104,7 @@ class _Text:
                         number, "the columns change: put each logbook in its own file"
                     )
                 continue
-            if len(cells) != width and not self._could_be_row(line, cells):
+            if not self._could_be_row(line, cells):
                 continue
             if broken:
                 raise self._error(broken, f"the row does not have the header's {width} columns")
@@ -125,7 +125,11 @@ class _Text:
             self._note(1, "Two runs in the file are the same. If one was printed twice, remove it.")
 
     def _could_be_row(self, line: str, cells: list[str]) -> bool:
-        return "\t" in line if self._has_tabs else not any(cell.isalpha() for cell in cells)
+        if self._has_tabs and "\t" in line:
+            return True
+        if len(cells) == len(self.words):
+            return sum(cell.isalpha() for cell in cells) <= len(cells) / 2
+        return not self._has_tabs and not any(cell.isalpha() for cell in cells)
 
     def _split(self, line: str) -> list[str]:
         if self._has_tabs and "\t" in line:

@@ -106,7 +106,7 @@ def _note_doubts(table: Table, roles: Roles, order: Ints, after_gap: Ints, matte
     if len(after_gap):
         table.note(
             int(order[after_gap[0]]),
-            "The generations just before this success were not logged, so it may have come earlier.",
+            "Generations just before this success were not logged, so it may have come earlier.",
         )
     if table.has_six_digits and roles.fitness is not None and roles.by_target:
         unclear = hidden_by_rounding(roles.fitness)[order] & matters

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stopgen._campaign.record import Outcome
+from stopgen._errors import InputError
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.cells import Floats, Mask
@@ -89,10 +90,10 @@ def _ends(table: Table, roles: Roles, options: Options) -> tuple[Floats, Mask]:
 def _implied_success(table: Table, roles: Roles, marked: Mask, options: Options) -> Mask:
     """With no column for it, a run is solved if it has a generation."""
     name = roles.generation_column
-    if roles.ids is None and table.blank_line is not None:
-        table.header_line = table.blank_line
-        raise table.error(
-            None, "an empty row could be a failed run or just a gap: write NA in it, or remove it"
+    if roles.ids is None and table.blank_line is not None and not marked.any():
+        raise InputError(
+            f"{table.origin}, {table.unit} {table.blank_line}: an empty row could be a failed run "
+            "or just a gap: write NA in it, or remove it"
         )
     if not marked.any() and options.failure_value is None:
         last = roles.generation == roles.generation.max()

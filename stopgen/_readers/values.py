@@ -134,6 +134,8 @@ def is_missing(column: Column) -> Mask:
 
 def _decimal_mark(table: Table, name: str, options: Options, whole: bool = False) -> str:
     """Whether 1.234 and 1,234 are fractions or thousands, by the column and then by the table."""
+    if names.is_export(table) and table.separator != ";" and options.decimal is None:
+        return "."
     cells = table.columns[name]
     example = next(cells.with_two_readings(), None)
     if options.decimal is not None or example is None:
@@ -147,7 +149,7 @@ def _decimal_mark(table: Table, name: str, options: Options, whole: bool = False
     if is_no_fraction and (mark == "," or table.separator == ";"):
         return other
     shown_marks = set().union(*(column.decimal_marks() for column in table.columns.values()))
-    if len(shown_marks) == 1:
+    if shown_marks == {mark} or (shown_marks == {other} and (whole or table.separator == ";")):
         return shown_marks.pop()
     if mark == "." and table.separator != ";" and "," not in shown_marks:
         return mark

@@ -1,0 +1,144 @@
+"""Stores, folders and lists of sources, the options, and what is refused."""
+
+import argparse
+import gzip
+import pickle
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stopgen import Campaign, read_groups, read_runs
+from stopgen._cli.inputs import add_input_options, load
+from stopgen._errors import InputError
+from stopgen._readers import limits
+from stopgen._readers.options import OPTION_NAMES, ReadOptions
+
+
+def test_stores(store, ends):
+    campaign = Campaign(store, horizon=80, epsilon=0.1, name="ant")
+    for generation, kind in ((4, "a"), (9, "b")):
+        campaign.start_run().report(generation, solved=True, metrics={"kind": kind})
+    for source in (campaign, store):
+        runs = read_runs(source)
+        assert (runs.name, runs.horizon, ends(runs)) == ("ant", 80, [(True, 4), (True, 9)])
+        assert runs._criterion == campaign.criterion
+    assert ends(read_runs(store, horizon=5)) == [(True, 4), (False, 5)]
+    assert [(group.name, len(group)) for group in read_groups(store, "kind")] == [
+        ("a", 1),
+        ("b", 1),
+    ]
+    campaign.close()
+
+
+def test_a_mistyped_url_is_not_repeated():
+    with pytest.raises(InputError, match="postgresql://") as error:
+        read_runs("postgresql+psycopg://me:secret@127.0.0.1/runs")
+    assert "secret" not in str(error.value)
+
+
+def test_folders_and_globs(tmp_path):
+    folder = tmp_path / "pilot [1]"
+    folder.mkdir()
+    for number in (10, 2, 1):
+        (folder / f"run{number}.csv").write_text(f"solved,gen\n1,{number}\n")
+    (folder / "README.txt").write_text("Three runs")
+    for source in (folder, folder / "run*.csv", [folder, folder / "run2.csv"]):
+        runs = read_runs(source)
+        assert [(r.id, r.generation) for r in runs] == [("run1", 1), ("run2", 2), ("run10", 10)]
+        assert (runs.name, runs.warnings) == ("pilot [1]", ())
+    assert [group.name for group in read_groups(folder, "file")] == ["run1", "run2", "run10"]
+    (folder / "run3.o123").write_text("solved,gen\n1,3\n")
+    assert "Not read: 'run3.o123'" in read_runs(folder).warnings[0]
+    (folder / "all.jsonl").write_text('{"solved": 1, "gen": 1}')
+    with pytest.raises(InputError, match="the same runs"):
+        read_runs(folder)
+
+
+def test_mixed_sources(write):
+    first = read_runs(write("run,solved,gen,tag\n1,1,3,a\n", "a.csv"))
+    assert read_runs(first) is first
+    runs = read_runs([first, write("run,solved,gen,size\n1,0,9,5\n", "b.csv")])
+    assert [(run.id, run.metrics) for run in runs] == [("a:1", {"tag": "a"}), ("b:1", {"size": 5})]
+    assert runs.horizon == 9
+
+
+def test_command_line(samples):
+    parser = argparse.ArgumentParser()
+    add_input_options(parser)
+    assert set(vars(parser.parse_args([]))) == {*OPTION_NAMES, "group_by"}
+    assert set(ReadOptions.__annotations__) == set(OPTION_NAMES)
+    args = parser.parse_args(["--target=30", "--direction=max", "--horizon=15", "--population=30"])
+    (runs,) = load([str(samples / "deap-text")], args)
+    assert ([run.generation for run in runs if run.solved], runs._population) == ([13, 11], 30)
+
+
+@pytest.mark.parametrize(
+    "options", [{"horizon": -1}, {"direction": "up"}, {"tolerance": -1}, {"horizont": 5}]
+)
+def test_bad_options(samples, options):
+    with pytest.raises((ValueError, TypeError), match=next(iter(options))):
+        read_runs(samples / "tables" / "clean.csv", **options)
+
+
+@pytest.mark.parametrize(("name", "protocol"), [("log.pkl", 0), ("log.csv", 2), ("log.txt", 5)])
+def test_never_unpickles(write, tmp_path, name, protocol):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    with pytest.raises(InputError, match="pickle"):
+        read_runs(write(pickle.dumps(Trap(), protocol), name))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+def test_lines_are_counted_before_parsing(write, compress):
+    content = b"solved,gen\nbroken\n" + b"\n" * limits.MAX_ROWS
+    with pytest.raises(InputError, match="20,000,000 lines"):
+        read_runs(write(compress(content)))
+
+
+def test_huge_line_and_many_columns(write):
+    with pytest.raises(InputError, match="in one line"):
+        read_runs(write(b"solved,gen\n" + b"1" * (limits.MAX_LINE + 1)))
+    with pytest.raises(InputError, match="2,000 columns"):
+        read_runs(write("solved,gen" + ",x" * 2000 + "\n1,2" + ",3" * 2000))
+
+
+def test_zip_bomb(tmp_path):
+    with zipfile.ZipFile(tmp_path / "runs.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * 2**25)
+    with pytest.raises(InputError, match="when unpacked"):
+        read_runs(tmp_path / "runs.xlsx")
+
+
+@given(data=st.data())
+def test_damage_never_crashes_a_reader(samples, write, data):
+    path = data.draw(st.sampled_from(sorted(samples.glob("*/*"))))
+    content = path.read_bytes()
+    start = data.draw(st.integers(0, len(content)))
+    end = start + data.draw(st.sampled_from([0, 1, 20, len(content)]))
+    damaged = write(content[:start] + data.draw(st.binary(max_size=4)) + content[end:], path.name)
+    options = {"target": 30, "direction": "max"} if "deap" in path.parent.name else {}
+    try:
+        runs = read_runs(damaged, horizon=50, **options)
+    except InputError as error:
+        assert path.name in str(error)
+    else:
+        assert all(0 <= run.generation <= run.cap <= 50 for run in runs)
+
+
+def test_no_optional_package_is_needed(samples, tmp_path):
+    script = (
+        "import sys; sys.modules.update(pandas=None, deap=None, openpyxl=None); import stopgen;"
+        "print(len(stopgen.read_runs(sys.argv[1]))); stopgen.read_runs(sys.argv[2])"
+    )
+    (tmp_path / "runs.xlsx").touch()
+    paths = samples / "tables" / "clean.csv", tmp_path / "runs.xlsx"
+    done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
+    assert done.stdout == "8\n"
+    assert "pip install 'stopgen[xlsx]'" in done.stderr
