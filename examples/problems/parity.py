@@ -1,13 +1,16 @@
 """Koza's even-4-parity for DEAP: tell whether an even number of four bits are set, without XOR."""
 
 import operator
+from functools import partial
+
+from deap import gp
 
 from . import trees
 
 CASES = 16
 TARGET = CASES  # cases answered correctly
 TOLERANCE = 0
-NODE_LIMIT = 150
+NODE_LIMIT = 300
 
 ALL_CASES = (1 << CASES) - 1
 INPUTS = trees.truth_table(["d0", "d1", "d2", "d3"])
@@ -35,7 +38,14 @@ def evaluate(program):
 
 
 toolbox = trees.new_toolbox(
-    primitives, evaluate, trees.Maximised, depths=(2, 5), tournament=7, node_limit=NODE_LIMIT
+    primitives,
+    evaluate,
+    trees.Maximised,
+    depths=(2, 5),
+    tournament=7,
+    node_limit=NODE_LIMIT,
+    # Koza's bias towards inner nodes. Uniform crossover rarely solves this problem.
+    mate=partial(gp.cxOnePointLeafBiased, termpb=0.1),
 )
 
 

@@ -69,7 +69,9 @@ def new_program(primitives, depths, fitness_class):
     return Program(gp.genHalfAndHalf(primitives, *depths), fitness_class)
 
 
-def new_toolbox(primitives, evaluate, fitness_class, *, depths, tournament, node_limit):
+def new_toolbox(
+    primitives, evaluate, fitness_class, *, depths, tournament, node_limit, mate=gp.cxOnePoint
+):
     """`depths` is the least and the greatest depth of an initial tree."""
     toolbox = base.Toolbox()
     toolbox.register("program", new_program, primitives, depths, fitness_class)
@@ -79,7 +81,7 @@ def new_toolbox(primitives, evaluate, fitness_class, *, depths, tournament, node
     toolbox.register(
         "select", tools.selTournament, tournsize=tournament, fit_attr="fitness.wvalues"
     )
-    toolbox.register("mate", gp.cxOnePoint)
+    toolbox.register("mate", mate)
     toolbox.decorate("mate", gp.staticLimit(len, node_limit))
     return toolbox
 
