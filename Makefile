@@ -16,7 +16,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 benchmarks: $(VENV)/.dev
-	@status=0; for name in core adapters stores; do \
+	@status=0; for name in core adapters stores readers watching; do \
 		$(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status
 
@@ -24,7 +24,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[deap]"
+	$(BIN)/python -m pip install --quiet --editable ".[deap,serve]"
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python

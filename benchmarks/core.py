@@ -9,6 +9,7 @@ from deap import algorithms, base, creator, tools
 
 import stopgen
 from measuring import check, fastest, finish
+from promise import played
 
 
 def first_successes(runs, horizon):
@@ -30,15 +31,8 @@ def fit_speed(runs):
     check(f"surpyval's fit over stopgen's, {runs:,} runs", theirs / ours, at_least=30)
 
 
-def play(times, horizon, **options):
-    campaign = stopgen.Campaign(horizon=horizon, seed=0, **options)
-    for time in times:
-        run = campaign.start_run()
-        run.report(min(time, run.cap), solved=time <= run.cap)
-
-
 def campaign_of(runs, horizon=200, **options):
-    return partial(play, first_successes(runs, horizon).tolist(), horizon, **options)
+    return partial(played, first_successes(runs, horizon), horizon, seed=0, **options)
 
 
 def onemax(generations):

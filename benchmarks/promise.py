@@ -37,13 +37,18 @@ def pools(epsilon):
     yield Pool("made up: late lump", np.append(lump, failures), 200)
 
 
-def campaign_caps(pool, runs, options, seed):
-    campaign, caps = stopgen.Campaign(horizon=pool.horizon, seed=seed, **options), []
-    for time in np.random.default_rng(seed).choice(pool.times, runs).tolist():
+def played(times, horizon, **options):
+    """A campaign of runs that would first succeed at these generations."""
+    campaign = stopgen.Campaign(horizon=horizon, **options)
+    for time in times.tolist():
         run = campaign.start_run()
         run.report(min(time, run.cap), solved=time <= run.cap)
-        caps.append(run.cap)
-    return caps
+    return campaign
+
+
+def campaign_caps(pool, runs, options, seed):
+    times = np.random.default_rng(seed).choice(pool.times, runs)
+    return [run.cap for run in played(times, pool.horizon, seed=seed, **options).records()]
 
 
 def standalone_cap(pool, runs, options, seed):

@@ -68,8 +68,10 @@ def keep_cap(rule: Rule, estimator: Estimator, spending: Spending) -> Decision:
         return _no_cap(rule, estimator, f"no cap: {cause} is not below the horizon")
     epsilon = fit.epsilon(cap, error=rule.error, horizon=rule.horizon) if fit else 0.0
     if guarded:
-        epsilon = max(epsilon, estimator.epsilon(cap, error=rule.error) or 0.0)
+        epsilon = max(epsilon, _distribution_free_epsilon(rule, estimator, cap))
     note = ", the minimum cap" if cap > max(model, guard) else ""
+    if guarded and epsilon > rule.epsilon:
+        note += ", paid for by uncapped runs"
     return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at generation {cap}{note}")
 
 
@@ -93,6 +95,13 @@ def _guard(rule: Rule, estimator: Estimator, spending: Spending) -> int:
 
     first = bisect_left(candidates, True, key=passes)
     return int(candidates[first]) if first < len(candidates) else horizon
+
+
+def _distribution_free_epsilon(rule: Rule, estimator: Estimator, cap: int) -> float:
+    if rule.error == "absolute":
+        return float(1 - estimator._table.probability(cap))
+    bound = LossBound(estimator._table, rule.horizon, rule.confidence)
+    return bound.expected(bound.cut_off({cap: 1}))
 
 
 def _successes_needed(rule: Rule, spending: Spending) -> int:

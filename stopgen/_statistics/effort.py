@@ -36,7 +36,7 @@ class Effort:
 
 def runs_needed(probability: ArrayLike, z: float, ceiling: bool = False) -> Floats:
     """R: infinite where P is 0."""
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         runs: Floats = np.maximum(
             np.log1p(-z) / -np.abs(np.log1p(-np.asarray(probability, dtype=float))), 1
         )

@@ -65,8 +65,15 @@ class Likelihood:
         return best
 
     def interval(self, best: Maximum, index: int, confidence: float) -> Interval:
-        """All values of one parameter that a likelihood-ratio test would not reject."""
-        z = special.ndtri((1 + confidence) / 2)
+        """All values of one parameter that a likelihood-ratio test would not reject.
+
+        For location and scale, the test's limit is the one that is exact for the mean of m normal
+        values. The usual χ² limit is far too tight for a handful of successes.
+        """
+        level, m = (1 + confidence) / 2, self._table.successes
+        z = special.ndtri(level)
+        if index != RATE:
+            z = np.sqrt(m * np.log1p(special.stdtrit(m - 1, level) ** 2 / (m - 1)))
         return Interval(self._limit(best, index, -z), self._limit(best, index, z))
 
     def _limit(self, best: Maximum, index: int, z: float) -> float:

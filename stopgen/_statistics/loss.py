@@ -41,12 +41,16 @@ class LossBound:
         size = len(self._generations)
         return np.cumsum(np.bincount(rows, [*caps.values()], size + 1)[:size], dtype=np.float64)
 
+    def expected(self, cut_off: Floats) -> float:
+        """The estimate of the caps' summed loss. It is above 0 even at the latest success."""
+        return float(cut_off @ self._mass)
+
     def upper(self, cut_off: Floats) -> float:
         """The bound on the weighted sum of the caps' losses."""
         most = cut_off[-1]
         if most == 0:
             return 0.0
-        mean = cut_off @ self._mass / most
+        mean = self.expected(cut_off) / most
         centred = cut_off / most - mean
         later = np.append(np.cumsum((centred * self._mass)[:0:-1])[::-1], 0)
         by_hazard = centred * self._reaches - later / self._misses

@@ -1,4 +1,7 @@
-"""What capped runs would have done had they gone on, judged by the runs that did."""
+"""What capped runs would have done had they gone on, judged by the runs that did.
+
+Each estimate is None if no run shows what follows the caps.
+"""
 
 from collections.abc import Mapping
 
@@ -10,32 +13,39 @@ from stopgen._statistics.types import Floats, Ints
 
 
 def generations_saved(counts: Counts, capped_at: Mapping[int, int], horizon: int) -> float | None:
-    """Σ E[length − cap | still running at the cap]; None if no run shows what follows."""
-    table, (caps, runs) = counts.endings(horizon), _arrays(capped_at)
-    return _per_survivor(
-        table, caps, runs * (table.mean_length(horizon) - table.mean_length(caps)), horizon
-    )
+    """Σ E[length − cap | still running at the cap]."""
+    table = counts.endings(horizon)
+    caps, runs = _foreseeable(table, capped_at, horizon)
+    if capped_at and len(caps) == 0:
+        return None
+    further = table.mean_length(horizon) - table.mean_length(caps)
+    return float(runs @ (further / (1 - table.probability(caps))))
 
 
 def successes_forgone(counts: Counts, capped_at: Mapping[int, int], horizon: int) -> float | None:
-    """Σ P(success by the horizon | unsolved at the cap); None if no run shows what follows."""
-    table, (caps, runs) = counts.successes(horizon), _arrays(capped_at)
-    return _per_survivor(
-        table, caps, runs * (table.probability(horizon) - table.probability(caps)), horizon
+    """Σ P(success by the horizon | unsolved at the cap).
+
+    Caps settle just past the successes seen so far, so Kaplan-Meier alone finds about half of the
+    true loss. One imagined success at the horizon, as in the bound, makes up for that.
+    """
+    table = counts.successes(horizon)
+    if capped_at and len(_foreseeable(table, capped_at, horizon)[0]) == 0:
+        return None
+    caps, runs = _arrays(capped_at)
+    failures = table.censored[table.generations == horizon].sum()
+    never = (1 - table.probability(horizon)) * failures / (failures + 1)
+    return float(runs @ (1 - never / (1 - table.probability(caps))))
+
+
+def _foreseeable(
+    table: LifeTable, capped_at: Mapping[int, int], horizon: int
+) -> tuple[Ints, Floats]:
+    """The caps that some run outlasted, if the runs went far enough to tell P(H)."""
+    caps, runs = _arrays(capped_at)
+    known = (caps < table.last_generation) & (
+        table.last_generation >= horizon or table.survival[-1] == 0
     )
-
-
-def _per_survivor(table: LifeTable, caps: Ints, amounts: Floats, horizon: int) -> float | None:
-    if len(caps) == 0:
-        return 0.0
-    if not table.knows(horizon):
-        return None
-    # Where every uncapped run was solved before the cap, nothing is known of these few runs.
-    seen_to_end = (caps < table.last_generation) & (table.survival[-1] == 0)
-    known = seen_to_end | (table.last_generation >= horizon)
-    if not known.any():
-        return None
-    return float(amounts[known] @ (1 / (1 - table.probability(caps[known]))))
+    return caps[known], runs[known]
 
 
 def _arrays(capped_at: Mapping[int, int]) -> tuple[Ints, Floats]:

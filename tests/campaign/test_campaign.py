@@ -47,7 +47,7 @@ def test_every_run_has_a_reason_and_one_in_ten_is_an_audit():
     audits = [record for record in records if record.audit]
     capped = [record for record in records if record.cap < 200]
     assert {(record.cap, record.reason) for record in audits} == {(200, "audit run")}
-    assert all(record.reason.endswith(f"at generation {record.cap}") for record in capped)
+    assert all(f"at generation {record.cap}" in record.reason for record in capped)
     assert len(audits) == pytest.approx(len(capped) / 9, abs=1.5)
 
 

@@ -88,3 +88,15 @@ def test_a_stagnation_rule_does_not_bias_the_success_rate():
     assert summary.generations + summary.generations_saved == pytest.approx(
         (np.minimum(np.minimum(times, patience), 200) + 1).sum(), rel=0.02
     )
+
+
+def test_the_summarys_estimates_are_right_on_average():
+    estimated, real = np.zeros(2), np.zeros(2)
+    for campaign, times in campaigns(POOLS["real"], 40, 300):
+        play(campaign, times)
+        summary = campaign.summary()
+        estimated += summary.generations_saved, summary.successes_forgone
+        full = (np.minimum(times, 200) + 1).sum(), (times <= 200).sum()
+        real += full[0] - summary.generations, full[1] - summary.successes
+    assert estimated[0] == pytest.approx(real[0], rel=0.06)
+    assert estimated[1] == pytest.approx(real[1], rel=0.25)

@@ -93,3 +93,11 @@ def test_a_short_horizon_is_named():
 def test_a_far_outlier_does_not_break_the_fit():
     times = np.r_[np.tile([99, 100, 101], 30_000), 5000]
     assert estimator_for(times, 6000).mu == pytest.approx(np.log(100.5), abs=0.01)
+
+
+def test_the_interval_of_mu_is_students_for_a_few_successes():
+    times = np.array([900, 1500, 2100, 4000])
+    expected = stats.ttest_1samp(np.log(times + 0.5), 0).confidence_interval(0.9)
+    assert estimator_for(times, 10_000).fit().mu_interval == pytest.approx(
+        tuple(expected), abs=1e-3
+    )
