@@ -53,6 +53,7 @@ class Report(Result):
 
     name: str
     horizon: int
+    epsilon: float
     confidence: float
     runs: int
     successes: int
@@ -141,6 +142,7 @@ def report(
     return Report(
         name=runs.name,
         horizon=runs.horizon,
+        epsilon=criterion.epsilon,
         confidence=confidence,
         runs=len(runs),
         successes=estimator.successes,

@@ -42,7 +42,8 @@ def add_commands(commands: Commands) -> None:
         "give the success rate, fits, effort and metrics for a paper",
         "stopgen report runs.db --format latex",
     )
-    _add_analysis(parser, partial(_each, report), "epsilon confidence z per_step")
+    _add_analysis(parser, _report, "epsilon confidence z per_step")
+    parser.add_argument("--html", metavar="FILE", help="also write one page, with plots")
 
     parser = add_command(
         commands,
@@ -79,11 +80,11 @@ def add_commands(commands: Commands) -> None:
     )
     add_input_options(parser)
     parser.set_defaults(
-        command=lambda args: export(only_set(load(args.sources, args), "export"), args.output)
+        command=lambda args: export(_only_set(load(args.sources, args), "export"), args.output)
     )
 
 
-def only_set(groups: list[Runs], what: str) -> Runs:
+def _only_set(groups: list[Runs], what: str) -> Runs:
     if len(groups) != 1:
         raise ValueError(f"{what} takes one set of runs, but --group-by made {len(groups)}")
     return groups[0]
@@ -107,6 +108,17 @@ def _add_analysis(
 def _each(analyse: Callable[..., Result], args: argparse.Namespace) -> None:
     results = [analyse(runs, **given_options(args)) for runs in load(args.sources, args)]
     _show(results, args, as_list=args.group_by is not None)
+
+
+def _report(args: argparse.Namespace) -> None:
+    if args.html is None:
+        return _each(report, args)
+    from stopgen._views.page.saving import save_page
+
+    runs = _only_set(load(args.sources, args), "--html")
+    result = report(runs, **given_options(args))
+    save_page(runs, result, args.html)
+    _show([result], args, as_list=args.group_by is not None)
 
 
 def _compare(args: argparse.Namespace) -> None:

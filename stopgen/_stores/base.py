@@ -17,6 +17,10 @@ class News:
     damage: list[str] = field(default_factory=list)
 
 
+class StoreReplacedError(StoreError):
+    """A read-only store found that what it read before is gone: it was deleted and made anew."""
+
+
 class Store(ABC):
     """An append-only log of one-line ASCII entries for one named campaign.
 
@@ -56,3 +60,25 @@ class Store(ABC):
                 f"{self.location} has store format {version}, and this stopgen reads up to "
                 f"{FORMAT_VERSION}: upgrade stopgen"
             )
+
+
+class NumberedStore(Store):
+    """A store whose entries have rising positions, so that one number tells what is new."""
+
+    _last: tuple[int, str] | None = None
+
+    @abstractmethod
+    def _rows_from(self, position: int) -> list[tuple[int, str]]:
+        """The campaign's positions and entries, in order, from this one on."""
+
+    def read_new(self) -> News:
+        rows = self._rows_from(self._last[0] if self._last else 0)
+        new = [entry for position, entry in rows if (position, entry) != self._last]
+        if self.read_only and self._last and rows[:1] != [self._last]:
+            raise StoreReplacedError(f"{self.location} has been replaced")
+        if rows:
+            self._last = rows[-1]
+        return News(new)
+
+    def rewind(self) -> None:
+        self._last = None

@@ -12,7 +12,7 @@ from io import FileIO
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, News, Store
+from stopgen._stores.base import FORMAT_VERSION, News, Store, StoreReplacedError
 
 _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 
@@ -56,9 +56,11 @@ class FolderStore(Store):
     def read_new(self) -> News:
         news, offsets = News(), {}
         with self._open():
-            if self.read_only and not self._folder.exists():
-                return news
-            for file in list(os.scandir(self._folder)):
+            absent = self.read_only and not self._folder.exists()
+            files = [] if absent else list(os.scandir(self._folder))
+            if self.read_only and self._offsets.keys() - {file.name for file in files}:
+                raise StoreReplacedError(f"{self.location} has been replaced")
+            for file in files:
                 if not file.name.endswith(".log") or file.name.startswith("."):
                     continue
                 try:

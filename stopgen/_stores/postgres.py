@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, News, Store
+from stopgen._stores.base import FORMAT_VERSION, NumberedStore
 
 if TYPE_CHECKING:
     import psycopg
@@ -43,7 +43,7 @@ _APPEND = """
 """
 _READ = """
     SELECT position, entry FROM stopgen_entries
-    WHERE campaign = %(name)s AND position > %(after)s ORDER BY position
+    WHERE campaign = %(name)s AND position >= %(first)s ORDER BY position
 """
 # Hops from name to name along the index, where DISTINCT would read all of it.
 _NAMES = """
@@ -59,24 +59,14 @@ _NAMES = """
 _PASSWORDS = (re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S), re.compile(r"([?&]\w*password=)([^&]*)"))
 
 
-class PostgresStore(Store):
+class PostgresStore(NumberedStore):
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
         super().__init__(without_password(location), campaign, read_only)
         self._url = location
         self._connection: psycopg.Connection[Any] | None = None
-        self._position = 0
 
     def append(self, entries: Sequence[str], durable: bool) -> None:
         self._execute(_APPEND, name=self.campaign, entries=list(entries))
-
-    def read_new(self) -> News:
-        rows = self._execute(_READ, name=self.campaign, after=self._position)
-        if rows:
-            self._position = rows[-1][0]
-        return News([entry for _, entry in rows])
-
-    def rewind(self) -> None:
-        self._position = 0
 
     def campaigns(self) -> list[str]:
         return sorted(name for (name,) in self._execute(_NAMES))
@@ -85,6 +75,9 @@ class PostgresStore(Store):
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
+
+    def _rows_from(self, position: int) -> list[tuple[int, str]]:
+        return self._execute(_READ, name=self.campaign, first=position)
 
     def _execute(self, query: str, **values: object) -> list[Any]:
         try:

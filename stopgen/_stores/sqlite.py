@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, News, Store
+from stopgen._stores.base import FORMAT_VERSION, NumberedStore
 
 BUSY_SECONDS = 15.0
 
@@ -22,11 +22,10 @@ _SCHEMA = (
 )
 
 
-class SQLiteStore(Store):
+class SQLiteStore(NumberedStore):
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
         super().__init__(location, campaign, read_only)
         self._connection: sqlite3.Connection | None = None
-        self._position = 0
 
     @staticmethod
     def suits(location: str) -> bool:
@@ -42,20 +41,6 @@ class SQLiteStore(Store):
             )
             database.execute("COMMIT")
 
-    def read_new(self) -> News:
-        with self._database() as database:
-            rows = database.execute(
-                "SELECT position, entry FROM stopgen_entries"
-                " WHERE campaign = ? AND position > ? ORDER BY position",
-                (self.campaign, self._position),
-            ).fetchall()
-        if rows:
-            self._position = rows[-1][0]
-        return News([entry for _, entry in rows])
-
-    def rewind(self) -> None:
-        self._position = 0
-
     def campaigns(self) -> list[str]:
         # Hops from name to name along the index, where DISTINCT would read all of it.
         query = "SELECT min(campaign) FROM stopgen_entries WHERE campaign > ?"
@@ -69,6 +54,14 @@ class SQLiteStore(Store):
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
+
+    def _rows_from(self, position: int) -> list[tuple[int, str]]:
+        with self._database() as database:
+            return database.execute(
+                "SELECT position, entry FROM stopgen_entries"
+                " WHERE campaign = ? AND position >= ? ORDER BY position",
+                (self.campaign, position),
+            ).fetchall()
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -87,8 +80,10 @@ class SQLiteStore(Store):
             options = "mode=rwc"
         elif not path.exists():
             raise StoreError(f"there is no store at {path}")
-        elif os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists():
+        elif Path(f"{path}-wal").exists():
             options = "mode=ro"
+        elif os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+            options = "mode=rw"  # only so that SQLite may clear away the side files that it makes
         else:
             options = "immutable=1"  # an archive, where SQLite cannot make its side files
         self._connection = database = sqlite3.connect(

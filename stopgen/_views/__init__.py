@@ -1,0 +1,1 @@
+"""Campaigns for the eye: in a terminal, in plots and on a page."""

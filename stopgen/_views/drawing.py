@@ -1,0 +1,167 @@
+"""Each plot, drawn on a Matplotlib axes from a snapshot's figures."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from stopgen._statistics.types import Floats
+from stopgen._views.snapshot import Curves, Moment, Z
+from stopgen._views.wording import BLUE, GREY, ORANGE
+
+try:
+    from matplotlib import ticker
+    from matplotlib.axes import Axes
+except ImportError:
+    raise ImportError('plots need Matplotlib: install stopgen with the extra "plot"') from None
+
+Quantity = Literal["mu", "sigma", "success_rate", "cap"]
+QUANTITIES: dict[Quantity, str] = {
+    "success_rate": "Success rate",
+    "mu": "μ",
+    "sigma": "σ",
+    "cap": "Cap",
+}
+
+
+def draw_success(ax: Axes, curves: Curves) -> None:
+    band = f"{100 * curves.criterion.confidence:g}% band"
+    ax.fill_between(
+        curves.generation,
+        curves.low,
+        curves.high,
+        step="post",
+        color=BLUE,
+        alpha=0.16,
+        lw=0,
+        label=band,
+    )
+    _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
+    solved = curves.bin_share.any()
+    ax.set_ylim((0, min(1.02, ax.get_ylim()[1])) if solved else (-0.02, 1.02))
+    _finish(
+        ax,
+        curves,
+        "P(g): share solved by then",
+        "lower right" if solved else "upper right",
+    )
+
+
+def draw_histogram(ax: Axes, curves: Curves) -> None:
+    if not curves.bin_share.any():
+        return _say(ax, "No run has succeeded yet")
+    edges = curves.bin_edges
+    heights = curves.bin_share / np.diff(edges)
+    ax.bar(
+        edges[:-1] - 0.5,
+        heights,
+        np.diff(edges),
+        align="edge",
+        color=BLUE,
+        alpha=0.45,
+        ec="white",
+        lw=0.5,
+        label="Observed",
+    )
+    if not np.isnan(curves.modelled).all():
+        steps = np.diff(curves.generation, prepend=-1)
+        density = np.diff(curves.modelled, prepend=0) / steps
+        ax.plot(curves.generation - (steps - 1) / 2, density, color=ORANGE, label="Lognormal")
+    _finish(ax, curves, "Share of runs, per generation", "upper right")
+    shown_cap = curves.cap if curves.cap < curves.criterion.horizon else 0
+    ax.set_xlim(-0.5, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + 0.5))
+
+
+def draw_epsilon(ax: Axes, curves: Curves) -> None:
+    if not curves.bin_share.any():
+        return _say(ax, "ε needs a success")
+    criterion = curves.criterion
+    ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
+    _log_axis(ax, "{x:g}")
+    _observed_and_modelled(ax, curves, curves.observed_epsilon, curves.modelled_epsilon)
+    if criterion.goal == "keep":
+        ax.axhline(
+            criterion.epsilon, color=GREY, lw=1, ls=":", label=f"Target {criterion.epsilon:g}"
+        )
+    meaning = (
+        "share of successes forgone" if criterion.error == "relative" else "chance of no success"
+    )
+    _finish(ax, curves, f"ε: {meaning}", "upper right")
+
+
+def draw_effort(ax: Axes, curves: Curves) -> None:
+    if np.isnan(curves.observed_effort).all():
+        return _say(ax, "Effort needs a success")
+    least = int(np.nanargmin(curves.observed_effort))
+    generation, effort = curves.generation[least], curves.observed_effort[least]
+    _observed_and_modelled(ax, curves, curves.observed_effort, curves.modelled_effort, "default")
+    ax.plot(generation, effort, "o", color=BLUE, ms=5, label=f"Least, at {generation}")
+    ax.set_ylim(0, max(3 * effort, 1.1 * np.nanmax(curves.observed_effort[least:])))
+    ax.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    _finish(ax, curves, f"I: {curves.effort_unit} for z = {Z}", "best")
+
+
+def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:
+    moments = [moment for moment in history if getattr(moment, quantity) is not None]
+    if not moments:
+        return _say(ax, "Not known yet")
+    runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
+    marker = "o" if len(runs) == 1 else ""
+    if quantity == "cap":
+        ax.step(runs, values, where="post", color=BLUE, marker=marker)
+        ax.set_ylim(0, 1.08 * max(values.max(), 1))
+    else:
+        low, high = np.array([getattr(m, f"{quantity}_interval") for m in moments]).T
+        ax.plot(runs, values, color=BLUE, marker=marker)
+        # The first intervals can be boundless, so the later half of the history sets the scale.
+        later = np.concatenate([part[len(runs) // 2 :] for part in (low, high, values)])
+        bottom, top = np.min(later[np.isfinite(later)]), np.max(later[np.isfinite(later)])
+        margin = 0.4 * (top - bottom) or 0.1
+        limits = (0, 1.02) if quantity == "success_rate" else (bottom - margin, top + margin)
+        limits = (max(limits[0], 0), limits[1]) if quantity == "sigma" else limits
+        ax.fill_between(
+            runs, np.clip(low, *limits), np.clip(high, *limits), color=BLUE, alpha=0.16, lw=0
+        )
+        ax.set_ylim(*limits)
+    ax.set_xlim(0, max(history[-1].runs, 2))
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    _tidy(ax, "Runs", QUANTITIES[quantity])
+
+
+def _observed_and_modelled(
+    ax: Axes, curves: Curves, observed: Floats, modelled: Floats, style: str = "steps-post"
+) -> None:
+    if not np.isnan(observed).all():
+        ax.plot(
+            curves.generation, observed, color=BLUE, drawstyle=style, label="Observed", zorder=3
+        )
+    if not np.isnan(modelled).all():
+        ax.plot(curves.generation, modelled, color=ORANGE, label="Lognormal")
+
+
+def _log_axis(ax: Axes, style: str) -> None:
+    ax.set_yscale("log")
+    ax.yaxis.set_major_formatter(style)
+    ax.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _finish(ax: Axes, curves: Curves, y_label: str, legend_at: Any) -> None:
+    horizon = curves.criterion.horizon
+    if curves.cap < horizon:
+        ax.axvline(curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.cap}")
+    ax.set_xlim(0, horizon)
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    ax.legend(loc=legend_at, fontsize="small", framealpha=0.85, edgecolor="none")
+    _tidy(ax, "Generation", y_label)
+
+
+def _tidy(ax: Axes, x_label: str, y_label: str) -> None:
+    ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="0.92")
+
+
+def _say(ax: Axes, message: str) -> None:
+    ax.text(0.45, 0.45, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    ax.set_axis_off()

@@ -1,0 +1,1 @@
+"""The HTML page, live or as one file. It loads nothing from anywhere."""

@@ -1,0 +1,69 @@
+"""A snapshot's plots as inline SVG. They hold figures only, never a user's text."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from stopgen._views import drawing  # first, as it explains a missing Matplotlib
+from stopgen._views.snapshot import Snapshot
+
+# isort: split
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "stopgen",  # the same figures give the same text, so the page need not change
+    "font.size": 10,
+    "axes.edgecolor": "#b9c2cb",
+    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color", "text.color"], "#46505b"),
+}
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: str
+
+
+@lru_cache(maxsize=8)
+def charts(snapshot: Snapshot) -> tuple[list[Chart], list[Chart]]:
+    """The large plots against generation, and the small ones against runs."""
+    large = {
+        "Success by generation": drawing.draw_success,
+        "When runs succeed": drawing.draw_histogram,
+        "What a cap would forgo": drawing.draw_epsilon,
+        "Koza's effort": drawing.draw_effort,
+    }
+    if not snapshot.curves.bin_share.any():
+        large = {"Success by generation": drawing.draw_success}
+    small = [
+        Chart(
+            title,
+            _svg(
+                partial(drawing.draw_history, history=snapshot.history, quantity=quantity),
+                small=True,
+            ),
+        )
+        for quantity, title in drawing.QUANTITIES.items()
+    ]
+    return [
+        Chart(title, _svg(partial(draw, curves=snapshot.curves))) for title, draw in large.items()
+    ], small
+
+
+def _svg(draw: Callable[[Axes], None], small: bool = False) -> str:
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(2.9, 1.9) if small else (6.0, 3.0))
+        ax = figure.add_axes((0.16, 0.23, 0.77, 0.73) if small else (0.12, 0.15, 0.85, 0.82))
+        draw(ax)
+        if small:
+            ax.set_ylabel("")
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata=_NO_METADATA)
+    svg = text.getvalue()
+    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # ids would repeat on the page

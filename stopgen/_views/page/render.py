@@ -1,0 +1,86 @@
+"""Fills the page's template."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from stopgen._analysis.report import Report
+from stopgen._analysis.tables import figure, table_html
+from stopgen._campaign.summary import outcome_in_words, summary_aim, summary_rows
+from stopgen._text import duration, printable
+from stopgen._views.page.charts import charts
+from stopgen._views.page.tiles import report_tiles, summary_tiles
+from stopgen._views.snapshot import Snapshot
+from stopgen._views.watcher import Sighting
+from stopgen._views.wording import COLOURS
+
+try:
+    import jinja2
+except ImportError:
+    raise ImportError('HTML needs Jinja2: install stopgen with the extra "plot"') from None
+
+
+def live_page(store: str, sighting: Sighting) -> str:
+    return _fill(
+        sighting.snapshot,
+        title=sighting.name or store,
+        store=store,
+        names=sighting.names,
+        notice=sighting.notice,
+        script=_asset("live.js"),
+    )
+
+
+def report_page(snapshot: Snapshot, report: Report) -> str:
+    own = snapshot.summary.warnings if snapshot.summary else ()
+    return _fill(
+        snapshot,
+        title=report.name,
+        tables=[table_html(table) for table in report._tables()],
+        warnings=list(dict.fromkeys([*own, *report.warnings])),
+        **(
+            {}
+            if snapshot.summary
+            else {"tiles": report_tiles(report), "aim": report._title().rpartition(": ")[2]}
+        ),
+    )
+
+
+@cache
+def content_policy() -> str:
+    """Lets the page run its one script and ask its own server, and nothing else."""
+    digest = base64.b64encode(hashlib.sha256(_asset("live.js").encode()).digest()).decode()
+    return (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; "
+        f"script-src 'sha256-{digest}'"
+    )
+
+
+def _fill(snapshot: Snapshot | None, **values: Any) -> str:
+    common: dict[str, Any] = {"style": _asset("page.css"), "policy": content_policy()}
+    if snapshot is not None and snapshot.history:
+        common["large_charts"], common["small_charts"] = charts(snapshot)
+    if snapshot is not None and (summary := snapshot.summary):
+        common |= {
+            "summary": summary,
+            "aim": summary_aim(summary),
+            "words": dict(summary_rows(summary)),
+            "tiles": summary_tiles(summary),
+            "warnings": summary.warnings,
+            "outcomes": [(outcome_in_words(o), n, COLOURS[o]) for o, n in summary.outcomes.items()],
+        }
+    return _template().render(common | values)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(figure=figure, duration=duration, text=printable)
+    return environment.from_string(_asset("page.html"))
+
+
+@cache
+def _asset(name: str) -> str:
+    return files("stopgen._views.page").joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,83 @@
+"""The figures at the top of the page."""
+
+from dataclasses import dataclass
+
+from stopgen._analysis.report import Report
+from stopgen._campaign.summary import Summary, summary_rows
+from stopgen._statistics.types import Interval
+from stopgen._text import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    detail: str
+
+
+def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
+    """What the caps do, and what the runs show."""
+    words, horizon = dict(summary_rows(s)), s.criterion.horizon
+    saved, forgone = ("Would save", "Would forgo") if s.observe else ("Saved", "Forgone")
+    about = "" if s.observe else "≈ "
+    capping = [
+        _cap("Live cap", s.live_cap.cap, horizon, s.live_cap.reason),
+        _cap("Standalone cap, for reuse", s.standalone_cap.cap, horizon, s.standalone_cap.reason),
+        Tile(
+            "Compute that caps would save" if s.observe else "Compute saved",
+            f"{about}{s.share_saved:.0%}" if s.share_saved else "–",
+            words[saved],
+        ),
+        Tile(
+            "Successes that they would forgo" if s.observe else "Successes forgone",
+            f"{about}{s.share_forgone:.1%}"
+            if s.share_saved and s.share_forgone is not None
+            else "–",
+            words[forgone],
+        ),
+    ]
+    return capping, _estimates(
+        s,
+        s.criterion.confidence,
+        s.mu_interval,
+        s.sigma_interval,
+        s.asymptotic_success_rate_interval,
+    )
+
+
+def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
+    fit = r.censored_fit
+    intervals = (
+        (fit.mu_interval, fit.sigma_interval, fit.asymptotic_success_rate_interval)
+        if fit
+        else (None, None, None)
+    )
+    return [_cap("Standalone cap", r.cap, r.horizon, r.cap_reason)], _estimates(
+        r, r.confidence, *intervals
+    )
+
+
+def _cap(label: str, cap: int, horizon: int, reason: str) -> Tile:
+    return Tile(label, f"{cap:,}" if cap < horizon else "none", reason)
+
+
+def _estimates(
+    of: Summary | Report,
+    confidence: float,
+    mu: Interval | None,
+    sigma: Interval | None,
+    asymptote: Interval | None,
+) -> list[Tile]:
+    def tile(label: str, value: float | None, interval: Interval | None, style: str) -> Tile:
+        if value is None or interval is None:
+            return Tile(label, "–", UNKNOWN)
+        limits = f"{interval.low:{style}} to {interval.high:{style}}"
+        return Tile(label, f"{value:{style}}", f"{100 * confidence:g}% interval: {limits}")
+
+    doubt = "not identified" if of.identified is False else "extrapolated"
+    return [
+        tile("Success rate by the horizon", of.success_rate, of.success_rate_interval, ".3f"),
+        tile("μ", of.mu, mu, ".2f"),
+        tile("σ", of.sigma, sigma, ".2f"),
+        tile(f"Asymptotic SR, {doubt}", of.asymptotic_success_rate, asymptote, ".3f"),
+    ]

@@ -1,0 +1,141 @@
+"""The live view in a terminal, and the plain lines for a pipe."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from stopgen._campaign.record import Outcome
+from stopgen._campaign.summary import Summary, summary_aim, summary_rows
+from stopgen._text import printable
+from stopgen._views.snapshot import Curves
+from stopgen._views.watcher import Sighting, Watcher
+from stopgen._views.wording import COLOURS, in_flight_line, one_line
+
+_LABEL_WIDTH, _BAR_WIDTH = 15, 62
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_MOST_IN_FLIGHT = 3
+
+
+def watch(watcher: Watcher, name: str | None, interval: float, once: bool) -> None:
+    """Go on until Ctrl-C."""
+    console = Console(highlight=False)
+    if not console.is_terminal or console.is_dumb_terminal:
+        _repeat(_line_printer(watcher, name), interval, once)
+    elif once:
+        console.print(render(_sightings(watcher, name)))
+    else:
+        with Live(console=console, auto_refresh=False) as live:
+            _repeat(
+                lambda: live.update(render(_sightings(watcher, name)), refresh=True), interval, once
+            )
+
+
+def render(sightings: list[Sighting]) -> RenderableType:
+    if len(sightings) > 1:
+        lines = (Text(_plain(sighting)) for sighting in sightings)
+        return Group(*lines, Text("Choose one with --name to see it in full.", style="dim"))
+    (sighting,) = sightings
+    notice = [Text(printable(sighting.notice), style="yellow")] if sighting.notice else []
+    if sighting.snapshot is None or (summary := sighting.snapshot.summary) is None:
+        return Group(*notice)
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(style="cyan", width=_LABEL_WIDTH, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in _rows(summary, sighting.snapshot.curves):
+        grid.add_row(label, value)
+    title = Text.assemble((printable(summary.name), "bold"), (f"  {summary_aim(summary)}", "dim"))
+    return Group(title, *notice, grid)
+
+
+def _rows(summary: Summary, curves: Curves) -> Iterator[tuple[str, Text]]:
+    if summary.runs:
+        yield "", _outcome_bar(summary)
+    for label, value in summary_rows(summary):
+        yield label, Text(printable(value), style="bold" if label == "Live cap" else "")
+    if summary.successes:
+        yield from _histogram(curves)
+    for warning in summary.warnings:
+        yield "Warning", Text(printable(warning), style="yellow")
+    for number, record in enumerate(summary.in_flight[:_MOST_IN_FLIGHT]):
+        yield (
+            "" if number else "In flight",
+            Text(printable(in_flight_line(record)), no_wrap=True, overflow="ellipsis"),
+        )
+    if (more := len(summary.in_flight) - _MOST_IN_FLIGHT) > 0:
+        yield "", Text(f"and {more:,} more", style="dim")
+
+
+def _outcome_bar(summary: Summary) -> Text:
+    total = max(summary.runs, summary.planned_runs or 0)
+    ends = np.round(
+        np.cumsum([summary.outcomes[outcome] for outcome in Outcome]) / total * _BAR_WIDTH
+    )
+    widths = np.diff(ends, prepend=0).astype(int)
+    parts = [
+        ("█" * width, COLOURS[outcome]) for outcome, width in zip(Outcome, widths, strict=True)
+    ]
+    return Text.assemble(*parts, ("░" * (_BAR_WIDTH - int(ends[-1])), "dim"))
+
+
+def _histogram(curves: Curves) -> Iterator[tuple[str, Text]]:
+    """When runs succeed, from generation 0 to the horizon, with a mark under the cap."""
+    horizon = curves.criterion.horizon
+    width = min(_BAR_WIDTH, horizon + 1)
+    edges = np.linspace(-1, horizon, width + 1)
+    solved = np.fmax.accumulate(np.append(0, curves.observed))
+    shares = np.diff(np.interp(edges, np.append(-1, curves.generation), solved))
+    heights = np.ceil(np.round(shares / max(shares.max(), 1e-300) * (len(_BLOCKS) - 1), 6))
+    yield (
+        "Successes",
+        Text("".join(_BLOCKS[int(h)] for h in heights), style=COLOURS[Outcome.SOLVED]),
+    )
+    axis = f"0{horizon:>{max(width - 1, len(str(horizon)) + 1)}}"
+    column, mark = max(curves.cap * width // (horizon + 1), 1), f"^ cap {curves.cap}"
+    if curves.cap < horizon and axis[column : column + len(mark) + 1].isspace():
+        axis = axis[:column] + mark + axis[column + len(mark) :]
+    yield "by generation", Text(axis, style="dim")
+
+
+def _sightings(watcher: Watcher, name: str | None) -> list[Sighting]:
+    first = watcher.look(name)
+    return [first] if name is not None else [first, *map(watcher.look, first.names[1:])]
+
+
+def _plain(sighting: Sighting) -> str:
+    summary = sighting.snapshot.summary if sighting.snapshot else None
+    parts = [one_line(summary) if summary else None, sighting.notice]
+    return printable("; ".join(filter(None, parts)))
+
+
+def _line_printer(watcher: Watcher, name: str | None) -> Callable[[], None]:
+    """Prints a campaign's line when it changes, and a warning when it is new."""
+    shown: set[str] = set()
+
+    def print_news() -> None:
+        nonlocal shown
+        lines = []
+        for sighting in _sightings(watcher, name):
+            summary = sighting.snapshot.summary if sighting.snapshot else None
+            warnings = summary.warnings if summary else ()
+            lines += [
+                _plain(sighting),
+                *(printable(f"{sighting.name}: warning: {w}") for w in warnings),
+            ]
+        for line in lines:
+            if line not in shown:
+                print(time.strftime("%Y-%m-%d %H:%M:%S"), line, flush=True)
+        shown = set(lines)
+
+    return print_news
+
+
+def _repeat(show: Callable[[], None], interval: float, once: bool) -> None:
+    show()
+    while not once:
+        time.sleep(interval)
+        show()

@@ -1,0 +1,68 @@
+"""Plots for a paper, and the HTML report. This module needs the extra "plot".
+
+Each plot takes anything that `read_runs` takes, or what it returns. It draws on `ax`, or on a new
+figure, and returns the axes. The cap that it marks is the standalone cap.
+"""
+
+import os
+from typing import TYPE_CHECKING
+
+from stopgen import _checks
+from stopgen._analysis.report import report
+from stopgen._readers.read import Source, read_runs
+from stopgen._views import drawing
+from stopgen._views.snapshot import runs_curves, runs_history
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["effort", "epsilon", "histogram", "history", "save_html", "success"]
+
+
+def success(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """The observed P(g) with its band, against the lognormal's."""
+    drawing.draw_success(ax := _axes(ax), runs_curves(read_runs(source)))
+    return ax
+
+
+def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """When runs first succeed, allowing for caps, with the fitted density."""
+    drawing.draw_histogram(ax := _axes(ax), runs_curves(read_runs(source)))
+    return ax
+
+
+def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """The observed and modelled ε of a cap at each generation."""
+    drawing.draw_epsilon(ax := _axes(ax), runs_curves(read_runs(source)))
+    return ax
+
+
+def effort(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """Koza's I at each generation, for z = 0.99 and without the ceiling."""
+    drawing.draw_effort(ax := _axes(ax), runs_curves(read_runs(source)))
+    return ax
+
+
+def history(
+    source: Source, ax: "Axes | None" = None, *, quantity: drawing.Quantity = "success_rate"
+) -> "Axes":
+    """How "success_rate", "mu", "sigma" or "cap" moved as the runs came in."""
+    quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
+    drawing.draw_history(ax := _axes(ax), runs_history(read_runs(source)), quantity)
+    return ax
+
+
+def save_html(source: Source, path: str | os.PathLike[str]) -> None:
+    """Write the figures, the plots and the tables of `report` as one self-contained page."""
+    from stopgen._views.page.saving import save_page  # the plots work without Jinja2
+
+    runs = read_runs(source)
+    save_page(runs, report(runs), path)
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # it picks a window system, which a given ax does not need
+
+    return pyplot.figure(figsize=(4.8, 3.2), layout="constrained").add_subplot()

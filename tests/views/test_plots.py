@@ -1,0 +1,53 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import stopgen
+from simulation import DATA, NEVER, campaign_of, play
+from stopgen import plots
+
+ANT = stopgen.read_runs(DATA / "ecj-ant.csv")
+PLOTS = [plots.success, plots.histogram, plots.epsilon, plots.effort, plots.history]
+
+
+def drawn(plot, source=ANT, **options):
+    ax = Figure().add_subplot()
+    assert plot(source, ax, **options) is ax
+    ax.figure.savefig(io.BytesIO(), format="svg")
+    return ax
+
+
+def line(ax, label):
+    (found,) = (line for line in ax.lines if line.get_label().startswith(label))
+    return dict(zip(*found.get_data(), strict=True))
+
+
+def test_the_plots_show_the_reports_figures():
+    estimator, report = ANT.estimator, stopgen.report(ANT)
+    success = drawn(plots.success)
+    assert line(success, "Observed")[30] == pytest.approx(estimator.probability(30))
+    assert line(success, "Lognormal")[30] == pytest.approx(estimator.fit().probability(30))
+    assert list(line(success, "Cap")) == [report.cap]
+    assert line(drawn(plots.epsilon), "Observed")[30] == pytest.approx(estimator.epsilon(30))
+    assert line(drawn(plots.effort), "Least") == {20: pytest.approx(report.effort.observed.effort)}
+    bars = drawn(plots.histogram).patches
+    assert sum(bar.get_width() * bar.get_height() for bar in bars) == pytest.approx(
+        report.success_rate
+    )
+    assert drawn(plots.history, quantity="mu").lines[0].get_ydata()[-1] == pytest.approx(report.mu)
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+@pytest.mark.parametrize("times", [[], [NEVER], [0], [0, 5, 9, 100], [7, 7, NEVER]], ids=str)
+def test_thin_data_gives_a_plot_or_says_why_not(plot, times):
+    campaign = stopgen.Campaign(horizon=100)
+    play(campaign, times)
+    ax = drawn(plot, campaign)
+    assert ax.get_xlabel() or ax.texts
+
+
+def test_nothing_is_drawn_past_where_the_runs_went():
+    observed = line(drawn(plots.success, campaign_of([3, 8, 15, NEVER], 20)), "Observed")
+    assert observed[20] == 0.75 and np.isnan(observed[21])

@@ -1,0 +1,137 @@
+import hashlib
+import io
+import os
+import pty
+import select
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+import workloads
+from programs import Postgres
+from stopgen import Campaign
+from stopgen._cli.main import main
+from stopgen._views.terminal import render
+from stopgen._views.watcher import Watcher
+
+NASTY = "[bold]<b>\x1b[31m\x9b2J"
+
+
+def screen(*sightings):
+    console = Console(file=io.StringIO(), width=80)
+    console.print(render(list(sightings)))
+    return console.file.getvalue()
+
+
+def test_a_watcher_follows_a_store_from_before_it_exists(store):
+    watcher = Watcher(store)
+    assert screen(watcher.look()).startswith("Waiting: ")
+    campaign = Campaign(store, horizon=200, seed=0)
+    assert "0 successes seen" in screen(watcher.look())
+    workloads.many_runs(campaign, range(300))
+    assert watcher.look().snapshot.summary == campaign.summary()
+    assert "no campaign 'other' yet" in watcher.look("other").notice
+
+
+def test_a_busy_campaign_fits_80_by_24(tmp_path):
+    campaign = Campaign(tmp_path, horizon=200, seed=0, planned_runs=1000, name=NASTY)
+    workloads.many_runs(campaign, range(400))
+    for number in range(8):
+        campaign.start_run(f"{number}{NASTY}")
+    text = screen(Watcher(tmp_path).look())
+    assert len(text.splitlines()) <= 24
+    for expected in (
+        "8 running",
+        "^ cap",
+        "an estimated",
+        "Time left",
+        "and 5 more",
+        "[bold]<b>\\x1b[31m",
+    ):
+        assert expected in " ".join(text.split())
+    assert "\x1b" not in text and "\x9b" not in text
+
+
+@pytest.mark.parametrize("name", ["runs.db", "runs"])
+def test_watching_changes_no_file(tmp_path, name):
+    def files():
+        return {
+            p: hashlib.sha256(p.read_bytes()).digest() for p in tmp_path.rglob("*") if p.is_file()
+        }
+
+    campaign = Campaign(tmp_path / name, horizon=200)
+    workloads.many_runs(campaign, range(20))
+    campaign.close()
+    before = files()
+    assert Watcher(tmp_path / name).look().snapshot.summary.runs == 20
+    assert files() == before
+
+
+@pytest.mark.parametrize("name", ["runs.db", "runs"])
+def test_a_store_made_anew_is_not_mixed_with_the_old_one(tmp_path, name):
+    watcher = Watcher(tmp_path / "out" / name)
+    for seeds in range(20), range(100, 130):
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        campaign = Campaign(tmp_path / "out" / name, horizon=200)
+        workloads.many_runs(campaign, seeds)
+        campaign.close()
+        assert watcher.look().snapshot.summary.runs == len(seeds)
+
+
+def test_the_last_figures_stay_while_the_server_is_down():
+    with Postgres() as server:
+        watcher = Watcher(server.url())
+        workloads.many_runs(server.url(), range(5))
+        assert watcher.look().notice is None
+        server.stop()
+        try:
+            text = screen(watcher.look())
+        finally:
+            server.start()
+        assert "may be out of date" in text and "Runs            5" in text
+        assert server.PASSWORD not in text + watcher.title
+        assert watcher.look().notice is None
+
+
+def test_a_pipe_gets_one_plain_line_a_campaign(tmp_path, capsys):
+    for name in "a", NASTY:
+        workloads.many_runs(Campaign(tmp_path, horizon=200, name=name), range(3))
+    assert main(["watch", str(tmp_path), "--once"]) == 0
+    out = capsys.readouterr().out
+    assert ["| Runs: 3: " in line for line in out.splitlines()] == [True, True]
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_the_command_updates_until_ctrl_c(tmp_path, terminal):
+    reading, writing = pty.openpty() if terminal else os.pipe()
+    seen = b""
+
+    def wait_for(text):
+        nonlocal seen
+        while text not in seen:
+            assert select.select([reading], [], [], 60)[0], seen
+            seen += os.read(reading, 65536)
+
+    with subprocess.Popen(
+        [Path(sys.executable).with_name("stopgen"), "watch", tmp_path, "--interval", "0.1"],
+        stdout=writing,
+        env={"TERM": "xterm", "COLUMNS": "80"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as watch:
+        try:
+            wait_for(b"Waiting")
+            workloads.many_runs(str(tmp_path), range(17))
+            wait_for(b"17: ")
+            watch.send_signal(signal.SIGINT)
+            assert watch.wait(60) == 0
+        finally:
+            watch.kill()
+            os.close(reading)
+            os.close(writing)
+    assert (b"\x1b[" in seen) == terminal
