@@ -11,6 +11,7 @@ from stopgen._readers.options import Options, option
 from stopgen._readers.spelling import Value
 from stopgen._readers.table import Note, Row, Table, table_of
 
+_UNIT = re.compile(r"[(\[].*[)\]]|[#%]|m?s|secs?|seconds|min|h|count|gens?|generations", re.I)
 _RULE = re.compile(r"[-=:+| ]{3,}|```\w*")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 
@@ -159,14 +160,13 @@ def _holds_units(titles: list[str], cells: Sequence[Value], below: Sequence[Row]
         _is_number(text) or (len(text) > 1 and spelling.flag(text) is not None) for text in texts
     ):
         return False
-    # A dash is "no unit" where a run must have a value, but may be a failure elsewhere.
+    # Elsewhere than in these columns, a dash or a word may be how the user marks a failure.
     never_blank = {"", *names.candidates(titles, "run"), *names.candidates(titles, "solved")}
-    if any(
-        text == "-" and title in never_blank for title, text in zip(titles, texts, strict=False)
-    ):
-        return True
-    return any(
-        spelling.number(text) is None and _is_number(spelling.label(under) or "")
-        for _, row in below
-        for text, under in zip(texts, row, strict=False)
-    )
+    for index, (title, text) in enumerate(zip(titles, texts, strict=False)):
+        under = (spelling.label(row[index]) or "" for _, row in below if index < len(row))
+        is_over_numbers = spelling.number(text) is None and any(map(_is_number, under))
+        if title in never_blank and (text == "-" or is_over_numbers) and not _RULE.match(text):
+            return True
+        if is_over_numbers and _UNIT.fullmatch(text):
+            return True
+    return False

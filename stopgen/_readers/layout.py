@@ -54,7 +54,11 @@ def layout_of(
     if options.rows == "runs" and not table.is_log:
         return None
     if ids is not None:
-        return _by_id(table, generation, ids, groups, is_log)
+        by_id = _by_id(table, generation, ids, groups, is_log)
+        counts_up = len(table) > 3 and bool((np.diff(generation[:10]) == 1).all())
+        if by_id is None and counts_up and options.target is not None:
+            raise _open_question(table, 0, "the generations count up, but each row has its own id")
+        return by_id
     order = np.arange(len(table)) if groups is None else np.argsort(codes(groups), kind="stable")
     ordered = generation[order]
     begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1])])
@@ -72,19 +76,18 @@ def layout_of(
         return layout
     if solved is None or len(table) == 1:
         return None
-    steps = np.diff(ordered)[layout.continues]
-    is_dense = len(steps) > 0 and (steps == 1).all()
-    if len(steps) and not strays.any() and ordered[0] <= 1:
-        if not solved[order[layout.starts]].all() or (is_dense and not solved.all()):
+    steps, by_target = np.diff(ordered)[layout.continues], options.target is not None
+    if len(steps) and not strays.any():
+        solved_at_once = solved[order[layout.starts]]
+        is_even = (steps == 1).all() or (by_target and len(steps) > 1 and (steps == steps[0]).all())
+        if ordered[0] <= 1 and (not solved_at_once.all() or (is_even and by_target)):
             return layout
-        if is_dense:
-            raise _open_question(table, 0, "the generations count up, but every row is solved")
+        if not solved_at_once.any() or (is_even and (by_target or ordered[0] <= 1)):
+            raise _open_question(table, 0, "the generations rise, and no column names the runs")
     failed = np.unique(generation[~solved & ~np.isnan(generation)])[:3]
     counts_up = len(failed) == 3 and failed[1] - failed[0] == failed[2] - failed[1]
     if (counts_up and failed[0] == np.nanmin(generation)) or failed[:2].tolist() == [0, 1]:
         raise _open_question(table, 0, "the generations count up, but no column names the runs")
-    if len(steps) and not strays.any() and not solved[order[layout.starts]].any():
-        raise _open_question(table, 0, "the generations rise, and no column names the runs")
     return None
 
 

@@ -10,6 +10,7 @@ Value = str | float | int | bool | None
 
 BLANKS = frozenset(
     {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "none", "null", "never"}
+    | {"unsolved", "not solved", "not found", "failed", "dnf"}
 )
 TRUTHS = {"true": 1.0, "false": 0.0}
 

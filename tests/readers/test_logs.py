@@ -64,6 +64,8 @@ def test_runs_one_after_another(write, ends):
         ("run,gen,best\n1,0,3\n1,1,9\n", {}, "line 1: .*--target"),
         ("run,gen,best\n1,0,3\n1,1,9\n1,1,4\n", GOAL, "line 4: .*also on line 3"),
         ("run,gen,solved\n1,0,1\n1,1,1\n2,0,0\n2,1,0\n", {}, "line 2: .*same in every generation"),
+        ("id,gen,best\n1,0,1\n2,1,2\n3,2,3\n4,3,9\n", GOAL, "line 2: .*its own id"),
+        ("gen,best\n10,9\n20,9\n30,9\n", GOAL, "line 2: .*--rows generations"),
         ("who,gen,best\na,0,1\nb,0,1\na,1,2\nb,1,9\n", GOAL, "line 2: .*--run-column"),
         ("gen\tnevals\tmax\n0\t5\t1\n1\t5\t2\n2\t5\t2\n1\t5\t3\n", GOAL, "line 5: .*does not rise"),
         ("gen\tnevals\tmax\n0\t5\t1\n1\t5\n2\t5\t2\n", GOAL, "line 3: .*3 columns"),

@@ -130,6 +130,7 @@ def test_uncalculated_formula_is_no_failure(write):
         ("run,solved,gen\n1,1,12\nrun,solved,gen\n# a remark\n2,0,50\n", {}),
         ("run,solved_at\nname,generations\n1,12\n2,\n", {"horizon": 50}),
         (",solved_at\n-,-\n0,12\n1,-\n", {"horizon": 50}),
+        ("run,solved_at\nA,12\nB,not found\n", {"horizon": 50}),
         (";generation_found\n0;12\n\n1;\n", {"horizon": 50}),
         ('solved_at\n12\n""\n', {"horizon": 50}),
         ("run,solved_at\n1,12\n2,-1\n", {"horizon": 50}),
@@ -165,6 +166,8 @@ def test_other_forms(write, ends, text, options):
         ("solved;gen\n1;1.000\n", r"line 2: .*1 or 1000.*--decimal"),
         ('{"solved": true, "gen": 3}\n{"solved": tr', r"line 2: .*JSON"),
         ("solved\tgen\tbest\ttag\n1\t3\t1.234\t1,5\n", r"line 2: .*1.234 or 1234"),
+        ("solved,gen\n1,0\n1,1\n0,2\n", r"line 2: .*--rows runs"),
+        ("run,solved_at\nA,killed\nB,4\n", r"line 2: .*'killed'"),
         ("1,1,12\n2,0,50\n", r"line 1: no header"),
     ],
 )
