@@ -46,6 +46,7 @@ class Run:
         self._metrics = record.metrics
         self._earlier_seconds = record.seconds or 0.0
         self._began = self._reported_at = time.monotonic()
+        self._updated = record.updated  # by the wall clock, which other machines can compare
         self._publish_at = self._began + min(_SHORTEST_PAUSE, self._longest_pause)
         self._ended = False
 
@@ -117,6 +118,7 @@ class Run:
             self._metrics = {**self._metrics, **checked_metrics(metrics)}
         self._generation, self._evaluations, self._best = generation, evaluations, best
         self._reported_at = now = time.monotonic()
+        self._updated = time.time()
 
         if solved or generation >= self._last:
             self._stop(generation, solved)
@@ -144,7 +146,7 @@ class Run:
         """
         checked = Outcome(_checks.choice("outcome", outcome, _EARLY_ENDS))
         if not self._ended:
-            self._reported_at = time.monotonic()
+            self._reported_at, self._updated = time.monotonic(), time.time()
             self._end(checked, str(note))
 
     def __enter__(self) -> "Run":
@@ -204,7 +206,7 @@ class Run:
             best=self._best,
             metrics=self._metrics,
             note=note,
-            updated=first.updated + elapsed,
+            updated=self._updated,
         )
 
     def _next_entry(self, record: RunRecord) -> RunEntry:
