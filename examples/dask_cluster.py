@@ -1,4 +1,4 @@
-"""One campaign on Dask. On a real cluster, every worker must reach the store and import this code."""
+"""One campaign on Dask. On a real cluster, workers must reach the store and import this code."""
 
 from distributed import Client, LocalCluster
 

@@ -19,6 +19,7 @@ from stopgen._errors import (
     StopgenWarning,
     StoreError,
 )
+from stopgen._readers.export import export
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._running.runner import run_campaign
@@ -50,6 +51,7 @@ __all__ = [
     "StoreError",
     "Summary",
     "compare",
+    "export",
     "plan",
     "read_groups",
     "read_runs",

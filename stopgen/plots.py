@@ -57,7 +57,7 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
     from stopgen._views.page.saving import save_page  # the plots work without Jinja2
 
     runs = read_runs(source)
-    save_page(runs, report(runs), path)
+    save_page(path, runs, report(runs), source)
 
 
 def _axes(ax: "Axes | None") -> "Axes":

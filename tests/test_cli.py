@@ -93,3 +93,23 @@ def test_a_stores_campaigns_are_chosen_by_name(run, two_campaigns, tmp_path):
 def test_greek_letters_survive_an_ascii_locale():
     command = [sys.executable, "-m", "stopgen", "report", ANT]
     assert "μ".encode() in subprocess.check_output(command, env={"PYTHONIOENCODING": "ascii"})
+
+
+def test_export_replaces_a_file_only_when_told_and_never_its_source(run, tmp_path):
+    copy = tmp_path / "copy.csv"
+    assert [run("export", ANT, "-o", copy, *more)[0] for more in ([], [], ["--overwrite"])] == [
+        0,
+        1,
+        0,
+    ]
+    assert "one of the sources" in run("export", copy, "-o", copy, "--overwrite")[2]
+
+
+def test_groups_give_a_list_or_a_comparison(run, tmp_path):
+    (tmp_path / "runs.csv").write_text("set,solved,generation\na,1,3\na,0,9\nb,1,4\nb,1,9\n")
+    options = tmp_path / "runs.csv", "--group-by", "set"
+    assert [each["success_rate"] for each in json.loads(run("report", *options, "--json")[1])] == [
+        0.5,
+        1,
+    ]
+    assert run("compare", *options, "--only", "contrasts.0.success_difference")[1] == "0.5\n"

@@ -18,8 +18,8 @@ RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-
 def as_python(language, text):
     if language == "python":
         return text
-    commands = re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.M)
-    return f"import subprocess; subprocess.run(['bash', '-ec', {chr(10).join(commands)!r}], check=True)"
+    script = "\n".join(re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.M))
+    return f"import subprocess; subprocess.run(['bash', '-ec', {script!r}], check=True)"
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)

@@ -78,10 +78,15 @@ def add_commands(commands: Commands) -> None:
         metavar="FILE",
         help="ending in .csv, .tsv, .jsonl or .xlsx",
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_input_options(parser)
-    parser.set_defaults(
-        command=lambda args: export(_only_set(load(args.sources, args), "export"), args.output)
-    )
+    parser.set_defaults(command=_export)
+
+
+def _export(args: argparse.Namespace) -> None:
+    if resolve(args.output) in map(resolve, args.sources):
+        raise ValueError(f"{args.output} is one of the sources: export to another file")
+    export(_only_set(load(args.sources, args), "export"), args.output, overwrite=args.overwrite)
 
 
 def _only_set(groups: list[Runs], what: str) -> Runs:
@@ -117,7 +122,9 @@ def _report(args: argparse.Namespace) -> None:
 
     runs = _only_set(load(args.sources, args), "--html")
     result = report(runs, **given_options(args))
-    save_page(runs, result, args.html)
+    save_page(
+        args.html, runs, result, args.sources[0] if len(args.sources) == 1 else None, args.name
+    )
     _show([result], args, as_list=args.group_by is not None)
 
 

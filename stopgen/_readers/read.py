@@ -47,7 +47,7 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
     >>> campaign.start_run().report(12, solved=True)
     True
     >>> read_runs(campaign)
-    <Runs 'ant': 1 runs, 1 solved, horizon 50>
+    <Runs 'ant': 1 run, 1 solved, horizon 50>
     """
     checked = Options.checked(options)
     if isinstance(source, Runs) and checked == Options():

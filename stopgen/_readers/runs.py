@@ -1,7 +1,7 @@
 """A set of runs in columns: what every reader gives, and every analysis takes."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stopgen._campaign.journal import Journal
 from stopgen._campaign.record import Outcome, RunRecord
-from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.decision import plural
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.types import Ints
@@ -33,7 +32,7 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "note": str,
 }
 
-Column = NDArray[Any]  # float64 with NaN for no value, or objects with None
+Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,6 @@ class Runs:
     warnings: tuple[str, ...] = ()
     _population: int | None = None  # individuals a generation, if the reader was told
     _criterion: StoppingCriterion | None = None  # a campaign's own
-    _campaign: Callable[[], tuple[Summary, Journal]] | None = None  # for its summary and its caps
 
     @property
     def estimator(self) -> Estimator:
@@ -129,10 +127,8 @@ class Runs:
             )
 
     def __repr__(self) -> str:
-        solved = self._counts.solved.total()
-        return (
-            f"<Runs {self.name!r}: {len(self):,} runs, {solved:,} solved, horizon {self.horizon}>"
-        )
+        runs, solved = plural(len(self), "run"), self._counts.solved.total()
+        return f"<Runs {self.name!r}: {runs}, {solved:,} solved, horizon {self.horizon}>"
 
     @cached_property
     def _counts(self) -> Counts:

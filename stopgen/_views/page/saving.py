@@ -5,17 +5,34 @@ from pathlib import Path
 
 from stopgen._analysis.common import criterion_for
 from stopgen._analysis.report import Report
+from stopgen._campaign.campaign import Campaign
 from stopgen._readers.runs import Runs
+from stopgen._stores import is_store, resolve
 from stopgen._views.page.render import report_page
 from stopgen._views.snapshot import Snapshot, campaign_snapshot, runs_curves, runs_history
+from stopgen._views.watcher import Watcher
 
 
-def save_page(runs: Runs, report: Report, path: str | os.PathLike[str]) -> None:
+def save_page(
+    path: str | os.PathLike[str],
+    runs: Runs,
+    report: Report,
+    source: object,
+    name: str | None = None,
+) -> None:
+    """If `source` is a campaign or its store, the page also shows what its caps did."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the page's file must end in .html, so that it replaces no data: {path}")
     criterion = criterion_for(runs, epsilon=report.epsilon, confidence=report.confidence)
-    if runs._campaign is not None and criterion == runs._criterion:
-        snapshot = campaign_snapshot(*runs._campaign())
-    else:  # the campaign's summary would speak of another ε or horizon
+    snapshot = _campaign_in(source, name)
+    if snapshot is None or snapshot.curves.criterion != criterion:  # another ε or horizon
         snapshot = Snapshot(None, runs_curves(runs, criterion), runs_history(runs, criterion))
     Path(path).write_text(report_page(snapshot, report), encoding="utf-8")
+
+
+def _campaign_in(source: object, name: str | None) -> Snapshot | None:
+    if isinstance(source, Campaign):
+        return campaign_snapshot(source.summary(), source._journal)
+    if isinstance(source, str | os.PathLike) and is_store(resolve(source)):
+        return Watcher(source).look(name).snapshot
+    return None
