@@ -7,12 +7,14 @@ import numpy as np
 
 from stopgen import _checks
 from stopgen._campaign.health import crash_warning
+from stopgen._campaign.pilot import is_pilot_id
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import plural
 from stopgen._readers.runs import Runs
 from stopgen._statistics.effort import Cost
 from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._statistics.life_table import LifeTable
 
 
 def criterion_for(runs: Runs, **options: Any) -> StoppingCriterion:
@@ -33,9 +35,13 @@ def evidence_of(runs: Runs) -> Estimator:
 
 
 def reach_of(runs: Runs) -> int:
-    """The horizon, or the last generation where P(g) is known if no run got that far."""
-    table = runs.estimator._table
-    return runs.horizon if table.knows(runs.horizon) else max(table.last_generation, 0)
+    """The horizon, or the furthest that enough runs went if caps kept them from it."""
+    return runs.estimator._table.reach_within(runs.horizon)
+
+
+def table_within_reach(runs: Runs) -> LifeTable:
+    """Without the thin tail, where one lucky run would look like certain success."""
+    return runs._counts.successes(reach_of(runs))
 
 
 def mean_per_generation(runs: Runs, field: str) -> float | None:
@@ -75,9 +81,11 @@ def data_warnings(runs: Runs, epsilon: float) -> list[str]:
         )
     if (reach := reach_of(runs)) < runs.horizon:
         warnings.append(
-            f"No run went past generation {reach}, so the success rate at the horizon of "
-            f"{runs.horizon} is not known. For the figures at {reach}, use --horizon {reach}."
+            f"Too few runs went past generation {reach} to show what happens up to the horizon of "
+            f"{runs.horizon}, so the figures leave that out. See also --horizon {reach}."
         )
+    if runs._criterion and (pilots := sum(map(is_pilot_id, columns.optional.get("id", ())))):
+        warnings.append(f"These include {plural(pilots, 'pilot run')}.")
     broken = columns.ended_as(Outcome.CRASHED, Outcome.LOST)
     if broken.sum() > epsilon * len(runs):
         sound = estimator_of(columns.take(~broken).counts(), runs.horizon)

@@ -12,6 +12,7 @@ from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.report import metric_values
 from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._campaign.record import Outcome
+from stopgen._criteria.decision import plural
 from stopgen._readers.read import Source, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._statistics.effort import Cost, effort_interval, observed_effort
@@ -244,7 +245,7 @@ def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
 
 
 def _sample(runs: Runs, metric: str) -> Floats:
-    ended = ~runs._columns.ended_as(Outcome.RUNNING)
+    ended = runs._columns.finished()
     samples = {
         name: values[ended & ~np.isnan(values)] for name, values in metric_values(runs).items()
     }
@@ -257,6 +258,8 @@ def _sample(runs: Runs, metric: str) -> Floats:
 def _warnings(campaigns: list[Runs], costs: list[Cost | None], metric: str | None) -> Iterator[str]:
     for runs in campaigns:
         yield from (f"{runs.name}: {text}" for text in data_warnings(runs, epsilon=0.05))
+        if metric is not None and (unfinished := int((~runs._columns.finished()).sum())):
+            yield f"{runs.name}: {metric} leaves out {plural(unfinished, 'unfinished run')}."
     if any(costs) and not all(costs):
         yield "Not all of these record evaluations, so effort is in generations of any size."
     if len(campaigns) > 2:

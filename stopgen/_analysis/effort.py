@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stopgen._analysis.common import reach_of
+from stopgen._analysis.common import reach_of, table_within_reach
 from stopgen._analysis.tables import Cell, Table, figure, level
 from stopgen._campaign.record import Outcome
 from stopgen._readers.runs import Runs
@@ -60,13 +60,14 @@ class EffortReport:
 
 def effort_report(
     runs: Runs, fit: Fit | None, evaluations: Cost | None, z: float, confidence: float
-) -> EffortReport:
-    """Needs a success."""
-    table, reach, cost = runs.estimator._table, reach_of(runs), evaluations or Cost(1, 1)
+) -> EffortReport | None:
+    table, reach, cost = table_within_reach(runs), reach_of(runs), evaluations or Cost(1, 1)
+    if not table.successes:
+        return None
     columns, generations = runs._columns, table.event_generations
     needed = runs_needed(table.probability(generations), z)
     individuals = needed * cost.through(generations)
-    solved_at = columns.generation[columns.ended_as(Outcome.SOLVED)]
+    solved_at = columns.generation[columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)]
     length = float(runs._counts.endings(reach).mean_length(reach))
     rate = float(table.probability(reach))
     mean_cost = _mean_recorded_evaluations(runs, reach) or float(cost.through(length - 1))
@@ -109,10 +110,13 @@ def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:
     columns = runs._columns
     whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
     whole &= columns.generation >= 0
-    evaluations = columns.numbers("evaluations")[whole]
+    ends = np.minimum(columns.generation[whole], reach)
+    evaluations = (
+        columns.numbers("evaluations")[whole] * (ends + 1) / (columns.generation[whole] + 1)
+    )
     if np.isnan(evaluations).any():
         return None
-    weights = inverse_censoring_weights(runs._counts.endings(reach), columns.generation[whole])
+    weights = inverse_censoring_weights(runs._counts.endings(reach), ends)
     return float(np.average(evaluations, weights=weights))
 
 

@@ -15,6 +15,7 @@ from stopgen._analysis.common import (
     evidence_of,
     headline,
     mean_per_generation,
+    table_within_reach,
 )
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._campaign.health import horizon_warning
@@ -26,6 +27,7 @@ from stopgen._statistics.effort import Cost, observed_effort, runs_needed
 from stopgen._statistics.estimator import Estimator, fit_or_none
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.types import Error
 
 
@@ -92,6 +94,8 @@ class Plan(Result):
     runs: int
     successes: int
     epsilon: float
+    error: Error
+    method: Method
     confidence: float
     cap: int
     cap_epsilon: float | None
@@ -132,8 +136,9 @@ class Plan(Result):
             )
 
     def _generations_table(self) -> Table:
-        rows: list[list[Cell]] = [["Standalone cap", self.cap]]
-        note = f"Standalone cap: {self.cap_reason}."
+        name = "Standalone cap" if self.method == "guarded" else f"Cap by the {self.method} method"
+        rows: list[list[Cell]] = [[name, self.cap]]
+        note = f"{name}: {self.cap_reason}."
         if eq8 := self.absolute:
             rows.append(["Absolute error, guarded", eq8.cap])
             label = "Absolute error, Eq. 8" + " (extrapolated)" * eq8.extrapolated
@@ -142,7 +147,9 @@ class Plan(Result):
                 note += f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, an extrapolation."
         if self.longer_horizon is not None:
             rows.append(["Longer horizon to try (extrapolated)", self.longer_horizon])
-        return Table(f"Generations for ε = {self.epsilon:g}", ["", "Generation"], rows, note)
+        return Table(
+            f"Generations for {self.error} ε = {self.epsilon:g}", ["", "Generation"], rows, note
+        )
 
 
 def plan(
@@ -151,7 +158,7 @@ def plan(
     epsilon: float | None = None,
     confidence: float | None = None,
     method: Method = "guarded",
-    error: Error = "relative",
+    error: Error | None = None,
     mu_within: float = 0.1,
     success_rate_within: float = 0.05,
     z: float = 0.99,
@@ -164,7 +171,8 @@ def plan(
 
     Args:
         source, epsilon, confidence, z, population, per_step: As for `report`.
-        method, error: As for `StoppingCriterion`.
+        method, error: As for `StoppingCriterion`. The error goes with ε, so by default it is the
+            campaign's own.
         mu_within, success_rate_within: The wanted half-widths of those intervals.
         budget_evaluations, budget_seconds: One budget to split between runs and generations.
     """
@@ -182,7 +190,9 @@ def plan(
     elif not estimator.successes:
         longer = 2 * criterion.horizon
         warnings.append("No run succeeded, so the longer horizon is only a guess: twice this one.")
-    split = _best_split(estimator._table, *budget) if budget else None
+    if 0 < estimator.successes < FEWEST_FOR_SPREAD:
+        warnings.append("With so few successes, the runs, restarts and split advised are guesses.")
+    split = _best_split(table_within_reach(runs), *budget) if budget else None
     if budget and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
     return Plan(
@@ -191,13 +201,15 @@ def plan(
         runs=len(runs),
         successes=estimator.successes,
         epsilon=criterion.epsilon,
+        error=criterion.error,
+        method=criterion.method,
         confidence=criterion.confidence,
         cap=decision.cap,
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
         absolute=_absolute_cap(runs, criterion, fit) if fit else None,
         sample_size=_sample_size(estimator, criterion.confidence, mu_within, success_rate_within),
-        restarts=_restarts(runs, cost, z, criterion.confidence) if estimator.successes else None,
+        restarts=_restarts(runs, cost, z, criterion.confidence),
         budget=split,
         longer_horizon=longer,
         warnings=tuple(warnings),
@@ -233,8 +245,10 @@ def _sample_size(
     return SampleSize(mu_within, successes, runs, rate_within, runs_for_rate)
 
 
-def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float) -> Restarts:
-    table, cost = runs.estimator._table, evaluations or Cost(1, 1)
+def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float) -> Restarts | None:
+    table, cost = table_within_reach(runs), evaluations or Cost(1, 1)
+    if not table.successes:
+        return None
     best = observed_effort(table, cost, z, ceiling=True)
     low, _ = table.band(best.generation, confidence)
     length = runs._counts.endings(runs.horizon).mean_length(best.generation)

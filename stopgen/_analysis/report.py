@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stopgen import _checks
 from stopgen._analysis.common import (
     criterion_for,
@@ -10,6 +13,7 @@ from stopgen._analysis.common import (
     evaluation_cost,
     evidence_of,
     headline,
+    reach_of,
 )
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
 from stopgen._analysis.goodness import Goodness, goodness_of, goodness_table
@@ -21,7 +25,7 @@ from stopgen._readers.read import Source, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._statistics.estimator import fit_or_none
 from stopgen._statistics.fit import Fit
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
 
 
@@ -48,17 +52,21 @@ class Report(Result):
     """What `report` finds. A figure that the runs cannot tell is None.
 
     `success_rate` is the measured P(H), and `cap` the standalone cap. `mu`, `sigma` and
-    `asymptotic_success_rate` repeat those of `censored_fit`.
+    `asymptotic_success_rate` repeat those of `censored_fit`. `reach` is as in `Summary`.
     """
 
     name: str
     horizon: int
     epsilon: float
+    error: Error
     confidence: float
     runs: int
     successes: int
     success_rate: float | None
     success_rate_interval: Interval
+    reach: int
+    success_rate_at_reach: float | None
+    success_rate_at_reach_interval: Interval
     cap: int
     cap_reason: str
     mu: float | None
@@ -78,11 +86,17 @@ class Report(Result):
         return headline(self.name, self.runs, self.successes, self.horizon)
 
     def _tables(self) -> Iterator[Table]:
+        at_reach: list[Cell] = [
+            f"Solved by generation {self.reach}",
+            self.success_rate_at_reach,
+            *self.success_rate_at_reach_interval,
+        ]
         yield Table(
             "Success",
             ["", "Estimate", *level(self.confidence)],
             [
                 ["Success rate, P(H)", self.success_rate, *self.success_rate_interval],
+                *[at_reach] * (self.reach < self.horizon),
                 ["Standalone cap", self.cap, "", ""],
                 *_fit_rows("censored fit", self.censored_fit),
                 *_fit_rows("moments fit", self.moments_fit),
@@ -100,7 +114,8 @@ class Report(Result):
             },
         )
         yield from _distribution_table(
-            "Metrics of all runs", {name: metric.all_runs for name, metric in self.metrics.items()}
+            "Metrics of all finished runs",
+            {name: metric.all_runs for name, metric in self.metrics.items()},
         )
         if self.goodness_of_fit:
             yield goodness_table(self.goodness_of_fit)
@@ -129,25 +144,30 @@ def report(
     runs, z = read_runs(source), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
     estimator, columns, confidence = runs.estimator, runs._columns, criterion.confidence
-    cost = evaluation_cost(runs, population, per_step)
+    cost, reach = evaluation_cost(runs, population, per_step), reach_of(runs)
     fit = fit_or_none(estimator, confidence=confidence)
-    decision = criterion.decide(evidence_of(runs))
+    decision = criterion._guarded.decide(evidence_of(runs))
 
-    solved = columns.take(columns.ended_as(Outcome.SOLVED))
+    is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
+    solved = columns.take(is_solved)
     weights = inverse_censoring_weights(estimator._table, solved.generation)
     evaluations = describe(solved.numbers("evaluations"), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.generation), weights)
-    metrics = _metrics(runs, weights)
+    metrics = _metrics(runs, is_solved, weights)
     return Report(
         name=runs.name,
         horizon=runs.horizon,
         epsilon=criterion.epsilon,
+        error=criterion.error,
         confidence=confidence,
         runs=len(runs),
         successes=estimator.successes,
         success_rate=estimator.success_rate,
         success_rate_interval=estimator.success_rate_interval(confidence),
+        reach=reach,
+        success_rate_at_reach=estimator.probability(reach),
+        success_rate_at_reach_interval=estimator.probability_interval(reach, confidence),
         cap=decision.cap,
         cap_reason=decision.reason,
         mu=fit.mu if fit else None,
@@ -159,7 +179,7 @@ def report(
         generations_to_success=describe(solved.generation.astype(float), weights),
         evaluations_to_success=evaluations,
         goodness_of_fit=goodness_of(estimator._table, fit) if fit else None,
-        effort=effort_report(runs, fit, cost, z, confidence) if estimator.successes else None,
+        effort=effort_report(runs, fit, cost, z, confidence),
         metrics=metrics,
         warnings=(
             *data_warnings(runs, criterion.epsilon),
@@ -180,9 +200,8 @@ def metric_values(runs: Runs) -> dict[str, Floats]:
     return {name: column for name, column in values.items() if column.dtype != object}
 
 
-def _metrics(runs: Runs, weights: Floats) -> dict[str, MetricReport]:
-    solved = runs._columns.ended_as(Outcome.SOLVED)
-    ended = ~runs._columns.ended_as(Outcome.RUNNING)
+def _metrics(runs: Runs, solved: NDArray[np.bool_], weights: Floats) -> dict[str, MetricReport]:
+    ended = runs._columns.finished()
     reports = {
         name: MetricReport(describe(values[ended]), describe(values[solved], weights))
         for name, values in metric_values(runs).items()
@@ -192,8 +211,12 @@ def _metrics(runs: Runs, weights: Floats) -> dict[str, MetricReport]:
 
 def _censoring_warning(runs: Runs, has_metrics: bool) -> Iterator[str]:
     table = runs.estimator._table
-    if early := int(table.censored[table.generations < runs.horizon].sum()):
-        biased = "the moments fit and the metrics of all runs" if has_metrics else "the moments fit"
+    if early := round(table.censored[table.generations < runs.horizon].sum()):
+        biased = (
+            "the moments fit and the metrics of all finished runs"
+            if has_metrics
+            else "the moments fit"
+        )
         yield (
             f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
             f"except {biased}."

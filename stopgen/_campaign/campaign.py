@@ -15,10 +15,10 @@ from stopgen._campaign import identity
 from stopgen._campaign.entries import Declaration, RunEntry
 from stopgen._campaign.hooks import Hooks
 from stopgen._campaign.journal import Journal
-from stopgen._campaign.pilot import pilot_entries
+from stopgen._campaign.pilot import new_pilot_entries
 from stopgen._campaign.record import FINAL, Outcome, RunRecord
 from stopgen._campaign.run import Run
-from stopgen._campaign.settings import Settings
+from stopgen._campaign.settings import Settings, horizon_of_account
 from stopgen._campaign.summarise import frozen_decision, summarise
 from stopgen._campaign.summary import Summary
 from stopgen._campaign.workers import this_worker
@@ -192,11 +192,14 @@ class Campaign:
     def freeze(self, cap: int | None = None) -> int:
         """Give all later runs one cap, with no audit runs, and return it.
 
-        The default is the standalone cap. It holds for every worker and after reopening.
+        The default is the standalone cap, or for restarts the best cap. It holds for every worker,
+        and after reopening.
         """
         if cap is None:
-            decision = self.criterion.decide(self._evidence())
-            if decision.successes_needed is not None:
+            restarts = self.criterion.goal == "restart"
+            criterion = self.criterion if restarts else self.criterion._guarded
+            decision = criterion.decide(self._evidence())
+            if decision.successes_needed if restarts else decision.cap == self.horizon:
                 raise NotEnoughDataError(f"there is nothing to freeze ({decision.reason})")
             cap = decision.cap
         cap = _checked_cap(cap, self.horizon)
@@ -221,13 +224,12 @@ class Campaign:
     def add_pilot(self, runs: Iterable[RunRecord]) -> None:
         """Learn from earlier runs of the same set-up, as `read_runs` or `records` give them.
 
-        They are evidence, but earn no credit for later caps. Adding them again changes nothing.
+        They are evidence, but earn no credit for later caps. Adding the same records or the same
+        table again changes nothing. Runs that started after one still in flight are left out.
         """
-        entries = pilot_entries(runs)
         with self._journal.locked():
             self._sync()
-            known = self._journal.ledger.runs
-            self._journal.append([entry for entry in entries if entry.record.id not in known])
+            self._journal.append(new_pilot_entries(runs, self._journal.ledger.runs))
 
     def on_run_end(self, hook: _RunHook) -> _RunHook:
         """Call `hook(record)` whenever one of this object's runs, or its workers', ends."""
@@ -272,8 +274,7 @@ class Campaign:
     def _open(self, config: dict[str, Any] | None) -> None:
         with self._journal.locked():
             self._journal.read()
-            if stored := self._journal.ledger.declared("settings"):
-                identity.check_horizon(stored["criterion"]["horizon"], self.horizon)
+            self._check_horizon()
             if config is not None:
                 self._declare_once("config", config)
             self._declare("settings", self._settings.to_dict())
@@ -283,7 +284,13 @@ class Campaign:
         self._settings = replace(self._settings, planned_runs=runs)
         self._policy.planned_runs = runs
         with self._journal.locked():
+            self._sync()
+            self._check_horizon()
             self._declare("settings", self._settings.to_dict())
+
+    def _check_horizon(self) -> None:
+        used = (account for account, caps in self._journal.ledger.accounts.items() if caps.runs)
+        identity.check_horizon(max(map(horizon_of_account, used), default=0), self.horizon)
 
     def _sync(self, thorough: bool = False) -> None:
         self._journal.sync(self._settings.lost_after, thorough)
@@ -291,7 +298,9 @@ class Campaign:
     def _evidence(self) -> Estimator:
         with self._journal.locked():
             self._sync()
-            return estimator_of(self._journal.ledger.evidence.copy(), self.horizon)
+            ledger = self._journal.ledger  # when observing, its evidence is cut at proposed caps
+            counts = ledger.totals.counts if self._settings.observe else ledger.evidence
+            return estimator_of(counts.copy(), self.horizon)
 
     def _declare(self, key: str, value: object) -> None:
         ledger = self._journal.ledger

@@ -113,6 +113,7 @@ class Journal:
     def close(self) -> None:
         if self.link is not None:
             with self.locked():
+                self.link.store.patient = True
                 self.link.flush([], insist=True)
                 self.link.store.close()
 

@@ -104,7 +104,7 @@ class Link:
     def _failed(self, error: StoreError) -> None:
         if self.outage is None:
             self.alerts.append(f"{error}. Runs go on from what is known, and stopgen will retry")
-        self.outage = str(error)
+        self.outage, self.store.patient = str(error), False
         self._retry_at = time.monotonic() + self._pause
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
@@ -112,6 +112,7 @@ class Link:
         if self.outage is not None:
             logger.info("%s is back", self.store.location)
         self.outage, self._pause, self._retry_at = None, _FIRST_PAUSE, 0.0
+        self.store.patient = True
 
 
 def _must_last(entry: Entry) -> bool:

@@ -1,36 +1,46 @@
 """Turns earlier runs into entries that give evidence but no credit."""
 
 import hashlib
+import re
 import time
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from stopgen._campaign.entries import RunEntry
+from stopgen._campaign.entries import Entry, RunEntry
 from stopgen._campaign.record import Outcome, RunRecord
 
+_PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
 
-def pilot_entries(runs: Iterable[RunRecord]) -> list[RunEntry]:
-    """Each id comes from the run's content, so that a run added twice is known again."""
-    entries, now = [], time.time()
-    seen: Counter[str] = Counter()
+
+def is_pilot_id(run_id: object) -> bool:
+    return isinstance(run_id, str) and _PILOT_ID.match(run_id) is not None
+
+
+def new_pilot_entries(runs: Iterable[RunRecord], known: Mapping[str, RunEntry]) -> list[Entry]:
+    """Each gets an id by which it is known again.
+
+    That comes from its start time. Rows of a table have none, and two tables can have equal rows,
+    so there it comes from the table's name and all its rows so far.
+    """
+    entries: dict[str, Entry] = {}
+    rows = hashlib.sha256(ascii(getattr(runs, "name", "")).encode())
     for record in runs:
         if not isinstance(record, RunRecord):
             raise TypeError(
                 f"a pilot is a list of run records, but it held {record!r}: to use a file, pass "
                 "stopgen.read_runs(path)"
             )
-        if record.generation is None:
+        if record.outcome is Outcome.RUNNING:
+            break  # of the later runs, only the quick ones have ended
+        own = known.get(record.id)
+        if record.generation is None or (own and own.record.started == record.started):
             continue
-        content = record.id, record.solved, record.generation, record.evaluations, record.best
-        key = hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
-        seen[key] += 1
-        adopted = replace(
-            record,
-            id=f"pilot-{key}-{seen[key]}:{record.id}",
-            outcome=Outcome.INTERRUPTED if record.outcome is Outcome.RUNNING else record.outcome,
-            proposed_cap=None,
-            updated=now,
-        )
-        entries.append(RunEntry(adopted))
-    return entries
+        run_id = record.id
+        if not is_pilot_id(run_id):
+            rows.update(ascii((record.id, record.solved, record.generation)).encode())
+            key = hashlib.sha256(repr(record.started).encode()) if record.started else rows
+            run_id = f"pilot-{key.hexdigest()[:12]}:{record.id}"
+        if run_id not in known:
+            adopted = replace(record, id=run_id, proposed_cap=None, updated=time.time())
+            entries[run_id] = RunEntry(adopted)
+    return list(entries.values())

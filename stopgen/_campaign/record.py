@@ -86,8 +86,10 @@ def count_run(counts: Counts, record: RunRecord, weight: int = 1, cut: int | Non
     elif record.outcome is Outcome.GAVE_UP:
         limit = min(limit for limit in (record.cap, record.budget, cut) if limit is not None)
         counts.give_up(generation, max(limit, generation), weight)
+    elif record.outcome in FINAL or generation == record.budget:
+        counts.add(generation, record.solved, weight)
     else:
-        counts.add(generation, record.outcome is Outcome.SOLVED, weight)
+        counts.cut(generation, weight)
 
 
 def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:

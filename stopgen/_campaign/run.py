@@ -48,7 +48,7 @@ class Run:
         self._began = self._reported_at = time.monotonic()
         self._updated = record.updated  # by the wall clock, which other machines can compare
         self._publish_at = self._began + min(_SHORTEST_PAUSE, self._longest_pause)
-        self._ended = False
+        self._ended = self._recorded = False
 
     @property
     def id(self) -> str:
@@ -148,6 +148,8 @@ class Run:
         if not self._ended:
             self._reported_at, self._updated = time.monotonic(), time.time()
             self._end(checked, str(note))
+        elif not self._recorded:  # Ctrl-C came between the end and its record
+            self._recorder.write(self._entry)
 
     def __enter__(self) -> "Run":
         return self
@@ -189,7 +191,8 @@ class Run:
     def _end(self, outcome: Outcome, note: str = "") -> None:
         entry = self._next_entry(self._current(outcome, note))
         self._ended, self._entry = True, entry
-        self._recorder.write(self._entry)
+        self._recorder.write(entry)
+        self._recorded = True
 
     def _progress(self) -> RunEntry:
         first = self._entry  # read once: another thread may end the run meanwhile

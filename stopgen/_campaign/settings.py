@@ -27,3 +27,7 @@ class Settings:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
         return cls(**{**values, "criterion": StoppingCriterion(**values["criterion"])})
+
+
+def horizon_of_account(account: str) -> int:
+    return int(account.partition("/")[0])

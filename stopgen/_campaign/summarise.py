@@ -1,5 +1,6 @@
 """Works out a campaign's summary, at a cost that does not grow with its runs."""
 
+from collections import Counter
 from itertools import pairwise
 
 from stopgen._campaign.health import rate_if_crashes_fail, warnings_for
@@ -34,6 +35,9 @@ def summarise(name: str, settings: Settings, journal: Journal) -> Summary:
         forgone = successes_forgone(totals.counts, totals.capped_at, horizon)
         full_cost, all_successes = totals.generations + (saved or 0), successes + (forgone or 0)
 
+    share_forgone = None if forgone is None or not all_successes else forgone / all_successes
+    reach = estimator._table.reach_within(horizon)
+
     live = frozen_decision(ledger, evidence) or live_decision(
         criterion, evidence, account, settings.planned_runs
     )
@@ -48,6 +52,9 @@ def summarise(name: str, settings: Settings, journal: Journal) -> Summary:
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
         success_rate=estimator.success_rate,
         success_rate_interval=estimator.success_rate_interval(criterion.confidence),
+        reach=reach,
+        success_rate_at_reach=estimator.probability(reach),
+        success_rate_at_reach_interval=estimator.probability_interval(reach, criterion.confidence),
         success_rate_if_crashes_fail=rate_if_crashes_fail(totals, criterion),
         mu=fit.mu if fit else None,
         mu_interval=fit.mu_interval if fit else None,
@@ -57,15 +64,15 @@ def summarise(name: str, settings: Settings, journal: Journal) -> Summary:
         asymptotic_success_rate_interval=fit.asymptotic_success_rate_interval if fit else None,
         identified=fit.identified if fit else None,
         live_cap=live,
-        standalone_cap=criterion.decide(estimator if settings.observe else evidence),
+        standalone_cap=criterion._guarded.decide(estimator if settings.observe else evidence),
         generations=totals.generations,
         evaluations=totals.evaluations or None,
         seconds=max(totals.seconds, 0.0),
         generations_saved=saved,
         share_saved=None if saved is None or not full_cost else saved / full_cost,
         successes_forgone=forgone,
-        share_forgone=None if forgone is None or not all_successes else forgone / all_successes,
-        share_forgone_bound=_loss_bound(evidence, account, horizon, criterion.confidence),
+        share_forgone=share_forgone,
+        share_forgone_bound=_loss_bound(evidence, ledger, settings, share_forgone),
         in_flight=tuple(entry.record for entry in ledger.in_flight()),
         seconds_left=_seconds_left(ledger, settings.planned_runs),
         warnings=tuple(warnings_for(journal, criterion, estimator, fit)),
@@ -80,12 +87,14 @@ def frozen_decision(ledger: Ledger, evidence: Estimator | None = None) -> Decisi
 
 
 def _loss_bound(
-    evidence: Estimator, account: Account, horizon: int, confidence: float
+    evidence: Estimator, ledger: Ledger, settings: Settings, estimate: float | None
 ) -> float | None:
-    if not account.runs or not evidence.successes:
+    """Over the caps of every account, as the estimate is."""
+    caps = sum((account.caps for account in ledger.accounts.values()), Counter[int]())
+    if not caps or not evidence.successes or settings.observe:
         return None
-    bound = LossBound(evidence._table, horizon, confidence)
-    return bound.upper(bound.cut_off(account.caps)) / account.runs
+    bound = LossBound(evidence._table, settings.criterion.horizon, settings.criterion.confidence)
+    return max(bound.upper(bound.cut_off(caps)) / caps.total(), estimate or 0.0)
 
 
 def _seconds_left(ledger: Ledger, planned_runs: int | None) -> float | None:

@@ -27,6 +27,7 @@ class Summary:
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
         success_rate: The measured P(H). `success_rate_if_crashes_fail` counts crashed and lost
             runs as failures, and is given when they exceed ε of all runs.
+        reach: The horizon, or the furthest that enough runs went if caps kept them from it.
         mu, sigma, asymptotic_success_rate: The censored fit. `identified` is False when the
             horizon is too short to tell the last of these.
         live_cap: What the next run gets, unless it is an audit run.
@@ -50,6 +51,9 @@ class Summary:
     outcomes: Mapping[Outcome, int]
     success_rate: float | None
     success_rate_interval: Interval
+    reach: int
+    success_rate_at_reach: float | None
+    success_rate_at_reach_interval: Interval
     success_rate_if_crashes_fail: float | None
     mu: float | None
     mu_interval: Interval | None
@@ -117,6 +121,9 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
     rate = estimate(s.success_rate, s.success_rate_interval)
     if s.success_rate is not None:
         rate += f" by the horizon, with its {100 * s.criterion.confidence:g}% interval"
+    elif s.reach and s.success_rate_at_reach is not None:
+        rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
+        rate += f" by generation {s.reach}; too few runs went on to tell it at the horizon"
     rows = [
         ("Runs", _runs(s)),
         ("Success rate", rate),
@@ -164,7 +171,7 @@ def _spent(s: Summary) -> str:
 
 def _saved(s: Summary) -> str:
     if s.generations_saved is None:
-        return "not known: no run has gone past the cap to the horizon"
+        return "not known: too few runs have gone on to the horizon"
     if not s.generations_saved:
         return "nothing so far"
     amount = (
@@ -175,7 +182,7 @@ def _saved(s: Summary) -> str:
 
 def _forgone(s: Summary) -> str:
     if s.successes_forgone is None:
-        return "not known: no run has gone past the cap to the horizon"
+        return "not known: too few runs have gone on to the horizon"
     if not s.successes_forgone and not s.generations_saved:
         return "nothing so far"
     share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"

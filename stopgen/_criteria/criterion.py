@@ -1,6 +1,6 @@
 """The stopping criterion, usable with or without a campaign."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from stopgen import _checks
@@ -77,6 +77,11 @@ class StoppingCriterion:
     def should_stop(self, estimator: Estimator, generation: int) -> bool:
         """Whether a run that is unsolved after this generation should stop."""
         return _checks.generation("generation", generation) >= self.decide(estimator).cap
+
+    @property
+    def _guarded(self) -> "StoppingCriterion":
+        """The criterion whose cap may be called standalone, whatever this one's goal and method."""
+        return replace(self, goal="keep", method="guarded")
 
     @property
     def _rule(self) -> Rule:

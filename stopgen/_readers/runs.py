@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stopgen._campaign.record import Outcome, RunRecord
+from stopgen._campaign.record import FINAL, Outcome, RunRecord
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import plural
 from stopgen._statistics.counts import Counts
@@ -69,6 +69,9 @@ class Columns:
     def ended_as(self, *outcomes: Outcome) -> NDArray[np.bool_]:
         return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
 
+    def finished(self) -> NDArray[np.bool_]:
+        return self.ended_as(*FINAL, Outcome.BUDGET)
+
     def numbers(self, name: str) -> Column:
         """An optional field, as NaN throughout if the source lacks it."""
         return self.optional.get(name, np.full(len(self.outcome), np.nan))
@@ -76,11 +79,15 @@ class Columns:
     def counts(self) -> Counts:
         counts, known = Counts(), self.generation >= 0
         solved, gave_up = self.ended_as(Outcome.SOLVED), self.ended_as(Outcome.GAVE_UP) & known
-        for rows, is_success in ((solved, True), (known & ~solved & ~gave_up, False)):
-            for generation, runs in zip(
-                *np.unique(self.generation[rows], return_counts=True), strict=True
-            ):
-                counts.add(int(generation), is_success, int(runs))
+        unsolved = known & ~solved & ~gave_up
+        planned = self.ended_as(*FINAL) | (self.generation == self.numbers("budget"))
+        for counter, rows in (
+            (counts.solved, solved),
+            (counts.censored, unsolved & planned),
+            (counts.cut_short, unsolved & ~planned),
+        ):
+            generations, sizes = np.unique(self.generation[rows], return_counts=True)
+            counter.update(dict(zip(generations.tolist(), sizes.tolist(), strict=True)))
         ends = self.generation[gave_up]
         limits = np.fmin(self.cap[gave_up], self.numbers("budget")[gave_up]).astype(np.int64)
         pairs = np.column_stack([ends, np.maximum(limits, ends)])

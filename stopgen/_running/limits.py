@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.record import Outcome
+from stopgen._campaign.record import FINAL, Outcome
 from stopgen._errors import StopgenError
+from stopgen._statistics.estimator import Estimator
+
+_RUNS_TO_JUDGE_BY = 500
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Limits:
         with campaign._journal.locked():
             campaign._sync()
             totals = campaign._journal.ledger.totals
-        if self.max_evaluations and not totals.evaluations and totals.generations:
+            frozen = campaign._journal.ledger.declared("frozen_cap") not in (None, campaign.horizon)
+        finished = sum(totals.outcomes[outcome] for outcome in FINAL)
+        if self.max_evaluations and finished and not totals.evaluations:
             raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
         spent = (
             (totals.outcomes[Outcome.SOLVED], self.until_successes),
@@ -42,4 +47,23 @@ class Limits:
         if any(limit is not None and amount >= limit for amount, limit in spent):
             return True
         mu, rate = self.until_mu_within, self.until_success_rate_within
-        return (mu, rate) != (None, None) and campaign.has_enough(mu=mu, success_rate=rate)
+        if (mu, rate) == (None, None):
+            return False
+        if campaign.has_enough(mu=mu, success_rate=rate):
+            return True
+        if finished >= _RUNS_TO_JUDGE_BY:
+            self._refuse_what_cannot_come(campaign.estimator, frozen)
+        return False
+
+    def _refuse_what_cannot_come(self, estimator: Estimator, frozen: bool) -> None:
+        if self.until_success_rate_within and (frozen or estimator.success_rate is None):
+            raise StopgenError(
+                "until_success_rate_within cannot be reached, as runs stop short of the horizon: "
+                "lower the horizon to where they stop, or let some go on"
+            )
+        if (
+            self.until_mu_within
+            and estimator.successes >= _RUNS_TO_JUDGE_BY
+            and estimator.mu is None
+        ):
+            raise StopgenError("until_mu_within cannot be reached: the successes show no spread")

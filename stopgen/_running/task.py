@@ -8,7 +8,7 @@ from typing import Any
 from stopgen._campaign.campaign import Campaign, Slot, open_slot
 from stopgen._campaign.entries import RunEntry
 from stopgen._campaign.record import FINAL, Outcome
-from stopgen._errors import StopgenError
+from stopgen._errors import RunFinishedError, StopgenError
 
 RunFunction = Callable[[Campaign, int], Any]
 
@@ -35,7 +35,12 @@ def run_seed(campaign: Campaign, function: RunFunction, seed: int) -> Done | Non
         cleanup.callback(open_slot.reset, open_slot.set(slot))
         cleanup.callback(campaign._journal.flush)
         cleanup.push(lambda *error: slot.run.__exit__(*error) if slot.run else None)
-        value = function(campaign, seed)
+        try:
+            value = function(campaign, seed)
+        except RunFinishedError:
+            if slot.run is None:  # the function gave the run a name of its own
+                return None
+            raise
     if slot.run is None:
         raise StopgenError(
             f"the function started no run for seed {seed}: it must call campaign.start_run(), or "

@@ -18,7 +18,7 @@ class Estimator:
 
     It keeps only counts by generation and outcome, so an update is O(1) and two estimators merge
     with `+`. A figure that the runs cannot tell is None. Without a `horizon`, H is the furthest
-    that any run went.
+    that enough runs went.
 
     >>> estimator = Estimator()
     >>> estimator.update_many([4, 9, 14, 50, 50], [True, True, True, False, False])
@@ -89,12 +89,13 @@ class Estimator:
 
     @property
     def horizon(self) -> int | None:
-        return self._table.last_generation if self._horizon is None and self.runs else self._horizon
+        return self._table.reach if self._horizon is None and self.runs else self._horizon
 
     @property
     def success_rate(self) -> float | None:
-        """The measured P(H). None until a run has gone far enough to tell."""
-        return None if self.horizon is None else self.probability(self.horizon)
+        """The measured P(H). None until enough runs have gone far enough to tell."""
+        known = self.horizon is not None and self._table.knows(self.horizon)
+        return self.probability(self.horizon or 0) if known else None
 
     @property
     def mu(self) -> float | None:
@@ -109,7 +110,8 @@ class Estimator:
     def probability(self, generation: int) -> float | None:
         """The observed P(g), by Kaplan-Meier. The modelled one is `fit().probability(g)`."""
         generation = _checks.generation("generation", generation)
-        return float(self._table.probability(generation)) if self._table.knows(generation) else None
+        seen = generation <= self._table.last_generation or self._table.knows(generation)
+        return float(self._table.probability(generation)) if seen else None
 
     def probability_interval(self, generation: int, confidence: float = 0.9) -> Interval:
         """The pointwise band around the observed P(g)."""
@@ -125,9 +127,10 @@ class Estimator:
         solved = self.probability(generation)
         if _checks.choice("error", error, ERRORS) == "absolute":
             return None if solved is None else 1 - solved
-        if self.horizon is None or not self.success_rate:
+        horizon = self.horizon
+        if horizon is None or not self.success_rate or self._table.reach_within(horizon) < horizon:
             return None
-        return observed_loss(self._table, generation, self.horizon)
+        return observed_loss(self._table, generation, horizon)
 
     def fit(self, method: FitMethod = "censored", *, confidence: float = 0.9) -> Fit:
         """Fit the lognormal model, or raise `NotEnoughDataError` with the reason.

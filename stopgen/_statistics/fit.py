@@ -60,9 +60,11 @@ class Fit:
     @property
     def identified(self) -> bool:
         """False if the horizon is too short to tell SR: successes were still arriving."""
-        table, last = self._table, self._table.last_generation
-        if table.survival[-1] == 0:
+        table, last = self._table, self._table.reach
+        if table.reach_within(last + 1) > last:
             return True
+        if table.probability(last) == 0:
+            return False
         late = 1 - table.probability(int(0.8 * last)) / table.probability(last)
         return bool(1 - self._cdf(last) <= _UNSEEN_SHARE and late <= _LATE_SHARE)
 

@@ -11,7 +11,11 @@ from stopgen._statistics.types import Floats, Ints
 
 # Past the last generation that any run reached, P(g) could be anything from its last value to 1.
 # It is given only if that gap is this small.
-_OPEN_SHARE = 0.05
+OPEN_SHARE = 0.05
+
+# Where censoring leaves one run to stand for more than this share of all runs, and for more than
+# two of them, the tail is too thin to quote.
+_HEAVIEST_RUN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,7 @@ class LifeTable:
 
     @cached_property
     def runs(self) -> int:
-        return int(self.events.sum() + self.censored.sum())
+        return round(float(self.events.sum() + self.censored.sum()))
 
     @cached_property
     def successes(self) -> int:
@@ -60,9 +64,23 @@ class LifeTable:
         """S = Π (1 − d / r): before the first row, then after each row."""
         return _running_product(1 - self.events / self.at_risk)
 
+    @cached_property
+    def reach(self) -> int:
+        """The furthest that enough runs went; -1 without runs."""
+        weights = self.survival[:-1] / self.at_risk
+        light = weights <= max(_HEAVIEST_RUN, 2 / max(self.runs, 1)) + 1e-9
+        return int(self.generations[light].max(initial=-1))
+
     def knows(self, generation: int) -> bool:
         """Whether the runs went far enough to tell P(generation)."""
-        return generation <= self.last_generation or bool(self.survival[-1] <= _OPEN_SHARE)
+        if self.reach < self.last_generation:
+            return generation <= self.reach
+        return generation <= self.reach or bool(self.survival[-1] <= OPEN_SHARE)
+
+    def reach_within(self, horizon: int) -> int:
+        """How far towards the horizon the runs show all that happens."""
+        all_solved = self.reach == self.last_generation and self.survival[-1] == 0
+        return horizon if all_solved else min(max(self.reach, 0), horizon)
 
     def probability(self, generation: ArrayLike) -> Floats:
         return 1 - self.survival[self._rows_through(generation)]

@@ -4,7 +4,7 @@ from stopgen import _checks
 from stopgen._statistics.estimator import Estimator, fit_or_none
 
 # With fewer, the profile interval of μ is too often narrow by luck.
-_FEWEST_SUCCESSES = 10
+FEWEST_FOR_SPREAD = 10
 
 
 def is_precise(
@@ -20,7 +20,7 @@ def is_precise(
             return False
     if mu is None:
         return True
-    if estimator.successes < _FEWEST_SUCCESSES:
+    if estimator.successes < FEWEST_FOR_SPREAD:
         return False
     fit = fit_or_none(estimator, confidence=confidence)
     return fit is not None and fit.mu_interval.high - fit.mu_interval.low <= 2 * mu

@@ -33,6 +33,7 @@ class Store(ABC):
         self.location = location  # safe to show: it holds no password
         self.campaign = campaign
         self.read_only = read_only
+        self.patient = True  # off during an outage, so that retries do not hold up a run
 
     @abstractmethod
     def append(self, entries: Sequence[str], durable: bool) -> None:

@@ -1,7 +1,10 @@
 """A store on a PostgreSQL server, for machines that share no disk."""
 
 import re
-from collections.abc import Sequence
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -19,7 +22,8 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "20000",
 }
-_STATEMENT_MILLISECONDS = 30_000
+ANSWER_SECONDS = 20.0
+_PAGE = 20_000  # entries a query, so that each is answered in time
 
 _SCHEMA = f"""
     SELECT pg_advisory_xact_lock(hashtext('stopgen'));
@@ -43,7 +47,7 @@ _APPEND = """
 """
 _READ = """
     SELECT position, entry FROM stopgen_entries
-    WHERE campaign = %(name)s AND position >= %(first)s ORDER BY position
+    WHERE campaign = %(name)s AND position >= %(first)s ORDER BY position LIMIT %(page)s
 """
 # Hops from name to name along the index, where DISTINCT would read all of it.
 _NAMES = """
@@ -77,7 +81,13 @@ class PostgresStore(NumberedStore):
             connection.close()
 
     def _rows_from(self, position: int) -> list[tuple[int, str]]:
-        return self._execute(_READ, name=self.campaign, first=position)
+        rows: list[tuple[int, str]] = []
+        while True:
+            page = self._execute(_READ, name=self.campaign, first=position, page=_PAGE)
+            rows += page
+            if len(page) < _PAGE:
+                return rows
+            position = page[-1][0] + 1
 
     def _execute(self, query: str, **values: object) -> list[Any]:
         try:
@@ -89,8 +99,7 @@ class PostgresStore(NumberedStore):
         while True:
             was_open = self._connection is not None
             try:
-                cursor = (self._connection or self._connect()).execute(query, values)
-                return cursor.fetchall() if cursor.description else []
+                return self._ask(self._connection or self._connect(), query, values)
             except (psycopg.Error, ValueError) as error:
                 dropped = self._connection is not None and self._connection.closed
                 self.close()
@@ -101,6 +110,13 @@ class PostgresStore(NumberedStore):
             if not (was_open and dropped):  # an idle connection that was dropped gets one new try
                 raise StoreError(f"cannot use {self.location}: {cause}")
 
+    def _ask(
+        self, server: "psycopg.Connection[Any]", query: str, values: dict[str, object] | None = None
+    ) -> list[Any]:
+        with _hanging_up(server.fileno(), ANSWER_SECONDS if self.patient else ANSWER_SECONDS / 10):
+            cursor = server.execute(query, values)
+            return cursor.fetchall() if cursor.description else []
+
     def _connect(self) -> "psycopg.Connection[Any]":
         import psycopg.conninfo
 
@@ -108,14 +124,11 @@ class PostgresStore(NumberedStore):
         self._connection = server = psycopg.connect(
             autocommit=True, client_encoding="utf8", **options
         )
-        server.execute(f"SET statement_timeout = {_STATEMENT_MILLISECONDS}")
-        if server.execute("SELECT to_regclass('stopgen_format')").fetchall()[0][0] is None:
+        if self._ask(server, "SELECT to_regclass('stopgen_format')")[0][0] is None:
             if self.read_only:
                 raise StoreError(f"{self.location} holds no stopgen campaign")
-            server.execute(_SCHEMA)
-        self._check_version(
-            server.execute("SELECT max(version) FROM stopgen_format").fetchall()[0][0]
-        )
+            self._ask(server, _SCHEMA)
+        self._check_version(self._ask(server, "SELECT max(version) FROM stopgen_format")[0][0])
         return server
 
     def _scrubbed(self, error: Exception) -> str:
@@ -127,6 +140,28 @@ class PostgresStore(NumberedStore):
             for password in filter(None, {match[2], unquote(match[2])}):
                 message = message.replace(password, "***")
         return message
+
+
+@contextmanager
+def _hanging_up(descriptor: int, seconds: float) -> Iterator[None]:
+    """A stalled server keeps its connection alive and its own time limits unenforced."""
+
+    def hang_up() -> None:
+        with (
+            suppress(OSError),
+            socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(seconds, hang_up)
+    with suppress(RuntimeError):  # no thread can start while Python exits
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
 
 
 def without_password(url: str) -> str:

@@ -34,6 +34,7 @@ class SQLiteStore(NumberedStore):
     def append(self, entries: Sequence[str], durable: bool) -> None:
         with self._database() as database:
             database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            database.execute(f"PRAGMA busy_timeout = {1000 * self._wait:.0f}")
             database.execute("BEGIN IMMEDIATE")
             database.executemany(
                 "INSERT INTO stopgen_entries (campaign, entry) VALUES (?, ?)",
@@ -54,6 +55,10 @@ class SQLiteStore(NumberedStore):
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
+
+    @property
+    def _wait(self) -> float:
+        return BUSY_SECONDS if self.patient else BUSY_SECONDS / 100
 
     def _rows_from(self, position: int) -> list[tuple[int, str]]:
         with self._database() as database:
@@ -89,7 +94,7 @@ class SQLiteStore(NumberedStore):
         self._connection = database = sqlite3.connect(
             f"{path.as_uri()}?{options}",
             uri=True,
-            timeout=BUSY_SECONDS,
+            timeout=self._wait,
             isolation_level=None,
             check_same_thread=False,
         )

@@ -97,7 +97,7 @@ def campaign_snapshot(summary: Summary, journal: Journal) -> Snapshot:
 
 def runs_curves(runs: Runs, criterion: StoppingCriterion | None = None) -> Curves:
     criterion = criterion or criterion_for(runs)
-    cap = criterion.decide(evidence_of(runs)).cap
+    cap = criterion._guarded.decide(evidence_of(runs)).cap
     return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs, None, None))
 
 
@@ -110,7 +110,9 @@ def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tupl
         np.unique(np.geomspace(1, ended, _HISTORY_POINTS).round().astype(int)) if ended else ()
     ):
         then = estimator_of(runs._columns.take(slice(count)).counts(), runs.horizon)
-        history.append(_moment(int(count), criterion.decide(then).cap, then, criterion.confidence))
+        history.append(
+            _moment(int(count), criterion._guarded.decide(then).cap, then, criterion.confidence)
+        )
     return tuple(history)
 
 
@@ -122,7 +124,7 @@ def curves_of(
     # Most points go where the successes are, which may be a sliver of the horizon.
     spans = (np.linspace(0, end, _MOST_POINTS // 2) for end in (last_success, horizon))
     generation = np.union1d(*(np.ceil(span).astype(np.int64) for span in spans))
-    known = np.where(table.knows(horizon) | (generation <= table.last_generation), 1, np.nan)
+    known = np.where(table.knows(horizon) | (generation <= table.reach), 1, np.nan)
     observed = table.probability(generation) * known
     low, high = table.band(generation, criterion.confidence)
     modelled = (

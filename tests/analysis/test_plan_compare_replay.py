@@ -127,3 +127,31 @@ def test_replay_is_what_a_real_campaign_would_have_done(options):
 def test_replay_refuses_runs_that_were_cut_short():
     with pytest.raises(ValueError, match="use --horizon 30"):
         stopgen.replay(campaign_of([5, NEVER, NEVER], [100, 30, 100]))
+
+
+def test_one_lucky_long_run_does_not_make_the_plan():
+    campaign = campaign_of([*[10, 14, 20] * 30, *[NEVER] * 410, 40], [*[30] * 500, 200], 200)
+    plan, report = stopgen.plan(campaign), stopgen.report(campaign)
+    assert (plan.restarts.cap, report.effort.observed.generation) == (20, 20)
+    assert (report.success_rate, report.generations_to_success.maximum) == (None, 20)
+    assert "Too few runs went past generation 30" in report.warnings[0]
+
+
+def test_plan_takes_a_campaigns_error_with_its_epsilon():
+    campaign = stopgen.Campaign(horizon=200, error="absolute", epsilon=0.6)
+    play(campaign, lognormal_times(np.random.default_rng(0), 300))
+    assert stopgen.plan(campaign).cap == stopgen.report(campaign).cap < 200
+
+
+def test_a_tiny_pilot_is_called_a_guess():
+    assert "guesses" in stopgen.plan(campaign_of([20, 21, NEVER], 100)).warnings[-1]
+
+
+def test_unfinished_runs_stay_out_of_a_rank_test(pair):
+    first = pair[0][0]
+    run = first.start_run()
+    run.report(2, metrics={"size": 1000})
+    run.finish("interrupted")
+    result = stopgen.compare(*pair[0], metric="size")
+    assert result.campaigns[0].metric.maximum < 30
+    assert "a: size leaves out 1 unfinished run." in result.warnings

@@ -65,7 +65,7 @@ def test_figures_stay_right_when_runs_had_different_caps():
         lambda report: report.metrics["size"].solved_runs.mean,
     ):
         assert figure(capped) == pytest.approx(figure(full), rel=1e-6)
-    assert "except the moments fit and the metrics of all runs" in capped.warnings[-1]
+    assert "except the moments fit and the metrics of all finished runs" in capped.warnings[-1]
 
 
 def test_effort_interval_covers_at_about_its_level():

@@ -10,7 +10,14 @@ import numpy as np
 import pytest
 
 from simulation import NEVER, estimator_for, lognormal_times, play, play_run
-from stopgen import Campaign, NotEnoughDataError, StopgenWarning
+from stopgen import (
+    Campaign,
+    NotEnoughDataError,
+    StopgenWarning,
+    StoppingCriterion,
+    read_runs,
+    report,
+)
 
 TIMES = lognormal_times(np.random.default_rng(0), 600)
 
@@ -243,3 +250,57 @@ def test_importing_stopgen_loads_no_framework():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "stopgen" in loaded
     assert not {"deap", "pymoo", "stopgen_deap", "psycopg", "matplotlib", "pandas"} & set(loaded)
+
+
+def test_a_pilot_run_counts_once_by_any_route():
+    first, second, third = played(TIMES[:100]), played(TIMES[100:150]), Campaign(horizon=200)
+    second.add_pilot(first.records())
+    second.add_pilot(second.records())
+    for source in first, second:
+        third.add_pilot(source.records())
+    assert (second.summary().pilot_runs, third.summary().pilot_runs) == (100, 150)
+
+
+def test_a_pilot_ends_at_its_first_run_in_flight():
+    pilot, campaign = played(TIMES[:10]), Campaign(horizon=200)
+    pilot.start_run().report(3)
+    play(pilot, [5] * 10)
+    campaign.add_pilot(pilot.records())
+    assert campaign.summary().pilot_runs == 10
+
+
+@pytest.mark.parametrize("options", [{"goal": "restart"}, {"method": "paper"}, {"observe": True}])
+def test_the_standalone_cap_is_always_the_guarded_one(options):
+    campaign = played(TIMES[:150], **options)
+    guarded = StoppingCriterion(horizon=200).decide(campaign.estimator).cap
+    assert campaign.summary().standalone_cap.cap == report(campaign).cap == guarded
+
+
+def test_a_frozen_campaign_gives_the_rate_where_its_runs_stop():
+    summary = played(frozen_cap=30).summary()
+    assert (summary.reach, summary.success_rate_at_reach) == (
+        30,
+        pytest.approx(np.mean(TIMES <= 30)),
+    )
+    assert "by generation 30" in str(summary)
+
+
+def test_ctrl_c_just_before_the_record_loses_no_success(monkeypatch):
+    campaign = Campaign(horizon=200)
+
+    def interrupt(entry):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), campaign.start_run() as run:
+        monkeypatch.setattr(campaign._journal, "write", interrupt)
+        run.report(5, solved=True)
+    assert campaign.record(run.id).solved
+
+
+def test_two_tables_with_equal_rows_are_two_pilots_and_a_grown_one_adds_its_news(tmp_path):
+    campaign = Campaign(horizon=50)
+    for name, rows in ("a", "0,50 1,7"), ("b", "0,50 1,7"), ("a", "0,50 1,7 1,9"):
+        (tmp_path / f"{name}.csv").write_text("\n".join(["solved,generation", *rows.split()]))
+        campaign.add_pilot(read_runs(tmp_path / f"{name}.csv"))
+    assert (campaign.estimator.runs, campaign.estimator.successes) == (5, 3)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from simulation import NEVER, lognormal_times, play, recorded_times, true_cost, true_loss
-from stopgen import Campaign
+from stopgen import Campaign, read_runs
 
 SMOOTH = np.minimum(stats.expon.ppf((np.arange(2000) + 0.5) / 2000, scale=28), 200).astype(int)
 POOLS = {
@@ -100,3 +100,39 @@ def test_the_summarys_estimates_are_right_on_average():
         real += full[0] - summary.generations, full[1] - summary.successes
     assert estimated[0] == pytest.approx(real[0], rel=0.06)
     assert estimated[1] == pytest.approx(real[1], rel=0.25)
+
+
+def stagnating_runs(seed, runs):
+    """Three in ten succeed, and the others give up between generations 15 and 35."""
+    rng = np.random.default_rng(seed)
+    times = lognormal_times(rng, runs, rate=0.3)
+    return times, np.where(times == NEVER, rng.integers(15, 36, runs), times)
+
+
+def test_the_loss_is_not_understated_when_failures_give_up():
+    estimated = real = 0
+    for seed in range(8):
+        campaign, (times, ends) = Campaign(horizon=200, seed=seed), stagnating_runs(seed, 1000)
+        for time, end in zip(times, ends, strict=True):
+            with campaign.start_run() as run:
+                run.report(min(end, run.cap), solved=time <= run.cap)
+        estimated += campaign.summary().successes_forgone
+        real += (times <= 200).sum() - campaign.summary().successes
+    assert estimated == pytest.approx(real, rel=0.3)
+
+
+def test_interruptions_do_not_bias_the_success_rate_when_failures_give_up():
+    campaign, (times, ends) = Campaign(horizon=200, frozen_cap=200), stagnating_runs(0, 3000)
+    cuts = np.random.default_rng(1).geometric(1 / 60, 3000)
+    for time, end, cut in zip(times, ends, cuts, strict=True):
+        run = campaign.start_run()
+        run.report(min(end, cut), solved=time <= cut)
+        run.finish("gave_up" if end <= cut else "interrupted")
+    going, incidence, last = 1.0, 0.0, np.minimum(ends, cuts)  # Aalen and Johansen's estimate
+    for g in np.unique(last):
+        ending, at_risk = (ends == g) & (cuts >= g), (last >= g).sum()
+        incidence += going * (ending & (times == g)).sum() / at_risk
+        going *= 1 - ending.sum() / at_risk
+    assert campaign.estimator.success_rate == pytest.approx(incidence)
+    assert read_runs(campaign).estimator == campaign.estimator
+    assert incidence == pytest.approx(0.3, abs=0.03)

@@ -146,3 +146,17 @@ def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     assert 5 in results and min(results.values()) < 200
     assert sorted(outcomes(campaign)) == list(range(80))
     assert set(outcomes(campaign).values()) <= {"solved", "capped", "horizon"}
+
+
+def test_a_function_may_name_its_own_runs(campaign):
+    for seeds, new in (3, [0, 1, 2]), (5, [3, 4]):
+        assert list(run_campaign(campaign, lambda c, s: one_run(c, s, f"s{s}"), seeds)) == new
+
+
+def test_a_precision_that_cannot_come_is_an_error():
+    with pytest.raises(StopgenError, match="stop short of the horizon"):
+        run_campaign(Campaign(horizon=200, frozen_cap=30), one_run, until_success_rate_within=0.1)
+    with pytest.raises(StopgenError, match="no spread"):
+        run_campaign(
+            Campaign(horizon=9), lambda c, _: c.start_run().report(3, True), until_mu_within=0.1
+        )

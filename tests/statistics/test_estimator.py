@@ -144,3 +144,17 @@ def test_bad_bulk_update_changes_nothing(generations, solved, message):
 def test_different_horizons_do_not_merge():
     with pytest.raises(ValueError, match="horizons 50 and 100"):
         Estimator(50) + Estimator(100)
+
+
+def test_one_run_cannot_speak_for_hundreds():
+    estimator = of(
+        [(10, True), (14, True), (20, True)] * 30 + [(30, False)] * 410 + [(40, True)], 200
+    )
+    assert (estimator.success_rate, estimator.epsilon(30)) == (None, None)
+    assert estimator.probability(30) == pytest.approx(90 / 501)
+
+
+def test_epsilon_is_unknown_past_a_cap_that_nearly_all_runs_beat():
+    estimator = of([(10, True)] * 96 + [(30, False)] * 4, horizon=200)
+    assert (estimator.success_rate, estimator.success_rate_interval().high) == (0.96, 1)
+    assert estimator.epsilon(30) is None

@@ -153,3 +153,15 @@ def test_killed_writers_lose_no_recorded_run(store):
     records = Campaign(store, horizon=200).records()
     assert len(confirmed) > 12
     assert confirmed <= {record.id for record in records if record.outcome != "lost"}
+
+
+def test_a_mistyped_horizon_without_a_run_leaves_no_mark(store):
+    play(Campaign(store, horizon=200), [5])
+    Campaign(store, horizon=2000)
+    assert Campaign(store, horizon=200).summary().runs == 1
+
+
+def test_the_bound_on_the_loss_covers_earlier_accounts(store):
+    play(Campaign(store, horizon=200, epsilon=0.3), TIMES)
+    summary = Campaign(store, horizon=200, epsilon=0.01).summary()
+    assert 0.1 < summary.share_forgone < summary.share_forgone_bound

@@ -186,3 +186,17 @@ def test_an_in_memory_campaign_never_forks_silently(method):
         pytest.raises(StopgenError, match="give it a store"),
     ):
         pool.apply(workloads.one_run, (campaign, 1))
+
+
+def test_a_stalled_postgres_backend_does_not_hang_a_run(postgres, monkeypatch):
+    monkeypatch.setattr("stopgen._stores.postgres.ANSWER_SECONDS", 2)
+    monkeypatch.setattr("stopgen._stores.postgres._PAGE", 2)
+    url = postgres.new_database()
+    campaign = Campaign(url, horizon=200)
+    backend = campaign._journal.link.store._connection.info.backend_pid
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        workloads.many_runs(campaign, range(3))
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    assert finished(url) == {"0", "1", "2"}

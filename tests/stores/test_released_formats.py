@@ -25,7 +25,7 @@ def test_version_1_opens_whole(version_1):
         **dict.fromkeys(["gave_up", "budget", "interrupted", "crashed", "lost"], 1),
     }
     assert (summary.pilot_runs, summary.generations, summary.evaluations) == (1, 3079, 31_800)
-    assert summary.success_rate == pytest.approx(0.494, abs=5e-4)
+    assert summary.success_rate == pytest.approx(0.495, abs=5e-4)
     assert (full.generation, full.evaluations, full.best) == (12, 1300, 89)
     assert full.metrics == {"size": 17, "error": float("inf"), "tree": "add(x, ü)"}
     assert (campaign.record("crashed").note, campaign.record("crashed").budget) == ("a note", 150)

@@ -1,6 +1,6 @@
 """The figures at the top of the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stopgen._analysis.report import Report
 from stopgen._campaign.summary import Summary, summary_rows
@@ -36,13 +36,17 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
             words[forgone],
         ),
     ]
-    return capping, _estimates(
+    estimates = _estimates(
         s,
         s.criterion.confidence,
         s.mu_interval,
         s.sigma_interval,
         s.asymptotic_success_rate_interval,
     )
+
+    if s.success_rate is None:
+        estimates[0] = replace(estimates[0], detail=words["Success rate"])
+    return capping, estimates
 
 
 def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
