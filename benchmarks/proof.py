@@ -21,6 +21,7 @@ from pymoo.problems import get_problem
 import stopgen
 import stopgen_deap
 import stopgen_pymoo
+from promise import played
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
 from problems import ant, multiplexer, quartic
@@ -102,11 +103,11 @@ def run_case(name, scale, strategy):
         if strategy == "Luby":
             campaign.freeze(min(luby(seed + 1) - 1, case.horizon))
         case.run(campaign, seed, stagnation="stagnation" in strategy)
-    return time.process_time() - start, campaign.summary()
+    return time.process_time() - start, campaign.summary(), campaign.records()
 
 
 def row(name, strategy, result, baseline):
-    (seconds, summary), (full_seconds, full) = result, baseline
+    (seconds, summary, _), (full_seconds, full, _) = result, baseline
     per_success = summary.evaluations / summary.successes if summary.successes else np.inf
     cells = [
         f"{name}: {summary.runs} runs" if strategy == "horizon" else "",
@@ -127,6 +128,25 @@ def row(name, strategy, result, baseline):
     return f"| {' | '.join(cells + estimates)} |"
 
 
+def agreement(name, records, orders=100):
+    """One campaign's loss is a matter of luck, so "keep" replays the full runs in many orders."""
+    horizon, rng, figures = CASES[name].horizon, np.random.default_rng(0), []
+    times = np.array([run.generation if run.solved else horizon + 1 for run in records])
+    generations, successes = (
+        np.minimum(times + 1, horizon + 1).sum(),
+        max((times <= horizon).sum(), 1),
+    )
+    for seed in range(orders):
+        s = played(rng.permutation(times), horizon, seed=seed).summary()
+        if s.share_saved is not None and s.successes_forgone is not None:
+            real = 1 - s.generations / generations, (times <= horizon).sum() - s.successes
+            figures.append(
+                [s.share_saved, real[0], s.successes_forgone / successes, real[1] / successes]
+            )
+    saved, really_saved, lost, really_lost = np.mean(figures, axis=0)
+    return f"| {name} | {saved:.1%} / {really_saved:.1%} | {lost:.1%} / {really_lost:.1%} |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
@@ -144,6 +164,9 @@ def main():
                     row(name, strategy, future.result(), by_strategy["horizon"].result()),
                     flush=True,
                 )
+    print("\n| Problem | Saved: estimated / real | Lost: estimated / real |\n| --- | ---: | ---: |")
+    for name, by_strategy in futures.items():
+        print(agreement(name, by_strategy["horizon"].result()[2]))
 
 
 if __name__ == "__main__":

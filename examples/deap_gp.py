@@ -6,7 +6,7 @@ import stopgen
 import stopgen_deap
 from problems import quartic
 
-HORIZON = 80
+HORIZON = 150
 
 campaign = stopgen.Campaign(horizon=HORIZON, epsilon=0.1, seed=1)
 ea_simple = stopgen_deap.attach(
@@ -14,7 +14,7 @@ ea_simple = stopgen_deap.attach(
 )
 
 solutions = []
-for seed in range(120):
+for seed in range(200):
     quartic.evolve(ea_simple, seed, ngen=HORIZON)
     if ea_simple.run.record.solved:
         solutions.append(ea_simple.winner)

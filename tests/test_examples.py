@@ -19,7 +19,15 @@ def run(script, folder, *arguments, **environment):
 
 
 @pytest.mark.parametrize(
-    "name", ["deap_gp", "hand_written_loop", "pymoo_pso", "process_pool", "dask_cluster"]
+    "name",
+    [
+        "hand_written_loop",
+        "pymoo_pso",
+        "pygad_ga",
+        "gplearn_regression",
+        "process_pool",
+        "dask_cluster",
+    ],
 )
 def test_a_cap_takes_hold(name, tmp_path):
     assert re.search(r"Runs .* \d+ capped", run(EXAMPLES / f"{name}.py", tmp_path))
@@ -39,4 +47,12 @@ def test_the_demo_says_how_to_watch_and_leaves_a_report(tmp_path):
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
     output = run(ROOT / "benchmarks" / "proof.py", tmp_path, "--scale", "0.005")
-    assert len(output.splitlines()) == 2 + 6 * 7
+    assert len(output.splitlines()) == (2 + 6 * 7) + 1 + (2 + 6)
+
+
+def test_the_readme_shows_the_examples_real_output(tmp_path):
+    def timeless(text):
+        return re.sub(r"[\d.]+ s$", "", text, flags=re.M)
+
+    output = run(EXAMPLES / "deap_gp.py", tmp_path)
+    assert timeless(output) in timeless((ROOT / "README.md").read_text(encoding="utf-8"))

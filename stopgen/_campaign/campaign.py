@@ -2,7 +2,6 @@
 
 import random
 import secrets
-import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -12,21 +11,18 @@ from typing import Any, TypeVar
 
 from stopgen import _checks
 from stopgen._campaign import identity
-from stopgen._campaign.entries import Declaration, RunEntry
 from stopgen._campaign.hooks import Hooks
 from stopgen._campaign.journal import Journal
 from stopgen._campaign.pilot import new_pilot_entries
-from stopgen._campaign.record import FINAL, Outcome, RunRecord
+from stopgen._campaign.record import RunRecord
 from stopgen._campaign.run import Run
 from stopgen._campaign.settings import Settings, horizon_of_account
-from stopgen._campaign.summarise import frozen_decision, summarise
+from stopgen._campaign.starter import Starter, checked_id
+from stopgen._campaign.summarise import summarise
 from stopgen._campaign.summary import Summary
-from stopgen._campaign.workers import this_worker
 from stopgen._criteria.criterion import Goal, StoppingCriterion
-from stopgen._criteria.decision import Decision
 from stopgen._criteria.keep import Method
-from stopgen._criteria.live import LivePolicy
-from stopgen._errors import NotEnoughDataError, RunFinishedError, warn
+from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.precision import is_precise
 from stopgen._statistics.types import Error
@@ -152,14 +148,13 @@ class Campaign:
                 horizon. A run that gets there unsolved is censored, and has not given up.
         """
         budget = None if budget is None else _checks.generation("budget", budget)
-        name = None if run_id is None else _checked_id(run_id)
+        name = None if run_id is None else checked_id(run_id)
         slot = slot if (slot := open_slot.get()) and self._is_same(slot.campaign) else None
         if slot and name is None:
             name = slot.run_id
         with self._journal.locked():
             self._sync()
-            known = None if name is None else self._journal.ledger.runs.get(name)
-            entry = self._new_entry(name, budget) if known is None else self._resumed(known, budget)
+            entry = self._starter.entry(self._journal.ledger, name, budget)
             self._journal.append([entry])
         run = Run(self._journal, entry, self.horizon, self._settings.lost_after)
         if slot:
@@ -176,7 +171,7 @@ class Campaign:
         """The run of this name, if one was started."""
         with self._journal.locked():
             self._sync()
-            entry = self._journal.ledger.runs.get(_checked_id(run_id))
+            entry = self._journal.ledger.runs.get(checked_id(run_id))
         return None if entry is None else entry.record
 
     def summary(self) -> Summary:
@@ -204,14 +199,14 @@ class Campaign:
             cap = decision.cap
         cap = _checked_cap(cap, self.horizon)
         with self._journal.locked():
-            self._declare("frozen_cap", cap)
+            self._journal.declare("frozen_cap", cap)
         return cap
 
     def unfreeze(self) -> None:
         """Go back to learned caps."""
         with self._journal.locked():
             self._sync()
-            self._declare("frozen_cap", None)
+            self._journal.declare("frozen_cap", None)
 
     def declare_target(self, target: str) -> None:
         """Say what counts as success, so that runs with another target are refused.
@@ -268,7 +263,7 @@ class Campaign:
         self._settings, self._phase = settings, phase
         store = None if location is None else open_store(location, name)
         self._journal = Journal(store, Hooks(origin), as_proposed=settings.observe)
-        self._policy = LivePolicy(settings.criterion, settings.planned_runs, phase)
+        self._starter = Starter(settings, phase, origin, shared=store is not None)
         _CAMPAIGNS[origin] = self
 
     def _open(self, config: dict[str, Any] | None) -> None:
@@ -277,16 +272,18 @@ class Campaign:
             self._check_horizon()
             if config is not None:
                 self._declare_once("config", config)
-            self._declare("settings", self._settings.to_dict())
+            self._journal.declare("settings", self._settings.to_dict())
             self._sync()
 
     def _plan(self, runs: int) -> None:
         self._settings = replace(self._settings, planned_runs=runs)
-        self._policy.planned_runs = runs
+        self._starter = Starter(
+            self._settings, self._phase, self._origin, self._location is not None
+        )
         with self._journal.locked():
             self._sync()
             self._check_horizon()
-            self._declare("settings", self._settings.to_dict())
+            self._journal.declare("settings", self._settings.to_dict())
 
     def _check_horizon(self) -> None:
         used = (account for account, caps in self._journal.ledger.accounts.items() if caps.runs)
@@ -302,70 +299,18 @@ class Campaign:
             counts = ledger.totals.counts if self._settings.observe else ledger.evidence
             return estimator_of(counts.copy(), self.horizon)
 
-    def _declare(self, key: str, value: object) -> None:
-        ledger = self._journal.ledger
-        if ledger.declared(key) != value:
-            after_the_last = max(time.time(), ledger.declared_at(key) + 1e-3)  # clocks differ
-            self._journal.append([Declaration(key, value, after_the_last)])
-
     def _declare_once(self, key: str, value: object) -> None:
-        if self._journal.ledger.declared(key) is None:
+        journal = self._journal
+        if journal.ledger.declared(key) is None:
             self._sync()
-        if self._journal.ledger.declared(key) is None:
-            self._declare(key, value)
+        if journal.ledger.declared(key) is None:
+            journal.declare(key, value)
             self._sync()  # another worker may have been first
-        identity.check_same(key, self._journal.ledger.declared(key), value)
+        identity.check_same(key, journal.ledger.declared(key), value)
 
     def _is_same(self, other: "Campaign") -> bool:
         place = self._location, self._name
         return self is other or (place[0] is not None and place == (other._location, other._name))
-
-    def _new_entry(self, run_id: str | None, budget: int | None) -> RunEntry:
-        decision, audit = self._assign()
-        observe, now = self._settings.observe, time.time()
-        record = RunRecord(
-            id=self._free_id() if run_id is None else run_id,
-            outcome=Outcome.RUNNING,
-            generation=None,
-            cap=self.horizon if observe else decision.cap,
-            reason=f"observing only; otherwise {decision.reason}" if observe else decision.reason,
-            audit=audit,
-            budget=budget,
-            proposed_cap=decision.cap if observe else None,
-            started=now,
-            updated=now,
-        )
-        return RunEntry(record, 0, self._settings.account, self._origin, this_worker())
-
-    def _resumed(self, known: RunEntry, budget: int | None) -> RunEntry:
-        old = known.record
-        if old.outcome in FINAL or known.account is None:
-            raise RunFinishedError(
-                f"run {old.id!r} has already finished ({old.outcome} at generation "
-                f"{old.generation}) and counts once: skip it, or give the new run another id"
-            )
-        record = replace(old, outcome=Outcome.RUNNING, budget=budget, note="", updated=time.time())
-        return RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
-
-    def _assign(self) -> tuple[Decision, bool]:
-        ledger = self._journal.ledger
-        if frozen := frozen_decision(ledger):
-            return frozen, False
-        try:
-            account = ledger.accounts[self._settings.account]
-            return self._policy.assign(ledger.evidence, ledger.learned, account)
-        except Exception as error:  # a fault in the fitting must not cost the user a run
-            warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
-            return Decision(self.horizon, None, "no cap: the fit failed"), False
-
-    def _free_id(self) -> str:
-        if self._location is not None:
-            return f"run-{secrets.token_hex(8)}"  # other workers name runs too, and take no locks
-        runs = self._journal.ledger.runs
-        number = len(runs) + 1
-        while f"run-{number}" in runs:
-            number += 1
-        return f"run-{number}"
 
 
 _CAMPAIGNS: "weakref.WeakValueDictionary[str, Campaign]" = weakref.WeakValueDictionary()
@@ -384,17 +329,6 @@ def _same_campaign(
         campaign._journal.home = None
         _RECENT_VISITORS.append(campaign)
     return campaign
-
-
-def _checked_id(run_id: object) -> str:
-    if not isinstance(run_id, str):
-        try:
-            return str(_checks.whole("run_id", run_id, minimum=-(2**256)))
-        except (TypeError, ValueError):
-            raise TypeError(f"run_id must be text or a whole number, got {run_id!r}") from None
-    if not 0 < len(run_id) <= 1000:
-        raise ValueError(f"run_id must have 1 to 1,000 characters, got {len(run_id):,}")
-    return str(run_id)
 
 
 def _checked_cap(cap: object, horizon: int) -> int:

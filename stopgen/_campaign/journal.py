@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from stopgen._campaign.entries import Entry, RunEntry
+from stopgen._campaign.entries import Declaration, Entry, RunEntry
 from stopgen._campaign.hooks import Hooks
 from stopgen._campaign.ledger import Ledger
 from stopgen._campaign.link import Link
@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_ROLL_CALLS = 0.25
 
 
 class Journal:
-    """`append`, `apply`, `read`, `sync` and the ledger need `with journal.locked()`."""
+    """`append`, `declare`, `apply`, `read`, `sync` and the ledger need `with journal.locked()`."""
 
     def __init__(self, store: Store | None, hooks: Hooks, as_proposed: bool = False) -> None:
         self.ledger = Ledger(as_proposed)
@@ -72,6 +72,11 @@ class Journal:
         self.apply(entries)
         if self.link is not None:
             self.link.flush(entries)
+
+    def declare(self, key: str, value: object) -> None:
+        if self.ledger.declared(key) != value:
+            after_the_last = max(time.time(), self.ledger.declared_at(key) + 1e-3)  # clocks differ
+            self.append([Declaration(key, value, after_the_last)])
 
     def apply(self, entries: Iterable[Entry]) -> None:
         for entry in entries:

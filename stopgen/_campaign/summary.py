@@ -81,27 +81,29 @@ class Summary:
         result: dict[str, Any] = plain_data(self)
         return result
 
+    def _rows(self) -> list[tuple[str, str]]:
+        return [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
+
     def __str__(self) -> str:
-        rows = [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
         lines = [printable(summary_title(self))]
-        for label, value in rows:
-            indent = {"initial_indent": f"  {label:<16}", "subsequent_indent": " " * 18}
-            lines.append(textwrap.fill(printable(value), 80, **indent))  # type: ignore[arg-type]
+        for label, value in self._rows():
+            first, *rest = textwrap.wrap(printable(value), 62)
+            lines += [f"  {label:<16}{first}", *(" " * 18 + line for line in rest)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        rows = [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
         cell = 'style="text-align: left"'
         body = "".join(
             f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(value))}</td></tr>"
-            for label, value in rows
+            for label, value in self._rows()
         )
         title = html.escape(printable(summary_title(self)))
         return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
 
 
 def summary_title(summary: Summary) -> str:
-    return f"Campaign {summary.name}: {summary_aim(summary)}"
+    name = "" if summary.name == "default" else f" {summary.name}"
+    return f"Campaign{name}: {summary_aim(summary)}"
 
 
 def summary_aim(summary: Summary) -> str:

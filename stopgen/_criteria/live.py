@@ -73,7 +73,7 @@ class LivePolicy:
     def __init__(
         self, criterion: StoppingCriterion, planned_runs: int | None, phase: float
     ) -> None:
-        self._criterion, self.planned_runs, self._phase = criterion, planned_runs, phase
+        self._criterion, self._planned_runs, self._phase = criterion, planned_runs, phase
         self._successes = 0
         self._decision = Decision(criterion.horizon, None, "no cap yet")
         self._explorer: Explorer | None = None
@@ -99,7 +99,7 @@ class LivePolicy:
         return self._decision, False
 
     def _refit(self, evidence: Estimator, account: Account) -> None:
-        self._decision = live_decision(self._criterion, evidence, account, self.planned_runs)
+        self._decision = live_decision(self._criterion, evidence, account, self._planned_runs)
         self._successes = evidence._counts.solved.total()
         if self._criterion.goal == "restart":
             self._explorer = Explorer(evidence, self._criterion.horizon, self._decision.cap)

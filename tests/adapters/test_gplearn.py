@@ -1,7 +1,6 @@
 """What the gplearn adapter does beyond the contract."""
 
 import pickle
-import runpy
 import sys
 from contextlib import nullcontext
 from importlib import import_module
@@ -13,7 +12,6 @@ from joblib import parallel_backend
 
 from adapter_drivers import Objective
 from adapter_drivers.for_gplearn import X, Y, as_metric, snapshot
-from simulation import ROOT
 from stopgen import Campaign, StopgenWarning, run_campaign
 from stopgen_gplearn import attach
 
@@ -179,9 +177,3 @@ def test_a_missing_gplearn_names_its_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "stopgen_gplearn")
     with pytest.raises(ImportError, match=r'pip install "\.\[gplearn\]"'):
         import_module("stopgen_gplearn")
-
-
-def test_a_cap_takes_hold_in_the_example(capsys):
-    campaign = runpy.run_path(str(ROOT / "examples" / "gplearn_regression.py"))["campaign"]
-    assert {"solved", "capped"} <= {record.outcome for record in campaign.records()}
-    assert str(campaign.summary()).splitlines()[0] in capsys.readouterr().out

@@ -1,6 +1,5 @@
 """What the PyGAD adapter does beyond the contract."""
 
-import runpy
 import sys
 import time
 from contextlib import nullcontext
@@ -12,7 +11,6 @@ import pytest
 
 from adapter_drivers import Objective
 from adapter_drivers.for_pygad import small_ga, snapshot
-from simulation import ROOT
 from stopgen import Campaign, StopgenWarning, run_campaign
 from stopgen_pygad import attach
 
@@ -185,9 +183,3 @@ def test_a_missing_pygad_names_its_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "stopgen_pygad")
     with pytest.raises(ImportError, match=r'pip install "\.\[pygad\]"'):
         import_module("stopgen_pygad")
-
-
-def test_a_cap_takes_hold_in_the_example(capsys):
-    campaign = runpy.run_path(str(ROOT / "examples" / "pygad_ga.py"))["campaign"]
-    assert {"solved", "capped"} <= {record.outcome for record in campaign.records()}
-    assert str(campaign.summary()).splitlines()[0] in capsys.readouterr().out
