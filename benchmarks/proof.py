@@ -63,11 +63,11 @@ def deap_run(name, campaign, seed, stagnation, **size):
     problem.evolve(ea_simple, seed, ngen=campaign.horizon, **size)
 
 
-def pymoo_run(campaign, seed, stagnation):
+def pymoo_run(name, campaign, seed, stagnation):
     termination = None if stagnation else ("n_gen", campaign.horizon + 1)
     swarm = PSO(pop_size=12, w=0.4, c1=1.0, c2=1.5, adaptive=False, pertube_best=False)
     solve = stopgen_pymoo.attach(minimize, campaign, target=1e-3)
-    solve(get_problem("rastrigin", n_var=2), swarm, termination, seed=seed)
+    solve(get_problem(name, n_var=2), swarm, termination, seed=seed)
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,11 @@ class Case:
 CASES = {
     "Quartic": Case(partial(deap_run, "quartic"), horizon=150, runs=500),
     "Ant": Case(partial(deap_run, "ant"), horizon=100, runs=150),
-    "Rastrigin": Case(pymoo_run, horizon=200, runs=300),
+    "Multiplexer": Case(partial(deap_run, "multiplexer"), horizon=100, runs=100),
+    "Rastrigin": Case(partial(pymoo_run, "rastrigin"), horizon=200, runs=300),
     "Quartic, few runs": Case(partial(deap_run, "quartic"), horizon=150, runs=30),
     "Ant, few successes": Case(partial(deap_run, "ant", population_size=40), horizon=100, runs=100),
-    "Multiplexer, nearly all solved": Case(partial(deap_run, "multiplexer"), horizon=100, runs=100),
+    "Sphere, nearly all solved": Case(partial(pymoo_run, "sphere"), horizon=200, runs=300),
 }
 
 
@@ -150,14 +151,18 @@ def agreement(name, records, orders=100):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
-    scale = parser.parse_args().scale
+    parser.add_argument("--problems", nargs="+", choices=CASES, default=CASES, metavar="NAME")
+    args = parser.parse_args()
     print(
         "| Problem | Strategy | CPU seconds | Evaluations, thousands | Successes | Thousands a "
         "success | Generations saved: estimated / real | Successes lost: estimated / real |"
     )
     print("| --- | --- |" + " ---: |" * 6)
     with ProcessPoolExecutor() as workers:
-        futures = {n: {s: workers.submit(run_case, n, scale, s) for s in STRATEGIES} for n in CASES}
+        futures = {
+            n: {s: workers.submit(run_case, n, args.scale, s) for s in STRATEGIES}
+            for n in args.problems
+        }
         for name, by_strategy in futures.items():
             for strategy, future in by_strategy.items():
                 print(

@@ -47,7 +47,7 @@ def test_the_demo_says_how_to_watch_and_leaves_a_report(tmp_path):
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
     output = run(ROOT / "benchmarks" / "proof.py", tmp_path, "--scale", "0.005")
-    assert len(output.splitlines()) == (2 + 6 * 7) + 1 + (2 + 6)
+    assert len(output.splitlines()) == (2 + 7 * 7) + 1 + (2 + 7)
 
 
 def test_the_readme_shows_the_examples_real_output(tmp_path):
