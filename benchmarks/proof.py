@@ -116,7 +116,7 @@ def row(name, strategy, result, baseline):
         f"{seconds:.1f} ({seconds / full_seconds:.0%})",
         f"{summary.evaluations / 1000:,.0f}",
         str(summary.successes),
-        f"{per_success / 1000:,.1f}" if summary.successes else "–",
+        f"{per_success / 1000:,.{1 + (per_success < 1000)}f}" if summary.successes else "–",
     ]
     estimates = ["", ""]
     if strategy in ("paper", "keep", "restart"):
