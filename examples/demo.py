@@ -8,7 +8,7 @@ from process_pool import one_run
 from stopgen import plots
 
 FOLDER = Path("demo")
-RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 500
+RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 400
 
 if __name__ == "__main__":
     for old in FOLDER.glob("quartic.db*"):

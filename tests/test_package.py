@@ -1,0 +1,63 @@
+import ast
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from simulation import ROOT
+
+LAYERS = [
+    {"_errors", "_checks", "_text"},
+    {"_statistics"},
+    {"_criteria", "_stores"},
+    {"_campaign"},
+    {"_adapting", "_running", "_readers"},
+    {"_analysis"},
+    {"_views"},
+    {"plots", "_cli"},
+    {"__init__", "__main__"},
+]
+
+
+def imported_modules(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    rank = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for file in (ROOT / "stopgen").rglob("*.py"):
+        own = file.relative_to(ROOT / "stopgen").with_suffix("").parts[0]
+        for package, *inner in (name.split(".") for name in imported_modules(file)):
+            assert not package.startswith(("stopgen_", "deap", "pymoo", "pygad", "gplearn")), file
+            assert package != "stopgen" or rank[inner[0]] <= rank[own], file
+
+
+def test_the_wheel_is_typed_whole_and_installs_no_package_named_adapters(tmp_path):
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    packages = {"stopgen", *(path.name for path in (ROOT / "adapters").glob("stopgen_*"))}
+    assert {name.partition("/")[0] for name in names if "dist-info" not in name} == packages
+    assert {f"{package}/py.typed" for package in packages} <= names
+    assert "stopgen/_views/page/page.html" in names
+
+
+@pytest.mark.parametrize(
+    ("missing", "code", "extra"),
+    [
+        ("matplotlib", "import stopgen.plots", "plot"),
+        ("starlette", "import stopgen._views.page.server", "serve"),
+        ("psycopg", "stopgen.Campaign('postgresql://127.0.0.1/runs', horizon=9)", "postgres"),
+    ],
+)
+def test_a_missing_extra_is_named(missing, code, extra):
+    script = f"import sys, stopgen; sys.modules[{missing!r}] = None; {code}"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert f'extra "{extra}"' in result.stderr.splitlines()[-1]
