@@ -20,7 +20,7 @@ def censored_fit(campaigns=2000):
         print(f"{name}: {share:.1%}", flush=True)
 
 
-def effort(pool, runs, samples=500):
+def effort(pool, runs, samples=300):
     with np.errstate(divide="ignore"):
         needed = np.maximum(np.log(0.01) / -np.abs(np.log1p(-pool.solved)), 1)
     truth = np.min(needed * np.arange(1, pool.horizon + 2))

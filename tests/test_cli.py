@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 
 import stopgen
 import workloads
-from simulation import DATA
+from simulation import DATA, play
 from stopgen._cli.main import main
 
 ANT = str(DATA / "ecj-ant.csv")
@@ -35,7 +36,7 @@ def two_campaigns(store):
 def test_each_command_gives_its_functions_result_in_each_format(run, command, tmp_path):
     table = tmp_path / "runs.csv"
     table.write_text("".join((DATA / "ecj-ant.csv").read_text().splitlines(keepends=True)[:80]))
-    sources = [table] * (2 if command == "compare" else 1)
+    sources = [table, *[shutil.copy(table, tmp_path / "twin.csv")] * (command == "compare")]
     result = getattr(stopgen, command)(*sources)
     assert json.loads(run(command, *sources, "--json")[1]) == result.to_dict()
     assert run(command, *sources) == (0, f"{result}\n", "")
@@ -112,4 +113,18 @@ def test_groups_give_a_list_or_a_comparison(run, tmp_path):
         0.5,
         1,
     ]
+    assert run("report", *options, "--only", "success_rate")[1] == "a\t0.5\nb\t1.0\n"
     assert run("compare", *options, "--only", "contrasts.0.success_difference")[1] == "0.5\n"
+
+
+def test_easy_slips_are_pointed_out(run, tmp_path):
+    stores = [tmp_path / name / "runs.db" for name in "ab"]
+    for store in stores:
+        play(stopgen.Campaign(store, horizon=9), [0] * 5)
+    warnings = " ".join(json.loads(run("report", *stores, "--json")[1])["warnings"])
+    assert "Separate campaigns are pooled" in warnings and "Check the target" in warnings
+    assert "Check the target" in run("watch", stores[0], "--once")[1]
+    assert run("compare", *stores, "--only", "contrasts.0.name")[1] == f"{stores[1]}\n"
+    assert run("watch", ANT, "--once")[0] == 1
+    with pytest.raises(stopgen.StoreError, match="names a table"):
+        stopgen.Campaign(tmp_path / "results.csv", horizon=9)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stopgen import _checks
-from stopgen._campaign.health import crash_warning
+from stopgen._campaign.health import crash_warning, target_warning
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
@@ -74,7 +74,7 @@ def headline(name: str, runs: int, successes: int, horizon: int) -> str:
 
 def data_warnings(runs: Runs, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
-    columns, warnings = runs._columns, list(runs.warnings)
+    columns, warnings = runs._columns, [*runs.warnings, *target_warning(runs.estimator)]
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):
         warnings.append(
             f"Still in flight, and censored where they stand: {plural(running, 'run')}."

@@ -79,7 +79,7 @@ class Result(ABC):
             header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in table.grid())
             lines += [
                 r"\begin{table}\centering",
-                rf"\caption{{{_latex(f'{table.title}. {table.note}'.strip())}}}",
+                rf"\caption{{{_latex(f'{table.title} ({self._title()}). {table.note}'.strip())}}}",
                 rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
                 *(r"\hline", header, r"\hline", *rows, r"\hline"),
                 r"\end{tabular}",

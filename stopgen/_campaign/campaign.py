@@ -16,7 +16,7 @@ from stopgen._campaign.journal import Journal
 from stopgen._campaign.pilot import new_pilot_entries
 from stopgen._campaign.record import RunRecord
 from stopgen._campaign.run import Run
-from stopgen._campaign.settings import Settings, horizon_of_account
+from stopgen._campaign.settings import Settings
 from stopgen._campaign.starter import Starter, checked_id
 from stopgen._campaign.summarise import summarise
 from stopgen._campaign.summary import Summary
@@ -269,7 +269,7 @@ class Campaign:
     def _open(self, config: dict[str, Any] | None) -> None:
         with self._journal.locked():
             self._journal.read()
-            self._check_horizon()
+            identity.check_horizon(self._journal.ledger.totals.furthest, self.horizon)
             if config is not None:
                 self._declare_once("config", config)
             self._journal.declare("settings", self._settings.to_dict())
@@ -282,12 +282,8 @@ class Campaign:
         )
         with self._journal.locked():
             self._sync()
-            self._check_horizon()
+            identity.check_horizon(self._journal.ledger.totals.furthest, self.horizon)
             self._journal.declare("settings", self._settings.to_dict())
-
-    def _check_horizon(self) -> None:
-        used = (account for account, caps in self._journal.ledger.accounts.items() if caps.runs)
-        identity.check_horizon(max(map(horizon_of_account, used), default=0), self.horizon)
 
     def _sync(self, thorough: bool = False) -> None:
         self._journal.sync(self._settings.lost_after, thorough)

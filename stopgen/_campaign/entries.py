@@ -1,6 +1,7 @@
 """The two kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
 
 import json
+import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -64,6 +65,9 @@ def decode(text: str) -> Entry | None:
             return Declaration(str(body["declare"]), body["value"], float(body["time"]))
         run = body.pop("run")
         run["outcome"] = _OUTCOMES[run["outcome"]]
+        # These repeat from run to run, and would otherwise take much of a campaign's memory.
+        run["reason"] = sys.intern(run.get("reason", ""))
+        body = {key: sys.intern(v) if type(v) is str else v for key, v in body.items()}
         record = RunRecord(generation=run.pop("generation", None), **run)
         entry = RunEntry(record, **body)
         counts = record.generation or 0, record.cap, record.evaluations or 0, entry.revision

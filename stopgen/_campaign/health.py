@@ -34,9 +34,11 @@ def warnings_for(
         yield crash_warning(_sound_runs(ledger.totals, criterion), broken, outcomes.total())
     if outcomes[Outcome.BUDGET] and estimator.success_rate is None:
         yield (
-            f"Runs end at their own budget, by generation {estimator._table.last_generation}, "
-            f"short of the horizon of {criterion.horizon}: raise the budget, or lower the horizon."
+            f"{plural(outcomes[Outcome.BUDGET], 'run')} ran out of budget short of the horizon of "
+            f"{criterion.horizon}, so the success rate there is not known. Give new runs a larger "
+            f"budget, or lower the horizon to {estimator._table.reach}."
         )
+    yield from target_warning(estimator)
     yield from horizon_warning(estimator, fit)
     if fit and (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
         yield (
@@ -45,6 +47,14 @@ def warnings_for(
         )
     if drift := _drift(ledger, criterion.horizon):
         yield drift
+
+
+def target_warning(estimator: Estimator) -> Iterator[str]:
+    if estimator.runs >= 3 and estimator._counts.solved[0] >= 0.9 * estimator.runs:
+        yield (
+            "Nearly every run was solved in its initial population. Check the target, whether "
+            "higher or lower fitness is better, and that each run starts from a new population."
+        )
 
 
 def horizon_warning(estimator: Estimator, fit: Fit | None) -> Iterator[str]:

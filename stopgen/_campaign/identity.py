@@ -34,11 +34,11 @@ def check_same(key: str, stored: Any, given: Any) -> None:
         raise SetupMismatchError(f"{'; '.join(differences)}. {_ADVICE}")
 
 
-def check_horizon(stored: int, given: int) -> None:
-    if given < stored:
+def check_horizon(furthest: int, horizon: int) -> None:
+    if horizon < furthest:
         raise SetupMismatchError(
-            f"the campaign's horizon is {stored}, and it can grow but not shrink to {given}: to "
-            f"see its runs cut there, use `stopgen report --horizon {given}`"
+            f"the campaign's runs went to generation {furthest}, so its horizon cannot shrink to "
+            f"{horizon}: to see them cut there, use `stopgen report --horizon {horizon}`"
         )
 
 

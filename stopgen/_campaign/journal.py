@@ -1,6 +1,7 @@
 """A ledger kept in step with its store, safe across threads and forks."""
 
 import atexit
+import gc
 import os
 import threading
 import time
@@ -91,7 +92,8 @@ class Journal:
     def read(self) -> None:
         """Take in the store's news, or raise `StoreError`."""
         if self.link is not None:
-            self.apply(self.link.receive_or_raise())
+            with _collector_paused():
+                self.apply(self.link.receive_or_raise())
 
     def sync(self, lost_after: float, thorough: bool = False) -> None:
         """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""
@@ -127,6 +129,18 @@ class Journal:
             return []
         alerts, self.link.alerts = self.link.alerts, []
         return alerts
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes no cycles, but its many objects would set off scans of the whole heap."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 _JOURNALS: "weakref.WeakSet[Journal]" = weakref.WeakSet()

@@ -1,9 +1,11 @@
 """A campaign's connection to its store, which outlasts the store's failures."""
 
 import hashlib
+import heapq
 import os
 import secrets
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -52,7 +54,7 @@ class Link:
         ):
             self._rescue(outcomes)
 
-    def receive(self, insist: bool = False) -> list[Entry]:
+    def receive(self, insist: bool = False) -> Iterable[Entry]:
         """The news, oldest first; none while the store is failing."""
         if not insist and time.monotonic() < self._retry_at:
             return []
@@ -62,18 +64,29 @@ class Link:
             self._failed(error)
             return []
 
-    def receive_or_raise(self) -> list[Entry]:
+    def receive_or_raise(self) -> Iterable[Entry]:
+        """Decodes as it goes, so that a long log never stands in memory as objects twice over."""
         news = self.store.read_new()
-        entries = [entry for text in news.entries if (entry := decode(text))]
-        if unreadable := len(news.entries) - len(entries):
-            news.damage.append(f"{self.store.location} has {unreadable} unreadable entries")
-        if news.damage:
-            self.damage += news.damage
-            more = f" (and {len(news.damage) - 1} more)" if len(news.damage) > 1 else ""
-            self.alerts.append(f"{news.damage[0]}{more}; skipped")
+        self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
-        return sorted(entries, key=attrgetter("time"))
+        return heapq.merge(*map(self._decoded, news.streams), key=attrgetter("time"))
+
+    def _decoded(self, texts: list[str]) -> Iterator[Entry]:
+        unreadable = 0
+        for text in texts:
+            if entry := decode(text):
+                yield entry
+            else:
+                unreadable += 1
+        if unreadable:
+            self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
+
+    def _note_damage(self, damage: list[str]) -> None:
+        if damage:
+            self.damage += damage
+            more = f" (and {len(damage) - 1} more)" if len(damage) > 1 else ""
+            self.alerts.append(f"{damage[0]}{more}; skipped")
 
     def deliver_rescued(self, created: float) -> list[Entry]:
         """Send on the rescue files, but not those of an earlier store at the same place."""

@@ -27,7 +27,3 @@ class Settings:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
         return cls(**{**values, "criterion": StoppingCriterion(**values["criterion"])})
-
-
-def horizon_of_account(account: str) -> int:
-    return int(account.partition("/")[0])

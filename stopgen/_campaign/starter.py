@@ -49,7 +49,8 @@ class Starter:
                 f"run {old.id!r} has already finished ({old.outcome} at generation "
                 f"{old.generation}) and counts once: skip it, or give the new run another id"
             )
-        record = replace(old, outcome=Outcome.RUNNING, budget=budget, note="", updated=time.time())
+        cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
+        record = replace(old, outcome=Outcome.RUNNING, cap=cap, budget=budget, note="", updated=now)
         return RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
 
     def _assign(self, ledger: Ledger) -> tuple[Decision, bool]:

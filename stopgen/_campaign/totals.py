@@ -17,6 +17,7 @@ class Totals:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
     capped_at: Counter[int] = field(default_factory=Counter)
+    furthest: int = 0  # that any run ever went
     generations: int = 0
     evaluations: int = 0
     seconds: float = 0.0
@@ -33,6 +34,7 @@ class Totals:
         self.outcomes[record.outcome] += weight
         if record.generation is None:
             return
+        self.furthest = max(self.furthest, record.generation)
         self.generations += weight * (record.generation + 1)
         self.evaluations += weight * (record.evaluations or 0)
         self.seconds += weight * (record.seconds or 0.0)

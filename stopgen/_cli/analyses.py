@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from stopgen._cli.inputs import add_input_options, load
 from stopgen._cli.options import Commands, add_command, add_options, given_options
 from stopgen._readers.export import export
 from stopgen._readers.runs import Runs
-from stopgen._stores import is_store, resolve
+from stopgen._stores import is_server, is_store, resolve
 from stopgen._text import printable
 
 _SOURCES = "a store, table, log file, folder or glob"
@@ -130,12 +131,17 @@ def _report(args: argparse.Namespace) -> None:
 
 def _compare(args: argparse.Namespace) -> None:
     campaigns = [
-        runs
+        (source, runs)
         for source in args.sources
         for name in args.campaigns or _names_in(source, args.name)
         for runs in load([source], argparse.Namespace(**{**vars(args), "name": name}))
     ]
-    _show([compare(*campaigns, **given_options(args))], args, as_list=False)
+    names = [runs.name for _, runs in campaigns]
+    named = [
+        replace(runs, name=source) if names.count(runs.name) > 1 and not is_server(source) else runs
+        for source, runs in campaigns
+    ]
+    _show([compare(*named, **given_options(args))], args, as_list=False)
 
 
 def _names_in(source: str, name: str | None) -> Sequence[str | None]:
@@ -151,26 +157,26 @@ def _show(results: Sequence[Result], args: argparse.Namespace, as_list: bool) ->
         print(json.dumps(data if as_list else data[0], indent=2, allow_nan=False))
     elif args.only:
         for result in results:
-            _show_one_figure(result, args.only)
+            _show_one_figure(result, args.only, labelled=as_list)
     elif args.format == "csv":
         print(CSV_HEADER, *(r.to_csv().removeprefix(CSV_HEADER) for r in results), sep="", end="")
     else:
         print("\n\n".join(_RENDER[args.format](result).rstrip() for result in results))
 
 
-def _show_one_figure(result: Result, path: str) -> None:
+def _show_one_figure(result: Result, path: str, labelled: bool) -> None:
     """Only the figure goes to standard output, and what its reader should know to the other."""
     figures = dict(_flattened(result.to_dict()))
     unknown = (known for known, value in figures.items() if value is None)
     if any(f"{path}.".startswith(f"{known}.") for known in unknown):
-        raise ValueError(f"these runs cannot tell {path}")
+        raise ValueError(" ".join([f"these runs cannot tell {path}.", *result.warnings]))
     if path not in figures:
         shown = [name for name in figures if not name.rpartition(".")[2].isdecimal()]
         raise ValueError(f"there is no figure {path!r}: choose from {', '.join(shown)}")
     uncapped = path == "cap" and figures["cap"] == figures.get("horizon")
     for note in (figures["cap_reason"], *result.warnings) if uncapped else result.warnings:
         print(f"stopgen: {printable(note)}", file=sys.stderr)
-    print(printable(str(figures[path])))
+    print(*(printable(str(figures[key])) for key in ["name"] * labelled + [path]), sep="\t")
 
 
 def _flattened(data: Any, path: str = "") -> Iterator[tuple[str, Any]]:

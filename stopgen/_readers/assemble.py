@@ -34,6 +34,9 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
 def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options) -> Runs:
     _refuse_mixed_set_ups(batches)
     notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
+    if len(campaigns := [batch.origin for batch in batches if batch.criterion]) > 1:
+        text = "Separate campaigns are pooled here, which is right only if they share one set-up."
+        notes.append(Note(", ".join(campaigns[:4]), text))
     horizon = options.horizon
     if horizon is None:
         stated = (batch.criterion.horizon for batch in batches if batch.criterion)

@@ -59,6 +59,8 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise NotEnoughDataError(f"{printable(runs.name)} has no runs to export")
     if write is _write_workbook and len(runs) >= limits.MAX_SHEET_ROWS:
         raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
+    if write is _write_workbook:
+        import_openpyxl(path)
     columns = _columns(runs)
     draft = path.resolve().with_name(f".{secrets.token_hex(8)}.part")
     try:
@@ -143,7 +145,7 @@ def _write_json_lines(path: Path, titles: list[str], rows: _Rows) -> None:
 
 
 def _write_workbook(path: Path, titles: list[str], rows: _Rows) -> None:
-    openpyxl = import_openpyxl(path.parent)
+    openpyxl = import_openpyxl(path)
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("runs")
 

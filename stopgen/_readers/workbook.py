@@ -24,7 +24,7 @@ def import_openpyxl(path: Path) -> Any:
         import openpyxl
     except ImportError:
         raise InputError(
-            f"{printable(str(path))}: workbooks need openpyxl: pip install 'stopgen[xlsx]'"
+            f'{printable(str(path))}: for workbooks, install stopgen with the extra "xlsx"'
         ) from None
     return openpyxl
 

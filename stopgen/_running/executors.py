@@ -7,7 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.queues import SimpleQueue
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
+
+from stopgen._errors import StopgenError
 
 
 class InThisThread(Executor):
@@ -59,6 +62,14 @@ def _interruptibly(function: Callable[..., Any], *args: Any, **kwargs: Any) -> A
         _Worker.busy = True
         if _Worker.interrupted:
             raise KeyboardInterrupt
-        return function(*args, **kwargs)
+        result = function(*args, **kwargs)
     finally:
         _Worker.busy = False
+    try:
+        ForkingPickler.dumps(result)
+    except Exception as error:
+        raise StopgenError(
+            f"the run is recorded, but what its function returned cannot be pickled ({error}): "
+            "return plain values, or keep them with run.log()"
+        ) from None
+    return result

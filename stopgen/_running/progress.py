@@ -52,8 +52,9 @@ def progress_bar(
 
 def _status(campaign: Campaign) -> str:
     outcomes, cap = campaign._journal.ledger.totals.outcomes, campaign._journal.hooks.cap
-    cap_text = "no cap" if cap in (None, campaign.horizon) else f"cap {cap}"
-    return f"{outcomes[Outcome.SOLVED]:,} solved, {outcomes[Outcome.CAPPED]:,} capped, {cap_text}"
+    shown = Outcome.SOLVED, Outcome.CAPPED, *[Outcome.CRASHED] * bool(outcomes[Outcome.CRASHED])
+    parts = [f"{outcomes[outcome]:,} {outcome}" for outcome in shown]
+    return ", ".join([*parts, "no cap" if cap in (None, campaign.horizon) else f"cap {cap}"])
 
 
 def _is_terminal() -> bool:

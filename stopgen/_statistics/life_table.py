@@ -83,7 +83,7 @@ class LifeTable:
         return horizon if all_solved else min(max(self.reach, 0), horizon)
 
     def probability(self, generation: ArrayLike) -> Floats:
-        return 1 - self.survival[self._rows_through(generation)]
+        return self._solved[self._rows_through(generation)]
 
     def reached(self, generation: ArrayLike) -> Floats:
         """How many runs evaluated this generation."""
@@ -115,6 +115,14 @@ class LifeTable:
         y = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
         mean, square = mean * y / (y + 1), square * y / (y + 2)
         return low, 1 - _beta_quantile(mean, square - mean**2, tail)
+
+    @cached_property
+    def _solved(self) -> Floats:
+        """1 − S as a sum of weighted events, so that it is exactly k / n without censoring."""
+        outlasting = self.at_risk - self.events
+        weights = _running_product(outlasting[:-1] / self.at_risk[1:])
+        solved = np.append(0, np.cumsum(self.events * weights)) / max(self.runs, 1)
+        return np.where(self.survival == 0, 1.0, np.minimum(solved, 1))
 
     def _rows_through(self, generation: ArrayLike) -> NDArray[np.intp]:
         return self.generations.searchsorted(np.asarray(generation), side="right")

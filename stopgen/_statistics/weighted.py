@@ -40,8 +40,9 @@ def describe(values: Floats, weights: Floats | None = None) -> Distribution | No
     shares = np.ones(len(order)) if weights is None else weights[known][order]
     values, shares = values[known][order], shares / shares.sum()
     mean = float(values @ shares)
-    if len(values) == 1:
-        return Distribution(1, mean, mean, mean, mean, mean, mean, None)
+    if values[0] == values[-1]:
+        only, variance = float(values[0]), 0.0 if len(values) > 1 else None
+        return Distribution(len(values), only, only, only, only, only, only, variance)
     middles = np.cumsum(shares) - shares / 2
     levels = middles[0] + np.array([0.25, 0.5, 0.75]) * (middles[-1] - middles[0])
     ranks = np.round(np.interp(levels, middles, np.arange(len(values))), 6)

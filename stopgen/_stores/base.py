@@ -11,9 +11,9 @@ FORMAT_VERSION = 1
 
 @dataclass
 class News:
-    """Entries not read before, and a line on each place that was damaged."""
+    """Entries not read before, in streams that are each in order, and a line on any damage."""
 
-    entries: list[str] = field(default_factory=list)
+    streams: list[list[str]] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
 
 
@@ -79,7 +79,7 @@ class NumberedStore(Store):
             raise StoreReplacedError(f"{self.location} has been replaced")
         if rows:
             self._last = rows[-1]
-        return News(new)
+        return News([new])
 
     def rewind(self) -> None:
         self._last = None

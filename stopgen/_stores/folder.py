@@ -87,12 +87,14 @@ class FolderStore(Store):
     def _read(self, path: Path, news: News) -> int:
         """Take a file's new lines, and return where the next read starts."""
         offset = self._offsets.get(path.name, 0)
+        entries: list[str] = []
+        news.streams.append(entries)
         with path.open("rb") as file:
             file.seek(offset)
             for line in file:
                 whole, body = line.endswith(b"\n"), line[9:].rstrip(b"\r\n")
                 if body and line[:9] == b"%08x " % zlib.crc32(body):
-                    news.entries.append(body.decode(errors="replace"))
+                    entries.append(body.decode(errors="replace"))
                 elif line.strip() and (
                     whole or time.time() - path.stat().st_mtime > _TORN_AFTER_SECONDS
                 ):
@@ -130,6 +132,8 @@ class FolderStore(Store):
             if not versions:
                 raise StoreError(f"there is no store at {root}")
             return
+        if not versions and root.suffix.lower() in (".csv", ".tsv", ".jsonl", ".json", ".xlsx"):
+            raise StoreError(f"{root} names a table: use a .db store, and `stopgen export` later")
         self._folder.mkdir(parents=True, exist_ok=True)
         label, name = self._folder / "name.txt", self.campaign.encode()
         if not label.exists() or label.read_bytes() != name:

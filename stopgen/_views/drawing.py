@@ -1,7 +1,7 @@
 """Each plot, drawn on a Matplotlib axes from a snapshot's figures."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -39,12 +39,7 @@ def draw_success(ax: Axes, curves: Curves) -> None:
     _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
     solved = curves.bin_share.any()
     ax.set_ylim((0, min(1.02, ax.get_ylim()[1])) if solved else (-0.02, 1.02))
-    _finish(
-        ax,
-        curves,
-        "P(g): share solved by then",
-        "lower right" if solved else "upper right",
-    )
+    _finish(ax, curves, "P(g): share solved by then")
 
 
 def draw_histogram(ax: Axes, curves: Curves) -> None:
@@ -67,7 +62,7 @@ def draw_histogram(ax: Axes, curves: Curves) -> None:
         steps = np.diff(curves.generation, prepend=-1)
         density = np.diff(curves.modelled, prepend=0) / steps
         ax.plot(curves.generation - (steps - 1) / 2, density, color=ORANGE, label="Lognormal")
-    _finish(ax, curves, "Share of runs, per generation", "upper right")
+    _finish(ax, curves, "Share of runs, per generation")
     shown_cap = curves.cap if curves.cap < curves.criterion.horizon else 0
     ax.set_xlim(-0.5, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + 0.5))
 
@@ -86,7 +81,7 @@ def draw_epsilon(ax: Axes, curves: Curves) -> None:
     meaning = (
         "share of successes forgone" if criterion.error == "relative" else "chance of no success"
     )
-    _finish(ax, curves, f"ε: {meaning}", "upper right")
+    _finish(ax, curves, f"ε: {meaning}")
 
 
 def draw_effort(ax: Axes, curves: Curves) -> None:
@@ -98,7 +93,7 @@ def draw_effort(ax: Axes, curves: Curves) -> None:
     ax.plot(generation, effort, "o", color=BLUE, ms=5, label=f"Least, at {generation}")
     ax.set_ylim(0, max(3 * effort, 1.1 * np.nanmax(curves.observed_effort[least:])))
     ax.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-    _finish(ax, curves, f"I: {curves.effort_unit} for z = {Z}", "best")
+    _finish(ax, curves, f"I: {curves.effort_unit} for z = {Z}")
 
 
 def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:
@@ -146,13 +141,13 @@ def _log_axis(ax: Axes, style: str) -> None:
     ax.yaxis.set_minor_locator(ticker.NullLocator())
 
 
-def _finish(ax: Axes, curves: Curves, y_label: str, legend_at: Any) -> None:
+def _finish(ax: Axes, curves: Curves, y_label: str) -> None:
     horizon = curves.criterion.horizon
     if curves.cap < horizon:
         ax.axvline(curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.cap}")
     ax.set_xlim(0, horizon)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    ax.legend(loc=legend_at, fontsize="small", framealpha=0.85, edgecolor="none")
+    ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
     _tidy(ax, "Generation", y_label)
 
 

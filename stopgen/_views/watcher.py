@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stopgen._campaign.viewer import Viewer, campaign_names
 from stopgen._errors import StoreError
-from stopgen._stores import Location, is_server, open_store, resolve
+from stopgen._stores import Location, is_server, is_store, open_store, resolve
 from stopgen._stores.base import StoreReplacedError
 from stopgen._views.snapshot import Snapshot, campaign_snapshot
 
@@ -26,6 +26,8 @@ class Watcher:
         self.title = open_store(self._location, "").location
         if not is_server(self._location):
             self.title = Path(self._location).name
+            if Path(self._location).is_file() and not is_store(self._location):
+                raise StoreError(f"{self.title} is not a store: for a table, use `stopgen report`")
         self._viewers: dict[str, Viewer] = {}
         self._snapshots: dict[str, Snapshot] = {}
         self._names: tuple[str, ...] = ()
@@ -37,7 +39,8 @@ class Watcher:
             self._names = tuple(campaign_names(self._location))
             if not self._names or (name is not None and name not in self._names):
                 wanted = "no campaign" if name is None else f"no campaign {name!r}"
-                raise StoreError(f"{self.title} holds {wanted} yet")
+                others = f", only {', '.join(map(repr, self._names))}" if self._names else ""
+                raise StoreError(f"{self.title} holds {wanted} yet{others}")
             self._refresh(name or self._names[0])
         except StoreError as error:
             notice = str(error)

@@ -160,3 +160,13 @@ def test_a_precision_that_cannot_come_is_an_error():
         run_campaign(
             Campaign(horizon=9), lambda c, _: c.start_run().report(3, True), until_mu_within=0.1
         )
+
+
+def returning_a_lambda(campaign, seed):
+    one_run(campaign, seed)
+    return lambda: seed
+
+
+def test_a_result_that_cannot_leave_its_worker_is_explained(campaign):
+    with pytest.raises(StopgenError, match="run is recorded, but what its function returned"):
+        run_campaign(campaign, returning_a_lambda, 2, workers=2)

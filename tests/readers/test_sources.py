@@ -141,4 +141,4 @@ def test_no_optional_package_is_needed(samples, tmp_path):
     paths = samples / "tables" / "clean.csv", tmp_path / "runs.xlsx"
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert done.stdout == "8\n"
-    assert "pip install 'stopgen[xlsx]'" in done.stderr
+    assert 'the extra "xlsx"' in done.stderr

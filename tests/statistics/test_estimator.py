@@ -158,3 +158,7 @@ def test_epsilon_is_unknown_past_a_cap_that_nearly_all_runs_beat():
     estimator = of([(10, True)] * 96 + [(30, False)] * 4, horizon=200)
     assert (estimator.success_rate, estimator.success_rate_interval().high) == (0.96, 1)
     assert estimator.epsilon(30) is None
+
+
+def test_without_censoring_the_rate_is_exactly_k_over_n():
+    assert of([(g, True) for g in range(53)] + [(99, False)] * 47).success_rate == 0.53

@@ -25,18 +25,22 @@ def in_processes(method, function, *argument_lists):
     return [process.exitcode for process in processes]
 
 
+def news_of(store):
+    return sorted(entry for stream in store.read_new().streams for entry in stream)
+
+
 def test_readers_get_each_writers_entries_once(store):
     first, second, other = (open_store(store, name) for name in ("a", "a", "b"))
     first.append(["1", "2"], durable=True)
     other.append(["x"], durable=False)
-    assert second.read_new().entries == ["1", "2"]
+    assert news_of(second) == ["1", "2"]
     first.close()
     first.append(["3"], durable=False)
     second.append(["4"], durable=True)
-    assert sorted(second.read_new().entries) == ["3", "4"]
-    assert second.read_new().entries == []
+    assert news_of(second) == ["3", "4"]
+    assert news_of(second) == []
     second.rewind()
-    assert sorted(second.read_new().entries) == ["1", "2", "3", "4"]
+    assert news_of(second) == ["1", "2", "3", "4"]
     assert open_store(store, "a", read_only=True).campaigns() == ["a", "b"]
 
 
@@ -69,8 +73,8 @@ def test_epsilon_may_change_and_the_horizon_may_grow(store):
     assert Campaign(store, horizon=200, epsilon=0.01).summary().live_cap.cap == 200
     longer = Campaign(store, horizon=400)
     assert (longer.summary().runs, longer.summary().success_rate) == (120, None)
-    assert longer.start_run().cap == 400
-    with pytest.raises(SetupMismatchError, match="horizon is 400"):
+    assert play_run(longer, 1000).cap == 400
+    with pytest.raises(SetupMismatchError, match="went to generation 400"):
         Campaign(store, horizon=200)
 
 
@@ -165,3 +169,10 @@ def test_the_bound_on_the_loss_covers_earlier_accounts(store):
     play(Campaign(store, horizon=200, epsilon=0.3), TIMES)
     summary = Campaign(store, horizon=200, epsilon=0.01).summary()
     assert 0.1 < summary.share_forgone < summary.share_forgone_bound
+
+
+def test_the_horizon_may_come_down_to_the_runs_budget(store):
+    campaign = Campaign(store, horizon=40)
+    campaign.start_run(budget=19).report(19)
+    assert "lower the horizon to 19" in campaign.summary().warnings[0]
+    assert Campaign(store, horizon=19).summary().success_rate == 0

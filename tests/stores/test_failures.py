@@ -18,6 +18,7 @@ import workloads
 from programs import Postgres
 from simulation import play_run
 from stopgen import Campaign, StopgenError, StopgenWarning, StoreError
+from stopgen._stores import open_store
 
 
 def log_of(folder):
@@ -200,3 +201,10 @@ def test_a_stalled_postgres_backend_does_not_hang_a_run(postgres, monkeypatch):
     finally:
         os.kill(backend, signal.SIGCONT)
     assert finished(url) == {"0", "1", "2"}
+
+
+def test_an_entry_that_is_not_one_is_reported_and_skipped(store):
+    workloads.many_runs(store, range(2))
+    open_store(store, "default").append(["[]", '{"run": {"id": 1}}', "{"], durable=False)
+    with pytest.warns(StopgenWarning, match="3 unreadable entries"):
+        assert finished(store) == {"0", "1"}
