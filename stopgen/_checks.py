@@ -57,7 +57,9 @@ def probability(name: str, value: object) -> float:
 
 def flag(name: str, value: object) -> bool:
     """A truth value. A fitness passed by mistake must not count as a success."""
-    if isinstance(value, bool | np.bool_) or (isinstance(value, Real) and value in (0, 1)):
+    if value is True or value is False:
+        return value
+    if isinstance(value, np.bool_) or (isinstance(value, Real) and value in (0, 1)):
         return bool(value)
     if isinstance(value, np.ndarray) and value.size == 1:
         return flag(name, value.item())

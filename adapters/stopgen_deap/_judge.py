@@ -37,7 +37,8 @@ class Judge:
 
     def value(self, individual: Any) -> float:
         """The first objective, which is the one that DEAP ranks by."""
-        return float(np.asarray(individual.fitness.values[0]).item())
+        first = individual.fitness.values[0]
+        return first if type(first) is float else float(np.asarray(first).item())
 
     def is_better(self, value: float, other: float) -> bool:
         return value > other if self._first_weight > 0 else value < other

@@ -47,7 +47,7 @@ def keep_cap(rule: Rule, estimator: Estimator, spending: Spending) -> Decision:
     ):
         return _out_of_reach(rule, estimator)
 
-    guard = _guard(rule, estimator, spending) if guarded else 0
+    guard = _guard(rule, estimator, spending) if guarded and seen >= FEWEST_SUCCESSES else 0
     needed = _successes_needed(rule, spending)
     if seen < FEWEST_SUCCESSES or (guard == rule.horizon and seen < needed):
         reason = f"no cap yet: {plural(seen, 'success')} seen, about {needed} needed"
