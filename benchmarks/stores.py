@@ -56,15 +56,23 @@ def reporting(kind, new_location):
     check(f"{kind}: a report that ends no run over one in memory", stored / memory, at_most=3)
 
 
+def reopen(location, times):
+    for _ in range(times):
+        stopgen.Campaign(location, horizon=200)
+
+
 def growth(kind, new_location):
     locations = [new_location(), new_location()]
     small, large = (stopgen.Campaign(location, horizon=200) for location in locations)
     record(small, 10_000)
     record(large, 100_000)
-    few, many = on_the_clock(
-        *(partial(stopgen.Campaign, at, horizon=200) for at in locations), repeats=3
+    # Ten small openings a timing, since a short timing finds a quiet spell more easily.
+    ten_small, one_large = on_the_clock(
+        partial(reopen, locations[0], 10), partial(reopen, locations[1], 1), repeats=3
     )
-    check(f"{kind}: opening 100,000 runs over opening 10,000", many / few, at_most=12)
+    check(
+        f"{kind}: opening 100,000 runs over opening 10,000", 10 * one_large / ten_small, at_most=12
+    )
     young = stopgen.Campaign(new_location(), horizon=200)
     record(young, 1_000)
     early, late = on_the_clock(partial(record, young, 300), partial(record, large, 300))
