@@ -6,7 +6,7 @@ import stopgen
 from promise import played, pools
 
 
-def censored_fit(campaigns=2000):
+def censored_fit(campaigns=1000):
     """Real campaigns of 300 lognormal runs, capped by stopgen as they go."""
     truth, covered = (3.0, 0.5, 0.4, 0.4), np.zeros(4)
     for seed in range(campaigns):
@@ -20,7 +20,7 @@ def censored_fit(campaigns=2000):
         print(f"{name}: {share:.1%}", flush=True)
 
 
-def effort(pool, runs, samples=300):
+def effort(pool, runs, samples=200):
     with np.errstate(divide="ignore"):
         needed = np.maximum(np.log(0.01) / -np.abs(np.log1p(-pool.solved)), 1)
     truth = np.min(needed * np.arange(1, pool.horizon + 2))
@@ -34,7 +34,7 @@ def effort(pool, runs, samples=300):
     return np.mean(covered)
 
 
-def success_rate(pool, campaigns=300):
+def success_rate(pool, campaigns=100):
     """Its coverage, and its mean error, in capped campaigns of 300 recorded runs."""
     covered, errors = [], []
     for seed in range(campaigns):

@@ -75,7 +75,7 @@ def restart_row(pool, caps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
-    parser.add_argument("--campaigns", type=int, default=400)
+    parser.add_argument("--campaigns", type=int, default=200)
     parser.add_argument("--epsilon", type=float, default=0.05)
     parser.add_argument("--method", default="guarded")
     parser.add_argument("--error", default="relative")

@@ -246,7 +246,7 @@ def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
 
 def _sample(runs: Runs, metric: str) -> Floats:
     ended = runs._columns.finished()
-    samples = {
+    samples: dict[str, Floats] = {
         name: values[ended & ~np.isnan(values)] for name, values in metric_values(runs).items()
     }
     if len(samples.get(metric, ())) == 0:

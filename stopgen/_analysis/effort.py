@@ -98,7 +98,7 @@ def effort_report(
 
 def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
     """The model's P(g) within the runs' reach, so that E is never an extrapolation."""
-    generations = np.arange(min(last, _MOST_MODELLED_GENERATIONS) + 1)
+    generations: Ints = np.arange(min(last, _MOST_MODELLED_GENERATIONS) + 1)
     if last > _MOST_MODELLED_GENERATIONS:
         later = np.geomspace(_MOST_MODELLED_GENERATIONS, last, 10_000).astype(np.int64)
         generations = np.append(generations, later)

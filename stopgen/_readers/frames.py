@@ -10,6 +10,7 @@ from stopgen._readers.cells import Cells
 from stopgen._readers.options import Options
 from stopgen._readers.records import plain
 from stopgen._readers.table import Table, distinct
+from stopgen._statistics.types import Ints
 
 
 def is_frame(source: object) -> bool:
@@ -24,7 +25,7 @@ def read_frame(frame: Any, origin: str, options: Options) -> Table:
         if name is not None and str(name) not in titles:
             titles.append(str(name))
             series.append(frame.index.get_level_values(level))
-    rows = np.arange(len(frame))
+    rows: Ints = np.arange(len(frame))
     if any(names.role_of(title, options) in ("run", "solved") for title in titles):
         # Without such a column, a row of nothing but NaN is a run that found nothing.
         rows = rows[np.any([~np.asarray(column.isna()) for column in series], axis=0)]

@@ -79,7 +79,7 @@ def _solved_column(table: Table, options: Options) -> str | None:
 
 
 def _groups(table: Table, group_by: str, places: Mapping[str, str]) -> Column:
-    parts = []
+    parts: list[Column] = []
     for wanted in group_columns(table.columns, group_by):
         if wanted in places and not names.matching(table.columns, wanted):
             parts.append(np.full(len(table), places[wanted], dtype=object))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 from stopgen._views import drawing  # first, as it explains a missing Matplotlib
 from stopgen._views.snapshot import Snapshot
@@ -14,7 +15,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "stopgen",  # the same figures give the same text, so the page need not change
     "font.size": 10,
@@ -57,7 +58,7 @@ def charts(snapshot: Snapshot) -> tuple[list[Chart], list[Chart]]:
 
 
 def _svg(draw: Callable[[Axes], None], small: bool = False) -> str:
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(2.9, 1.9) if small else (6.0, 3.0))
         ax = figure.add_axes((0.16, 0.23, 0.77, 0.73) if small else (0.12, 0.15, 0.85, 0.82))
         draw(ax)
