@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import optuna
@@ -13,6 +13,7 @@ from optuna.storages.journal import JournalFileBackend
 
 import stopgen
 from measuring import check, fastest, finish
+from stopgen._stores import open_store
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import workloads
@@ -56,6 +57,15 @@ def reporting(kind, new_location):
     check(f"{kind}: a report that ends no run over one in memory", stored / memory, at_most=3)
 
 
+@cache
+def log_of(runs):
+    """A real campaign's entries. Copying them in is much quicker than making each run anew."""
+    with tempfile.TemporaryDirectory() as folder:
+        record(stopgen.Campaign(folder, horizon=200), runs)
+        (entries,) = open_store(folder, "default").read_new().streams
+    return entries
+
+
 def reopen(location, times):
     for _ in range(times):
         stopgen.Campaign(location, horizon=200)
@@ -63,9 +73,8 @@ def reopen(location, times):
 
 def growth(kind, new_location):
     locations = [new_location(), new_location()]
-    small, large = (stopgen.Campaign(location, horizon=200) for location in locations)
-    record(small, 10_000)
-    record(large, 100_000)
+    for location, runs in zip(locations, (10_000, 100_000), strict=True):
+        open_store(location, "default").append(log_of(runs), durable=True)
     # Ten small openings a timing, since a short timing finds a quiet spell more easily.
     ten_small, one_large = on_the_clock(
         partial(reopen, locations[0], 10), partial(reopen, locations[1], 1), repeats=3
@@ -73,7 +82,7 @@ def growth(kind, new_location):
     check(
         f"{kind}: opening 100,000 runs over opening 10,000", 10 * one_large / ten_small, at_most=12
     )
-    young = stopgen.Campaign(new_location(), horizon=200)
+    young, large = (stopgen.Campaign(at, horizon=200) for at in (new_location(), locations[1]))
     record(young, 1_000)
     early, late = on_the_clock(partial(record, young, 300), partial(record, large, 300))
     check(f"{kind}: a run after 100,000 over one after 1,000", late / early, at_most=1.25)
@@ -89,6 +98,8 @@ def kills(kind, new_location):
     check(f"{kind}: runs lost in 200 kills, of {len(confirmed):,} recorded", len(lost), at_most=0)
 
 
+MEASURES = {"kills": kills, "optuna": against_optuna, "reporting": reporting, "growth": growth}
+
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with tempfile.TemporaryDirectory() as folder, Postgres() as server:
@@ -97,7 +108,7 @@ if __name__ == "__main__":
             "folder": lambda: f"{folder}/{next(seeds)}",
             "PostgreSQL": server.new_database,
         }
-        for measure in kills, against_optuna, reporting, growth:
+        for measure in [MEASURES[name] for name in sys.argv[1:] or MEASURES]:
             for kind, new_location in kinds.items():
                 measure(kind, new_location)
     finish()

@@ -76,7 +76,8 @@ def read_data(file: TextFile, places: Mapping[str, str], options: Options) -> Ba
         )
 
     def generation(count: Ints, size: int = options.population) -> Ints:
-        return (np.maximum(count - 1, 0) // size).astype(np.int64)
+        generations: Ints = np.maximum(count - 1, 0) // size
+        return generations
 
     columns = Columns(
         outcomes(first_hit <= allowed),
