@@ -88,9 +88,7 @@ class AttachedLoop(Adapter):
             prune_with=given["toolbox"].evaluate if self._prune else None,
         )
         advice = f"ngen={self._campaign.horizon + shortfall - monitor._offset}"
-        spy = _Spy(
-            monitor, self._latest, advice, given["toolbox"], given["stats"], given["verbose"]
-        )
+        spy = _Spy(monitor, self._latest, advice, given)
         toolbox = _ToolboxView(given["toolbox"], spy.map)
         if "population" in given:
             spy.start(given["population"])
@@ -116,10 +114,12 @@ class _Spy:
     """The loop's `map` and `stats`. It keeps a logbook, as the loop's own is lost on leaving."""
 
     def __init__(
-        self, monitor: Monitor, latest: Latest, advice: str, toolbox: Any, stats: Any, verbose: bool
+        self, monitor: Monitor, latest: Latest, advice: str, given: dict[str, Any]
     ) -> None:
+        stats = given["stats"]
         self._monitor, self._latest, self._advice = monitor, latest, advice
-        self._toolbox, self._stats, self._verbose = toolbox, stats, verbose
+        self._toolbox, self._stats, self._verbose = given["toolbox"], stats, given["verbose"]
+        self._drops_offspring = "lambda_" in given
         self._evaluated: list[Any] = []
         self._started = False
         self.fields = stats.fields if stats else []
@@ -142,7 +142,7 @@ class _Spy:
         monitor, generation = self._monitor, len(self.logbook)
         evaluated, self._evaluated = self._evaluated, []
         # Selection may have dropped a success, and a survivor may have come with its fitness.
-        everyone = [*evaluated, *population]
+        everyone = [*evaluated, *population] if self._drops_offspring else population
         if not monitor.run.ended:
             monitor._report(monitor._offset + generation, everyone, len(evaluated))
             self._latest.winner = monitor.winner

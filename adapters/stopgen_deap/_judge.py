@@ -27,8 +27,8 @@ class Judge:
         """The best success and True, or else the best individual (if any) and False."""
         if len(self._floors) == 1:
             # The common case in one pass: a NaN beats nothing, so it leads only if it came first.
-            best = max(individuals, key=_weighted, default=None)
-            if best is not None and _is_usable(best):
+            values = [one.fitness.wvalues for one in individuals]  # far quicker than a key
+            if values and _is_usable(best := individuals[values.index(max(values))]):
                 return best, self._succeeds(best)
         distinct = {id(one): one for one in individuals}.values()  # a predicate may be costly
         usable = list(filter(_is_usable, distinct))
