@@ -6,7 +6,7 @@ import stopgen
 from process_pool import one_run
 
 if __name__ == "__main__":
-    campaign = stopgen.Campaign("quartic-runs", horizon=100)
+    campaign = stopgen.Campaign("quartic-runs", horizon=100, seed=1)
     # One thread a worker: DEAP draws from the one random state of its process.
     cluster = LocalCluster(2, threads_per_worker=1, dashboard_address="127.0.0.1:0")
     with cluster, Client(cluster) as client:

@@ -15,6 +15,6 @@ def one_run(campaign, seed):
 
 
 if __name__ == "__main__":
-    campaign = stopgen.Campaign("quartic.db", horizon=100)
+    campaign = stopgen.Campaign("quartic.db", horizon=100, seed=1)
     stopgen.run_campaign(campaign, one_run, seeds=60, workers=2)
     print(campaign.summary())

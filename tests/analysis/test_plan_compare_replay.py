@@ -138,7 +138,7 @@ def test_one_lucky_long_run_does_not_make_the_plan():
 
 
 def test_plan_takes_a_campaigns_error_with_its_epsilon():
-    campaign = stopgen.Campaign(horizon=200, error="absolute", epsilon=0.6)
+    campaign = stopgen.Campaign(horizon=200, error="absolute", epsilon=0.6, seed=0)
     play(campaign, lognormal_times(np.random.default_rng(0), 300))
     assert stopgen.plan(campaign).cap == stopgen.report(campaign).cap < 200
 

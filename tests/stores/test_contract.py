@@ -166,7 +166,7 @@ def test_a_mistyped_horizon_without_a_run_leaves_no_mark(store):
 
 
 def test_the_bound_on_the_loss_covers_earlier_accounts(store):
-    play(Campaign(store, horizon=200, epsilon=0.3), TIMES)
+    play(Campaign(store, horizon=200, epsilon=0.3, seed=0), TIMES)
     summary = Campaign(store, horizon=200, epsilon=0.01).summary()
     assert 0.1 < summary.share_forgone < summary.share_forgone_bound
 

@@ -149,7 +149,7 @@ def test_rescued_runs_stay_out_of_a_new_store_at_the_same_place(tmp_path, monkey
 
 def test_postgres_restarted_mid_campaign_loses_nothing():
     with Postgres() as server:
-        campaign, back = Campaign(server.url(), horizon=200), threading.Event()
+        campaign, back = Campaign(server.url(), horizon=200, frozen_cap=40), threading.Event()
 
         def restart():
             server.stop()
@@ -164,7 +164,7 @@ def test_postgres_restarted_mid_campaign_loses_nothing():
             while not back.wait(0.005):
                 workloads.many_runs(campaign, [runs])
                 runs += 1
-        assert min(record.cap for record in campaign.records()[-20:]) < 200
+        assert {record.cap for record in campaign.records()} == {40}
         assert finished(server.url()) == set(map(str, range(runs)))
         assert server.PASSWORD not in " ".join(str(warning.message) for warning in caught)
 
