@@ -28,10 +28,9 @@ def criterion_for(runs: Runs, **options: Any) -> StoppingCriterion:
 
 def evidence_of(runs: Runs) -> Estimator:
     """The runs that started before the oldest one in flight, which is all a cap may rest on."""
-    running = runs._columns.ended_as(Outcome.RUNNING)
-    if not running.any():
+    if (ended := runs._columns.rows_before_any_in_flight()) == len(runs):
         return runs.estimator
-    return estimator_of(runs._columns.take(slice(np.argmax(running))).counts(), runs.horizon)
+    return estimator_of(runs._columns.take(slice(ended)).counts(), runs.horizon)
 
 
 def reach_of(runs: Runs) -> int:

@@ -17,7 +17,6 @@ from stopgen._statistics.effort import (
     observed_effort,
     runs_needed,
 )
-from stopgen._statistics.families import LOGNORMAL
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
@@ -102,7 +101,7 @@ def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
     if last > _MOST_MODELLED_GENERATIONS:
         later = np.geomspace(_MOST_MODELLED_GENERATIONS, last, 10_000).astype(np.int64)
         generations = np.append(generations, later)
-    return generations, fit.asymptotic_success_rate * LOGNORMAL.cdf(generations, fit.mu, fit.sigma)
+    return generations, fit._probabilities(generations)
 
 
 def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:

@@ -21,11 +21,12 @@ def restart_cap(estimator: Estimator, horizon: int, min_cap: int) -> Decision:
         return Decision(horizon, None, "no cap yet: 0 successes seen, 1 needed", successes_needed=1)
     # One more run at risk, so that a lone run's late success cannot claim all that is left.
     solved = 1 - np.cumprod(1 - table.events / (table.at_risk + 1))
-    lengths = estimator._counts.endings(horizon).mean_length(table.generations)
+    endings = estimator._counts.endings(horizon)
+    lengths = endings.mean_length(table.generations)
     best = int(table.generations[np.argmax(solved / lengths)])
     cap = round((best + 1) * (1 + _MARGIN / math.sqrt(table.successes))) - 1
     cap = min(max(cap, min_cap), horizon)
-    cost = estimator._counts.endings(horizon).mean_length(cap) / table.probability(cap)
+    cost = endings.mean_length(cap) / table.probability(cap)
     reason = f"restart after generation {cap}: about {cost:,.0f} generations a success"
     return Decision(cap, estimator.epsilon(cap), reason)
 

@@ -72,6 +72,10 @@ class Columns:
     def finished(self) -> NDArray[np.bool_]:
         return self.ended_as(*FINAL, Outcome.BUDGET)
 
+    def rows_before_any_in_flight(self) -> int:
+        running = self.ended_as(Outcome.RUNNING)
+        return int(np.argmax(running)) if running.any() else len(running)
+
     def numbers(self, name: str) -> Column:
         """An optional field, as NaN throughout if the source lacks it."""
         return self.optional.get(name, np.full(len(self.outcome), np.nan))

@@ -18,7 +18,7 @@ from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.families import LOGNORMAL
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import LOCATION, LOG_SCALE, RATE, Likelihood, spread_is_unknown
-from stopgen._statistics.types import ERRORS, Error, Interval
+from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
 
 FitMethod = Literal["censored", "moments"]
 FIT_METHODS: tuple[FitMethod, ...] = ("censored", "moments")
@@ -101,6 +101,9 @@ class Fit:
         wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
         share = wanted / self.asymptotic_success_rate
         return self._first_generation(share, _checks.MAX_GENERATION) if share < 1 else None
+
+    def _probabilities(self, generations: Ints) -> Floats:
+        return self.asymptotic_success_rate * LOGNORMAL.cdf(generations, self.mu, self.sigma)
 
     def _whole(self, error: Error, horizon: int | None) -> float:
         if _checks.choice("error", error, ERRORS) == "absolute":

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from stopgen._errors import NotEnoughDataError
-from stopgen._statistics.families import FAMILIES, LOGNORMAL
+from stopgen._statistics.families import FAMILIES
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import Likelihood
@@ -38,7 +38,7 @@ def chi_square(table: LifeTable, fit: Fit) -> ChiSquare | None:
     bins = len(last_rows) + 1
     if (freedom := bins - _PARAMETERS - 1) < 1:
         return None
-    modelled = fit.asymptotic_success_rate * LOGNORMAL.cdf(table.generations, fit.mu, fit.sigma)
+    modelled = fit._probabilities(table.generations)
     outlasting = np.maximum(table.at_risk - table.events, 1)
     allowed = table.runs * np.append(1, np.cumprod(1 - table.censored / outlasting)[:-1])
     expected_so_far = np.cumsum(np.diff(modelled, prepend=0) * allowed)

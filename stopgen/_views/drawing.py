@@ -72,7 +72,7 @@ def draw_epsilon(ax: Axes, curves: Curves) -> None:
         return _say(ax, "ε needs a success")
     criterion = curves.criterion
     ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
-    _log_axis(ax, "{x:g}")
+    _log_axis(ax)
     _observed_and_modelled(ax, curves, curves.observed_epsilon, curves.modelled_epsilon)
     if criterion.goal == "keep":
         ax.axhline(
@@ -135,9 +135,9 @@ def _observed_and_modelled(
         ax.plot(curves.generation, modelled, color=ORANGE, label="Lognormal")
 
 
-def _log_axis(ax: Axes, style: str) -> None:
+def _log_axis(ax: Axes) -> None:
     ax.set_yscale("log")
-    ax.yaxis.set_major_formatter(style)
+    ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_locator(ticker.NullLocator())
 
 

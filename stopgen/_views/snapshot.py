@@ -9,13 +9,11 @@ import numpy as np
 from stopgen._analysis.common import criterion_for, evaluation_cost, evidence_of
 from stopgen._campaign.journal import Journal
 from stopgen._campaign.ledger import Milestone
-from stopgen._campaign.record import Outcome
 from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.runs import Runs
 from stopgen._statistics.effort import Cost, runs_needed
 from stopgen._statistics.estimator import Estimator, estimator_of, fit_or_none
-from stopgen._statistics.families import LOGNORMAL
 from stopgen._statistics.types import Floats, Interval, Ints
 
 Z = 0.99
@@ -104,8 +102,7 @@ def runs_curves(runs: Runs, criterion: StoppingCriterion | None = None) -> Curve
 def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:
     """The runs in their order, with the standalone cap that each beginning of them supports."""
     criterion, history = criterion or criterion_for(runs), []
-    running = runs._columns.ended_as(Outcome.RUNNING)
-    ended = int(np.argmax(running)) if running.any() else len(runs)
+    ended = runs._columns.rows_before_any_in_flight()
     for count in (
         np.unique(np.geomspace(1, ended, _HISTORY_POINTS).round().astype(int)) if ended else ()
     ):
@@ -127,11 +124,7 @@ def curves_of(
     known = np.where(table.knows(horizon) | (generation <= table.reach), 1, np.nan)
     observed = table.probability(generation) * known
     low, high = table.band(generation, criterion.confidence)
-    modelled = (
-        fit.asymptotic_success_rate * LOGNORMAL.cdf(generation, fit.mu, fit.sigma)
-        if fit
-        else np.full(len(generation), np.nan)
-    )
+    modelled = fit._probabilities(generation) if fit else np.full(len(generation), np.nan)
     spent = (evaluations or Cost(1, 1)).through(generation)
 
     def epsilon(solved: Floats) -> Floats:
