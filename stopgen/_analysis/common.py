@@ -51,17 +51,15 @@ def mean_per_generation(runs: Runs, field: str) -> float | None:
     return total / float((generations[known] + 1).sum()) if total > 0 else None
 
 
-def evaluation_cost(runs: Runs, population: int | None, per_step: int | None) -> Cost | None:
+def evaluation_cost(runs: Runs, per_step: int | None = None) -> Cost | None:
     """From the sizes given, else from the evaluations recorded; None if there is neither."""
-    population = runs._population if population is None else population
-    if population is None:
+    if (first := runs._population) is None:
         if per_step is not None:
             raise ValueError(
                 "per_step (--per-step) needs the initial population (--population) too"
             )
         mean = mean_per_generation(runs, "evaluations")
         return None if mean is None else Cost(mean, mean)
-    first = _checks.whole("population", population, minimum=1)
     return Cost(
         first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,13 +14,16 @@ from stopgen._analysis.report import metric_values
 from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.decision import plural
-from stopgen._readers.read import Source, read_runs
+from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._statistics.effort import Cost, effort_interval, observed_effort
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -140,6 +144,7 @@ def compare(
     baseline: float | None = None,
     confidence: float = 0.9,
     z: float = 0.99,
+    **options: "Unpack[ReadOptions]",
 ) -> Comparison:
     """Compare each set of runs with the first.
 
@@ -149,6 +154,7 @@ def compare(
         metric: One of your metrics, "best" or "seconds", to compare by ranks.
         baseline: A deterministic method's single value of that metric.
         confidence, z: As for `report`.
+        options: As for `read_runs`, and the same for every source.
     """
     confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
     if baseline is not None and (
@@ -159,9 +165,9 @@ def compare(
         )
     if len(sources) < (2 if baseline is None else 1):
         raise ValueError("compare needs two campaigns, or one and a baseline")
-    campaigns = _named_apart([read_runs(source) for source in sources])
+    campaigns = _named_apart([read_runs(source, **options) for source in sources])
     cap = _common_cap(campaigns, cap)
-    costs = [evaluation_cost(runs, None, None) for runs in campaigns]
+    costs = [evaluation_cost(runs) for runs in campaigns]
     tables = [runs._counts.successes(cap) for runs in campaigns]
     samples = [None if metric is None else _sample(runs, metric) for runs in campaigns]
 

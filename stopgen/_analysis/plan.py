@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -21,7 +22,7 @@ from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._campaign.health import horizon_warning
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.keep import Method
-from stopgen._readers.read import Source, read_runs
+from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._statistics.effort import Cost, observed_effort, runs_needed
 from stopgen._statistics.estimator import Estimator, fit_or_none
@@ -29,6 +30,9 @@ from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.types import Error
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -164,22 +168,23 @@ def plan(
     z: float = 0.99,
     budget_evaluations: float | None = None,
     budget_seconds: float | None = None,
-    population: int | None = None,
     per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
 ) -> Plan:
     """How many generations and runs to use, judging by these runs.
 
     Args:
-        source, epsilon, confidence, z, population, per_step: As for `report`.
+        source, epsilon, confidence, z, per_step, options: As for `report`.
         method, error: As for `StoppingCriterion`. The error goes with ε, so by default it is the
             campaign's own.
         mu_within, success_rate_within: The wanted half-widths of those intervals.
         budget_evaluations, budget_seconds: One budget to split between runs and generations.
     """
-    runs, z = read_runs(source), _checks.probability("z", z)
-    options = {"epsilon": epsilon, "confidence": confidence, "method": method, "error": error}
-    criterion = criterion_for(runs, goal="keep", **options)
-    estimator, cost = runs.estimator, evaluation_cost(runs, population, per_step)
+    runs, z = read_runs(source, **options), _checks.probability("z", z)
+    criterion = criterion_for(
+        runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
+    )
+    estimator, cost = runs.estimator, evaluation_cost(runs, per_step)
     decision, fit = criterion.decide(evidence_of(runs)), fit_or_none(estimator)
     budget = _budget(runs, cost, budget_evaluations, budget_seconds)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from stopgen._criteria.criterion import Goal, StoppingCriterion
 from stopgen._criteria.decision import plural
 from stopgen._criteria.keep import Method
 from stopgen._criteria.live import Account, LivePolicy
-from stopgen._readers.read import Source, read_runs
+from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Columns, Runs
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Error
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
 
@@ -90,6 +94,7 @@ def replay(
     method: Method | None = None,
     error: Error | None = None,
     seed: int = 0,
+    **options: "Unpack[ReadOptions]",
 ) -> Replay:
     """Feed full-length runs to a new campaign one by one: in their order, and in shuffled orders.
 
@@ -98,10 +103,12 @@ def replay(
         epsilon, confidence, goal, method, error: As for `StoppingCriterion`. By default the
             campaign's own, if the source is one.
         seed: Sets the shuffles and the audit runs.
+        options: As for `read_runs`.
     """
-    runs, rng = read_runs(source), np.random.default_rng(_checks.whole("seed", seed))
-    options = {"epsilon": epsilon, "confidence": confidence, "goal": goal, "method": method}
-    criterion = criterion_for(runs, error=error, **options)
+    runs, rng = read_runs(source, **options), np.random.default_rng(_checks.whole("seed", seed))
+    criterion = criterion_for(
+        runs, epsilon=epsilon, confidence=confidence, goal=goal, method=method, error=error
+    )
     columns = _full_length(runs)
     count = len(columns.outcome)
     full = int((columns.generation + 1).sum()), int(columns.ended_as(Outcome.SOLVED).sum())

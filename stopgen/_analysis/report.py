@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +22,15 @@ from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._campaign.health import horizon_warning
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.decision import plural
-from stopgen._readers.read import Source, read_runs
+from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Runs
 from stopgen._statistics.estimator import fit_or_none
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -129,8 +133,8 @@ def report(
     epsilon: float | None = None,
     confidence: float | None = None,
     z: float = 0.99,
-    population: int | None = None,
     per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
 ) -> Report:
     """Success rate, fits, effort and metrics of a set of runs, allowing for their caps.
 
@@ -138,13 +142,14 @@ def report(
         source: Anything that `read_runs` takes, or what it returns.
         epsilon, confidence: By default the campaign's own, or else 0.05 and 0.9.
         z: The probability of one success that Koza's effort is for.
-        population: Individuals in generation 0. By default, the mean evaluations a generation.
-        per_step: Individuals in each later generation or steady-state step, if that differs.
+        per_step: Individuals in each later generation or steady-state step, if not `population`.
+        options: As for `read_runs`. Without `population`, a generation costs the mean of the
+            evaluations recorded.
     """
-    runs, z = read_runs(source), _checks.probability("z", z)
+    runs, z = read_runs(source, **options), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
     estimator, columns, confidence = runs.estimator, runs._columns, criterion.confidence
-    cost, reach = evaluation_cost(runs, population, per_step), reach_of(runs)
+    cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
     fit = fit_or_none(estimator, confidence=confidence)
     decision = criterion._guarded.decide(evidence_of(runs))
 

@@ -96,7 +96,7 @@ def campaign_snapshot(summary: Summary, journal: Journal) -> Snapshot:
 def runs_curves(runs: Runs, criterion: StoppingCriterion | None = None) -> Curves:
     criterion = criterion or criterion_for(runs)
     cap = criterion._guarded.decide(evidence_of(runs)).cap
-    return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs, None, None))
+    return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs))
 
 
 def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -155,3 +156,19 @@ def test_unfinished_runs_stay_out_of_a_rank_test(pair):
     result = stopgen.compare(*pair[0], metric="size")
     assert result.campaigns[0].metric.maximum < 30
     assert "a: size leaves out 1 unfinished run." in result.warnings
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        stopgen.plan,
+        stopgen.report,
+        stopgen.replay,
+        partial(stopgen.compare, baseline=0, metric="seconds"),
+    ],
+)
+def test_every_analysis_takes_the_readers_options(analyse):
+    options = {"horizon": 30, "population": 7}
+    assert analyse(ANT, **options) == analyse(stopgen.read_runs(ANT, **options)) != analyse(ANT)
+    with pytest.raises(TypeError, match="unknown option 'horizont'"):
+        analyse(ANT, horizont=30)
