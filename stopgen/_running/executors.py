@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.queues import SimpleQueue
 from multiprocessing.reduction import ForkingPickler
@@ -23,15 +23,26 @@ class InThisThread(Executor):
         return future
 
 
-class LocalProcesses(ProcessPoolExecutor):
-    """A process pool whose runs record one Ctrl-C, even if only the parent got it."""
+class LocalProcesses(Executor):
+    """A process pool that starts afresh if a worker is killed.
+
+    Its runs record one Ctrl-C, even if only the parent got it.
+    """
 
     def __init__(self, workers: int) -> None:
-        self._pids: SimpleQueue[int] = multiprocessing.SimpleQueue()
-        super().__init__(workers, initializer=_start_worker, initargs=(self._pids,))
+        self._workers = workers
+        self._start()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(_interruptibly, function, *args, **kwargs)
+        try:
+            return self._pool.submit(_interruptibly, function, *args, **kwargs)
+        except BrokenExecutor:
+            self._pool.shutdown()  # its threads must be gone before the next fork
+            self._start()
+            return self._pool.submit(_interruptibly, function, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._pool.shutdown(wait, cancel_futures=cancel_futures)
 
     def interrupt(self) -> None:
         alive = {child.pid for child in multiprocessing.active_children()}
@@ -39,6 +50,12 @@ class LocalProcesses(ProcessPoolExecutor):
             if (pid := self._pids.get()) in alive:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)
+
+    def _start(self) -> None:
+        self._pids: SimpleQueue[int] = multiprocessing.SimpleQueue()
+        self._pool = ProcessPoolExecutor(
+            self._workers, initializer=_start_worker, initargs=(self._pids,)
+        )
 
 
 class _Worker:

@@ -47,7 +47,8 @@ def run_campaign(
         until_mu_within, until_success_rate_within: Stop once those given are known to ± so much.
         max_evaluations, max_seconds: Stop once the campaign's runs have spent this much in all.
         on_error: "raise" passes on the first exception, after the runs in flight. "continue" warns
-            and goes on, unless 20 seeds in a row fail or the executor breaks.
+            and goes on, unless your executor breaks, or the last 20 seeds all failed (or twice
+            `workers`, if that is more).
         progress: Show a progress bar on standard error.
     """
     limits = Limits(
@@ -72,7 +73,9 @@ def run_campaign(
         progress_bar(campaign, total, progress, serial) as show,
         nullcontext() if executor else pool,
     ):
-        feeder = _Feeder(campaign, function, pool, keep_going)
+        # One killed process fails every seed in flight.
+        tolerated = max(_MOST_FAILURES_IN_A_ROW, 2 * workers) if keep_going else 1
+        feeder = _Feeder(campaign, function, pool, tolerated)
         try:
             feeder.run(iter(itertools.count() if listed is None else listed), workers, limits, show)
         except BaseException:
@@ -85,12 +88,12 @@ def run_campaign(
 
 class _Feeder:
     def __init__(
-        self, campaign: Campaign, function: RunFunction, executor: Executor, keep_going: bool
+        self, campaign: Campaign, function: RunFunction, executor: Executor, tolerated: int
     ) -> None:
         self.results: dict[int, Any] = {}
         self.error: Exception | None = None
         self._campaign, self._function, self._executor = campaign, function, executor
-        self._tolerated = _MOST_FAILURES_IN_A_ROW if keep_going else 1
+        self._tolerated = tolerated
         self._in_flight: dict[Future[Done | None], int] = {}
         self._done = self._failures = 0
 
@@ -130,7 +133,10 @@ class _Feeder:
             done = future.result()
         except Exception as error:
             self._failures += 1
-            if self._failures >= self._tolerated or isinstance(error, BrokenExecutor):
+            recovers = isinstance(self._executor, LocalProcesses)
+            if self._failures >= self._tolerated or (
+                isinstance(error, BrokenExecutor) and not recovers
+            ):
                 self.error = self.error or error
             else:
                 warn(f"seed {seed} failed, and the campaign goes on: {error!r}")

@@ -135,6 +135,14 @@ def test_a_killed_local_worker_is_reported_and_its_seed_resumes(campaign, tmp_pa
     assert len(outcomes(campaign)) == 30
 
 
+def test_told_to_continue_it_replaces_killed_processes(campaign, tmp_path):
+    function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
+    with pytest.warns(StopgenWarning, match="terminated abruptly"):
+        results = run_campaign(campaign, function, 30, workers=2, on_error="continue")
+    assert outcomes(campaign)[5] == "lost"
+    assert len(results) >= 28
+
+
 def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     from distributed import Client, LocalCluster
 
