@@ -22,7 +22,7 @@ from stopgen._campaign.summarise import summarise
 from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import Goal, StoppingCriterion
 from stopgen._criteria.keep import Method
-from stopgen._errors import NotEnoughDataError
+from stopgen._errors import NotEnoughDataError, SetupMismatchError
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.precision import is_precise
 from stopgen._statistics.types import Error
@@ -221,10 +221,17 @@ class Campaign:
 
         They are evidence, but earn no credit for later caps. Adding the same records or the same
         table again changes nothing. Runs that started after one still in flight are left out.
+        Where `read_runs` read a campaign, this one must have its target and `config` too.
         """
+        set_up = getattr(runs, "_set_up", {})
         with self._journal.locked():
             self._sync()
-            self._journal.append(new_pilot_entries(runs, self._journal.ledger.runs))
+            entries = new_pilot_entries(runs, self._journal.ledger.runs)
+            if difference := identity.conflict(set_up, self._journal.ledger.set_up()):
+                raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
+            for key, value in set_up.items():
+                self._declare_once(key, value)
+            self._journal.append(entries)
 
     def on_run_end(self, hook: _RunHook) -> _RunHook:
         """Call `hook(record)` whenever one of this object's runs, or its workers', ends."""

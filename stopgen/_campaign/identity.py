@@ -9,6 +9,10 @@ import numpy as np
 
 from stopgen._errors import SetupMismatchError
 
+# What defines the set-up. Whoever declares one of them first fixes it.
+SET_UP_KEYS = ("target", "config")
+SetUp = Mapping[str, Any]
+
 _ADVICE = "Runs of different set-ups must not mix: use another store, or another `name` in this one"
 
 
@@ -29,9 +33,14 @@ def plain_config(config: Mapping[str, object]) -> dict[str, Any]:
 
 
 def check_same(key: str, stored: Any, given: Any) -> None:
-    differences = _differences(key, stored, given)
-    if differences:
-        raise SetupMismatchError(f"{'; '.join(differences)}. {_ADVICE}")
+    if difference := conflict({key: stored}, {key: given}):
+        raise SetupMismatchError(f"{difference}. {_ADVICE}")
+
+
+def conflict(first: SetUp, second: SetUp) -> str:
+    """How two set-ups differ in what both declare; empty if they do not."""
+    shared = (key for key in first if key in second)
+    return "; ".join(text for key in shared for text in _differences(key, first[key], second[key]))
 
 
 def check_horizon(furthest: int, horizon: int) -> None:

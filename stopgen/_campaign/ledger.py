@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stopgen._campaign.entries import Declaration, Entry, RunEntry
+from stopgen._campaign.identity import SET_UP_KEYS, SetUp
 from stopgen._campaign.record import Outcome, count_run
 from stopgen._campaign.totals import Totals
 from stopgen._campaign.workers import has_died
 from stopgen._criteria.live import Account
 from stopgen._statistics.counts import Counts
-
-# What defines the set-up is fixed by whoever declares it first.
-_FIRST_WINS = ("target", "config")
 
 # A run in flight holds up learning until this many others have ended without a word from it, or
 # four for each run in flight if that is more.
@@ -60,6 +58,9 @@ class Ledger:
 
     def declared_at(self, key: str) -> float:
         return self._declarations[key].time if key in self._declarations else 0.0
+
+    def set_up(self) -> SetUp:
+        return {key: self.declared(key) for key in SET_UP_KEYS if key in self._declarations}
 
     def in_flight(self) -> list[RunEntry]:
         return [self.runs[run_id] for run_id in self._in_flight]
@@ -108,7 +109,7 @@ class Ledger:
 
     def _declare(self, entry: Declaration) -> None:
         known = self._declarations.get(entry.key)
-        if known is None or (entry.time < known.time) == (entry.key in _FIRST_WINS):
+        if known is None or (entry.time < known.time) == (entry.key in SET_UP_KEYS):
             self._declarations[entry.key] = entry
         self.created = min(entry.time, self.created or entry.time)
 

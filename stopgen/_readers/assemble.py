@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stopgen._campaign.identity import SetUp, conflict
 from stopgen._campaign.record import Outcome
 from stopgen._errors import InputError
 from stopgen._readers import names
@@ -32,7 +33,8 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
 
 
 def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options) -> Runs:
-    _refuse_mixed_set_ups(batches)
+    _refuse_mixed_scenarios(batches)
+    set_up = _common_set_up(batches)
     notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
     if len(campaigns := [batch.origin for batch in batches if batch.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
@@ -54,6 +56,7 @@ def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options
         _warnings(notes),
         options.population or (populations.pop() if len(populations) == 1 else None),
         criteria[0] if criteria.count(criteria[0]) == len(criteria) else None,
+        set_up,
     )
     return runs if options.horizon is None else with_horizon(runs, horizon)
 
@@ -127,8 +130,20 @@ def _as_objects(numbers: Column) -> Column:
     return result
 
 
-def _refuse_mixed_set_ups(batches: Sequence[Batch]) -> None:
-    set_ups = {batch.set_up: batch.origin for batch in batches if batch.set_up}
+def _common_set_up(batches: Sequence[Batch]) -> SetUp:
+    common: SetUp = {}
+    for batch in batches:
+        if difference := conflict(common, batch.set_up):
+            raise InputError(
+                f"{batch.origin} is of another set-up than the sources before it ({difference}), "
+                "so they cannot be pooled: read each by itself, or use `compare`"
+            )
+        common = {**common, **batch.set_up}
+    return common
+
+
+def _refuse_mixed_scenarios(batches: Sequence[Batch]) -> None:
+    set_ups = {batch.scenario: batch.origin for batch in batches if batch.scenario}
     if len(set_ups) > 1:
         raise InputError(
             f"{list(set_ups.values())[1]}, line 1: the logs are of different set-ups "

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stopgen._campaign.identity import SetUp
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.cells import Mask
@@ -25,7 +26,8 @@ class Batch:
     groups: Column | None = None
     notes: list[Note] = field(default_factory=list)
     label: str = ""  # tells its runs from those of other sources
-    set_up: str | None = None  # where the source states one, so that two are never pooled
+    scenario: str | None = None  # of an IOHprofiler log, so that two are never pooled
+    set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
     population: int | None = None
     criterion: StoppingCriterion | None = None
 

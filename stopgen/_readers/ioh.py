@@ -86,7 +86,7 @@ def read_data(file: TextFile, places: Mapping[str, str], options: Options) -> Ba
         {"evaluations": used.astype(np.float64), "best": best},
     )
     batch = Batch(file.origin, columns, generation(spent), table.lines[starts], notes=table.notes)
-    batch.set_up = ", ".join(f"{name} {text}" for name, text in scenario.set_up.items())
+    batch.scenario = ", ".join(f"{name} {text}" for name, text in scenario.set_up.items())
     if options.group_by is not None:
         known = {**scenario.set_up, **places}
         wanted = [part.strip().lower() for part in options.group_by.split(",")]

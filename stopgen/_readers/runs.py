@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stopgen._campaign.identity import SetUp
 from stopgen._campaign.record import FINAL, Outcome, RunRecord
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import plural
@@ -115,6 +116,7 @@ class Runs:
     warnings: tuple[str, ...] = ()
     _population: int | None = None  # individuals a generation, if the reader was told
     _criterion: StoppingCriterion | None = None  # a campaign's own
+    _set_up: SetUp = field(default_factory=dict)  # what its campaigns declared
 
     @property
     def estimator(self) -> Estimator:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.ledger import Ledger
 from stopgen._campaign.record import RunRecord
 from stopgen._campaign.viewer import Viewer, chosen_name
 from stopgen._criteria.criterion import StoppingCriterion
@@ -25,7 +26,7 @@ _DEFAULT = "default"
 
 def read_campaign(campaign: Campaign) -> Runs:
     name = campaign.name if campaign.name != _DEFAULT else _store_name(campaign._location)
-    return _runs(name, campaign.records(), campaign.criterion)
+    return _runs(name, campaign.records(), campaign.criterion, campaign._journal.ledger)
 
 
 def read_store(location: str, name: str | None) -> Runs:
@@ -34,13 +35,16 @@ def read_store(location: str, name: str | None) -> Runs:
     try:
         viewer.refresh()
         label = viewer.name if viewer.name != _DEFAULT else _store_name(location)
-        return _runs(label, viewer.records(), viewer.settings.criterion)
+        return _runs(label, viewer.records(), viewer.settings.criterion, viewer.journal.ledger)
     finally:
         viewer.close()
 
 
-def _runs(name: str, records: Sequence[RunRecord], criterion: StoppingCriterion) -> Runs:
-    return Runs(name, criterion.horizon, Columns.of(records), _criterion=criterion)
+def _runs(
+    name: str, records: Sequence[RunRecord], criterion: StoppingCriterion, ledger: Ledger
+) -> Runs:
+    columns = Columns.of(records)
+    return Runs(name, criterion.horizon, columns, _criterion=criterion, _set_up=ledger.set_up())
 
 
 def _store_name(location: str | None) -> str:
@@ -62,6 +66,7 @@ def batch_of(runs: Runs, options: Options) -> Batch:
         groups=None if options.group_by is None else _groups(runs, options.group_by),
         notes=notes,
         label=runs.name,
+        set_up=runs._set_up,
         population=runs._population,
         criterion=runs._criterion,
     )

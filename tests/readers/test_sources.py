@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from stopgen import Campaign, read_groups, read_runs
 from stopgen._cli.inputs import add_input_options, load
-from stopgen._errors import InputError
+from stopgen._errors import InputError, SetupMismatchError
 from stopgen._readers import limits
 from stopgen._readers.options import OPTION_NAMES, ReadOptions
 
@@ -142,3 +142,32 @@ def test_no_optional_package_is_needed(samples, tmp_path):
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert done.stdout == "8\n"
     assert 'the extra "xlsx"' in done.stderr
+
+
+def campaign_with(target="at least 89", **config):
+    campaign = Campaign(horizon=50, config=config or None)
+    campaign.declare_target(target)
+    campaign.start_run().report(3, solved=True)
+    return campaign
+
+
+def test_campaigns_of_different_set_ups_are_never_pooled():
+    small, any_size, large = campaign_with(size=50), campaign_with(), campaign_with(size=500)
+    assert len(read_runs([small, any_size])) == 2
+    with pytest.raises(InputError, match=r"config\['size'\] was 50 and is now 500"):
+        read_runs([read_runs([small, any_size]), large])
+    with pytest.raises(InputError, match="target was 'at least 89' and is now 'at least 80'"):
+        read_runs([small, campaign_with("at least 80")])
+
+
+def test_a_pilot_brings_its_set_up_with_it():
+    pilot, other = read_runs(campaign_with(size=50)), Campaign(horizon=50, config={"size": 500})
+    with pytest.raises(SetupMismatchError, match="was 50 and is now 500"):
+        other.add_pilot(pilot)
+    other.declare_target("anything, as the refused pilot left nothing behind")
+    assert other.records() == []
+
+    fresh = Campaign(horizon=50)
+    fresh.add_pilot(pilot)
+    with pytest.raises(SetupMismatchError, match="at least 89"):
+        fresh.declare_target("at least 80")
