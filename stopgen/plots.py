@@ -37,9 +37,12 @@ def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def effort(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """Koza's I at each generation, for z = 0.99 and without the ceiling."""
-    drawing.draw_effort(ax := _axes(ax), runs_curves(read_runs(source)))
+def effort(
+    source: Source, ax: "Axes | None" = None, *, z: float = 0.99, per_step: int | None = None
+) -> "Axes":
+    """Koza's I at each generation, without the ceiling. `z` and `per_step` are as for `report`."""
+    curves = runs_curves(read_runs(source), _checks.probability("z", z), per_step)
+    drawing.draw_effort(ax := _axes(ax), curves)
     return ax
 
 

@@ -1,20 +1,21 @@
 """What the analyses share: their input, their criterion and the cost of a generation."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from stopgen import _checks
-from stopgen._campaign.health import crash_warning, target_warning
+from stopgen._campaign.health import crash_warning, target_warning, with_failures
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import plural
 from stopgen._readers.runs import Runs
-from stopgen._statistics.effort import Cost
+from stopgen._statistics.cost import Cost
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.life_table import LifeTable
+
+_COST_TOLERANCE = 0.1
 
 
 def criterion_for(runs: Runs, **options: Any) -> StoppingCriterion:
@@ -43,14 +44,6 @@ def table_within_reach(runs: Runs) -> LifeTable:
     return runs._counts.successes(reach_of(runs))
 
 
-def mean_per_generation(runs: Runs, field: str) -> float | None:
-    """Evaluations or seconds a generation, over the runs that say."""
-    amounts, generations = runs._columns.numbers(field), runs._columns.generation
-    known = ~np.isnan(amounts) & (generations >= 0)
-    total = float(amounts[known].sum())
-    return total / float((generations[known] + 1).sum()) if total > 0 else None
-
-
 def evaluation_cost(runs: Runs, per_step: int | None = None) -> Cost | None:
     """From the sizes given, else from the evaluations recorded; None if there is neither."""
     if (first := runs._population) is None:
@@ -58,11 +51,42 @@ def evaluation_cost(runs: Runs, per_step: int | None = None) -> Cost | None:
             raise ValueError(
                 "per_step (--per-step) needs the initial population (--population) too"
             )
-        mean = mean_per_generation(runs, "evaluations")
-        return None if mean is None else Cost(mean, mean)
+        return runs._columns.costs("evaluations").line()
     return Cost(
         first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
     )
+
+
+def cost_warning(runs: Runs, cost: Cost | None) -> Iterator[str]:
+    """If the sizes given are not what the runs recorded."""
+    sums = runs._columns.costs("evaluations")
+    if runs._population is None or cost is None or not sums.runs:
+        return
+    given, recorded = float(cost.through(sums.t / sums.runs - 1)), sums.c / sums.runs
+    if abs(given - recorded) > _COST_TOLERANCE * recorded:
+        yield (
+            f"By the population given, a run costs {given:,.0f} evaluations on average, but these "
+            f"recorded {recorded:,.0f}. Effort and budgets go by the population, and ERT by the "
+            "records. To use the records alone, leave out --population."
+        )
+
+
+def missing_values_warning(name: str, missing: int, finished: int) -> Iterator[str]:
+    if missing:
+        yield f"{name} leaves out {missing:,} of {plural(finished, 'finished run')}, which lack it."
+
+
+def success_rate_if_crashes_fail(runs: Runs, epsilon: float) -> float | None:
+    crashes = _crashes(runs, epsilon)
+    return None if crashes is None else with_failures(*crashes)
+
+
+def _crashes(runs: Runs, epsilon: float) -> tuple[Estimator, int] | None:
+    """The other runs and the number crashed or lost, if those exceed ε of all runs."""
+    broken = runs._columns.ended_as(Outcome.CRASHED, Outcome.LOST)
+    if broken.sum() <= epsilon * len(runs):
+        return None
+    return estimator_of(runs._columns.take(~broken).counts(), runs.horizon), int(broken.sum())
 
 
 def headline(name: str, runs: int, successes: int, horizon: int) -> str:
@@ -83,8 +107,6 @@ def data_warnings(runs: Runs, epsilon: float) -> list[str]:
         )
     if runs._criterion and (pilots := sum(map(is_pilot_id, columns.optional.get("id", ())))):
         warnings.append(f"These include {plural(pilots, 'pilot run')}.")
-    broken = columns.ended_as(Outcome.CRASHED, Outcome.LOST)
-    if broken.sum() > epsilon * len(runs):
-        sound = estimator_of(columns.take(~broken).counts(), runs.horizon)
-        warnings.append(crash_warning(sound, int(broken.sum()), len(runs)))
+    if crashes := _crashes(runs, epsilon):
+        warnings.append(crash_warning(*crashes, len(runs)))
     return warnings

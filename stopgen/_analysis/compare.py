@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis.common import data_warnings, evaluation_cost, reach_of
+from stopgen._analysis.common import (
+    cost_warning,
+    data_warnings,
+    evaluation_cost,
+    missing_values_warning,
+    reach_of,
+)
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.report import metric_values
 from stopgen._analysis.tables import Cell, Result, Table, level
@@ -16,7 +22,8 @@ from stopgen._campaign.record import Outcome
 from stopgen._criteria.decision import plural
 from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Runs
-from stopgen._statistics.effort import Cost, effort_interval, observed_effort
+from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import effort_interval, observed_effort
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.types import Floats, Interval
@@ -144,6 +151,7 @@ def compare(
     baseline: float | None = None,
     confidence: float = 0.9,
     z: float = 0.99,
+    per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
 ) -> Comparison:
     """Compare each set of runs with the first.
@@ -153,7 +161,7 @@ def compare(
         cap: Count successes up to here. By default, as far as all the campaigns went.
         metric: One of your metrics, "best" or "seconds", to compare by ranks.
         baseline: A deterministic method's single value of that metric.
-        confidence, z: As for `report`.
+        confidence, z, per_step: As for `report`.
         options: As for `read_runs`, and the same for every source.
     """
     confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
@@ -167,7 +175,7 @@ def compare(
         raise ValueError("compare needs two campaigns, or one and a baseline")
     campaigns = _named_apart([read_runs(source, **options) for source in sources])
     cap = _common_cap(campaigns, cap)
-    costs = [evaluation_cost(runs) for runs in campaigns]
+    costs = [evaluation_cost(runs, per_step) for runs in campaigns]
     tables = [runs._counts.successes(cap) for runs in campaigns]
     samples = [None if metric is None else _sample(runs, metric) for runs in campaigns]
 
@@ -242,10 +250,13 @@ def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
     for runs in campaigns:
         if not runs.estimator.runs:
             raise ValueError(f"{runs.name} has no runs to compare")
-    shortest = min(campaigns, key=reach_of)
+    # Where every run was solved, a later cap would have changed nothing.
+    bounded = [runs for runs in campaigns if runs.estimator.successes < runs.estimator.runs]
+    shortest = min(bounded, key=reach_of, default=None)
     if cap is None:
-        return reach_of(shortest)
-    if (cap := _checks.generation("cap", cap)) > reach_of(shortest):
+        return max(map(reach_of, campaigns)) if shortest is None else reach_of(shortest)
+    cap = _checks.generation("cap", cap)
+    if shortest is not None and cap > reach_of(shortest):
         raise ValueError(f"the cap can be at most {reach_of(shortest)}, where {shortest.name} ends")
     return cap
 
@@ -262,18 +273,33 @@ def _sample(runs: Runs, metric: str) -> Floats:
 
 
 def _warnings(campaigns: list[Runs], costs: list[Cost | None], metric: str | None) -> Iterator[str]:
-    for runs in campaigns:
-        yield from (f"{runs.name}: {text}" for text in data_warnings(runs, epsilon=0.05))
-        if metric is not None and (unfinished := int((~runs._columns.finished()).sum())):
-            yield f"{runs.name}: {metric} leaves out {plural(unfinished, 'unfinished run')}."
+    for runs, cost in zip(campaigns, costs, strict=True):
+        own = [*data_warnings(runs, epsilon=0.05), *cost_warning(runs, cost)]
+        own += [] if metric is None else _left_out_of(metric, runs)
+        yield from (f"{runs.name}: {text}" for text in own)
     if any(costs) and not all(costs):
         yield "Not all of these record evaluations, so effort is in generations of any size."
     if len(campaigns) > 2:
         yield f"The p-values are not adjusted for making {len(campaigns) - 1} comparisons."
+    if metric is not None:
+        yield from _unfairness(metric, campaigns)
+
+
+def _left_out_of(metric: str, runs: Runs) -> Iterator[str]:
+    finished = int(runs._columns.finished().sum())
+    if finished < len(runs):
+        yield f"{metric} leaves out {plural(len(runs) - finished, 'unfinished run')}."
+    yield from missing_values_warning(metric, finished - len(_sample(runs, metric)), finished)
+
+
+def _unfairness(metric: str, campaigns: list[Runs]) -> Iterator[str]:
+    """If some unsolved run had a lower cap than another had, or than a solved run needed."""
     unsolved = (runs._columns.take(~runs._columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
     caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
-    if metric is not None and len(caps) and caps.min() < caps.max():
+    longest = max(caps.max(initial=0), *(runs._columns.generation.max() for runs in campaigns))
+    if len(caps) and caps.min() < longest:
         yield (
-            f"Unsolved runs had caps from {caps.min():.0f} to {caps.max():.0f}, and {metric} was "
-            "measured where each stopped, so comparing it is unfair. Use one frozen cap for all."
+            f"Some unsolved runs had a cap of {caps.min():.0f}, and other runs could go on to "
+            f"{longest:.0f}. {metric} was measured where each stopped, so comparing it is unfair: "
+            "use one frozen cap for all."
         )

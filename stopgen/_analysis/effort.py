@@ -9,8 +9,8 @@ from stopgen._analysis.common import reach_of, table_within_reach
 from stopgen._analysis.tables import Cell, Table, figure, level
 from stopgen._campaign.record import Outcome
 from stopgen._readers.runs import Runs
+from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import (
-    Cost,
     Effort,
     effort_interval,
     least_effort,
@@ -40,7 +40,8 @@ class EffortReport:
 
     `interval` is that of `observed`. `over_successes` describes I at the generation of each
     successful run. `expected_running_time` is the mean cost of a success when failed runs are
-    restarted at the horizon, and `success_effort` is the same in generations.
+    restarted after `restart_at`, and `success_effort` is the same in generations. `restart_at` is
+    the horizon, unless caps kept the runs from it.
     """
 
     z: float
@@ -52,6 +53,7 @@ class EffortReport:
     modelled_with_ceiling: Effort | None
     interval: Interval
     over_successes: Distribution | None
+    restart_at: int
     expected_running_time: float
     success_effort: float
     curve: EffortCurve
@@ -84,6 +86,7 @@ def effort_report(
             individuals[generations.searchsorted(solved_at)],
             inverse_censoring_weights(table, solved_at),
         ),
+        restart_at=reach,
         expected_running_time=mean_cost / rate,
         success_effort=length / rate,
         curve=EffortCurve(
@@ -107,14 +110,13 @@ def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
 def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:
     """Over the runs that no cap cut short, each weighted for those that one did."""
     columns = runs._columns
+    if (line := columns.costs("evaluations").line()) is None:
+        return None
     whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
     whole &= columns.generation >= 0
     ends = np.minimum(columns.generation[whole], reach)
-    evaluations = (
-        columns.numbers("evaluations")[whole] * (ends + 1) / (columns.generation[whole] + 1)
-    )
-    if np.isnan(evaluations).any():
-        return None
+    over_the_line = columns.evaluations()[whole] / line.through(columns.generation[whole])
+    evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)
     weights = inverse_censoring_weights(runs._counts.endings(reach), ends)
     return float(np.average(evaluations, weights=weights))
 
@@ -142,7 +144,7 @@ def effort_tables(report: EffortReport, confidence: float) -> Iterator[Table]:
         + (" For evaluations, give --population." if report.unit == "generations" else ""),
     )
     yield Table(
-        "Cost of a success, restarting failed runs",
+        f"Cost of a success, restarting failed runs after generation {report.restart_at}",
         ["", "Mean"],
         [
             [f"Expected running time (ERT), in {report.unit}", report.expected_running_time],

@@ -1,6 +1,6 @@
 """The part of a report on whether the lognormal fits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from stopgen._analysis.tables import Table
@@ -43,7 +43,10 @@ def goodness_of(table: LifeTable, fit: Fit) -> Goodness:
     return Goodness(test, aic, verdict)
 
 
-def goodness_table(goodness: Goodness) -> Table:
+def goodness_tables(goodness: Goodness) -> Iterator[Table]:
+    if test := goodness.chi_square:
+        row = "lognormal", test.statistic, test.bins, test.degrees_of_freedom, test.p_value
+        yield Table("Pearson's test", ["", "χ²", "Bins", "df", "p"], [row])
     least = min(goodness.aic.values())
     rows = [(family, aic, round(aic - least, 1)) for family, aic in goodness.aic.items()]
-    return Table("Goodness of fit", ["", "AIC", "ΔAIC"], rows, goodness.verdict)
+    yield Table("Goodness of fit", ["", "AIC", "ΔAIC"], rows, goodness.verdict)

@@ -10,12 +10,12 @@ from scipy import special
 
 from stopgen import _checks
 from stopgen._analysis.common import (
+    cost_warning,
     criterion_for,
     data_warnings,
     evaluation_cost,
     evidence_of,
     headline,
-    mean_per_generation,
     table_within_reach,
 )
 from stopgen._analysis.tables import Cell, Result, Table, figure
@@ -24,11 +24,12 @@ from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.keep import Method
 from stopgen._readers.read import ReadOptions, Source, read_runs
 from stopgen._readers.runs import Runs
-from stopgen._statistics.effort import Cost, observed_effort, runs_needed
+from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import observed_effort, runs_needed
 from stopgen._statistics.estimator import Estimator, fit_or_none
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.precision import FEWEST_FOR_SPREAD
+from stopgen._statistics.precision import FEWEST_FOR_SPREAD, runs_for_proportion
 from stopgen._statistics.types import Error
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Restarts:
     """The cheapest way to one success with probability `z`: `runs` runs, each to `cap`.
 
     `cost` is that of them all, and `expected_cost` that of stopping at the first success, both in
-    `unit`. `cautious_runs` takes P(cap) at the low end of its interval.
+    `unit`. `cautious_runs` takes P(cap) at its lower confidence bound.
     """
 
     z: float
@@ -79,13 +80,17 @@ class Restarts:
 
 @dataclass(frozen=True)
 class BudgetSplit:
-    """The `runs` runs to `cap` that fit `budget` and are likeliest to give a success."""
+    """The `runs` runs to `cap` that fit `budget` and are likeliest to give a success.
+
+    `cautious_probability` takes P(cap) at its lower confidence bound.
+    """
 
     budget: float
     unit: str
     cap: int
     runs: int
     probability: float
+    cautious_probability: float
     expected_successes: float
 
 
@@ -124,6 +129,8 @@ class Plan(Result):
                 [f"μ to ± {size.mu_within:g} (Eq. 7)", size.runs_for_mu, size.successes_for_mu],
                 [f"Success rate to ± {size.success_rate_within:g}", size.runs_for_success_rate, ""],
             ],
+            "Eq. 7 is for the moments fit. The censored fit's μ needs more runs, and far more "
+            "where the horizon is too short to tell SR.",
         )
         if r := self.restarts:
             yield Table(
@@ -137,6 +144,8 @@ class Plan(Result):
                 f"Best split of {figure(b.budget)} {b.unit}",
                 ["", "Cap", "Runs", "P(any success)", "Expected successes"],
                 [["Split", b.cap, b.runs, b.probability, b.expected_successes]],
+                "The best of many estimates is optimistic: the chance of any success may be as "
+                f"low as {b.cautious_probability:.2f}.",
             )
 
     def _generations_table(self) -> Table:
@@ -149,6 +158,8 @@ class Plan(Result):
             rows.append([label, eq8.modelled_cap])
             if eq8.modelled_cap is None:
                 note += f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, an extrapolation."
+            else:
+                note += " Eq. 8 trusts the lognormal, and promises nothing."
         if self.longer_horizon is not None:
             rows.append(["Longer horizon to try (extrapolated)", self.longer_horizon])
         return Table(
@@ -188,16 +199,19 @@ def plan(
     decision, fit = criterion.decide(evidence_of(runs)), fit_or_none(estimator)
     budget = _budget(runs, cost, budget_evaluations, budget_seconds)
 
-    longer, warnings = None, data_warnings(runs, criterion.epsilon)
+    longer, warnings = None, [*data_warnings(runs, criterion.epsilon), *cost_warning(runs, cost)]
     if fit is not None:
         longer = fit.suggested_horizon if estimator.success_rate is not None else None
         warnings += horizon_warning(estimator, fit)
-    elif not estimator.successes:
+    elif not estimator.probability(int(0.8 * runs.horizon)):
         longer = 2 * criterion.horizon
-        warnings.append("No run succeeded, so the longer horizon is only a guess: twice this one.")
+        warnings.append(
+            f"No run succeeded{' until near the horizon' * bool(estimator.successes)}, so the "
+            "longer horizon is only a guess: twice this one."
+        )
     if 0 < estimator.successes < FEWEST_FOR_SPREAD:
         warnings.append("With so few successes, the runs, restarts and split advised are guesses.")
-    split = _best_split(table_within_reach(runs), *budget) if budget else None
+    split = _best_split(table_within_reach(runs), *budget, criterion.confidence) if budget else None
     if budget and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
     return Plan(
@@ -242,11 +256,11 @@ def _sample_size(
     if len(table.event_generations) > 1:
         mass, log_t = -np.diff(table.survival), np.log(table.generations + 1)
         variance = np.average((log_t - np.average(log_t, weights=mass)) ** 2, weights=mass)
-        successes = math.ceil(q**2 * variance / mu_within**2)
+        successes = max(math.ceil(q**2 * variance / mu_within**2), FEWEST_FOR_SPREAD)
         runs = math.ceil(successes / mass.sum() - 1e-9)
-    if rate is None or rate in (0, 1):  # the formula would ask for no runs: take the worst case
+    if rate is None or rate in (0, 1):  # the runs show no spread: take the worst case
         rate = float(np.clip(0.5, *estimator.success_rate_interval(confidence)))
-    runs_for_rate = math.ceil(q**2 * rate * (1 - rate) / rate_within**2)
+    runs_for_rate = runs_for_proportion(rate, rate_within, confidence)
     return SampleSize(mu_within, successes, runs, rate_within, runs_for_rate)
 
 
@@ -255,7 +269,7 @@ def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float)
     if not table.successes:
         return None
     best = observed_effort(table, cost, z, ceiling=True)
-    low, _ = table.band(best.generation, confidence)
+    low = _lower_bound(table, best.generation, confidence)
     length = runs._counts.endings(runs.horizon).mean_length(best.generation)
     expected_runs = (1 - (1 - best.probability) ** best.runs) / best.probability
     return Restarts(
@@ -269,6 +283,12 @@ def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float)
     )
 
 
+def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
+    """Of P(cap), with Bonferroni's allowance for having picked the cap that looked best."""
+    tail = (1 - confidence) / len(table.event_generations)
+    return float(table.band(cap, 1 - 2 * tail)[0])
+
+
 def _budget(
     runs: Runs, cost: Cost | None, evaluations: float | None, seconds: float | None
 ) -> tuple[float, str, Cost] | None:
@@ -280,12 +300,14 @@ def _budget(
         return _checks.positive("budget_evaluations", evaluations), "evaluations", cost
     if seconds is None:
         return None
-    if (pace := mean_per_generation(runs, "seconds")) is None:
+    if (pace := runs._columns.costs("seconds").mean()) is None:
         raise ValueError("these runs record no times: give the budget in evaluations")
-    return _checks.positive("budget_seconds", seconds), "seconds", Cost(pace, pace)
+    return _checks.positive("budget_seconds", seconds), "seconds", pace
 
 
-def _best_split(table: LifeTable, budget: float, unit: str, cost: Cost) -> BudgetSplit | None:
+def _best_split(
+    table: LifeTable, budget: float, unit: str, cost: Cost, confidence: float
+) -> BudgetSplit | None:
     caps = table.event_generations
     caps = caps[cost.through(caps) <= budget]
     if len(caps) == 0:
@@ -301,5 +323,6 @@ def _best_split(table: LifeTable, budget: float, unit: str, cost: Cost) -> Budge
         int(caps[best]),
         int(runs[best]),
         probability,
+        float(1 - (1 - _lower_bound(table, caps[best], confidence)) ** runs[best]),
         float(runs[best] * solved[best]),
     )

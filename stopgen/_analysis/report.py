@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 
 from stopgen import _checks
 from stopgen._analysis.common import (
+    cost_warning,
     criterion_for,
     data_warnings,
     evaluation_cost,
     evidence_of,
     headline,
+    missing_values_warning,
     reach_of,
+    success_rate_if_crashes_fail,
 )
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
-from stopgen._analysis.goodness import Goodness, goodness_of, goodness_table
+from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
 from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._campaign.health import horizon_warning
 from stopgen._campaign.record import Outcome
@@ -31,6 +34,13 @@ from stopgen._statistics.weighted import Distribution, describe, inverse_censori
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+_ABOUT_SR = {
+    None: "",
+    True: " The censored fit's SR is an extrapolation.",
+    False: " The censored fit's SR is an extrapolation, and these runs do not identify it.",
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,8 @@ class Report(Result):
     """What `report` finds. A figure that the runs cannot tell is None.
 
     `success_rate` is the measured P(H), and `cap` the standalone cap. `mu`, `sigma` and
-    `asymptotic_success_rate` repeat those of `censored_fit`. `reach` is as in `Summary`.
+    `asymptotic_success_rate` repeat those of `censored_fit`. `reach`, `identified` and
+    `success_rate_if_crashes_fail` are as in `Summary`.
     """
 
     name: str
@@ -71,6 +82,7 @@ class Report(Result):
     reach: int
     success_rate_at_reach: float | None
     success_rate_at_reach_interval: Interval
+    success_rate_if_crashes_fail: float | None
     cap: int
     cap_reason: str
     mu: float | None
@@ -105,11 +117,10 @@ class Report(Result):
                 *_fit_rows("censored fit", self.censored_fit),
                 *_fit_rows("moments fit", self.moments_fit),
             ],
-            f"Cap: {self.cap_reason}."
-            + (" The censored fit's SR is an extrapolation." if self.censored_fit else ""),
+            f"Cap: {self.cap_reason}.{_ABOUT_SR[self.identified]}",
         )
         yield from _distribution_table(
-            "Successful runs",
+            f"Runs solved by generation {self.reach}",
             {
                 "Generation": self.generations_to_success,
                 "Evaluations": self.evaluations_to_success,
@@ -122,7 +133,7 @@ class Report(Result):
             {name: metric.all_runs for name, metric in self.metrics.items()},
         )
         if self.goodness_of_fit:
-            yield goodness_table(self.goodness_of_fit)
+            yield from goodness_tables(self.goodness_of_fit)
         if self.effort:
             yield from effort_tables(self.effort, self.confidence)
 
@@ -143,8 +154,7 @@ def report(
         epsilon, confidence: By default the campaign's own, or else 0.05 and 0.9.
         z: The probability of one success that Koza's effort is for.
         per_step: Individuals in each later generation or steady-state step, if not `population`.
-        options: As for `read_runs`. Without `population`, a generation costs the mean of the
-            evaluations recorded.
+        options: As for `read_runs`. Without `population`, costs follow the evaluations recorded.
     """
     runs, z = read_runs(source, **options), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
@@ -156,7 +166,7 @@ def report(
     is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
     solved = columns.take(is_solved)
     weights = inverse_censoring_weights(estimator._table, solved.generation)
-    evaluations = describe(solved.numbers("evaluations"), weights)
+    evaluations = describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.generation), weights)
     metrics = _metrics(runs, is_solved, weights)
@@ -173,6 +183,7 @@ def report(
         reach=reach,
         success_rate_at_reach=estimator.probability(reach),
         success_rate_at_reach_interval=estimator.probability_interval(reach, confidence),
+        success_rate_if_crashes_fail=success_rate_if_crashes_fail(runs, criterion.epsilon),
         cap=decision.cap,
         cap_reason=decision.reason,
         mu=fit.mu if fit else None,
@@ -189,6 +200,8 @@ def report(
         warnings=(
             *data_warnings(runs, criterion.epsilon),
             *horizon_warning(estimator, fit),
+            *cost_warning(runs, cost),
+            *_gaps_in(metrics, int(columns.finished().sum())),
             *_censoring_warning(runs, bool(metrics)),
         ),
     )
@@ -212,6 +225,12 @@ def _metrics(runs: Runs, solved: NDArray[np.bool_], weights: Floats) -> dict[str
         for name, values in metric_values(runs).items()
     }
     return {name: metric for name, metric in reports.items() if metric.all_runs}
+
+
+def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str]:
+    for name, metric in metrics.items():
+        if metric.all_runs:
+            yield from missing_values_warning(name, finished - metric.all_runs.count, finished)
 
 
 def _censoring_warning(runs: Runs, has_metrics: bool) -> Iterator[str]:

@@ -74,7 +74,8 @@ class Result(ABC):
 
     def to_latex(self) -> str:
         """One `table` environment each. They need no package."""
-        lines = [f"% {printable(text)}" for text in (self._title(), *self.warnings)]
+        lines = [f"% {printable(self._title())}"]
+        lines += [rf"\par\textbf{{Warning:}} {_latex(text)}\par" for text in self.warnings]
         for table in self._tables():
             header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in table.grid())
             lines += [
@@ -96,6 +97,8 @@ class Result(ABC):
                 for column, cell in zip(table.header[1:], cells, strict=True):
                     if cell not in (None, ""):
                         writer.writerow(map(_inert, (source, table.title, label, column, cell)))
+            if table.note:
+                writer.writerow(map(_inert, (source, table.title, "", "Note", table.note)))
         writer.writerows(map(_inert, (source, "Warnings", "", "", each)) for each in self.warnings)
         return CSV_HEADER + text.getvalue()
 

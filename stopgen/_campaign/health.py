@@ -61,13 +61,13 @@ def horizon_warning(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
     measured = estimator.successes >= _FEWEST_SUCCESSES and estimator.success_rate is not None
     if fit and measured and not fit.identified:
         yield (
-            "The horizon is too short to tell the asymptotic SR, as successes were still arriving "
-            f"near it. The measured success rate stands; for SR, try {fit.suggested_horizon:,}."
+            "The horizon is too short to tell the asymptotic SR, as successes may still come "
+            f"after it. The measured success rate stands; for SR, try {fit.suggested_horizon:,}."
         )
 
 
 def crash_warning(sound: Estimator, broken: int, runs: int) -> str:
-    rate = _with_failures(sound, broken)
+    rate = with_failures(sound, broken)
     return (
         f"{broken:,} of {plural(runs, 'run')} crashed or got lost, and the estimates take those to "
         "be like the others."
@@ -77,10 +77,10 @@ def crash_warning(sound: Estimator, broken: int, runs: int) -> str:
 
 def rate_if_crashes_fail(totals: Totals, criterion: StoppingCriterion) -> float | None:
     broken = _too_many_broken(totals, criterion)
-    return _with_failures(_sound_runs(totals, criterion), broken) if broken else None
+    return with_failures(_sound_runs(totals, criterion), broken) if broken else None
 
 
-def _with_failures(sound: Estimator, failures: int) -> float | None:
+def with_failures(sound: Estimator, failures: int) -> float | None:
     # Few capped runs reach the horizon, so failures censored there would weigh far too much.
     if sound.success_rate is None:
         return None if sound.runs else 0.0

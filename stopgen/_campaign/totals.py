@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 
 from stopgen._campaign.entries import RunEntry
 from stopgen._campaign.record import Outcome, count_run
+from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts, tally
 
 
 @dataclass
 class Totals:
-    """`counts` holds every run at its last known generation. The rest leaves out pilot runs."""
+    """`counts` and `costs` hold every run as last heard of. The rest leaves out pilot runs."""
 
     counts: Counts = field(default_factory=Counts)
+    costs: CostSums = field(default_factory=CostSums)
     pilot_runs: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
@@ -28,6 +30,8 @@ class Totals:
     def add(self, entry: RunEntry, weight: int) -> None:
         record = entry.record
         count_run(self.counts, record, weight)
+        if record.generation is not None:
+            self.costs.add(record.generation, record.evaluations, weight)
         if entry.account is None:
             self.pilot_runs += weight
             return

@@ -52,7 +52,7 @@ def add_commands(commands: Commands) -> None:
         "set campaigns side by side, one for each SOURCE or group",
         "stopgen compare before.csv after.csv --metric size",
     )
-    _add_analysis(parser, _compare, "cap metric baseline confidence z")
+    _add_analysis(parser, _compare, "cap metric baseline confidence z per_step")
     parser.add_argument(
         "--campaigns", nargs="+", metavar="NAME", help="which of a store's, and in what order (all)"
     )

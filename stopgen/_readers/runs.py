@@ -13,6 +13,7 @@ from stopgen._campaign.identity import SetUp
 from stopgen._campaign.record import FINAL, Outcome, RunRecord
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import plural
+from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.types import Ints
@@ -80,6 +81,14 @@ class Columns:
     def numbers(self, name: str) -> Column:
         """An optional field, as NaN throughout if the source lacks it."""
         return self.optional.get(name, np.full(len(self.outcome), np.nan))
+
+    def evaluations(self) -> Column:
+        """NaN for none recorded, which some tables write as 0."""
+        evaluations = self.numbers("evaluations")
+        return np.where(evaluations > 0, evaluations, np.nan)
+
+    def costs(self, name: str) -> CostSums:
+        return CostSums.of(self.generation, self.numbers(name))
 
     def counts(self) -> Counts:
         counts, known = Counts(), self.generation >= 0
@@ -158,9 +167,11 @@ def with_horizon(runs: Runs, horizon: int) -> Runs:
     )
     optional, metrics = dict(old.optional), old.metrics
     if cut.any():
-        share = np.where(cut, (horizon + 1) / np.maximum(old.generation + 1, 1), 1)
-        optional["evaluations"] = np.round(old.numbers("evaluations") * share)
-        optional["seconds"] = old.numbers("seconds") * share
+        if line := old.costs("evaluations").line():
+            share = line.through(horizon) / line.through(np.maximum(old.generation, horizon))
+            optional["evaluations"] = np.round(old.numbers("evaluations") * share)
+        # Time is far from linear, as programs grow.
+        optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
         best = optional.pop("best", None)
         if metrics or (best is not None and not np.isnan(best).all()):
             metrics = {}

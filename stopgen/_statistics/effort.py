@@ -9,19 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stopgen._statistics.cost import Cost
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
 
-
-@dataclass(frozen=True)
-class Cost:
-    """What a run evaluates: `first` individuals in generation 0, and `step` in each later one."""
-
-    first: float
-    step: float
-
-    def through(self, generation: ArrayLike) -> Floats:
-        return self.first + self.step * np.asarray(generation, dtype=np.float64)
+KOZAS_Z = 0.99
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
 FitMethod = Literal["censored", "moments"]
 FIT_METHODS: tuple[FitMethod, ...] = ("censored", "moments")
 
-# SR counts as identified if the model expects few successes past the runs' reach, and, since real
-# tails are heavier than the model's, if few arrived in the last fifth of that reach.
+# SR counts as identified if the model expects few successes past the runs' reach, even with μ and σ
+# at their upper limits, and, since real tails are heavier, if few came in that reach's last fifth.
 _UNSEEN_SHARE = 0.05
 _LATE_SHARE = 0.02
 
@@ -59,14 +59,18 @@ class Fit:
 
     @property
     def identified(self) -> bool:
-        """False if the horizon is too short to tell SR: successes were still arriving."""
+        """False if the horizon is too short to tell SR: more successes may come after it."""
         table, last = self._table, self._table.reach
         if table.reach_within(last + 1) > last:
             return True
         if table.probability(last) == 0:
             return False
         late = 1 - table.probability(int(0.8 * last)) / table.probability(last)
-        return bool(1 - self._cdf(last) <= _UNSEEN_SHARE and late <= _LATE_SHARE)
+        return bool(
+            late <= _LATE_SHARE
+            and self.mu_interval.high - special.ndtri(_UNSEEN_SHARE) * self.sigma_interval.high
+            <= math.log(last + 1)
+        )
 
     @property
     def suggested_horizon(self) -> int | None:

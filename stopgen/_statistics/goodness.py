@@ -1,7 +1,6 @@
 """How well the lognormal fits, and how other families compare, allowing for censoring."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -11,10 +10,10 @@ from stopgen._statistics.families import FAMILIES
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import Likelihood
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Floats, Ints
 
 _SMALLEST_BIN = 7
-_PARAMETERS = 3  # μ, σ and SR
+_PARAMETERS = ("mu", "sigma", "asymptotic_success_rate")
 
 
 @dataclass(frozen=True)
@@ -33,21 +32,23 @@ def chi_square(table: LifeTable, fit: Fit) -> ChiSquare | None:
     A bin expects the model's probability of its generations, times the runs that censoring let
     reach them. The runs left unsolved are the last bin. If all runs were solved there is no such
     bin and SR is not a free parameter, so the degrees of freedom are the same.
-    """
-    last_rows = _last_rows_of_bins(table)
-    bins = len(last_rows) + 1
-    if (freedom := bins - _PARAMETERS - 1) < 1:
-        return None
-    modelled = fit._probabilities(table.generations)
-    outlasting = np.maximum(table.at_risk - table.events, 1)
-    allowed = table.runs * np.append(1, np.cumprod(1 - table.censored / outlasting)[:-1])
-    expected_so_far = np.cumsum(np.diff(modelled, prepend=0) * allowed)
 
-    observed = np.diff(np.cumsum(table.events)[last_rows], prepend=0)
-    expected = np.diff(expected_so_far[last_rows], prepend=0)
-    unsolved, expected_unsolved = table.runs - table.successes, table.runs - expected.sum()
-    statistic = float(((observed - expected) ** 2 / np.maximum(expected, 1e-9)).sum())
-    statistic += float((unsolved - expected_unsolved) ** 2 / max(expected_unsolved, 1e-9))
+    Those degrees of freedom are right for parameters fitted to the bins, and `fit` is to the runs.
+    So the part of the residuals that refitting would remove is taken out, as Dzhaparidze and
+    Nikulin do. Otherwise a true lognormal is rejected up to twice as often as the level says.
+    """
+    ends = _ends_of_bins(table, fit)
+    bins = len(ends) + 1
+    if (freedom := bins - len(_PARAMETERS) - 1) < 1:
+        return None
+    observed = np.diff(_successes_by(table, ends), prepend=0, append=table.runs)
+    expected = _expected(table, fit, ends)
+    nudged = (replace(fit, **{name: getattr(fit, name) * (1 - 1e-6)}) for name in _PARAMETERS)
+    slopes = np.array([_expected(table, each, ends) - expected for each in nudged]) * 1e6
+    scale = np.sqrt(np.maximum(expected, 1e-9))
+    residuals, directions = (observed - expected) / scale, (slopes / scale).T
+    residuals -= directions @ np.linalg.lstsq(directions, residuals, rcond=None)[0]
+    statistic = float(residuals @ residuals)
     return ChiSquare(statistic, bins, freedom, float(special.chdtrc(freedom, statistic)))
 
 
@@ -59,15 +60,42 @@ def aic_by_family(table: LifeTable) -> dict[str, float]:
             best = Likelihood(table, family).maximise()
         except NotEnoughDataError:
             continue
-        scores[family.name] = 2 * (_PARAMETERS - family.fixed_scale) - 2 * best.value
+        scores[family.name] = 2 * (len(_PARAMETERS) - family.fixed_scale) - 2 * best.value
     return dict(sorted(scores.items(), key=lambda item: item[1]))
 
 
-def _last_rows_of_bins(table: LifeTable) -> Ints:
-    """About 2 m^0.4 bins of equal counts (Moore's rule). The last takes what is left over."""
-    size = max(_SMALLEST_BIN, math.ceil(table.successes**0.6 / 2))
-    so_far, taken, rows = np.cumsum(table.events), 0.0, []
-    while so_far[-1] - taken >= size:
-        rows.append(int(so_far.searchsorted(taken + size)))
-        taken = so_far[rows[-1]]
-    return np.array([*rows[:-1], len(so_far) - 1], dtype=np.int64)
+def _expected(table: LifeTable, fit: Fit, ends: Ints) -> Floats:
+    so_far = np.interp(fit._probabilities(ends), *_successes_by_probability(table, fit))
+    return np.diff(so_far, prepend=0, append=table.runs)
+
+
+def _successes_by_probability(table: LifeTable, fit: Fit) -> tuple[Floats, Floats]:
+    """The modelled P at each row of the table, and the successes expected by then."""
+    modelled = np.append(0, fit._probabilities(table.generations))
+    outlasting = np.maximum(table.at_risk - table.events, 1)
+    allowed = table.runs * np.append(1, np.cumprod(1 - table.censored / outlasting)[:-1])
+    return modelled, np.append(0, np.cumsum(np.diff(modelled) * allowed))
+
+
+def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
+    """About 2 m^0.4 bins (Moore's rule) that expect equal counts, joined until each is full.
+
+    Edges taken from the successes themselves would reject a true lognormal too often.
+    """
+    m, last = table.successes, table.last_generation
+    bins = max(min(round(2 * m**0.4), m // _SMALLEST_BIN), 1)
+    modelled, expected_so_far = _successes_by_probability(table, fit)
+    levels = np.interp(np.arange(1, bins) / bins * expected_so_far[-1], expected_so_far, modelled)
+    edges = [fit._first_generation(level / fit.asymptotic_success_rate, last) for level in levels]
+    ends, taken = [], 0.0
+    for edge, so_far in zip(edges, _successes_by(table, np.array(edges)), strict=True):
+        if min(so_far - taken, m - so_far) >= _SMALLEST_BIN:
+            ends.append(edge)
+            taken = so_far
+    return np.array([*ends, last], dtype=np.int64)
+
+
+def _successes_by(table: LifeTable, generations: Ints) -> Floats:
+    rows = table.generations.searchsorted(generations, side="right")
+    result: Floats = np.append(0, np.cumsum(table.events))[rows]
+    return result

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from stopgen._statistics.types import Floats
-from stopgen._views.snapshot import Curves, Moment, Z
+from stopgen._views.snapshot import Curves, Moment
 from stopgen._views.wording import BLUE, GREY, ORANGE
 
 try:
@@ -93,7 +93,7 @@ def draw_effort(ax: Axes, curves: Curves) -> None:
     ax.plot(generation, effort, "o", color=BLUE, ms=5, label=f"Least, at {generation}")
     ax.set_ylim(0, max(3 * effort, 1.1 * np.nanmax(curves.observed_effort[least:])))
     ax.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-    _finish(ax, curves, f"I: {curves.effort_unit} for z = {Z}")
+    _finish(ax, curves, f"I: {curves.effort_unit} for z = {curves.z:g}")
 
 
 def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:

@@ -12,11 +12,11 @@ from stopgen._campaign.ledger import Milestone
 from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.runs import Runs
-from stopgen._statistics.effort import Cost, runs_needed
+from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import KOZAS_Z, runs_needed
 from stopgen._statistics.estimator import Estimator, estimator_of, fit_or_none
 from stopgen._statistics.types import Floats, Interval, Ints
 
-Z = 0.99
 _MOST_POINTS, _MOST_BINS, _HISTORY_POINTS = 400, 40, 40
 
 
@@ -39,6 +39,7 @@ class Curves:
     observed_effort: Floats
     modelled_effort: Floats
     effort_unit: str
+    z: float
     bin_edges: Ints
     bin_share: Floats
 
@@ -76,6 +77,7 @@ def campaign_snapshot(summary: Summary, journal: Journal) -> Snapshot:
     criterion = summary.criterion
     with journal.locked():
         estimator = estimator_of(journal.ledger.totals.counts.copy(), criterion.horizon)
+        cost = journal.ledger.totals.costs.line()
         milestones = list(journal.ledger.milestones)
     history = []
     for milestone in milestones:
@@ -86,17 +88,15 @@ def campaign_snapshot(summary: Summary, journal: Journal) -> Snapshot:
         history.append(known[criterion])
     if (runs := summary.runs + summary.pilot_runs) > (history[-1].runs if history else 0):
         history.append(_moment(runs, summary.live_cap.cap, estimator, criterion.confidence))
-    size = summary.evaluations / summary.generations if summary.evaluations else None
-    cost = None if size is None else Cost(size, size)
     return Snapshot(
         summary, curves_of(estimator, criterion, summary.live_cap.cap, cost), tuple(history)
     )
 
 
-def runs_curves(runs: Runs, criterion: StoppingCriterion | None = None) -> Curves:
-    criterion = criterion or criterion_for(runs)
+def runs_curves(runs: Runs, z: float = KOZAS_Z, per_step: int | None = None) -> Curves:
+    criterion = criterion_for(runs)
     cap = criterion._guarded.decide(evidence_of(runs)).cap
-    return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs))
+    return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs, per_step), z)
 
 
 def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:
@@ -114,7 +114,11 @@ def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tupl
 
 
 def curves_of(
-    estimator: Estimator, criterion: StoppingCriterion, cap: int, evaluations: Cost | None
+    estimator: Estimator,
+    criterion: StoppingCriterion,
+    cap: int,
+    evaluations: Cost | None,
+    z: float = KOZAS_Z,
 ) -> Curves:
     table, horizon, fit = estimator._table, criterion.horizon, fit_or_none(estimator)
     last_success = int(table.event_generations[-1]) if table.successes else 0
@@ -132,7 +136,7 @@ def curves_of(
         return 1 - solved / (whole or np.nan)
 
     def effort(solved: Floats) -> Floats:
-        return runs_needed(np.where(solved > 1e-12, solved, np.nan), Z) * spent
+        return runs_needed(np.where(solved > 1e-12, solved, np.nan), z) * spent
 
     bins = min(_MOST_BINS, max(8, 2 * math.isqrt(table.successes)))
     width = math.ceil((last_success + 1) / bins)
@@ -150,6 +154,7 @@ def curves_of(
         effort(observed),
         effort(modelled),
         "evaluations" if evaluations else "generations",
+        z,
         edges,
         np.diff(table.probability(edges - 1)),
     )

@@ -2,6 +2,7 @@ import math
 from functools import partial
 
 import numpy as np
+import pandas
 import pytest
 from scipy import stats
 
@@ -18,8 +19,39 @@ def test_plan_gives_the_standalone_cap_and_the_textbook_sizes():
     successes = math.ceil((q * np.log(times[times <= 100] + 1).std() / 0.05) ** 2)
     assert plan.sample_size.successes_for_mu == successes
     assert plan.sample_size.runs_for_mu == math.ceil(successes / rate)
-    assert plan.sample_size.runs_for_success_rate == math.ceil(q**2 * rate * (1 - rate) / 0.05**2)
     assert (plan.absolute.cap, plan.absolute.modelled_cap, plan.longer_horizon) == (None, None, 200)
+
+
+@pytest.mark.parametrize("solved", [1, 20, 50, 99])
+def test_the_runs_advised_give_the_success_rate_its_precision(solved):
+    pilot = campaign_of([5] * solved + [NEVER] * (100 - solved), 100)
+    advised = stopgen.plan(pilot).sample_size.runs_for_success_rate
+
+    def half_width(n):
+        k = n * solved / 100
+        return (stats.beta.ppf(0.95, k + 1, n - k) - stats.beta.ppf(0.05, k, n - k + 1)) / 2
+
+    assert half_width(advised) <= 0.05 < half_width(advised - 1)
+
+
+def test_successes_crowded_at_the_horizon_ask_for_a_longer_one():
+    plan = stopgen.plan(campaign_of([49, 50, NEVER] * 10, 50, 50))
+    assert (plan.longer_horizon, plan.sample_size.successes_for_mu) == (100, 10)
+
+
+def test_the_cautious_figures_hold_though_the_cap_was_picked_from_the_pilot():
+    pool, rng, held = recorded_times("ecj-ant"), np.random.default_rng(0), np.zeros(2)
+    for _ in range(100):
+        pilot = pandas.DataFrame({"solved_at": rng.choice(pool, 100)})
+        plan = stopgen.plan(
+            pilot, failure_value=NEVER, horizon=100, population=1, budget_evaluations=100
+        )
+        restarts, split = plan.restarts, plan.budget
+        held += (
+            1 - np.mean(pool > restarts.cap) ** restarts.cautious_runs >= 0.99,
+            1 - np.mean(pool > split.cap) ** split.runs >= split.cautious_probability,
+        )
+    assert held.min() >= 90
 
 
 def test_plan_solves_equation_8_and_marks_extrapolation():
@@ -86,7 +118,7 @@ def test_compare_agrees_with_scipy(pair):
         (np.sign(sizes[1][:, None] - sizes[0]).mean() + 1) / 2
     )
     assert a.against_baseline.p_value == pytest.approx(stats.wilcoxon(sizes[0] - 15).pvalue)
-    assert "caps from 40 to 100" in result.warnings[-1]
+    assert "a cap of 40, and other runs could go on to 100" in result.warnings[-1]
 
 
 def test_equal_campaigns_seldom_look_different():
@@ -98,6 +130,20 @@ def test_equal_campaigns_seldom_look_different():
         ratio, difference = contrast.effort_ratio_interval, contrast.success_difference_interval
         missed += not ratio.low <= 1 <= ratio.high, not difference.low <= 0 <= difference.high
     assert np.all((missed > 0) & (missed <= 13))
+
+
+def test_a_side_with_every_run_solved_does_not_lower_the_common_cap():
+    quick = pandas.DataFrame({"generation": [3, 5, 9], "solved": True})
+    result = stopgen.compare(quick, ANT)
+    assert (result.cap, result.campaigns[1].success_rate) == (100, 366 / 2315)
+    assert stopgen.compare(quick, ANT, cap=50).campaigns[0].success_rate == 1
+
+
+def test_a_metric_is_unfair_if_only_one_side_was_cut_short():
+    times, sizes = [10, 30, 50, 70], {"size": [1, 2, 3, 4]}
+    whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
+    assert "unfair" in stopgen.compare(whole, cut, metric="size").warnings[-1]
+    assert stopgen.compare(cut, cut, metric="size").warnings == ()
 
 
 def test_compare_says_what_it_cannot_do(pair):

@@ -4,12 +4,14 @@ import json
 import math
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import stopgen
 from simulation import DATA, NEVER, campaign_of, lognormal_times, recorded_times
+from stopgen._statistics.cost import Cost, CostSums
 from stopgen._statistics.weighted import describe
 
 HAND = [2, 4, 4, 9, *[NEVER] * 6]
@@ -31,6 +33,81 @@ def test_effort_by_hand():
 def test_steady_state_effort_counts_the_initial_population_once():
     effort = stopgen.report(campaign_of(HAND, 20, horizon=20), population=100, per_step=2).effort
     assert effort.observed.effort == pytest.approx(math.log(0.01) / math.log(0.6) * (100 + 2 * 9))
+
+
+def steady_state(population=100):
+    generation = np.minimum(HAND, 20)
+    evaluations = population + 2 * generation
+    return pandas.DataFrame(
+        {"generation": generation, "solved": generation < 20, "evaluations": evaluations}
+    )
+
+
+def test_recorded_evaluations_show_a_steady_state_runs_cost_by_themselves():
+    told = stopgen.report(steady_state(), population=100, per_step=2)
+    assert stopgen.report(steady_state()) == told
+    cut = stopgen.read_runs(steady_state(), horizon=5)
+    assert [run.evaluations for run in cut] == [104, 108, 108, *[110] * 7]
+    assert stopgen.compare(steady_state(), steady_state(400)).contrasts[
+        0
+    ].effort_ratio == pytest.approx(418 / 118)
+
+
+def test_the_cost_is_the_weighted_least_squares_line_or_else_the_mean():
+    rng = np.random.default_rng(0)
+    generations = rng.integers(0, 60, 200)
+    costs = 100.0 + rng.binomial(100 * generations, 0.7)
+    sums = CostSums()
+    for generation, cost in zip(generations, costs, strict=True):
+        sums.add(generation, cost, 1)
+    expected = np.polyfit(generations, costs, 1, w=(generations + 1) ** -0.5)
+    for line in sums.line(), CostSums.of(generations, costs).line():
+        assert (line.step, line.first) == pytest.approx(expected)
+    assert CostSums.of(np.array([4, 4]), np.array([40.0, 60.0])).line() == Cost(10, 10)
+    assert CostSums.of(np.array([9, 19]), np.array([10.0, 290.0])).line() == Cost(10, 10)
+
+
+def test_a_population_that_the_records_contradict_is_pointed_out():
+    (warning,) = stopgen.report(steady_state(), population=100).warnings
+    assert "costs 1,490 evaluations on average, but these recorded 128" in warning
+
+
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_failures_without_evaluations_are_not_free(blank):
+    table = steady_state()
+    table["evaluations"] = table["evaluations"].where(table["solved"], blank)
+    assert stopgen.report(table).effort == stopgen.report(steady_state()).effort
+
+
+def test_a_shorter_horizon_makes_up_no_times():
+    report = stopgen.report(steady_state().assign(seconds=range(1, 11)), horizon=5)
+    assert (report.metrics["seconds"].all_runs.count, report.metrics["seconds"].all_runs.mean) == (
+        3,
+        2,
+    )
+    assert "seconds leaves out 7 of 10 finished runs, which lack it." in report.warnings
+
+
+def test_every_format_carries_the_caveats_and_the_test():
+    times = np.tile(recorded_times("ecj-regression")[:400], 2)
+    report = stopgen.report(campaign_of(times, 30, horizon=150))
+    assert report.effort.restart_at == 30
+    typeset = [line for line in report.to_latex().splitlines() if not line.startswith("%")]
+    for text in str(report), report.to_markdown(), report.to_csv(), "".join(typeset):
+        assert "restarting failed runs after generation 30" in text
+        assert "Too few runs went past generation 30" in text
+        assert "The lognormal is" in text
+    cells = {row["column"]: row["value"] for row in csv.DictReader(io.StringIO(report.to_csv()))}
+    assert float(cells["χ²"]) == report.goodness_of_fit.chi_square.statistic
+
+
+def test_crashes_are_also_counted_as_failures():
+    campaign = campaign_of([5, 5, 5, NEVER], 100)
+    with campaign.start_run() as run:
+        run.report(2)
+        run.finish("crashed")
+    report = stopgen.report(campaign)
+    assert (report.success_rate, report.success_rate_if_crashes_fail) == (0.75, 0.6)
 
 
 def test_certain_success_needs_one_run_and_exact_ratios_are_not_rounded_up():

@@ -37,6 +37,13 @@ def test_chi_square_rejects_a_true_lognormal_at_its_level(cap, rate):
     assert 0.02 <= np.mean(np.array(p_values) < 0.05) <= 0.09
 
 
+def test_chi_square_keeps_its_level_in_a_small_campaign():
+    rng = np.random.default_rng(5)
+    samples = (estimator_for(lognormal_times(rng, 150, sigma=0.6), 100) for _ in range(600))
+    p_values = np.array([chi_square(each._table, each.fit()).p_value for each in samples])
+    assert 0.03 <= np.mean(p_values < 0.05) <= 0.07
+
+
 def test_chi_square_rejects_a_heavy_tail():
     estimator = estimator_for(recorded_times("ecj-mux6"), 200)
     assert chi_square(estimator._table, estimator.fit()).p_value < 1e-6

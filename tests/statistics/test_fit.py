@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simulation import estimator_for, lognormal_times, recorded_times
+from simulation import NEVER, estimator_for, lognormal_times, recorded_times
 
 
 @pytest.mark.parametrize(
@@ -101,3 +101,9 @@ def test_the_interval_of_mu_is_students_for_a_few_successes():
     assert estimator_for(times, 10_000).fit().mu_interval == pytest.approx(
         tuple(expected), abs=1e-3
     )
+
+
+def test_a_small_sample_does_not_identify_sr_by_luck():
+    pool, rng = recorded_times("ecj-parity4"), np.random.default_rng(0)
+    assert np.mean(pool[pool < NEVER] > 50) > 0.3
+    assert not any(estimator_for(rng.choice(pool, 40), 50).fit().identified for _ in range(60))

@@ -7,9 +7,10 @@ from stopgen._analysis.common import criterion_for
 from stopgen._analysis.report import Report
 from stopgen._campaign.campaign import Campaign
 from stopgen._readers.runs import Runs
+from stopgen._statistics.effort import KOZAS_Z
 from stopgen._stores import is_store, resolve
 from stopgen._views.page.render import report_page
-from stopgen._views.snapshot import Snapshot, campaign_snapshot, runs_curves, runs_history
+from stopgen._views.snapshot import Snapshot, campaign_snapshot, curves_of, runs_history
 from stopgen._views.watcher import Watcher
 
 
@@ -24,9 +25,15 @@ def save_page(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the page's file must end in .html, so that it replaces no data: {path}")
     criterion = criterion_for(runs, epsilon=report.epsilon, confidence=report.confidence)
-    snapshot = _campaign_in(source, name)
-    if snapshot is None or snapshot.curves.criterion != criterion:  # another ε or horizon
-        snapshot = Snapshot(None, runs_curves(runs, criterion), runs_history(runs, criterion))
+    live = _campaign_in(source, name)
+    if live is None or live.curves.criterion != criterion:  # another ε or horizon
+        summary, cap, history = None, report.cap, runs_history(runs, criterion)
+    else:
+        summary, cap, history = live.summary, live.curves.cap, live.history
+    effort = report.effort  # the plot must be that of the table
+    cost = effort.cost if effort and effort.unit == "evaluations" else None
+    curves = curves_of(runs.estimator, criterion, cap, cost, effort.z if effort else KOZAS_Z)
+    snapshot = Snapshot(summary, curves, history)
     Path(path).write_text(report_page(snapshot, report), encoding="utf-8")
 
 
