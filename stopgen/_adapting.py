@@ -10,6 +10,7 @@ import numpy as np
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId, open_slot
+from stopgen._campaign.record import RunRecord
 from stopgen._campaign.run import Run
 from stopgen._errors import warn
 
@@ -89,9 +90,12 @@ class Latest(threading.local):
 
     run: Run | None = None
     winner: Any = None
+    in_block: dict[Run, None] | None = None  # all the runs since a `with` block began
 
     def reset(self, run: Run | None = None) -> None:
         self.run, self.winner = run, None
+        if run is not None and self.in_block is not None:
+            self.in_block[run] = None
 
     def __deepcopy__(self, memo: object) -> "Latest":
         return self
@@ -133,18 +137,34 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
     return result
 
 
-def check_resumable(subject: str, has_evolved: bool, run_id: RunId | None) -> None:
-    """For frameworks whose objects carry on from where they stopped."""
-    if has_evolved and run_id is None and open_slot.get() is None:
+def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
+    """The run that `start_run(run_id)` would resume."""
+    if run_id is None and (slot := campaign._slot()):
+        run_id = slot.run_id
+    return None if run_id is None else campaign.record(run_id)
+
+
+def check_resumable(campaign: Campaign, subject: str, run_id: RunId | None) -> None:
+    """For an object that has evolved already, and would carry on from where it stopped."""
+    if earlier_record(campaign, run_id) is None:
         raise ValueError(
-            f"this {subject} has evolved already: give the run_id of the run that it resumes, or "
-            f"make a new {subject} for a new run"
+            f"this {subject} has evolved already: give the run_id of the campaign's run that it "
+            f"resumes, or make a new {subject} for a new run"
         )
+
+
+def is_second_start(campaign: Campaign) -> bool:
+    """Whether run_campaign's function has started a run before, for this seed."""
+    return (slot := campaign._slot()) is not None and slot.run is not None
+
+
+def starts_afresh(run: Run, first_generation: int) -> bool:
+    return run._starts_afresh(first_generation)
 
 
 def add_seconds(run: Run, seconds: float) -> None:
     """Count work that had to be done before the run could start."""
-    run._earlier_seconds += seconds
+    run._began -= seconds
 
 
 def is_same_campaign(one: Campaign, other: Campaign) -> bool:

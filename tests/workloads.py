@@ -50,6 +50,13 @@ def die_once_at_seed_5(marker, campaign, seed):
     return one_run(campaign, seed)
 
 
+def fail_once(marker, campaign, seed):
+    if not Path(marker).exists():
+        Path(marker).touch()
+        raise OSError("once")
+    return one_run(campaign, seed)
+
+
 def report_and_die(campaign, run_id):
     run = campaign.start_run(run_id)
     time.sleep(0.55)  # long enough for the report to be published

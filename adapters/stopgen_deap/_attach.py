@@ -11,9 +11,10 @@ from typing import Any
 
 from deap import algorithms, gp, tools
 
-from stopgen import Campaign, _checks
+from stopgen import Campaign, _adapting, _checks
 from stopgen._adapting import Adapter, Latest, Numbers, Predicate, Target
 from stopgen._campaign.campaign import RunId
+from stopgen._campaign.record import FINAL
 from stopgen_deap._monitor import Monitor
 
 Loop = Callable[..., Any]
@@ -73,7 +74,7 @@ class AttachedLoop(Adapter):
         self._signature = inspect.signature(loop)
 
     def __call__(
-        self, *args: Any, run_id: RunId | None = None, offset: int = 0, **kwargs: Any
+        self, *args: Any, run_id: RunId | None = None, offset: int | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         """Run the loop. For a resumed run, `offset` is the run's generation at the loop's 0."""
         self._latest.reset()
@@ -81,9 +82,11 @@ class AttachedLoop(Adapter):
         bound.apply_defaults()
         given, shortfall = bound.arguments, _SHORTFALL[self._loop]
         ngen = _checks.generation("ngen", given["ngen"], minimum=shortfall)
+        if offset is None:
+            self._check_that_it_starts_at_0(given.get("population"), run_id)
         monitor = self._new_monitor(
             run_id=run_id,
-            offset=offset,
+            offset=0 if offset is None else offset,
             budget=ngen - shortfall,
             prune_with=given["toolbox"].evaluate if self._prune else None,
         )
@@ -100,6 +103,22 @@ class AttachedLoop(Adapter):
             except _Stop as stop:
                 return stop.population, spy.logbook
             raise RuntimeError(f"this DEAP version's {self._loop.__name__} skipped a generation")
+
+    def _check_that_it_starts_at_0(self, population: Any, run_id: RunId | None) -> None:
+        """A loop that carries on a run counts from 0 again, and would put its success too early."""
+        earlier = _adapting.earlier_record(self._campaign, run_id)
+        if earlier is None or not earlier.generation or earlier.outcome in FINAL:
+            return
+        if (
+            _adapting.is_second_start(self._campaign)
+            if population is None
+            else all(hasattr(one, "fitness") and one.fitness.valid for one in population)
+        ):
+            raise ValueError(
+                f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems "
+                "to carry it on: give the generation that it goes on from as offset=, or offset=0 "
+                "if it starts again"
+            )
 
     def __repr__(self) -> str:
         return f"<{self._loop.__name__} attached to {self._campaign!r}>"

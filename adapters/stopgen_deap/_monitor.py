@@ -124,7 +124,7 @@ class Monitor:
             self._start(individuals[0])
         run, judge = self.run, self._judge
         if self._evaluations is None:
-            self._continue_record(is_resumed=generation > 0 or nevals == 0)
+            self._continue_record(generation, nevals)
         leader, solved = (None, False) if judge is None else judge.leader(individuals)
         value = None if judge is None or leader is None else judge.value(leader)
         improved = self._is_improvement(value)
@@ -146,10 +146,15 @@ class Monitor:
             self._prune()
         return stop
 
-    def _continue_record(self, is_resumed: bool) -> None:
+    def _continue_record(self, generation: int, nevals: int) -> None:
         """A run that starts again from nothing counts from nothing."""
-        if is_resumed:
-            record = self.run.record
+        record = self.run.record
+        repeats_generation_0 = nevals == 0 and not record.generation
+        if (
+            self._offset
+            or repeats_generation_0
+            or not _adapting.starts_afresh(self.run, generation)
+        ):
             self._evaluations, self._best = record.evaluations, record.best
 
     def _is_improvement(self, value: float | None) -> bool:

@@ -72,7 +72,8 @@ class AttachedFit(Adapter):
         self._latest.reset()
         estimator, offset = self._estimator, _adapting.checked_offset(offset, run_id)
         done = len(getattr(estimator, "_programs", ())) if estimator.warm_start else 0
-        _adapting.check_resumable("estimator", done > 0, run_id)
+        if done:
+            _adapting.check_resumable(self._campaign, "estimator", run_id)
         generations = _checks.generation("generations", estimator.generations, minimum=done + 1)
         maximised = _is_maximised(estimator.metric)
         run = _adapting.start_run(

@@ -67,7 +67,8 @@ class AttachedRun(Adapter):
         """Run the GA. `offset` is for a new GA that carries on from a saved population."""
         self._latest.reset()
         ga, offset = self._ga, _adapting.checked_offset(offset, run_id)
-        _adapting.check_resumable("GA", ga.generations_completed > 0, run_id)
+        if ga.generations_completed:
+            _adapting.check_resumable(self._campaign, "GA", run_id)
         with ExitStack() as cleanup:
             watch = _Watch(self, run_id, offset, cleanup)
             watch.hook("on_start", watch.on_start)

@@ -25,6 +25,7 @@ class _Hook(Adapter):
 
     def __enter__(self: _Self) -> _Self:
         self._latest.reset()
+        self._latest.in_block = {}
         return self
 
     def __exit__(
@@ -33,8 +34,9 @@ class _Hook(Adapter):
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._latest.run is not None:
-            self._latest.run.__exit__(kind, error, traceback)
+        runs, self._latest.in_block = self._latest.in_block, None
+        for run in runs or ():
+            run.__exit__(kind, error, traceback)
 
 
 class StopgenCallback(_Hook, Callback):  # type: ignore[misc]

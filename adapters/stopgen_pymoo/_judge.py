@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pymoo.core.individual import Individual
 from pymoo.core.population import Population
+from pymoo.util.normalization import ZeroToOneNormalization
 
 from stopgen._adapting import Target
 
@@ -122,6 +123,11 @@ def _name(indicator: Any, problem: Any) -> str:
             f"the indicator's reference has {reference.shape[-1]} objective(s) and the problem has "
             f"{problem.n_obj}: make them match"
         )
-    if is_volume:
-        return f"hypervolume from ({', '.join(f'{value:g}' for value in reference.flat)})"
-    return type(indicator).__name__
+    name = f"hypervolume from {_point(reference)}" if is_volume else type(indicator).__name__
+    if isinstance(scale := indicator.normalization, ZeroToOneNormalization):
+        name += f", scaled from {_point(scale.xl)} to {_point(scale.xu)},"
+    return name
+
+
+def _point(values: Any) -> str:
+    return f"({', '.join(f'{value:g}' for value in np.ravel(values))})"

@@ -130,6 +130,8 @@ class Watch:
 
     def _new_run(self, algorithm: Any) -> Run:
         brief, n_gen = self._briefs[-1], algorithm.n_gen or 1
+        if self._generation < 0 and n_gen > 1:
+            _adapting.check_resumable(brief.campaign, "algorithm", self._run_id)
         lead = self._next_generation(n_gen) - n_gen
         limit = last_n_gen(algorithm.termination)
         run = _adapting.start_run(

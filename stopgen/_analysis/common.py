@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stopgen import _checks
-from stopgen._campaign.health import crash_warning, target_warning, with_failures
+from stopgen._campaign.health import crash_warning, slip_warnings, with_failures
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
@@ -95,7 +95,7 @@ def headline(name: str, runs: int, successes: int, horizon: int) -> str:
 
 def data_warnings(runs: Runs, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
-    columns, warnings = runs._columns, [*runs.warnings, *target_warning(runs.estimator)]
+    columns, warnings = runs._columns, [*runs.warnings, *slip_warnings(runs.estimator)]
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):
         warnings.append(
             f"Still in flight, and censored where they stand: {plural(running, 'run')}."

@@ -21,8 +21,9 @@ from stopgen._campaign.starter import Starter, checked_id
 from stopgen._campaign.summarise import summarise
 from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import Goal, StoppingCriterion
+from stopgen._criteria.decision import plural
 from stopgen._criteria.keep import Method
-from stopgen._errors import NotEnoughDataError, SetupMismatchError
+from stopgen._errors import NotEnoughDataError, RunFinishedError, SetupMismatchError, warn
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._statistics.precision import is_precise
 from stopgen._statistics.types import Error
@@ -41,6 +42,7 @@ class Slot:
     campaign: "Campaign"
     run_id: str
     run: Run | None = None
+    refused_id: str | None = None  # a finished run that the function tried to start
 
 
 open_slot: ContextVar[Slot | None] = ContextVar("stopgen slot", default=None)
@@ -149,12 +151,18 @@ class Campaign:
         """
         budget = None if budget is None else _checks.generation("budget", budget)
         name = None if run_id is None else checked_id(run_id)
-        slot = slot if (slot := open_slot.get()) and self._is_same(slot.campaign) else None
-        if slot and name is None:
+        if (slot := self._slot()) and name is None:
             name = slot.run_id
         with self._journal.locked():
             self._sync()
-            entry = self._starter.entry(self._journal.ledger, name, budget)
+            try:
+                entry = self._starter.entry(self._journal, name, budget)
+            except RunFinishedError:
+                if slot:
+                    slot.refused_id = name
+                raise
+            if not entry.revision:  # a checkpoint that resumes a run may hold old settings
+                self._announce()
             self._journal.append([entry])
         run = Run(self._journal, entry, self.horizon, self._settings.lost_after)
         if slot:
@@ -199,6 +207,7 @@ class Campaign:
             cap = decision.cap
         cap = _checked_cap(cap, self.horizon)
         with self._journal.locked():
+            self._announce()
             self._journal.declare("frozen_cap", cap)
         return cap
 
@@ -231,6 +240,7 @@ class Campaign:
                 raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
             for key, value in set_up.items():
                 self._declare_once(key, value)
+            self._announce()
             self._journal.append(entries)
 
     def on_run_end(self, hook: _RunHook) -> _RunHook:
@@ -261,6 +271,7 @@ class Campaign:
             self._name,
             self._settings,
             self._phase,
+            self._last_known_cap(),
         )
 
     def _assemble(
@@ -271,16 +282,36 @@ class Campaign:
         store = None if location is None else open_store(location, name)
         self._journal = Journal(store, Hooks(origin), as_proposed=settings.observe)
         self._starter = Starter(settings, phase, origin, shared=store is not None)
+        self._announced: Settings | None = None
         _CAMPAIGNS[origin] = self
 
     def _open(self, config: dict[str, Any] | None) -> None:
         with self._journal.locked():
             self._journal.read()
-            identity.check_horizon(self._journal.ledger.totals.furthest, self.horizon)
+            ledger = self._journal.ledger
+            identity.check_horizon(ledger.totals.furthest, self.horizon)
+            unchecked = ledger.totals.outcomes.total() if ledger.declared("config") is None else 0
             if config is not None:
                 self._declare_once("config", config)
-            self._journal.declare("settings", self._settings.to_dict())
+            if not ledger.runs or ledger.declared("settings") is None:
+                self._announce()
             self._sync()
+        if config is not None and unchecked:
+            warn(f"this config is taken to be that of {plural(unchecked, 'run')} made without one")
+
+    def _announce(self) -> None:
+        """Make these settings the stored ones. Opening a campaign only to look must not."""
+        if self._announced is not self._settings:
+            self._announced = self._settings
+            self._journal.declare("settings", self._settings.to_dict())
+
+    def _last_known_cap(self) -> int | None:
+        frozen: int | None = self._journal.ledger.declared("frozen_cap")
+        return self._journal.hooks.cap if frozen is None else frozen
+
+    def _slot(self) -> Slot | None:
+        slot = open_slot.get()
+        return slot if slot and self._is_same(slot.campaign) else None
 
     def _plan(self, runs: int) -> None:
         self._settings = replace(self._settings, planned_runs=runs)
@@ -290,7 +321,7 @@ class Campaign:
         with self._journal.locked():
             self._sync()
             identity.check_horizon(self._journal.ledger.totals.furthest, self.horizon)
-            self._journal.declare("settings", self._settings.to_dict())
+            self._announce()
 
     def _sync(self, thorough: bool = False) -> None:
         self._journal.sync(self._settings.lost_after, thorough)
@@ -323,14 +354,18 @@ _RECENT_VISITORS: deque[Campaign] = deque(maxlen=16)
 
 
 def _same_campaign(
-    origin: str, location: str | None, name: str, settings: Settings, phase: float
+    origin: str, location: str | None, name: str, settings: Settings, phase: float, cap: int | None
 ) -> Campaign:
-    """Unpickle or copy. Errors wait for the first use, since one raised here hangs a pool."""
+    """Unpickle or copy. Errors wait for the first use, since one raised here hangs a pool.
+
+    Users' checkpoints call this, so its name and arguments must stay.
+    """
     if (campaign := _CAMPAIGNS.get(origin)) is None:
         campaign = Campaign.__new__(Campaign)
         campaign._assemble(origin, location, name, settings, phase)
         campaign._journal.home = None
         _RECENT_VISITORS.append(campaign)
+    campaign._starter.cap_until_read = cap
     return campaign
 
 

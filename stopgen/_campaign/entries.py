@@ -45,6 +45,7 @@ class Declaration:
 Entry = RunEntry | Declaration
 
 _RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
+_KNOWN_FIELDS = frozenset(_RECORD_FIELDS)
 _ENTRY_FIELDS = ("revision", "account", "origin", "worker")
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -58,7 +59,7 @@ def encode(entry: Entry) -> str:
 
 
 def decode(text: str) -> Entry | None:
-    """The entry, or None if the text is not one."""
+    """The entry, or None if the text is not one. Keys that a later release adds are passed over."""
     try:
         body = json.loads(text)
         if "declare" in body:
@@ -67,7 +68,11 @@ def decode(text: str) -> Entry | None:
         run["outcome"] = _OUTCOMES[run["outcome"]]
         # These repeat from run to run, and would otherwise take much of a campaign's memory.
         run["reason"] = sys.intern(run.get("reason", ""))
-        body = {key: sys.intern(v) if type(v) is str else v for key, v in body.items()}
+        body = {
+            k: sys.intern(v) if type(v) is str else v for k, v in body.items() if k in _ENTRY_FIELDS
+        }
+        if not run.keys() <= _KNOWN_FIELDS:
+            run = {key: value for key, value in run.items() if key in _KNOWN_FIELDS}
         record = RunRecord(generation=run.pop("generation", None), **run)
         entry = RunEntry(record, **body)
         counts = record.generation or 0, record.cap, record.evaluations or 0, entry.revision

@@ -38,7 +38,7 @@ def warnings_for(
             f"{criterion.horizon}, so the success rate there is not known. Give new runs a larger "
             f"budget, or lower the horizon to {estimator._table.reach}."
         )
-    yield from target_warning(estimator)
+    yield from slip_warnings(estimator)
     yield from horizon_warning(estimator, fit)
     if fit and (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
         yield (
@@ -49,11 +49,22 @@ def warnings_for(
         yield drift
 
 
-def target_warning(estimator: Estimator) -> Iterator[str]:
+def slip_warnings(estimator: Estimator) -> Iterator[str]:
+    """Signs of a mistake in the user's own script."""
     if estimator.runs >= 3 and estimator._counts.solved[0] >= 0.9 * estimator.runs:
         yield (
             "Nearly every run was solved in its initial population. Check the target, whether "
             "higher or lower fitness is better, and that each run starts from a new population."
+        )
+    counts = estimator._counts
+    last = counts.endings(None).last_generation
+    at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)
+    if at_last >= max(3, counts.gave_up.total() / 2) and last < (estimator.horizon or 0):
+        yield (
+            f"{at_last:,} runs gave up at generation {last}, and no run went further. They count "
+            f"as failures up to the horizon of {estimator.horizon}. If your loop simply ends "
+            f"there, the success rate is only that by generation {last}: give budget={last}, or "
+            "lower the horizon."
         )
 
 

@@ -28,6 +28,7 @@ class Link:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.outage: str | None = None
+        self.was_read = False
         self.damage: list[str] = []
         self.alerts: list[str] = []
         self._unsent: dict[tuple[str, str], Entry] = {}
@@ -67,6 +68,7 @@ class Link:
     def receive_or_raise(self) -> Iterable[Entry]:
         """Decodes as it goes, so that a long log never stands in memory as objects twice over."""
         news = self.store.read_new()
+        self.was_read = True
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()

@@ -9,7 +9,7 @@ from typing import Literal, NoReturn, Protocol
 
 from stopgen import _checks
 from stopgen._campaign.entries import RunEntry
-from stopgen._campaign.record import Outcome, RunRecord, checked_metrics
+from stopgen._campaign.record import Metric, Outcome, RunRecord, checked_metrics
 from stopgen._errors import RunFinishedError
 
 EarlyEnd = Literal["gave_up", "budget", "interrupted", "crashed"]
@@ -43,8 +43,8 @@ class Run:
         self._last = record.cap if record.budget is None else min(record.cap, record.budget)
         self._generation = -1  # a resumed run may go back to its checkpoint
         self._evaluations, self._best = record.evaluations, record.best
-        self._metrics = record.metrics
-        self._earlier_seconds = record.seconds or 0.0
+        self._metrics: Mapping[str, Metric] = {}
+        self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
         self._began = self._reported_at = time.monotonic()
         self._updated = record.updated  # by the wall clock, which other machines can compare
         self._publish_at = self._began + min(_SHORTEST_PAUSE, self._longest_pause)
@@ -108,15 +108,18 @@ class Run:
                 "upwards, and call start_run() for each new run"
             )
         solved = _checks.flag("solved", solved)
-        evaluations = (
-            self._evaluations if evaluations is None else _checks.whole("evaluations", evaluations)
-        )
-        best = (
-            self._best if best is None or math.isnan(best := _checks.number("best", best)) else best
-        )
+        evaluations = None if evaluations is None else _checks.whole("evaluations", evaluations)
+        best = None if best is None else _checks.number("best", best)
         if metrics is not None:
             self._metrics = {**self._metrics, **checked_metrics(metrics)}
-        self._generation, self._evaluations, self._best = generation, evaluations, best
+        if self._generation < 0 and self._starts_afresh(generation):
+            self._evaluations = self._best = None
+            self._earlier_metrics, self._earlier_seconds = {}, 0.0
+        self._generation = generation
+        if evaluations is not None:
+            self._evaluations = evaluations
+        if best is not None and not math.isnan(best):
+            self._best = best
         self._reported_at = now = time.monotonic()
         self._updated = time.time()
 
@@ -135,7 +138,7 @@ class Run:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""
         self._metrics = {**self._metrics, **checked_metrics(metrics)}
         if self._ended:
-            self._entry = self._next_entry(replace(self.record, metrics=self._metrics))
+            self._entry = self._next_entry(replace(self.record, metrics=self._all_metrics()))
             self._recorder.write(self._entry)
 
     def finish(self, outcome: EarlyEnd = "gave_up", note: str = "") -> None:
@@ -176,6 +179,18 @@ class Run:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Run cannot be copied: keep run.id, and resume it with start_run(run_id)")
 
+    def _starts_afresh(self, first_generation: int) -> bool:
+        """Whether a resumed run goes back to its beginning, which some loops number 1."""
+        return first_generation == 0 or first_generation == 1 < (self._entry.record.generation or 0)
+
+    def _all_metrics(self) -> Mapping[str, Metric]:
+        return {**self._earlier_metrics, **self._metrics}
+
+    def _reopen(self) -> None:
+        """Take back an end at the budget, as the run was meant to go on after it."""
+        if self._ended and self.record.outcome is Outcome.BUDGET:
+            self._ended = self._recorded = False
+
     def _stop(self, generation: int, solved: bool) -> None:
         if generation > self._horizon:
             self._generation = self._horizon
@@ -207,7 +222,7 @@ class Run:
             evaluations=self._evaluations,
             seconds=self._earlier_seconds + elapsed,
             best=self._best,
-            metrics=self._metrics,
+            metrics=self._all_metrics(),
             note=note,
             updated=self._updated,
         )

@@ -1,6 +1,6 @@
 """A campaign's settings, as it declares them to its store."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -26,4 +26,10 @@ class Settings:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
-        return cls(**{**values, "criterion": StoppingCriterion(**values["criterion"])})
+        criterion = StoppingCriterion(**_known(StoppingCriterion, values["criterion"]))
+        return cls(**{**_known(cls, values), "criterion": criterion})
+
+
+def _known(kind: type[Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that a later release has added."""
+    return {field.name: values[field.name] for field in fields(kind)}

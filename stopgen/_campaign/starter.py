@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from stopgen import _checks
 from stopgen._campaign.entries import RunEntry
+from stopgen._campaign.journal import Journal
 from stopgen._campaign.ledger import Ledger
 from stopgen._campaign.record import FINAL, Outcome, RunRecord
 from stopgen._campaign.settings import Settings
@@ -22,11 +23,13 @@ class Starter:
     def __init__(self, settings: Settings, phase: float, origin: str, shared: bool) -> None:
         self._settings, self._origin, self._shared = settings, origin, shared
         self._policy = LivePolicy(settings.criterion, settings.planned_runs, phase)
+        self.cap_until_read: int | None = None  # the sender's, for a worker whose store is down
 
-    def entry(self, ledger: Ledger, run_id: str | None, budget: int | None) -> RunEntry:
+    def entry(self, journal: Journal, run_id: str | None, budget: int | None) -> RunEntry:
+        ledger = journal.ledger
         if run_id is not None and run_id in ledger.runs:
             return self._resumed(ledger.runs[run_id], budget)
-        decision, audit = self._assign(ledger)
+        decision, audit = self._assign(ledger, journal.link is None or journal.link.was_read)
         observe, now = self._settings.observe, time.time()
         record = RunRecord(
             id=self._free_id(ledger) if run_id is None else run_id,
@@ -53,9 +56,13 @@ class Starter:
         record = replace(old, outcome=Outcome.RUNNING, cap=cap, budget=budget, note="", updated=now)
         return RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
 
-    def _assign(self, ledger: Ledger) -> tuple[Decision, bool]:
+    def _assign(self, ledger: Ledger, was_read: bool) -> tuple[Decision, bool]:
         if frozen := frozen_decision(ledger):
             return frozen, False
+        if self.cap_until_read is not None and not was_read:
+            return Decision(
+                self.cap_until_read, None, "the last known cap: the store is down"
+            ), False
         try:
             account = ledger.accounts[self._settings.account]
             return self._policy.assign(ledger.evidence, ledger.learned, account)

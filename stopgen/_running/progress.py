@@ -1,5 +1,6 @@
 """The progress bar of run_campaign."""
 
+import random
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,15 +17,20 @@ def progress_bar(
     campaign: Campaign, total: int | None, shown: bool, serial: bool
 ) -> Iterator[Callable[[int], None]]:
     """Yields a function that takes the number of seeds done. A broken terminal is ignored."""
+    state = random.getstate()  # importing Rich draws from it
     from rich import progress  # slow to import, and workers never need it
     from rich.console import Console
+
+    random.setstate(state)
 
     bar = progress.Progress(
         progress.BarColumn(bar_width=24),
         progress.MofNCompleteColumn(),
         progress.TextColumn("{task.description}", markup=False),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
+        console=Console(
+            stderr=True, markup=False, emoji=False, highlight=False
+        ),  # it prints for runs
         disable=not shown,
         auto_refresh=False,  # a drawing thread must not be alive at a fork
         redirect_stdout=serial and _is_terminal(),

@@ -1,6 +1,7 @@
 """Feeds seeds to an executor, a few at a time."""
 
 import itertools
+import secrets
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import nullcontext
@@ -8,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign
-from stopgen._errors import warn
+from stopgen._errors import StopgenError, warn
 from stopgen._running.executors import InThisThread, LocalProcesses
 from stopgen._running.limits import Limits
 from stopgen._running.progress import progress_bar
@@ -94,7 +95,8 @@ class _Feeder:
         self.error: Exception | None = None
         self._campaign, self._function, self._executor = campaign, function, executor
         self._tolerated = tolerated
-        self._in_flight: dict[Future[Done | None], int] = {}
+        self._in_flight: dict[Future[Done | str], int] = {}
+        self._seed_of_run: dict[str, int] = {}
         self._done = self._failures = 0
 
     def run(
@@ -121,13 +123,15 @@ class _Feeder:
     def _start_next(self, seeds: Iterator[int]) -> bool:
         for seed in seeds:
             if not is_done(self._campaign, seed):
-                future = self._executor.submit(run_seed, self._campaign, self._function, seed)
+                future = self._executor.submit(
+                    run_seed, self._campaign, self._function, seed, secrets.token_hex(8)
+                )
                 self._in_flight[future] = seed
                 return True
             self._done += 1
         return False
 
-    def _collect(self, future: Future[Done | None], seed: int) -> None:
+    def _collect(self, future: Future[Done | str], seed: int) -> None:
         self._done += 1
         try:
             done = future.result()
@@ -142,7 +146,13 @@ class _Feeder:
                 warn(f"seed {seed} failed, and the campaign goes on: {error!r}")
             return
         self._failures = 0
-        if done is not None:
+        run_id = done.entry.record.id if isinstance(done, Done) else done
+        if (first := self._seed_of_run.setdefault(run_id, seed)) != seed:
+            self.error = self.error or StopgenError(
+                f"seeds {first} and {seed} both came to run {run_id!r}, which counts once: give "
+                "each seed a run_id of its own, or none, and a new algorithm or population"
+            )
+        if isinstance(done, Done):
             self.results[seed] = done.value
             self._campaign._journal.adopt(done.entry)
 

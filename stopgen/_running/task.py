@@ -26,10 +26,13 @@ def is_done(campaign: Campaign, seed: int) -> bool:
     return record is not None and (record.outcome in FINAL or record.outcome is Outcome.BUDGET)
 
 
-def run_seed(campaign: Campaign, function: RunFunction, seed: int) -> Done | None:
-    """None if the seed was finished meanwhile, as when a cluster repeats a dead worker's task."""
+def run_seed(campaign: Campaign, function: RunFunction, seed: int, attempt: str) -> Done | str:
+    """Only the run's id if it had finished already, as when a cluster repeats a dead worker's task.
+
+    `attempt` makes the call a new one, or Dask would answer it with an earlier failure.
+    """
     if is_done(campaign, seed):
-        return None
+        return str(seed)
     slot = Slot(campaign, str(seed))
     with ExitStack() as cleanup:
         cleanup.callback(open_slot.reset, open_slot.set(slot))
@@ -37,9 +40,11 @@ def run_seed(campaign: Campaign, function: RunFunction, seed: int) -> Done | Non
         cleanup.push(lambda *error: slot.run.__exit__(*error) if slot.run else None)
         try:
             value = function(campaign, seed)
-        except RunFinishedError:
-            if slot.run is None:  # the function gave the run a name of its own
-                return None
+        except BaseException as error:
+            if slot.run is not None:
+                slot.run._reopen()
+            elif isinstance(error, RunFinishedError) and slot.refused_id is not None:
+                return slot.refused_id  # the function gave the run a name of its own
             raise
     if slot.run is None:
         raise StopgenError(

@@ -12,6 +12,7 @@ from stopgen._stores.sqlite import SQLiteStore
 Location = str | os.PathLike[str]
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
+_CONNECTION_WORDS = re.compile(r"(^|\s)(password|dbname)\s*=")
 
 
 def resolve(location: Location) -> str:
@@ -28,8 +29,10 @@ def resolve(location: Location) -> str:
             f"unknown kind of store {url[1]!r}: give a path ending in .db, a folder, or a URL "
             "that starts with postgresql://"
         )
-    if not text:
-        raise ValueError("store is an empty path: give a path, or None to stay in memory")
+    if _CONNECTION_WORDS.search(text):  # not repeated, as it may hold a password
+        raise ValueError("give PostgreSQL's connection as a URL that starts with postgresql://")
+    if text in ("", ":memory:"):
+        raise ValueError(f"{text!r} is no path: give one, or None to stay in memory")
     return str(Path(text).expanduser().resolve())
 
 

@@ -42,6 +42,9 @@ class FolderStore(Store):
             b"%08x %b\n" % (zlib.crc32(body), body) for body in map(str.encode, entries)
         )
         with self._open():
+            if self._file is not None and _was_replaced(self._file):  # as tools that sync do
+                self._file.close()
+                self._file, self._file_owner = None, -1
             if self._file is None:
                 if self._file_owner != os.getpid():
                     self._file_name, self._file_owner = f"{secrets.token_hex(8)}.log", os.getpid()
@@ -140,6 +143,10 @@ class FolderStore(Store):
             draft = self._folder / f".{secrets.token_hex(8)}"
             draft.write_bytes(name)
             draft.replace(label)
+
+
+def _was_replaced(file: FileIO) -> bool:
+    return not os.path.samestat(os.fstat(file.fileno()), Path(str(file.name)).stat())
 
 
 def _versions(root: Path) -> list[int]:

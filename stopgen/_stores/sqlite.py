@@ -26,6 +26,7 @@ class SQLiteStore(NumberedStore):
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
         super().__init__(location, campaign, read_only)
         self._connection: sqlite3.Connection | None = None
+        self._files: tuple[int | None, ...] = ()  # as they were on connecting
 
     @staticmethod
     def suits(location: str) -> bool:
@@ -71,12 +72,30 @@ class SQLiteStore(NumberedStore):
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
+            if self._connection is not None and not self.read_only:
+                self._follow_the_files()
             yield self._connection or self._connect()
         except BaseException as error:
             self.close()  # rolls back whatever was begun
             if isinstance(error, sqlite3.Error | OSError):
                 raise StoreError(f"cannot use {self.location}: {error}") from error
             raise
+
+    def _follow_the_files(self) -> None:
+        """SQLite would go on writing to a file that is gone, and say nothing.
+
+        Copying the database from within this process drops the process's locks on it, and the
+        next worker to leave then deletes the write-ahead log.
+        """
+        files = self._inodes()
+        if files[0] != self._files[0]:
+            self.rewind()
+            raise OSError("it was deleted or replaced while in use")
+        if files != self._files:
+            self.close()
+
+    def _inodes(self) -> tuple[int | None, ...]:
+        return _inode(self.location), _inode(f"{self.location}-wal")
 
     def _connect(self) -> sqlite3.Connection:
         path = Path(self.location)
@@ -107,7 +126,15 @@ class SQLiteStore(NumberedStore):
         self._check_version(
             database.execute("SELECT max(version) FROM stopgen_format").fetchone()[0]
         )
+        self._files = self._inodes()
         return database
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino  # noqa: PTH116  # a Path would cost more than the call
+    except FileNotFoundError:
+        return None
 
 
 def _create(database: sqlite3.Connection) -> None:

@@ -5,6 +5,7 @@ import pickle
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ from adapter_drivers.for_deap import (
     tree_search,
     vector_search,
 )
-from stopgen import Campaign, StopgenWarning
+from stopgen import Campaign, StopgenWarning, run_campaign
 from stopgen_deap import Monitor, attach
 
 each_loop = pytest.mark.parametrize("driver", STOCK_LOOPS, ids=lambda driver: driver.name)
@@ -306,3 +307,33 @@ def test_misuse_says_what_to_change_and_records_nothing(misuse, message):
     with pytest.raises((TypeError, ValueError), match=message):
         misuse(campaign)
     assert campaign.records() == []
+
+
+@pytest.mark.parametrize(
+    ("loop", "arguments"),
+    [
+        (algorithms.eaSimple, simple_arguments),
+        (algorithms.eaGenerateUpdate, generate_update_arguments),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:this run can only reach")
+def test_a_loop_called_in_parts_must_be_told_its_offset(loop, arguments):
+    def in_two_parts(campaign, seed, **second):
+        attached, given = attach(loop, campaign, target=-1), arguments(Objective(), seed, 3)
+        attached(*given, verbose=False)
+        attached(*given, verbose=False, **second)
+
+    campaign = Campaign(horizon=20)
+    with pytest.raises(ValueError, match=r"got to generation 3.*offset="):
+        run_campaign(campaign, in_two_parts, 1, progress=False)
+    run_campaign(campaign, partial(in_two_parts, offset=0), 1, progress=False)
+    assert [(record.outcome, record.generation) for record in campaign.records()] == [("budget", 3)]
+
+
+def test_a_loop_that_counts_from_1_and_starts_again_counts_from_nothing():
+    campaign = Campaign(horizon=20)
+    for last in 5, 2:
+        with Monitor(campaign, target=-1, run_id="a", budget=last) as monitor:
+            for generation in range(1, last + 1):
+                monitor.report(generation, [scored(1.0)], nevals=10)
+    assert monitor.run.record.evaluations == 20

@@ -183,3 +183,11 @@ def test_a_missing_pygad_names_its_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "stopgen_pygad")
     with pytest.raises(ImportError, match=r'pip install "\.\[pygad\]"'):
         import_module("stopgen_pygad")
+
+
+def test_one_ga_cannot_serve_many_seeds():
+    campaign = Campaign(horizon=HORIZON)
+    attached = attach(new_ga().run, campaign, target=NEVER)
+    with pytest.raises(ValueError, match="has evolved already"):
+        run_campaign(campaign, lambda *_: attached(), 5, progress=False)
+    assert len(campaign.records()) == 1

@@ -396,3 +396,35 @@ def test_misuse_says_what_to_change_and_records_nothing(arguments, algorithm, me
 def test_only_minimize_can_be_attached():
     with pytest.raises(TypeError, match="StopgenCallback"):
         attach(print, Campaign(horizon=5), target=0)
+
+
+def test_an_algorithm_that_evolved_unseen_is_no_new_run():
+    campaign, algorithm = (
+        Campaign(horizon=9),
+        GA(pop_size=8).setup(SPHERE, termination=("n_gen", 10)),
+    )
+    for _ in range(3):
+        algorithm.next()
+    with pytest.raises(ValueError, match="has evolved already"):
+        attach(minimize, campaign, target=-1)(SPHERE, algorithm)
+    assert campaign.records() == []
+
+
+def test_one_block_closes_every_run_that_was_left_in_it():
+    campaign = Campaign(horizon=9)
+    with StopgenCallback(campaign, target=-1) as callback:
+        for _ in range(3):
+            GA(pop_size=8).setup(SPHERE, termination=("n_gen", 10), callback=callback).next()
+    assert [record.outcome for record in campaign.records()] == ["gave_up"] * 3
+
+
+def test_an_indicators_scale_is_part_of_the_target():
+    def solve(nadir):
+        scale = {"zero_to_one": True, "ideal": np.zeros(2), "nadir": np.full(2, nadir)}
+        volume = HV(ref_point=np.ones(2), norm_ref_point=False, **scale)
+        attach(minimize, campaign, target=2, indicator=volume)(ZDT, NSGA2(pop_size=8), ("n_gen", 2))
+
+    campaign = Campaign(horizon=1)
+    solve(1)
+    with pytest.raises(SetupMismatchError, match=r"to \(1, 1\).*to \(10, 10\)"):
+        solve(10)

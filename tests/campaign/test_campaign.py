@@ -304,3 +304,15 @@ def test_two_tables_with_equal_rows_are_two_pilots_and_a_grown_one_adds_its_news
         (tmp_path / f"{name}.csv").write_text("\n".join(["solved,generation", *rows.split()]))
         campaign.add_pilot(read_runs(tmp_path / f"{name}.csv"))
     assert (campaign.estimator.runs, campaign.estimator.successes) == (5, 3)
+
+
+def test_a_loop_that_ends_short_of_the_horizon_is_pointed_out():
+    def warnings(ends):
+        campaign = Campaign(horizon=100)
+        for end in ends:
+            with campaign.start_run() as run:
+                run.report(end)
+        return " ".join([*campaign.summary().warnings, *report(campaign).warnings])
+
+    assert warnings([30] * 5).count("give budget=30") == 2
+    assert warnings([30, 34, 30, 41, 30]) == ""

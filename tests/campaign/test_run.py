@@ -124,3 +124,26 @@ def test_an_unfinished_id_resumes_and_counts_once(campaign):
     assert ending(campaign) == ("solved", 25)
     with pytest.raises(RunFinishedError, match="counts once"):
         campaign.start_run("a")
+
+
+@pytest.mark.parametrize(("first", "carries_on"), [(0, False), (1, False), (2, True), (9, True)])
+def test_a_run_that_starts_again_drops_what_its_first_attempt_measured(
+    campaign, monkeypatch, first, carries_on
+):
+    clock = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    run = campaign.start_run("a")
+    clock[0] += 100
+    run.report(8, evaluations=90, best=1.0, metrics={"diverged": 1})
+    run.finish("interrupted")
+    attempt, run = run.record.seconds, campaign.start_run("a")
+    run.log(host="b")
+    run.report(first, solved=True)
+    record = run.record
+    kept = (
+        record.evaluations == 90,
+        record.best == 1,
+        "diverged" in record.metrics,
+        record.seconds >= attempt,
+    )
+    assert (kept, record.metrics["host"]) == ((carries_on,) * 4, "b")

@@ -11,7 +11,7 @@ import pytest
 
 import workloads
 from simulation import ROOT
-from stopgen import Campaign, StopgenError, StopgenWarning, run_campaign
+from stopgen import Campaign, RunFinishedError, StopgenError, StopgenWarning, run_campaign
 from workloads import one_run
 
 
@@ -150,9 +150,15 @@ def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         results = run_campaign(campaign, function, 80, executor=client.get_executor(), workers=2)
+        flaky = partial(
+            run_campaign, campaign, partial(workloads.fail_once, tmp_path / "failed"), [80]
+        )
+        with pytest.raises(OSError, match="once") as _held:  # a traceback keeps the task alive
+            flaky(executor=client.get_executor(), workers=1)
+        assert list(flaky(executor=client.get_executor(), workers=1)) == [80]
     assert (tmp_path / "died").exists()
     assert 5 in results and min(results.values()) < 200
-    assert sorted(outcomes(campaign)) == list(range(80))
+    assert sorted(outcomes(campaign)) == list(range(81))
     assert set(outcomes(campaign).values()) <= {"solved", "capped", "horizon"}
 
 
@@ -178,3 +184,47 @@ def returning_a_lambda(campaign, seed):
 def test_a_result_that_cannot_leave_its_worker_is_explained(campaign):
     with pytest.raises(StopgenError, match="run is recorded, but what its function returned"):
         run_campaign(campaign, returning_a_lambda, 2, workers=2)
+
+
+def test_two_seeds_cannot_be_one_run(campaign):
+    with pytest.raises(StopgenError, match="seeds 0 and 1 both came to run 'same'"):
+        run_campaign(campaign, lambda c, s: one_run(c, s, "same"), until_successes=5)
+
+
+def test_another_campaigns_finished_run_is_no_reason_to_skip_a_seed(campaign):
+    baseline = Campaign(horizon=200)
+    one_run(baseline, 0, run_id=0)
+    with pytest.raises(RunFinishedError):
+        run_campaign(campaign, lambda c, s: (one_run(baseline, s, s), one_run(c, s)), 1)
+
+
+def test_ctrl_c_between_two_parts_of_a_run_leaves_it_unfinished(campaign):
+    def first_part(campaign, seed):
+        campaign.start_run(budget=10).report(10)
+        raise KeyboardInterrupt  # while saving the checkpoint
+
+    with pytest.raises(KeyboardInterrupt):
+        run_campaign(campaign, first_part, 1)
+    assert outcomes(campaign) == {0: "interrupted"}
+    assert list(run_campaign(campaign, one_run, 1)) == [0]
+
+
+def test_the_first_call_leaves_the_random_state_and_printed_text_alone():
+    code = """
+import random, numpy, stopgen
+def run(campaign, seed):
+    print("saving to [/ckpt] :smile:", end="", flush=True)
+    campaign.start_run().report(5)
+states = lambda: (random.getstate(), numpy.random.get_state()[1].tolist())
+before, campaign = states(), stopgen.Campaign(horizon=5)
+stopgen.run_campaign(campaign, run, 1)
+campaign.summary()
+assert states() == before
+"""
+    screen, terminal = os.openpty()
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as output:
+        environment = os.environ | {"TERM": "xterm"}
+        subprocess.run(
+            [sys.executable, "-c", code], stdout=output, stderr=output, env=environment, check=True
+        )
+        assert b"saving to [/ckpt] :smile:" in shown.read(4096)

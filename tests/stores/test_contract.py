@@ -9,7 +9,14 @@ import pytest
 
 import workloads
 from simulation import lognormal_times, play, play_run
-from stopgen import Campaign, RunFinishedError, SetupMismatchError, StoreError
+from stopgen import (
+    Campaign,
+    RunFinishedError,
+    SetupMismatchError,
+    StopgenWarning,
+    StoreError,
+    read_runs,
+)
 from stopgen._stores import open_store
 
 TIMES = lognormal_times(np.random.default_rng(0), 120)
@@ -162,7 +169,16 @@ def test_killed_writers_lose_no_recorded_run(store):
 def test_a_mistyped_horizon_without_a_run_leaves_no_mark(store):
     play(Campaign(store, horizon=200), [5])
     Campaign(store, horizon=2000)
+    assert read_runs(store).horizon == 200
     assert Campaign(store, horizon=200).summary().runs == 1
+    play(Campaign(store, horizon=300), [5])
+    assert read_runs(store).horizon == 300
+
+
+def test_a_config_given_late_is_pointed_out(store):
+    play(Campaign(store, horizon=200), [5, 6])
+    with pytest.warns(StopgenWarning, match="2 runs made without one"):
+        Campaign(store, horizon=200, config={"population": 500})
 
 
 def test_the_bound_on_the_loss_covers_earlier_accounts(store):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 import sqlite3
 import threading
@@ -17,7 +18,7 @@ import pytest
 import workloads
 from programs import Postgres
 from simulation import play_run
-from stopgen import Campaign, StopgenError, StopgenWarning, StoreError
+from stopgen import Campaign, StopgenError, StopgenWarning, StoreError, read_runs
 from stopgen._stores import open_store
 
 
@@ -208,3 +209,63 @@ def test_an_entry_that_is_not_one_is_reported_and_skipped(store):
     open_store(store, "default").append(["[]", '{"run": {"id": 1}}', "{"], durable=False)
     with pytest.warns(StopgenWarning, match="3 unreadable entries"):
         assert finished(store) == {"0", "1"}
+
+
+@pytest.mark.parametrize("text", [":memory:", "host=127.0.0.1 dbname=runs password=hunter2"])
+def test_nor_do_other_tools_ways_to_name_a_database(text):
+    with pytest.raises(ValueError, match=r"None to stay in memory|as a URL") as caught:
+        Campaign(text, horizon=9)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_backup_made_by_the_script_itself_loses_no_workers_run(tmp_path):
+    store = str(tmp_path / "runs.db")
+    campaign = Campaign(store, horizon=200)
+    workloads.many_runs(campaign, [0])
+    shutil.copy(store, tmp_path / "backup.db")
+    for seed in 1, 3:
+        worker = multiprocessing.get_context("spawn").Process(
+            target=workloads.many_runs, args=(store, [seed])
+        )
+        worker.start()
+        worker.join()
+        workloads.many_runs(campaign, [seed + 1])
+    campaign.close()
+    assert finished(store) == set("01234")
+
+
+def test_a_writers_file_may_be_swapped_for_a_copy(tmp_path):
+    campaign = Campaign(tmp_path, horizon=200)
+    workloads.many_runs(campaign, [0])
+    os.replace(shutil.copy(log_of(tmp_path), tmp_path / "copy"), log_of(tmp_path))  # noqa: PTH105
+    workloads.many_runs(campaign, [1])
+    assert finished(tmp_path) == {"0", "1"}
+
+
+@pytest.mark.parametrize(("name", "delete"), [("a.db", os.remove), ("a", shutil.rmtree)])
+def test_a_store_deleted_in_use_is_reported_and_later_runs_are_kept(tmp_path, name, delete):
+    campaign = Campaign(tmp_path / name, horizon=200)
+    workloads.many_runs(campaign, [0])
+    delete(tmp_path / name)
+    with pytest.warns(StopgenWarning, match="cannot use"):
+        workloads.many_runs(campaign, [1])
+    campaign.close()
+    assert finished(tmp_path / name) == {"1"}
+
+
+def test_a_worker_that_starts_while_the_store_is_down_has_the_last_known_cap(tmp_path):
+    campaign = Campaign(tmp_path / "runs", horizon=200, frozen_cap=10)
+    (tmp_path / "runs").rename(tmp_path / "away")
+    (tmp_path / "runs").touch()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(workloads.one_run, (campaign, 1)) == 10
+
+
+def test_keys_from_a_later_release_are_passed_over(tmp_path):
+    workloads.many_runs(str(tmp_path / "a.db"), range(2))
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database, database:
+        for key in '"audit"', '"origin"', '"observe"', '"epsilon"':
+            database.execute(
+                "UPDATE stopgen_entries SET entry = replace(entry, ?, ?)", (key, f'"new":1,{key}')
+            )
+    assert len(read_runs(tmp_path / "a.db")) == 2
