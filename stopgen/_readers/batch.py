@@ -7,13 +7,31 @@ import numpy as np
 from stopgen._campaign.identity import SetUp
 from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._readers.cells import Mask
+from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.runs import CODE, Column, Columns
 from stopgen._readers.table import Note
 from stopgen._statistics.types import Ints
 
 UNKNOWN_CAP = -1
 FAILED = 255  # stands for an outcome that depends on the horizon
+
+
+@dataclass(frozen=True)
+class LoggedCost:
+    """A log's column of evaluations or seconds, with each run's cost by either reading of it.
+
+    `steps` counts the changes of generation within runs, and `rises` those at which it rose.
+    """
+
+    role: str
+    name: str
+    place: str
+    is_deaps: bool  # DEAP's own count, which is per generation
+    at_the_end: Floats
+    summed: Floats | None
+    steps: int
+    rises: int
+    falls: bool
 
 
 @dataclass
@@ -25,6 +43,7 @@ class Batch:
     unit: str = "line"
     groups: Column | None = None
     notes: list[Note] = field(default_factory=list)
+    logged_costs: list[LoggedCost] = field(default_factory=list)
     label: str = ""  # tells its runs from those of other sources
     scenario: str | None = None  # of an IOHprofiler log, so that two are never pooled
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign

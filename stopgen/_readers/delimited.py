@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from stopgen._errors import InputError
 from stopgen._readers import limits
@@ -25,9 +26,25 @@ def read_delimited(file: TextFile, options: Options) -> Table:
         columns = len(next(_rows("", head[header.line - 1 :], separator, strict=False))[1])
         limits.check_shape(file.origin, file.line_count, columns)
     rows = _rows(file.origin, file.lines(), separator, start=header.line if header else 1)
+    has_row_names = header is not None and _has_row_names(head[header.line - 1 :], separator)
+    if has_row_names:
+        line, titles = next(rows)
+        rows = chain([(line, ["", *titles])], rows)
     table = read_grid(file.origin, rows, header, may_be_short=separator != " ")
-    table.separator = separator
+    table.separator, table.may_be_cut_off = separator, file.may_be_cut_off
+    if has_row_names:
+        table.note(None, "The header is one cell short, so the first column is taken as row names.")
     return table
+
+
+def _has_row_names(lines: list[str], separator: str) -> bool:
+    """As R's write.table leaves them: numbers that the header has no cell for."""
+    if separator != "\t" and not (separator == " " and lines[0].startswith('"')):
+        return False
+    titles, *rows = (cells for _, cells in _rows("", lines[:10], separator, strict=False))
+    return bool(rows) and all(
+        len(cells) == len(titles) + 1 and str(cells[0]).isdigit() and cells[-1] for cells in rows
+    )
 
 
 def _header(head: list[str], separator: str, options: Options) -> Header | None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._campaign.record import Outcome
-from stopgen._errors import InputError, NotEnoughDataError
+from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.assemble import assemble
 from stopgen._readers.cells import CHUNK
@@ -70,6 +70,8 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         draft.replace(path.resolve())
     finally:
         draft.unlink(missing_ok=True)
+    for warning in runs.warnings:  # the table will not repeat them
+        warn(warning)
 
 
 def _columns(runs: Runs) -> dict[str, Column]:

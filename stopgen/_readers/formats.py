@@ -20,9 +20,8 @@ from stopgen._readers.workbook import read_workbook
 from stopgen._text import printable
 
 
-def read_file(path: Path, options: Options) -> tuple[str, Batch]:
-    """The name of the file's format, and its runs."""
-    places = {"file": paths.stem(path), "folder": path.resolve().parent.name}
+def read_file(path: Path, places: Mapping[str, str], options: Options) -> tuple[str, Batch]:
+    """The name of the file's format, and its runs. `places` is as for `roles_of`."""
     try:
         if not path.is_file():
             problem = "is not a regular file: save it first" if path.exists() else "is missing"

@@ -14,6 +14,10 @@ from stopgen._readers.text_file import TextFile
 
 _STATISTICS = frozenset({"nevals", "evals", "avg", "mean", "std", "min", "max"})
 _CELL = re.compile(r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|\S+")
+# What logging, srun or a progress bar leaves at the start of a line.
+_BEFORE_HEADER = re.compile(r"^[^\t]{0,200}[\d:.\]][^\t]{0,200}?(?<![A-Za-z_])(?=gen *\t)")
+_BEFORE_ROW = re.compile(r"(.*\D)(\d+)")
+_VALUE = re.compile(r"[-+\d\[(]|nan|inf")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
@@ -41,7 +45,7 @@ def _entries(logbook: Any, origin: str) -> list[dict[str, Any]]:
 
 
 def is_printed_logbook(head: list[str], options: Options) -> bool:
-    for line in head:
+    for line in map(_without_prefix, head):
         if _is_header(line):
             return not any(
                 names.role_of(word, options) in ("run", "solved") for word in line.split()
@@ -50,7 +54,7 @@ def is_printed_logbook(head: list[str], options: Options) -> bool:
 
 
 def read_printed_logbook(file: TextFile) -> Table:
-    head = file.head()
+    head = [*map(_without_prefix, file.head())]
     index = next(index for index, line in enumerate(head) if _is_header(line))
     text = _Text(file, head[index])
     titles = distinct(_titles(head[: index + 1], text.spans))
@@ -65,6 +69,10 @@ def read_printed_logbook(file: TextFile) -> Table:
     table.header_line, table.is_log, table.has_six_digits = index + 1, True, True
     table.notes += text.notes
     return table
+
+
+def _without_prefix(header: str) -> str:
+    return _BEFORE_HEADER.sub("", header) if "gen" in header else header
 
 
 def _is_header(line: str) -> bool:
@@ -95,11 +103,14 @@ class _Text:
     def rows(self, generation: int) -> Iterator[Row]:
         broken, width, previous = None, len(self.words), ""
         runs: Counter[int] = Counter()
-        fingerprint = 0
+        fingerprint, last = 0, -1
         for number, line in enumerate(self._file.lines(), 1):
             cells = self._split(line)
+            if len(cells) == width and not cells[0].isdigit() and generation == 0 and "\t" in line:
+                cells[0] = self._generation_after_prefix(number, cells, last)
             if len(cells) <= generation or not cells[generation].isdigit():
-                if _is_header(line) and cells != self.words:
+                line = _without_prefix(line)
+                if _is_header(line) and self._split(line) != self.words:
                     raise self._error(
                         number, "the columns change: put each logbook in its own file"
                     )
@@ -111,7 +122,7 @@ class _Text:
             if len(cells) != width:
                 broken = number
                 continue
-            if int(cells[generation]) == 0 and previous:
+            if (last := int(cells[generation])) == 0 and previous:
                 runs[fingerprint] += 1
                 fingerprint = 0
             if not line.endswith("\n") and len(line) < len(previous) - 1:
@@ -123,6 +134,15 @@ class _Text:
             self._note(broken, "The last row is cut off, and is left out.")
         if max(runs.values()) > 1:
             self._note(1, "Two runs in the file are the same. If one was printed twice, remove it.")
+
+    def _generation_after_prefix(self, line: int, cells: list[str], last: int) -> str:
+        """The first cell as it is, unless it is other output with a row's generation after it."""
+        match = _BEFORE_ROW.fullmatch(cells[0])
+        if match is None or not all(map(_VALUE.match, cells[1:])):
+            return cells[0]
+        if match[1].endswith(" ") or int(match[2]) in (0, last + 1):
+            return match[2]
+        raise self._error(line, "other output runs into the row's generation: remove that output")
 
     def _could_be_row(self, line: str, cells: list[str]) -> bool:
         if self._has_tabs and "\t" in line:

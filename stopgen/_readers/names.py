@@ -13,8 +13,23 @@ EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit",
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
 _OF_SUCCESS = f"{_STEP}(of|to|at|until)?{_HIT}|{_HIT}(at|in)?{_STEP}|{_HIT}at|firstsuccess"
-_SECONDS_IN = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60}
-_SECONDS_IN |= {"h": 3600, "hours": 3600, "s": 1, "sec": 1, "secs": 1, "seconds": 1}
+_SECONDS_IN = {
+    word: seconds
+    for seconds, words in {
+        1e-9: "ns nsec nanos nanoseconds",
+        1e-6: "us μs usec micros microseconds",
+        1e-3: "ms msec msecs millis milliseconds",
+        1: "s sec secs second seconds",
+        60: "min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+    }.items()
+    for word in words.split()
+}
+_PLAIN_REMARKS = frozenset(
+    {"cpu", "wall", "clock", "real", "user", "total", "cumulative", "elapsed", "in", "count"}
+    | {"per", "gen", "generation", "run", "fitness"}
+)
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
 _TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
 
@@ -49,6 +64,7 @@ _PATTERNS = {
     "seconds": ("(cpu|wall|elapsed|total)?(seconds|secs)", f"{_TIME}(?:{_TIME_UNIT})?"),
 }
 _ROLES = {role: [re.compile(p) for p in patterns] for role, patterns in _PATTERNS.items()}
+_REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
@@ -59,7 +75,7 @@ def key(name: str) -> str:
 
 def stem(name: str) -> str:
     """The key, less a remark in brackets."""
-    return "" if name.startswith(METRIC_PREFIX) else key(re.sub(r"[(\[][^()\[]*[)\]]$", "", name))
+    return "" if name.startswith(METRIC_PREFIX) else key(_REMARK.sub("", name))
 
 
 def role_of(name: str, options: Options) -> str | None:
@@ -126,7 +142,7 @@ def tells_set_up(name: str) -> bool:
 
 
 def direction_of(name: str) -> Direction | None:
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = _words(name)
     for direction, telling in _TELLING_WORDS:
         if telling.intersection(words):
             return direction
@@ -142,6 +158,16 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 
 
 def seconds_in_unit(name: str) -> float:
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
     joined = re.fullmatch(_TIME + _TIME_UNIT, key(name))
-    return _SECONDS_IN.get(joined[1] if joined else "".join(words[-1:]), 1)
+    return _SECONDS_IN.get(joined[1] if joined else "".join(_words(name)[-1:]), 1)
+
+
+def has_unknown_unit(name: str) -> bool:
+    """Whether a remark in brackets may scale the column, as "(x1000)" and "[ticks]" do."""
+    words = _words("".join(_REMARK.findall(name)))
+    return any(word not in _PLAIN_REMARKS and word not in _SECONDS_IN for word in words)
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.lower())

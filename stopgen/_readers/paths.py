@@ -1,8 +1,9 @@
 """From a file, a folder or a glob to the files that are meant."""
 
 import glob
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -28,7 +29,18 @@ def expand(text: str, notes: list[Note]) -> list[Path]:
     matches = _limited(text, map(Path, glob.iglob(_pattern(path), recursive=True)))  # noqa: PTH207
     if not matches:
         raise InputError(f"{printable(text)}: no file matches")
-    return [file for match in matches for file in _files(match, notes)]
+    files = [file for match in matches for file in _files(match, notes)]
+    _note_pooled_folders(printable(text), files, notes)
+    return files
+
+
+def labels(paths: Iterable[Path], short: Callable[[Path], str]) -> dict[Path, str]:
+    """A short name for each path, or where two would share one, as much of the path as differs."""
+    names = {path: short(path) for path in paths}
+    if len(set(names.values())) == len(names):
+        return names
+    root = os.path.commonpath([path.parent for path in names])
+    return {path: path.relative_to(root).as_posix() for path in names}
 
 
 def suffix(path: Path) -> str:
@@ -67,10 +79,14 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
     if skipped := sorted(set(below) - set(files)):
         left_out = listed((str(entry.relative_to(path)) for entry in skipped), 5)
         notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
+    _note_pooled_folders(origin, files, notes)
+    return files
+
+
+def _note_pooled_folders(origin: str, files: list[Path], notes: list[Note]) -> None:
     if 1 < len({file.parent for file in files}) < len(files):
         advice = f"If they are different set-ups, use {option('group_by', 'folder')}."
         notes.append(Note(origin, f"{POOLED_FOLDERS} {advice}"))
-    return files
 
 
 def _limited(origin: str, paths: Iterable[Path]) -> list[Path]:

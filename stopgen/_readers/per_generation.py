@@ -1,9 +1,11 @@
 """Runs from a log with one row a generation. Each is taken as it stood at its first success."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from stopgen._readers import names, values
-from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
+from stopgen._readers.batch import UNKNOWN_CAP, Batch, LoggedCost, outcomes
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.layout import Layout
 from stopgen._readers.options import Options, option
@@ -21,7 +23,7 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout, options: Options) 
     if not counts[starts].all():
         late = int(order[starts[counts[starts].argmin()]])
         raise table.error(late, f"the run's log starts after the {option('horizon')}")
-    hit = _hits(table, roles, layout) & counts
+    hit = _hits(table, roles, layout, options) & counts
     positions = np.arange(len(order))
     first_hit = np.minimum.reduceat(np.where(hit, positions, len(order)), starts)
     solved = first_hit < len(order)
@@ -37,14 +39,8 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout, options: Options) 
     _note_doubts(
         table, roles, order, ends[solved & skipped[ends] & (generation[ends] > 1)], matters
     )
+    _note_broken_runs(table, layout, generation, ends[solved])
     optional: dict[str, Column] = {} if roles.ids is None else {"id": roles.ids[order[starts]]}
-    for role, (name, column) in roles.costs.items():
-        if _is_running_total(table, name, column[order], layout, options):
-            optional[role] = column[order[ends]]
-        elif (skipped & matters).any():
-            table.note(None, f"{shown(name)} is left out: with generations missing, it has no sum.")
-        else:
-            optional[role] = np.add.reduceat(np.where(matters, column[order], 0), starts)
     if roles.fitness is not None:
         optional["best"] = _best(roles.fitness, layout, matters, ends)
     metrics = values.metrics(table, roles.used, options)
@@ -56,7 +52,16 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout, options: Options) 
         {name: column[order[ends]] for name, column in metrics.items()},
     )
     groups = None if roles.groups is None else roles.groups[order[starts]]
-    return Batch(table.origin, columns, reach, table.lines[order[ends]], table.unit, groups)
+    costs = [*_logged_costs(table, roles, layout, matters, ends, bool((skipped & matters).any()))]
+    return Batch(
+        table.origin,
+        columns,
+        reach,
+        table.lines[order[ends]],
+        table.unit,
+        groups,
+        logged_costs=costs,
+    )
 
 
 def _generations(table: Table, roles: Roles, layout: Layout, options: Options) -> Ints:
@@ -83,7 +88,7 @@ def _generations(table: Table, roles: Roles, layout: Layout, options: Options) -
     return written[layout.order].astype(np.int64) - (first or 0)
 
 
-def _hits(table: Table, roles: Roles, layout: Layout) -> Mask:
+def _hits(table: Table, roles: Roles, layout: Layout, options: Options) -> Mask:
     if roles.solved is None:
         raise table.error(
             None,
@@ -99,7 +104,36 @@ def _hits(table: Table, roles: Roles, layout: Layout) -> Mask:
             f"{shown(roles.solved_column or '')} is the same in every generation of a run, so it "
             f"does not say when the run was solved: give a {option('target')}",
         )
+    is_guess = roles.by_target and options.direction is None and table.fitness is None
+    if roles.fitness and is_guess and hit[layout.starts].all():
+        _check_direction(table, roles.fitness, layout)
     return hit
+
+
+def _check_direction(table: Table, fitness: Fitness, layout: Layout) -> None:
+    """A guessed direction is in doubt if every run starts as a success and then gets worse."""
+    first, last = fitness.values[layout.order[[layout.starts, layout.starts + layout.lengths - 1]]]
+    if (last > first if fitness.direction == "min" else last < first).mean() > 0.5:
+        raise table.error(
+            int(layout.order[0]),
+            f"every run would be solved from the start, and {shown(fitness.column)} then gets "
+            f"worse. Is a lower or a higher fitness better? Say {option('direction', 'min')} or "
+            f"{option('direction', 'max')}",
+        )
+
+
+def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at: Ints) -> None:
+    """Logs that lack their beginning or their end."""
+    starts = layout.starts[layout.lengths > 1]
+    late = starts[generation[starts] > np.maximum(generation[starts + 1] - generation[starts], 1)]
+    if len(late):
+        table.note(
+            int(layout.order[late[0]]),
+            "The run's log starts late. If it carries on a run from elsewhere, that run now counts "
+            "twice: join the two parts.",
+        )
+    if table.may_be_cut_off and len(table) - 1 in layout.order[solved_at]:
+        table.note(len(table) - 1, "This success is on a short last line, which may be cut off.")
 
 
 def _note_doubts(table: Table, roles: Roles, order: Ints, after_gap: Ints, matters: Mask) -> None:
@@ -118,29 +152,25 @@ def _note_doubts(table: Table, roles: Roles, order: Ints, after_gap: Ints, matte
             )
 
 
-def _is_running_total(
-    table: Table, name: str, column: Floats, layout: Layout, options: Options
-) -> bool:
-    """Whether a cost is the total so far, or that of each generation."""
-    steps = np.diff(column)[layout.continues]
-    if (steps < 0).any():
-        return False
-    if names.key(name).startswith(("total", "cumulative")):
-        return True
-    if options.cumulative is not None:
-        return options.cumulative
-    if names.key(name) == "nevals" or (table.is_log and names.key(name) == "evals"):
-        return len(steps) >= 5 and bool((steps > 0).all())
-    rising = int((steps > 0).sum())
-    is_total = rising > len(steps) / 2
-    if not is_total and len(np.unique(column)) > 1 and len(steps):
-        is_total = rising > 0
-        table.note(
-            None,
-            f"{shown(name)} is taken as {'the total so far' if is_total else 'per generation'}. "
-            f"If it is not, say {option('cumulative', not is_total)}.",
+def _logged_costs(
+    table: Table, roles: Roles, layout: Layout, matters: Mask, ends: Ints, has_gaps: bool
+) -> Iterator[LoggedCost]:
+    for role, (name, unsorted) in roles.costs.items():
+        column = unsorted[layout.order]
+        steps = np.diff(column)[layout.continues]
+        yield LoggedCost(
+            role,
+            name,
+            table.place(),
+            is_deaps=names.key(name) == "nevals" or (table.is_log and names.key(name) == "evals"),
+            at_the_end=column[ends],
+            summed=None
+            if has_gaps
+            else np.add.reduceat(np.where(matters, column, 0), layout.starts),
+            steps=len(steps),
+            rises=int((steps > 0).sum()),
+            falls=bool((steps < 0).any()),
         )
-    return is_total
 
 
 def _best(fitness: Fitness, layout: Layout, matters: Mask, ends: Ints) -> Floats:

@@ -84,7 +84,34 @@ def _ends(table: Table, roles: Roles, options: Options) -> tuple[Floats, Mask]:
         )
     if roles.by_target:
         _check_target(table, roles, solved)
+    if not names.is_export(table):
+        _check_generations(table, name, generation, solved, options)
     return generation, solved
+
+
+def _check_generations(
+    table: Table, name: str, generation: Floats, solved: Mask, options: Options
+) -> None:
+    """That the column is no budget, and that the failures' value is no stand-in for never."""
+    successes, failures = generation[solved], generation[~solved]
+    if (
+        options.generation_column is None
+        and len(successes) > 1
+        and (generation == generation[0]).all()
+    ):
+        problem = f"{shown(name)} is the same for every run, as a budget would be"
+        advice = f"name the column of the generation of success with {option('generation_column')}"
+        if len(failures):
+            raise table.error(None, f"{problem}: {advice}")
+        table.note(None, f"{problem}. If it is one, {advice}.")
+    for nines in 999, 9_999, 99_999, 999_999:
+        is_apart = len(successes) and len(failures) and successes.max() < nines / 5
+        if is_apart and (failures == nines).all():
+            table.note(
+                ~solved,
+                f"Every failure is taken to have run to generation {nines}. If that stands for "
+                f"never, say {option('failure_value', nines)} and give the {option('horizon')}.",
+            )
 
 
 def _implied_success(table: Table, roles: Roles, marked: Mask, options: Options) -> Mask:

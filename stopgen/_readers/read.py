@@ -68,5 +68,7 @@ def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]")
         raise TypeError(f"group_by must be the name of a column, got {group_by!r}")
     checked = Options.checked(options, group_by)
     reading = Reading(source, checked)
-    notes = [note for note in reading.notes if not note.text.startswith(POOLED_FOLDERS)]
+    notes = reading.notes
+    if {"file", "folder"}.intersection(map(str.strip, group_by.split(","))):
+        notes = [note for note in notes if not note.text.startswith(POOLED_FOLDERS)]
     return [assemble(name, part, notes, checked) for name, part in split(reading.batches).items()]

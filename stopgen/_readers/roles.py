@@ -47,7 +47,11 @@ def roles_of(table: Table, places: Mapping[str, str], options: Options) -> Roles
         )
     generation = values.numbers(table, name, "generation", options, whole=True)
     run_column = names.column_for(table, "run", options)
-    ids = None if run_column is None else values.identifiers(table, run_column)
+    ids = (
+        None
+        if run_column is None
+        else _filled_down(values.identifiers(table, run_column), generation)
+    )
     fitness = fitness_of(table, options)
     solved_column = _solved_column(table, options)
     solved = None if fitness is None else fitness.met
@@ -68,6 +72,16 @@ def joined_labels(parts: list[Column]) -> Column:
     if len(parts) == 1:
         return parts[0]
     return np.array([", ".join(row) for row in zip(*parts, strict=True)], dtype=object)
+
+
+def _filled_down(ids: Column, generation: Floats) -> Column:
+    """A log may name each run in its first row only, as merged cells do."""
+    if ids.dtype != object or (blank := values.is_missing(ids))[0] or not blank.any():
+        return ids
+    steps = np.diff(generation)[blank[1:]]
+    if (generation[~blank] == generation[0]).all() and (steps > 0).all() and generation[0] <= 1:
+        return ids[np.maximum.accumulate(np.where(blank, 0, np.arange(len(ids))))]
+    return ids
 
 
 def _solved_column(table: Table, options: Options) -> str | None:

@@ -170,6 +170,8 @@ def with_horizon(runs: Runs, horizon: int) -> Runs:
         if line := old.costs("evaluations").line():
             share = line.through(horizon) / line.through(np.maximum(old.generation, horizon))
             optional["evaluations"] = np.round(old.numbers("evaluations") * share)
+            if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
+                warnings += (f"The evaluations of runs cut at generation {horizon} are estimates.",)
         # Time is far from linear, as programs grow.
         optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
         best = optional.pop("best", None)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from stopgen._readers.formats import read_file, runs_from_table
 from stopgen._readers.frames import is_frame, read_frame
 from stopgen._readers.logbooks import is_logbook, read_logbook
 from stopgen._readers.options import Options
+from stopgen._readers.running_totals import settle_costs
 from stopgen._readers.runs import Runs
 from stopgen._readers.stored import batch_of, read_campaign, read_store
 from stopgen._readers.table import Note
@@ -45,9 +47,16 @@ class Reading:
         items = list(_items(source))
         if not items:
             raise InputError("there are no sources to read")
+        texts = (os.fspath(item) for item in items if isinstance(item, str | os.PathLike))
+        self._paths = {text: self._expanded(text) for text in texts}
+        files = {path.resolve() for found in self._paths.values() for path in found}
+        self._file_labels = paths.labels(files, paths.stem)
+        self._folder_labels = paths.labels((file.parent for file in files), attrgetter("name"))
         for number, item in enumerate(items, 1):
             self._read(item, f" {number}" if len(items) > 1 else "")
-        self._label_files()
+        for path, batch in self.files.items():
+            batch.label = self._file_labels[path]
+        settle_costs(self.batches, options)
 
     @property
     def name(self) -> str:
@@ -73,24 +82,27 @@ class Reading:
             self._add(runs_from_table(table, {}, options)).label = origin
             self._names.append(kind)
 
-    def _read_location(self, text: str) -> None:
+    def _expanded(self, text: str) -> list[Path]:
         if is_server(text):
-            self._add_runs(read_store(text, self._options.name))
-            return
+            return []
         if _CONNECTION.match(text) and not os.path.lexists(text):
             # The text is not repeated, as it may hold a password.
             raise InputError("a source is a path, or a URL that starts with postgresql://")
+        return paths.expand(text, self.notes)
+
+    def _read_location(self, text: str) -> None:
+        if is_server(text):
+            self._add_runs(read_store(text, self._options.name))
         kinds: dict[str, Path] = {}
-        for path in paths.expand(text, self.notes):
-            if path.resolve() in self.files:
+        for path in self._paths[text]:
+            if (real := path.resolve()) in self.files:
                 continue
             if is_store(str(path)):
-                self.files[path.resolve()] = self._add_runs(
-                    read_store(str(path), self._options.name)
-                )
+                self.files[real] = self._add_runs(read_store(str(path), self._options.name))
                 continue
-            kind, batch = read_file(path, self._options)
-            self.files[path.resolve()] = self._add(batch)
+            places = {"file": self._file_labels[real], "folder": self._folder_labels[real.parent]}
+            kind, batch = read_file(path, places, self._options)
+            self.files[real] = self._add(batch)
             self._names.append(_name(Path(text).expanduser(), path))
             _refuse_second(kinds, kind, path)
             if kind.startswith("ECJ"):
@@ -105,12 +117,6 @@ class Reading:
         limits.check("the input", self._runs, limits.MAX_ROWS, "runs")
         self.batches.append(batch)
         return batch
-
-    def _label_files(self) -> None:
-        stems = {paths.stem(path) for path in self.files}
-        root = os.path.commonpath(list(self.files)) if len(stems) < len(self.files) else None
-        for path, batch in self.files.items():
-            batch.label = path.relative_to(root).as_posix() if root else paths.stem(path)
 
 
 def _items(source: object) -> Iterator[object]:

@@ -33,6 +33,7 @@ class Table:
     unit: str = "line"
     separator: str = ""
     blank_line: int | None = None  # the first empty row that was left out
+    may_be_cut_off: bool = False
     notes: list[Note] = field(default_factory=list)
 
     # What the format itself settles.
@@ -81,7 +82,7 @@ def table_of(origin: str, names: Sequence[str], rows: Iterable[Row]) -> Table:
         for index, column in enumerate(columns):
             column.extend(flat[index :: len(names)])
     if not total:
-        raise InputError(f"{origin} holds no runs")
+        raise InputError(f"{origin} holds no runs: remove it, or leave it out with a glob")
     return Table(origin, dict(zip(distinct(names), columns, strict=True)), np.concatenate(numbers))
 
 

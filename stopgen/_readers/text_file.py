@@ -40,6 +40,7 @@ class TextFile:
     size: int
     line_count: int
     needs_cleaning: bool
+    may_be_cut_off: bool  # the last line has no end, and is shorter than the one before
 
     @classmethod
     def at(cls, path: Path) -> "TextFile":
@@ -50,7 +51,7 @@ class TextFile:
             encoding = _encoding(path, block)
             decoder = codecs.getincrementaldecoder(encoding)()
             size = feeds = returns = open_line = 0
-            needs_cleaning = False
+            needs_cleaning, text = False, ""
             while block:
                 try:
                     text = decoder.decode(block)
@@ -69,7 +70,9 @@ class TextFile:
                 limits.check(origin, max(feeds, returns), limits.MAX_ROWS, "lines")
                 limits.check(origin, size, limits.MAX_FILE, "bytes")
                 block = stream.read(_BLOCK)
-        return cls(path, encoding, size, max(feeds, returns), needs_cleaning)
+        before, last = ["", "", *text[-2000:].splitlines()][-2:]
+        may_be_cut_off = 0 < open_line == len(last) < len(before)
+        return cls(path, encoding, size, max(feeds, returns), needs_cleaning, may_be_cut_off)
 
     @property
     def origin(self) -> str:

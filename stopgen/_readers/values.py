@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from itertools import islice
 
 import numpy as np
 
@@ -72,7 +73,12 @@ def costs(table: Table, options: Options) -> dict[str, tuple[str, Floats]]:
     for role in ("evaluations", "seconds"):
         name = names.column_for(table, role, options)
         guessed = getattr(options, f"{role}_column") is None
-        if name is None or (guessed and not holds_numbers(table, name)):
+        if name is None:
+            continue
+        if guessed and (names.has_unknown_unit(name) or not holds_numbers(table, name)):
+            if any(map(spelling.label, islice(table.columns[name], 100))):
+                advice = f"If they are plain numbers of {role}, say {option(role + '_column')}."
+                table.note(None, f"The values of {shown(name)} are kept as a metric. {advice}")
             continue
         values = numbers(table, name, role, options, whole=role == "evaluations")
         if role == "evaluations":
@@ -82,7 +88,7 @@ def costs(table: Table, options: Options) -> dict[str, tuple[str, Floats]]:
                 wrong,
                 f"{table.cell(name, wrong)}, which is no duration: correct it{_or_other(role)}",
             )
-        elif guessed and names.key(name) == "time" and np.nanmin(values) > 1e9:
+        elif guessed and names.seconds_in_unit(name) == 1 and np.nanmin(values) > 1e9:
             continue  # the time of day, in seconds since 1970
         else:
             values = values * names.seconds_in_unit(name)

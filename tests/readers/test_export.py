@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stopgen import Campaign, Outcome, RunRecord, read_runs
+from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs
 from stopgen._errors import InputError
 from stopgen._readers.export import export
 from stopgen._readers.runs import Columns, Runs
@@ -77,3 +77,8 @@ def test_a_failed_export_leaves_the_old_file(write):
     with pytest.raises(ValueError, match="32,767 characters"):
         export(Runs("x", 5, Columns.of([record])), path, overwrite=True)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_what_the_reader_assumed_is_said_as_the_table_forgets_it(write, tmp_path):
+    with pytest.warns(StopgenWarning, match="--gave-up"):
+        export(write("run,solved,generation\n1,0,5\n2,0,50\n"), tmp_path / "out.csv")

@@ -219,3 +219,51 @@ def test_ioh_set_ups_are_never_pooled(tmp_path, ends):
     groups = read_groups(tmp_path, "function", target=8, population=10, horizon=5)
     assert [(g.name, ends(g)) for g in groups] == [("f1", [(False, 5)]), ("f2", [(True, 3)])]
     assert [run.best for run in groups[0]] == [2]
+
+
+@pytest.mark.parametrize(
+    "prefix", ["2024-01-02 10:11:12,123 INFO ", "0: ", " 4%|#| 1/22 [1.2it/s]", "saving..."]
+)
+def test_a_logbook_behind_other_output(write, ends, prefix):
+    lines = ["gen\tnevals\tmax", "0  \t30    \t3  ", "1  \t20    \t5  ", "2  \t25    \t8  "]
+    for marked in {0}, {3}, {0, 1, 2, 3}:
+        text = "".join(
+            f"{prefix * (number in marked)}{line}\n" for number, line in enumerate(lines)
+        )
+        assert ends(read_runs(write(text, "run.log"), **GOAL)) == [(True, 2)]
+
+
+def test_output_that_runs_into_a_generation_is_refused(write):
+    with pytest.raises(InputError, match="line 3: other output"):
+        read_runs(write("gen\tnevals\tmax\n0\t30\t3\nsaved-71\t20\t8\n"), **GOAL)
+
+
+def test_a_direction_that_makes_every_run_start_solved_and_get_worse_is_asked_for(write, ends):
+    path = write("run,gen,max\n1,0,9\n1,1,4\n1,2,0\n")
+    with pytest.raises(InputError, match="--direction min"):
+        read_runs(path, target=0)
+    assert ends(read_runs(path, target=0, direction="min", fitness_column="max")) == [(True, 2)]
+
+
+def test_one_long_log_settles_what_a_short_ones_times_mean(write):
+    short = write("gen,time,max\n0,1.0,1\n1,1.25,2\n2,1.5,8\n")
+    long = write("gen,time,max\n0,1.0,1\n1,1.5,2\n2,1.25,3\n3,1.0,8\n")
+    assert "--no-cumulative" in read_runs(short, **GOAL).warnings[0]
+    both = read_runs([short, long], **GOAL)
+    assert ([run.seconds for run in both], both.warnings) == ([3.75, 4.75], ())
+
+
+def test_runs_named_in_their_first_row_only(write):
+    runs = read_runs(write("run,gen,max\na,0,1\n,1,8\n,2,8\nb,0,1\n,1,2\n,2,3\n"), **GOAL)
+    assert [(r.id, r.solved, r.generation) for r in runs] == [("a", True, 1), ("b", False, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("gen\tavg\tmin\n7\t2\t1\n8\t1\t0\n", "line 2: The run's log starts late"),
+        ("gen,min\n0,0.5\n1,0.3\n2,0.", "line 4: This success is on a short last line"),
+    ],
+)
+def test_a_log_without_its_beginning_or_end_is_pointed_out(write, text, warning):
+    assert warning in read_runs(write(text), target=0).warnings[0]

@@ -212,3 +212,66 @@ def test_groups(write, ends):
     ]
     pooled = read_runs(path, rows="runs")
     assert any("'method' are pooled" in text for text in pooled.warnings)
+
+
+def test_a_column_of_budgets_is_not_taken_for_the_generation_of_success(write, ends):
+    path = write("seed,generations,success,converged_at\n1,50,1,5\n2,50,0,\n3,50,1,9\n")
+    with pytest.raises(InputError, match=r"line 1: .*as a budget would be.*--generation-column"):
+        read_runs(path)
+    runs = read_runs(path, generation_column="converged_at", horizon=50)
+    assert ends(runs) == [(True, 5), (False, 50), (True, 9)]
+
+
+def test_failures_at_9999_are_pointed_out(write):
+    path = write("solved,generation\n1,5\n0,9999\n")
+    assert "--failure-value 9999" in read_runs(path).warnings[0]
+    assert read_runs(path, failure_value=9999, horizon=50).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("title", "seconds"),
+    [
+        ("Time (mins)", 120),
+        ("Runtime [hrs]", 7200),
+        ("time (µs)", 2e-6),
+        ("time (wall, s)", 2),
+        ("time [ticks]", None),
+        ("time (10 ms)", None),
+    ],
+)
+def test_a_unit_of_time_is_known_or_else_not_guessed(write, title, seconds):
+    runs = read_runs(write(f"solved;generation;{title}\n1;5;2\n"))
+    assert ([run.seconds for run in runs], bool(runs.warnings)) == ([seconds], seconds is None)
+
+
+def test_scaled_evaluations_and_times_of_day_are_no_costs(write):
+    (run,) = read_runs(write("solved,generation,Evaluations (x1000),time (s)\n1,5,3,1700000000\n"))
+    assert (run.evaluations, run.seconds) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"run" "success" "gen"\n"1" 7 TRUE 5\n"2" 8 FALSE 50\n',
+        "run\tsuccess\tgen\n1\t7\tTRUE\t5\n2\t8\tFALSE\t50\n",
+    ],
+)
+def test_rs_row_names(write, text):
+    assert [(r.id, r.solved, r.generation) for r in read_runs(write(text))] == [
+        ("7", True, 5),
+        ("8", False, 50),
+    ]
+
+
+def test_files_and_folders_of_one_name_are_different_groups(tmp_path):
+    for folder in "ant/lex", "ant/tour", "mux/lex":
+        (tmp_path / folder).mkdir(parents=True)
+        for name in "ab":
+            (tmp_path / folder / f"{name}.csv").write_text("solved,generation\n1,5\n")
+    assert [(runs.name, len(runs)) for runs in read_groups(tmp_path, "folder")] == [
+        ("ant/lex", 2),
+        ("ant/tour", 2),
+        ("mux/lex", 2),
+    ]
+    assert len(read_groups(tmp_path / "*/*/a.csv", "file")) == 3
+    assert "--group-by folder" in read_runs(tmp_path / "ant/*/*.csv").warnings[0]
