@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from stopgen import _checks
 from stopgen._analysis.report import report
+from stopgen._errors import warn
 from stopgen._readers.read import Source, read_runs
+from stopgen._readers.runs import Runs
 from stopgen._views import drawing
 from stopgen._views.snapshot import runs_curves, runs_history
 
@@ -19,21 +21,25 @@ if TYPE_CHECKING:
 __all__ = ["effort", "epsilon", "histogram", "history", "save_html", "success"]
 
 
-def success(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """The observed P(g) with its band, against the lognormal's."""
-    drawing.draw_success(ax := _axes(ax), runs_curves(read_runs(source)))
+def success(source: Source, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    """The observed P(g) with its band, against the lognormal's.
+
+    To set several sources on one `ax`, give each a `label`. Each then has a colour of its own, a
+    dashed lognormal, and no mark for the cap.
+    """
+    drawing.draw_success(ax := _axes(ax), runs_curves(_read(source)), label)
     return ax
 
 
 def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
     """When runs first succeed, allowing for caps, with the fitted density."""
-    drawing.draw_histogram(ax := _axes(ax), runs_curves(read_runs(source)))
+    drawing.draw_histogram(ax := _axes(ax), runs_curves(_read(source)))
     return ax
 
 
 def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
     """The observed and modelled ε of a cap at each generation."""
-    drawing.draw_epsilon(ax := _axes(ax), runs_curves(read_runs(source)))
+    drawing.draw_epsilon(ax := _axes(ax), runs_curves(_read(source)))
     return ax
 
 
@@ -41,7 +47,7 @@ def effort(
     source: Source, ax: "Axes | None" = None, *, z: float = 0.99, per_step: int | None = None
 ) -> "Axes":
     """Koza's I at each generation, without the ceiling. `z` and `per_step` are as for `report`."""
-    curves = runs_curves(read_runs(source), _checks.probability("z", z), per_step)
+    curves = runs_curves(_read(source), _checks.probability("z", z), per_step)
     drawing.draw_effort(ax := _axes(ax), curves)
     return ax
 
@@ -51,7 +57,7 @@ def history(
 ) -> "Axes":
     """How "success_rate", "mu", "sigma" or "cap" moved as the runs came in."""
     quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
-    drawing.draw_history(ax := _axes(ax), runs_history(read_runs(source)), quantity)
+    drawing.draw_history(ax := _axes(ax), runs_history(_read(source)), quantity)
     return ax
 
 
@@ -61,6 +67,14 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
 
     runs = read_runs(source)
     save_page(path, runs, report(runs), source)
+
+
+def _read(source: Source) -> Runs:
+    """A plot has no place for what the reader had to assume."""
+    runs = read_runs(source)
+    for warning in () if runs is source else runs.warnings:
+        warn(warning)
+    return runs
 
 
 def _axes(ax: "Axes | None") -> "Axes":

@@ -44,9 +44,9 @@ def goodness_of(table: LifeTable, fit: Fit) -> Goodness:
 
 
 def goodness_tables(goodness: Goodness) -> Iterator[Table]:
-    if test := goodness.chi_square:
-        row = "lognormal", test.statistic, test.bins, test.degrees_of_freedom, test.p_value
-        yield Table("Pearson's test", ["", "χ²", "Bins", "df", "p"], [row])
     least = min(goodness.aic.values())
     rows = [(family, aic, round(aic - least, 1)) for family, aic in goodness.aic.items()]
     yield Table("Goodness of fit", ["", "AIC", "ΔAIC"], rows, goodness.verdict)
+    if test := goodness.chi_square:
+        row = "lognormal", test.statistic, test.bins, test.degrees_of_freedom, test.p_value
+        yield Table("Pearson's test", ["", "χ²", "Bins", "df", "p"], [row])

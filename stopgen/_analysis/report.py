@@ -113,7 +113,12 @@ class Report(Result):
             [
                 ["Success rate, P(H)", self.success_rate, *self.success_rate_interval],
                 *[at_reach] * (self.reach < self.horizon),
-                ["Standalone cap", self.cap, "", ""],
+                [
+                    "Standalone cap" + " (none: the horizon)" * (self.cap >= self.horizon),
+                    self.cap,
+                    "",
+                    "",
+                ],
                 *_fit_rows("censored fit", self.censored_fit),
                 *_fit_rows("moments fit", self.moments_fit),
             ],

@@ -3,6 +3,7 @@
 import time
 from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass, replace
+from statistics import median_high
 from typing import Any
 
 from stopgen._campaign.entries import Declaration, Entry, RunEntry
@@ -22,7 +23,7 @@ _MILESTONE_GROWTH = 1.15
 
 @dataclass(frozen=True, eq=False)
 class Milestone:
-    """The evidence after so many runs, and the cap of that time."""
+    """The evidence after so many runs, and the median cap since the milestone before."""
 
     runs: int
     counts: Counts
@@ -51,7 +52,7 @@ class Ledger:
         self._unlearned: OrderedDict[str, None] = OrderedDict()
         self._ended = 0
         self._in_flight: dict[str, int] = {}  # how many runs had ended when each was last heard
-        self._last_cap = 0
+        self._recent_caps: list[int] = []
 
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None
@@ -91,11 +92,11 @@ class Ledger:
             self._weigh_evidence(entry, 1)
             self.learned += 1
             if not entry.record.audit:
-                self._last_cap = _intended_cap(entry)
-            if not self.milestones or self.learned >= self.milestones[-1].runs * _MILESTONE_GROWTH:
-                self.milestones.append(
-                    Milestone(self.learned, self.evidence.copy(), self._last_cap)
-                )
+                self._recent_caps.append(_intended_cap(entry))
+            due = self.milestones[-1].runs * _MILESTONE_GROWTH if self.milestones else 0
+            if self._recent_caps and self.learned >= due:
+                cap, self._recent_caps = median_high(self._recent_caps), []
+                self.milestones.append(Milestone(self.learned, self.evidence.copy(), cap))
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""

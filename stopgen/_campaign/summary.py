@@ -138,6 +138,8 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
         ("Would save" if s.observe else "Saved", _saved(s)),
         ("Would forgo" if s.observe else "Forgone", _forgone(s)),
     ]
+    if s.criterion.goal == "restart" and s.successes:
+        rows.append(("Per success", _spent(s, s.successes)))
     if s.seconds_left is not None:
         rows.append(("Time left", f"about {duration(s.seconds_left)}"))
     return rows
@@ -166,9 +168,10 @@ def _asymptote(s: Summary) -> str:
     return text + (", extrapolated" if s.identified else ", extrapolated and not identified")
 
 
-def _spent(s: Summary) -> str:
-    evaluations = [] if s.evaluations is None else [plural(s.evaluations, "evaluation")]
-    return ", ".join([plural(s.generations, "generation"), *evaluations, duration(s.seconds)])
+def _spent(s: Summary, over: int = 1) -> str:
+    counts = {"generation": s.generations, "evaluation": s.evaluations}
+    parts = (plural(round(n / over), noun) for noun, n in counts.items() if n is not None)
+    return ", ".join([*parts, duration(s.seconds / over)])
 
 
 def _saved(s: Summary) -> str:

@@ -71,7 +71,7 @@ def keep_cap(rule: Rule, estimator: Estimator, spending: Spending) -> Decision:
         epsilon = max(epsilon, _distribution_free_epsilon(rule, estimator, cap))
     note = ", the minimum cap" if cap > max(model, guard) else ""
     if guarded and epsilon > rule.epsilon:
-        note += ", paid for by uncapped runs"
+        note += f"; uncapped runs keep the campaign within {rule.epsilon:g}"
     return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at generation {cap}{note}")
 
 
@@ -118,7 +118,7 @@ def _held_back(rule: Rule, estimator: Estimator, spending: Spending) -> Decision
     elif estimator._table.event_generations[-1] == rule.horizon:
         cause = "successes still arrive at the horizon"
     elif any(cap < rule.horizon for cap in spending.past):
-        cause = "the caps so far may have used up ε, and uncapped runs earn it back"
+        cause = "more uncapped runs must show that the caps given so far were within ε"
     else:
         cause = "too few runs have gone on to the horizon to rule out late successes"
     return _no_cap(rule, estimator, f"no cap for now: {cause}")

@@ -1,11 +1,13 @@
 """Each plot, drawn on a Matplotlib axes from a snapshot's figures."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from stopgen._statistics.types import Floats
+from stopgen._text import printable
 from stopgen._views.snapshot import Curves, Moment
 from stopgen._views.wording import BLUE, GREY, ORANGE
 
@@ -24,22 +26,25 @@ QUANTITIES: dict[Quantity, str] = {
 }
 
 
-def draw_success(ax: Axes, curves: Curves) -> None:
-    band = f"{100 * curves.criterion.confidence:g}% band"
+def draw_success(ax: Axes, curves: Curves, label: str | None = None) -> None:
+    """With a label, all of it takes the next colour of the axes, so that several can share them."""
+    shared = ax.get_xlim()[1] if label is not None and ax.lines else 0
+    generation, band = curves.generation, f"{100 * curves.criterion.confidence:g}% band"
+    if label is None:
+        colour: Any = BLUE
+        _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
+    else:
+        shown = printable(label).replace("$", r"\$")
+        colour = ax.step(generation, curves.observed, where="post", label=shown)[0].get_color()
+        ax.plot(generation, curves.modelled, color=colour, ls="--", lw=1)
+        curves, band = replace(curves, cap=curves.criterion.horizon), ""
     ax.fill_between(
-        curves.generation,
-        curves.low,
-        curves.high,
-        step="post",
-        color=BLUE,
-        alpha=0.16,
-        lw=0,
-        label=band,
+        generation, curves.low, curves.high, step="post", color=colour, alpha=0.16, lw=0, label=band
     )
-    _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
-    solved = curves.bin_share.any()
-    ax.set_ylim((0, min(1.02, ax.get_ylim()[1])) if solved else (-0.02, 1.02))
+    solved = label is not None or curves.bin_share.any()
+    ax.set_ylim((0, min(1.02, 1.05 * ax.dataLim.y1)) if solved else (-0.02, 1.02))
     _finish(ax, curves, "P(g): share solved by then")
+    ax.set_xlim(0, max(shared, ax.get_xlim()[1]))
 
 
 def draw_histogram(ax: Axes, curves: Curves) -> None:
@@ -98,12 +103,12 @@ def draw_effort(ax: Axes, curves: Curves) -> None:
 
 def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:
     moments = [moment for moment in history if getattr(moment, quantity) is not None]
-    if not moments:
+    if not moments or moments[-1] is not history[-1]:
         return _say(ax, "Not known yet")
     runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
     marker = "o" if len(runs) == 1 else ""
     if quantity == "cap":
-        ax.step(runs, values, where="post", color=BLUE, marker=marker)
+        ax.step(runs, values, where="pre", color=BLUE, marker=marker)
         ax.set_ylim(0, 1.08 * max(values.max(), 1))
     else:
         low, high = np.array([getattr(m, f"{quantity}_interval") for m in moments]).T
@@ -145,7 +150,9 @@ def _finish(ax: Axes, curves: Curves, y_label: str) -> None:
     horizon = curves.criterion.horizon
     if curves.cap < horizon:
         ax.axvline(curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.cap}")
-    ax.set_xlim(0, horizon)
+    # Where caps kept the runs far from the horizon, the rest would be extrapolation alone.
+    seen = curves.generation[~np.isnan(curves.observed)].max(initial=0)
+    ax.set_xlim(0, min(horizon, 2.5 * max(seen, curves.cap)) or horizon)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
     ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
     _tidy(ax, "Generation", y_label)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from stopgen._campaign.record import Outcome
 from stopgen._campaign.summary import Summary, summary_aim, summary_rows
-from stopgen._text import printable
+from stopgen._text import estimate, printable
 from stopgen._views.snapshot import Curves
 from stopgen._views.watcher import Sighting, Watcher
 from stopgen._views.wording import COLOURS, in_flight_line, one_line
@@ -37,8 +37,9 @@ def watch(watcher: Watcher, name: str | None, interval: float, once: bool) -> No
 
 def render(sightings: list[Sighting]) -> RenderableType:
     if len(sightings) > 1:
-        lines = (Text(_plain(sighting)) for sighting in sightings)
-        return Group(*lines, Text("Choose one with --name to see it in full.", style="dim"))
+        return Group(
+            *_overview(sightings), Text("Choose one with --name to see it in full.", style="dim")
+        )
     (sighting,) = sightings
     notice = [Text(printable(sighting.notice), style="yellow")] if sighting.notice else []
     if sighting.snapshot is None or (summary := sighting.snapshot.summary) is None:
@@ -50,6 +51,26 @@ def render(sightings: list[Sighting]) -> RenderableType:
         grid.add_row(label, value)
     title = Text.assemble((printable(summary.name), "bold"), (f"  {summary_aim(summary)}", "dim"))
     return Group(title, *notice, grid)
+
+
+def _overview(sightings: list[Sighting]) -> Iterator[RenderableType]:
+    table = Table(box=None, header_style="cyan", pad_edge=False)
+    table.add_column("Campaign", max_width=22, no_wrap=True)
+    for title in "Runs", "Running", "Success rate", "Cap", "Warnings":
+        table.add_column(title, justify="right", no_wrap=True)
+    for sighting in sightings:
+        if sighting.snapshot and (s := sighting.snapshot.summary):
+            table.add_row(
+                Text(printable(s.name)),
+                f"{s.runs:,}",
+                f"{len(s.in_flight):,}",
+                Text(estimate(s.success_rate, s.success_rate_interval)),
+                f"{s.live_cap.cap:,}" if s.live_cap.cap < s.criterion.horizon else "none",
+                str(len(s.warnings) or ""),
+            )
+    yield table
+    for notice in dict.fromkeys(sighting.notice for sighting in sightings if sighting.notice):
+        yield Text(printable(notice), style="yellow")
 
 
 def _rows(summary: Summary, curves: Curves) -> Iterator[tuple[str, Text]]:

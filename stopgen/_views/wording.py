@@ -28,6 +28,7 @@ _IN_ONE_LINE = (
     "Forgone",
     "Would save",
     "Would forgo",
+    "Per success",
     "Time left",
 )
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 import stopgen
 from simulation import DATA, NEVER, campaign_of, play
 from stopgen import plots
+from stopgen._cli.main import main
 
 ANT = stopgen.read_runs(DATA / "ecj-ant.csv")
 PLOTS = [plots.success, plots.histogram, plots.epsilon, plots.effort, plots.history]
@@ -51,3 +52,40 @@ def test_thin_data_gives_a_plot_or_says_why_not(plot, times):
 def test_nothing_is_drawn_past_where_the_runs_went():
     observed = line(drawn(plots.success, campaign_of([3, 8, 15, NEVER], 20)), "Observed")
     assert observed[20] == 0.75 and np.isnan(observed[21])
+
+
+def test_the_effort_plot_follows_z_and_the_cost_of_a_step(tmp_path):
+    options = {"z": 0.5, "per_step": 2}
+    runs = stopgen.read_runs(ANT, population=500)
+    best = stopgen.report(runs, **options).effort.observed
+    assert line(drawn(plots.effort, runs, **options), "Least") == {
+        best.generation: pytest.approx(best.effort)
+    }
+    page = tmp_path / "report.html"
+    main(
+        [
+            "report",
+            str(DATA / "ecj-ant.csv"),
+            "--population=500",
+            "--per-step=2",
+            "--z=0.5",
+            f"--html={page}",
+        ]
+    )
+    assert best.generation != 20
+    for text in f"Least, at {best.generation}<", "I: evaluations for z = 0.5":
+        assert text in page.read_text(encoding="utf-8")
+
+
+def test_labelled_sources_share_one_axes():
+    ax = plots.success(DATA / "ecj-mux6.csv", drawn(plots.success, label="ant"), label="$mux")
+    ax.figure.savefig(io.BytesIO(), format="svg")
+    assert [text.get_text() for text in ax.get_legend().texts] == ["ant", r"\$mux"]
+    assert len({each.get_color() for each in ax.lines}) == 2
+    assert ax.get_ylim()[1] > 0.99 and ax.get_xlim() == (0, 200)
+
+
+def test_a_plot_passes_on_what_the_reader_assumed(tmp_path):
+    (tmp_path / "runs.csv").write_text("solved,generation\n1,3\n0,5\n0,50\n")
+    with pytest.warns(stopgen.StopgenWarning, match="--gave-up"):
+        drawn(plots.success, tmp_path / "runs.csv")

@@ -135,3 +135,20 @@ def test_the_command_updates_until_ctrl_c(tmp_path, terminal):
             os.close(reading)
             os.close(writing)
     assert (b"\x1b[" in seen) == terminal
+
+
+def test_several_campaigns_take_a_line_each(tmp_path):
+    for name in "a", NASTY:
+        workloads.many_runs(Campaign(tmp_path, horizon=200, name=name), range(3))
+    watcher = Watcher(tmp_path)
+    header, *rows, advice = screen(watcher.look("a"), watcher.look(NASTY)).splitlines()
+    assert [row.split()[1] for row in rows] == ["3", "3"]
+    assert "Success rate" in header and "--name" in advice and "\x1b" not in rows[1]
+
+
+def test_a_restart_campaign_shows_what_a_success_has_cost(tmp_path):
+    campaign = Campaign(tmp_path, horizon=200, goal="restart")
+    workloads.many_runs(campaign, range(100))
+    records = campaign.records()
+    cost = sum(r.generation + 1 for r in records) / sum(r.solved for r in records)
+    assert f"Per success     {cost:.0f} generations" in screen(Watcher(tmp_path).look())

@@ -44,7 +44,7 @@ def charts(snapshot: Snapshot) -> tuple[list[Chart], list[Chart]]:
         large = {"Success by generation": drawing.draw_success}
     small = [
         Chart(
-            title,
+            f"{'Live' if snapshot.summary else 'Standalone'} cap" if quantity == "cap" else title,
             _svg(
                 partial(drawing.draw_history, history=snapshot.history, quantity=quantity),
                 small=True,

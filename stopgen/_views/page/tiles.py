@@ -1,6 +1,6 @@
 """The figures at the top of the page."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from stopgen._analysis.report import Report
 from stopgen._campaign.summary import Summary, summary_rows
@@ -36,17 +36,17 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
             words[forgone],
         ),
     ]
-    estimates = _estimates(
+    if "Per success" in words:  # what restarts minimise, where a standalone cap is of no use
+        capping[1] = Tile(
+            "Generations a success", f"{s.generations / s.successes:,.0f}", words["Per success"]
+        )
+    return capping, _estimates(
         s,
         s.criterion.confidence,
         s.mu_interval,
         s.sigma_interval,
         s.asymptotic_success_rate_interval,
     )
-
-    if s.success_rate is None:
-        estimates[0] = replace(estimates[0], detail=words["Success rate"])
-    return capping, estimates
 
 
 def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
@@ -79,8 +79,16 @@ def _estimates(
         return Tile(label, f"{value:{style}}", f"{100 * confidence:g}% interval: {limits}")
 
     doubt = "not identified" if of.identified is False else "extrapolated"
+    rate = tile("Success rate by the horizon", of.success_rate, of.success_rate_interval, ".3f")
+    if of.success_rate is None and of.reach:
+        rate = tile(
+            f"Solved by generation {of.reach}",
+            of.success_rate_at_reach,
+            of.success_rate_at_reach_interval,
+            ".3f",
+        )
     return [
-        tile("Success rate by the horizon", of.success_rate, of.success_rate_interval, ".3f"),
+        rate,
         tile("μ", of.mu, mu, ".2f"),
         tile("σ", of.sigma, sigma, ".2f"),
         tile(f"Asymptotic SR, {doubt}", of.asymptotic_success_rate, asymptote, ".3f"),
