@@ -9,9 +9,10 @@ from typing import Any, SupportsFloat
 import numpy as np
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign, RunId, open_slot
+from stopgen._campaign.campaign import Campaign, RunId
 from stopgen._campaign.record import RunRecord
 from stopgen._campaign.run import Run
+from stopgen._campaign.slot import open_slot, slot_of
 from stopgen._errors import warn
 
 Numbers = SupportsFloat | Sequence[SupportsFloat] | np.ndarray[Any, Any]
@@ -139,7 +140,7 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
 
 def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
     """The run that `start_run(run_id)` would resume."""
-    if run_id is None and (slot := campaign._slot()):
+    if run_id is None and (slot := slot_of(campaign)):
         run_id = slot.run_id
     return None if run_id is None else campaign.record(run_id)
 
@@ -155,7 +156,7 @@ def check_resumable(campaign: Campaign, subject: str, run_id: RunId | None) -> N
 
 def is_second_start(campaign: Campaign) -> bool:
     """Whether run_campaign's function has started a run before, for this seed."""
-    return (slot := campaign._slot()) is not None and slot.run is not None
+    return (slot := slot_of(campaign)) is not None and slot.run is not None
 
 
 def starts_afresh(run: Run, first_generation: int) -> bool:

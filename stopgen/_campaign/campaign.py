@@ -5,8 +5,7 @@ import secrets
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from stopgen import _checks
@@ -17,6 +16,7 @@ from stopgen._campaign.pilot import new_pilot_entries
 from stopgen._campaign.record import RunRecord
 from stopgen._campaign.run import Run
 from stopgen._campaign.settings import Settings
+from stopgen._campaign.slot import slot_of
 from stopgen._campaign.starter import Starter, checked_id
 from stopgen._campaign.summarise import summarise
 from stopgen._campaign.summary import Summary
@@ -33,19 +33,6 @@ RunId = str | int
 
 _RunHook = TypeVar("_RunHook", bound=Callable[[RunRecord], object])
 _CapHook = TypeVar("_CapHook", bound=Callable[[int, str], object])
-
-
-@dataclass
-class Slot:
-    """How run_campaign names the run that the user's function starts, and gets hold of it."""
-
-    campaign: "Campaign"
-    run_id: str
-    run: Run | None = None
-    refused_id: str | None = None  # a finished run that the function tried to start
-
-
-open_slot: ContextVar[Slot | None] = ContextVar("stopgen slot", default=None)
 
 
 class Campaign:
@@ -151,7 +138,7 @@ class Campaign:
         """
         budget = None if budget is None else _checks.generation("budget", budget)
         name = None if run_id is None else checked_id(run_id)
-        if (slot := self._slot()) and name is None:
+        if (slot := slot_of(self)) and name is None:
             name = slot.run_id
         with self._journal.locked():
             self._sync()
@@ -308,10 +295,6 @@ class Campaign:
     def _last_known_cap(self) -> int | None:
         frozen: int | None = self._journal.ledger.declared("frozen_cap")
         return self._journal.hooks.cap if frozen is None else frozen
-
-    def _slot(self) -> Slot | None:
-        slot = open_slot.get()
-        return slot if slot and self._is_same(slot.campaign) else None
 
     def _plan(self, runs: int) -> None:
         self._settings = replace(self._settings, planned_runs=runs)

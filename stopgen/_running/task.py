@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from stopgen._campaign.campaign import Campaign, Slot, open_slot
+from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.entries import RunEntry
 from stopgen._campaign.record import FINAL, Outcome
+from stopgen._campaign.slot import Slot, open_slot
 from stopgen._errors import RunFinishedError, StopgenError
 
 RunFunction = Callable[[Campaign, int], Any]
