@@ -58,8 +58,13 @@ def evaluation_cost(runs: Runs, per_step: int | None = None) -> Cost | None:
 
 
 def cost_warning(runs: Runs, cost: Cost | None) -> Iterator[str]:
-    """If the sizes given are not what the runs recorded."""
+    """If the recorded evaluations make no sense, or are not what the sizes given imply."""
     sums = runs._columns.costs("evaluations")
+    if sums.is_flat():
+        yield (
+            "The recorded evaluations do not grow with the generation. If runs went on after their "
+            "success, they overstate what it cost: leave that column out, and give --population."
+        )
     if runs._population is None or cost is None or not sums.runs:
         return
     given, recorded = float(cost.through(sums.t / sums.runs - 1)), sums.c / sums.runs

@@ -203,7 +203,7 @@ def plan(
     if fit is not None:
         longer = fit.suggested_horizon if estimator.success_rate is not None else None
         warnings += horizon_warning(estimator, fit)
-    elif not estimator.probability(int(0.8 * runs.horizon)):
+    elif not estimator.successes or estimator.probability(int(0.8 * runs.horizon)) == 0:
         longer = 2 * criterion.horizon
         warnings.append(
             f"No run succeeded{' until near the horizon' * bool(estimator.successes)}, so the "
@@ -285,7 +285,7 @@ def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float)
 
 def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
     """Of P(cap), with Bonferroni's allowance for having picked the cap that looked best."""
-    tail = (1 - confidence) / len(table.event_generations)
+    tail = (1 - confidence) / max(len(table.event_generations), 2)
     return float(table.band(cap, 1 - 2 * tail)[0])
 
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from stopgen._statistics.types import Floats, Ints
+
+_LEVEL = 0.001  # at which generation 0 must be shown to cost more or less than the others
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,13 @@ class CostSums:
     inverse_t: float = 0.0
     c: float = 0.0
     c_over_t: float = 0.0
+    c_squared_over_t: float = 0.0
 
     @classmethod
     def of(cls, generations: Ints, costs: Floats) -> "CostSums":
         known = (generations >= 0) & (costs > 0)
         t, c = generations[known] + 1.0, costs[known]
-        return cls(len(t), *(float(terms.sum()) for terms in (t, 1 / t, c, c / t)))
+        return cls(len(t), *(float(terms.sum()) for terms in (t, 1 / t, c, c / t, c * c / t)))
 
     def add(self, generation: int, cost: float | None, weight: int) -> None:
         if cost:
@@ -46,21 +50,36 @@ class CostSums:
             self.inverse_t += weight / t
             self.c += weight * cost
             self.c_over_t += weight * cost / t
+            self.c_squared_over_t += weight * cost * cost / t
 
     def mean(self) -> Cost | None:
         """The same for every generation."""
         return Cost(self.c / self.t, self.c / self.t) if self.runs else None
 
     def line(self) -> Cost | None:
-        """Least squares for c = a + b t, weighted by 1 / t as c is a sum of t terms.
+        """The fitted line, or the `mean` unless the runs clearly show that line to be better.
 
-        In a steady-state run, generation 0 costs hundreds of times what a step does. Where the runs
-        show no such line, with both costs above 0, this is the `mean`.
+        In a steady-state run, generation 0 costs hundreds of times what a step does.
         """
+        if (fitted := self._least_squares()) is None or self.is_flat():
+            return self.mean()
+        a, b = fitted
+        explained = a * self.c_over_t + b * self.c
+        gain, residual = explained - self.c**2 / self.t, self.c_squared_over_t - explained
+        needed = special.fdtri(1, self.runs - 2, 1 - _LEVEL) * residual / (self.runs - 2)
+        if a + b <= 0 or gain <= max(needed, 1e-12 * explained):
+            return self.mean()
+        return Cost(float(f"{a + b:.8g}"), float(f"{b:.8g}"))  # exact for exact counts
+
+    def is_flat(self) -> bool:
+        """Whether longer runs cost no more than shorter ones."""
+        fitted = self._least_squares()
+        return fitted is not None and fitted[1] * self.t < 1e-6 * self.c
+
+    def _least_squares(self) -> tuple[float, float] | None:
+        """a and b of c = a + b t, weighted by 1 / t as c is a sum of t terms."""
         spread = self.t * self.inverse_t - self.runs**2
-        if spread > 1e-9 * self.runs**2 > 0:
-            step = (self.c * self.inverse_t - self.c_over_t * self.runs) / spread
-            first = (self.c - step * self.t) / self.runs + step
-            if first > 0 and step > 0:
-                return Cost(float(f"{first:.8g}"), float(f"{step:.8g}"))  # exact for exact counts
-        return self.mean()
+        if self.runs < 3 or spread <= 1e-9 * self.runs**2:
+            return None
+        b = (self.c * self.inverse_t - self.c_over_t * self.runs) / spread
+        return (self.c - b * self.t) / self.runs, b

@@ -78,21 +78,25 @@ def _successes_by_probability(table: LifeTable, fit: Fit) -> tuple[Floats, Float
 
 
 def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
-    """About 2 m^0.4 bins (Moore's rule) that expect equal counts, joined until each is full.
+    """About 2 m^0.4 bins (Moore's rule) that expect equal counts, and hold from 7 to twice that.
 
-    Edges taken from the successes themselves would reject a true lognormal too often.
+    Edges taken from the successes alone reject a true lognormal too often. Edges from the model
+    alone would, where it is far off, leave all the successes in too few bins for a test.
     """
-    m, last = table.successes, table.last_generation
-    bins = max(min(round(2 * m**0.4), m // _SMALLEST_BIN), 1)
-    modelled, expected_so_far = _successes_by_probability(table, fit)
-    levels = np.interp(np.arange(1, bins) / bins * expected_so_far[-1], expected_so_far, modelled)
-    edges = [fit._first_generation(level / fit.asymptotic_success_rate, last) for level in levels]
-    ends, taken = [], 0.0
-    for edge, so_far in zip(edges, _successes_by(table, np.array(edges)), strict=True):
-        if min(so_far - taken, m - so_far) >= _SMALLEST_BIN:
-            ends.append(edge)
-            taken = so_far
-    return np.array([*ends, last], dtype=np.int64)
+    m, last, so_far = table.successes, table.last_generation, np.cumsum(table.events)
+    size = max(m**0.6 / 2, _SMALLEST_BIN)
+    modelled, expected = _successes_by_probability(table, fit)
+    ends: list[int] = []
+    taken = level = 0.0
+    while True:
+        level = np.interp(np.interp(level, modelled, expected) + size, expected, modelled)
+        rows = so_far.searchsorted(np.minimum([taken + _SMALLEST_BIN, taken + 2 * size], m))
+        end = fit._first_generation(level / fit.asymptotic_success_rate, last)
+        end = int(np.clip(end, *table.generations[rows]))
+        taken, level = float(_successes_by(table, np.array(end))), fit.probability(end)
+        if m - taken < _SMALLEST_BIN:
+            return np.array([*ends, last], dtype=np.int64)
+        ends.append(end)
 
 
 def _successes_by(table: LifeTable, generations: Ints) -> Floats:

@@ -37,6 +37,7 @@ def test_the_runs_advised_give_the_success_rate_its_precision(solved):
 def test_successes_crowded_at_the_horizon_ask_for_a_longer_one():
     plan = stopgen.plan(campaign_of([49, 50, NEVER] * 10, 50, 50))
     assert (plan.longer_horizon, plan.sample_size.successes_for_mu) == (100, 10)
+    assert stopgen.plan(campaign_of([2, 3, 2, *[NEVER] * 10], 20)).longer_horizon is None
 
 
 def test_the_cautious_figures_hold_though_the_cap_was_picked_from_the_pilot():

@@ -64,7 +64,22 @@ def test_the_cost_is_the_weighted_least_squares_line_or_else_the_mean():
     for line in sums.line(), CostSums.of(generations, costs).line():
         assert (line.step, line.first) == pytest.approx(expected)
     assert CostSums.of(np.array([4, 4]), np.array([40.0, 60.0])).line() == Cost(10, 10)
-    assert CostSums.of(np.array([9, 19]), np.array([10.0, 290.0])).line() == Cost(10, 10)
+    noisy = CostSums.of(np.array([9, 19, 29]), np.array([150.0, 150.0, 300.0]))
+    assert noisy.line() == Cost(10, 10)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_evaluations_of_runs_that_went_on_after_success_are_pointed_out(seed):
+    generation = np.minimum(lognormal_times(np.random.default_rng(seed), 100), 50)
+    table = {
+        "run": range(100),
+        "generation": generation,
+        "solved": generation < 50,
+        "evaluations": 25_500,
+    }
+    report = stopgen.report(pandas.DataFrame(table))
+    assert report.effort.cost.first == report.effort.cost.step
+    assert any("do not grow with the generation" in text for text in report.warnings)
 
 
 def test_a_population_that_the_records_contradict_is_pointed_out():

@@ -44,6 +44,14 @@ def test_chi_square_keeps_its_level_in_a_small_campaign():
     assert 0.03 <= np.mean(p_values < 0.05) <= 0.07
 
 
+@pytest.mark.parametrize("seed", range(55, 60))
+def test_chi_square_rejects_two_spikes(seed):
+    rng = np.random.default_rng(seed)
+    times = np.r_[rng.normal(10, 1, 75), rng.normal(60, 3, 75), np.full(150, NEVER)].astype(int)
+    estimator = estimator_for(times, 100)
+    assert chi_square(estimator._table, estimator.fit()).p_value < 1e-6
+
+
 def test_chi_square_rejects_a_heavy_tail():
     estimator = estimator_for(recorded_times("ecj-mux6"), 200)
     assert chi_square(estimator._table, estimator.fit()).p_value < 1e-6
