@@ -16,7 +16,7 @@ _STATISTICS = frozenset({"nevals", "evals", "avg", "mean", "std", "min", "max"})
 _CELL = re.compile(r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|\S+")
 # What logging, srun or a progress bar leaves at the start of a line.
 _BEFORE_HEADER = re.compile(r"^[^\t]{0,200}[\d:.\]][^\t]{0,200}?(?<![A-Za-z_])(?=gen *\t)")
-_BEFORE_ROW = re.compile(r"(.*\D)(\d+)")
+_BEFORE_ROW = re.compile(r"(.*\D)(\d{1,20})")
 _VALUE = re.compile(r"[-+\d\[(]|nan|inf")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
@@ -54,9 +54,10 @@ def is_printed_logbook(head: list[str], options: Options) -> bool:
 
 
 def read_printed_logbook(file: TextFile) -> Table:
-    head = [*map(_without_prefix, file.head())]
+    written = file.head()
+    head = [*map(_without_prefix, written)]
     index = next(index for index, line in enumerate(head) if _is_header(line))
-    text = _Text(file, head[index])
+    text = _Text(file, head[index], is_stamped=head[index] != written[index])
     titles = distinct(_titles(head[: index + 1], text.spans))
     rows = text.rows(titles.index("gen") if "gen" in titles else text.words.index("gen"))
     if text.has_vectors(head[index + 1 :]):
@@ -87,7 +88,8 @@ def _is_header(line: str) -> bool:
 class _Text:
     """The rows of a printed logbook, among whatever else the program printed."""
 
-    def __init__(self, file: TextFile, header: str) -> None:
+    def __init__(self, file: TextFile, header: str, is_stamped: bool) -> None:
+        self._is_stamped = is_stamped
         self._file, self._has_tabs = file, "\t" in header.strip()
         self.words = self._split(header)
         wide, self.spans, end = header.expandtabs(), [], 0
@@ -140,9 +142,20 @@ class _Text:
         match = _BEFORE_ROW.fullmatch(cells[0])
         if match is None or not all(map(_VALUE.match, cells[1:])):
             return cells[0]
-        if match[1].endswith(" ") or int(match[2]) in (0, last + 1):
-            return match[2]
-        raise self._error(line, "other output runs into the row's generation: remove that output")
+        prefix, digits = match.groups()
+        is_apart, is_words = prefix.endswith(" "), prefix.replace(" ", "").isalpha()
+        if is_apart and self._is_stamped and not is_words:
+            return digits
+        if int(digits) == last + 1 and not (is_apart and is_words):  # "Run 7" is something else
+            return digits
+        if not is_apart and not is_words:
+            if digits == "0":
+                return digits
+            if digits.endswith(str(last + 1)):
+                raise self._error(
+                    line, "other output runs into the row's generation: remove that output"
+                )
+        return cells[0]
 
     def _could_be_row(self, line: str, cells: list[str]) -> bool:
         if self._has_tabs and "\t" in line:

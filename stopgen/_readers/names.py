@@ -22,14 +22,28 @@ _SECONDS_IN = {
         1: "s sec secs second seconds",
         60: "min mins minute minutes",
         3600: "h hr hrs hour hours",
-        86400: "d day days",
+        86400: "day days",
     }.items()
     for word in words.split()
 }
 _PLAIN_REMARKS = frozenset(
-    {"cpu", "wall", "clock", "real", "user", "total", "cumulative", "elapsed", "in", "count"}
-    | {"per", "gen", "generation", "run", "fitness"}
+    {
+        "cpu",
+        "wall",
+        "clock",
+        "real",
+        "user",
+        "total",
+        "cumulative",
+        "elapsed",
+        "in",
+        "per",
+        "gen",
+        "generation",
+        "run",
+    }
 )
+_SCALES = frozenset({"k", "m", "thousand", "thousands", "million", "millions", "log"})
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
 _TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
 
@@ -159,13 +173,19 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 
 def seconds_in_unit(name: str) -> float:
     joined = re.fullmatch(_TIME + _TIME_UNIT, key(name))
-    return _SECONDS_IN.get(joined[1] if joined else "".join(_words(name)[-1:]), 1)
+    words = [joined[1]] if joined else [*_remark(name), *_words(name)[-1:]]
+    return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), 1)
 
 
-def has_unknown_unit(name: str) -> bool:
+def has_unknown_unit(name: str, role: str) -> bool:
     """Whether a remark in brackets may scale the column, as "(x1000)" and "[ticks]" do."""
-    words = _words("".join(_REMARK.findall(name)))
-    return any(word not in _PLAIN_REMARKS and word not in _SECONDS_IN for word in words)
+    if role == "seconds":
+        return not set(_remark(name)) <= _PLAIN_REMARKS | _SECONDS_IN.keys()
+    return any(word.isdigit() or word in _SCALES for word in _remark(name))
+
+
+def _remark(name: str) -> list[str]:
+    return _words("".join(_REMARK.findall(name)))
 
 
 def _words(name: str) -> list[str]:

@@ -97,6 +97,7 @@ def _check_generations(
     if (
         options.generation_column is None
         and len(successes) > 1
+        and generation[0] > 0
         and (generation == generation[0]).all()
     ):
         problem = f"{shown(name)} is the same for every run, as a budget would be"

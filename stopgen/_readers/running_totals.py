@@ -1,6 +1,6 @@
 """Whether a log's evaluations and seconds are totals so far, or those of each generation.
 
-A short run can rise all the way by chance, so each column is judged over all sources together.
+A short run can rise all the way by chance, so its log is read as the longer ones are.
 """
 
 from collections import defaultdict
@@ -16,29 +16,49 @@ _STEPS_TO_BE_SURE = 5
 
 
 def settle_costs(batches: Sequence[Batch], options: Options) -> None:
-    """Give each batch the reading of its logged costs that all batches support."""
+    """Give each batch one reading of each cost that it logged."""
     alike = defaultdict(list)
     for batch in batches:
         for cost in batch.logged_costs:
             alike[cost.role, names.key(cost.name), cost.is_deaps].append((batch, cost))
     for members in alike.values():
-        is_total, is_sure = _is_total([cost for _, cost in members], options)
-        for batch, cost in members:
-            _apply(batch, cost, is_total, is_sure)
+        verdicts = [_is_total(cost, options) for _, cost in members]
+        usual = _verdict_for_short_logs([cost for _, cost in members], verdicts)
+        for (batch, cost), verdict in zip(members, verdicts, strict=True):
+            _apply(
+                batch, cost, *(usual if verdict is None else (verdict, _is_clear(cost, options)))
+            )
 
 
-def _is_total(costs: Sequence[LoggedCost], options: Options) -> tuple[bool, bool]:
-    """The verdict, and whether it is beyond doubt."""
-    if any(cost.falls for cost in costs):
-        return False, True
-    if names.key(costs[0].name).startswith(("total", "cumulative")):
-        return True, True
+def _is_total(cost: LoggedCost, options: Options) -> bool | None:
+    """None if the log is too short to tell."""
+    if cost.falls:
+        return False
+    if names.key(cost.name).startswith(("total", "cumulative")):
+        return True
     if options.cumulative is not None:
-        return options.cumulative, True
-    steps, rises = sum(cost.steps for cost in costs), sum(cost.rises for cost in costs)
-    if costs[0].is_deaps:
-        return rises == steps >= _STEPS_TO_BE_SURE, not 1 < rises == steps < _STEPS_TO_BE_SURE
-    return rises > 0, rises == 0 or (rises > steps / 2 and steps >= _STEPS_TO_BE_SURE)
+        return options.cumulative
+    if cost.steps and (cost.rises == 0 or (cost.is_deaps and cost.rises < cost.steps)):
+        return False
+    return True if cost.steps >= _STEPS_TO_BE_SURE else None
+
+
+def _is_clear(cost: LoggedCost, options: Options) -> bool:
+    """A total that seldom moves may be a cost of each generation that grows."""
+    is_told = options.cumulative is not None or cost.is_deaps
+    return is_told or cost.falls or not 0 < cost.rises <= cost.steps / 2
+
+
+def _verdict_for_short_logs(
+    costs: Sequence[LoggedCost], verdicts: Sequence[bool | None]
+) -> tuple[bool, bool]:
+    """Whether they hold totals, and whether that is beyond doubt."""
+    if known := [verdict for verdict in verdicts if verdict is not None]:
+        return known.count(True) > known.count(False), len(set(known)) == 1
+    steps = sum(cost.steps for cost in costs)
+    if steps >= _STEPS_TO_BE_SURE:
+        return True, True
+    return not costs[0].is_deaps, steps <= costs[0].is_deaps
 
 
 def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:
@@ -48,7 +68,13 @@ def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> Non
         batch.notes.append(Note(cost.place, text))
         return
     batch.columns = replace(batch.columns, optional={**batch.columns.optional, cost.role: column})
-    if not is_sure:
+    if cost.falls and cost.rises >= 0.9 * cost.steps:
+        text = (
+            f"{name} falls in places, so it is taken as per generation. If it is a total whose "
+            "counter was reset, correct it."
+        )
+        batch.notes.append(Note(cost.place, text))
+    elif not is_sure:
         text = (
             f"{name} is taken as {'the total so far' if is_total else 'per generation'}. "
             f"If it is not, say {option('cumulative', not is_total)}."

@@ -75,7 +75,7 @@ def costs(table: Table, options: Options) -> dict[str, tuple[str, Floats]]:
         guessed = getattr(options, f"{role}_column") is None
         if name is None:
             continue
-        if guessed and (names.has_unknown_unit(name) or not holds_numbers(table, name)):
+        if guessed and (names.has_unknown_unit(name, role) or not holds_numbers(table, name)):
             if any(map(spelling.label, islice(table.columns[name], 100))):
                 advice = f"If they are plain numbers of {role}, say {option(role + '_column')}."
                 table.note(None, f"The values of {shown(name)} are kept as a metric. {advice}")

@@ -267,3 +267,22 @@ def test_runs_named_in_their_first_row_only(write):
 )
 def test_a_log_without_its_beginning_or_end_is_pointed_out(write, text, warning):
     assert warning in read_runs(write(text), target=0).warnings[0]
+
+
+def test_long_logs_are_each_read_by_their_own_evidence(write):
+    def log(count):
+        return write("gen,max,evaluations\n" + "".join(f"{g},0,{count(g)}\n" for g in range(21)))
+
+    logs = log(lambda g: 100 * (g + 1)), log(lambda g: 100), log(lambda g: 100 * (g % 15 + 1))
+    runs = read_runs(logs, **GOAL)
+    assert [run.evaluations for run in runs][:2] == [2100, 2100]
+    assert [str(logs[2]) in text and "was reset" in text for text in runs.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    "summary", ["Run 0\t400\t30", "Run 2\t400\t30", "seed: 40\t1.52\t31", "run0\t4\t30"]
+)
+def test_a_line_of_results_between_logbooks_is_no_row(write, ends, summary):
+    logbook = "gen\tnevals\tmax\n0\t30\t3\n1\t20\t{}\n"
+    text = f"{logbook.format(8)}{summary}\n{logbook.format(7)}{summary}\n"
+    assert ends(read_runs(write(text, "runs.log"), **GOAL)) == [(True, 1), (False, 1)]

@@ -235,6 +235,7 @@ def test_failures_at_9999_are_pointed_out(write):
         ("Runtime [hrs]", 7200),
         ("time (µs)", 2e-6),
         ("time (wall, s)", 2),
+        ("time (ms CPU)", 0.002),
         ("time [ticks]", None),
         ("time (10 ms)", None),
     ],
@@ -247,6 +248,8 @@ def test_a_unit_of_time_is_known_or_else_not_guessed(write, title, seconds):
 def test_scaled_evaluations_and_times_of_day_are_no_costs(write):
     (run,) = read_runs(write("solved,generation,Evaluations (x1000),time (s)\n1,5,3,1700000000\n"))
     assert (run.evaluations, run.seconds) == (None, None)
+    (run,) = read_runs(write("solved,generation,evaluations (FEs),timed\n1,5,3,1\n"))
+    assert (run.evaluations, run.seconds) == (3, None)
 
 
 @pytest.mark.parametrize(
