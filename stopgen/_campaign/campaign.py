@@ -148,7 +148,7 @@ class Campaign:
                 if slot:
                     slot.refused_id = name
                 raise
-            if not entry.revision:  # a checkpoint that resumes a run may hold old settings
+            if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
                 self._announce()
             self._journal.append([entry])
         run = Run(self._journal, entry, self.horizon, self._settings.lost_after)
@@ -288,9 +288,13 @@ class Campaign:
 
     def _announce(self) -> None:
         """Make these settings the stored ones. Opening a campaign only to look must not."""
-        if self._announced is not self._settings:
-            self._announced = self._settings
-            self._journal.declare("settings", self._settings.to_dict())
+        ledger, settings = self._journal.ledger, self._settings
+        is_news = self._announced is not settings or not settings.has_rule_of(
+            ledger.declared("settings")
+        )
+        if is_news and ledger.totals.furthest <= self.horizon:
+            self._announced = settings
+            self._journal.declare("settings", settings.to_dict())
 
     def _last_known_cap(self) -> int | None:
         frozen: int | None = self._journal.ledger.declared("frozen_cap")

@@ -50,6 +50,9 @@ class Journal:
                 if self.link is not None:
                     self.link.store.rewind()
                 raise
+            if self.link is not None and self.link.outage:  # the store may come back empty
+                for declaration in self.ledger.declarations():
+                    self.link.send(declaration)
             alerts = self._take_alerts()
         for alert in alerts:
             warn(alert)

@@ -60,6 +60,9 @@ class Ledger:
     def declared_at(self, key: str) -> float:
         return self._declarations[key].time if key in self._declarations else 0.0
 
+    def declarations(self) -> list[Declaration]:
+        return list(self._declarations.values())
+
     def set_up(self) -> SetUp:
         return {key: self.declared(key) for key in SET_UP_KEYS if key in self._declarations}
 

@@ -21,6 +21,14 @@ class Settings:
         parts = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
         return "/".join(map(str, parts + ["observe"] * self.observe))
 
+    def has_rule_of(self, stored: Any) -> bool:
+        """Whether these and the stored settings agree on all that decides a cap."""
+        return (
+            isinstance(stored, dict)
+            and stored.get("criterion") == vars(self.criterion)
+            and stored.get("observe") == self.observe
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -192,3 +192,16 @@ def test_the_horizon_may_come_down_to_the_runs_budget(store):
     campaign.start_run(budget=19).report(19)
     assert "lower the horizon to 19" in campaign.summary().warnings[0]
     assert Campaign(store, horizon=19).summary().success_rate == 0
+
+
+def test_the_stored_horizon_is_never_below_where_runs_went(store):
+    short, long = Campaign(store, horizon=20), Campaign(store, horizon=100)
+    for campaign, time_, stored in (long, 5, 100), (short, 5, 20), (long, 60, 100), (short, 5, 100):
+        play_run(campaign, time_)
+        assert read_runs(store).horizon == stored
+
+
+def test_resuming_runs_stores_the_new_settings_too(store):
+    Campaign(store, horizon=100).start_run("a", budget=10).report(10)
+    play_run(Campaign(store, horizon=30), 25, "a")
+    assert read_runs(store).horizon == 30

@@ -18,7 +18,14 @@ import pytest
 import workloads
 from programs import Postgres
 from simulation import play_run
-from stopgen import Campaign, StopgenError, StopgenWarning, StoreError, read_runs
+from stopgen import (
+    Campaign,
+    SetupMismatchError,
+    StopgenError,
+    StopgenWarning,
+    StoreError,
+    read_runs,
+)
 from stopgen._stores import open_store
 
 
@@ -244,13 +251,15 @@ def test_a_writers_file_may_be_swapped_for_a_copy(tmp_path):
 
 @pytest.mark.parametrize(("name", "delete"), [("a.db", os.remove), ("a", shutil.rmtree)])
 def test_a_store_deleted_in_use_is_reported_and_later_runs_are_kept(tmp_path, name, delete):
-    campaign = Campaign(tmp_path / name, horizon=200)
+    campaign = Campaign(tmp_path / name, horizon=200, config={"population": 50})
     workloads.many_runs(campaign, [0])
     delete(tmp_path / name)
     with pytest.warns(StopgenWarning, match="cannot use"):
         workloads.many_runs(campaign, [1])
     campaign.close()
-    assert finished(tmp_path / name) == {"1"}
+    assert [run.id for run in read_runs(tmp_path / name)] == ["1"]
+    with pytest.raises(SetupMismatchError):
+        Campaign(tmp_path / name, horizon=200, config={"population": 500})
 
 
 def test_a_worker_that_starts_while_the_store_is_down_has_the_last_known_cap(tmp_path):
