@@ -42,7 +42,7 @@ class FolderStore(Store):
             b"%08x %b\n" % (zlib.crc32(body), body) for body in map(str.encode, entries)
         )
         with self._open():
-            if self._file is not None and _was_replaced(self._file):  # as tools that sync do
+            if durable and self._file and _was_replaced(self._file):  # as tools that sync do
                 self._file.close()
                 self._file, self._file_owner = None, -1
             if self._file is None:
