@@ -29,7 +29,8 @@ from stopgen._statistics.effort import observed_effort, runs_needed
 from stopgen._statistics.estimator import Estimator, fit_or_none
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.precision import FEWEST_FOR_SPREAD, runs_for_proportion
+from stopgen._statistics.precision import FEWEST_FOR_SPREAD
+from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.families import LOGNORMAL
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import LOCATION, LOG_SCALE, RATE, Likelihood, spread_is_unknown
+from stopgen._statistics.proportion import clopper_pearson
 from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
 
 FitMethod = Literal["censored", "moments"]
@@ -150,9 +151,6 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
     intervals = (
         Interval(mu - margin, mu + margin),
         Interval(*map(float, log_sigmas)),
-        Interval(
-            float(special.betaincinv(m, n - m + 1, tail)),
-            float(special.betaincinv(m + 1, n - m, 1 - tail)) if m < n else 1.0,
-        ),
+        clopper_pearson(m, n - m, confidence),
     )
     return Fit("moments", mu, sigma, m / n, confidence, table, intervals.__getitem__)
