@@ -109,11 +109,11 @@ class AttachedLoop(Adapter):
         earlier = _adapting.earlier_record(self._campaign, run_id)
         if earlier is None or not earlier.generation or earlier.outcome in FINAL:
             return
-        if (
-            _adapting.is_second_start(self._campaign)
-            if population is None
-            else all(hasattr(one, "fitness") and one.fitness.valid for one in population)
-        ):
+        if population is None:  # eaGenerateUpdate
+            carries_on = _adapting.is_second_start(self._campaign)
+        else:
+            carries_on = all(hasattr(one, "fitness") and one.fitness.valid for one in population)
+        if carries_on:
             raise ValueError(
                 f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems "
                 "to carry it on: give the generation that it goes on from as offset=, or offset=0 "

@@ -56,7 +56,8 @@ def slip_warnings(estimator: Estimator) -> Iterator[str]:
             "Nearly every run was solved in its initial population. Check the target, whether "
             "higher or lower fitness is better, and that each run starts from a new population."
         )
-    counts = estimator._counts
+    if not (counts := estimator._counts).gave_up:
+        return
     last = counts.endings(None).last_generation
     at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)
     if at_last >= max(3, counts.gave_up.total() / 2) and last < (estimator.horizon or 0):

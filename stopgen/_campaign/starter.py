@@ -60,9 +60,8 @@ class Starter:
         if frozen := frozen_decision(ledger):
             return frozen, False
         if self.cap_until_read is not None and not was_read:
-            return Decision(
-                self.cap_until_read, None, "the last known cap: the store is down"
-            ), False
+            reason = "the last known cap: the store is down"
+            return Decision(self.cap_until_read, None, reason), False
         try:
             account = ledger.accounts[self._settings.account]
             return self._policy.assign(ledger.evidence, ledger.learned, account)

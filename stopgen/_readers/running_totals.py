@@ -25,9 +25,8 @@ def settle_costs(batches: Sequence[Batch], options: Options) -> None:
         verdicts = [_is_total(cost, options) for _, cost in members]
         usual = _verdict_for_short_logs([cost for _, cost in members], verdicts)
         for (batch, cost), verdict in zip(members, verdicts, strict=True):
-            _apply(
-                batch, cost, *(usual if verdict is None else (verdict, _is_clear(cost, options)))
-            )
+            is_total, is_sure = usual if verdict is None else (verdict, _is_clear(cost, options))
+            _apply(batch, cost, is_total, is_sure)
 
 
 def _is_total(cost: LoggedCost, options: Options) -> bool | None:
@@ -58,7 +57,9 @@ def _verdict_for_short_logs(
     steps = sum(cost.steps for cost in costs)
     if steps >= _STEPS_TO_BE_SURE:
         return True, True
-    return not costs[0].is_deaps, steps <= costs[0].is_deaps
+    if costs[0].is_deaps:  # one rise is usual where there are more offspring than parents
+        return False, steps <= 1
+    return True, steps == 0
 
 
 def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:

@@ -28,9 +28,8 @@ def progress_bar(
         progress.MofNCompleteColumn(),
         progress.TextColumn("{task.description}", markup=False),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(
-            stderr=True, markup=False, emoji=False, highlight=False
-        ),  # it prints for runs
+        # What runs print goes through this console, and must stay as it is.
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
         disable=not shown,
         auto_refresh=False,  # a drawing thread must not be alive at a fork
         redirect_stdout=serial and _is_terminal(),

@@ -38,7 +38,7 @@ def report_page(snapshot: Snapshot, report: Report) -> str:
     return _fill(
         snapshot,
         title=report.name,
-        tables=[table_html(table) for table in report._tables()],
+        tables=[(table_html(table), len(table.header)) for table in report._tables()],
         warnings=list(dict.fromkeys([*own, *report.warnings])),
         **(
             {}
