@@ -1,0 +1,53 @@
+"""Reads the fixtures, and compares what was pinned with what is there now."""
+
+import json
+import math
+import pickle
+import secrets
+from pathlib import Path
+
+FIXTURES = Path(__file__).parent / "fixtures" / "0.1.0"
+
+
+def pinned(name):
+    return json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def unpickled(name, folder=None):
+    """Load a pickle as a new process would, with its campaign's store in `folder`.
+
+    The files leave two strings open: the store's absolute path, and the token by which a process
+    knows a campaign that it has loaded before.
+    """
+    token = secrets.token_hex(6)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key):
+            return token if key == "token" else str(folder / key)
+
+    with (FIXTURES / f"{name}.pickle").open("rb") as file:
+        return Unpickler(file).load()
+
+
+def changes(old, new, tolerance=1e-4, path=""):
+    """What `new` has lost or changed. It may add keys to a dict, and lines to a text of several.
+
+    The default tolerance leaves room for another version of SciPy's optimisers.
+    """
+    if isinstance(old, dict) and isinstance(new, dict):
+        found = [f"{path}/{key} is gone" for key in old if key not in new]
+        shared = [key for key in old if key in new]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        found, shared = [], range(len(old))
+    elif isinstance(old, str) and isinstance(new, str) and "\n" in old:
+        kept = [line.split() for line in new.splitlines()]
+        return [f"{path} lost {line!r}" for line in old.splitlines() if line.split() not in kept]
+    else:
+        return [] if _same(old, new, tolerance) else [f"{path} was {old!r} and is {new!r}"]
+    return found + [c for k in shared for c in changes(old[k], new[k], tolerance, f"{path}/{k}")]
+
+
+def _same(old, new, tolerance):
+    if isinstance(old, float) and isinstance(new, int | float):
+        return math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
+    return old == new

@@ -1,0 +1,17 @@
+"""A seeded campaign repeats exactly, from release to release."""
+
+import pytest
+
+from released import seeded
+from released.pins import changes, pinned
+
+
+@pytest.mark.parametrize("name", pinned("caps"))
+def test_caps_and_audit_runs(name):
+    assert seeded.caps(name) == pinned("caps")[name]
+
+
+@pytest.mark.parametrize("name", pinned("replays"))
+def test_replay(name):
+    figures = seeded.replayed(seeded.full_length_runs(), name)
+    assert changes(pinned("replays")[name], figures, tolerance=0) == []
