@@ -18,8 +18,8 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import workloads
 
 VIEWS = {
-    "terminal": lambda sighting: Console(file=io.StringIO()).print(render([sighting])),
-    "page": lambda sighting: live_page("runs", sighting),
+    "terminal": lambda view: Console(file=io.StringIO()).print(render([view])),
+    "page": lambda view: live_page("runs", view),
 }
 
 

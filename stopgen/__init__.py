@@ -1,13 +1,12 @@
 """Learned generation caps for campaigns of evolutionary runs."""
 
+from stopgen import _old_pickles  # noqa: F401  # importing it does the work
 from stopgen._analysis.compare import Comparison, compare
 from stopgen._analysis.plan import Plan, plan
 from stopgen._analysis.replay import Replay, replay
 from stopgen._analysis.report import Report, report
 from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.record import Outcome, RunRecord
 from stopgen._campaign.run import Run
-from stopgen._campaign.summary import Summary
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
 from stopgen._errors import (
@@ -21,11 +20,13 @@ from stopgen._errors import (
 )
 from stopgen._readers.export import export
 from stopgen._readers.read import read_groups, read_runs
-from stopgen._readers.runs import Runs
 from stopgen._running.runner import run_campaign
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.run_set import Runs
 from stopgen._statistics.estimator import Estimator
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Interval
+from stopgen._summary.summary import Summary
 
 __all__ = [
     "Campaign",

@@ -9,11 +9,11 @@ from typing import Any, SupportsFloat
 import numpy as np
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign, RunId
-from stopgen._campaign.record import RunRecord
+from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
+from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.run import Run
-from stopgen._campaign.slot import open_slot, slot_of
 from stopgen._errors import warn
+from stopgen._runs.record import RunRecord
 
 Numbers = SupportsFloat | Sequence[SupportsFloat] | np.ndarray[Any, Any]
 Predicate = Callable[[Any], object]
@@ -133,15 +133,15 @@ def checked_campaign(campaign: object) -> Campaign:
 
 def checked_offset(offset: object, run_id: RunId | None) -> int:
     result = _checks.generation("offset", offset)
-    if result and run_id is None and open_slot.get() is None:
+    if result and run_id is None and current_seed() is None:
         raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")
     return result
 
 
 def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
     """The run that `start_run(run_id)` would resume."""
-    if run_id is None and (slot := slot_of(campaign)):
-        run_id = slot.run_id
+    if run_id is None and (seed := current_seed(coordinator_of(campaign).identity)):
+        run_id = seed.run_id
     return None if run_id is None else campaign.record(run_id)
 
 
@@ -156,20 +156,22 @@ def check_resumable(campaign: Campaign, subject: str, run_id: RunId | None) -> N
 
 def is_second_start(campaign: Campaign) -> bool:
     """Whether run_campaign's function has started a run before, for this seed."""
-    return (slot := slot_of(campaign)) is not None and slot.run is not None
+    return (
+        seed := current_seed(coordinator_of(campaign).identity)
+    ) is not None and seed.tracker is not None
 
 
 def starts_afresh(run: Run, first_generation: int) -> bool:
-    return run._starts_afresh(first_generation)
+    return run._tracker.starts_afresh(first_generation)
 
 
 def add_seconds(run: Run, seconds: float) -> None:
     """Count work that had to be done before the run could start."""
-    run._began -= seconds
+    run._tracker.add_seconds(seconds)
 
 
 def is_same_campaign(one: Campaign, other: Campaign) -> bool:
-    return one._is_same(other)
+    return coordinator_of(one).identity == coordinator_of(other).identity
 
 
 def start_run(

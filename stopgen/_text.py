@@ -20,6 +20,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
 def estimate(value: float | None, interval: tuple[float, float] | None, decimals: int = 3) -> str:
     if value is None:
         return UNKNOWN

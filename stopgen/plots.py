@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from stopgen import _checks
 from stopgen._analysis.report import report
 from stopgen._errors import warn
-from stopgen._readers.read import Source, read_runs
-from stopgen._readers.runs import Runs
+from stopgen._readers.read import Source, read_run_set
+from stopgen._runs.run_set import Runs, RunSet
 from stopgen._views import drawing
-from stopgen._views.snapshot import runs_curves, runs_history
+from stopgen._views.figures import runs_history, runs_series
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,19 +27,19 @@ def success(source: Source, ax: "Axes | None" = None, *, label: str | None = Non
     To set several sources on one `ax`, give each a `label`. Each then has a colour of its own, a
     dashed lognormal, and no mark for the cap.
     """
-    drawing.draw_success(ax := _axes(ax), runs_curves(_read(source)), label)
+    drawing.draw_success(ax := _axes(ax), runs_series(_read(source)), label)
     return ax
 
 
 def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
     """When runs first succeed, allowing for caps, with the fitted density."""
-    drawing.draw_histogram(ax := _axes(ax), runs_curves(_read(source)))
+    drawing.draw_histogram(ax := _axes(ax), runs_series(_read(source)))
     return ax
 
 
 def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
     """The observed and modelled ε of a cap at each generation."""
-    drawing.draw_epsilon(ax := _axes(ax), runs_curves(_read(source)))
+    drawing.draw_epsilon(ax := _axes(ax), runs_series(_read(source)))
     return ax
 
 
@@ -47,7 +47,7 @@ def effort(
     source: Source, ax: "Axes | None" = None, *, z: float = 0.99, per_step: int | None = None
 ) -> "Axes":
     """Koza's I at each generation, without the ceiling. `z` and `per_step` are as for `report`."""
-    curves = runs_curves(_read(source), _checks.probability("z", z), per_step)
+    curves = runs_series(_read(source), _checks.probability("z", z), per_step)
     drawing.draw_effort(ax := _axes(ax), curves)
     return ax
 
@@ -65,14 +65,14 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
     """Write the figures, the plots and the tables of `report` as one self-contained page."""
     from stopgen._views.page.saving import save_page  # the plots work without Jinja2
 
-    runs = read_runs(source)
-    save_page(path, runs, report(runs), source)
+    runs = read_run_set(source)
+    save_page(path, runs, report(runs.for_users()), source)
 
 
-def _read(source: Source) -> Runs:
+def _read(source: Source) -> RunSet:
     """A plot has no place for what the reader had to assume."""
-    runs = read_runs(source)
-    for warning in () if runs is source else runs.warnings:
+    runs = read_run_set(source)
+    for warning in () if isinstance(source, Runs) else runs.warnings:
         warn(warning)
     return runs
 

@@ -11,11 +11,14 @@ LAYERS = [
     {"_errors", "_checks", "_text"},
     {"_statistics"},
     {"_criteria", "_stores"},
+    {"_runs"},
+    {"_persistence"},
+    {"_summary"},
     {"_campaign"},
     {"_adapting", "_running", "_readers"},
     {"_analysis"},
     {"_views"},
-    {"plots", "_cli"},
+    {"plots", "_cli", "_old_pickles"},
     {"__init__", "__main__"},
 ]
 

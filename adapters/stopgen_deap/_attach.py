@@ -14,7 +14,7 @@ from deap import algorithms, gp, tools
 from stopgen import Campaign, _adapting, _checks
 from stopgen._adapting import Adapter, Latest, Numbers, Predicate, Target
 from stopgen._campaign.campaign import RunId
-from stopgen._campaign.record import FINAL
+from stopgen._runs.record import FINAL
 from stopgen_deap._monitor import Monitor
 
 Loop = Callable[..., Any]

@@ -10,7 +10,7 @@ from typing import Any
 from stopgen import Campaign, Run, _adapting
 from stopgen._adapting import Latest
 from stopgen._campaign.campaign import RunId
-from stopgen._campaign.record import FINAL
+from stopgen._runs.record import FINAL
 from stopgen_pymoo._judge import Judge
 from stopgen_pymoo._limits import is_out_of_budget, last_n_gen
 

@@ -5,67 +5,67 @@ from dataclasses import replace
 from typing import Any
 
 from stopgen import _checks
-from stopgen._campaign.health import crash_warning, slip_warnings, with_failures
 from stopgen._campaign.pilot import is_pilot_id
-from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.decision import plural
-from stopgen._readers.runs import Runs
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
-from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.life_table import LifeTable
+from stopgen._summary.health import crash_warning, slip_warnings, with_failures
+from stopgen._text import plural
 
 _COST_TOLERANCE = 0.1
 
 
-def criterion_for(runs: Runs, **options: Any) -> StoppingCriterion:
+def criterion_for(runs: RunSet, **options: Any) -> StoppingCriterion:
     """The options given, and for the others the campaign's own or the defaults."""
-    horizon, own = max(runs.horizon, 1), runs._criterion
+    horizon, own = max(runs.horizon, 1), runs.criterion
     given = {name: value for name, value in options.items() if value is not None}
     if own is None:
         return StoppingCriterion(horizon=horizon, **given)
     return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
 
 
-def evidence_of(runs: Runs) -> Estimator:
+def evidence_of(runs: RunSet) -> Estimates:
     """The runs that started before the oldest one in flight, which is all a cap may rest on."""
-    if (ended := runs._columns.rows_before_any_in_flight()) == len(runs):
-        return runs.estimator
-    return estimator_of(runs._columns.take(slice(ended)).counts(), runs.horizon)
+    if (ended := runs.columns.rows_before_any_in_flight()) == len(runs):
+        return runs.estimates
+    return Estimates(runs.columns.take(slice(ended)).counts(), runs.horizon)
 
 
-def reach_of(runs: Runs) -> int:
+def reach_of(runs: RunSet) -> int:
     """The horizon, or the furthest that enough runs went if caps kept them from it."""
-    return runs.estimator._table.reach_within(runs.horizon)
+    return runs.estimates.table.reach_within(runs.horizon)
 
 
-def table_within_reach(runs: Runs) -> LifeTable:
+def table_within_reach(runs: RunSet) -> LifeTable:
     """Without the thin tail, where one lucky run would look like certain success."""
-    return runs._counts.successes(reach_of(runs))
+    return runs.counts.successes(reach_of(runs))
 
 
-def evaluation_cost(runs: Runs, per_step: int | None = None) -> Cost | None:
+def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     """From the sizes given, else from the evaluations recorded; None if there is neither."""
-    if (first := runs._population) is None:
+    if (first := runs.population) is None:
         if per_step is not None:
             raise ValueError(
                 "per_step (--per-step) needs the initial population (--population) too"
             )
-        return runs._columns.costs("evaluations").line()
+        return runs.columns.costs("evaluations").line()
     return Cost(
         first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
     )
 
 
-def cost_warning(runs: Runs, cost: Cost | None) -> Iterator[str]:
+def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
     """If the recorded evaluations make no sense, or are not what the sizes given imply."""
-    sums = runs._columns.costs("evaluations")
+    sums = runs.columns.costs("evaluations")
     if sums.is_flat():
         yield (
             "The recorded evaluations do not grow with the generation. If runs went on after their "
             "success, they overstate what it cost: leave that column out, and give --population."
         )
-    if runs._population is None or cost is None or not sums.runs:
+    if runs.population is None or cost is None or not sums.runs:
         return
     given, recorded = float(cost.through(sums.t / sums.runs - 1)), sums.c / sums.runs
     if abs(given - recorded) > _COST_TOLERANCE * recorded:
@@ -81,26 +81,30 @@ def missing_values_warning(name: str, missing: int, finished: int) -> Iterator[s
         yield f"{name} leaves out {missing:,} of {plural(finished, 'finished run')}, which lack it."
 
 
-def success_rate_if_crashes_fail(runs: Runs, epsilon: float) -> float | None:
+def success_rate_if_crashes_fail(runs: RunSet, epsilon: float) -> float | None:
     crashes = _crashes(runs, epsilon)
     return None if crashes is None else with_failures(*crashes)
 
 
-def _crashes(runs: Runs, epsilon: float) -> tuple[Estimator, int] | None:
+def _crashes(runs: RunSet, epsilon: float) -> tuple[Estimates, int] | None:
     """The other runs and the number crashed or lost, if those exceed ε of all runs."""
-    broken = runs._columns.ended_as(Outcome.CRASHED, Outcome.LOST)
+    broken = runs.columns.ended_as(Outcome.CRASHED, Outcome.LOST)
     if broken.sum() <= epsilon * len(runs):
         return None
-    return estimator_of(runs._columns.take(~broken).counts(), runs.horizon), int(broken.sum())
+    return Estimates(runs.columns.take(~broken).counts(), runs.horizon), int(broken.sum())
 
 
 def headline(name: str, runs: int, successes: int, horizon: int) -> str:
-    return f"{name}: {plural(runs, 'run')}, {successes:,} solved, horizon {horizon}"
+    return f"{name}: {runs_in_words(runs, successes, horizon)}"
 
 
-def data_warnings(runs: Runs, epsilon: float) -> list[str]:
+def runs_in_words(runs: int, successes: int, horizon: int) -> str:
+    return f"{plural(runs, 'run')}, {successes:,} solved, horizon {horizon}"
+
+
+def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
-    columns, warnings = runs._columns, [*runs.warnings, *slip_warnings(runs.estimator)]
+    columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):
         warnings.append(
             f"Still in flight, and censored where they stand: {plural(running, 'run')}."
@@ -110,7 +114,7 @@ def data_warnings(runs: Runs, epsilon: float) -> list[str]:
             f"Too few runs went past generation {reach} to show what happens up to the horizon of "
             f"{runs.horizon}, so the figures leave that out. See also --horizon {reach}."
         )
-    if runs._criterion and (pilots := sum(map(is_pilot_id, columns.optional.get("id", ())))):
+    if runs.criterion and (pilots := sum(map(is_pilot_id, columns.optional.get("id", ())))):
         warnings.append(f"These include {plural(pilots, 'pilot run')}.")
     if crashes := _crashes(runs, epsilon):
         warnings.append(crash_warning(*crashes, len(runs)))

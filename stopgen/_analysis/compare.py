@@ -18,16 +18,16 @@ from stopgen._analysis.common import (
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.report import metric_values
 from stopgen._analysis.tables import Cell, Result, Table, level
-from stopgen._campaign.record import Outcome
-from stopgen._criteria.decision import plural
-from stopgen._readers.read import ReadOptions, Source, read_runs
-from stopgen._readers.runs import Runs
+from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import effort_interval, observed_effort
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
+from stopgen._text import plural
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -173,10 +173,10 @@ def compare(
         )
     if len(sources) < (2 if baseline is None else 1):
         raise ValueError("compare needs two campaigns, or one and a baseline")
-    campaigns = _named_apart([read_runs(source, **options) for source in sources])
+    campaigns = _named_apart([read_run_set(source, **options) for source in sources])
     cap = _common_cap(campaigns, cap)
     costs = [evaluation_cost(runs, per_step) for runs in campaigns]
-    tables = [runs._counts.successes(cap) for runs in campaigns]
+    tables = [runs.counts.successes(cap) for runs in campaigns]
     samples = [None if metric is None else _sample(runs, metric) for runs in campaigns]
 
     sides = []
@@ -238,7 +238,7 @@ def _difference(a: Floats, b: Floats) -> Interval:
     return Interval(centre - below, centre + above)
 
 
-def _named_apart(campaigns: list[Runs]) -> list[Runs]:
+def _named_apart(campaigns: list[RunSet]) -> list[RunSet]:
     names = [runs.name for runs in campaigns]
     return [
         replace(runs, name=f"{runs.name} ({number})") if names.count(runs.name) > 1 else runs
@@ -246,12 +246,12 @@ def _named_apart(campaigns: list[Runs]) -> list[Runs]:
     ]
 
 
-def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
+def _common_cap(campaigns: list[RunSet], cap: int | None) -> int:
     for runs in campaigns:
-        if not runs.estimator.runs:
+        if not runs.estimates.runs:
             raise ValueError(f"{runs.name} has no runs to compare")
     # Where every run was solved, a later cap would have changed nothing.
-    bounded = [runs for runs in campaigns if runs.estimator.successes < runs.estimator.runs]
+    bounded = [runs for runs in campaigns if runs.estimates.successes < runs.estimates.runs]
     shortest = min(bounded, key=reach_of, default=None)
     if cap is None:
         return max(map(reach_of, campaigns)) if shortest is None else reach_of(shortest)
@@ -261,8 +261,8 @@ def _common_cap(campaigns: list[Runs], cap: int | None) -> int:
     return cap
 
 
-def _sample(runs: Runs, metric: str) -> Floats:
-    ended = runs._columns.finished()
+def _sample(runs: RunSet, metric: str) -> Floats:
+    ended = runs.columns.finished()
     samples: dict[str, Floats] = {
         name: values[ended & ~np.isnan(values)] for name, values in metric_values(runs).items()
     }
@@ -272,7 +272,9 @@ def _sample(runs: Runs, metric: str) -> Floats:
     return samples[metric]
 
 
-def _warnings(campaigns: list[Runs], costs: list[Cost | None], metric: str | None) -> Iterator[str]:
+def _warnings(
+    campaigns: list[RunSet], costs: list[Cost | None], metric: str | None
+) -> Iterator[str]:
     for runs, cost in zip(campaigns, costs, strict=True):
         own = [*data_warnings(runs, epsilon=0.05), *cost_warning(runs, cost)]
         own += [] if metric is None else _left_out_of(metric, runs)
@@ -285,18 +287,18 @@ def _warnings(campaigns: list[Runs], costs: list[Cost | None], metric: str | Non
         yield from _unfairness(metric, campaigns)
 
 
-def _left_out_of(metric: str, runs: Runs) -> Iterator[str]:
-    finished = int(runs._columns.finished().sum())
+def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:
+    finished = int(runs.columns.finished().sum())
     if finished < len(runs):
         yield f"{metric} leaves out {plural(len(runs) - finished, 'unfinished run')}."
     yield from missing_values_warning(metric, finished - len(_sample(runs, metric)), finished)
 
 
-def _unfairness(metric: str, campaigns: list[Runs]) -> Iterator[str]:
+def _unfairness(metric: str, campaigns: list[RunSet]) -> Iterator[str]:
     """If some unsolved run had a lower cap than another had, or than a solved run needed."""
-    unsolved = (runs._columns.take(~runs._columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
+    unsolved = (runs.columns.take(~runs.columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
     caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
-    longest = max(caps.max(initial=0), *(runs._columns.generation.max() for runs in campaigns))
+    longest = max(caps.max(initial=0), *(runs.columns.generation.max() for runs in campaigns))
     if len(caps) and caps.min() < longest:
         yield (
             f"Some unsolved runs had a cap of {caps.min():.0f}, and other runs could go on to "

@@ -7,8 +7,8 @@ import numpy as np
 
 from stopgen._analysis.common import reach_of, table_within_reach
 from stopgen._analysis.tables import Cell, Table, figure, level
-from stopgen._campaign.record import Outcome
-from stopgen._readers.runs import Runs
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import (
     Effort,
@@ -17,7 +17,7 @@ from stopgen._statistics.effort import (
     observed_effort,
     runs_needed,
 )
-from stopgen._statistics.fit import Fit
+from stopgen._statistics.fit import Fit, modelled_probabilities
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
 
@@ -60,16 +60,16 @@ class EffortReport:
 
 
 def effort_report(
-    runs: Runs, fit: Fit | None, evaluations: Cost | None, z: float, confidence: float
+    runs: RunSet, fit: Fit | None, evaluations: Cost | None, z: float, confidence: float
 ) -> EffortReport | None:
     table, reach, cost = table_within_reach(runs), reach_of(runs), evaluations or Cost(1, 1)
     if not table.successes:
         return None
-    columns, generations = runs._columns, table.event_generations
+    columns, generations = runs.columns, table.event_generations
     needed = runs_needed(table.probability(generations), z)
     individuals = needed * cost.through(generations)
     solved_at = columns.generation[columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)]
-    length = float(runs._counts.endings(reach).mean_length(reach))
+    length = float(runs.counts.endings(reach).mean_length(reach))
     rate = float(table.probability(reach))
     mean_cost = _mean_recorded_evaluations(runs, reach) or float(cost.through(length - 1))
     modelled = _modelled(fit, table.last_generation) if fit else None
@@ -104,12 +104,12 @@ def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
     if last > _MOST_MODELLED_GENERATIONS:
         later = np.geomspace(_MOST_MODELLED_GENERATIONS, last, 10_000).astype(np.int64)
         generations = np.append(generations, later)
-    return generations, fit._probabilities(generations)
+    return generations, modelled_probabilities(fit, generations)
 
 
-def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:
+def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
     """Over the runs that no cap cut short, each weighted for those that one did."""
-    columns = runs._columns
+    columns = runs.columns
     if (line := columns.costs("evaluations").line()) is None:
         return None
     whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
@@ -117,7 +117,7 @@ def _mean_recorded_evaluations(runs: Runs, reach: int) -> float | None:
     ends = np.minimum(columns.generation[whole], reach)
     over_the_line = columns.evaluations()[whole] / line.through(columns.generation[whole])
     evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)
-    weights = inverse_censoring_weights(runs._counts.endings(reach), ends)
+    weights = inverse_censoring_weights(runs.counts.endings(reach), ends)
     return float(np.average(evaluations, weights=weights))
 
 

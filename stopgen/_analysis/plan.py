@@ -19,19 +19,19 @@ from stopgen._analysis.common import (
     table_within_reach,
 )
 from stopgen._analysis.tables import Cell, Result, Table, figure
-from stopgen._campaign.health import horizon_warning
-from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.keep import Method
-from stopgen._readers.read import ReadOptions, Source, read_runs
-from stopgen._readers.runs import Runs
+from stopgen._criteria.criterion import StoppingCriterion, safe_cap, standalone_cap
+from stopgen._criteria.terms import Method
+from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import observed_effort, runs_needed
-from stopgen._statistics.estimator import Estimator, fit_or_none
+from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
+from stopgen._summary.health import horizon_warning
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -192,34 +192,34 @@ def plan(
         mu_within, success_rate_within: The wanted half-widths of those intervals.
         budget_evaluations, budget_seconds: One budget to split between runs and generations.
     """
-    runs, z = read_runs(source, **options), _checks.probability("z", z)
+    runs, z = read_run_set(source, **options), _checks.probability("z", z)
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
-    estimator, cost = runs.estimator, evaluation_cost(runs, per_step)
-    decision, fit = criterion.decide(evidence_of(runs)), fit_or_none(estimator)
-    budget = _budget(runs, cost, budget_evaluations, budget_seconds)
+    estimates, cost = runs.estimates, evaluation_cost(runs, per_step)
+    decision, fit = standalone_cap(criterion, evidence_of(runs)), estimates.fit_or_none()
+    limit = _compute_limit(runs, cost, budget_evaluations, budget_seconds)
 
     longer, warnings = None, [*data_warnings(runs, criterion.epsilon), *cost_warning(runs, cost)]
     if fit is not None:
-        longer = fit.suggested_horizon if estimator.success_rate is not None else None
-        warnings += horizon_warning(estimator, fit)
-    elif not estimator.successes or estimator.probability(int(0.8 * runs.horizon)) == 0:
+        longer = fit.suggested_horizon if estimates.success_rate is not None else None
+        warnings += horizon_warning(estimates, fit)
+    elif not estimates.successes or estimates.probability(int(0.8 * runs.horizon)) == 0:
         longer = 2 * criterion.horizon
         warnings.append(
-            f"No run succeeded{' until near the horizon' * bool(estimator.successes)}, so the "
+            f"No run succeeded{' until near the horizon' * bool(estimates.successes)}, so the "
             "longer horizon is only a guess: twice this one."
         )
-    if 0 < estimator.successes < FEWEST_FOR_SPREAD:
+    if 0 < estimates.successes < FEWEST_FOR_SPREAD:
         warnings.append("With so few successes, the runs, restarts and split advised are guesses.")
-    split = _best_split(table_within_reach(runs), *budget, criterion.confidence) if budget else None
-    if budget and split is None:
+    split = _best_split(table_within_reach(runs), *limit, criterion.confidence) if limit else None
+    if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
     return Plan(
         name=runs.name,
         horizon=runs.horizon,
         runs=len(runs),
-        successes=estimator.successes,
+        successes=estimates.successes,
         epsilon=criterion.epsilon,
         error=criterion.error,
         method=criterion.method,
@@ -228,7 +228,7 @@ def plan(
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
         absolute=_absolute_cap(runs, criterion, fit) if fit else None,
-        sample_size=_sample_size(estimator, criterion.confidence, mu_within, success_rate_within),
+        sample_size=_sample_size(estimates, criterion.confidence, mu_within, success_rate_within),
         restarts=_restarts(runs, cost, z, criterion.confidence),
         budget=split,
         longer_horizon=longer,
@@ -236,42 +236,44 @@ def plan(
     )
 
 
-def _absolute_cap(runs: Runs, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
-    safe = replace(criterion, error="absolute", method="guarded").decide(evidence_of(runs)).cap
+def _absolute_cap(runs: RunSet, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
+    safe = safe_cap(replace(criterion, error="absolute"), evidence_of(runs)).cap
     modelled = fit.cap(criterion.epsilon, error="absolute")
     return AbsoluteCap(
         cap=safe if safe < criterion.horizon else None,
         modelled_cap=modelled,
         floor=1 - fit.asymptotic_success_rate,
-        extrapolated=modelled is not None and modelled > runs.estimator._table.last_generation,
+        extrapolated=modelled is not None and modelled > runs.estimates.table.last_generation,
     )
 
 
 def _sample_size(
-    estimator: Estimator, confidence: float, mu_within: float, rate_within: float
+    estimates: Estimates, confidence: float, mu_within: float, rate_within: float
 ) -> SampleSize:
     mu_within = _checks.positive("mu_within", mu_within)
     rate_within = _checks.probability("success_rate_within", rate_within)
-    table, q = estimator._table, float(special.ndtri((1 + confidence) / 2))
-    rate, successes, runs = estimator.success_rate, None, None
+    table, q = estimates.table, float(special.ndtri((1 + confidence) / 2))
+    rate, successes, runs = estimates.success_rate, None, None
     if len(table.event_generations) > 1:
         mass, log_t = -np.diff(table.survival), np.log(table.generations + 1)
         variance = np.average((log_t - np.average(log_t, weights=mass)) ** 2, weights=mass)
         successes = max(math.ceil(q**2 * variance / mu_within**2), FEWEST_FOR_SPREAD)
         runs = math.ceil(successes / mass.sum() - 1e-9)
     if rate is None or rate in (0, 1):  # the runs show no spread: take the worst case
-        rate = float(np.clip(0.5, *estimator.success_rate_interval(confidence)))
+        rate = float(np.clip(0.5, *estimates.success_rate_interval(confidence)))
     runs_for_rate = runs_for_proportion(rate, rate_within, confidence)
     return SampleSize(mu_within, successes, runs, rate_within, runs_for_rate)
 
 
-def _restarts(runs: Runs, evaluations: Cost | None, z: float, confidence: float) -> Restarts | None:
+def _restarts(
+    runs: RunSet, evaluations: Cost | None, z: float, confidence: float
+) -> Restarts | None:
     table, cost = table_within_reach(runs), evaluations or Cost(1, 1)
     if not table.successes:
         return None
     best = observed_effort(table, cost, z, ceiling=True)
     low = _lower_bound(table, best.generation, confidence)
-    length = runs._counts.endings(runs.horizon).mean_length(best.generation)
+    length = runs.counts.endings(runs.horizon).mean_length(best.generation)
     expected_runs = (1 - (1 - best.probability) ** best.runs) / best.probability
     return Restarts(
         z=z,
@@ -290,8 +292,8 @@ def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
     return float(table.band(cap, 1 - 2 * tail)[0])
 
 
-def _budget(
-    runs: Runs, cost: Cost | None, evaluations: float | None, seconds: float | None
+def _compute_limit(
+    runs: RunSet, cost: Cost | None, evaluations: float | None, seconds: float | None
 ) -> tuple[float, str, Cost] | None:
     if evaluations is not None and seconds is not None:
         raise ValueError("give a budget of evaluations or of seconds, not both")
@@ -301,7 +303,7 @@ def _budget(
         return _checks.positive("budget_evaluations", evaluations), "evaluations", cost
     if seconds is None:
         return None
-    if (pace := runs._columns.costs("seconds").mean()) is None:
+    if (pace := runs.columns.costs("seconds").mean()) is None:
         raise ValueError("these runs record no times: give the budget in evaluations")
     return _checks.positive("budget_seconds", seconds), "seconds", pace
 

@@ -9,15 +9,19 @@ import numpy as np
 from stopgen import _checks
 from stopgen._analysis.common import criterion_for
 from stopgen._analysis.tables import Cell, Result, Table
-from stopgen._campaign.record import Outcome
-from stopgen._criteria.criterion import Goal, StoppingCriterion
-from stopgen._criteria.decision import plural
-from stopgen._criteria.keep import Method
-from stopgen._criteria.live import Account, LivePolicy
-from stopgen._readers.read import ReadOptions, Source, read_runs
-from stopgen._readers.runs import Columns, Runs
-from stopgen._statistics.counts import Counts
+from stopgen._campaign.referee import Referee
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.dispatcher import Dispatcher
+from stopgen._criteria.evidence import Account, Evidence
+from stopgen._criteria.goals import goal_for
+from stopgen._criteria.terms import GoalName, Method
+from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._runs.columns import OUTCOMES, Columns
+from stopgen._runs.evidence import Ending
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Error
+from stopgen._text import plural
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -56,7 +60,7 @@ class Replay(Result):
         )
 
     def _tables(self) -> Iterator[Table]:
-        c = self.criterion
+        c, goal = self.criterion, goal_for(self.criterion)
         passes = {
             "Without stopgen": self.full,
             "In their order": self.in_order,
@@ -76,9 +80,9 @@ class Replay(Result):
             if p
         ]
         yield Table(
-            "Restarts"
-            if c.goal == "restart"
-            else f"{c.error.title()} ε = {c.epsilon:g}, {c.method} method",
+            f"{c.error.title()} ε = {c.epsilon:g}, {c.method} method"
+            if goal.keeps_epsilon
+            else goal.aim().capitalize(),
             ["", "Generations", "Successes", "Saved", "Lost", "Per success"],
             rows,
             "Saved and lost are shares of the generations and successes without stopgen.",
@@ -90,7 +94,7 @@ def replay(
     *,
     epsilon: float | None = None,
     confidence: float | None = None,
-    goal: Goal | None = None,
+    goal: GoalName | None = None,
     method: Method | None = None,
     error: Error | None = None,
     seed: int = 0,
@@ -105,7 +109,7 @@ def replay(
         seed: Sets the shuffles and the audit runs.
         options: As for `read_runs`.
     """
-    runs, rng = read_runs(source, **options), np.random.default_rng(_checks.whole("seed", seed))
+    runs, rng = read_run_set(source, **options), np.random.default_rng(_checks.whole("seed", seed))
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal=goal, method=method, error=error
     )
@@ -135,8 +139,8 @@ def replay(
     )
 
 
-def _full_length(runs: Runs) -> Columns:
-    columns = runs._columns
+def _full_length(runs: RunSet) -> Columns:
+    columns = runs.columns
     short = columns.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON)
     short &= columns.generation < runs.horizon
     if short.any():
@@ -154,18 +158,23 @@ def _full_length(runs: Runs) -> Columns:
 
 def _play(criterion: StoppingCriterion, columns: Columns, phase: float) -> tuple[int, int]:
     """The generations and successes of a serial campaign, without the cost of its records."""
-    policy, evidence, account = LivePolicy(criterion, None, phase), Counts(), Account()
-    solved, gave_up = columns.ended_as(Outcome.SOLVED), columns.ended_as(Outcome.GAVE_UP)
+    dispatcher, evidence, account = (
+        Dispatcher(goal_for(criterion), None, phase),
+        Evidence(),
+        Account(),
+    )
     generations = 0
-    for row, end in enumerate(columns.generation.tolist()):
-        decision, audit = policy.assign(evidence, row, account)
-        account.add(decision.cap, audit)
-        generations += min(end, decision.cap) + 1
-        if gave_up[row] and end < decision.cap:
-            evidence.give_up(end, decision.cap)
-        else:
-            evidence.add(min(end, decision.cap), bool(solved[row]) and end <= decision.cap)
-    return generations, evidence.solved.total()
+    for code, end in zip(columns.outcome.tolist(), columns.generation.tolist(), strict=True):
+        orders, recorded = dispatcher.orders(evidence, account), OUTCOMES[code]
+        last = min(end, orders.ceiling)
+        solved = recorded is Outcome.SOLVED and last == end
+        verdict = Referee(orders, criterion.horizon).verdict(last, solved)
+        outcome = verdict.outcome if verdict else Outcome.GAVE_UP
+        Ending(outcome, last, orders.ceiling).add_to(evidence.counts)
+        evidence.runs += 1
+        account.add(orders.ceiling, orders.audit)
+        generations += last + 1
+    return generations, evidence.counts.solved.total()
 
 
 def _against(played: tuple[float, float], full: tuple[int, int]) -> Playthrough:

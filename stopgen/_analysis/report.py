@@ -22,15 +22,15 @@ from stopgen._analysis.common import (
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
 from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
 from stopgen._analysis.tables import Cell, Result, Table, level
-from stopgen._campaign.health import horizon_warning
-from stopgen._campaign.record import Outcome
-from stopgen._criteria.decision import plural
-from stopgen._readers.read import ReadOptions, Source, read_runs
-from stopgen._readers.runs import Runs
-from stopgen._statistics.estimator import fit_or_none
+from stopgen._criteria.criterion import safe_cap
+from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+from stopgen._summary.health import horizon_warning
+from stopgen._text import plural
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -102,45 +102,49 @@ class Report(Result):
         return headline(self.name, self.runs, self.successes, self.horizon)
 
     def _tables(self) -> Iterator[Table]:
-        at_reach: list[Cell] = [
-            f"Solved by generation {self.reach}",
-            self.success_rate_at_reach,
-            *self.success_rate_at_reach_interval,
-        ]
-        yield Table(
-            "Success",
-            ["", "Estimate", *level(self.confidence)],
+        return tables_of(self)
+
+
+def tables_of(result: Report) -> Iterator[Table]:
+    at_reach: list[Cell] = [
+        f"Solved by generation {result.reach}",
+        result.success_rate_at_reach,
+        *result.success_rate_at_reach_interval,
+    ]
+    yield Table(
+        "Success",
+        ["", "Estimate", *level(result.confidence)],
+        [
+            ["Success rate, P(H)", result.success_rate, *result.success_rate_interval],
+            *[at_reach] * (result.reach < result.horizon),
             [
-                ["Success rate, P(H)", self.success_rate, *self.success_rate_interval],
-                *[at_reach] * (self.reach < self.horizon),
-                [
-                    "Standalone cap" + " (none: the horizon)" * (self.cap >= self.horizon),
-                    self.cap,
-                    "",
-                    "",
-                ],
-                *_fit_rows("censored fit", self.censored_fit),
-                *_fit_rows("moments fit", self.moments_fit),
+                "Standalone cap" + " (none: the horizon)" * (result.cap >= result.horizon),
+                result.cap,
+                "",
+                "",
             ],
-            f"Cap: {self.cap_reason}.{_ABOUT_SR[self.identified]}",
-        )
-        yield from _distribution_table(
-            f"Runs solved by generation {self.reach}",
-            {
-                "Generation": self.generations_to_success,
-                "Evaluations": self.evaluations_to_success,
-                "Koza's I": self.effort.over_successes if self.effort else None,
-                **{f"{name} (metric)": metric.solved_runs for name, metric in self.metrics.items()},
-            },
-        )
-        yield from _distribution_table(
-            "Metrics of all finished runs",
-            {name: metric.all_runs for name, metric in self.metrics.items()},
-        )
-        if self.goodness_of_fit:
-            yield from goodness_tables(self.goodness_of_fit)
-        if self.effort:
-            yield from effort_tables(self.effort, self.confidence)
+            *_fit_rows("censored fit", result.censored_fit),
+            *_fit_rows("moments fit", result.moments_fit),
+        ],
+        f"Cap: {result.cap_reason}.{_ABOUT_SR[result.identified]}",
+    )
+    yield from _distribution_table(
+        f"Runs solved by generation {result.reach}",
+        {
+            "Generation": result.generations_to_success,
+            "Evaluations": result.evaluations_to_success,
+            "Koza's I": result.effort.over_successes if result.effort else None,
+            **{f"{name} (metric)": metric.solved_runs for name, metric in result.metrics.items()},
+        },
+    )
+    yield from _distribution_table(
+        "Metrics of all finished runs",
+        {name: metric.all_runs for name, metric in result.metrics.items()},
+    )
+    if result.goodness_of_fit:
+        yield from goodness_tables(result.goodness_of_fit)
+    if result.effort:
+        yield from effort_tables(result.effort, result.confidence)
 
 
 def report(
@@ -161,16 +165,16 @@ def report(
         per_step: Individuals in each later generation or steady-state step, if not `population`.
         options: As for `read_runs`. Without `population`, costs follow the evaluations recorded.
     """
-    runs, z = read_runs(source, **options), _checks.probability("z", z)
+    runs, z = read_run_set(source, **options), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
-    estimator, columns, confidence = runs.estimator, runs._columns, criterion.confidence
+    estimates, columns, confidence = runs.estimates, runs.columns, criterion.confidence
     cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
-    fit = fit_or_none(estimator, confidence=confidence)
-    decision = criterion._guarded.decide(evidence_of(runs))
+    fit = estimates.fit_or_none(confidence=confidence)
+    decision = safe_cap(criterion, evidence_of(runs))
 
     is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
     solved = columns.take(is_solved)
-    weights = inverse_censoring_weights(estimator._table, solved.generation)
+    weights = inverse_censoring_weights(estimates.table, solved.generation)
     evaluations = describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.generation), weights)
@@ -182,12 +186,12 @@ def report(
         error=criterion.error,
         confidence=confidence,
         runs=len(runs),
-        successes=estimator.successes,
-        success_rate=estimator.success_rate,
-        success_rate_interval=estimator.success_rate_interval(confidence),
+        successes=estimates.successes,
+        success_rate=estimates.success_rate,
+        success_rate_interval=estimates.success_rate_interval(confidence),
         reach=reach,
-        success_rate_at_reach=estimator.probability(reach),
-        success_rate_at_reach_interval=estimator.probability_interval(reach, confidence),
+        success_rate_at_reach=estimates.probability(reach),
+        success_rate_at_reach_interval=estimates.probability_interval(reach, confidence),
         success_rate_if_crashes_fail=success_rate_if_crashes_fail(runs, criterion.epsilon),
         cap=decision.cap,
         cap_reason=decision.reason,
@@ -196,15 +200,15 @@ def report(
         asymptotic_success_rate=fit.asymptotic_success_rate if fit else None,
         identified=fit.identified if fit else None,
         censored_fit=_parameters(fit),
-        moments_fit=_parameters(fit_or_none(estimator, "moments", confidence)),
+        moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
         generations_to_success=describe(solved.generation.astype(float), weights),
         evaluations_to_success=evaluations,
-        goodness_of_fit=goodness_of(estimator._table, fit) if fit else None,
+        goodness_of_fit=goodness_of(estimates.table, fit) if fit else None,
         effort=effort_report(runs, fit, cost, z, confidence),
         metrics=metrics,
         warnings=(
             *data_warnings(runs, criterion.epsilon),
-            *horizon_warning(estimator, fit),
+            *horizon_warning(estimates, fit),
             *cost_warning(runs, cost),
             *_gaps_in(metrics, int(columns.finished().sum())),
             *_censoring_warning(runs, bool(metrics)),
@@ -212,9 +216,9 @@ def report(
     )
 
 
-def metric_values(runs: Runs) -> dict[str, Floats]:
+def metric_values(runs: RunSet) -> dict[str, Floats]:
     """The numeric metrics, with the best fitness and the time among them."""
-    columns = runs._columns
+    columns = runs.columns
     values = {
         "best": columns.numbers("best"),
         "seconds": columns.numbers("seconds"),
@@ -223,8 +227,8 @@ def metric_values(runs: Runs) -> dict[str, Floats]:
     return {name: column for name, column in values.items() if column.dtype != object}
 
 
-def _metrics(runs: Runs, solved: NDArray[np.bool_], weights: Floats) -> dict[str, MetricReport]:
-    ended = runs._columns.finished()
+def _metrics(runs: RunSet, solved: NDArray[np.bool_], weights: Floats) -> dict[str, MetricReport]:
+    ended = runs.columns.finished()
     reports = {
         name: MetricReport(describe(values[ended]), describe(values[solved], weights))
         for name, values in metric_values(runs).items()
@@ -238,8 +242,8 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
             yield from missing_values_warning(name, finished - metric.all_runs.count, finished)
 
 
-def _censoring_warning(runs: Runs, has_metrics: bool) -> Iterator[str]:
-    table = runs.estimator._table
+def _censoring_warning(runs: RunSet, has_metrics: bool) -> Iterator[str]:
+    table = runs.estimates.table
     if early := round(table.censored[table.generations < runs.horizon].sum()):
         biased = (
             "the moments fit and the metrics of all finished runs"

@@ -1,1 +1,1 @@
-"""Campaigns: runs, the caps that they get, and the record of both."""
+"""The life of a campaign: opening it, starting runs, and hearing their reports."""

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from stopgen._campaign.entries import RunEntry
-from stopgen._campaign.record import Outcome, RunRecord
 from stopgen._errors import logger, warn
+from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.journal import Listener
+from stopgen._runs.record import Outcome, RunRecord
 
 
-class Hooks:
+class Hooks(Listener):
     """Hears of the runs that one Campaign object, or a worker's copy of it, started.
 
     Runs of separately opened campaigns are left to their own hooks, or every job of an array would

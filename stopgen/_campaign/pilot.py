@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from stopgen._campaign.entries import Entry, RunEntry
-from stopgen._campaign.record import Outcome, RunRecord
+from stopgen._persistence.entries import Entry, RunEntry
+from stopgen._runs.record import Outcome, RunRecord
 
 _PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
 

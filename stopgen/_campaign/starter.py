@@ -5,47 +5,54 @@ import time
 from dataclasses import replace
 
 from stopgen import _checks
-from stopgen._campaign.entries import RunEntry
-from stopgen._campaign.journal import Journal
-from stopgen._campaign.ledger import Ledger
-from stopgen._campaign.record import FINAL, Outcome, RunRecord
-from stopgen._campaign.settings import Settings
-from stopgen._campaign.summarise import frozen_decision
-from stopgen._campaign.workers import this_worker
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.live import LivePolicy
+from stopgen._criteria.decision import frozen_at
+from stopgen._criteria.dispatcher import Dispatcher
+from stopgen._criteria.orders import Orders
 from stopgen._errors import RunFinishedError, warn
+from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.journal import Journal
+from stopgen._persistence.ledger import Ledger
+from stopgen._persistence.settings import Settings
+from stopgen._persistence.workers import this_worker
+from stopgen._runs.record import FINAL, Outcome, RunRecord
 
 
 class Starter:
-    """`shared` means that other workers name runs too."""
+    """Gives each new run its id and its orders, and a resumed run those that it had.
+
+    `shared` means that other workers name runs too.
+    """
 
     def __init__(self, settings: Settings, phase: float, origin: str, shared: bool) -> None:
         self._settings, self._origin, self._shared = settings, origin, shared
-        self._policy = LivePolicy(settings.criterion, settings.planned_runs, phase)
+        self._dispatcher = Dispatcher(settings.goal, settings.planned_runs, phase)
         self.cap_until_read: int | None = None  # the sender's, for a worker whose store is down
 
-    def entry(self, journal: Journal, run_id: str | None, budget: int | None) -> RunEntry:
-        ledger = journal.ledger
+    def start(
+        self, journal: Journal, run_id: str | None, own_limit: int | None
+    ) -> tuple[RunEntry, Orders]:
+        """The run's first entry, and the orders that it is held to."""
+        ledger, connection = journal.ledger, journal.connection
         if run_id is not None and run_id in ledger.runs:
-            return self._resumed(ledger.runs[run_id], budget)
-        decision, audit = self._assign(ledger, journal.link is None or journal.link.was_read)
+            return self._resumed(ledger.runs[run_id], own_limit)
+        orders = self._orders(ledger, connection is None or connection.was_read)
         observe, now = self._settings.observe, time.time()
         record = RunRecord(
             id=self._free_id(ledger) if run_id is None else run_id,
             outcome=Outcome.RUNNING,
             generation=None,
-            cap=self._settings.criterion.horizon if observe else decision.cap,
-            reason=f"observing only; otherwise {decision.reason}" if observe else decision.reason,
-            audit=audit,
-            budget=budget,
-            proposed_cap=decision.cap if observe else None,
+            cap=self._settings.criterion.horizon if observe else orders.ceiling,
+            reason=f"observing only; otherwise {orders.reason}" if observe else orders.reason,
+            audit=orders.audit,
+            budget=own_limit,
+            proposed_cap=orders.ceiling if observe else None,
             started=now,
             updated=now,
         )
-        return RunEntry(record, 0, self._settings.account, self._origin, this_worker())
+        entry = RunEntry(record, 0, self._settings.account, self._origin, this_worker())
+        return entry, replace(orders, ceiling=record.cap)
 
-    def _resumed(self, known: RunEntry, budget: int | None) -> RunEntry:
+    def _resumed(self, known: RunEntry, own_limit: int | None) -> tuple[RunEntry, Orders]:
         old = known.record
         if old.outcome in FINAL or known.account is None:
             raise RunFinishedError(
@@ -53,21 +60,22 @@ class Starter:
                 f"{old.generation}) and counts once: skip it, or give the new run another id"
             )
         cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
-        record = replace(old, outcome=Outcome.RUNNING, cap=cap, budget=budget, note="", updated=now)
-        return RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
+        record = replace(
+            old, outcome=Outcome.RUNNING, cap=cap, budget=own_limit, note="", updated=now
+        )
+        entry = RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
+        return entry, Orders(cap, old.reason, audit=old.audit)
 
-    def _assign(self, ledger: Ledger, was_read: bool) -> tuple[Decision, bool]:
-        if frozen := frozen_decision(ledger):
-            return frozen, False
+    def _orders(self, ledger: Ledger, was_read: bool) -> Orders:
+        if (cap := ledger.declared("frozen_cap")) is not None:
+            return Orders(cap, frozen_at(cap).reason)
         if self.cap_until_read is not None and not was_read:
-            reason = "the last known cap: the store is down"
-            return Decision(self.cap_until_read, None, reason), False
+            return Orders(self.cap_until_read, "the last known cap: the store is down")
         try:
-            account = ledger.accounts[self._settings.account]
-            return self._policy.assign(ledger.evidence, ledger.learned, account)
+            return self._dispatcher.orders(ledger.evidence, ledger.accounts[self._settings.account])
         except Exception as error:  # a fault in the fitting must not cost the user a run
             warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
-            return Decision(self._settings.criterion.horizon, None, "no cap: the fit failed"), False
+            return Orders(self._settings.criterion.horizon, "no cap: the fit failed")
 
     def _free_id(self, ledger: Ledger) -> str:
         if self._shared:

@@ -13,11 +13,11 @@ from stopgen._analysis.plan import plan
 from stopgen._analysis.replay import replay
 from stopgen._analysis.report import report
 from stopgen._analysis.tables import CSV_HEADER, Result
-from stopgen._campaign.viewer import campaign_names
 from stopgen._cli.inputs import add_input_options, load
 from stopgen._cli.options import Commands, add_command, add_options, given_options
+from stopgen._persistence.follower import campaign_names
 from stopgen._readers.export import export
-from stopgen._readers.runs import Runs
+from stopgen._runs.run_set import Runs, run_set_of
 from stopgen._stores import is_server, is_store, resolve
 from stopgen._text import printable
 
@@ -124,7 +124,11 @@ def _report(args: argparse.Namespace) -> None:
     runs = _only_set(load(args.sources, args), "--html")
     result = report(runs, **given_options(args))
     save_page(
-        args.html, runs, result, args.sources[0] if len(args.sources) == 1 else None, args.name
+        args.html,
+        run_set_of(runs),
+        result,
+        args.sources[0] if len(args.sources) == 1 else None,
+        args.name,
     )
     _show([result], args, as_list=args.group_by is not None)
 

@@ -4,7 +4,7 @@ import argparse
 
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import read_groups, read_runs
-from stopgen._readers.runs import Runs
+from stopgen._runs.run_set import Runs
 
 _COLUMNS = {
     "run": "names each run",

@@ -6,14 +6,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stopgen import _checks
-from stopgen._criteria.criterion import GOALS
-from stopgen._criteria.keep import METHODS
+from stopgen._criteria.terms import GOAL_NAMES, METHODS
 from stopgen._statistics.types import ERRORS
 
 if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+    from argparse import _SubParsersAction
+
+    Commands = _SubParsersAction[argparse.ArgumentParser]
 else:
-    Commands = argparse._SubParsersAction
+    Commands = object
 
 
 def _argument_type(check: Callable[[str, float], Any]) -> Callable[[str], Any]:
@@ -40,7 +41,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "epsilon": {"type": probability, "help": "the error to stay under (the campaign's, or 0.05)"},
     "confidence": {"type": probability, "help": "of caps and intervals (the campaign's, or 0.9)"},
     "goal": {
-        "choices": GOALS,
+        "choices": GOAL_NAMES,
         "help": "keep the successes, or restart for the most per generation",
     },
     "method": {"choices": METHODS, "help": "only guarded, the default, keeps a promise"},

@@ -1,1 +1,1 @@
-"""Rules that turn an estimator into a cap."""
+"""When runs should stop: the goals, and what they hand each run."""

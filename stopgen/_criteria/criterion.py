@@ -1,21 +1,19 @@
 """The stopping criterion, usable with or without a campaign."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import lru_cache
 
 from stopgen import _checks
 from stopgen._criteria.decision import Decision
-from stopgen._criteria.keep import METHODS, STANDALONE, Method, Rule, keep_cap
-from stopgen._criteria.restart import restart_cap
-from stopgen._statistics.estimator import Estimator, estimator_of
-from stopgen._statistics.types import ERRORS, Error
-
-Goal = Literal["keep", "restart"]
-GOALS: tuple[Goal, ...] = ("keep", "restart")
+from stopgen._criteria.goals import goal_for
+from stopgen._criteria.terms import GOAL_NAMES, METHODS, Terms
+from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.estimator import Estimator, estimates_of
+from stopgen._statistics.types import ERRORS
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoppingCriterion:
+class StoppingCriterion(Terms):
     """Chooses the standalone cap: the one that meets `epsilon` by itself, and is safe to reuse.
 
     Args:
@@ -39,20 +37,12 @@ class StoppingCriterion:
     False
     """
 
-    horizon: int
-    epsilon: float = 0.05
-    confidence: float = 0.9
-    goal: Goal = "keep"
-    method: Method = "guarded"
-    error: Error = "relative"
-    min_cap: int = 0
-
     def __post_init__(self) -> None:
         vars(self).update(
             horizon=_checks.generation("horizon", self.horizon, minimum=1),
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),
-            goal=_checks.choice("goal", self.goal, GOALS),
+            goal=_checks.choice("goal", self.goal, GOAL_NAMES),
             method=_checks.choice("method", self.method, METHODS),
             error=_checks.choice("error", self.error, ERRORS),
             min_cap=_checks.generation("min_cap", self.min_cap),
@@ -64,27 +54,19 @@ class StoppingCriterion:
         """The cap that these runs support, the ε there, and why."""
         if not isinstance(estimator, Estimator):
             raise TypeError(f"expected an Estimator, got {estimator!r}")
-        if self not in estimator._derived:
-            within = estimator_of(estimator._counts, self.horizon)
-            estimator._derived[self] = (
-                restart_cap(within, self.horizon, self.min_cap)
-                if self.goal == "restart"
-                else keep_cap(self._rule, within, STANDALONE)
-            )
-        decision: Decision = estimator._derived[self]
-        return decision
+        return standalone_cap(self, estimates_of(estimator))
 
     def should_stop(self, estimator: Estimator, generation: int) -> bool:
         """Whether a run that is unsolved after this generation should stop."""
         return _checks.generation("generation", generation) >= self.decide(estimator).cap
 
-    @property
-    def _guarded(self) -> "StoppingCriterion":
-        """The criterion whose cap may be called standalone, whatever this one's goal and method."""
-        return replace(self, goal="keep", method="guarded")
 
-    @property
-    def _rule(self) -> Rule:
-        return Rule(
-            self.horizon, self.epsilon, self.confidence, self.method, self.error, self.min_cap
-        )
+@lru_cache(maxsize=16)  # a run asks each generation, and the estimates stay the same meanwhile
+def standalone_cap(terms: Terms, estimates: Estimates) -> Decision:
+    """The cap that serves these terms by itself."""
+    return goal_for(terms).standalone_cap(Estimates(estimates.counts, terms.horizon))
+
+
+def safe_cap(terms: Terms, estimates: Estimates) -> Decision:
+    """The cap that is safe to reuse elsewhere, whatever the goal and method of these terms."""
+    return standalone_cap(replace(terms, goal="keep", method="guarded"), estimates)

@@ -17,5 +17,6 @@ class Decision:
     successes_needed: int | None = None
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+def frozen_at(cap: int, epsilon: float | None = None) -> Decision:
+    """The decision of a campaign whose cap the user has fixed."""
+    return Decision(cap, epsilon, f"frozen at generation {cap}")

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from stopgen._campaign.identity import SetUp, conflict
-from stopgen._campaign.record import Outcome
 from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
 from stopgen._readers.options import Options, option
-from stopgen._readers.runs import CODE, Column, Columns, Runs, with_horizon
 from stopgen._readers.table import Note, listed, shown
+from stopgen._runs.columns import CODE, Column, Columns
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.set_up import SetUp, conflict
 
 
 def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
@@ -32,7 +33,9 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
     return groups
 
 
-def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options) -> Runs:
+def assemble(
+    name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
+) -> RunSet:
     _refuse_mixed_scenarios(batches)
     set_up = _common_set_up(batches)
     notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
@@ -49,7 +52,7 @@ def assemble(name: str, batches: Sequence[Batch], notes: Sequence[Note], options
         notes += _pooled_set_ups(name, columns, batches)
     populations = {batch.population for batch in batches}
     criteria = [batch.criterion for batch in batches]
-    runs = Runs(
+    runs = RunSet(
         name,
         horizon,
         columns,

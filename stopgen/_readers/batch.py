@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stopgen._campaign.identity import SetUp
-from stopgen._campaign.record import Outcome
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.runs import CODE, Column, Columns
 from stopgen._readers.table import Note
+from stopgen._runs.columns import CODE, Column, Columns
+from stopgen._runs.record import Outcome
+from stopgen._runs.set_up import SetUp
 from stopgen._statistics.types import Ints
 
 UNKNOWN_CAP = -1

@@ -12,18 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._campaign.record import Outcome
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.assemble import assemble
 from stopgen._readers.cells import CHUNK
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import quote
-from stopgen._readers.runs import OPTIONAL_FIELDS, OUTCOMES, Column, Runs
 from stopgen._readers.sources import Reading, Source
 from stopgen._readers.spelling import Value, plain_number
 from stopgen._readers.values import is_missing
 from stopgen._readers.workbook import import_openpyxl
+from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _Rows = Iterator[tuple[Value, ...]]
@@ -74,8 +75,8 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         warn(warning)
 
 
-def _columns(runs: Runs) -> dict[str, Column]:
-    source, size = runs._columns, len(runs)
+def _columns(runs: RunSet) -> dict[str, Column]:
+    source, size = runs.columns, len(runs)
     ids = source.optional.get("id", np.arange(1, size + 1))
     columns: dict[str, Column] = {
         "run": np.where(is_missing(ids), np.arange(1, size + 1), ids),
@@ -85,8 +86,8 @@ def _columns(runs: Runs) -> dict[str, Column]:
         "cap": source.cap,
         "horizon": np.broadcast_to(runs.horizon, size),
     }
-    if runs._population is not None:
-        columns["population"] = np.broadcast_to(runs._population, size)
+    if runs.population is not None:
+        columns["population"] = np.broadcast_to(runs.population, size)
     for name in OPTIONAL_FIELDS:
         column = source.optional.get(name)
         if name != "id" and column is not None:

@@ -14,10 +14,10 @@ from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.json_lines import parsed
 from stopgen._readers.options import Direction, Options, option
 from stopgen._readers.roles import joined_labels
-from stopgen._readers.runs import Columns
 from stopgen._readers.success import meets
 from stopgen._readers.table import Row, Table, listed, shown, table_of
 from stopgen._readers.text_file import TextFile
+from stopgen._runs.columns import Columns
 from stopgen._statistics.types import Ints
 from stopgen._text import printable
 

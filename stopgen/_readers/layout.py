@@ -7,8 +7,8 @@ import numpy as np
 from stopgen._errors import InputError
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.options import Options, option
-from stopgen._readers.runs import Column
 from stopgen._readers.table import Table
+from stopgen._runs.columns import Column
 from stopgen._statistics.types import Ints
 
 

@@ -10,9 +10,9 @@ from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.layout import Layout
 from stopgen._readers.options import Options, option
 from stopgen._readers.roles import Roles
-from stopgen._readers.runs import Column, Columns
 from stopgen._readers.success import Fitness, hidden_by_rounding
 from stopgen._readers.table import Table, listed, shown
+from stopgen._runs.columns import Column, Columns
 from stopgen._statistics.types import Ints
 
 

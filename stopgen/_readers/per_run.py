@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from stopgen._campaign.record import Outcome
 from stopgen._errors import InputError
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.options import Options, option
 from stopgen._readers.roles import Roles
-from stopgen._readers.runs import CODE, Column, Columns
 from stopgen._readers.table import Table, shown
+from stopgen._runs.columns import CODE, Column, Columns
+from stopgen._runs.record import Outcome
 
 _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from stopgen._readers.assemble import assemble, split
 from stopgen._readers.options import Options, ReadOptions
 from stopgen._readers.paths import POOLED_FOLDERS
-from stopgen._readers.runs import Runs
 from stopgen._readers.sources import Reading, Source
+from stopgen._runs.run_set import Runs, RunSet, run_set_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["ReadOptions", "Source", "read_groups", "read_runs"]
+__all__ = ["ReadOptions", "Source", "read_groups", "read_run_set", "read_runs"]
 
 
 def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
@@ -49,9 +49,16 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
     >>> read_runs(campaign)
     <Runs 'ant': 1 run, 1 solved, horizon 50>
     """
+    if isinstance(source, Runs) and Options.checked(options) == Options():
+        return source
+    return read_run_set(source, **options).for_users()
+
+
+def read_run_set(source: Source, **options: "Unpack[ReadOptions]") -> RunSet:
+    """As `read_runs`, for stopgen's own use."""
     checked = Options.checked(options)
     if isinstance(source, Runs) and checked == Options():
-        return source
+        return run_set_of(source)
     reading = Reading(source, checked)
     return assemble(reading.name, reading.batches, reading.notes, checked)
 
@@ -71,4 +78,5 @@ def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]")
     notes = reading.notes
     if {"file", "folder"}.intersection(map(str.strip, group_by.split(","))):
         notes = [note for note in notes if not note.text.startswith(POOLED_FOLDERS)]
-    return [assemble(name, part, notes, checked) for name, part in split(reading.batches).items()]
+    groups = split(reading.batches).items()
+    return [assemble(name, part, notes, checked).for_users() for name, part in groups]

@@ -8,9 +8,9 @@ import numpy as np
 from stopgen._readers import names, values
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.options import Options, option
-from stopgen._readers.runs import Column
 from stopgen._readers.success import Fitness, fitness_of
 from stopgen._readers.table import Table, listed
+from stopgen._runs.columns import Column
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from stopgen._readers.frames import is_frame, read_frame
 from stopgen._readers.logbooks import is_logbook, read_logbook
 from stopgen._readers.options import Options
 from stopgen._readers.running_totals import settle_costs
-from stopgen._readers.runs import Runs
 from stopgen._readers.stored import batch_of, read_campaign, read_store
 from stopgen._readers.table import Note
+from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._stores import is_server, is_store
 from stopgen._text import printable
 
@@ -68,7 +68,7 @@ class Reading:
     def _read(self, item: Any, number: str) -> None:
         options = self._options
         if isinstance(item, Runs | Campaign):
-            self._add_runs(item if isinstance(item, Runs) else read_campaign(item))
+            self._add_runs(run_set_of(item) if isinstance(item, Runs) else read_campaign(item))
         elif isinstance(item, str | os.PathLike):
             self._read_location(os.fspath(item))
         else:
@@ -108,7 +108,7 @@ class Reading:
             if kind.startswith("ECJ"):
                 _refuse_second(self._ecj_forms, kind, path)
 
-    def _add_runs(self, runs: Runs) -> Batch:
+    def _add_runs(self, runs: RunSet) -> Batch:
         self._names.append(runs.name)
         return self._add(batch_of(runs, self._options))
 

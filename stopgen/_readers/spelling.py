@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from stopgen._campaign.record import Outcome
+from stopgen._runs.record import Outcome
 
 Value = str | float | int | bool | None
 

@@ -13,8 +13,8 @@ from stopgen._readers import names, spelling
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.options import Options, option
 from stopgen._readers.quoting import unquote
-from stopgen._readers.runs import Column
 from stopgen._readers.table import Table, shown
+from stopgen._runs.columns import Column
 
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 

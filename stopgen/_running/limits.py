@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.record import FINAL, Outcome
+from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import StopgenError
-from stopgen._statistics.estimator import Estimator
+from stopgen._runs.record import FINAL, Outcome
+from stopgen._statistics.estimates import Estimates
 
 _RUNS_TO_JUDGE_BY = 500
 
@@ -32,10 +32,8 @@ class Limits:
     def reached(self, campaign: Campaign) -> bool:
         if not self:
             return False
-        with campaign._journal.locked():
-            campaign._sync()
-            totals = campaign._journal.ledger.totals
-            frozen = campaign._journal.ledger.declared("frozen_cap") not in (None, campaign.horizon)
+        snapshot = coordinator_of(campaign).snapshot()
+        totals, frozen = snapshot.totals, snapshot.frozen_cap not in (None, campaign.horizon)
         finished = sum(totals.outcomes[outcome] for outcome in FINAL)
         if self.max_evaluations and finished and not totals.evaluations:
             raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
@@ -52,18 +50,18 @@ class Limits:
         if campaign.has_enough(mu=mu, success_rate=rate):
             return True
         if finished >= _RUNS_TO_JUDGE_BY:
-            self._refuse_what_cannot_come(campaign.estimator, frozen)
+            self._refuse_what_cannot_come(Estimates(totals.counts, campaign.horizon), frozen)
         return False
 
-    def _refuse_what_cannot_come(self, estimator: Estimator, frozen: bool) -> None:
-        if self.until_success_rate_within and (frozen or estimator.success_rate is None):
+    def _refuse_what_cannot_come(self, estimates: Estimates, frozen: bool) -> None:
+        if self.until_success_rate_within and (frozen or estimates.success_rate is None):
             raise StopgenError(
                 "until_success_rate_within cannot be reached, as runs stop short of the horizon: "
                 "lower the horizon to where they stop, or let some go on"
             )
         if (
             self.until_mu_within
-            and estimator.successes >= _RUNS_TO_JUDGE_BY
-            and estimator.mu is None
+            and estimates.successes >= _RUNS_TO_JUDGE_BY
+            and estimates.fit_or_none() is None
         ):
             raise StopgenError("until_mu_within cannot be reached: the successes show no spread")

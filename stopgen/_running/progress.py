@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.record import Outcome
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._runs.record import Outcome
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -41,7 +41,8 @@ def progress_bar(
         nonlocal redraw_at
         due = shown and time.monotonic() >= redraw_at
         with suppress(Exception):
-            bar.update(task, completed=done, description=_status(campaign), refresh=due)
+            status = _status(campaign) if due else None
+            bar.update(task, completed=done, description=status, refresh=due)
         if due:
             redraw_at = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
 
@@ -52,11 +53,14 @@ def progress_bar(
     finally:
         if shown:
             with suppress(Exception):
+                bar.update(task, description=_status(campaign))
+            with suppress(Exception):
                 bar.stop()
 
 
 def _status(campaign: Campaign) -> str:
-    outcomes, cap = campaign._journal.ledger.totals.outcomes, campaign._journal.hooks.cap
+    coordinator = coordinator_of(campaign)
+    outcomes, cap = coordinator.snapshot().totals.outcomes, coordinator.hooks.cap
     shown = Outcome.SOLVED, Outcome.CAPPED, *[Outcome.CRASHED] * bool(outcomes[Outcome.CRASHED])
     parts = [f"{outcomes[outcome]:,} {outcome}" for outcome in shown]
     return ", ".join([*parts, "no cap" if cap in (None, campaign.horizon) else f"cap {cap}"])

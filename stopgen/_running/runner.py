@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import Any, Literal, TypeVar
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import StopgenError, warn
 from stopgen._running.executors import InThisThread, LocalProcesses
 from stopgen._running.limits import Limits
@@ -63,10 +63,10 @@ def run_campaign(
         )
     workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
     serial = executor is None and workers == 1
-    if executor is None and not serial and campaign._location is None:
+    if executor is None and not serial and coordinator_of(campaign).location is None:
         raise ValueError('worker processes need a store to share, as in Campaign("runs.db", ...)')
     if listed and not limits and not isinstance(seeds, Iterable):  # a list may be one job's share
-        campaign._plan(len(listed))
+        coordinator_of(campaign).plan(len(listed))
 
     pool = executor or (InThisThread() if serial else LocalProcesses(workers))
     total = None if listed is None else len(listed)
@@ -108,8 +108,7 @@ class _Feeder:
                 starting = not self.error and not limits.reached(self._campaign)
                 starting = starting and self._start_next(seeds)
             finished, _ = wait(self._in_flight, timeout=0.5, return_when=FIRST_COMPLETED)
-            with self._campaign._journal.locked():
-                self._campaign._sync()
+            coordinator_of(self._campaign).sync()
             for future in finished:
                 self._collect(future, self._in_flight.pop(future))
             show(self._done)
@@ -154,7 +153,7 @@ class _Feeder:
             )
         if isinstance(done, Done):
             self.results[seed] = done.value
-            self._campaign._journal.adopt(done.entry)
+            coordinator_of(self._campaign).adopt(done.entry)
 
 
 def _listed(seeds: int | Iterable[int] | None, limits: Limits) -> list[int] | None:

@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from stopgen._campaign.campaign import Campaign
-from stopgen._campaign.entries import RunEntry
-from stopgen._campaign.record import FINAL, Outcome
-from stopgen._campaign.slot import Slot, open_slot
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.current_seed import CurrentSeed, working_on
 from stopgen._errors import RunFinishedError, StopgenError
+from stopgen._persistence.entries import RunEntry
+from stopgen._runs.record import FINAL, Outcome
 
 RunFunction = Callable[[Campaign, int], Any]
 
@@ -34,22 +34,22 @@ def run_seed(campaign: Campaign, function: RunFunction, seed: int, attempt: str)
     """
     if is_done(campaign, seed):
         return str(seed)
-    slot = Slot(campaign, str(seed))
+    coordinator = coordinator_of(campaign)
     with ExitStack() as cleanup:
-        cleanup.callback(open_slot.reset, open_slot.set(slot))
-        cleanup.callback(campaign._journal.flush)
-        cleanup.push(lambda *error: slot.run.__exit__(*error) if slot.run else None)
+        current = cleanup.enter_context(working_on(CurrentSeed(coordinator.identity, str(seed))))
+        cleanup.callback(coordinator.flush)
+        cleanup.push(lambda _, error, __: current.tracker.leave(error) if current.tracker else None)
         try:
             value = function(campaign, seed)
         except BaseException as error:
-            if slot.run is not None:
-                slot.run._reopen()
-            elif isinstance(error, RunFinishedError) and slot.refused_id is not None:
-                return slot.refused_id  # the function gave the run a name of its own
+            if current.tracker is not None:
+                current.tracker.reopen()
+            elif isinstance(error, RunFinishedError) and current.refused_id is not None:
+                return current.refused_id  # the function gave the run a name of its own
             raise
-    if slot.run is None:
+    if current.tracker is None:
         raise StopgenError(
             f"the function started no run for seed {seed}: it must call campaign.start_run(), or "
             "an adapter, with the campaign that it is given"
         )
-    return Done(value, slot.run._entry)
+    return Done(value, current.tracker.entry)

@@ -34,14 +34,20 @@ class Counts:
     def give_up(self, generation: int, cap: int, weight: int = 1) -> None:
         tally(self.gave_up, (generation, cap), weight)
 
+    def include(self, other: "Counts") -> None:
+        for own, more in zip(self.parts(), other.parts(), strict=True):
+            own.update(more)
+
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*(a + b for a, b in zip(self._parts(), other._parts(), strict=True)))
+        return Counts(*(a + b for a, b in zip(self.parts(), other.parts(), strict=True)))
 
     def __sub__(self, other: "Counts") -> "Counts":
-        return Counts(*(a - b for a, b in zip(self._parts(), other._parts(), strict=True)))
+        return Counts(*(a - b for a, b in zip(self.parts(), other.parts(), strict=True)))
 
     def copy(self) -> "Counts":
-        return Counts(*(part.copy() for part in self._parts()))
+        return Counts(*(part.copy() for part in self.parts()))
+
+    __copy__ = copy
 
     def successes(self, horizon: int | None) -> LifeTable:
         """The table of generation to success. A run that gave up is at risk up to its cap."""
@@ -79,7 +85,7 @@ class Counts:
         pairs, runs = arrays(self.gave_up)
         return pairs.reshape(-1, 2)[:, 0], pairs.reshape(-1, 2)[:, 1], runs
 
-    def _parts(self) -> tuple[Counter[Any], ...]:
+    def parts(self) -> tuple[Counter[Any], ...]:
         return self.solved, self.censored, self.cut_short, self.gave_up
 
 

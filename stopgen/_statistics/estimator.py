@@ -1,15 +1,12 @@
 """The streaming estimator: counts in, estimates out."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 from stopgen import _checks
-from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.counts import Counts
-from stopgen._statistics.fit import FIT_METHODS, Fit, FitMethod, censored_fit, moments_fit
-from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.loss import observed_loss
+from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.fit import FIT_METHODS, Fit, FitMethod
 from stopgen._statistics.types import ERRORS, Error, Interval
 
 
@@ -29,8 +26,7 @@ class Estimator:
     def __init__(self, horizon: int | None = None) -> None:
         self._horizon = None if horizon is None else _checks.generation("horizon", horizon)
         self._counts = Counts()
-        self._cached_table: LifeTable | None = None
-        self._derived: dict[Hashable, Any] = {}  # fits and decisions, kept until the next update
+        self._forget()
 
     def update(self, generation: int, solved: bool) -> None:
         """Add a run that first succeeded at `generation`, or was censored there."""
@@ -69,7 +65,7 @@ class Estimator:
         return (self._horizon, self._counts) == (other._horizon, other._counts)
 
     def __copy__(self) -> "Estimator":
-        return estimator_of(self._counts.copy(), self._horizon)
+        return estimator_of(self._counts, self._horizon)
 
     def __reduce__(self) -> tuple[object, ...]:
         return estimator_of, (self._counts, self._horizon)
@@ -81,56 +77,50 @@ class Estimator:
 
     @property
     def runs(self) -> int:
-        return self._table.runs
+        return self._estimates.runs
 
     @property
     def successes(self) -> int:
-        return self._table.successes
+        return self._estimates.successes
 
     @property
     def horizon(self) -> int | None:
-        return self._table.reach if self._horizon is None and self.runs else self._horizon
+        return self._estimates.horizon
 
     @property
     def success_rate(self) -> float | None:
         """The measured P(H). None until enough runs have gone far enough to tell."""
-        known = self.horizon is not None and self._table.knows(self.horizon)
-        return self.probability(self.horizon or 0) if known else None
+        return self._estimates.success_rate
 
     @property
     def mu(self) -> float | None:
         """μ of the censored fit."""
-        return fit.mu if (fit := fit_or_none(self)) else None
+        return fit.mu if (fit := self._estimates.fit_or_none()) else None
 
     @property
     def sigma(self) -> float | None:
         """σ of the censored fit."""
-        return fit.sigma if (fit := fit_or_none(self)) else None
+        return fit.sigma if (fit := self._estimates.fit_or_none()) else None
 
     def probability(self, generation: int) -> float | None:
         """The observed P(g), by Kaplan-Meier. The modelled one is `fit().probability(g)`."""
-        generation = _checks.generation("generation", generation)
-        seen = generation <= self._table.last_generation or self._table.knows(generation)
-        return float(self._table.probability(generation)) if seen else None
+        return self._estimates.probability(_checks.generation("generation", generation))
 
     def probability_interval(self, generation: int, confidence: float = 0.9) -> Interval:
         """The pointwise band around the observed P(g)."""
-        generation = _checks.generation("generation", generation)
-        low, high = self._table.band(generation, _checks.probability("confidence", confidence))
-        return Interval(float(low), float(high))
+        return self._estimates.probability_interval(
+            _checks.generation("generation", generation),
+            _checks.probability("confidence", confidence),
+        )
 
     def success_rate_interval(self, confidence: float = 0.9) -> Interval:
         return self.probability_interval(self.horizon or 0, confidence)
 
     def epsilon(self, generation: int, *, error: Error = "relative") -> float | None:
         """The observed ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute."""
-        solved = self.probability(generation)
-        if _checks.choice("error", error, ERRORS) == "absolute":
-            return None if solved is None else 1 - solved
-        horizon = self.horizon
-        if horizon is None or not self.success_rate or self._table.reach_within(horizon) < horizon:
-            return None
-        return observed_loss(self._table, generation, horizon)
+        return self._estimates.epsilon(
+            _checks.generation("generation", generation), _checks.choice("error", error, ERRORS)
+        )
 
     def fit(self, method: FitMethod = "censored", *, confidence: float = 0.9) -> Fit:
         """Fit the lognormal model, or raise `NotEnoughDataError` with the reason.
@@ -138,38 +128,22 @@ class Estimator:
         "censored" is maximum likelihood, and stays right when runs were cut short. "moments" is
         the paper's fit, which looks at the successes alone.
         """
-        key = (
+        return self._estimates.fit(
             _checks.choice("method", method, FIT_METHODS),
             _checks.probability("confidence", confidence),
         )
-        if key not in self._derived:
-            fitter = censored_fit if method == "censored" else moments_fit
-            self._derived[key] = fitter(self._table, key[1])
-        fit: Fit = self._derived[key]
-        return fit
-
-    @property
-    def _table(self) -> LifeTable:
-        if self._cached_table is None:
-            self._cached_table = self._counts.successes(self._horizon)
-        return self._cached_table
 
     def _forget(self) -> None:
-        self._cached_table = None
-        self._derived.clear()
+        self._estimates = Estimates(self._counts, self._horizon)
 
 
 def estimator_of(counts: Counts, horizon: int | None) -> Estimator:
-    """An estimator that takes over these counts."""
+    """An estimator of a copy of these counts. Pickles call this, so its name and arguments stay."""
     estimator = Estimator(horizon)
-    estimator._counts = counts
+    estimates_of(estimator).counts.include(counts)
     return estimator
 
 
-def fit_or_none(
-    estimator: Estimator, method: FitMethod = "censored", confidence: float = 0.9
-) -> Fit | None:
-    try:
-        return estimator.fit(method, confidence=confidence)
-    except NotEnoughDataError:
-        return None
+def estimates_of(estimator: Estimator) -> Estimates:
+    """The inside of an estimator, until its next update."""
+    return estimator._estimates  # noqa: SLF001  # the one way in, so that users see none of it

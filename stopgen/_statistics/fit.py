@@ -82,7 +82,7 @@ class Fit:
         if self.identified:
             return None
         last = self._table.last_generation
-        return max(2 * last, self._first_generation(0.99, 10 * last))
+        return max(2 * last, modelled_quantile(self, 0.99, 10 * last))
 
     def probability(self, generation: int) -> float:
         """The modelled P(g) (Eq. 6)."""
@@ -105,10 +105,7 @@ class Fit:
         """The first generation where the modelled ε is at most `epsilon`; None if there is none."""
         wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
         share = wanted / self.asymptotic_success_rate
-        return self._first_generation(share, _checks.MAX_GENERATION) if share < 1 else None
-
-    def _probabilities(self, generations: Ints) -> Floats:
-        return self.asymptotic_success_rate * LOGNORMAL.cdf(generations, self.mu, self.sigma)
+        return modelled_quantile(self, share, _checks.MAX_GENERATION) if share < 1 else None
 
     def _whole(self, error: Error, horizon: int | None) -> float:
         if _checks.choice("error", error, ERRORS) == "absolute":
@@ -120,9 +117,16 @@ class Fit:
     def _cdf(self, generation: int) -> float:
         return float(special.ndtr((math.log(generation + 1) - self.mu) / self.sigma))
 
-    def _first_generation(self, share: float, limit: int) -> int:
-        log_t = min(self.mu + self.sigma * special.ndtri(share), math.log(limit + 1))
-        return min(max(math.ceil(math.exp(log_t)) - 1, 0), limit)
+
+def modelled_probabilities(fit: Fit, generations: Ints) -> Floats:
+    """The modelled P(g) at many generations."""
+    return fit.asymptotic_success_rate * LOGNORMAL.cdf(generations, fit.mu, fit.sigma)
+
+
+def modelled_quantile(fit: Fit, share: float, limit: int) -> int:
+    """The first generation by which this share of the model's successes has come, up to `limit`."""
+    log_t = min(fit.mu + fit.sigma * special.ndtri(share), math.log(limit + 1))
+    return min(max(math.ceil(math.exp(log_t)) - 1, 0), limit)
 
 
 def censored_fit(table: LifeTable, confidence: float) -> Fit:

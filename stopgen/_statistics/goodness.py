@@ -7,7 +7,7 @@ from scipy import special
 
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.families import FAMILIES
-from stopgen._statistics.fit import Fit
+from stopgen._statistics.fit import Fit, modelled_probabilities, modelled_quantile
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import Likelihood
 from stopgen._statistics.types import Floats, Ints
@@ -65,13 +65,13 @@ def aic_by_family(table: LifeTable) -> dict[str, float]:
 
 
 def _expected(table: LifeTable, fit: Fit, ends: Ints) -> Floats:
-    so_far = np.interp(fit._probabilities(ends), *_successes_by_probability(table, fit))
+    so_far = np.interp(modelled_probabilities(fit, ends), *_successes_by_probability(table, fit))
     return np.diff(so_far, prepend=0, append=table.runs)
 
 
 def _successes_by_probability(table: LifeTable, fit: Fit) -> tuple[Floats, Floats]:
     """The modelled P at each row of the table, and the successes expected by then."""
-    modelled = np.append(0, fit._probabilities(table.generations))
+    modelled = np.append(0, modelled_probabilities(fit, table.generations))
     outlasting = np.maximum(table.at_risk - table.events, 1)
     allowed = table.runs * np.append(1, np.cumprod(1 - table.censored / outlasting)[:-1])
     return modelled, np.append(0, np.cumsum(np.diff(modelled) * allowed))
@@ -91,7 +91,7 @@ def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
     while True:
         level = np.interp(np.interp(level, modelled, expected) + size, expected, modelled)
         rows = so_far.searchsorted(np.minimum([taken + _SMALLEST_BIN, taken + 2 * size], m))
-        end = fit._first_generation(level / fit.asymptotic_success_rate, last)
+        end = modelled_quantile(fit, level / fit.asymptotic_success_rate, last)
         end = int(np.clip(end, *table.generations[rows]))
         taken, level = float(_successes_by(table, np.array(end))), fit.probability(end)
         if m - taken < _SMALLEST_BIN:

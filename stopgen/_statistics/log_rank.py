@@ -1,6 +1,7 @@
 """The log-rank test of whether two sets of runs succeed at the same pace."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,8 +10,15 @@ from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Ints
 
 
-def log_rank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
-    """z, above 0 if the first set succeeds sooner, and its two-sided p; None without variance."""
+class LogRank(NamedTuple):
+    """`z` is above 0 if the first set succeeds sooner, and `p_value` is two-sided."""
+
+    z: float
+    p_value: float
+
+
+def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
+    """Test two sets of runs against each other; None if the statistic has no variance."""
     generations = np.union1d(first.event_generations, second.event_generations)
     own, events = _events_at(first, generations), _events_at(second, generations)
     events = events + own
@@ -20,7 +28,7 @@ def log_rank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
     if variance <= 0:
         return None
     z = float(own.sum() - events @ share) / math.sqrt(variance)
-    return z, float(2 * special.ndtr(-abs(z)))
+    return LogRank(z, float(2 * special.ndtr(-abs(z))))
 
 
 def _events_at(table: LifeTable, generations: Ints) -> Floats:

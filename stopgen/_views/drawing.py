@@ -1,4 +1,4 @@
-"""Each plot, drawn on a Matplotlib axes from a snapshot's figures."""
+"""Each plot, drawn on a Matplotlib axes from a figures's figures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from stopgen._criteria.goals import goal_for
 from stopgen._statistics.types import Floats
 from stopgen._text import printable
-from stopgen._views.snapshot import Curves, Moment
+from stopgen._views.figures import Moment, Series
 from stopgen._views.wording import BLUE, GREY, ORANGE
 
 try:
@@ -26,7 +27,7 @@ QUANTITIES: dict[Quantity, str] = {
 }
 
 
-def draw_success(ax: Axes, curves: Curves, label: str | None = None) -> None:
+def draw_success(ax: Axes, curves: Series, label: str | None = None) -> None:
     """With a label, all of it takes the next colour of the axes, so that several can share them."""
     shared = ax.get_xlim()[1] if label is not None and ax.lines else 0
     generation, band = curves.generation, f"{100 * curves.criterion.confidence:g}% band"
@@ -47,7 +48,7 @@ def draw_success(ax: Axes, curves: Curves, label: str | None = None) -> None:
     ax.set_xlim(0, max(shared, ax.get_xlim()[1]))
 
 
-def draw_histogram(ax: Axes, curves: Curves) -> None:
+def draw_histogram(ax: Axes, curves: Series) -> None:
     if not curves.bin_share.any():
         return _say(ax, "No run has succeeded yet")
     edges = curves.bin_edges
@@ -72,14 +73,14 @@ def draw_histogram(ax: Axes, curves: Curves) -> None:
     ax.set_xlim(-0.5, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + 0.5))
 
 
-def draw_epsilon(ax: Axes, curves: Curves) -> None:
+def draw_epsilon(ax: Axes, curves: Series) -> None:
     if not curves.bin_share.any():
         return _say(ax, "ε needs a success")
     criterion = curves.criterion
     ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
     _log_axis(ax)
     _observed_and_modelled(ax, curves, curves.observed_epsilon, curves.modelled_epsilon)
-    if criterion.goal == "keep":
+    if goal_for(criterion).keeps_epsilon:
         ax.axhline(
             criterion.epsilon, color=GREY, lw=1, ls=":", label=f"Target {criterion.epsilon:g}"
         )
@@ -89,7 +90,7 @@ def draw_epsilon(ax: Axes, curves: Curves) -> None:
     _finish(ax, curves, f"ε: {meaning}")
 
 
-def draw_effort(ax: Axes, curves: Curves) -> None:
+def draw_effort(ax: Axes, curves: Series) -> None:
     if np.isnan(curves.observed_effort).all():
         return _say(ax, "Effort needs a success")
     least = int(np.nanargmin(curves.observed_effort))
@@ -130,7 +131,7 @@ def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> Non
 
 
 def _observed_and_modelled(
-    ax: Axes, curves: Curves, observed: Floats, modelled: Floats, style: str = "steps-post"
+    ax: Axes, curves: Series, observed: Floats, modelled: Floats, style: str = "steps-post"
 ) -> None:
     if not np.isnan(observed).all():
         ax.plot(
@@ -146,7 +147,7 @@ def _log_axis(ax: Axes) -> None:
     ax.yaxis.set_minor_locator(ticker.NullLocator())
 
 
-def _finish(ax: Axes, curves: Curves, y_label: str) -> None:
+def _finish(ax: Axes, curves: Series, y_label: str) -> None:
     horizon = curves.criterion.horizon
     if curves.cap < horizon:
         ax.axvline(curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.cap}")

@@ -9,11 +9,11 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from stopgen._campaign.record import Outcome
-from stopgen._campaign.summary import Summary, summary_aim, summary_rows
+from stopgen._runs.record import Outcome
+from stopgen._summary.summary import Summary, summary_aim, summary_rows
 from stopgen._text import estimate, printable
-from stopgen._views.snapshot import Curves
-from stopgen._views.watcher import Sighting, Watcher
+from stopgen._views.figures import Series
+from stopgen._views.watcher import CampaignView, Watcher
 from stopgen._views.wording import COLOURS, in_flight_line, one_line
 
 _LABEL_WIDTH, _BAR_WIDTH = 15, 62
@@ -27,39 +27,39 @@ def watch(watcher: Watcher, name: str | None, interval: float, once: bool) -> No
     if not console.is_terminal or console.is_dumb_terminal:
         _repeat(_line_printer(watcher, name), interval, once)
     elif once:
-        console.print(render(_sightings(watcher, name)))
+        console.print(render(_views(watcher, name)))
     else:
         with Live(console=console, auto_refresh=False) as live:
             _repeat(
-                lambda: live.update(render(_sightings(watcher, name)), refresh=True), interval, once
+                lambda: live.update(render(_views(watcher, name)), refresh=True), interval, once
             )
 
 
-def render(sightings: list[Sighting]) -> RenderableType:
-    if len(sightings) > 1:
+def render(views: list[CampaignView]) -> RenderableType:
+    if len(views) > 1:
         return Group(
-            *_overview(sightings), Text("Choose one with --name to see it in full.", style="dim")
+            *_overview(views), Text("Choose one with --name to see it in full.", style="dim")
         )
-    (sighting,) = sightings
-    notice = [Text(printable(sighting.notice), style="yellow")] if sighting.notice else []
-    if sighting.snapshot is None or (summary := sighting.snapshot.summary) is None:
+    (view,) = views
+    notice = [Text(printable(view.notice), style="yellow")] if view.notice else []
+    if view.figures is None or (summary := view.figures.summary) is None:
         return Group(*notice)
     grid = Table.grid(padding=(0, 1))
     grid.add_column(style="cyan", width=_LABEL_WIDTH, no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, value in _rows(summary, sighting.snapshot.curves):
+    for label, value in _rows(summary, view.figures.curves):
         grid.add_row(label, value)
     title = Text.assemble((printable(summary.name), "bold"), (f"  {summary_aim(summary)}", "dim"))
     return Group(title, *notice, grid)
 
 
-def _overview(sightings: list[Sighting]) -> Iterator[RenderableType]:
+def _overview(views: list[CampaignView]) -> Iterator[RenderableType]:
     table = Table(box=None, header_style="cyan", pad_edge=False)
     table.add_column("Campaign", max_width=22, no_wrap=True)
     for title in "Runs", "Running", "Success rate", "Cap", "Warnings":
         table.add_column(title, justify="right", no_wrap=True)
-    for sighting in sightings:
-        if sighting.snapshot and (s := sighting.snapshot.summary):
+    for view in views:
+        if view.figures and (s := view.figures.summary):
             table.add_row(
                 Text(printable(s.name)),
                 f"{s.runs:,}",
@@ -69,11 +69,11 @@ def _overview(sightings: list[Sighting]) -> Iterator[RenderableType]:
                 str(len(s.warnings) or ""),
             )
     yield table
-    for notice in dict.fromkeys(sighting.notice for sighting in sightings if sighting.notice):
+    for notice in dict.fromkeys(view.notice for view in views if view.notice):
         yield Text(printable(notice), style="yellow")
 
 
-def _rows(summary: Summary, curves: Curves) -> Iterator[tuple[str, Text]]:
+def _rows(summary: Summary, curves: Series) -> Iterator[tuple[str, Text]]:
     if summary.runs:
         yield "", _outcome_bar(summary)
     for label, value in summary_rows(summary):
@@ -103,7 +103,7 @@ def _outcome_bar(summary: Summary) -> Text:
     return Text.assemble(*parts, ("░" * (_BAR_WIDTH - int(ends[-1])), "dim"))
 
 
-def _histogram(curves: Curves) -> Iterator[tuple[str, Text]]:
+def _histogram(curves: Series) -> Iterator[tuple[str, Text]]:
     """When runs succeed, from generation 0 to the horizon, with a mark under the cap."""
     horizon = curves.criterion.horizon
     width = min(_BAR_WIDTH, horizon + 1)
@@ -122,14 +122,14 @@ def _histogram(curves: Curves) -> Iterator[tuple[str, Text]]:
     yield "by generation", Text(axis, style="dim")
 
 
-def _sightings(watcher: Watcher, name: str | None) -> list[Sighting]:
+def _views(watcher: Watcher, name: str | None) -> list[CampaignView]:
     first = watcher.look(name)
     return [first] if name is not None else [first, *map(watcher.look, first.names[1:])]
 
 
-def _plain(sighting: Sighting) -> str:
-    summary = sighting.snapshot.summary if sighting.snapshot else None
-    parts = [one_line(summary) if summary else None, sighting.notice]
+def _plain(view: CampaignView) -> str:
+    summary = view.figures.summary if view.figures else None
+    parts = [one_line(summary) if summary else None, view.notice]
     return printable("; ".join(filter(None, parts)))
 
 
@@ -140,12 +140,12 @@ def _line_printer(watcher: Watcher, name: str | None) -> Callable[[], None]:
     def print_news() -> None:
         nonlocal shown
         lines = []
-        for sighting in _sightings(watcher, name):
-            summary = sighting.snapshot.summary if sighting.snapshot else None
+        for view in _views(watcher, name):
+            summary = view.figures.summary if view.figures else None
             warnings = summary.warnings if summary else ()
             lines += [
-                _plain(sighting),
-                *(printable(f"{sighting.name}: warning: {w}") for w in warnings),
+                _plain(view),
+                *(printable(f"{view.name}: warning: {w}") for w in warnings),
             ]
         for line in lines:
             if line not in shown:

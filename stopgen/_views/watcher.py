@@ -3,20 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stopgen._campaign.viewer import Viewer, campaign_names
 from stopgen._errors import StoreError
+from stopgen._persistence.follower import Follower, campaign_names
 from stopgen._stores import Location, is_server, is_store, open_store, resolve
 from stopgen._stores.base import StoreReplacedError
-from stopgen._views.snapshot import Snapshot, campaign_snapshot
+from stopgen._summary.summarise import summarise
+from stopgen._views.figures import Figures, campaign_figures
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """A campaign as last seen. `notice` says why there is no snapshot, or why it is an old one."""
+class CampaignView:
+    """A campaign as last seen. `notice` says why there are no figures, or why they are old."""
 
     name: str | None
     names: tuple[str, ...]
-    snapshot: Snapshot | None
+    figures: Figures | None
     notice: str | None
 
 
@@ -28,11 +29,11 @@ class Watcher:
             self.title = Path(self._location).name
             if Path(self._location).is_file() and not is_store(self._location):
                 raise StoreError(f"{self.title} is not a store: for a table, use `stopgen report`")
-        self._viewers: dict[str, Viewer] = {}
-        self._snapshots: dict[str, Snapshot] = {}
+        self._followers: dict[str, Follower] = {}
+        self._figures: dict[str, Figures] = {}
         self._names: tuple[str, ...] = ()
 
-    def look(self, name: str | None = None) -> Sighting:
+    def look(self, name: str | None = None) -> CampaignView:
         """The named campaign, or else the store's first."""
         notice = None
         try:
@@ -45,22 +46,19 @@ class Watcher:
         except StoreError as error:
             notice = str(error)
         name = name or next(iter(self._names), None)
-        snapshot = self._snapshots.get(name or "")
+        figures = self._figures.get(name or "")
         if notice is not None:
-            notice = f"{'These figures may be out of date' if snapshot else 'Waiting'}: {notice}"
-        return Sighting(name, self._names, snapshot, notice)
+            notice = f"{'These figures may be out of date' if figures else 'Waiting'}: {notice}"
+        return CampaignView(name, self._names, figures, notice)
 
     def _refresh(self, name: str) -> None:
-        if name not in self._viewers:
-            self._viewers[name] = Viewer(self._location, name)
-        viewer = self._viewers[name]
+        if name not in self._followers:
+            self._followers[name] = Follower(self._location, name)
         try:
-            viewer.refresh()
+            snapshot = self._followers[name].snapshot()
         except StoreReplacedError:
-            del self._viewers[name]
+            del self._followers[name]
             return self._refresh(name)
-        finally:
-            viewer.close()  # or SQLite could not fold in its log when the last worker leaves
-        summary, known = viewer.summary(), self._snapshots.get(name)
+        summary, known = summarise(snapshot), self._figures.get(name)
         if known is None or known.summary != summary:
-            self._snapshots[name] = campaign_snapshot(summary, viewer.journal)
+            self._figures[name] = campaign_figures(summary, snapshot)

@@ -1,7 +1,7 @@
 """Words and colours that the terminal and the page share."""
 
-from stopgen._campaign.record import Outcome, RunRecord
-from stopgen._campaign.summary import Summary, summary_rows
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._summary.summary import Summary, summary_rows
 from stopgen._text import duration
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.

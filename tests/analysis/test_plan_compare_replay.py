@@ -161,7 +161,7 @@ def test_replay_is_what_a_real_campaign_would_have_done(options):
     times = recorded_times("ecj-regression")[:200]
     result = stopgen.replay(campaign_of(times, 150, 150), **options)
     real = stopgen.Campaign(horizon=150, **options)
-    real._starter._policy._phase = np.random.default_rng(0).random()
+    real._coordinator._starter._dispatcher._phase = np.random.default_rng(0).random()
     play(real, times)
     summary = real.summary()
     assert (result.in_order.generations, result.in_order.successes) == (

@@ -194,7 +194,7 @@ def test_a_short_horizon_a_bad_fit_and_drift_are_warned_of():
 
 def test_trouble_in_the_fit_does_not_kill_a_run(monkeypatch):
     campaign = Campaign(horizon=200)
-    monkeypatch.setattr("stopgen._criteria.live.keep_cap", lambda *_: 1 / 0)
+    monkeypatch.setattr("stopgen._criteria.goals.keep.Keep.policy", lambda *_: 1 / 0)
     with pytest.warns(StopgenWarning, match="ZeroDivisionError"):
         assert play_run(campaign, NEVER).cap == 200
 
@@ -206,9 +206,8 @@ def test_ctrl_c_inside_an_update_leaves_the_sums_right(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(
-        campaign._journal.ledger.accounts[campaign._settings.account], "add", interrupt
-    )
+    (account,) = campaign._coordinator._journal.ledger.accounts.values()
+    monkeypatch.setattr(account, "add", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run.report(5, solved=True)
     assert campaign.summary().runs == 51
@@ -293,7 +292,7 @@ def test_ctrl_c_just_before_the_record_loses_no_success(monkeypatch):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), campaign.start_run() as run:
-        monkeypatch.setattr(campaign._journal, "write", interrupt)
+        monkeypatch.setattr(campaign._coordinator._journal, "write", interrupt)
         run.report(5, solved=True)
     assert campaign.record(run.id).solved
 

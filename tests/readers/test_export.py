@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs
 from stopgen._errors import InputError
 from stopgen._readers.export import export
-from stopgen._readers.runs import Columns, Runs
+from stopgen._runs.columns import Columns
+from stopgen._runs.run_set import RunSet
 
 TRAPS = ["=1+1", "-x", "007", "1,5", "NA", "true", " a ", "'", "#a", "---", "a\r\nb", "_x005F_"]
 TEXT = st.sampled_from([*TRAPS, '"', "a;b|c", "\ud800", "\\u0041\0"]) | st.text(max_size=6)
@@ -39,10 +40,10 @@ RECORDS = st.builds(
 @given(records=st.lists(RECORDS, min_size=1, max_size=4), population=st.sampled_from([None, 500]))
 def test_round_trip(tmp_path_factory, suffix, records, population):
     path = tmp_path_factory.mktemp("export") / f"runs.{suffix}"
-    export(Runs("x", 77, Columns.of(records), _population=population), path)
+    export(RunSet("x", 77, Columns.of(records), population=population).for_users(), path)
     runs = read_runs(path)
     assert list(runs) == records
-    assert (runs.horizon, runs._population, runs.warnings) == (77, population, ())
+    assert (runs.horizon, runs._set.population, runs.warnings) == (77, population, ())
 
 
 def campaign_with(text):
@@ -75,7 +76,7 @@ def test_a_failed_export_leaves_the_old_file(write):
     path = write("old", "runs.xlsx")
     record = RunRecord(id="a", outcome=Outcome.SOLVED, generation=1, cap=5, note="x" * 40_000)
     with pytest.raises(ValueError, match="32,767 characters"):
-        export(Runs("x", 5, Columns.of([record])), path, overwrite=True)
+        export(RunSet("x", 5, Columns.of([record])).for_users(), path, overwrite=True)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 

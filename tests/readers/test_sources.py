@@ -25,7 +25,7 @@ def test_stores(store, ends):
     for source in (campaign, store):
         runs = read_runs(source)
         assert (runs.name, runs.horizon, ends(runs)) == ("ant", 80, [(True, 4), (True, 9)])
-        assert runs._criterion == campaign.criterion
+        assert runs._set.criterion == campaign.criterion
     assert ends(read_runs(store, horizon=5)) == [(True, 4), (False, 5)]
     assert [(group.name, len(group)) for group in read_groups(store, "kind")] == [
         ("a", 1),
@@ -73,7 +73,7 @@ def test_command_line(samples):
     assert set(ReadOptions.__annotations__) == set(OPTION_NAMES)
     args = parser.parse_args(["--target=30", "--direction=max", "--horizon=15", "--population=30"])
     (runs,) = load([str(samples / "deap-text")], args)
-    assert ([run.generation for run in runs if run.solved], runs._population) == ([13, 11], 30)
+    assert ([run.generation for run in runs if run.solved], runs._set.population) == ([13, 11], 30)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from stopgen._statistics.loss import LossBound
 @pytest.mark.parametrize("failures", [0, 300])
 @pytest.mark.parametrize("k", [1, 2, 10])
 def test_loss_bound_is_wilks_without_censoring(k, failures):
-    table = estimator_for(np.r_[np.arange(60), np.full(failures, NEVER)], 100)._table
+    table = estimator_for(np.r_[np.arange(60), np.full(failures, NEVER)], 100)._estimates.table
     bound = LossBound(table, 100, 0.9)
     wilks = stats.beta.ppf(0.9, k, 61 - k)
     assert bound.upper(bound.cut_off({60 - k: 1})) == pytest.approx(wilks)
@@ -22,7 +22,7 @@ def test_log_rank_is_scipys():
     sets = [(lognormal_times(rng, 90, mu=mu), rng.choice([20, 60], 90)) for mu in (2.8, 3.1)]
     data = (stats.CensoredData.right_censored(np.minimum(t, c), t > c) for t, c in sets)
     expected = stats.logrank(*data)
-    result = log_rank(*(estimator_for(*runs)._table for runs in sets))
+    result = log_rank(*(estimator_for(*runs)._estimates.table for runs in sets))
     assert result == pytest.approx((expected.statistic, expected.pvalue))
 
 
@@ -33,14 +33,14 @@ def test_chi_square_rejects_a_true_lognormal_at_its_level(cap, rate):
     caps = np.where(np.arange(600) % 5 == 0, 150, cap)
     for _ in range(400):
         estimator = estimator_for(lognormal_times(rng, 600, rate=rate), caps)
-        p_values.append(chi_square(estimator._table, estimator.fit()).p_value)
+        p_values.append(chi_square(estimator._estimates.table, estimator.fit()).p_value)
     assert 0.02 <= np.mean(np.array(p_values) < 0.05) <= 0.09
 
 
 def test_chi_square_keeps_its_level_in_a_small_campaign():
     rng = np.random.default_rng(5)
     samples = (estimator_for(lognormal_times(rng, 150, sigma=0.6), 100) for _ in range(600))
-    p_values = np.array([chi_square(each._table, each.fit()).p_value for each in samples])
+    p_values = np.array([chi_square(each._estimates.table, each.fit()).p_value for each in samples])
     assert 0.03 <= np.mean(p_values < 0.05) <= 0.07
 
 
@@ -49,12 +49,12 @@ def test_chi_square_rejects_two_spikes(seed):
     rng = np.random.default_rng(seed)
     times = np.r_[rng.normal(10, 1, 75), rng.normal(60, 3, 75), np.full(150, NEVER)].astype(int)
     estimator = estimator_for(times, 100)
-    assert chi_square(estimator._table, estimator.fit()).p_value < 1e-6
+    assert chi_square(estimator._estimates.table, estimator.fit()).p_value < 1e-6
 
 
 def test_chi_square_rejects_a_heavy_tail():
     estimator = estimator_for(recorded_times("ecj-mux6"), 200)
-    assert chi_square(estimator._table, estimator.fit()).p_value < 1e-6
+    assert chi_square(estimator._estimates.table, estimator.fit()).p_value < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_chi_square_rejects_a_heavy_tail():
 )
 def test_aic_finds_the_true_family(name, distribution, parameters):
     times = np.floor(distribution.ppf((np.arange(3000) + 0.5) / 3000)).astype(int)
-    scores = aic_by_family(estimator_for(np.r_[times, np.full(3000, NEVER)], 500)._table)
+    scores = aic_by_family(estimator_for(np.r_[times, np.full(3000, NEVER)], 500)._estimates.table)
     mass = distribution.cdf(times + 1) - distribution.cdf(times)
     at_the_truth = np.log(mass / 2).sum() + 3000 * np.log(0.5)
     assert next(iter(scores)) == name

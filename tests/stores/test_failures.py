@@ -202,7 +202,7 @@ def test_a_stalled_postgres_backend_does_not_hang_a_run(postgres, monkeypatch):
     monkeypatch.setattr("stopgen._stores.postgres._PAGE", 2)
     url = postgres.new_database()
     campaign = Campaign(url, horizon=200)
-    backend = campaign._journal.link.store._connection.info.backend_pid
+    backend = campaign._coordinator._journal.connection.store._connection.info.backend_pid
     os.kill(backend, signal.SIGSTOP)
     try:
         workloads.many_runs(campaign, range(3))

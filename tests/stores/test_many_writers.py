@@ -14,7 +14,7 @@ def test_the_promise_holds_for_separate_writers_with_stale_views(tmp_path, monke
     for seed in range(15):
         rng = random.Random(seed)
         writers = [Campaign(tmp_path / str(seed), horizon=200, seed=1) for _ in range(12)]
-        for link in (writer._journal.link for writer in writers):
+        for link in (writer._coordinator._journal.connection for writer in writers):
             link.receive = lambda insist, real=link.receive, rng=rng: (
                 real() if rng.random() < 0.5 else []
             )

@@ -90,12 +90,12 @@ def test_the_server_gives_json_only_reads_and_checks_the_host(server, tmp_path):
     assert ask(server, "/snapshot.json")[0] == 404
     campaign = Campaign(tmp_path / "runs.db", horizon=200)
     workloads.many_runs(campaign, range(50))
-    snapshot = json.loads(
+    figures = json.loads(
         ask(server, "/snapshot.json?campaign=default")[1], parse_constant=pytest.fail
     )
-    assert snapshot["summary"] == campaign.summary().to_dict()
-    assert snapshot["curves"]["observed"][-1] == snapshot["summary"]["success_rate"]
-    assert (snapshot["campaigns"], snapshot["history"][-1]["runs"]) == (["default"], 50)
+    assert figures["summary"] == campaign.summary().to_dict()
+    assert figures["curves"]["observed"][-1] == figures["summary"]["success_rate"]
+    assert (figures["campaigns"], figures["history"][-1]["runs"]) == (["default"], 50)
     assert ask(server, "/", "POST")[0] == 405
     assert ask(server, "/", Host=f"localhost:{server.port}")[0] == 200
     assert ask(server, "/snapshot.json", Host="elsewhere.example")[0] == 400

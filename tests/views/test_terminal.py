@@ -22,9 +22,9 @@ from stopgen._views.watcher import Watcher
 NASTY = "[bold]<b>\x1b[31m\x9b2J"
 
 
-def screen(*sightings):
+def screen(*views):
     console = Console(file=io.StringIO(), width=80)
-    console.print(render(list(sightings)))
+    console.print(render(list(views)))
     return console.file.getvalue()
 
 
@@ -34,7 +34,7 @@ def test_a_watcher_follows_a_store_from_before_it_exists(store):
     campaign = Campaign(store, horizon=200, seed=0)
     assert "0 successes seen" in screen(watcher.look())
     workloads.many_runs(campaign, range(300))
-    assert watcher.look().snapshot.summary == campaign.summary()
+    assert watcher.look().figures.summary == campaign.summary()
     assert "no campaign 'other' yet" in watcher.look("other").notice
 
 
@@ -68,7 +68,7 @@ def test_watching_changes_no_file(tmp_path, name):
     workloads.many_runs(campaign, range(20))
     campaign.close()
     before = files()
-    assert Watcher(tmp_path / name).look().snapshot.summary.runs == 20
+    assert Watcher(tmp_path / name).look().figures.summary.runs == 20
     assert files() == before
 
 
@@ -80,7 +80,7 @@ def test_a_store_made_anew_is_not_mixed_with_the_old_one(tmp_path, name):
         campaign = Campaign(tmp_path / "out" / name, horizon=200)
         workloads.many_runs(campaign, seeds)
         campaign.close()
-        assert watcher.look().snapshot.summary.runs == len(seeds)
+        assert watcher.look().figures.summary.runs == len(seeds)
 
 
 def test_the_last_figures_stay_while_the_server_is_down():

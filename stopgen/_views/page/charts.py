@@ -1,4 +1,4 @@
-"""A snapshot's plots as inline SVG. They hold figures only, never a user's text."""
+"""The figures' plots as inline SVG. They hold figures only, never a user's text."""
 
 import io
 import re
@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from stopgen._views import drawing  # first, as it explains a missing Matplotlib
-from stopgen._views.snapshot import Snapshot
+from stopgen._views.figures import Figures
 
 # isort: split
 import matplotlib
@@ -32,7 +32,7 @@ class Chart:
 
 
 @lru_cache(maxsize=8)
-def charts(snapshot: Snapshot) -> tuple[list[Chart], list[Chart]]:
+def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
     """The large plots against generation, and the small ones against runs."""
     large = {
         "Success by generation": drawing.draw_success,
@@ -40,20 +40,20 @@ def charts(snapshot: Snapshot) -> tuple[list[Chart], list[Chart]]:
         "What a cap would forgo": drawing.draw_epsilon,
         "Koza's effort": drawing.draw_effort,
     }
-    if not snapshot.curves.bin_share.any():
+    if not figures.curves.bin_share.any():
         large = {"Success by generation": drawing.draw_success}
     small = [
         Chart(
-            f"{'Live' if snapshot.summary else 'Standalone'} cap" if quantity == "cap" else title,
+            f"{'Live' if figures.summary else 'Standalone'} cap" if quantity == "cap" else title,
             _svg(
-                partial(drawing.draw_history, history=snapshot.history, quantity=quantity),
+                partial(drawing.draw_history, history=figures.history, quantity=quantity),
                 small=True,
             ),
         )
         for quantity, title in drawing.QUANTITIES.items()
     ]
     return [
-        Chart(title, _svg(partial(draw, curves=snapshot.curves))) for title, draw in large.items()
+        Chart(title, _svg(partial(draw, curves=figures.curves))) for title, draw in large.items()
     ], small
 
 

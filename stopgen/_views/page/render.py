@@ -6,14 +6,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from stopgen._analysis.report import Report
+from stopgen._analysis.common import runs_in_words
+from stopgen._analysis.report import Report, tables_of
 from stopgen._analysis.tables import figure, table_html
-from stopgen._campaign.summary import outcome_in_words, summary_aim, summary_rows
+from stopgen._summary.summary import outcome_in_words, summary_aim, summary_rows
 from stopgen._text import duration, printable
+from stopgen._views.figures import Figures
 from stopgen._views.page.charts import charts
 from stopgen._views.page.tiles import report_tiles, summary_tiles
-from stopgen._views.snapshot import Snapshot
-from stopgen._views.watcher import Sighting
+from stopgen._views.watcher import CampaignView
 from stopgen._views.wording import COLOURS
 
 try:
@@ -22,28 +23,31 @@ except ImportError:
     raise ImportError('HTML needs Jinja2: install stopgen with the extra "plot"') from None
 
 
-def live_page(store: str, sighting: Sighting) -> str:
+def live_page(store: str, view: CampaignView) -> str:
     return _fill(
-        sighting.snapshot,
-        title=sighting.name or store,
+        view.figures,
+        title=view.name or store,
         store=store,
-        names=sighting.names,
-        notice=sighting.notice,
+        names=view.names,
+        notice=view.notice,
         script=_asset("live.js"),
     )
 
 
-def report_page(snapshot: Snapshot, report: Report) -> str:
-    own = snapshot.summary.warnings if snapshot.summary else ()
+def report_page(figures: Figures, report: Report) -> str:
+    own = figures.summary.warnings if figures.summary else ()
     return _fill(
-        snapshot,
+        figures,
         title=report.name,
-        tables=[(table_html(table), len(table.header)) for table in report._tables()],
+        tables=[(table_html(table), len(table.header)) for table in tables_of(report)],
         warnings=list(dict.fromkeys([*own, *report.warnings])),
         **(
             {}
-            if snapshot.summary
-            else {"tiles": report_tiles(report), "aim": report._title().rpartition(": ")[2]}
+            if figures.summary
+            else {
+                "tiles": report_tiles(report),
+                "aim": runs_in_words(report.runs, report.successes, report.horizon),
+            }
         ),
     )
 
@@ -58,11 +62,11 @@ def content_policy() -> str:
     )
 
 
-def _fill(snapshot: Snapshot | None, **values: Any) -> str:
+def _fill(figures: Figures | None, **values: Any) -> str:
     common: dict[str, Any] = {"style": _asset("page.css"), "policy": content_policy()}
-    if snapshot is not None and snapshot.history:
-        common["large_charts"], common["small_charts"] = charts(snapshot)
-    if snapshot is not None and (summary := snapshot.summary):
+    if figures is not None and figures.history:
+        common["large_charts"], common["small_charts"] = charts(figures)
+    if figures is not None and (summary := figures.summary):
         common |= {
             "summary": summary,
             "aim": summary_aim(summary),

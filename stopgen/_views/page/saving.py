@@ -5,18 +5,19 @@ from pathlib import Path
 
 from stopgen._analysis.common import criterion_for
 from stopgen._analysis.report import Report
-from stopgen._campaign.campaign import Campaign
-from stopgen._readers.runs import Runs
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
 from stopgen._stores import is_store, resolve
+from stopgen._summary.summarise import summarise
+from stopgen._views.figures import Figures, campaign_figures, runs_history, series_of
 from stopgen._views.page.render import report_page
-from stopgen._views.snapshot import Snapshot, campaign_snapshot, curves_of, runs_history
 from stopgen._views.watcher import Watcher
 
 
 def save_page(
     path: str | os.PathLike[str],
-    runs: Runs,
+    runs: RunSet,
     report: Report,
     source: object,
     name: str | None = None,
@@ -32,14 +33,15 @@ def save_page(
         summary, cap, history = live.summary, live.curves.cap, live.history
     effort = report.effort  # the plot must be that of the table
     cost = effort.cost if effort and effort.unit == "evaluations" else None
-    curves = curves_of(runs.estimator, criterion, cap, cost, effort.z if effort else KOZAS_Z)
-    snapshot = Snapshot(summary, curves, history)
-    Path(path).write_text(report_page(snapshot, report), encoding="utf-8")
+    curves = series_of(runs.estimates, criterion, cap, cost, effort.z if effort else KOZAS_Z)
+    figures = Figures(summary, curves, history)
+    Path(path).write_text(report_page(figures, report), encoding="utf-8")
 
 
-def _campaign_in(source: object, name: str | None) -> Snapshot | None:
+def _campaign_in(source: object, name: str | None) -> Figures | None:
     if isinstance(source, Campaign):
-        return campaign_snapshot(source.summary(), source._journal)
+        snapshot = coordinator_of(source).snapshot(thorough=True)
+        return campaign_figures(summarise(snapshot), snapshot)
     if isinstance(source, str | os.PathLike) and is_store(resolve(source)):
-        return Watcher(source).look(name).snapshot
+        return Watcher(source).look(name).figures
     return None

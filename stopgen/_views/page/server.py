@@ -58,19 +58,17 @@ def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
 
     def page(request: Request) -> Response:
         with turn:
-            sighting = watcher.look(request.query_params.get("campaign"))
-            return HTMLResponse(live_page(watcher.title, sighting), headers=headers)
+            view = watcher.look(request.query_params.get("campaign"))
+            return HTMLResponse(live_page(watcher.title, view), headers=headers)
 
-    def snapshot(request: Request) -> Response:
+    def data(request: Request) -> Response:
         with turn:
-            sighting = watcher.look(request.query_params.get("campaign"))
-        figures = plain_data(sighting.snapshot) or dict.fromkeys(["summary", "curves", "history"])
-        body = {"campaigns": sighting.names, "notice": sighting.notice, **figures}
-        status = 200 if sighting.snapshot else 404
+            view = watcher.look(request.query_params.get("campaign"))
+        figures = plain_data(view.figures) or dict.fromkeys(["summary", "curves", "history"])
+        body = {"campaigns": view.names, "notice": view.notice, **figures}
+        status = 200 if view.figures else 404
         return Response(json.dumps(body), status, headers, "application/json")
 
     # The Host check keeps another site from reading the page by pointing its own name here.
     guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
-    return Starlette(
-        routes=[Route("/", page), Route("/snapshot.json", snapshot)], middleware=[guard]
-    )
+    return Starlette(routes=[Route("/", page), Route("/snapshot.json", data)], middleware=[guard])

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from stopgen._analysis.report import Report
-from stopgen._campaign.summary import Summary, summary_rows
 from stopgen._statistics.types import Interval
+from stopgen._summary.summary import Summary, summary_rows
 from stopgen._text import UNKNOWN
 
 

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
-from stopgen._campaign.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord
 
 
 @dataclass(frozen=True, slots=True)

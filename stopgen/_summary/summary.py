@@ -1,4 +1,4 @@
-"""One snapshot of a campaign, which feeds every view of it."""
+"""The figures of a campaign, which feed every view of it."""
 
 import html
 import textwrap
@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from stopgen._campaign.record import Outcome, RunRecord
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.decision import Decision, plural
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.goals import goal_for
+from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
-from stopgen._text import duration, estimate, plain_data, printable
+from stopgen._text import duration, estimate, plain_data, plural, printable
 
 _OUTCOME_WORDS = {
     Outcome.HORIZON: "at the horizon",
@@ -81,24 +82,29 @@ class Summary:
         result: dict[str, Any] = plain_data(self)
         return result
 
-    def _rows(self) -> list[tuple[str, str]]:
-        return [*summary_rows(self), *(("Warning", warning) for warning in self.warnings)]
-
     def __str__(self) -> str:
         lines = [printable(summary_title(self))]
-        for label, value in self._rows():
+        for label, value in _rows_and_warnings(self):
             first, *rest = textwrap.wrap(printable(value), 62)
             lines += [f"  {label:<16}{first}", *(" " * 18 + line for line in rest)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        cell = 'style="text-align: left"'
-        body = "".join(
-            f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(value))}</td></tr>"
-            for label, value in self._rows()
-        )
-        title = html.escape(printable(summary_title(self)))
-        return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
+        return summary_html(self)
+
+
+def summary_html(summary: Summary) -> str:
+    cell = 'style="text-align: left"'
+    body = "".join(
+        f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(value))}</td></tr>"
+        for label, value in _rows_and_warnings(summary)
+    )
+    title = html.escape(printable(summary_title(summary)))
+    return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
+
+
+def _rows_and_warnings(summary: Summary) -> list[tuple[str, str]]:
+    return [*summary_rows(summary), *(("Warning", warning) for warning in summary.warnings)]
 
 
 def summary_title(summary: Summary) -> str:
@@ -108,13 +114,7 @@ def summary_title(summary: Summary) -> str:
 
 def summary_aim(summary: Summary) -> str:
     c = summary.criterion
-    aim = f"{'absolute ' * (c.error == 'absolute')}ε = {c.epsilon:g}"
-    aim += (
-        f" at {100 * c.confidence:g}% confidence"
-        if c.method == "guarded"
-        else f", {c.method} method"
-    )
-    parts = [f"horizon {c.horizon}", "restarts" if c.goal == "restart" else aim]
+    parts = [f"horizon {c.horizon}", goal_for(c).aim()]
     return ", ".join(parts + ["observing only"] * summary.observe)
 
 
@@ -138,7 +138,7 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
         ("Would save" if s.observe else "Saved", _saved(s)),
         ("Would forgo" if s.observe else "Forgone", _forgone(s)),
     ]
-    if s.criterion.goal == "restart" and s.successes:
+    if not goal_for(s.criterion).keeps_epsilon and s.successes:
         rows.append(("Per success", _spent(s, s.successes)))
     if s.seconds_left is not None:
         rows.append(("Time left", f"about {duration(s.seconds_left)}"))

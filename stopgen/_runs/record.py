@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import Enum
+from typing import Any
 
 import numpy as np
 
 from stopgen import _checks
-from stopgen._statistics.counts import Counts
 
 Metric = float | int | str
 
@@ -76,20 +76,14 @@ class RunRecord:
         return self.outcome is Outcome.SOLVED
 
 
-def count_run(counts: Counts, record: RunRecord, weight: int = 1, cut: int | None = None) -> None:
-    """Add what a run shows to the counts, as if it had been capped at `cut` if that is given."""
-    generation = record.generation
-    if generation is None:
-        return
-    if cut is not None and generation > cut:
-        counts.add(cut, False, weight)
-    elif record.outcome is Outcome.GAVE_UP:
-        limit = min(limit for limit in (record.cap, record.budget, cut) if limit is not None)
-        counts.give_up(generation, max(limit, generation), weight)
-    elif record.outcome in FINAL or generation == record.budget:
-        counts.add(generation, record.solved, weight)
-    else:
-        counts.cut(generation, weight)
+def _restore(record: RunRecord, values: list[Any]) -> None:
+    """Unpickle. An earlier release's values lack the last fields, so new fields go at the end."""
+    for place, each in enumerate(fields(record)):
+        value = values[place] if place < len(values) else each.default
+        object.__setattr__(record, each.name, value)
+
+
+RunRecord.__setstate__ = _restore  # type: ignore[attr-defined]  # `dataclass` overwrites a method
 
 
 def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:

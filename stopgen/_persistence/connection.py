@@ -10,15 +10,15 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-from stopgen._campaign.entries import Entry, RunEntry, decode, encode
-from stopgen._campaign.record import Outcome
 from stopgen._errors import StoreError, logger
+from stopgen._persistence.entries import Entry, RunEntry, decode, encode
+from stopgen._runs.record import Outcome
 from stopgen._stores.base import Store
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
 
-class Link:
+class Connection:
     """Sends and receives entries. While the store fails, it holds them and tries again later.
 
     An outcome that cannot be sent also goes to a rescue file on this machine, which any process

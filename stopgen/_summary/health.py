@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from stopgen._campaign.journal import Journal
-from stopgen._campaign.ledger import Ledger
-from stopgen._campaign.record import Outcome
-from stopgen._campaign.totals import Totals
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.decision import plural
-from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.totals import Totals
+from stopgen._runs.record import Outcome
+from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
 from stopgen._statistics.log_rank import log_rank
+from stopgen._text import plural
 
 # A watcher sees these tests again and again, so the bar for a false alarm is high.
 _ALARM_LEVEL = 0.001
@@ -19,58 +18,56 @@ _RECENT_SHARE = 0.25
 _FEWEST_SUCCESSES = 10
 
 
-def warnings_for(
-    journal: Journal, criterion: StoppingCriterion, estimator: Estimator, fit: Fit | None
-) -> Iterator[str]:
-    ledger, link = journal.ledger, journal.link
-    outcomes = ledger.totals.outcomes
-    if link is not None and link.outage:
-        yield f"The store is not answering, so these figures may be out of date: {link.outage}."
-    if link is not None and link.damage:
-        yield f"Damage was skipped in {plural(len(link.damage), 'place')}: {link.damage[0]}."
+def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> Iterator[str]:
+    criterion, totals, damage = snapshot.settings.criterion, snapshot.totals, snapshot.damage
+    outcomes = totals.outcomes
+    if snapshot.outage:
+        yield f"The store is not answering, so these figures may be out of date: {snapshot.outage}."
+    if damage:
+        yield f"Damage was skipped in {plural(len(damage), 'place')}: {damage[0]}."
     if lost := outcomes[Outcome.LOST]:
         yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
-    if broken := _too_many_broken(ledger.totals, criterion):
-        yield crash_warning(_sound_runs(ledger.totals, criterion), broken, outcomes.total())
-    if outcomes[Outcome.BUDGET] and estimator.success_rate is None:
+    if broken := _too_many_broken(totals, criterion):
+        yield crash_warning(_sound_runs(totals, criterion), broken, outcomes.total())
+    if outcomes[Outcome.BUDGET] and estimates.success_rate is None:
         yield (
             f"{plural(outcomes[Outcome.BUDGET], 'run')} ran out of budget short of the horizon of "
             f"{criterion.horizon}, so the success rate there is not known. Give new runs a larger "
-            f"budget, or lower the horizon to {estimator._table.reach}."
+            f"budget, or lower the horizon to {estimates.table.reach}."
         )
-    yield from slip_warnings(estimator)
-    yield from horizon_warning(estimator, fit)
-    if fit and (test := chi_square(estimator._table, fit)) and test.p_value < _ALARM_LEVEL:
+    yield from slip_warnings(estimates)
+    yield from horizon_warning(estimates, fit)
+    if fit and (test := chi_square(estimates.table, fit)) and test.p_value < _ALARM_LEVEL:
         yield (
             "The lognormal fits badly, so take μ, σ and the asymptotic SR as rough. The measured "
             "success rate and the guarded method's promise do not rest on it."
         )
-    if drift := _drift(ledger, criterion.horizon):
+    if drift := _drift(snapshot):
         yield drift
 
 
-def slip_warnings(estimator: Estimator) -> Iterator[str]:
+def slip_warnings(estimates: Estimates) -> Iterator[str]:
     """Signs of a mistake in the user's own script."""
-    if estimator.runs >= 3 and estimator._counts.solved[0] >= 0.9 * estimator.runs:
+    if estimates.runs >= 3 and estimates.counts.solved[0] >= 0.9 * estimates.runs:
         yield (
             "Nearly every run was solved in its initial population. Check the target, whether "
             "higher or lower fitness is better, and that each run starts from a new population."
         )
-    if not (counts := estimator._counts).gave_up:
+    if not (counts := estimates.counts).gave_up:
         return
     last = counts.endings(None).last_generation
     at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)
-    if at_last >= max(3, counts.gave_up.total() / 2) and last < (estimator.horizon or 0):
+    if at_last >= max(3, counts.gave_up.total() / 2) and last < (estimates.horizon or 0):
         yield (
             f"{at_last:,} runs gave up at generation {last}, and no run went further. They count "
-            f"as failures up to the horizon of {estimator.horizon}. If your loop simply ends "
+            f"as failures up to the horizon of {estimates.horizon}. If your loop simply ends "
             f"there, the success rate is only that by generation {last}: give budget={last}, or "
             "lower the horizon."
         )
 
 
-def horizon_warning(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
-    measured = estimator.successes >= _FEWEST_SUCCESSES and estimator.success_rate is not None
+def horizon_warning(estimates: Estimates, fit: Fit | None) -> Iterator[str]:
+    measured = estimates.successes >= _FEWEST_SUCCESSES and estimates.success_rate is not None
     if fit and measured and not fit.identified:
         yield (
             "The horizon is too short to tell the asymptotic SR, as successes may still come "
@@ -78,7 +75,7 @@ def horizon_warning(estimator: Estimator, fit: Fit | None) -> Iterator[str]:
         )
 
 
-def crash_warning(sound: Estimator, broken: int, runs: int) -> str:
+def crash_warning(sound: Estimates, broken: int, runs: int) -> str:
     rate = with_failures(sound, broken)
     return (
         f"{broken:,} of {plural(runs, 'run')} crashed or got lost, and the estimates take those to "
@@ -92,15 +89,15 @@ def rate_if_crashes_fail(totals: Totals, criterion: StoppingCriterion) -> float 
     return with_failures(_sound_runs(totals, criterion), broken) if broken else None
 
 
-def with_failures(sound: Estimator, failures: int) -> float | None:
+def with_failures(sound: Estimates, failures: int) -> float | None:
     # Few capped runs reach the horizon, so failures censored there would weigh far too much.
     if sound.success_rate is None:
         return None if sound.runs else 0.0
     return sound.success_rate * sound.runs / (sound.runs + failures)
 
 
-def _sound_runs(totals: Totals, criterion: StoppingCriterion) -> Estimator:
-    return estimator_of(totals.counts - totals.broken, criterion.horizon)
+def _sound_runs(totals: Totals, criterion: StoppingCriterion) -> Estimates:
+    return Estimates(totals.counts - totals.broken, criterion.horizon)
 
 
 def _too_many_broken(totals: Totals, criterion: StoppingCriterion) -> int:
@@ -109,17 +106,18 @@ def _too_many_broken(totals: Totals, criterion: StoppingCriterion) -> int:
     return broken if broken > criterion.epsilon * totals.outcomes.total() else 0
 
 
-def _drift(ledger: Ledger, horizon: int) -> str | None:
-    split = [m for m in ledger.milestones if 20 <= m.runs <= ledger.learned * (1 - _RECENT_SHARE)]
-    if not split or ledger.evidence.solved.total() < _FEWEST_SUCCESSES:
+def _drift(snapshot: Snapshot) -> str | None:
+    evidence, horizon = snapshot.evidence, snapshot.settings.criterion.horizon
+    split = [m for m in snapshot.milestones if 20 <= m.runs <= evidence.runs * (1 - _RECENT_SHARE)]
+    if not split or evidence.counts.solved.total() < _FEWEST_SUCCESSES:
         return None
     earlier = split[-1]
-    recent = ledger.evidence - earlier.counts
+    recent = evidence.counts - earlier.counts
     test = log_rank(recent.successes(horizon), earlier.counts.successes(horizon))
-    if test is None or test[1] >= _ALARM_LEVEL:
+    if test is None or test.p_value >= _ALARM_LEVEL:
         return None
-    direction = "more" if test[0] > 0 else "less"
+    direction = "more" if test.z > 0 else "less"
     return (
-        f"The last {ledger.learned - earlier.runs:,} runs succeed {direction} readily than the "
+        f"The last {evidence.runs - earlier.runs:,} runs succeed {direction} readily than the "
         "earlier ones. If the set-up changed, the promise does not hold: start a new campaign."
     )

@@ -7,21 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopgen._analysis.common import criterion_for, evaluation_cost, evidence_of
-from stopgen._campaign.journal import Journal
-from stopgen._campaign.ledger import Milestone
-from stopgen._campaign.summary import Summary
-from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._readers.runs import Runs
+from stopgen._criteria.criterion import StoppingCriterion, safe_cap
+from stopgen._persistence.ledger import Milestone
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import KOZAS_Z, runs_needed
-from stopgen._statistics.estimator import Estimator, estimator_of, fit_or_none
+from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.fit import modelled_probabilities
 from stopgen._statistics.types import Floats, Interval, Ints
+from stopgen._summary.summary import Summary
 
 _MOST_POINTS, _MOST_BINS, _HISTORY_POINTS = 400, 40, 40
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class Series:
     """Each array has a value for each of `generation`, and NaN where there is none.
 
     `bin_share` is the share of all runs that first succeed from each of `bin_edges` to the next.
@@ -59,11 +60,11 @@ class Moment:
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class Figures:
     """`summary` is None for runs that come from a table or from logs."""
 
     summary: Summary | None
-    curves: Curves
+    curves: Series
     history: tuple[Moment, ...]
 
 
@@ -72,55 +73,53 @@ _MOMENTS: "weakref.WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]
 )
 
 
-def campaign_snapshot(summary: Summary, journal: Journal) -> Snapshot:
-    """Its cost does not grow with the runs, as each moment of the history is fitted only once."""
+def campaign_figures(summary: Summary, snapshot: Snapshot) -> Figures:
+    """What to show of a campaign. Each moment of its history is fitted only once."""
     criterion = summary.criterion
-    with journal.locked():
-        estimator = estimator_of(journal.ledger.totals.counts.copy(), criterion.horizon)
-        cost = journal.ledger.totals.costs.line()
-        milestones = list(journal.ledger.milestones)
+    estimates = Estimates(snapshot.totals.counts, criterion.horizon)
+    cost = snapshot.totals.costs.line()
     history = []
-    for milestone in milestones:
+    for milestone in snapshot.milestones:
         known = _MOMENTS.setdefault(milestone, {})
         if criterion not in known:
-            then = estimator_of(milestone.counts, criterion.horizon)
+            then = Estimates(milestone.counts, criterion.horizon)
             known[criterion] = _moment(milestone.runs, milestone.cap, then, criterion.confidence)
         history.append(known[criterion])
     if (runs := summary.runs + summary.pilot_runs) > (history[-1].runs if history else 0):
-        history.append(_moment(runs, summary.live_cap.cap, estimator, criterion.confidence))
-    return Snapshot(
-        summary, curves_of(estimator, criterion, summary.live_cap.cap, cost), tuple(history)
+        history.append(_moment(runs, summary.live_cap.cap, estimates, criterion.confidence))
+    return Figures(
+        summary, series_of(estimates, criterion, summary.live_cap.cap, cost), tuple(history)
     )
 
 
-def runs_curves(runs: Runs, z: float = KOZAS_Z, per_step: int | None = None) -> Curves:
+def runs_series(runs: RunSet, z: float = KOZAS_Z, per_step: int | None = None) -> Series:
     criterion = criterion_for(runs)
-    cap = criterion._guarded.decide(evidence_of(runs)).cap
-    return curves_of(runs.estimator, criterion, cap, evaluation_cost(runs, per_step), z)
+    cap = safe_cap(criterion, evidence_of(runs)).cap
+    return series_of(runs.estimates, criterion, cap, evaluation_cost(runs, per_step), z)
 
 
-def runs_history(runs: Runs, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:
+def runs_history(runs: RunSet, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:
     """The runs in their order, with the standalone cap that each beginning of them supports."""
     criterion, history = criterion or criterion_for(runs), []
-    ended = runs._columns.rows_before_any_in_flight()
+    ended = runs.columns.rows_before_any_in_flight()
     for count in (
         np.unique(np.geomspace(1, ended, _HISTORY_POINTS).round().astype(int)) if ended else ()
     ):
-        then = estimator_of(runs._columns.take(slice(count)).counts(), runs.horizon)
+        then = Estimates(runs.columns.take(slice(count)).counts(), runs.horizon)
         history.append(
-            _moment(int(count), criterion._guarded.decide(then).cap, then, criterion.confidence)
+            _moment(int(count), safe_cap(criterion, then).cap, then, criterion.confidence)
         )
     return tuple(history)
 
 
-def curves_of(
-    estimator: Estimator,
+def series_of(
+    estimates: Estimates,
     criterion: StoppingCriterion,
     cap: int,
     evaluations: Cost | None,
     z: float = KOZAS_Z,
-) -> Curves:
-    table, horizon, fit = estimator._table, criterion.horizon, fit_or_none(estimator)
+) -> Series:
+    table, horizon, fit = estimates.table, criterion.horizon, estimates.fit_or_none()
     last_success = int(table.event_generations[-1]) if table.successes else 0
     # Most points go where the successes are, which may be a sliver of the horizon.
     spans = (np.linspace(0, end, _MOST_POINTS // 2) for end in (last_success, horizon))
@@ -128,7 +127,7 @@ def curves_of(
     known = np.where(table.knows(horizon) | (generation <= table.reach), 1, np.nan)
     observed = table.probability(generation) * known
     low, high = table.band(generation, criterion.confidence)
-    modelled = fit._probabilities(generation) if fit else np.full(len(generation), np.nan)
+    modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
     spent = (evaluations or Cost(1, 1)).through(generation)
 
     def epsilon(solved: Floats) -> Floats:
@@ -141,7 +140,7 @@ def curves_of(
     bins = min(_MOST_BINS, max(8, 2 * math.isqrt(table.successes)))
     width = math.ceil((last_success + 1) / bins)
     edges = np.arange(0, last_success + 1 + width, width)
-    return Curves(
+    return Series(
         criterion,
         cap,
         generation,
@@ -160,13 +159,13 @@ def curves_of(
     )
 
 
-def _moment(runs: int, cap: int, estimator: Estimator, confidence: float) -> Moment:
-    fit, rate = fit_or_none(estimator, confidence=confidence), estimator.success_rate
+def _moment(runs: int, cap: int, estimates: Estimates, confidence: float) -> Moment:
+    fit, rate = estimates.fit_or_none(confidence=confidence), estimates.success_rate
     return Moment(
         runs,
         cap,
         rate,
-        None if rate is None else estimator.success_rate_interval(confidence),
+        None if rate is None else estimates.success_rate_interval(confidence),
         fit.mu if fit else None,
         fit.mu_interval if fit else None,
         fit.sigma if fit else None,

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.goals import Goal, goal_for
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Settings:
         c = self.criterion
         parts = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
         return "/".join(map(str, parts + ["observe"] * self.observe))
+
+    @property
+    def goal(self) -> Goal:
+        return goal_for(self.criterion)
 
     def has_rule_of(self, stored: Any) -> bool:
         """Whether these and the stored settings agree on all that decides a cap."""
@@ -39,5 +44,5 @@ class Settings:
 
 
 def _known(kind: type[Any], values: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that a later release has added."""
-    return {field.name: values[field.name] for field in fields(kind)}
+    """Without keys that a later release adds. Those that an earlier one lacked get defaults."""
+    return {field.name: values[field.name] for field in fields(kind) if field.name in values}

@@ -1,10 +1,12 @@
 """Running sums over a campaign's runs, so that a summary never has to walk them."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field
 
-from stopgen._campaign.entries import RunEntry
-from stopgen._campaign.record import Outcome, count_run
+from stopgen._persistence.entries import RunEntry
+from stopgen._runs.evidence import Ending
+from stopgen._runs.record import Outcome
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts, tally
 
@@ -27,9 +29,12 @@ class Totals:
     generations_past_proposal: int = 0
     successes_past_proposal: int = 0
 
+    def copy(self) -> "Totals":
+        return Totals(**{name: copy(value) for name, value in vars(self).items()})
+
     def add(self, entry: RunEntry, weight: int) -> None:
-        record = entry.record
-        count_run(self.counts, record, weight)
+        record, ending = entry.record, Ending.of(entry.record)
+        ending.add_to(self.counts, weight)
         if record.generation is not None:
             self.costs.add(record.generation, record.evaluations, weight)
         if entry.account is None:
@@ -45,7 +50,7 @@ class Totals:
         if record.outcome is Outcome.CAPPED:
             tally(self.capped_at, record.generation, weight)
         elif record.outcome in (Outcome.CRASHED, Outcome.LOST):
-            count_run(self.broken, record, weight)
+            ending.add_to(self.broken, weight)
         if record.proposed_cap is not None and record.generation > record.proposed_cap:
             self.generations_past_proposal += weight * (record.generation - record.proposed_cap)
             self.successes_past_proposal += weight * record.solved

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import Any
 
-from stopgen._campaign.entries import Declaration, Entry, RunEntry
-from stopgen._campaign.identity import SET_UP_KEYS, SetUp
-from stopgen._campaign.record import Outcome, count_run
-from stopgen._campaign.totals import Totals
-from stopgen._campaign.workers import has_died
-from stopgen._criteria.live import Account
+from stopgen._criteria.evidence import Account, Evidence
+from stopgen._persistence.entries import Declaration, Entry, RunEntry
+from stopgen._persistence.totals import Totals
+from stopgen._persistence.workers import has_died
+from stopgen._runs.evidence import Ending
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
 # A run in flight holds up learning until this many others have ended without a word from it, or
@@ -33,17 +34,15 @@ class Milestone:
 class Ledger:
     """Every run once, with the sums that decisions and summaries need.
 
-    `evidence` is what caps are learned from: the unbroken sequence of ended runs, in start order.
-    Quick successes end first, so learning from whatever has ended would put the cap far too low.
-    With `as_proposed`, it cuts each run at its proposed cap, as a campaign that stops runs would.
+    With `as_proposed`, the evidence cuts each run at its proposed cap, as a campaign that stops
+    runs would.
     """
 
     def __init__(self, as_proposed: bool = False) -> None:
         self.runs: dict[str, RunEntry] = {}
         self.totals = Totals()
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
-        self.evidence = Counts()
-        self.learned = 0
+        self.evidence = Evidence()
         self.milestones: list[Milestone] = []
         self.recent_ends: deque[float] = deque(maxlen=100)
         self.created: float | None = None
@@ -65,6 +64,9 @@ class Ledger:
 
     def set_up(self) -> SetUp:
         return {key: self.declared(key) for key in SET_UP_KEYS if key in self._declarations}
+
+    def records(self) -> list[RunRecord]:
+        return [entry.record for entry in self.runs.values()]
 
     def in_flight(self) -> list[RunEntry]:
         return [self.runs[run_id] for run_id in self._in_flight]
@@ -93,13 +95,15 @@ class Ledger:
             del self._unlearned[run_id]
             entry = self.runs[run_id]
             self._weigh_evidence(entry, 1)
-            self.learned += 1
+            self.evidence.runs += 1
             if not entry.record.audit:
                 self._recent_caps.append(_intended_cap(entry))
             due = self.milestones[-1].runs * _MILESTONE_GROWTH if self.milestones else 0
-            if self._recent_caps and self.learned >= due:
+            if self._recent_caps and self.evidence.runs >= due:
                 cap, self._recent_caps = median_high(self._recent_caps), []
-                self.milestones.append(Milestone(self.learned, self.evidence.copy(), cap))
+                self.milestones.append(
+                    Milestone(self.evidence.runs, self.evidence.counts.copy(), cap)
+                )
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""
@@ -140,7 +144,7 @@ class Ledger:
 
     def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
         cut = entry.record.proposed_cap if self.as_proposed else None
-        count_run(self.evidence, entry.record, weight, cut)
+        Ending.of(entry.record).under_cap(cut).add_to(self.evidence.counts, weight)
 
 
 def _intended_cap(entry: RunEntry) -> int:

@@ -1,0 +1,182 @@
+"""Carries out what a `Campaign` is asked to do, under its journal's lock."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from stopgen._campaign.current_seed import current_seed
+from stopgen._campaign.hooks import Hooks
+from stopgen._campaign.pilot import new_pilot_entries
+from stopgen._campaign.referee import Referee
+from stopgen._campaign.starter import Starter
+from stopgen._campaign.tracker import Tracker
+from stopgen._errors import RunFinishedError, SetupMismatchError, warn
+from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.journal import Journal
+from stopgen._persistence.settings import Settings
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.record import RunRecord
+from stopgen._runs.set_up import SetUp, check_horizon, check_same, conflict
+from stopgen._stores import open_store
+from stopgen._text import plural
+
+
+class Coordinator:
+    """The inside of one `Campaign` object, which checks every argument before it gets here.
+
+    Attributes:
+        origin: Names that object, and its copies in other processes.
+        location: Its store's, resolved; None in memory.
+        phase: In [0, 1). It shifts which runs are audit runs.
+    """
+
+    def __init__(
+        self, origin: str, location: str | None, name: str, settings: Settings, phase: float
+    ) -> None:
+        self.origin, self.location, self.name = origin, location, name
+        self.settings, self.phase = settings, phase
+        self.hooks = Hooks(origin)
+        store = None if location is None else open_store(location, name)
+        self.shown_location = "in memory" if store is None else store.location
+        self._journal = Journal(store, self.hooks, as_proposed=settings.observe)
+        self._starter = self._new_starter()
+        self._announced: Settings | None = None
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for all objects that stand for the same campaign."""
+        return self.origin if self.location is None else (self.location, self.name)
+
+    @property
+    def last_known_cap(self) -> int | None:
+        frozen: int | None = self._journal.ledger.declared("frozen_cap")
+        return self.hooks.cap if frozen is None else frozen
+
+    def open(self, config: dict[str, Any] | None) -> None:
+        """Read the store, and refuse it if it holds another set-up."""
+        with self._journal.locked():
+            self._journal.read()
+            ledger = self._journal.ledger
+            check_horizon(ledger.totals.furthest, self.settings.criterion.horizon)
+            unchecked = ledger.totals.outcomes.total() if ledger.declared("config") is None else 0
+            if config is not None:
+                self.declare_once("config", config)
+            if not ledger.runs or ledger.declared("settings") is None:
+                self._announce()
+            self.sync()
+        if config is not None and unchecked:
+            warn(f"this config is taken to be that of {plural(unchecked, 'run')} made without one")
+
+    def mark_as_copy(self) -> None:
+        """Say that the original is in another process, so that only a store can serve this one."""
+        self._journal.home = None
+
+    def fall_back_on(self, cap: int | None) -> None:
+        """Use this cap for as long as the store has never answered."""
+        self._starter.cap_until_read = cap
+
+    def start(self, run_id: str | None, own_limit: int | None) -> Tracker:
+        """Start or resume a run. `own_limit` is the last generation of the user's own loop."""
+        if (seed := current_seed(self.identity)) and run_id is None:
+            run_id = seed.run_id
+        with self._synced():
+            try:
+                entry, orders = self._starter.start(self._journal, run_id, own_limit)
+            except RunFinishedError:
+                if seed:
+                    seed.refused_id = run_id
+                raise
+            if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
+                self._announce()
+            self._journal.append([entry])
+        referee = Referee(orders, self.settings.criterion.horizon, own_limit)
+        tracker = Tracker(self._journal, entry, referee, self.settings.lost_after)
+        if seed:
+            seed.tracker = tracker
+        return tracker
+
+    def snapshot(self, thorough: bool = False, with_records: bool = False) -> Snapshot:
+        """The campaign now. If `thorough`, it tries a failing store, and looks for lost runs."""
+        self.sync(thorough)
+        return self._journal.snapshot(self.name, self.settings, with_records)
+
+    def record(self, run_id: str) -> RunRecord | None:
+        with self._synced():
+            entry = self._journal.ledger.runs.get(run_id)
+        return None if entry is None else entry.record
+
+    def freeze(self, cap: int) -> None:
+        with self._journal.locked():
+            self._announce()
+            self._journal.declare("frozen_cap", cap)
+
+    def unfreeze(self) -> None:
+        with self._synced():
+            self._journal.declare("frozen_cap", None)
+
+    def declare_once(self, key: str, value: object) -> None:
+        """Fix a part of the set-up, or refuse a value other than the one that is fixed."""
+        journal = self._journal
+        with journal.locked():
+            if journal.ledger.declared(key) is None:
+                self.sync()
+            if journal.ledger.declared(key) is None:
+                journal.declare(key, value)
+                self.sync()  # another worker may have been first
+            check_same(key, journal.ledger.declared(key), value)
+
+    def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
+        with self._synced():
+            entries = new_pilot_entries(runs, self._journal.ledger.runs)
+            if difference := conflict(set_up, self._journal.ledger.set_up()):
+                raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
+            for key, value in set_up.items():
+                self.declare_once(key, value)
+            self._announce()
+            self._journal.append(entries)
+
+    def plan(self, runs: int) -> None:
+        """Set the planned runs."""
+        self.settings = replace(self.settings, planned_runs=runs)
+        self._starter = self._new_starter()
+        with self._synced():
+            check_horizon(self._journal.ledger.totals.furthest, self.settings.criterion.horizon)
+            self._announce()
+
+    def adopt(self, entry: RunEntry) -> None:
+        """Write a worker's entry, unless the worker managed to."""
+        with self._journal.locked():
+            known = self._journal.ledger.runs.get(entry.record.id)
+            if known is None or known.rank < entry.rank:
+                self._journal.append([entry])
+
+    def sync(self, thorough: bool = False) -> None:
+        """Catch up with every worker."""
+        with self._journal.locked():
+            self._journal.sync(self.settings.lost_after, thorough)
+
+    def flush(self) -> None:
+        self._journal.flush()
+
+    def close(self) -> None:
+        self._journal.close()
+
+    @contextmanager
+    def _synced(self) -> Iterator[None]:
+        with self._journal.locked():
+            self._journal.sync(self.settings.lost_after)
+            yield
+
+    def _new_starter(self) -> Starter:
+        return Starter(self.settings, self.phase, self.origin, shared=self.location is not None)
+
+    def _announce(self) -> None:
+        """Make these settings the stored ones. Opening a campaign only to look must not."""
+        ledger, settings = self._journal.ledger, self.settings
+        is_news = self._announced is not settings or not settings.has_rule_of(
+            ledger.declared("settings")
+        )
+        if is_news and ledger.totals.furthest <= settings.criterion.horizon:
+            self._announced = settings
+            self._journal.declare("settings", settings.to_dict())

@@ -1,0 +1,134 @@
+"""Keeps one run's record up to date as it reports."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from stopgen._campaign.referee import Referee
+from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.journal import Journal
+from stopgen._runs.record import Metric, Outcome, RunRecord
+
+# A run publishes its progress after a tenth of its age, but within these limits.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+
+
+class Tracker:
+    """The state behind a `Run`, which checks every value before it gets here.
+
+    Attributes:
+        entry: As the run started, and once it has `ended`, as it ended.
+        generation: The last one reported, or -1, as a resumed run may go back to its checkpoint.
+    """
+
+    def __init__(
+        self, journal: Journal, entry: RunEntry, referee: Referee, lost_after: float
+    ) -> None:
+        record = entry.record
+        self.entry, self.generation, self.ended = entry, -1, False
+        self._journal, self._referee = journal, referee
+        self._longest_pause = min(_LONGEST_PAUSE, lost_after / 4)
+        self._evaluations, self._best = record.evaluations, record.best
+        self._metrics: Mapping[str, Metric] = {}
+        self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
+        self._began = self._reported_at = time.monotonic()
+        self._updated = record.updated  # by the wall clock, which other machines can compare
+        self._publish_at = self._began + min(_SHORTEST_PAUSE, self._longest_pause)
+        self._recorded = False
+
+    @property
+    def record(self) -> RunRecord:
+        return self.entry.record if self.ended else self._current(Outcome.RUNNING)
+
+    def report(
+        self, generation: int, solved: bool, evaluations: int | None, best: float | None
+    ) -> bool:
+        """Take in a generation. True means that the run has ended, and is recorded."""
+        if self.generation < 0 and self.starts_afresh(generation):
+            self._evaluations = self._best = None
+            self._earlier_metrics, self._earlier_seconds = {}, 0.0
+        self.generation = generation
+        if evaluations is not None:
+            self._evaluations = evaluations
+        if best is not None and best == best:  # NaN differs from itself
+            self._best = best
+        self._reported_at = now = time.monotonic()
+        self._updated = time.time()
+
+        if verdict := self._referee.verdict(generation, solved):
+            self.generation = verdict.generation
+            self._end(verdict.outcome, verdict.note)
+            return True
+        if now < self._publish_at:
+            self._journal.moved.add(self)
+        else:
+            pause = min(max((now - self._began) / 10, _SHORTEST_PAUSE), self._longest_pause)
+            self._publish_at = now + pause
+            self._journal.write(self.progress())
+        return False
+
+    def log(self, metrics: Mapping[str, Metric]) -> None:
+        self._metrics = {**self._metrics, **metrics}
+        if self.ended:
+            self.entry = self._next_entry(replace(self.record, metrics=self._all_metrics()))
+            self._journal.write(self.entry)
+
+    def finish(self, outcome: Outcome, note: str = "") -> None:
+        """End the run where it stands, unless it has ended already."""
+        if not self.ended:
+            self._reported_at, self._updated = time.monotonic(), time.time()
+            self._end(outcome, note)
+        elif not self._recorded:  # Ctrl-C came between the end and its record
+            self._journal.write(self.entry)
+
+    def leave(self, error: BaseException | None) -> None:
+        """End the run as the user's code left it: by this exception, or by giving up."""
+        if error is None or isinstance(error, GeneratorExit):
+            self.finish(Outcome.GAVE_UP)
+        elif isinstance(error, Exception):
+            self.finish(Outcome.CRASHED, f"{type(error).__name__}: {error}"[:500])
+        else:
+            self.finish(Outcome.INTERRUPTED, type(error).__name__)
+
+    def reopen(self) -> None:
+        """Take back an end at the loop's own limit, as the run was meant to go on after it."""
+        if self.ended and self.record.outcome is Outcome.BUDGET:
+            self.ended = self._recorded = False
+
+    def add_seconds(self, seconds: float) -> None:
+        """Count work that had to be done before the run could start."""
+        self._began -= seconds
+
+    def starts_afresh(self, first_generation: int) -> bool:
+        """Whether a resumed run goes back to its beginning, which some loops number 1."""
+        return first_generation == 0 or first_generation == 1 < (self.entry.record.generation or 0)
+
+    def progress(self) -> RunEntry:
+        first = self.entry  # read once: another thread may end the run meanwhile
+        return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
+
+    def _end(self, outcome: Outcome, note: str) -> None:
+        entry = self._next_entry(self._current(outcome, note))
+        self.ended, self.entry = True, entry
+        self._journal.write(entry)
+        self._recorded = True
+
+    def _current(self, outcome: Outcome, note: str = "") -> RunRecord:
+        first, elapsed = self.entry.record, self._reported_at - self._began
+        return replace(
+            first,
+            outcome=outcome,
+            generation=self.generation if self.generation >= 0 else first.generation,
+            evaluations=self._evaluations,
+            seconds=self._earlier_seconds + elapsed,
+            best=self._best,
+            metrics=self._all_metrics(),
+            note=note,
+            updated=self._updated,
+        )
+
+    def _all_metrics(self) -> Mapping[str, Metric]:
+        return {**self._earlier_metrics, **self._metrics}
+
+    def _next_entry(self, record: RunRecord) -> RunEntry:
+        return replace(self.entry, record=record, revision=self.entry.revision + 1)

@@ -1,0 +1,50 @@
+"""The interface that every goal implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.evidence import Account, Evidence
+from stopgen._criteria.orders import Orders
+from stopgen._criteria.terms import Terms
+from stopgen._statistics.estimates import Estimates
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a goal has learned, which stands until the next refit.
+
+    `decision` is the live cap. `orders` gives the next run's, from the account so far and the
+    campaign's phase: a number in [0, 1) that shifts which runs are audit runs.
+    """
+
+    decision: Decision
+    orders: Callable[[Account, float], Orders]
+
+
+class Goal(ABC):
+    """What a campaign's stops are for. It keeps no state, so any worker can make it afresh."""
+
+    # Whether ε limits the successes lost. If not, the cost of a success is the figure to watch.
+    keeps_epsilon: ClassVar[bool]
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms = terms
+
+    @abstractmethod
+    def aim(self) -> str:
+        """The goal in a few words, for a title."""
+
+    @abstractmethod
+    def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
+        """How to stop the next runs, in view of what the earlier ones showed and were handed."""
+
+    @abstractmethod
+    def standalone_cap(self, estimates: Estimates) -> Decision:
+        """The one cap that would serve this goal by itself."""
+
+    @abstractmethod
+    def cap_to_freeze(self, estimates: Estimates) -> int:
+        """The cap for all later runs, or `NotEnoughDataError` if the runs support none."""

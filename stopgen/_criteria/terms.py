@@ -1,0 +1,24 @@
+"""What the user asks of a campaign's stops."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from stopgen._statistics.types import Error
+
+GoalName = Literal["keep", "restart"]
+Method = Literal["guarded", "lognormal", "paper"]
+GOAL_NAMES: tuple[GoalName, ...] = get_args(GoalName)
+METHODS: tuple[Method, ...] = get_args(Method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """The fields of `StoppingCriterion`, which explains and checks them."""
+
+    horizon: int
+    epsilon: float = 0.05
+    confidence: float = 0.9
+    goal: GoalName = "keep"
+    method: Method = "guarded"
+    error: Error = "relative"
+    min_cap: int = 0

@@ -1,0 +1,36 @@
+"""Keeps the pickles of earlier releases loadable. They name classes by paths that have moved.
+
+Besides those below, pickles name `_same_campaign`, `estimator_of` and the classes of the criteria,
+the statistics and the analyses where they still are. If you move one, add it here.
+"""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from stopgen._persistence.settings import Settings
+from stopgen._runs.columns import Columns
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.run_set import Runs, RunSet
+from stopgen._summary.summary import Summary
+
+
+class _FlatRuns:
+    """`Runs` from when it held its fields itself. Loading turns it into today's."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("_counts", None)
+        inside = RunSet(**{name.lstrip("_"): value for name, value in state.items()})
+        vars(self).update(vars(inside.for_users()))
+        object.__setattr__(self, "__class__", Runs)
+
+
+_MOVED: dict[str, dict[str, object]] = {
+    "stopgen._campaign.record": {"Outcome": Outcome, "RunRecord": RunRecord},
+    "stopgen._campaign.settings": {"Settings": Settings},
+    "stopgen._campaign.summary": {"Summary": Summary},
+    "stopgen._readers.runs": {"Columns": Columns, "Runs": _FlatRuns},
+}
+
+for path, names in _MOVED.items():
+    vars(sys.modules.setdefault(path, ModuleType(path))).update(names)

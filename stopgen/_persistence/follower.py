@@ -1,0 +1,63 @@
+"""A stored campaign, seen from outside. Nothing here writes."""
+
+from stopgen._errors import StoreError
+from stopgen._persistence.journal import Journal, Listener
+from stopgen._persistence.settings import Settings
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._stores import open_store
+
+
+def campaign_names(location: str) -> list[str]:
+    store = open_store(location, "", read_only=True)
+    try:
+        return store.campaigns()
+    finally:
+        store.close()
+
+
+def chosen_name(location: str, name: str | None) -> str:
+    """The campaign that is meant: the one named, or else the only one."""
+    names = campaign_names(location)
+    if name in names or (name is None and len(names) == 1):
+        return name or names[0]
+    where = open_store(location, "").location
+    if not names:
+        raise StoreError(f"{where} holds no campaign yet")
+    problem = "several campaigns" if name is None else f"no campaign {name!r}"
+    raise StoreError(
+        f"{where} holds {problem}: choose from {', '.join(map(repr, names))} with --name"
+    )
+
+
+class Follower:
+    """Follows one stored campaign. Each `snapshot` reads only what is new."""
+
+    def __init__(self, location: str, name: str) -> None:
+        self._name = name
+        self._store = open_store(location, name, read_only=True)
+        self._journal = Journal(self._store, Listener())
+
+    def snapshot(self, with_records: bool = False) -> Snapshot:
+        """Catch up, or raise `StoreError` and keep what was known."""
+        journal = self._journal
+        try:
+            with journal.locked():
+                journal.read()
+                settings = self._settings()
+                if journal.ledger.as_proposed != settings.observe:
+                    journal.ledger.as_proposed = settings.observe
+                    journal.ledger = journal.ledger.rebuilt()
+                journal.ledger.mark_lost(settings.lost_after)
+                journal.ledger.learn()
+            return journal.snapshot(self._name, settings, with_records)
+        finally:
+            self._store.close()  # or SQLite could not fold in its log when the last worker leaves
+
+    def _settings(self) -> Settings:
+        try:
+            return Settings.from_dict(self._journal.ledger.declared("settings"))
+        except (TypeError, ValueError, KeyError):
+            raise StoreError(
+                f"{self._store.location} has no readable settings for campaign {self._name!r}: "
+                "opening it with Campaign() writes them"
+            ) from None

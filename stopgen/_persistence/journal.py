@@ -1,0 +1,231 @@
+"""A ledger kept in step with its store, safe across threads and forks."""
+
+import atexit
+import gc
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+from stopgen._errors import StopgenError, warn
+from stopgen._persistence.connection import Connection
+from stopgen._persistence.entries import Declaration, Entry, RunEntry
+from stopgen._persistence.ledger import Ledger
+from stopgen._persistence.settings import Settings
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.record import Outcome
+from stopgen._stores.base import Store
+
+_SECONDS_BETWEEN_SLOW_CHECKS = 0.25
+
+
+class Listener:
+    """Hears of changes to a journal's runs. This one does nothing about them."""
+
+    def notice(self, old: RunEntry | None, new: RunEntry) -> None:
+        """Take note of a run's new entry. The journal is locked."""
+
+    def fire(self) -> None:
+        """Act on what was noticed. The journal is no longer locked."""
+
+    def clear(self) -> None:
+        """Forget everything, in the child of a fork."""
+
+
+class RunInFlight(Protocol):
+    def progress(self) -> RunEntry: ...
+
+
+class Journal:
+    """Writes a campaign's entries to its store, and keeps a ledger of all workers' entries.
+
+    `append`, `declare`, `apply`, `read`, `sync` and the ledger need `with journal.locked()`.
+    """
+
+    def __init__(self, store: Store | None, listener: Listener, as_proposed: bool = False) -> None:
+        self.ledger = Ledger(as_proposed)
+        self.connection = None if store is None else Connection(store)
+        self._listener = listener
+        self.moved: set[RunInFlight] = set()  # runs whose latest report the ledger has not seen
+        self.home: int | None = os.getpid()  # the only process where it works without a store
+        self._lock = threading.RLock()
+        self._next_slow_check = 0.0
+        _JOURNALS.add(self)
+        if store is not None:
+            weakref.finalize(self, store.close).atexit = False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        if self.connection is None and self.home != os.getpid():
+            raise StopgenError(
+                "this campaign is in the memory of another process, which would never hear of "
+                'runs made here: give it a store, as in Campaign("runs.db", ...)'
+            )
+        with self._lock:
+            try:
+                yield
+            except (KeyboardInterrupt, SystemExit):
+                self.ledger = self.ledger.rebuilt()
+                if self.connection is not None:
+                    self.connection.store.rewind()
+                raise
+            if (
+                self.connection is not None and self.connection.outage
+            ):  # the store may come back empty
+                for declaration in self.ledger.declarations():
+                    self.connection.send(declaration)
+            alerts = self._take_alerts()
+        for alert in alerts:
+            warn(alert)
+        self._listener.fire()
+
+    def write(self, entry: RunEntry) -> None:
+        with self.locked():
+            self.append([entry])
+
+    def append(self, entries: list[Entry]) -> None:
+        if self.connection is not None:
+            for entry in entries:
+                self.connection.send(entry)
+        self.apply(entries)
+        if self.connection is not None:
+            self.connection.flush(entries)
+
+    def declare(self, key: str, value: object) -> None:
+        if self.ledger.declared(key) != value:
+            after_the_last = max(time.time(), self.ledger.declared_at(key) + 1e-3)  # clocks differ
+            self.append([Declaration(key, value, after_the_last)])
+
+    def apply(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if not isinstance(entry, RunEntry):
+                self.ledger.apply(entry)
+                continue
+            old = self.ledger.runs.get(entry.record.id)
+            self.ledger.apply(entry)
+            if old is not entry and self.ledger.runs[entry.record.id] is entry:
+                self._listener.notice(old, entry)
+
+    def read(self) -> None:
+        """Take in the store's news, or raise `StoreError`."""
+        if self.connection is not None:
+            with _collector_paused():
+                self.apply(self.connection.receive_or_raise())
+
+    def sync(self, lost_after: float, thorough: bool = False) -> None:
+        """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""
+        now = time.monotonic()
+        is_slow_turn = thorough or now >= self._next_slow_check
+        if self.connection is not None:
+            self.connection.flush([], insist=thorough)
+            self.apply(self.connection.receive(insist=thorough))
+            if is_slow_turn:
+                self.apply(self.connection.deliver_rescued(self.ledger.created or 0.0))
+        while self.moved:
+            if (entry := self.moved.pop().progress()).record.outcome is Outcome.RUNNING:
+                self.ledger.apply(entry)
+        if is_slow_turn:
+            self._next_slow_check = now + _SECONDS_BETWEEN_SLOW_CHECKS
+            self.ledger.mark_lost(lost_after)
+        self.ledger.learn()
+
+    def snapshot(self, name: str, settings: Settings, with_records: bool = False) -> Snapshot:
+        """The campaign as last read, to look at without the lock."""
+        with self.locked():
+            ledger, connection = self.ledger, self.connection
+            return Snapshot(
+                name=name,
+                settings=settings,
+                set_up=ledger.set_up(),
+                frozen_cap=ledger.declared("frozen_cap"),
+                totals=ledger.totals.copy(),
+                evidence=ledger.evidence.copy(),
+                accounts={key: account.copy() for key, account in ledger.accounts.items()},
+                milestones=tuple(ledger.milestones),
+                in_flight=tuple(entry.record for entry in ledger.in_flight()),
+                recent_ends=tuple(ledger.recent_ends),
+                outage=None if connection is None else connection.outage,
+                damage=() if connection is None else tuple(connection.damage),
+                records=tuple(ledger.records() if with_records else ()),
+            )
+
+    def flush(self) -> None:
+        if self.connection is not None:
+            with self.locked():
+                self.connection.flush([])
+
+    def close(self) -> None:
+        if self.connection is not None:
+            with self.locked():
+                self.connection.store.patient = True
+                self.connection.flush([], insist=True)
+                self.connection.store.close()
+
+    def before_fork(self) -> None:
+        """Let no connection cross: SQLite's locks break, and a socket would have two users."""
+        self._lock.acquire()
+        if self.connection is not None:
+            self.connection.store.close()
+
+    def after_fork_in_parent(self) -> None:
+        self._lock.release()
+
+    def after_fork_in_child(self) -> None:
+        self._lock = threading.RLock()
+        self._listener.clear()  # the parent's hooks hear of the child's runs
+
+    def _take_alerts(self) -> list[str]:
+        if self.connection is None:
+            return []
+        alerts, self.connection.alerts = self.connection.alerts, []
+        return alerts
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes no cycles, but its many objects would set off scans of the whole heap."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+_JOURNALS: "weakref.WeakSet[Journal]" = weakref.WeakSet()
+_FORKING = threading.local()
+
+
+def _before_fork() -> None:
+    _FORKING.held = sorted(_JOURNALS, key=id)
+    for journal in _FORKING.held:
+        journal.before_fork()
+
+
+def _after_fork_in_parent() -> None:
+    while _FORKING.held:
+        _FORKING.held.pop().after_fork_in_parent()
+
+
+def _after_fork_in_child() -> None:
+    while _FORKING.held:
+        _FORKING.held.pop().after_fork_in_child()
+
+
+@atexit.register
+def _close_all() -> None:
+    for journal in list(_JOURNALS):
+        with suppress(Warning):  # raised only where warnings are errors, and it has been logged
+            journal.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=_after_fork_in_parent,
+        after_in_child=_after_fork_in_child,
+    )

@@ -1,0 +1,34 @@
+"""A campaign at one moment: what summaries, views, limits and readers work from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from stopgen._criteria.evidence import Account, Evidence
+from stopgen._persistence.ledger import Milestone
+from stopgen._persistence.settings import Settings
+from stopgen._persistence.totals import Totals
+from stopgen._runs.record import RunRecord
+from stopgen._runs.set_up import SetUp
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Snapshot:
+    """A copy of a ledger's sums, which later runs leave as it is.
+
+    Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
+    say what is wrong with the store.
+    """
+
+    name: str
+    settings: Settings
+    set_up: SetUp
+    frozen_cap: int | None
+    totals: Totals
+    evidence: Evidence
+    accounts: Mapping[str, Account]
+    milestones: tuple[Milestone, ...]
+    in_flight: tuple[RunRecord, ...]
+    recent_ends: tuple[float, ...]
+    outage: str | None
+    damage: tuple[str, ...]
+    records: tuple[RunRecord, ...]

@@ -1,0 +1,130 @@
+"""Many runs as one array for each field."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stopgen._runs.evidence import Ending
+from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._statistics.cost import CostSums
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.types import Ints
+
+OUTCOMES = tuple(Outcome)
+CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
+
+# The fields of RunRecord that a source may lack, and the type of each.
+OPTIONAL_FIELDS: dict[str, type] = {
+    "id": str,
+    "reason": str,
+    "audit": bool,
+    "budget": int,
+    "proposed_cap": int,
+    "evaluations": int,
+    "seconds": float,
+    "best": float,
+    "note": str,
+}
+
+Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """One element a run, in start order. `generation` is -1 for a run that reported none."""
+
+    outcome: NDArray[np.uint8]
+    generation: Ints
+    cap: Ints
+    optional: Mapping[str, Column] = field(default_factory=dict)
+    metrics: Mapping[str, Column] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, records: Sequence[RunRecord]) -> "Columns":
+        names = dict.fromkeys(name for record in records for name in record.metrics)
+        generations = [-1 if r.generation is None else r.generation for r in records]
+        return cls(
+            np.array([CODE[record.outcome] for record in records], dtype=np.uint8),
+            np.array(generations, dtype=np.int64),
+            np.array([record.cap for record in records], dtype=np.int64),
+            {name: _column([getattr(r, name) for r in records]) for name in OPTIONAL_FIELDS},
+            {name: _column([r.metrics.get(name) for r in records]) for name in names},
+        )
+
+    def take(self, rows: Any) -> "Columns":
+        return Columns(
+            self.outcome[rows],
+            self.generation[rows],
+            self.cap[rows],
+            {name: column[rows] for name, column in self.optional.items()},
+            {name: column[rows] for name, column in self.metrics.items()},
+        )
+
+    def ended_as(self, *outcomes: Outcome) -> NDArray[np.bool_]:
+        return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
+
+    def finished(self) -> NDArray[np.bool_]:
+        return self.ended_as(*FINAL, Outcome.BUDGET)
+
+    def rows_before_any_in_flight(self) -> int:
+        running = self.ended_as(Outcome.RUNNING)
+        return int(np.argmax(running)) if running.any() else len(running)
+
+    def numbers(self, name: str) -> Column:
+        """An optional field, as NaN throughout if the source lacks it."""
+        return self.optional.get(name, np.full(len(self.outcome), np.nan))
+
+    def evaluations(self) -> Column:
+        """NaN for none recorded, which some tables write as 0."""
+        evaluations = self.numbers("evaluations")
+        return np.where(evaluations > 0, evaluations, np.nan)
+
+    def costs(self, name: str) -> CostSums:
+        return CostSums.of(self.generation, self.numbers(name))
+
+    def counts(self) -> Counts:
+        counts, own_limits = (
+            Counts(),
+            np.nan_to_num(self.numbers("budget"), nan=-1).astype(np.int64),
+        )
+        parts = self.outcome, self.generation, self.cap, own_limits
+        alike = Counter(zip(*(part.data for part in parts), strict=True))
+        for (code, generation, cap, own_limit), runs in alike.items():
+            Ending(OUTCOMES[code], _known(generation), cap, _known(own_limit)).add_to(counts, runs)
+        return counts
+
+    def records(self) -> Iterator[RunRecord]:
+        for row in range(len(self.outcome)):
+            optional = _present(self.optional, row)
+            fields = {name: OPTIONAL_FIELDS[name](value) for name, value in optional.items()}
+            yield RunRecord(
+                outcome=OUTCOMES[self.outcome[row]],
+                generation=_known(int(self.generation[row])),
+                cap=int(self.cap[row]),
+                metrics=_present(self.metrics, row),
+                **{"id": str(row + 1), **fields},
+            )
+
+
+def _known(generation: int) -> int | None:
+    return None if generation < 0 else generation
+
+
+def _column(values: list[Any]) -> Column:
+    if any(isinstance(value, str) for value in values):
+        return np.array(values, dtype=object)
+    return np.array(values, dtype=np.float64)
+
+
+def _present(columns: Mapping[str, Column], row: int) -> dict[str, Any]:
+    values = ((name, column.item(row)) for name, column in columns.items())
+    return {
+        name: value
+        for name, value in values
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
+    }

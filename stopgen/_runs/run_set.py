@@ -1,0 +1,109 @@
+"""A set of runs in columns: what every reader gives, and every analysis takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._runs.columns import CODE, Columns
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.set_up import SetUp
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.estimator import Estimator, estimator_of
+from stopgen._text import plural
+
+
+@dataclass(frozen=True, eq=False)
+class RunSet:
+    """The runs of one set-up, with all that their source knew. Users see it as `Runs`."""
+
+    name: str
+    horizon: int
+    columns: Columns
+    warnings: tuple[str, ...] = ()
+    population: int | None = None  # individuals a generation, if the reader was told
+    criterion: StoppingCriterion | None = None  # a campaign's own
+    set_up: SetUp = field(default_factory=dict)  # what its campaigns declared
+
+    def __len__(self) -> int:
+        return len(self.columns.outcome)
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self.columns.counts()
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self.counts, self.horizon)
+
+    def for_users(self) -> "Runs":
+        return Runs(self.name, self.horizon, self, self.warnings)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """The runs of one set-up, as `read_runs` gives them. Iterating yields `RunRecord`s.
+
+    `warnings` holds what the reader had to assume or could not tell.
+    """
+
+    name: str
+    horizon: int
+    _set: RunSet
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def estimator(self) -> Estimator:
+        return estimator_of(self._set.counts, self.horizon)
+
+    def __len__(self) -> int:
+        return len(self._set)
+
+    def __iter__(self) -> Iterator[RunRecord]:
+        return self._set.columns.records()
+
+    def __repr__(self) -> str:
+        runs, solved = plural(len(self), "run"), self._set.counts.solved.total()
+        return f"<Runs {self.name!r}: {runs}, {solved:,} solved, horizon {self.horizon}>"
+
+
+def run_set_of(runs: Runs) -> RunSet:
+    """The inside of `Runs`, with any field that the user has replaced."""
+    inside = runs._set  # noqa: SLF001  # the one way in, so that users see none of it
+    return replace(inside, name=runs.name, horizon=runs.horizon, warnings=runs.warnings)
+
+
+def with_horizon(runs: RunSet, horizon: int) -> RunSet:
+    """The runs as they would be under another horizon. Those that went past it are cut there."""
+    old = runs.columns
+    cut, warnings = old.generation > horizon, runs.warnings
+    outcome = old.outcome.copy()
+    outcome[cut | (old.ended_as(Outcome.CAPPED, Outcome.BUDGET) & (old.generation == horizon))] = (
+        CODE[Outcome.HORIZON]
+    )
+    optional, metrics = dict(old.optional), old.metrics
+    if cut.any():
+        if line := old.costs("evaluations").line():
+            share = line.through(horizon) / line.through(np.maximum(old.generation, horizon))
+            optional["evaluations"] = np.round(old.numbers("evaluations") * share)
+            if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
+                warnings += (f"The evaluations of runs cut at generation {horizon} are estimates.",)
+        # Time is far from linear, as programs grow.
+        optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
+        best = optional.pop("best", None)
+        if metrics or (best is not None and not np.isnan(best).all()):
+            metrics = {}
+            warnings += (
+                f"Metrics are left out, as they were measured after generation {horizon}.",
+            )
+    columns = Columns(
+        outcome,
+        np.minimum(old.generation, horizon),
+        np.minimum(old.cap, horizon),
+        optional,
+        metrics,
+    )
+    return replace(runs, horizon=horizon, columns=columns, warnings=warnings)

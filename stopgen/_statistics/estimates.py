@@ -1,0 +1,73 @@
+"""What a fixed set of counts shows."""
+
+from functools import cached_property
+
+from stopgen._errors import NotEnoughDataError
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.fit import Fit, FitMethod, censored_fit, moments_fit
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.loss import observed_loss
+from stopgen._statistics.types import Error, Interval
+
+
+class Estimates:
+    """The figures behind an `Estimator`, which explains them. Each is worked out once.
+
+    The counts must not change while this is in use.
+    """
+
+    def __init__(self, counts: Counts, horizon: int | None) -> None:
+        self.counts, self._horizon = counts, horizon
+        self._fits: dict[tuple[FitMethod, float], Fit] = {}
+
+    @cached_property
+    def table(self) -> LifeTable:
+        return self.counts.successes(self._horizon)
+
+    @property
+    def runs(self) -> int:
+        return self.table.runs
+
+    @property
+    def successes(self) -> int:
+        return self.table.successes
+
+    @property
+    def horizon(self) -> int | None:
+        return self.table.reach if self._horizon is None and self.runs else self._horizon
+
+    @property
+    def success_rate(self) -> float | None:
+        known = self.horizon is not None and self.table.knows(self.horizon)
+        return self.probability(self.horizon or 0) if known else None
+
+    def probability(self, generation: int) -> float | None:
+        seen = generation <= self.table.last_generation or self.table.knows(generation)
+        return float(self.table.probability(generation)) if seen else None
+
+    def probability_interval(self, generation: int, confidence: float) -> Interval:
+        return Interval(*map(float, self.table.band(generation, confidence)))
+
+    def success_rate_interval(self, confidence: float) -> Interval:
+        return self.probability_interval(self.horizon or 0, confidence)
+
+    def epsilon(self, generation: int, error: Error = "relative") -> float | None:
+        if error == "absolute":
+            solved = self.probability(generation)
+            return None if solved is None else 1 - solved
+        horizon = self.horizon
+        if horizon is None or not self.success_rate or self.table.reach_within(horizon) < horizon:
+            return None
+        return observed_loss(self.table, generation, horizon)
+
+    def fit(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit:
+        if (method, confidence) not in self._fits:
+            fitter = censored_fit if method == "censored" else moments_fit
+            self._fits[method, confidence] = fitter(self.table, confidence)
+        return self._fits[method, confidence]
+
+    def fit_or_none(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit | None:
+        try:
+            return self.fit(method, confidence)
+        except NotEnoughDataError:
+            return None

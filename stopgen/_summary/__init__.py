@@ -1,0 +1,1 @@
+"""The summary of a campaign: its figures, its warnings and its words."""
