@@ -18,6 +18,8 @@ from stopgen._errors import (
     StopgenWarning,
     StoreError,
 )
+from stopgen._kit.adapter import Adapter
+from stopgen._kit.tracker import Tracker
 from stopgen._readers.export import export
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._running.runner import run_campaign
@@ -29,6 +31,7 @@ from stopgen._statistics.types import Interval
 from stopgen._summary.summary import Summary
 
 __all__ = [
+    "Adapter",
     "Campaign",
     "Comparison",
     "Decision",
@@ -51,6 +54,7 @@ __all__ = [
     "StoppingCriterion",
     "StoreError",
     "Summary",
+    "Tracker",
     "compare",
     "export",
     "plan",

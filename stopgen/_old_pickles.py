@@ -8,6 +8,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from stopgen._kit.adapter import LatestRun
+from stopgen._kit.target import Target
 from stopgen._persistence.settings import Settings
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome, RunRecord
@@ -26,6 +28,7 @@ class _FlatRuns:
 
 
 _MOVED: dict[str, dict[str, object]] = {
+    "stopgen._adapting": {"Latest": LatestRun, "Target": Target},
     "stopgen._campaign.record": {"Outcome": Outcome, "RunRecord": RunRecord},
     "stopgen._campaign.settings": {"Settings": Settings},
     "stopgen._campaign.summary": {"Summary": Summary},

@@ -1,10 +1,12 @@
 import ast
+import re
 import subprocess
 import sys
 import zipfile
 
 import pytest
 
+import stopgen
 from simulation import ROOT
 
 LAYERS = [
@@ -15,10 +17,10 @@ LAYERS = [
     {"_persistence"},
     {"_summary"},
     {"_campaign"},
-    {"_adapting", "_running", "_readers"},
+    {"_kit", "_running", "_readers"},
     {"_analysis"},
     {"_views"},
-    {"plots", "_cli", "_old_pickles"},
+    {"plots", "testing", "_cli", "_old_pickles"},
     {"__init__", "__main__"},
 ]
 
@@ -38,6 +40,16 @@ def test_imports_point_one_way():
         for package, *inner in (name.split(".") for name in imported_modules(file)):
             assert not package.startswith(("stopgen_", "deap", "pymoo", "pygad", "gplearn")), file
             assert package != "stopgen" or rank[inner[0]] <= rank[own], file
+
+
+def test_adapters_import_only_stopgens_public_names():
+    examples = [ROOT / "examples" / f"{name}_adapter.py" for name in ("pycma", "scipy_de")]
+    for file in [*(ROOT / "adapters").rglob("*.py"), *examples]:
+        text, own = file.read_text(encoding="utf-8"), file.parent.name
+        for name in [*imported_modules(file), *re.findall(r"\bstopgen\.\w+", text)]:
+            package, _, inner = name.partition(".")
+            assert package != "stopgen" or inner in ("", *stopgen.__all__), (file, name)
+            assert package == own or not package.startswith("stopgen_"), (file, name)
 
 
 def test_the_wheel_is_typed_whole_and_installs_no_package_named_adapters(tmp_path):

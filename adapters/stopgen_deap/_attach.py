@@ -6,16 +6,14 @@ each generation. Stand-ins for those two see everything, and an exception leaves
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from deap import algorithms, gp, tools
+from numpy.typing import ArrayLike
 
-from stopgen import Campaign, _adapting, _checks
-from stopgen._adapting import Adapter, Latest, Numbers, Predicate, Target
-from stopgen._campaign.campaign import RunId
-from stopgen._runs.record import FINAL
-from stopgen_deap._monitor import Monitor
+from stopgen import Adapter, Campaign
+from stopgen_deap import _old_pickles
+from stopgen_deap._reporter import Reporter
 
 Loop = Callable[..., Any]
 
@@ -33,9 +31,9 @@ def attach(
     loop: Loop,
     campaign: Campaign,
     *,
-    target: Numbers | Predicate | None = None,
-    tolerance: Numbers = 0,
-    solved: Predicate | None = None,
+    target: ArrayLike | Callable[[Any], object] | None = None,
+    tolerance: ArrayLike = 0,
+    solved: Callable[[Any], object] | None = None,
     prune: bool = False,
 ) -> "AttachedLoop":
     """Make each call of a stock DEAP loop a run of the campaign, which stops at success or its cap.
@@ -58,70 +56,60 @@ def attach(
             f"attach takes one of DEAP's {', '.join(known.__name__ for known in _SHORTFALL)}, "
             f"not {loop!r}: for a loop of your own, use stopgen_deap.Monitor"
         )
-    Target(target, tolerance, solved)  # refuse a bad one here, not at the first call
-    monitor = partial(Monitor, campaign, target=target, tolerance=tolerance, solved=solved)
-    return AttachedLoop(loop, campaign, monitor, _checks.flag("prune", prune))
+    return AttachedLoop(loop, campaign, prune, target=target, tolerance=tolerance, solved=solved)
 
 
 class AttachedLoop(Adapter):
     """A DEAP loop whose calls are runs of a campaign."""
 
-    def __init__(
-        self, loop: Loop, campaign: Campaign, monitor: Callable[..., Monitor], prune: bool
-    ) -> None:
-        super().__init__(campaign)
-        self._loop, self._new_monitor, self._prune = loop, monitor, prune
-        self._signature = inspect.signature(loop)
+    def __init__(self, loop: Loop, campaign: Campaign, prune: bool, **target: Any) -> None:
+        super().__init__(campaign, **target)
+        if prune not in (True, False):
+            raise TypeError(f"prune must be True or False, got {prune!r}")
+        self._loop, self._prune, self._signature = loop, prune, inspect.signature(loop)
 
     def __call__(
-        self, *args: Any, run_id: RunId | None = None, offset: int | None = None, **kwargs: Any
+        self, *args: Any, run_id: str | int | None = None, offset: int | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         """Run the loop. For a resumed run, `offset` is the run's generation at the loop's 0."""
-        self._latest.reset()
+        tracker = self.track(run_id, 0 if offset is None else offset)
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         given, shortfall = bound.arguments, _SHORTFALL[self._loop]
-        ngen = _checks.generation("ngen", given["ngen"], minimum=shortfall)
+        ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
         if offset is None:
-            self._check_that_it_starts_at_0(given.get("population"), run_id)
-        monitor = self._new_monitor(
-            run_id=run_id,
-            offset=0 if offset is None else offset,
+            tracker.require_offset(_is_evaluated(given.get("population")))
+        reporter = Reporter(
+            tracker,
             budget=ngen - shortfall,
             prune_with=given["toolbox"].evaluate if self._prune else None,
+            advice=lambda last: f"ngen={last + shortfall}",
         )
-        advice = f"ngen={self._campaign.horizon + shortfall - monitor._offset}"
-        spy = _Spy(monitor, self._latest, advice, given)
-        toolbox = _ToolboxView(given["toolbox"], spy.map)
+        stand_in = _MapAndStats(reporter, given)
+        toolbox = _ToolboxView(given["toolbox"], stand_in.map)
         if "population" in given:
-            spy.start(given["population"])
-        with monitor:
+            stand_in.start(given["population"])
+        with reporter:
             try:
                 self._loop(
-                    **given | {"toolbox": toolbox, "stats": spy, "verbose": False, "ngen": ngen}
+                    **given
+                    | {"toolbox": toolbox, "stats": stand_in, "verbose": False, "ngen": ngen}
                 )
             except _Stop as stop:
-                return stop.population, spy.logbook
+                return stop.population, stand_in.logbook
             raise RuntimeError(f"this DEAP version's {self._loop.__name__} skipped a generation")
 
-    def _check_that_it_starts_at_0(self, population: Any, run_id: RunId | None) -> None:
-        """A loop that carries on a run counts from 0 again, and would put its success too early."""
-        earlier = _adapting.earlier_record(self._campaign, run_id)
-        if earlier is None or not earlier.generation or earlier.outcome in FINAL:
-            return
-        if population is None:  # eaGenerateUpdate
-            carries_on = _adapting.is_second_start(self._campaign)
-        else:
-            carries_on = all(hasattr(one, "fitness") and one.fitness.valid for one in population)
-        if carries_on:
-            raise ValueError(
-                f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems "
-                "to carry it on: give the generation that it goes on from as offset=, or offset=0 "
-                "if it starts again"
-            )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_old_pickles.loop_state(state))
 
     def __repr__(self) -> str:
-        return f"<{self._loop.__name__} attached to {self._campaign!r}>"
+        return f"<{self._loop.__name__} attached to {self.campaign!r}>"
+
+
+def _is_evaluated(population: Any) -> bool | None:
+    if population is None:  # eaGenerateUpdate
+        return None
+    return all(hasattr(one, "fitness") and one.fitness.valid for one in population)
 
 
 class _Stop(BaseException):
@@ -129,14 +117,11 @@ class _Stop(BaseException):
         self.population = population
 
 
-class _Spy:
+class _MapAndStats:
     """The loop's `map` and `stats`. It keeps a logbook, as the loop's own is lost on leaving."""
 
-    def __init__(
-        self, monitor: Monitor, latest: Latest, advice: str, given: dict[str, Any]
-    ) -> None:
-        stats = given["stats"]
-        self._monitor, self._latest, self._advice = monitor, latest, advice
+    def __init__(self, reporter: Reporter, given: dict[str, Any]) -> None:
+        self._reporter, stats = reporter, given["stats"]
         self._toolbox, self._stats, self._verbose = given["toolbox"], stats, given["verbose"]
         self._drops_offspring = "lambda_" in given
         self._evaluated: list[Any] = []
@@ -148,7 +133,7 @@ class _Spy:
     def start(self, population: Any) -> None:
         if len(population) == 0 or not hasattr(population[0], "fitness"):
             raise ValueError("the population must hold individuals, each with a `fitness`")
-        self._latest.reset(self._monitor._start(population[0], self._advice))
+        self._reporter.start(population[0])
         self._started = True
 
     def map(self, evaluate: Any, individuals: Any) -> Any:
@@ -158,22 +143,21 @@ class _Spy:
         return self._toolbox.map(evaluate, individuals)
 
     def compile(self, population: Any) -> dict[str, Any]:
-        monitor, generation = self._monitor, len(self.logbook)
+        run, generation = self._reporter.run, len(self.logbook)
         evaluated, self._evaluated = self._evaluated, []
         # Selection may have dropped a success, and a survivor may have come with its fitness.
         everyone = [*evaluated, *population] if self._drops_offspring else population
-        if not monitor.run.ended:
-            monitor._report(monitor._offset + generation, everyone, len(evaluated))
-            self._latest.winner = monitor.winner
+        if not run.ended:
+            self._reporter.report(generation, everyone, len(evaluated), population)
         try:
             statistics = {} if self._stats is None else self._stats.compile(population)
         except StopIteration:
-            monitor.run.finish("gave_up")
+            run.finish("gave_up")
             raise
         self.logbook.record(gen=generation, nevals=len(evaluated), **statistics)
         if self._verbose:
             print(self.logbook.stream)
-        if monitor.run.ended:
+        if run.ended:
             raise _Stop(population)
         return {}
 

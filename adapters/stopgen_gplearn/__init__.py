@@ -5,20 +5,21 @@ gplearn has no callback, but it ends each generation by comparing the best fitne
 Stepping with `warm_start` would redo the set-up at each step, and disturb a shared random state.
 """
 
-import math
 from collections.abc import Callable
 from copy import copy
-from operator import attrgetter, getitem
+from operator import getitem
 from typing import Any
 
-from stopgen import Campaign, _adapting, _checks
-from stopgen._adapting import Adapter, Numbers, Predicate, Target
-from stopgen._campaign.campaign import RunId
+from numpy.typing import ArrayLike
+
+from stopgen import Adapter, Campaign, Tracker
 
 try:
     import gplearn  # noqa: F401
 except ModuleNotFoundError as error:
-    raise _adapting.missing_framework("gplearn", "gplearn") from error
+    raise ImportError(
+        'stopgen_gplearn needs gplearn: in your clone of stopgen, run `pip install ".[gplearn]"`'
+    ) from error
 
 from gplearn.fitness import _fitness_map
 from gplearn.genetic import BaseSymbolic
@@ -30,9 +31,9 @@ def attach(
     fit: Callable[..., Any],
     campaign: Campaign,
     *,
-    target: Numbers | Predicate | None = None,
-    tolerance: Numbers = 0,
-    solved: Predicate | None = None,
+    target: ArrayLike | Callable[[Any], object] | None = None,
+    tolerance: ArrayLike = 0,
+    solved: Callable[[Any], object] | None = None,
 ) -> "AttachedFit":
     """Make each call of `estimator.fit` a run of the campaign, which stops at success or its cap.
 
@@ -55,45 +56,39 @@ def attach(
             "attach takes a gplearn estimator's fit method, as in attach(estimator.fit, ...), not "
             f"{fit!r}"
         )
-    return AttachedFit(estimator, campaign, Target(target, tolerance, solved))
+    return AttachedFit(estimator, campaign, target=target, tolerance=tolerance, solved=solved)
 
 
 class AttachedFit(Adapter):
     """`estimator.fit`, whose calls are runs of a campaign."""
 
-    def __init__(self, estimator: Any, campaign: Campaign, target: Target) -> None:
-        super().__init__(campaign)
-        self._estimator, self._target = estimator, target
+    def __init__(self, estimator: Any, campaign: Campaign, **target: Any) -> None:
+        super().__init__(campaign, **target)
+        self._estimator = estimator
 
     def __call__(
-        self, *args: Any, run_id: RunId | None = None, offset: int = 0, **kwargs: Any
+        self, *args: Any, run_id: str | int | None = None, offset: int = 0, **kwargs: Any
     ) -> Any:
         """Fit. `offset` is the run's generation at the estimator's 0."""
-        self._latest.reset()
-        estimator, offset = self._estimator, _adapting.checked_offset(offset, run_id)
+        estimator, tracker = self._estimator, self.track(run_id, offset)
         done = len(getattr(estimator, "_programs", ())) if estimator.warm_start else 0
         if done:
-            _adapting.check_resumable(self._campaign, "estimator", run_id)
-        generations = _checks.generation("generations", estimator.generations, minimum=done + 1)
-        maximised = _is_maximised(estimator.metric)
-        run = _adapting.start_run(
-            self._campaign,
-            self._target.describe([maximised]),
-            run_id,
-            offset + generations - 1,
-            advice=f"generations={self._campaign.horizon + 1 - offset}",
-        )
-        self._latest.reset(run)
+            tracker.resume("estimator")
+        generations = self.whole_number("generations", estimator.generations, minimum=done + 1)
         own = estimator.stopping_criteria
-        with run:
+        with tracker.start(
+            "max" if _is_maximised(estimator.metric) else "min",
+            budget=generations - 1,
+            advice=lambda last: f"generations={last + 1}",
+        ):
             try:
-                estimator.stopping_criteria = _Threshold(self, maximised, offset, offset + done > 0)
+                estimator.stopping_criteria = _Threshold(estimator, tracker)
                 return estimator.fit(*args, **kwargs)
             finally:
                 estimator.stopping_criteria = own
 
     def __repr__(self) -> str:
-        return f"<{type(self._estimator).__name__}.fit attached to {self._campaign!r}>"
+        return f"<{type(self._estimator).__name__}.fit attached to {self.campaign!r}>"
 
 
 class _Threshold:
@@ -101,11 +96,8 @@ class _Threshold:
 
     __array_ufunc__ = None  # makes a NumPy scalar leave the comparison to this object
 
-    def __init__(self, adapter: AttachedFit, maximised: bool, offset: int, resumed: bool) -> None:
-        self._adapter, self._maximised, self._offset = adapter, maximised, offset
-        self._own = adapter._estimator.stopping_criteria
-        self._evaluations = (adapter.run.record.evaluations or 0) if resumed else 0
-        self._best = adapter.run.record.best if resumed else None
+    def __init__(self, estimator: Any, tracker: Tracker) -> None:
+        self._estimator, self._tracker, self._own = estimator, tracker, estimator.stopping_criteria
 
     def __ge__(self, best: float) -> bool:
         return self._should_stop() or bool(self._own >= best)
@@ -117,33 +109,16 @@ class _Threshold:
         return getitem, ([self._own], 0)
 
     def _should_stop(self) -> bool:
-        run, history = self._adapter.run, self._adapter._estimator._programs
-        if run.ended:
+        history = self._estimator._programs  # noqa: SLF001 (gplearn shows them nowhere else)
+        if self._tracker.run is None or self._tracker.run.ended:
             return True
-        self._evaluations += len(history[-1])
-        ranked = [program for program in history[-1] if not math.isnan(program.raw_fitness_)]
-        ranked.sort(key=attrgetter("raw_fitness_"), reverse=self._maximised)
-        winner = self._adapter._latest.winner = copy(self._winner_among(ranked))
-        if ranked and self._is_new_best(ranked[0].raw_fitness_):
-            self._best = ranked[0].raw_fitness_
-            run.log(size=ranked[0].length_)
-        return run.report(
-            self._offset + len(history) - 1,
-            winner is not None,
-            evaluations=self._evaluations,
-            best=self._best,
-            metrics=None if winner is None else {"size": winner.length_},
+        return self._tracker.report(
+            len(history) - 1,
+            [program.raw_fitness_ for program in history[-1]],
+            history[-1],
+            metrics=lambda program: {"size": program.length_},
+            copy=copy,  # a deep copy would take the metric and the functions along
         )
-
-    def _winner_among(self, ranked: list[Any]) -> Any:
-        target = self._adapter._target
-        if target.predicate is not None:
-            return next(filter(target.accepts, ranked), None)
-        is_met = ranked and target.is_met([ranked[0].raw_fitness_], [self._maximised])
-        return ranked[0] if is_met else None
-
-    def _is_new_best(self, value: float) -> bool:
-        return self._best is None or (value > self._best if self._maximised else value < self._best)
 
 
 def _is_maximised(metric: Any) -> bool:

@@ -7,15 +7,16 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from stopgen import Campaign, _adapting
-from stopgen._adapting import Adapter, Numbers, Predicate, Target
-from stopgen._campaign.campaign import RunId
+from stopgen import Adapter, Campaign, Run, Tracker
 
 try:
     import pygad
 except ModuleNotFoundError as error:
-    raise _adapting.missing_framework("PyGAD", "pygad") from error
+    raise ImportError(
+        'stopgen_pygad needs PyGAD: in your clone of stopgen, run `pip install ".[pygad]"`'
+    ) from error
 
 __all__ = ["Solution", "attach"]
 
@@ -31,9 +32,9 @@ def attach(
     run: Callable[[], Any],
     campaign: Campaign,
     *,
-    target: Numbers | Predicate | None = None,
-    tolerance: Numbers = 0,
-    solved: Predicate | None = None,
+    target: ArrayLike | Callable[[Any], object] | None = None,
+    tolerance: ArrayLike = 0,
+    solved: Callable[[Any], object] | None = None,
 ) -> "AttachedRun":
     """Make a call of `ga.run` a run of the campaign, which stops at success or at its cap.
 
@@ -53,41 +54,38 @@ def attach(
     ga = getattr(run, "__self__", None)
     if not isinstance(ga, pygad.GA) or run != ga.run:
         raise TypeError(f"attach takes a GA's run method, as in attach(ga.run, ...), not {run!r}")
-    return AttachedRun(ga, campaign, Target(target, tolerance, solved))
+    return AttachedRun(ga, campaign, target=target, tolerance=tolerance, solved=solved)
 
 
 class AttachedRun(Adapter):
     """`ga.run`, whose calls are runs of a campaign."""
 
-    def __init__(self, ga: Any, campaign: Campaign, target: Target) -> None:
-        super().__init__(campaign)
-        self._ga, self._target = ga, target
+    def __init__(self, ga: Any, campaign: Campaign, **target: Any) -> None:
+        super().__init__(campaign, **target)
+        self._ga = ga
 
-    def __call__(self, *, run_id: RunId | None = None, offset: int = 0) -> None:
+    def __call__(self, *, run_id: str | int | None = None, offset: int = 0) -> None:
         """Run the GA. `offset` is for a new GA that carries on from a saved population."""
-        self._latest.reset()
-        ga, offset = self._ga, _adapting.checked_offset(offset, run_id)
+        ga, tracker = self._ga, self.track(run_id, offset)
         if ga.generations_completed:
-            _adapting.check_resumable(self._campaign, "GA", run_id)
+            tracker.resume("GA")
         with ExitStack() as cleanup:
-            watch = _Watch(self, run_id, offset, cleanup)
-            watch.hook("on_start", watch.on_start)
+            callbacks = _Callbacks(ga, tracker, cleanup)
+            callbacks.hook("on_start", callbacks.on_start)
             ga.run()
             self.run.finish("budget" if _is_out_of_budget(ga) else "gave_up")
 
     def __repr__(self) -> str:
-        return f"<GA.run attached to {self._campaign!r}>"
+        return f"<GA.run attached to {self.campaign!r}>"
 
 
-class _Watch:
-    """Follows one call of `ga.run` through its callbacks."""
+class _Callbacks:
+    """Follows one call of `ga.run` through PyGAD's callbacks."""
 
-    def __init__(
-        self, adapter: AttachedRun, run_id: RunId | None, offset: int, cleanup: ExitStack
-    ) -> None:
-        self._adapter, self._ga, self._target = adapter, adapter._ga, adapter._target
-        self._run_id, self._offset, self._cleanup = run_id, offset, cleanup
-        self._earlier_evaluations, self._best = 0, -np.inf
+    _run: Run
+
+    def __init__(self, ga: Any, tracker: Tracker, cleanup: ExitStack) -> None:
+        self._ga, self._tracker, self._cleanup = ga, tracker, cleanup
         self._began = time.monotonic()
 
     def hook(self, name: str, handler: Callable[[Any], object]) -> None:
@@ -105,16 +103,16 @@ class _Watch:
             ga.num_fitness_evaluations, ga.run_start_time = 0, time.monotonic()
             fitness = ga.cal_pop_fitness()
         except BaseException:
-            self._start(target=None)  # so that the crash is recorded
+            self._start(objectives=0)  # so that the crash is recorded
             raise
         # Only a fitness tells how many objectives there are, and so whether the target fits.
-        self._start(self._target.describe([True] * np.size(fitness[0])))
+        self._start(objectives=np.size(fitness[0]))
         self._report(fitness)
         self._hand_over(fitness)
         self.hook("on_generation", self.on_generation)
 
     def on_generation(self, own: Any) -> str | None:
-        run = self._adapter.run
+        run = self._run
         if not run.ended:
             self._report(self._ga.last_generation_fitness)
         verdict = None if own is None else own(self._ga)
@@ -122,15 +120,15 @@ class _Watch:
             run.finish("gave_up")
         return "stop" if run.ended else None
 
-    def _start(self, target: str | None) -> None:
-        campaign, first = self._adapter._campaign, self._offset + self._ga.generations_completed
-        last, advice = first + self._ga.num_generations, campaign.horizon - first
-        run = _adapting.start_run(campaign, target, self._run_id, last, f"num_generations={advice}")
-        self._adapter._latest.reset(self._cleanup.enter_context(run))
-        _adapting.add_seconds(run, time.monotonic() - self._began)
-        if first:
-            self._earlier_evaluations = run.record.evaluations or 0
-            self._best = -np.inf if run.record.best is None else run.record.best
+    def _start(self, objectives: int) -> None:
+        done = self._ga.generations_completed
+        run = self._tracker.start(
+            ["max"] * objectives if objectives else None,
+            budget=done + self._ga.num_generations,
+            advice=lambda last: f"num_generations={last - done}",
+            seconds=time.monotonic() - self._began,
+        )
+        self._run = self._cleanup.enter_context(run)
 
     def _hand_over(self, fitness: Any) -> None:
         """Answer PyGAD's own evaluation of generation 0, which comes once its range is fixed."""
@@ -144,24 +142,16 @@ class _Watch:
             return fitness
 
         ga.cal_pop_fitness = answer_once
-        if self._adapter.run.ended:
+        if self._run.ended:
             ga.num_generations = 0
 
     def _report(self, fitness: Any) -> None:
-        ga, values = self._ga, np.asarray(fitness, dtype=float).reshape(len(fitness), -1)
-        self._best = max(self._best, values[:, 0].max())
-        ranked = np.argsort(-values[:, 0], kind="stable")
-        if self._target.predicate is None:
-            bounds = self._target.bounds([True] * values.shape[1])
-            ranked = ranked[(values[ranked] >= bounds).all(axis=1)]
-        solutions = (Solution(ga.population[row].copy(), fitness[row].copy()) for row in ranked)
-        accepts = None if self._target.predicate is None else self._target.accepts
-        winner = self._adapter._latest.winner = next(filter(accepts, solutions), None)
-        self._adapter.run.report(
-            self._offset + ga.generations_completed,
-            winner is not None,
-            evaluations=self._earlier_evaluations + ga.num_fitness_evaluations,
-            best=self._best,
+        ga = self._ga
+        self._tracker.report(
+            ga.generations_completed,
+            np.asarray(fitness, dtype=float),
+            list(map(Solution, ga.population.copy(), fitness.copy())),  # safe from a predicate
+            total_evaluations=ga.num_fitness_evaluations,
         )
 
 

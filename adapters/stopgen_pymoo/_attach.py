@@ -4,22 +4,21 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+from numpy.typing import ArrayLike
 from pymoo import optimize
 
 from stopgen import Campaign
-from stopgen._adapting import Adapter, Numbers, Predicate, Target, checked_offset
-from stopgen._campaign.campaign import RunId
-from stopgen_pymoo._judge import Judge
-from stopgen_pymoo._watch import Brief, Watch
+from stopgen_pymoo._adapter import PymooAdapter
+from stopgen_pymoo._display import ReportingDisplay
 
 
 def attach(
     minimize: Callable[..., Any],
     campaign: Campaign,
     *,
-    target: Numbers | Predicate | None = None,
-    tolerance: Numbers = 0,
-    solved: Predicate | None = None,
+    target: ArrayLike | Callable[[Any], object] | None = None,
+    tolerance: ArrayLike = 0,
+    solved: Callable[[Any], object] | None = None,
     indicator: Any = None,
 ) -> "AttachedMinimize":
     """Make each call of `minimize` a run of the campaign, which stops at success or at its cap.
@@ -43,15 +42,11 @@ def attach(
             f"attach takes pymoo.optimize.minimize, not {minimize!r}: for a loop of your own, use "
             "StopgenCallback or StopgenTermination"
         )
-    return AttachedMinimize(campaign, Judge(Target(target, tolerance, solved), indicator))
+    return AttachedMinimize(campaign, target, tolerance, solved, indicator)
 
 
-class AttachedMinimize(Adapter):
+class AttachedMinimize(PymooAdapter):
     """`minimize`, whose calls are runs of a campaign."""
-
-    def __init__(self, campaign: Campaign, judge: Judge) -> None:
-        super().__init__(campaign)
-        self._judge = judge
 
     def __call__(
         self,
@@ -61,26 +56,23 @@ class AttachedMinimize(Adapter):
         copy_algorithm: bool = True,
         copy_termination: bool = True,
         *,
-        run_id: RunId | None = None,
+        run_id: str | int | None = None,
         offset: int = 0,
         **kwargs: Any,
     ) -> Any:
         """Minimise. An algorithm from a checkpoint resumes its run without being told."""
-        self._latest.reset()
-        offset = checked_offset(offset, run_id)
+        offset = self.track(run_id, offset).offset  # refuses a bad one before any work
         # Setting up settles the budget, and lets pymoo refuse bad arguments before a run starts.
         algorithm = deepcopy(algorithm) if copy_algorithm else algorithm
         if algorithm.problem is None:
             if termination is not None:
                 kwargs["termination"] = deepcopy(termination) if copy_termination else termination
             algorithm.setup(problem, **kwargs)
-        watch = Watch.of(
-            algorithm, Brief(self._campaign, self._judge, self._latest, run_id, offset)
-        )
-        with watch.start(algorithm):
+        display = ReportingDisplay.install(algorithm, self, run_id, offset)
+        with display.start(algorithm):
             result = optimize.minimize(problem, algorithm, copy_algorithm=False)
-            watch.close()
+            display.close()
         return result
 
     def __repr__(self) -> str:
-        return f"<minimize attached to {self._campaign!r}>"
+        return f"<minimize attached to {self.campaign!r}>"

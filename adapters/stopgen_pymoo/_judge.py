@@ -1,75 +1,78 @@
-"""Reads a pymoo generation: its best value, and whether it meets the target."""
+"""Reads a pymoo generation: its best solution, and whether it meets the target."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pymoo.core.individual import Individual
 from pymoo.core.population import Population
 from pymoo.util.normalization import ZeroToOneNormalization
 
-from stopgen._adapting import Target
+from stopgen import Adapter, Tracker
 
 
 class Judge:
-    """A target on the objectives, or on an indicator of the front."""
+    """Applies a target to the objectives, or to an indicator of the front."""
 
-    def __init__(self, target: Target, indicator: Any) -> None:
-        self._target, self._indicator = target, indicator
+    def __init__(self, indicator: Any) -> None:
+        self._indicator = indicator
         self._maximised = indicator is not None and _is_maximised(indicator)
-        if indicator is not None:
-            if target.predicate is not None:
-                raise ValueError("an indicator needs a target value, not a predicate")
-            target.bounds([self._maximised])  # refuses several values
 
-    def describe(self, problem: Any) -> str:
+    def directions(self, problem: Any) -> list[Literal["min", "max"]]:
+        if self._indicator is None:
+            return ["min"] * int(problem.n_obj)
+        return ["max" if self._maximised else "min"]
+
+    def describe(self, adapter: Adapter, problem: Any) -> str:
         """The target in words. Raises if it does not fit the problem."""
-        if self._indicator is not None:
-            return f"{_name(self._indicator, problem)} {self._target.describe([self._maximised])}"
         try:
-            return self._target.describe([False] * problem.n_obj)
+            words = adapter.describe_target(self.directions(problem))
         except ValueError as error:
             raise ValueError(f"{error}, or one value with indicator=HV(...) or IGD(...)") from None
+        return words if self._indicator is None else f"{_name(self._indicator, problem)} {words}"
 
-    def assess(self, algorithm: Any) -> tuple[float | None, Any]:
-        """This generation's best value and a copy of its winner. Either may be None."""
+    def assess(self, algorithm: Any, tracker: Tracker) -> tuple[Any, Any, bool]:
+        """This generation's best value (NaN for none), whose it is, and whether that succeeds."""
         if self._indicator is not None:
-            return self._by_indicator(algorithm)
+            front = [one for one in _front(algorithm) if np.isfinite(one.F).all()]
+            if not front:  # pymoo would give an IGD of 0
+                return math.nan, None, False
+            value = float(self._indicator(np.array([one.F for one in front], dtype=float)))
+            return value, front, tracker.meets_target(value)
         if algorithm.problem.n_obj == 1:
-            return self._by_value(algorithm)
-        if self._target.predicate is not None:
+            value, leader = _leader(algorithm)
+            return value, leader, value == value and tracker.meets_target(value, algorithm)
+        unranked = [math.nan] * algorithm.problem.n_obj  # no one objective stands for a front
+        if tracker.has_predicate:
             front = _front(algorithm)
-            return None, _copied(front) if front and self._target.accepts(algorithm) else None
-        minimised = [False] * algorithm.problem.n_obj
-        hits = (one for one in _candidates(algorithm) if self._target.is_met(one.F, minimised))
-        return None, deepcopy(next(_feasible(hits, algorithm), None))
+            solved = bool(front) and tracker.meets_target(unranked, algorithm)
+            return unranked, front, solved
+        hits = (one for one in _candidates(algorithm) if tracker.meets_target(one.F))
+        winner = next(_feasible(hits, algorithm), None)
+        return unranked, winner, winner is not None
 
-    def better(self, value: float | None, other: float | None) -> float | None:
-        if value is None or other is None:
-            return other if value is None else value
-        return max(value, other) if self._maximised else min(value, other)
+    def population(self, algorithm: Any) -> Iterator[float]:
+        """The feasible survivors' values, where each has one to set beside the best."""
+        if self._indicator is None and algorithm.problem.n_obj == 1:
+            yield from [one.F.item() for one in _feasible(_members(algorithm.pop), algorithm)]
 
-    def _by_value(self, algorithm: Any) -> tuple[float | None, Any]:
-        candidates = _candidates(algorithm)
-        values = np.array([one.F[0] for one in candidates], dtype=float)
-        ranked = (candidates[index] for index in values.argsort())  # NaN sorts last
-        leader = next(_feasible(ranked, algorithm), None)
-        if leader is None or math.isnan(value := float(leader.F[0])):
-            return None, None
-        if self._target.predicate is None:
-            solved = self._target.is_met([value], [False])
-        else:
-            solved = self._target.accepts(algorithm)
-        return value, deepcopy(leader) if solved else None
+    def __deepcopy__(self, memo: object) -> "Judge":
+        return self  # so that the copies of one adapter can be told from another adapter
 
-    def _by_indicator(self, algorithm: Any) -> tuple[float | None, Any]:
-        front = [one for one in _front(algorithm) if np.isfinite(one.F).all()]
-        if not front:  # pymoo would give an IGD of 0
-            return None, None
-        value = float(self._indicator(np.array([one.F for one in front], dtype=float)))
-        return value, _copied(front) if self._target.is_met([value], [self._maximised]) else None
+
+def copied(winner: Any) -> Any:
+    """A solution, or a front."""
+    return Population.create(*deepcopy(winner)) if isinstance(winner, list) else deepcopy(winner)
+
+
+def _leader(algorithm: Any) -> tuple[float, Any]:
+    candidates = _candidates(algorithm)
+    values = np.array([one.F[0] for one in candidates], dtype=float)
+    ranked = (candidates[index] for index in values.argsort())  # NaN sorts last
+    leader = next(_feasible(ranked, algorithm), None)
+    return math.nan if leader is None else float(leader.F[0]), leader
 
 
 def _candidates(algorithm: Any) -> list[Any]:
@@ -83,9 +86,10 @@ def _front(algorithm: Any) -> list[Any]:
     return [one for one in _feasible(_members(algorithm.opt), algorithm) if not _has_nan(one)]
 
 
-def _feasible(individuals: Iterable[Any], algorithm: Any) -> "filter[Any]":
-    is_free = not algorithm.problem.has_constraints()
-    return filter(lambda one: is_free or one.feas, individuals)
+def _feasible(individuals: Iterable[Any], algorithm: Any) -> Iterator[Any]:
+    if algorithm.problem.has_constraints():
+        return (one for one in individuals if one.feas)
+    return iter(individuals)
 
 
 def _members(population: Any) -> list[Any]:
@@ -96,10 +100,6 @@ def _members(population: Any) -> list[Any]:
 
 def _has_nan(individual: Any) -> bool:
     return any(map(math.isnan, individual.F))
-
-
-def _copied(individuals: list[Any]) -> Any:
-    return Population.create(*deepcopy(individuals))
 
 
 def _is_maximised(indicator: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The parts that all adapters share."""
+"""Targets, as all adapters take them."""
 
 import math
 import subprocess
@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from stopgen._adapting import Target
+from stopgen import Campaign, Tracker
+from stopgen._kit.target import Target
 
 
 @pytest.mark.parametrize(
@@ -26,10 +27,11 @@ def test_the_stored_text(target, maximised, text):
 
 
 def test_tolerance_widens_the_target_in_the_objectives_direction():
-    target = Target((10, -10), tolerance=(1, 2))
-    assert target.is_met([9, -8], [True, False])
-    assert not target.is_met([8.9, -8], [True, False])
-    assert not target.is_met([9, -7.9], [True, False])
+    tracker = Tracker(Campaign(horizon=1), target=(10, -10), tolerance=(1, 2))
+    tracker.start(["max", "min"])
+    assert tracker.meets_target([9, -8])
+    assert not tracker.meets_target([8.9, -8])
+    assert not tracker.meets_target([9, -7.9])
 
 
 @pytest.mark.parametrize(

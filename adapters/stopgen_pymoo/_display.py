@@ -1,0 +1,173 @@
+"""Follows one algorithm through one run.
+
+It stands in for `algorithm.display`, the one member that hears of every generation and of the end,
+goes into checkpoints, and stays out of `save_history`. Callbacks and terminations are left alone.
+"""
+
+from typing import Any
+
+from stopgen import Run, Tracker
+from stopgen_pymoo import _old_pickles
+from stopgen_pymoo._adapter import PymooAdapter
+from stopgen_pymoo._judge import copied
+from stopgen_pymoo._limits import is_out_of_budget, last_n_gen
+
+
+class ReportingDisplay:
+    """A copy or a pickle keeps the run's id, and resumes the run when its algorithm goes on."""
+
+    _tracker: Tracker  # a finished run's copy has none, and no adapters
+
+    def __init__(self, display: Any, run_id: str | int | None, offset: int) -> None:
+        self._display, self._run_id, self._offset = display, run_id, offset
+        self._adapters: list[PymooAdapter] = []  # a checkpoint's own, and any that resumes it
+        self._algorithm: Any = None
+        self._generation = -1  # before the offset
+        self._spent_termination: Any = None
+        self._is_over = False
+
+    @classmethod
+    def install(
+        cls, algorithm: Any, adapter: PymooAdapter, run_id: str | int | None, offset: int
+    ) -> "ReportingDisplay":
+        """Have the algorithm report through this adapter from now on."""
+        display = algorithm.display
+        if not isinstance(display, cls):
+            display = cls(display, run_id, offset)
+        display.add_adapter(adapter, run_id, offset, algorithm.problem)
+        algorithm.display = display
+        return display
+
+    @classmethod
+    def ensure(
+        cls, algorithm: Any, adapter: PymooAdapter, run_id: str | int | None, offset: int
+    ) -> "ReportingDisplay":
+        """Install, unless this adapter or a copy of it has done so."""
+        display = algorithm.display
+        if isinstance(display, cls) and display.has_adapter(adapter):
+            return display
+        return cls.install(algorithm, adapter, run_id, offset)
+
+    def has_adapter(self, adapter: PymooAdapter) -> bool:
+        return any(one.judge is adapter.judge for one in self._adapters)
+
+    def add_adapter(
+        self, adapter: PymooAdapter, run_id: str | int | None, offset: int, problem: Any
+    ) -> None:
+        tracker = adapter.track(self._run_id, self._offset)
+        if self._adapters:
+            tracker.take_over(self._tracker)
+        if run_id is not None and str(run_id) != str(self._run_id):
+            raise ValueError(
+                f"this algorithm is run {self._run_id!r}, not {run_id!r}: leave run_id out"
+            )
+        if offset not in (0, self._offset):
+            raise ValueError("a checkpointed algorithm knows its generation: leave offset out")
+        description = adapter.judge.describe(adapter, problem)
+        if self._adapters:
+            adapter.campaign.declare_target(description)
+        self._tracker = tracker
+        self._adapters.append(adapter)
+
+    def start(self, algorithm: Any) -> Run:
+        """Start or resume the run, unless it is under way."""
+        tracker, adapter, n_gen = self._tracker, self._adapters[-1], algorithm.n_gen or 1
+        if self._generation < 0 and n_gen > 1:
+            tracker.resume("algorithm")
+            if not self._offset:
+                tracker.evaluations = 0  # its own count covers the generations so far
+        lead = self._next_generation(n_gen) - n_gen
+        limit = last_n_gen(algorithm.termination)
+        run = tracker.start(
+            adapter.judge.directions(algorithm.problem),
+            budget=None if limit is None else max(limit + lead, 0),
+            advice=lambda last: f'("n_gen", {last - lead})',
+            description=adapter.judge.describe(adapter, algorithm.problem),
+        )
+        self._run_id, self._algorithm, self._spent_termination = run.id, algorithm, None
+        self._show()
+        return run
+
+    def observe(self, algorithm: Any) -> None:
+        """Report the generation that has just been evaluated."""
+        termination = algorithm.termination
+        if self._is_over or (termination is self._spent_termination and not algorithm.has_next()):
+            return  # an ask/tell loop may go on for as long as it likes
+        run = self._tracker.run
+        if run is None or (run.ended and not self._tracker.finished):
+            run = self.start(algorithm)
+        if not run.ended:
+            self._report(algorithm)
+        if self._tracker.finished:
+            self._is_over = True
+            if algorithm.has_next():
+                termination.terminate()
+                termination.update(algorithm)  # or pymoo would run one more generation
+
+    def close(self) -> None:
+        """The algorithm has terminated. If stopgen did not end the run, say what did."""
+        algorithm, self._algorithm = self._algorithm, None
+        if algorithm is not None and (run := self._tracker.run) is not None:
+            if _has_lost_its_strategy(algorithm):
+                run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
+            spent = is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
+            run.finish("budget" if spent else "gave_up")
+            self._spent_termination, self._is_over = algorithm.termination, self._tracker.finished
+
+    def __call__(self, algorithm: Any) -> None:
+        self._display(algorithm)
+        self.observe(algorithm)
+
+    def finalize(self) -> None:
+        self.close()
+        self._display.finalize()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._display, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_algorithm": None}
+        if self._is_over or self._tracker.finished:  # a saved result should not need the campaign
+            state |= {"_adapters": [], "_is_over": True}
+            state.pop("_tracker", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_old_pickles.display_state(state))
+
+    def _show(self) -> None:
+        for adapter in self._adapters:
+            adapter.show(self._tracker)
+
+    def _next_generation(self, n_gen: int) -> int:
+        """pymoo repeats an `n_gen` after a checkpoint that was saved from a callback."""
+        return max(self._generation + 1, n_gen - 1)
+
+    def _report(self, algorithm: Any) -> None:
+        judge = self._adapters[-1].judge
+        value, leader, solved = judge.assess(algorithm, self._tracker)
+        if solved:
+            self._show()  # another algorithm may have started since
+        self._generation = self._next_generation(algorithm.n_gen)
+        self._tracker.report(
+            self._generation,
+            [value],
+            [leader],
+            total_evaluations=_evaluations(algorithm.evaluator),
+            population=judge.population(algorithm),
+            solved=solved,
+            copy=copied,
+        )
+
+
+def _has_lost_its_strategy(algorithm: Any) -> bool:
+    """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
+    return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
+
+
+def _evaluations(evaluator: Any) -> int:
+    while hasattr(evaluator, "wrapped"):  # epsilon constraint handling's own counter stays at 0
+        evaluator = evaluator.wrapped
+    return int(evaluator.n_eval)

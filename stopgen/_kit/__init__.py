@@ -1,0 +1,1 @@
+"""What adapters are built from. Nothing here knows a framework."""

@@ -1,0 +1,154 @@
+"""The base of an object that serves many runs and shows the latest."""
+
+import threading
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Any, TypeVar
+
+from numpy.typing import ArrayLike
+
+from stopgen import _checks
+from stopgen._kit.core import Campaign, Run
+from stopgen._kit.objectives import Direction, Objectives
+from stopgen._kit.starting import RunId, checked_campaign
+from stopgen._kit.target import Predicate, checked_target
+from stopgen._kit.tracker import Tracker
+
+_Self = TypeVar("_Self", bound="Adapter")
+
+
+class LatestRun(threading.local):
+    """Each thread's latest tracker. Copies share it, and a pickle starts empty."""
+
+    tracker: Tracker | None = None
+    in_block: dict[Tracker, None] | None = None  # all since a `with` block began
+
+    def __deepcopy__(self, memo: object) -> "LatestRun":
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return LatestRun, ()
+
+
+class Adapter:
+    """Base class for an optimiser that is called many times, each call a run of one campaign.
+
+    It checks the target once, makes a `Tracker` for each run, and shows each thread its own latest
+    `run` and `winner`. Leaving a `with adapter:` block ends the runs that were left open in it.
+
+    Args:
+        campaign, target, tolerance, solved: As for `Tracker`.
+
+    >>> class Countdown(Adapter):
+    ...     def __call__(self, first, *, run_id=None, offset=0):
+    ...         tracker = self.track(run_id, offset)
+    ...         with tracker.start("min"):
+    ...             for generation in range(first + 1):
+    ...                 if tracker.report(generation, [first - generation]):
+    ...                     break
+    >>> countdown = Countdown(Campaign(horizon=50), target=2)
+    >>> countdown(10)
+    >>> countdown.run.record.generation, countdown.winner
+    (8, 2)
+    """
+
+    def __init__(
+        self,
+        campaign: Campaign,
+        *,
+        target: ArrayLike | Predicate | None = None,
+        tolerance: ArrayLike = 0,
+        solved: Predicate | None = None,
+    ) -> None:
+        # Users' pickles hold these three, so they keep their names.
+        self._target = checked_target(target, tolerance, solved)
+        self._campaign = checked_campaign(campaign)
+        self._latest = LatestRun()
+
+    @property
+    def campaign(self) -> Campaign:
+        """The campaign that the runs belong to."""
+        return self._campaign
+
+    @property
+    def run(self) -> Run:
+        """This thread's latest run, during and after it."""
+        tracker = self._latest.tracker
+        if tracker is None or tracker.run is None:
+            raise AttributeError("there is no run yet: none has been started in this thread")
+        return tracker.run
+
+    @property
+    def winner(self) -> Any:
+        """A copy of what met the target in this thread's latest run, or None."""
+        return None if self._latest.tracker is None else self._latest.tracker.winner
+
+    def track(self, run_id: RunId | None = None, offset: int = 0) -> Tracker:
+        """Make the tracker for the next run, and `show` it.
+
+        Args:
+            run_id, offset: As for `Tracker`.
+
+        >>> Adapter(Campaign(horizon=50), target=0).track("a").start("min").id
+        'a'
+        """
+        self.show(None)
+        checked: Any = self._target
+        tracker = Tracker(self._campaign, target=checked, run_id=run_id, offset=offset)
+        self.show(tracker)
+        return tracker
+
+    def show(self, tracker: Tracker | None) -> None:
+        """Make `run` and `winner` those of a tracker, such as one that came in a checkpoint.
+
+        Args:
+            tracker: None shows no run.
+
+        >>> adapter = Adapter(Campaign(horizon=50), target=0)
+        >>> adapter.show(tracker := Tracker(adapter.campaign, target=0))
+        >>> tracker.start("min") is adapter.run
+        True
+        """
+        self._latest.tracker = tracker
+        if tracker is not None and self._latest.in_block is not None:
+            self._latest.in_block[tracker] = None
+
+    def describe_target(self, direction: Direction | Sequence[Direction]) -> str:
+        """The target in words, as a campaign stores it. ValueError if it does not fit.
+
+        Args:
+            direction: As for `Tracker.start`.
+
+        >>> Adapter(Campaign(horizon=50), target=(0.1, 20)).describe_target(["min", "max"])
+        'at most 0.1, at least 20'
+        """
+        return Objectives(self._target, direction).description
+
+    @staticmethod
+    def whole_number(name: str, value: object, minimum: int = 0) -> int:
+        """A user's count as an int, or an error that says what to change.
+
+        Args:
+            name: What the user calls it.
+            value: An integer of any kind, or a float that equals one.
+            minimum: The least that is allowed.
+
+        >>> Adapter.whole_number("steps", 1e3, minimum=1)
+        1000
+        """
+        return _checks.generation(name, value, minimum)
+
+    def __enter__(self: _Self) -> _Self:
+        self._latest.tracker, self._latest.in_block = None, {}
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        trackers, self._latest.in_block = self._latest.in_block, None
+        for tracker in trackers or ():
+            if tracker.run is not None:
+                tracker.run.__exit__(kind, error, traceback)

@@ -1,0 +1,42 @@
+"""All that the kit needs of a campaign beyond its public names."""
+
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.current_seed import current_seed
+from stopgen._campaign.run import Run
+from stopgen._runs.record import FINAL, RunRecord
+
+__all__ = ["Campaign", "Run", "RunRecord"]
+
+
+def is_final(record: RunRecord) -> bool:
+    """Whether the run is over for good, and cannot be resumed."""
+    return record.outcome in FINAL
+
+
+def is_inside_run_campaign() -> bool:
+    return current_seed() is not None
+
+
+def assigned_run_id(campaign: Campaign) -> str | None:
+    """The id that run_campaign gives to a run started here without one."""
+    seed = current_seed(coordinator_of(campaign).identity)
+    return None if seed is None else seed.run_id
+
+
+def is_second_start(campaign: Campaign) -> bool:
+    """Whether run_campaign's function has started a run before, for this seed."""
+    seed = current_seed(coordinator_of(campaign).identity)
+    return seed is not None and seed.tracker is not None
+
+
+def starts_afresh(run: Run, first_generation: int) -> bool:
+    return run._tracker.starts_afresh(first_generation)  # noqa: SLF001
+
+
+def add_seconds(run: Run, seconds: float) -> None:
+    """Count work that had to be done before the run could start."""
+    run._tracker.add_seconds(seconds)  # noqa: SLF001
+
+
+def is_same_campaign(one: Campaign, other: Campaign) -> bool:
+    return coordinator_of(one).identity == coordinator_of(other).identity

@@ -1,0 +1,57 @@
+"""Starts or resumes a run, and refuses a start that would count one twice."""
+
+import weakref
+from collections.abc import Callable
+
+from stopgen import _checks
+from stopgen._errors import warn
+from stopgen._kit import core
+from stopgen._kit.core import Campaign, Run, RunRecord
+
+RunId = str | int
+Advice = Callable[[int], str]
+
+_WARNED: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
+
+
+def checked_campaign(campaign: object) -> Campaign:
+    if not isinstance(campaign, Campaign):
+        raise TypeError(f"campaign must be a stopgen.Campaign, got {campaign!r}")
+    return campaign
+
+
+def checked_offset(offset: object, run_id: RunId | None) -> int:
+    result = _checks.generation("offset", offset)
+    if result and run_id is None and not core.is_inside_run_campaign():
+        raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")
+    return result
+
+
+def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
+    """The run that `campaign.start_run(run_id)` would resume."""
+    run_id = core.assigned_run_id(campaign) if run_id is None else run_id
+    return None if run_id is None else campaign.record(run_id)
+
+
+def start_run(
+    campaign: Campaign,
+    target: str | None,
+    run_id: RunId | None,
+    offset: int,
+    budget: int | None,
+    advice: Advice | None,
+) -> Run:
+    if run_id is not None:
+        campaign.record(run_id)  # refuses a bad id before the target is stored
+    last = None if budget is None else offset + _checks.whole("budget", budget)
+    is_short = last is not None and last < campaign.horizon
+    if is_short and advice is not None and campaign not in _WARNED:
+        _WARNED.add(campaign)
+        warn(
+            f"this run can only reach generation {last}, short of the horizon "
+            f"({campaign.horizon}), and is censored there: to reach the horizon, use "
+            f"{advice(campaign.horizon - offset)}"
+        )
+    if target is not None:
+        campaign.declare_target(target)
+    return campaign.start_run(run_id, budget=last if is_short else None)

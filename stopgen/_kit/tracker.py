@@ -1,0 +1,331 @@
+"""Turns each generation's fitness values into one report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from stopgen import _checks
+from stopgen._kit import core, starting
+from stopgen._kit.core import Campaign, Run
+from stopgen._kit.objectives import Direction, Objectives
+from stopgen._kit.starting import Advice, RunId
+from stopgen._kit.target import Predicate, checked_target
+
+
+class Tracker:
+    """Follows one run of any optimiser: it takes each generation's fitness and says when to stop.
+
+    It checks the target, keeps the best fitness so far, counts evaluations, and carries both on
+    when the run is resumed. A copy or a pickle resumes the run at its next `start`.
+
+    Args:
+        campaign: Gives the cap and keeps the record.
+        target: The fitness to reach, one value for each objective.
+        tolerance: How far short of the target is still a success.
+        solved: In place of a target, a function that says whether an individual is a success.
+        run_id: Names the run, or resumes an unfinished one.
+        offset: Added to every generation, for a resumed loop that counts from 0 again.
+
+    Attributes:
+        run: The `Run`, or None before `start`.
+        winner: A copy of the individual that met the target, or None.
+        best, evaluations: So far, or None. If a checkpoint knows them better than the run's
+            record does, set both before the first report.
+        offset: As given.
+        has_predicate: Whether a function decides what success is.
+
+    >>> tracker = Tracker(Campaign(horizon=50), target=9)
+    >>> with tracker.start("max") as run:
+    ...     for generation, values in enumerate([[3, 5], [8, 4], [7, 9], [9, 9]]):
+    ...         if tracker.report(generation, values, individuals="ab"):
+    ...             break
+    >>> print(run.record.outcome, run.record.generation, run.record.evaluations, tracker.winner)
+    solved 2 6 b
+    """
+
+    def __init__(
+        self,
+        campaign: Campaign,
+        *,
+        target: ArrayLike | Predicate | None = None,
+        tolerance: ArrayLike = 0,
+        solved: Predicate | None = None,
+        run_id: RunId | None = None,
+        offset: int = 0,
+    ) -> None:
+        self._campaign = starting.checked_campaign(campaign)
+        self._target = checked_target(target, tolerance, solved)
+        self._run_id, self.offset = run_id, starting.checked_offset(offset, run_id)
+        self.has_predicate = self._target.predicate is not None
+        self.run: Run | None = None
+        self.winner: Any = None
+        self.best: float | None = None
+        self.evaluations: int | None = None
+        self._objectives: Objectives | None = None
+        self._carries_on = self.offset > 0
+        self._last_total = 0
+
+    @property
+    def finished(self) -> bool:
+        """Whether the run is over for good. One that crashed or ran out of budget is not."""
+        return self.run is not None and self.run.ended and core.is_final(self.run.record)
+
+    def start(
+        self,
+        direction: Direction | Sequence[Direction] | None = None,
+        *,
+        budget: int | None = None,
+        advice: Advice | None = None,
+        weights: Sequence[float] | None = None,
+        description: str | None = None,
+        seconds: float = 0,
+    ) -> Run:
+        """Start or resume the run, after checking the target and declaring it to the campaign.
+
+        Args:
+            direction: "min" or "max", or a list with one for each objective. If it is not known
+                yet, leave it out and call again: a run that is under way only takes the direction.
+            budget: The last generation that the optimiser's own limit allows, before the offset.
+            advice: Turns the budget that would reach the horizon into the setting to use, as in
+                `lambda last: f"steps={last + 1}"`. With it, a shorter budget warns, once.
+            weights: In place of a direction, if each value that you report has been multiplied by
+                its objective's weight so that greater is better. Target and record stay raw.
+            description: The target as the campaign stores it, if "at most 0.1" says too little.
+            seconds: Time that the run has taken already.
+
+        Returns:
+            The run. In a `with` block it records giving up, a crash and Ctrl-C too.
+
+        >>> Tracker(Campaign(horizon=50), target=(0.1, 20)).start(["min", "max"], budget=30).cap
+        50
+        """
+        objectives = None
+        if direction is not None or weights is not None:
+            objectives = Objectives(self._target, direction, weights)
+            description = description or objectives.description
+        if self.run is None or self.run.ended:
+            self.run = starting.start_run(
+                self._campaign, description, self._run_id, self.offset, budget, advice
+            )
+            self._run_id = self.run.id
+            core.add_seconds(self.run, seconds)
+        elif description is not None:
+            self._campaign.declare_target(description)
+        self._objectives = objectives or self._objectives
+        return self.run
+
+    def report(
+        self,
+        generation: int,
+        values: Iterable[Any],
+        individuals: Sequence[Any] | None = None,
+        *,
+        evaluations: int | None = None,
+        total_evaluations: int | None = None,
+        population: Iterable[Any] | None = None,
+        solved: bool | None = None,
+        metrics: Callable[[Any], Mapping[str, object] | None] | None = None,
+        copy: Callable[[Any], Any] = deepcopy,
+    ) -> bool:
+        """Show the fitness of all that a generation evaluated, in however many batches.
+
+        Args:
+            generation: 0 is the initial population. The offset is added.
+            values: A number for each individual, or a row for several objectives, of which the
+                first ranks. NaN is never best and never succeeds, so use it for the infeasible.
+            individuals: In the same order, for the predicate and the winner. The default is
+                the values themselves.
+            evaluations: How many this generation took, if not one for each value.
+            total_evaluations: In place of that, the optimiser's own running count. It stays at 0
+                if nobody counts.
+            population: The values of those that live on, if they are not `values`. It may be a
+                generator, as it is read only for a rule that needs it.
+            solved: Your own verdict on the best individual, in place of the target's.
+            metrics: Gives the run's metrics from each new best individual, and from the winner.
+            copy: Makes `winner` from the individual, which the optimiser may yet change.
+
+        Returns:
+            Whether to stop. The run has then been recorded.
+
+        >>> tracker = Tracker(Campaign(horizon=50), target=0)
+        >>> run = tracker.start("min")
+        >>> tracker.report(0, [4.0, 2.5], ["x+x", "x"], metrics=lambda tree: {"size": len(tree)})
+        False
+        >>> tracker.report(1, [3.0], evaluations=20), run.record.best, run.record.metrics
+        (False, 2.5, {'size': 1})
+        """
+        run = self.run
+        if run is None:
+            raise RuntimeError("the run has not started: call start() before report()")
+        generation = self.offset + _checks.generation("generation", generation)
+        values = self._listed(values)
+        if individuals is None:
+            individuals = values
+        elif len(individuals) != len(values):
+            raise ValueError(f"{len(values)} value(s) came with {len(individuals)} individual(s)")
+        if total_evaluations is None:
+            added = _checks.whole(
+                "evaluations", len(values) if evaluations is None else evaluations
+            )
+        elif evaluations is None:
+            total_evaluations = _checks.whole("total_evaluations", total_evaluations)
+            added = total_evaluations - self._last_total
+        else:
+            raise TypeError("give evaluations or total_evaluations, not both")
+
+        count, best = self.evaluations, self.best
+        if count is None:
+            count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
+        count += added
+        best, improver, hit = self._judge(values, individuals, best, solved)
+        notable = improver if hit is None else hit
+        earlier_winner = self.winner
+        if hit is not None:
+            self.winner = copy(individuals[hit])  # now, for the hooks that hear of the run's end
+        try:
+            stop = run.report(
+                generation,
+                hit is not None,
+                evaluations=count if count or total_evaluations is None else None,
+                best=best,
+                metrics=None
+                if metrics is None or notable is None
+                else metrics(individuals[notable]),
+            )
+        except (TypeError, ValueError):  # a refused report changes nothing
+            self.winner = earlier_winner
+            raise
+        self.evaluations, self.best, self._last_total = count, best, self._last_total + added
+        return stop
+
+    def meets_target(self, value: Any, individual: Any = None) -> bool:
+        """Whether this is a success, for an adapter that gives `report` its own verdict.
+
+        Args:
+            value: One fitness, as for `report`. A target looks only at this.
+            individual: A predicate looks only at this.
+
+        >>> tracker = Tracker(Campaign(horizon=50), target=0, tolerance=0.1)
+        >>> run = tracker.start("min")
+        >>> tracker.meets_target(0.1), tracker.meets_target(0.2)
+        (True, False)
+        """
+        if self.has_predicate:
+            return self._target.accepts(individual)
+        return self._known_objectives().is_within_bounds(value)
+
+    def resume(self, name: str) -> None:
+        """Say, before `start`, that the optimiser has evolved already and knows its generation.
+
+        Its run's best and evaluations then carry on. If there is no such run, this refuses.
+
+        Args:
+            name: What the user calls the optimiser, for the error.
+
+        >>> Tracker(Campaign(horizon=50), target=0).resume("GA")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        ValueError: this GA has evolved already: give the run_id ...
+        """
+        if starting.earlier_record(self._campaign, self._run_id) is None:
+            raise ValueError(
+                f"this {name} has evolved already: give the run_id of the campaign's run that it "
+                f"resumes, or make a new {name} for a new run"
+            )
+        self._carries_on = True
+
+    def require_offset(self, evaluated: bool | None) -> None:
+        """Refuse to carry on a run from generation 0, which would put its success too early.
+
+        Call it before `start` if the loop always counts from 0 and the user gave no offset.
+
+        Args:
+            evaluated: Whether the population comes with its fitness. If that is unknown (None),
+                only a second start for one seed of `run_campaign` is taken to carry on.
+
+        >>> Tracker(Campaign(horizon=50), target=0, run_id="new").require_offset(evaluated=True)
+        """
+        earlier = starting.earlier_record(self._campaign, self._run_id)
+        if earlier is None or not earlier.generation or core.is_final(earlier):
+            return
+        if core.is_second_start(self._campaign) if evaluated is None else evaluated:
+            raise ValueError(
+                f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems "
+                "to carry it on: give the generation that it goes on from as offset=, or offset=0 "
+                "if it starts again"
+            )
+
+    def take_over(self, other: Tracker) -> None:
+        """Go on where another tracker stands, but with this one's campaign object and predicate.
+
+        Args:
+            other: A tracker of the same campaign, such as one that came in a checkpoint.
+
+        >>> campaign = Campaign(horizon=50)
+        >>> saved, new = Tracker(campaign, target=0), Tracker(campaign, target=0)
+        >>> run = saved.start("min")
+        >>> new.take_over(saved)
+        >>> new.run is run
+        True
+        """
+        if not core.is_same_campaign(other._campaign, self._campaign):
+            raise ValueError(
+                f"this algorithm's run belongs to {other._campaign!r}: resume it there, or start "
+                "with a new algorithm"
+            )
+        own = {name: vars(self)[name] for name in ("_campaign", "_target", "has_predicate")}
+        vars(self).update(vars(other) | own)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"run": None}
+
+    def __repr__(self) -> str:
+        return f"<Tracker of {self.run or 'a run to come'}>"
+
+    def _known_objectives(self) -> Objectives:
+        if self._objectives is None:
+            raise RuntimeError('the direction is not known: call start("min") or start("max")')
+        return self._objectives
+
+    def _listed(self, values: Iterable[Any]) -> list[Any]:
+        if self._objectives is None and not (values := list(values)):
+            return values
+        return self._known_objectives().listed(values)
+
+    def _recorded(
+        self, run: Run, generation: int, evaluated_none: bool
+    ) -> tuple[int, float | None]:
+        """What to count on from. A run that starts again from nothing counts from nothing."""
+        record = run.record
+        repeats_generation_0 = evaluated_none and not record.generation
+        if self._carries_on or repeats_generation_0 or not core.starts_afresh(run, generation):
+            return record.evaluations or 0, record.best
+        return 0, None
+
+    def _judge(
+        self, values: list[Any], individuals: Sequence[Any], best: float | None, solved: bool | None
+    ) -> tuple[float | None, int | None, int | None]:
+        """The best fitness so far, and the indices of who has just set it and of the winner."""
+        if not values:
+            if solved:
+                raise ValueError("a success needs a value: give NaN if its fitness is unknown")
+            return best, None, None
+        objectives, improver = self._known_objectives(), None
+        leader = objectives.best_index(values)
+        if leader is not None:
+            fitness = objectives.unweighted(values[leader])
+            if objectives.is_better(fitness, best):
+                best, improver = fitness, leader
+        if solved is not None:
+            return best, improver, (leader or 0) if _checks.flag("solved", solved) else None
+        if leader is None:
+            return best, None, None
+        if objectives.count == 1 and not self.has_predicate:  # only the best can succeed
+            return best, improver, leader if objectives.is_within_bounds(values[leader]) else None
+        hits = (
+            i for i in objectives.ranking(values) if self.meets_target(values[i], individuals[i])
+        )
+        return best, improver, next(hits, None)
