@@ -62,6 +62,12 @@ def test_the_wheel_is_typed_whole_and_installs_no_package_named_adapters(tmp_pat
     assert {name.partition("/")[0] for name in names if "dist-info" not in name} == packages
     assert {f"{package}/py.typed" for package in packages} <= names
     assert "stopgen/_views/page/page.html" in names
+    assert "stopgen/testing/_contract.py" in names
+
+
+def test_only_the_contract_tests_need_pytest():
+    script = "import sys; sys.modules['pytest'] = None; import stopgen, stopgen.testing"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

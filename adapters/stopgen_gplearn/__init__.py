@@ -109,7 +109,7 @@ class _Threshold:
         return getitem, ([self._own], 0)
 
     def _should_stop(self) -> bool:
-        history = self._estimator._programs  # noqa: SLF001 (gplearn shows them nowhere else)
+        history = self._estimator._programs  # noqa: SLF001  # gplearn shows them nowhere else
         if self._tracker.run is None or self._tracker.run.ended:
             return True
         return self._tracker.report(

@@ -8,7 +8,7 @@ import numpy as np
 from deap import algorithms, base, cma, gp, tools
 
 import stopgen_deap
-from adapter_drivers.base import Driver
+from stopgen.testing import Driver
 
 
 class Loss(base.Fitness):

@@ -5,8 +5,9 @@ from gplearn.fitness import make_fitness
 from gplearn.genetic import SymbolicRegressor
 
 import stopgen_gplearn
-from adapter_drivers.base import Driver, Objective
 from adapter_drivers.for_deap import random_state, seed_all
+from stopgen.testing import Driver
+from stopgen.testing._objective import Objective
 
 X = np.array([[0.7, -1.9], [2.3, 0.6], [-1.4, 3.1]])
 Y = X[:, 0] ** 2 + X[:, 1]

@@ -4,8 +4,8 @@ import numpy as np
 import pygad
 
 import stopgen_pygad
-from adapter_drivers.base import Driver
 from adapter_drivers.for_deap import random_state, seed_all
+from stopgen.testing import Driver
 
 
 def small_ga(objective, seed, last, **options):

@@ -14,8 +14,8 @@ from pymoo.termination.collection import TerminationCollection
 from pymoo.termination.max_gen import MaximumGenerationTermination
 
 import stopgen_pymoo
-from adapter_drivers.base import Driver
 from adapter_drivers.for_deap import random_state, seed_all
+from stopgen.testing import Driver
 
 small_ga = partial(GA, pop_size=8)
 

@@ -1,0 +1,94 @@
+"""Drivers for the example adapters: pycma, and SciPy's differential evolution."""
+
+import runpy
+
+import cma
+import numpy as np
+from scipy.optimize import differential_evolution
+
+from adapter_drivers.for_deap import random_state, seed_all
+from simulation import ROOT
+from stopgen.testing import Driver
+
+AttachedCMA = runpy.run_path(ROOT / "examples" / "pycma_adapter.py")["AttachedCMA"]
+AttachedDE = runpy.run_path(ROOT / "examples" / "scipy_de_adapter.py")["AttachedDE"]
+
+
+class PointDriver(Driver):
+    """Individuals are bare points, so their values are looked up."""
+
+    def value_of(self, winner):
+        return self._values[winner.tobytes()]
+
+    def reaches(self, value):
+        return lambda point: not self.value_of(point) > value  # true of NaN too
+
+    def _remembering(self, objective):
+        values = self._values = {}
+
+        def function(point):
+            values[point.tobytes()] = value = objective(point)
+            return value
+
+        return function
+
+
+class PycmaDriver(PointDriver):
+    name = "example-pycma"
+
+    def stock(self, objective, seed, last):
+        strategy = self.strategy(seed, last)
+        while not strategy.stop():
+            points = strategy.ask()
+            strategy.tell(points, [objective(point) for point in points])
+        return self._state(strategy)
+
+    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+        attached = AttachedCMA(campaign, **target)
+        strategy = self.strategy(
+            seed, last, termination_callback=lambda one: one.countiter - 1 == give_up_at
+        )
+        attached(strategy, self._remembering(objective), run_id=run_id)
+        return self._state(strategy), attached
+
+    def strategy(self, seed, last, **options):
+        seed_all(seed)
+        options |= {"seed": seed, "maxiter": last + 1, "verbose": -9}
+        return cma.CMAEvolutionStrategy([3.0] * 3, 1.0, options)
+
+    def _state(self, strategy):
+        return strategy.countevals, strategy.mean.tolist(), strategy.sigma, random_state()
+
+
+class ScipyDriver(PointDriver):
+    name = "example-scipy"
+
+    def stock(self, objective, seed, last):
+        options = {"updating": "deferred", "polish": False}
+        return self._run(differential_evolution, objective, seed, last, None, **options)
+
+    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+        attached, function = AttachedDE(campaign, **target), self._remembering(objective)
+        return self._run(attached, function, seed, last, give_up_at, run_id=run_id), attached
+
+    def _run(self, evolve, objective, seed, last, give_up_at, **options):
+        def callback(intermediate_result):
+            log.append(intermediate_result.population.tolist())
+            return intermediate_result.nit == give_up_at
+
+        seed_all(seed)
+        log, rng = [], np.random.default_rng(seed)
+        result = evolve(
+            objective,
+            [(-5, 5)] * 3,
+            maxiter=last,
+            popsize=3,
+            seed=rng,
+            callback=callback,
+            **options,
+        )
+        found = result.x.tolist(), result.fun, result.nit, result.nfev
+        return found, log, rng.bit_generator.state, random_state()
+
+
+DRIVERS = [PycmaDriver(), ScipyDriver()]
