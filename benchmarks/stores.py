@@ -63,7 +63,7 @@ def log_of(runs):
     with tempfile.TemporaryDirectory() as folder:
         record(stopgen.Campaign(folder, horizon=200), runs)
         (entries,) = open_store(folder, "default").read_new().streams
-    return entries
+        return list(entries)
 
 
 def reopen(location, times):

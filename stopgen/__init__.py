@@ -9,6 +9,8 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
+from stopgen._criteria.stagnation import Stagnation
+from stopgen._curves.curve import Curve
 from stopgen._errors import (
     InputError,
     NotEnoughDataError,
@@ -34,6 +36,7 @@ __all__ = [
     "Adapter",
     "Campaign",
     "Comparison",
+    "Curve",
     "Decision",
     "Estimator",
     "Fit",
@@ -49,6 +52,7 @@ __all__ = [
     "RunRecord",
     "Runs",
     "SetupMismatchError",
+    "Stagnation",
     "StopgenError",
     "StopgenWarning",
     "StoppingCriterion",

@@ -11,6 +11,9 @@ import numpy as np
 
 UNKNOWN = "not known yet"
 
+# The metadata of a dataclass field that `plain_data` leaves out.
+NOT_IN_JSON = {"json": False}
+
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -45,7 +48,8 @@ def plain_data(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
     if is_dataclass(value):
-        names = (field.name for field in fields(value) if not field.name.startswith("_"))
+        shown = (field for field in fields(value) if field.metadata != NOT_IN_JSON)
+        names = (field.name for field in shown if not field.name.startswith("_"))
         return {name: plain_data(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {plain_data(key): plain_data(item) for key, item in value.items()}

@@ -12,6 +12,7 @@ from simulation import ROOT
 LAYERS = [
     {"_errors", "_checks", "_text"},
     {"_statistics"},
+    {"_curves"},
     {"_criteria", "_stores"},
     {"_runs"},
     {"_persistence"},

@@ -19,7 +19,12 @@ from stopgen._statistics.effort import (
 )
 from stopgen._statistics.fit import Fit, modelled_probabilities
 from stopgen._statistics.types import Floats, Interval, Ints
-from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+from stopgen._statistics.weighted import (
+    Distribution,
+    describe,
+    inverse_censoring_weights,
+    success_weights,
+)
 
 _MOST_MODELLED_GENERATIONS = 100_000
 
@@ -84,7 +89,7 @@ def effort_report(
         interval=effort_interval(table, cost, z, confidence),
         over_successes=describe(
             individuals[generations.searchsorted(solved_at)],
-            inverse_censoring_weights(table, solved_at),
+            success_weights(table, solved_at),
         ),
         restart_at=reach,
         expected_running_time=mean_cost / rate,
@@ -110,8 +115,8 @@ def _modelled(fit: Fit, last: int) -> tuple[Ints, Floats]:
 def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
     """Over the runs that no cap cut short, each weighted for those that one did."""
     columns = runs.columns
-    if (line := columns.costs("evaluations").line()) is None:
-        return None
+    if (line := columns.costs("evaluations").line()) is None or runs.counts.stops.stopped:
+        return None  # where a rule chose which runs to stop, the others cannot stand for them
     whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
     whole &= columns.generation >= 0
     ends = np.minimum(columns.generation[whole], reach)

@@ -168,11 +168,11 @@ def _play(criterion: StoppingCriterion, columns: Columns, phase: float) -> tuple
         orders, recorded = dispatcher.orders(evidence, account), OUTCOMES[code]
         last = min(end, orders.ceiling)
         solved = recorded is Outcome.SOLVED and last == end
-        verdict = Referee(orders, criterion.horizon).verdict(last, solved)
+        verdict = Referee(orders, criterion.horizon).verdict(last, solved, np.nan, np.nan)
         outcome = verdict.outcome if verdict else Outcome.GAVE_UP
         Ending(outcome, last, orders.ceiling).add_to(evidence.counts)
         evidence.runs += 1
-        account.add(orders.ceiling, orders.audit)
+        account.add(orders.ceiling, orders.audit, orders.price)
         generations += last + 1
     return generations, evidence.counts.solved.total()
 

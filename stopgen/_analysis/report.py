@@ -28,7 +28,7 @@ from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Error, Floats, Interval
-from stopgen._statistics.weighted import Distribution, describe, inverse_censoring_weights
+from stopgen._statistics.weighted import Distribution, describe, success_weights
 from stopgen._summary.health import horizon_warning
 from stopgen._text import plural
 
@@ -174,7 +174,7 @@ def report(
 
     is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
     solved = columns.take(is_solved)
-    weights = inverse_censoring_weights(estimates.table, solved.generation)
+    weights = success_weights(estimates.table, solved.generation)
     evaluations = describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.generation), weights)

@@ -12,7 +12,10 @@ from stopgen._campaign.coordinator import Coordinator
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.goals.own_rule import name_of
+from stopgen._criteria.stagnation import StopRule
 from stopgen._criteria.terms import GoalName, Method
+from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
 from stopgen._runs.record import RunRecord
@@ -43,9 +46,13 @@ class Campaign:
         config: Whatever defines your set-up. Reopening with a different one is refused.
         observe: Stop no run early, and show in the summary what the caps would have done.
         frozen_cap: Give every run this cap, as after `freeze`.
-        planned_runs: How many runs you intend. It changes no cap, and serves the time left and
-            the warning that a campaign is too small to be capped.
+        planned_runs: How many runs you intend. It lets `method="curves"` stop runs sooner. It
+            changes no cap, but serves the time left and the warning that none will come.
         lost_after: Seconds without a report after which a run counts as lost.
+        direction: "min" or "max": whether a lower or a higher fitness is better. Stopping runs by
+            their curves needs it. The adapters supply it.
+        rule: Your own stopping rule, in place of a method: `Stagnation`, or any object with its
+            `should_stop(curve)`. Some of its stops are overruled, to measure what it loses.
 
     >>> campaign = Campaign(horizon=200)
     >>> with campaign.start_run() as run:
@@ -74,6 +81,8 @@ class Campaign:
         frozen_cap: int | None = None,
         planned_runs: int | None = None,
         lost_after: float = 600.0,
+        direction: Direction | None = None,
+        rule: StopRule | None = None,
     ) -> None:
         criterion = StoppingCriterion(
             horizon=horizon,
@@ -89,6 +98,11 @@ class Campaign:
             _checks.flag("observe", observe),
             None if planned_runs is None else _checks.whole("planned_runs", planned_runs, 1),
             _checks.positive("lost_after", lost_after),
+            None if rule is None else name_of(_checked_rule(rule, criterion)),
+            rule,
+        )
+        direction = (
+            None if direction is None else _checks.choice("direction", direction, DIRECTIONS)
         )
         frozen_cap = None if frozen_cap is None else _checked_cap(frozen_cap, criterion.horizon)
         plain_config = None if config is None else set_up.plain_config(config)
@@ -101,6 +115,8 @@ class Campaign:
         )
         _CAMPAIGNS[self._coordinator.origin] = self
         self._coordinator.open(plain_config)
+        if direction is not None:
+            self.declare_direction(direction)
         if frozen_cap is not None:
             self.freeze(frozen_cap)
 
@@ -111,6 +127,11 @@ class Campaign:
     @property
     def horizon(self) -> int:
         return self.criterion.horizon
+
+    @property
+    def direction(self) -> Direction | None:
+        """Whether a lower ("min") or a higher ("max") fitness is better; None if not yet told."""
+        return self._coordinator.direction
 
     @property
     def criterion(self) -> StoppingCriterion:
@@ -142,7 +163,7 @@ class Campaign:
 
     def record(self, run_id: RunId) -> RunRecord | None:
         """The run of this name, if one was started."""
-        return self._coordinator.record(checked_id(run_id))
+        return self._coordinator.record(checked_id(run_id), with_curve=True)
 
     def summary(self) -> Summary:
         """The campaign as it stands. Print it, or read its fields."""
@@ -153,7 +174,7 @@ class Campaign:
         return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
 
     def freeze(self, cap: int | None = None) -> int:
-        """Give all later runs one cap, with no audit runs, and return it.
+        """Give all later runs one cap, with no audit runs and no other stops, and return it.
 
         The default is the standalone cap, or for restarts the best cap. It holds for every worker,
         and after reopening.
@@ -174,6 +195,15 @@ class Campaign:
         The adapters call this for you.
         """
         self._coordinator.declare_once("target", str(target))
+
+    def declare_direction(self, direction: Direction) -> None:
+        """Say whether a lower ("min") or a higher ("max") fitness is better, once and for all.
+
+        The adapters call this for you.
+        """
+        self._coordinator.declare_once(
+            "direction", _checks.choice("direction", direction, DIRECTIONS)
+        )
 
     def add_pilot(self, runs: Iterable[RunRecord]) -> None:
         """Learn from earlier runs of the same set-up, as `read_runs` or `records` give them.
@@ -245,6 +275,19 @@ def _same_campaign(
         _RECENT_VISITORS.append(campaign)
     coordinator_of(campaign).fall_back_on(cap)
     return campaign
+
+
+def _checked_rule(rule: StopRule, criterion: StoppingCriterion) -> StopRule:
+    if isinstance(rule, type) or not callable(getattr(rule, "should_stop", None)):
+        raise TypeError(
+            f"rule needs a method should_stop(curve), as stopgen.Stagnation(30) has: got {rule!r}"
+        )
+    c = criterion
+    if c != StoppingCriterion(horizon=c.horizon, epsilon=c.epsilon, confidence=c.confidence):
+        raise ValueError(
+            "your rule alone stops the runs: leave out goal, method, error and min_cap"
+        )
+    return rule
 
 
 def _checked_cap(cap: object, horizon: int) -> int:

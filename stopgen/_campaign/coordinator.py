@@ -11,6 +11,7 @@ from stopgen._campaign.pilot import new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.starter import Starter
 from stopgen._campaign.tracker import Tracker
+from stopgen._curves.curve import Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
@@ -53,6 +54,11 @@ class Coordinator:
         frozen: int | None = self._journal.ledger.declared("frozen_cap")
         return self.hooks.cap if frozen is None else frozen
 
+    @property
+    def direction(self) -> Direction | None:
+        direction: Direction | None = self._journal.ledger.declared("direction")
+        return direction
+
     def open(self, config: dict[str, Any] | None) -> None:
         """Read the store, and refuse it if it holds another set-up."""
         with self._journal.locked():
@@ -90,20 +96,30 @@ class Coordinator:
             if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
                 self._announce()
             self._journal.append([entry])
-        referee = Referee(orders, self.settings.criterion.horizon, own_limit)
-        tracker = Tracker(self._journal, entry, referee, self.settings.lost_after)
+        observed_to = None if entry.record.proposed_cap is None else entry.record.cap
+        referee = Referee(orders, self.settings.criterion.horizon, own_limit, observed_to)
+        tracker = Tracker(self._journal, entry, referee, self.settings)
         if seed:
             seed.tracker = tracker
         return tracker
 
     def snapshot(self, thorough: bool = False, with_records: bool = False) -> Snapshot:
         """The campaign now. If `thorough`, it tries a failing store, and looks for lost runs."""
-        self.sync(thorough)
+        with self._journal.locked():
+            if with_records:
+                self._journal.keep_all_curves()
+            self._journal.sync(self.settings.lost_after, thorough)
         return self._journal.snapshot(self.name, self.settings, with_records)
 
-    def record(self, run_id: str) -> RunRecord | None:
+    def record(self, run_id: str, with_curve: bool = False) -> RunRecord | None:
+        """The run of this name. The curve of an old one takes a new read of the store, once."""
         with self._synced():
-            entry = self._journal.ledger.runs.get(run_id)
+            ledger = self._journal.ledger
+            entry = ledger.runs.get(run_id)
+            if with_curve and entry and entry.record.curve is None and ledger.lacks_curves:
+                self._journal.keep_all_curves()
+                self.sync()
+                entry = ledger.runs[run_id]
         return None if entry is None else entry.record
 
     def freeze(self, cap: int) -> None:
@@ -128,7 +144,9 @@ class Coordinator:
 
     def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
         with self._synced():
-            entries = new_pilot_entries(runs, self._journal.ledger.runs)
+            entries = new_pilot_entries(
+                runs, self._journal.ledger.runs, self.settings.criterion.horizon
+            )
             if difference := conflict(set_up, self._journal.ledger.set_up()):
                 raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
             for key, value in set_up.items():

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from stopgen._curves.recorder import thinned
 from stopgen._persistence.entries import Entry, RunEntry
 from stopgen._runs.record import Outcome, RunRecord
 
@@ -16,8 +17,10 @@ def is_pilot_id(run_id: object) -> bool:
     return isinstance(run_id, str) and _PILOT_ID.match(run_id) is not None
 
 
-def new_pilot_entries(runs: Iterable[RunRecord], known: Mapping[str, RunEntry]) -> list[Entry]:
-    """Each gets an id by which it is known again.
+def new_pilot_entries(
+    runs: Iterable[RunRecord], known: Mapping[str, RunEntry], horizon: int
+) -> list[Entry]:
+    """The entries of the runs that are not yet known. Each gets an id by which it is known again.
 
     That comes from its start time. Rows of a table have none, and two tables can have equal rows,
     so there it comes from the table's name and all its rows so far.
@@ -41,6 +44,11 @@ def new_pilot_entries(runs: Iterable[RunRecord], known: Mapping[str, RunEntry]) 
             key = hashlib.sha256(repr(record.started).encode()) if record.started else rows
             run_id = f"pilot-{key.hexdigest()[:12]}:{record.id}"
         if run_id not in known:
-            adopted = replace(record, id=run_id, proposed_cap=None, updated=time.time())
+            curve = None if record.curve is None else thinned(record.curve, horizon)
+            adopted = replace(
+                record, id=run_id, proposed_cap=None, updated=time.time(), curve=curve
+            )
+            if record.proposed_cap is not None:  # it was only observed, so no rule could stop it
+                adopted = replace(adopted, proposed_stop=None, audit_rate=None, stop_risk=None)
             entries[run_id] = RunEntry(adopted)
     return list(entries.values())

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from stopgen._criteria.orders import Orders
+from stopgen._criteria.orders import Lookout, Orders
+from stopgen._curves.curve import Curve, Direction, points_of
+from stopgen._errors import warn
 from stopgen._runs.record import Outcome
 
 
@@ -17,21 +19,57 @@ class Verdict(NamedTuple):
 class Referee:
     """Holds one run to its orders. Live runs and replayed ones both go through it.
 
-    `own_limit` is the last generation that the user's own loop will reach.
+    Args:
+        own_limit: The last generation that the user's own loop will reach.
+        observed_to: Let the run go on to here, and only note where its rule would stop it.
+
+    Attributes:
+        proposed_stop: The generation at which the rule said stop, whether or not the run did.
     """
 
-    def __init__(self, orders: Orders, horizon: int, own_limit: int | None = None) -> None:
+    def __init__(
+        self,
+        orders: Orders,
+        horizon: int,
+        own_limit: int | None = None,
+        observed_to: int | None = None,
+    ) -> None:
+        self.proposed_stop: int | None = None
         self._orders, self._horizon = orders, horizon
-        self._last = orders.ceiling if own_limit is None else min(orders.ceiling, own_limit)
+        self._ceiling = orders.ceiling if observed_to is None else observed_to
+        self._last = self._ceiling if own_limit is None else min(self._ceiling, own_limit)
+        self._goes_on = observed_to is not None or orders.audit
+        self._lookout: Lookout | None = None
 
-    def verdict(self, generation: int, solved: bool) -> Verdict | None:
-        """None means that the run goes on."""
+    def begin(
+        self, direction: Direction, earlier: Curve | None = None, proposed_stop: int | None = None
+    ) -> None:
+        """Set the rule to work. A resumed run brings its `earlier` curve and its rule's word."""
+        self.proposed_stop = proposed_stop
+        if self._orders.rule is not None and proposed_stop is None:
+            self._lookout = self._orders.rule.lookout(direction)
+            for point in points_of(earlier) if earlier else ():
+                self._ask(*point)
+
+    def verdict(self, generation: int, solved: bool, best: float, median: float) -> Verdict | None:
+        """None means that the run goes on. `best` is the best so far."""
         if solved or generation >= self._last:
             return self._at_the_end(generation, solved)
-        rule = self._orders.rule
-        if rule is not None and (reason := rule.reason_to_stop(generation)):
-            return Verdict(Outcome.GAVE_UP, generation, reason)
-        return None
+        if self._lookout is None or generation >= self._orders.ceiling:
+            return None
+        if not (reason := self._ask(generation, best, median)):
+            return None
+        self.proposed_stop, self._lookout = generation, None
+        note = f"stopped at {generation}: {reason}"
+        return None if self._goes_on else Verdict(Outcome.STOPPED, generation, note)
+
+    def _ask(self, generation: int, best: float, median: float) -> str | None:
+        try:
+            return None if self._lookout is None else self._lookout(generation, best, median)
+        except Exception as error:  # a fault in a rule must not cost the user a run
+            self._lookout = None
+            warn(f"the stopping rule failed, so this run goes on without it: {error!r}")
+            return None
 
     def _at_the_end(self, generation: int, solved: bool) -> Verdict:
         if generation > self._horizon:
@@ -41,5 +79,5 @@ class Referee:
             return Verdict(Outcome.SOLVED, generation)
         if generation == self._horizon:
             return Verdict(Outcome.HORIZON, generation)
-        is_capped = generation >= self._orders.ceiling
+        is_capped = generation >= self._ceiling
         return Verdict(Outcome.CAPPED if is_capped else Outcome.BUDGET, generation)

@@ -1,5 +1,6 @@
 """The handle through which one run reports."""
 
+import math
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Literal, NoReturn
@@ -39,7 +40,7 @@ class Run:
 
     @property
     def audit(self) -> bool:
-        """Whether the run goes past the campaign's cap, to check it."""
+        """Whether the run goes past the campaign's cap, or past a stop, to check it."""
         return self._tracker.entry.record.audit
 
     @property
@@ -58,6 +59,7 @@ class Run:
         *,
         evaluations: int | None = None,
         best: float | None = None,
+        median: float | None = None,
         metrics: Mapping[str, object] | None = None,
     ) -> bool:
         """Say that a generation has been evaluated. True means stop: the run is then recorded.
@@ -66,7 +68,8 @@ class Run:
             generation: 0 is the initial population. Generations may be skipped.
             solved: Whether the target was first met at exactly this generation.
             evaluations: Fitness evaluations so far, in all.
-            best: The best fitness so far.
+            best: The best fitness so far, or NaN if there is none yet. It makes the run's curve.
+            median: The population's median fitness, which helps to tell that a run is stuck.
             metrics: Your own numbers and text, as for `log`.
         """
         tracker = self._tracker
@@ -84,9 +87,10 @@ class Run:
         solved = _checks.flag("solved", solved)
         evaluations = None if evaluations is None else _checks.whole("evaluations", evaluations)
         best = None if best is None else _checks.number("best", best)
+        median = math.nan if median is None else _checks.number("median", median)
         if metrics is not None:
             tracker.log(checked_metrics(metrics))
-        return tracker.report(generation, solved, evaluations, best)
+        return tracker.report(generation, solved, evaluations, best, median)
 
     def log(self, **metrics: object) -> None:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""

@@ -48,9 +48,12 @@ class Starter:
             proposed_cap=orders.ceiling if observe else None,
             started=now,
             updated=now,
+            audit_rate=orders.audit_rate,
+            stop_risk=orders.stop_risk,
         )
-        entry = RunEntry(record, 0, self._settings.account, self._origin, this_worker())
-        return entry, replace(orders, ceiling=record.cap)
+        rule = None if orders.rule is None else orders.rule.to_json()
+        account, price = self._settings.account, orders.price or None
+        return RunEntry(record, 0, account, self._origin, this_worker(), price, rule), orders
 
     def _resumed(self, known: RunEntry, own_limit: int | None) -> tuple[RunEntry, Orders]:
         old = known.record
@@ -63,8 +66,16 @@ class Starter:
         record = replace(
             old, outcome=Outcome.RUNNING, cap=cap, budget=own_limit, note="", updated=now
         )
-        entry = RunEntry(record, known.revision + 1, known.account, self._origin, this_worker())
-        return entry, Orders(cap, old.reason, audit=old.audit)
+        entry = replace(
+            known,
+            record=record,
+            revision=known.revision + 1,
+            origin=self._origin,
+            worker=this_worker(),
+        )
+        rule = None if known.rule is None else self._settings.goal.restored_rule(known.rule)
+        ceiling = cap if old.proposed_cap is None else old.proposed_cap
+        return entry, Orders(ceiling, old.reason, rule, old.audit)
 
     def _orders(self, ledger: Ledger, was_read: bool) -> Orders:
         if (cap := ledger.declared("frozen_cap")) is not None:

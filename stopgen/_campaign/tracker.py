@@ -1,13 +1,17 @@
 """Keeps one run's record up to date as it reports."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
 
 from stopgen._campaign.referee import Referee
+from stopgen._curves.curve import Direction, cut_at
+from stopgen._curves.recorder import Recorder
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
-from stopgen._runs.record import Metric, Outcome, RunRecord
+from stopgen._persistence.settings import Settings
+from stopgen._runs.record import FINAL, Metric, Outcome, RunRecord
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -22,12 +26,14 @@ class Tracker:
     """
 
     def __init__(
-        self, journal: Journal, entry: RunEntry, referee: Referee, lost_after: float
+        self, journal: Journal, entry: RunEntry, referee: Referee, settings: Settings
     ) -> None:
         record = entry.record
         self.entry, self.generation, self.ended = entry, -1, False
-        self._journal, self._referee = journal, referee
-        self._longest_pause = min(_LONGEST_PAUSE, lost_after / 4)
+        self._journal, self._referee, self._settings = journal, referee, settings
+        self._recorder: Recorder | None = None
+        self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
+        self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
         self._evaluations, self._best = record.evaluations, record.best
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
@@ -41,12 +47,18 @@ class Tracker:
         return self.entry.record if self.ended else self._current(Outcome.RUNNING)
 
     def report(
-        self, generation: int, solved: bool, evaluations: int | None, best: float | None
+        self,
+        generation: int,
+        solved: bool,
+        evaluations: int | None,
+        best: float | None,
+        median: float,
     ) -> bool:
         """Take in a generation. True means that the run has ended, and is recorded."""
-        if self.generation < 0 and self.starts_afresh(generation):
-            self._evaluations = self._best = None
-            self._earlier_metrics, self._earlier_seconds = {}, 0.0
+        if self.generation < 0:
+            self._take_up_at(generation, needs_curve=not solved, has_best=best is not None)
+        if self._recorder is None and best is not None:
+            self._recorder = self._new_recorder()
         self.generation = generation
         if evaluations is not None:
             self._evaluations = evaluations
@@ -55,7 +67,11 @@ class Tracker:
         self._reported_at = now = time.monotonic()
         self._updated = time.time()
 
-        if verdict := self._referee.verdict(generation, solved):
+        so_far = math.nan
+        if (recorder := self._recorder) is not None:
+            recorder.add(generation, math.nan if best is None else best, median)
+            so_far = recorder.best
+        if verdict := self._referee.verdict(generation, solved, so_far, median):
             self.generation = verdict.generation
             self._end(verdict.outcome, verdict.note)
             return True
@@ -107,14 +123,44 @@ class Tracker:
         first = self.entry  # read once: another thread may end the run meanwhile
         return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
 
+    def _take_up_at(self, generation: int, needs_curve: bool, has_best: bool) -> None:
+        """At the first report, keep only what an earlier attempt did before this generation."""
+        if needs_curve and self._settings.goal.reads_curves:
+            _check_curve_is_known(has_best, self._direction())
+        if self.starts_afresh(generation):
+            self._evaluations = self._best = self._earlier_curve = None
+            self._earlier_metrics, self._earlier_seconds = {}, 0.0
+        if self._earlier_curve is not None:
+            self._earlier_curve = cut_at(self._earlier_curve, generation - 1)
+        if self._earlier_curve is None or (self._earlier_stop or 0) >= generation:
+            self._earlier_stop = None
+
+    def _new_recorder(self) -> Recorder:
+        direction = self._direction()
+        recorder = Recorder(self._settings.criterion.horizon, direction)
+        if self._earlier_curve is not None:
+            recorder.extend(self._earlier_curve)
+        if direction is not None:
+            self._referee.begin(direction, recorder.curve(), self._earlier_stop)
+        return recorder
+
+    def _direction(self) -> Direction | None:
+        """Asked late, as an adapter may learn it only from the first generation."""
+        direction: Direction | None = self._journal.ledger.declared("direction")
+        return direction
+
     def _end(self, outcome: Outcome, note: str) -> None:
         entry = self._next_entry(self._current(outcome, note))
+        if outcome in FINAL and entry.rule is not None:
+            entry = replace(entry, rule=None)
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
 
     def _current(self, outcome: Outcome, note: str = "") -> RunRecord:
         first, elapsed = self.entry.record, self._reported_at - self._began
+        recorder = self._recorder
+        curve = self._earlier_curve if recorder is None else recorder.curve()
         return replace(
             first,
             outcome=outcome,
@@ -125,6 +171,8 @@ class Tracker:
             metrics=self._all_metrics(),
             note=note,
             updated=self._updated,
+            proposed_stop=self._earlier_stop if recorder is None else self._referee.proposed_stop,
+            curve=curve if curve is None else cut_at(curve, self._settings.criterion.horizon),
         )
 
     def _all_metrics(self) -> Mapping[str, Metric]:
@@ -132,3 +180,15 @@ class Tracker:
 
     def _next_entry(self, record: RunRecord) -> RunEntry:
         return replace(self.entry, record=record, revision=self.entry.revision + 1)
+
+
+def _check_curve_is_known(has_best: bool, direction: Direction | None) -> None:
+    missing = []
+    if not has_best:
+        missing.append(
+            "pass the best fitness so far, as in run.report(generation, solved, best=...)"
+        )
+    if direction is None:
+        missing.append('say which fitness is better, with Campaign(direction="min") or "max"')
+    if missing:
+        raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")

@@ -11,9 +11,9 @@ from operator import attrgetter
 from pathlib import Path
 
 from stopgen._errors import StoreError, logger
-from stopgen._persistence.entries import Entry, RunEntry, decode, encode
+from stopgen._persistence.entries import Entry, RunEntry, decode, encode, format_of
 from stopgen._runs.record import Outcome
-from stopgen._stores.base import Store
+from stopgen._stores.base import FIRST_FORMAT, Store
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
@@ -33,6 +33,7 @@ class Connection:
         self.alerts: list[str] = []
         self._unsent: dict[tuple[str, str], Entry] = {}
         self._pause, self._retry_at = _FIRST_PAUSE, 0.0
+        self._format = FIRST_FORMAT  # that the store is known to have
         self._rescue_folder = _rescue_folder(store)
 
     def send(self, entry: Entry) -> None:
@@ -42,9 +43,8 @@ class Connection:
     def flush(self, fresh: list[Entry], insist: bool = False) -> None:
         """Deliver what is held. Of the `fresh` entries, rescue the outcomes if that fails."""
         if self._unsent and (insist or time.monotonic() >= self._retry_at):
-            entries = list(self._unsent.values())
             try:
-                self.store.append([*map(encode, entries)], durable=any(map(_must_last, entries)))
+                self._append(list(self._unsent.values()))
             except StoreError as error:
                 self._failed(error)
             else:
@@ -55,26 +55,24 @@ class Connection:
         ):
             self._rescue(outcomes)
 
-    def receive(self, insist: bool = False) -> Iterable[Entry]:
+    def receive(self, insist: bool = False) -> Iterator[Entry]:
         """The news, oldest first; none while the store is failing."""
-        if not insist and time.monotonic() < self._retry_at:
-            return []
-        try:
-            return self.receive_or_raise()
-        except StoreError as error:
-            self._failed(error)
-            return []
+        if insist or time.monotonic() >= self._retry_at:
+            try:
+                yield from self.receive_or_raise()
+            except StoreError as error:
+                self._failed(error)
 
-    def receive_or_raise(self) -> Iterable[Entry]:
-        """Decodes as it goes, so that a long log never stands in memory as objects twice over."""
+    def receive_or_raise(self) -> Iterator[Entry]:
+        """Reads and decodes as it goes, so that a long log never stands in memory whole."""
         news = self.store.read_new()
+        yield from heapq.merge(*map(self._decoded, news.streams), key=attrgetter("time"))
         self.was_read = True
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
-        return heapq.merge(*map(self._decoded, news.streams), key=attrgetter("time"))
 
-    def _decoded(self, texts: list[str]) -> Iterator[Entry]:
+    def _decoded(self, texts: Iterable[str]) -> Iterator[Entry]:
         unreadable = 0
         for text in texts:
             if entry := decode(text):
@@ -83,6 +81,12 @@ class Connection:
                 unreadable += 1
         if unreadable:
             self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
+
+    def _append(self, entries: list[Entry]) -> None:
+        if (version := max(map(format_of, entries))) > self._format:
+            self.store.raise_format(version)
+            self._format = version
+        self.store.append([*map(encode, entries)], durable=any(map(_must_last, entries)))
 
     def _note_damage(self, damage: list[str]) -> None:
         if damage:
@@ -98,7 +102,7 @@ class Connection:
                 with suppress(OSError, StoreError):  # the file stays for the next try
                     entries = [e for line in file.read_text().splitlines() if (e := decode(line))]
                     if entries and entries[0].time >= created:
-                        self.store.append([*map(encode, entries)], durable=True)
+                        self._append(entries)
                         delivered += entries
                         file.unlink()
         return delivered
@@ -119,6 +123,7 @@ class Connection:
     def _failed(self, error: StoreError) -> None:
         if self.outage is None:
             self.alerts.append(f"{error}. Runs go on from what is known, and stopgen will retry")
+        self._format = FIRST_FORMAT  # it may come back as a new store
         self.outage, self.store.patient = str(error), False
         self._retry_at = time.monotonic() + self._pause
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)

@@ -5,6 +5,8 @@ import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
+from stopgen._curves.curve import Curve
+from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, RunRecord
 
 
@@ -13,7 +15,8 @@ class RunEntry:
     """A run's whole state. Entries may arrive twice or in any order: the highest rank wins.
 
     `account` names the promise that the run's cap was given under, and is None for a pilot run.
-    `origin` names the Campaign object that started it, and `worker` the process.
+    `origin` names the Campaign object that started it, and `worker` the process. `price` is what
+    its rule is charged against ε, and `rule` is that rule as JSON, until the run is final.
     """
 
     record: RunRecord
@@ -21,6 +24,8 @@ class RunEntry:
     account: str | None = None
     origin: str = ""
     worker: str = ""
+    price: float | None = None
+    rule: Any = None
 
     @property
     def time(self) -> float:
@@ -46,7 +51,7 @@ Entry = RunEntry | Declaration
 
 _RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
 _KNOWN_FIELDS = frozenset(_RECORD_FIELDS)
-_ENTRY_FIELDS = ("revision", "account", "origin", "worker")
+_ENTRY_FIELDS = ("revision", "account", "origin", "worker", "price", "rule")
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -55,7 +60,22 @@ def encode(entry: Entry) -> str:
     if isinstance(entry, Declaration):
         return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
     run = {name: v for name in _RECORD_FIELDS if (v := getattr(entry.record, name)) is not None}
-    return _to_json({"run": run, **{name: getattr(entry, name) for name in _ENTRY_FIELDS}})
+    if entry.record.curve is not None:
+        run["curve"] = entry.record.curve.to_text()
+    rest = {name: v for name in _ENTRY_FIELDS if (v := getattr(entry, name)) is not None}
+    return _to_json({"run": run, "account": None, **rest})
+
+
+def format_of(entry: Entry) -> int:
+    """The oldest store format whose readers understand this entry. They may pass over a curve."""
+    if isinstance(entry, Declaration):
+        return (
+            2
+            if entry.key == "settings" and Settings.from_dict(entry.value).goal.reads_curves
+            else 1
+        )
+    record = entry.record
+    return 2 if record.audit_rate is not None or record.outcome is Outcome.STOPPED else 1
 
 
 def decode(text: str) -> Entry | None:
@@ -71,11 +91,19 @@ def decode(text: str) -> Entry | None:
         body = {
             k: sys.intern(v) if type(v) is str else v for k, v in body.items() if k in _ENTRY_FIELDS
         }
+        if "curve" in run:
+            run["curve"] = Curve.from_text(run["curve"])
         if not run.keys() <= _KNOWN_FIELDS:
             run = {key: value for key, value in run.items() if key in _KNOWN_FIELDS}
         record = RunRecord(generation=run.pop("generation", None), **run)
         entry = RunEntry(record, **body)
-        counts = record.generation or 0, record.cap, record.evaluations or 0, entry.revision
+        counts: tuple[int, ...] = (
+            record.generation or 0,
+            record.cap,
+            record.evaluations or 0,
+            entry.revision,
+        )
+        counts += (record.proposed_stop or 0,)
         sound = all(type(count) is int and count >= 0 for count in counts)
         return entry if sound and entry.time >= 0 and type(record.id) is str else None
     except (ValueError, TypeError, KeyError, AttributeError):

@@ -42,6 +42,8 @@ class Follower:
         journal = self._journal
         try:
             with journal.locked():
+                if with_records:
+                    journal.keep_all_curves()
                 journal.read()
                 settings = self._settings()
                 if journal.ledger.as_proposed != settings.observe:

@@ -42,11 +42,12 @@ class RunInFlight(Protocol):
 class Journal:
     """Writes a campaign's entries to its store, and keeps a ledger of all workers' entries.
 
-    `append`, `declare`, `apply`, `read`, `sync` and the ledger need `with journal.locked()`.
+    `append`, `declare`, `apply`, `read`, `keep_all_curves`, `sync` and the ledger need
+    `with journal.locked()`.
     """
 
     def __init__(self, store: Store | None, listener: Listener, as_proposed: bool = False) -> None:
-        self.ledger = Ledger(as_proposed)
+        self.ledger = Ledger(as_proposed, keeps_all_curves=store is None)
         self.connection = None if store is None else Connection(store)
         self._listener = listener
         self.moved: set[RunInFlight] = set()  # runs whose latest report the ledger has not seen
@@ -114,6 +115,13 @@ class Journal:
         if self.connection is not None:
             with _collector_paused():
                 self.apply(self.connection.receive_or_raise())
+
+    def keep_all_curves(self) -> None:
+        """Hold every run's curve from now on. The next read fetches those that were let go."""
+        self.ledger.keeps_all_curves = True
+        if self.ledger.lacks_curves and self.connection is not None:
+            self.connection.store.rewind()
+            self.ledger.lacks_curves = False
 
     def sync(self, lost_after: float, thorough: bool = False) -> None:
         """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""

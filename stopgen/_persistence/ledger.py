@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import Any
 
-from stopgen._criteria.evidence import Account, Evidence
+from stopgen._criteria.evidence import RECENT_RUNS, Account, Evidence
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._persistence.totals import Totals
 from stopgen._persistence.workers import has_died
-from stopgen._runs.evidence import Ending
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.evidence import learn_from
+from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
@@ -20,6 +20,9 @@ from stopgen._statistics.counts import Counts
 _PATIENCE = 100
 
 _MILESTONE_GROWTH = 1.15
+
+# Curves would take most of a campaign's memory, so those of older runs are left to the store.
+_CURVES_AT_HAND = 2 * RECENT_RUNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,10 @@ class Ledger:
     """Every run once, with the sums that decisions and summaries need.
 
     With `as_proposed`, the evidence cuts each run at its proposed cap, as a campaign that stops
-    runs would.
+    runs would. Unless it `keeps_all_curves`, it lets go of those that no rule or resume needs.
     """
 
-    def __init__(self, as_proposed: bool = False) -> None:
+    def __init__(self, as_proposed: bool = False, keeps_all_curves: bool = True) -> None:
         self.runs: dict[str, RunEntry] = {}
         self.totals = Totals()
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
@@ -47,6 +50,9 @@ class Ledger:
         self.recent_ends: deque[float] = deque(maxlen=100)
         self.created: float | None = None
         self.as_proposed = as_proposed
+        self.keeps_all_curves = keeps_all_curves
+        self.lacks_curves = False
+        self._latest_ids: deque[str] = deque()
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
         self._ended = 0
@@ -76,6 +82,8 @@ class Ledger:
             self._declare(entry)
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
+        elif self.keeps_all_curves and known.record.curve is None and entry.rank == known.rank:
+            self.runs[entry.record.id] = entry
 
     def mark_lost(self, lost_after: float) -> None:
         """Give up on silent runs and dead workers. Any later word from the run undoes it."""
@@ -96,7 +104,7 @@ class Ledger:
             entry = self.runs[run_id]
             self._weigh_evidence(entry, 1)
             self.evidence.runs += 1
-            if not entry.record.audit:
+            if not entry.record.audit or entry.record.audit_rate is not None:
                 self._recent_caps.append(_intended_cap(entry))
             due = self.milestones[-1].runs * _MILESTONE_GROWTH if self.milestones else 0
             if self._recent_caps and self.evidence.runs >= due:
@@ -107,12 +115,13 @@ class Ledger:
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""
-        ledger = Ledger(self.as_proposed)
+        ledger = Ledger(self.as_proposed, self.keeps_all_curves)
         for declaration in self._declarations.values():
             ledger.apply(declaration)
         for entry in self.runs.values():
             ledger.apply(entry)
         ledger.created = self.created
+        ledger.lacks_curves |= self.lacks_curves
         return ledger
 
     def _declare(self, entry: Declaration) -> None:
@@ -126,6 +135,7 @@ class Ledger:
         self.runs[run_id] = new
         if old is None:
             self._unlearned[run_id] = None
+            self._make_room_for(run_id)
         else:
             self._weigh(old, -1)
         self._weigh(new, 1)
@@ -135,16 +145,29 @@ class Ledger:
             self._ended += 1
             self.recent_ends.append(new.time)
 
+    def _make_room_for(self, run_id: str) -> None:
+        if self.keeps_all_curves:
+            return
+        self._latest_ids.append(run_id)
+        if len(self._latest_ids) > _CURVES_AT_HAND:
+            entry = self.runs[self._latest_ids.popleft()]
+            if entry.record.curve is not None and entry.record.outcome in FINAL:
+                self.runs[entry.record.id] = replace(
+                    entry, record=replace(entry.record, curve=None)
+                )
+                self.lacks_curves = True
+
     def _weigh(self, entry: RunEntry, weight: int) -> None:
         self.totals.add(entry, weight)
         if entry.account is not None:
-            self.accounts[entry.account].add(_intended_cap(entry), entry.record.audit, weight)
+            self.accounts[entry.account].add(
+                _intended_cap(entry), entry.record.audit, entry.price or 0.0, weight
+            )
         if entry.record.id not in self._unlearned:
             self._weigh_evidence(entry, weight)
 
     def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
-        cut = entry.record.proposed_cap if self.as_proposed else None
-        Ending.of(entry.record).under_cap(cut).add_to(self.evidence.counts, weight)
+        learn_from(self.evidence, entry.record, weight, self.as_proposed)
 
 
 def _intended_cap(entry: RunEntry) -> int:

@@ -1,30 +1,36 @@
 """A campaign's settings, as it declares them to its store."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goals import Goal, goal_for
+from stopgen._criteria.stagnation import StopRule
 
 
 @dataclass(frozen=True)
 class Settings:
+    """How a campaign stops its runs. A store keeps the name of the user's `rule`, not the rule."""
+
     criterion: StoppingCriterion
     observe: bool
     planned_runs: int | None
     lost_after: float
+    rule_name: str | None = None
+    rule: StopRule | None = None
 
     @cached_property
     def account(self) -> str:
         """Runs pay for each other's caps only if they were started under the same promise."""
         c = self.criterion
-        parts = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
-        return "/".join(map(str, parts + ["observe"] * self.observe))
+        parts: list[object] = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
+        parts += ["observe"] * self.observe + [self.rule_name] * (self.rule_name is not None)
+        return "/".join(map(str, parts))
 
     @property
     def goal(self) -> Goal:
-        return goal_for(self.criterion)
+        return goal_for(self.criterion, self.rule_name, self.rule)
 
     def has_rule_of(self, stored: Any) -> bool:
         """Whether these and the stored settings agree on all that decides a cap."""
@@ -32,15 +38,18 @@ class Settings:
             isinstance(stored, dict)
             and stored.get("criterion") == vars(self.criterion)
             and stored.get("observe") == self.observe
+            and stored.get("rule_name") == self.rule_name
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        values = asdict(replace(self, rule=None))
+        del values["rule"]
+        return values
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
         criterion = StoppingCriterion(**_known(StoppingCriterion, values["criterion"]))
-        return cls(**{**_known(cls, values), "criterion": criterion})
+        return cls(**_known(cls, {**values, "criterion": criterion, "rule": None}))
 
 
 def _known(kind: type[Any], values: dict[str, Any]) -> dict[str, Any]:

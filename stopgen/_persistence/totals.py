@@ -8,7 +8,8 @@ from stopgen._persistence.entries import RunEntry
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome
 from stopgen._statistics.cost import CostSums
-from stopgen._statistics.counts import Counts, tally
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.tally import tally
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Totals:
     generations: int = 0
     evaluations: int = 0
     seconds: float = 0.0
-    # In observe-only mode: what came after the caps that runs would have got.
+    # In observe-only mode: what came after the caps and stops that runs would have got.
     generations_past_proposal: int = 0
     successes_past_proposal: int = 0
 
@@ -51,6 +52,9 @@ class Totals:
             tally(self.capped_at, record.generation, weight)
         elif record.outcome in (Outcome.CRASHED, Outcome.LOST):
             ending.add_to(self.broken, weight)
-        if record.proposed_cap is not None and record.generation > record.proposed_cap:
-            self.generations_past_proposal += weight * (record.generation - record.proposed_cap)
-            self.successes_past_proposal += weight * record.solved
+        if record.proposed_cap is not None:
+            proposed = Ending.as_proposed(record).generation or 0
+            self.generations_past_proposal += weight * (record.generation - proposed)
+            self.successes_past_proposal += weight * (
+                record.solved and record.generation > proposed
+            )

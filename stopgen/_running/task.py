@@ -23,7 +23,7 @@ class Done:
 
 
 def is_done(campaign: Campaign, seed: int) -> bool:
-    record = campaign.record(seed)
+    record = coordinator_of(campaign).record(str(seed))
     return record is not None and (record.outcome in FINAL or record.outcome is Outcome.BUDGET)
 
 

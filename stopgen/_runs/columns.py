@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Ints
 
-OUTCOMES = tuple(Outcome)
+# Pickles hold these codes, so a later outcome goes at the end.
+OUTCOMES = (*(outcome for outcome in Outcome if outcome is not Outcome.STOPPED), Outcome.STOPPED)
 CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 
 # The fields of RunRecord that a source may lack, and the type of each.
@@ -29,6 +31,9 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "seconds": float,
     "best": float,
     "note": str,
+    "proposed_stop": int,
+    "audit_rate": float,
+    "stop_risk": float,
 }
 
 Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
@@ -36,7 +41,10 @@ Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """One element a run, in start order. `generation` is -1 for a run that reported none."""
+    """One element a run, in start order. `generation` is -1 for a run that reported none.
+
+    `optional` holds those of `OPTIONAL_FIELDS` that the source has, and "curve" if it has any.
+    """
 
     outcome: NDArray[np.uint8]
     generation: Ints
@@ -48,11 +56,14 @@ class Columns:
     def of(cls, records: Sequence[RunRecord]) -> "Columns":
         names = dict.fromkeys(name for record in records for name in record.metrics)
         generations = [-1 if r.generation is None else r.generation for r in records]
+        optional = {name: _column([getattr(r, name) for r in records]) for name in OPTIONAL_FIELDS}
+        if any(record.curve is not None for record in records):
+            optional["curve"] = np.array([record.curve for record in records], dtype=object)
         return cls(
             np.array([CODE[record.outcome] for record in records], dtype=np.uint8),
             np.array(generations, dtype=np.int64),
             np.array([record.cap for record in records], dtype=np.int64),
-            {name: _column([getattr(r, name) for r in records]) for name in OPTIONAL_FIELDS},
+            optional,
             {name: _column([r.metrics.get(name) for r in records]) for name in names},
         )
 
@@ -79,6 +90,11 @@ class Columns:
         """An optional field, as NaN throughout if the source lacks it."""
         return self.optional.get(name, np.full(len(self.outcome), np.nan))
 
+    def curves(self) -> list[Curve | None]:
+        if "curve" not in self.optional:
+            return [None] * len(self.outcome)
+        return list(self.optional["curve"].tolist())
+
     def evaluations(self) -> Column:
         """NaN for none recorded, which some tables write as 0."""
         evaluations = self.numbers("evaluations")
@@ -88,24 +104,25 @@ class Columns:
         return CostSums.of(self.generation, self.numbers(name))
 
     def counts(self) -> Counts:
-        counts, own_limits = (
-            Counts(),
-            np.nan_to_num(self.numbers("budget"), nan=-1).astype(np.int64),
-        )
-        parts = self.outcome, self.generation, self.cap, own_limits
+        counts, extras = Counts(), ("budget", "proposed_stop", "stop_risk")
+        parts: list[Column] = [self.outcome, self.generation, self.cap]
+        parts += [np.nan_to_num(self.numbers(name), nan=-1) for name in extras]
         alike = Counter(zip(*(part.data for part in parts), strict=True))
-        for (code, generation, cap, own_limit), runs in alike.items():
-            Ending(OUTCOMES[code], _known(generation), cap, _known(own_limit)).add_to(counts, runs)
+        for (code, generation, cap, own_limit, stop, risk), runs in alike.items():
+            limits = _known(generation), cap, _known(int(own_limit)), _known(int(stop))
+            Ending(OUTCOMES[code], *limits, None if risk < 0 else risk).add_to(counts, runs)
         return counts
 
     def records(self) -> Iterator[RunRecord]:
         for row in range(len(self.outcome)):
             optional = _present(self.optional, row)
+            curve = optional.pop("curve", None)
             fields = {name: OPTIONAL_FIELDS[name](value) for name, value in optional.items()}
             yield RunRecord(
                 outcome=OUTCOMES[self.outcome[row]],
                 generation=_known(int(self.generation[row])),
                 cap=int(self.cap[row]),
+                curve=curve,
                 metrics=_present(self.metrics, row),
                 **{"id": str(row + 1), **fields},
             )

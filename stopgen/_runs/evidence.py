@@ -2,8 +2,14 @@
 
 from typing import NamedTuple
 
+from stopgen._criteria.evidence import Evidence
+from stopgen._curves.past_run import PastRun
 from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._statistics.counts import Counts
+from stopgen._statistics.stops import AuditEnd
+from stopgen._statistics.tally import tally
+
+_AUDIT_ENDS: dict[Outcome, AuditEnd] = {Outcome.SOLVED: "solved", Outcome.GAVE_UP: "gave_up"}
 
 
 class Ending(NamedTuple):
@@ -13,28 +19,58 @@ class Ending(NamedTuple):
     generation: int | None
     cap: int
     own_limit: int | None = None
+    proposed_stop: int | None = None
+    stop_risk: float | None = None
 
     @classmethod
     def of(cls, record: RunRecord) -> "Ending":
-        return cls(record.outcome, record.generation, record.cap, record.budget)
+        r = record
+        return cls(r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk)
 
-    def under_cap(self, cap: int | None) -> "Ending":
-        """How the run would have ended with this cap too."""
-        if cap is None or self.generation is None:
-            return self
-        if self.generation > cap:
-            return Ending(Outcome.CAPPED, cap, cap)
-        return self._replace(cap=min(self.cap, cap))
+    @classmethod
+    def as_proposed(cls, record: RunRecord) -> "Ending":
+        """How a run that was only observed would have ended."""
+        ending, cap, stop = cls.of(record), record.proposed_cap, record.proposed_stop
+        if cap is None or record.generation is None:
+            return ending
+        ending = ending._replace(cap=min(record.cap, cap))
+        if stop is not None and not record.audit:
+            return ending._replace(outcome=Outcome.STOPPED, generation=stop)
+        if record.generation > cap:
+            return ending._replace(outcome=Outcome.CAPPED, generation=cap)
+        return ending
 
     def add_to(self, counts: Counts, weight: int = 1) -> None:
         """Add `weight` such runs to the counts, or take them out if it is negative."""
-        outcome, generation, cap, own_limit = self
+        outcome, generation, cap, own_limit, proposed_stop, stop_risk = self
         if generation is None:
             return
-        if outcome is Outcome.GAVE_UP:
-            limit = cap if own_limit is None else min(cap, own_limit)
+        limit = cap if own_limit is None else min(cap, own_limit)
+        is_stopped = outcome is Outcome.STOPPED and generation < limit
+        if is_stopped:
+            tally(counts.stops.stopped, (generation, limit), weight)
+        elif outcome is Outcome.GAVE_UP:
             counts.give_up(generation, max(limit, generation), weight)
         elif outcome in FINAL or generation == own_limit:
             counts.add(generation, outcome is Outcome.SOLVED, weight)
         else:
             counts.cut(generation, weight)
+        if proposed_stop is not None and not is_stopped:
+            end = _AUDIT_ENDS.get(outcome, "censored")
+            tally(counts.stops.went_on, (proposed_stop, generation, end), weight)
+        if stop_risk is not None or proposed_stop is not None or is_stopped:
+            counts.stops.add_risk(stop_risk, weight)
+
+
+def learn_from(
+    evidence: Evidence, record: RunRecord, weight: int = 1, as_proposed: bool = False
+) -> None:
+    """Add a run to what the goals learn from, or with a weight of −1 take its counts out."""
+    ending = Ending.as_proposed(record) if as_proposed else Ending.of(record)
+    ending.add_to(evidence.counts, weight)
+    if weight > 0 and record.curve is not None and ending.generation is not None:
+        solved = ending.outcome is Outcome.SOLVED
+        past = PastRun(
+            record.curve, ending.generation, solved, record.proposed_stop, record.audit_rate
+        )
+        evidence.remember(record.id, past)

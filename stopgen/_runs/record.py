@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from stopgen import _checks
+from stopgen._curves.curve import Curve
+from stopgen._text import NOT_IN_JSON
 
 Metric = float | int | str
 
@@ -18,6 +20,7 @@ class Outcome(str, Enum):
 
     SOLVED = "solved"
     CAPPED = "capped"
+    STOPPED = "stopped"
     HORIZON = "horizon"
     GAVE_UP = "gave_up"
     BUDGET = "budget"
@@ -31,7 +34,9 @@ class Outcome(str, Enum):
 
 
 # A run with any other outcome can be resumed.
-FINAL = frozenset({Outcome.SOLVED, Outcome.CAPPED, Outcome.HORIZON, Outcome.GAVE_UP})
+FINAL = frozenset(
+    {Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.HORIZON, Outcome.GAVE_UP}
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,15 +49,19 @@ class RunRecord:
         generation: The last one that it evaluated; None if it has reported none.
         cap: The last generation that stopgen allowed it.
         reason: Why it got that cap.
-        audit: Whether it was sent past the cap to check it.
+        audit: Whether it was sent past the cap, or would be let past a stop, to check it.
         budget: The last generation that the user's own loop allowed it, if stopgen was told.
         proposed_cap: In observe-only mode, the cap that it would have got.
         evaluations: Fitness evaluations, as reported.
         seconds: Wall-clock time.
         best: Its best fitness, as reported.
         metrics: The user's own numbers and text.
-        note: What ended it, where the outcome does not say: an exception, for one.
+        note: What ended it, where the outcome does not say: an exception, or why it was stopped.
         started, updated: Unix times.
+        proposed_stop: The generation at which a rule said to stop it. An audit run went on.
+        audit_rate: The chance that it had of being an audit run, if it had such a rule.
+        stop_risk: The chance, by that rule's own estimate, of a stop short of a success.
+        curve: Its fitness by generation, if it reported `best`.
     """
 
     id: str
@@ -70,6 +79,10 @@ class RunRecord:
     note: str = ""
     started: float = field(default=0.0, repr=False)
     updated: float = field(default=0.0, repr=False)
+    proposed_stop: int | None = None
+    audit_rate: float | None = field(default=None, repr=False)
+    stop_risk: float | None = field(default=None, repr=False)
+    curve: Curve | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
     @property
     def solved(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from stopgen._errors import SetupMismatchError
 
 # What defines the set-up. Whoever declares one of them first fixes it.
-SET_UP_KEYS = ("target", "config")
+SET_UP_KEYS = ("target", "config", "direction")
 SetUp = Mapping[str, Any]
 
 _ADVICE = "Runs of different set-ups must not mix: use another store, or another `name` in this one"

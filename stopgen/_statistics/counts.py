@@ -1,29 +1,33 @@
 """Runs counted by generation and outcome: all that the statistics ever see."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stopgen._statistics.life_table import OPEN_SHARE, LifeTable
+from stopgen._statistics.stops import Stops, recovery
+from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
-
-_Key = TypeVar("_Key")
 
 
 @dataclass
 class Counts:
-    """A negative `weight` takes a run back out.
+    """How many runs ended where, and how. A negative `weight` takes a run back out.
 
     `censored` runs met a limit that was fixed at their start, and those `cut_short` one that was
     not, such as a crash. `gave_up` is keyed by the generation where a run ended and by its cap.
+    `stops` holds the runs that a rule stopped by their fitness, which are in none of the others.
     """
 
     solved: Counter[int] = field(default_factory=Counter)
     censored: Counter[int] = field(default_factory=Counter)
     cut_short: Counter[int] = field(default_factory=Counter)
     gave_up: Counter[tuple[int, int]] = field(default_factory=Counter)
+    stops: Stops = field(default_factory=Stops)
 
     def add(self, generation: int, solved: bool, weight: int = 1) -> None:
         tally(self.solved if solved else self.censored, generation, weight)
@@ -39,26 +43,58 @@ class Counts:
             own.update(more)
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*(a + b for a, b in zip(self.parts(), other.parts(), strict=True)))
+        return _assembled(*(a + b for a, b in zip(self.parts(), other.parts(), strict=True)))
 
     def __sub__(self, other: "Counts") -> "Counts":
-        return Counts(*(a - b for a, b in zip(self.parts(), other.parts(), strict=True)))
+        return _assembled(*(a - b for a, b in zip(self.parts(), other.parts(), strict=True)))
 
     def copy(self) -> "Counts":
-        return Counts(*(part.copy() for part in self.parts()))
+        return _assembled(*(part.copy() for part in self.parts()))
 
     __copy__ = copy
 
     def successes(self, horizon: int | None) -> LifeTable:
         """The table of generation to success. A run that gave up is at risk up to its cap."""
+        if self.stops.stopped:
+            return _with_recoveries(self.copy(), horizon)
         censored = [arrays(self.censored), arrays(self.cut_short), *self._failures()]
         return _table([arrays(self.solved)], censored, horizon)
 
     def endings(self, horizon: int | None) -> LifeTable:
         """The table of the generation where a run ends by itself, solved or giving up."""
+        if self.stops.stopped:
+            return self.unstopped().endings(horizon)
         ends, _, runs = self._gave_up_arrays()
         censored = [arrays(self.censored), arrays(self.cut_short)]
         return _table([arrays(self.solved), (ends, runs)], censored, horizon)
+
+    def unstopped(self, level: float | None = None) -> "Counts":
+        """These runs without the stops: each stopped run is split among the ends it might have had.
+
+        `level` picks a quantile of its chance of success, in place of the estimate.
+        """
+        result = replace(self.copy(), stops=Stops())
+        if not self.stops.stopped:
+            return result
+        generations, chance = recovery(self.stops, level)
+        masses, gave_up = np.diff(chance, prepend=0).tolist(), self.stops.audits("gave_up")
+        failed_audits = gave_up.total() + self.stops.audits("censored").total()
+        by_cap: Counter[int] = Counter()
+        for (_, cap), runs in self.stops.stopped.items():
+            by_cap[cap] += runs
+        for cap, runs in by_cap.items():
+            solved = {
+                g: runs * m for g, m in zip(generations.tolist(), masses, strict=True) if g <= cap
+            }
+            failed = runs - sum(solved.values())
+            ended = {(g, cap): failed * n / failed_audits for g, n in gave_up.items() if g < cap}
+            _add_shares(result.solved, solved)
+            _add_shares(result.gave_up, ended)
+            _add_shares(result.censored, {cap: failed - sum(ended.values())})
+        return result
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"stops": Stops(), **state})  # an earlier release's pickle has none
 
     def _failures(self) -> list[tuple[Ints, Floats]]:
         """Where the runs that gave up count as censored: at their caps, but for a share.
@@ -86,19 +122,22 @@ class Counts:
         return pairs.reshape(-1, 2)[:, 0], pairs.reshape(-1, 2)[:, 1], runs
 
     def parts(self) -> tuple[Counter[Any], ...]:
-        return self.solved, self.censored, self.cut_short, self.gave_up
+        return self.solved, self.censored, self.cut_short, self.gave_up, *self.stops.parts()
 
 
-def tally(counter: Counter[_Key], key: _Key, weight: int) -> None:
-    """Add to a counter, and keep no zeros in it."""
-    if total := counter[key] + weight:
-        counter[key] = total
-    else:
-        del counter[key]
+def _assembled(*parts: Counter[Any]) -> Counts:
+    solved, censored, cut_short, gave_up, *of_stops = parts
+    return Counts(solved, censored, cut_short, gave_up, Stops(*of_stops))
 
 
-def arrays(counter: Counter[Any]) -> tuple[Ints, Floats]:
-    return np.array([*counter], dtype=np.int64), np.array([*counter.values()], dtype=np.float64)
+def _add_shares(counter: Any, shares: Mapping[Any, float]) -> None:
+    counter.update({key: share for key, share in shares.items() if share > 1e-9})
+
+
+def _with_recoveries(counts: Counts, horizon: int | None, level: float | None = None) -> LifeTable:
+    seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
+    at_level = partial(_with_recoveries, counts, horizon) if level is None else None
+    return replace(counts.unstopped(level).successes(horizon), seen=seen, at_level=at_level)
 
 
 def _table(

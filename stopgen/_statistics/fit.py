@@ -6,6 +6,7 @@ Generation-to-Success in GP" (EuroGP 2011).
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Literal
@@ -16,7 +17,7 @@ from scipy import special
 from stopgen import _checks
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.families import LOGNORMAL
-from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.life_table import LifeTable, widened
 from stopgen._statistics.likelihood import LOCATION, LOG_SCALE, RATE, Likelihood, spread_is_unknown
 from stopgen._statistics.proportion import clopper_pearson
 from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
@@ -134,7 +135,10 @@ def censored_fit(table: LifeTable, confidence: float) -> Fit:
     likelihood = Likelihood(table, LOGNORMAL)
     best = likelihood.maximise()
     mu, log_sigma, rate = map(float, best.point)
+    interval: Callable[[int], Interval]
     interval = partial(likelihood.interval, best, confidence=confidence)
+    if table.at_level is not None:
+        interval = partial(_with_doubt, censored_fit, table, confidence, interval)
     return Fit("censored", mu, math.exp(log_sigma), rate, confidence, table, interval)
 
 
@@ -143,11 +147,12 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
 
     The intervals are Student's, χ² and Clopper-Pearson. Like the fit, they ignore censoring.
     """
-    if len(table.event_generations) < 2:
+    if len(table.event_generations) < 2 or table.successes < 2:
         raise NotEnoughDataError(spread_is_unknown(table))
     m, n, log_t = table.successes, table.runs, np.log(table.generations + 1)
-    mu = float(log_t @ table.events / m)
-    sigma = math.sqrt((log_t - mu) ** 2 @ table.events / m)
+    mass = float(table.events.sum())  # above m where stopped runs would have succeeded
+    mu = float(log_t @ table.events / mass)
+    sigma = math.sqrt((log_t - mu) ** 2 @ table.events / mass)
 
     tail = (1 - confidence) / 2
     margin = float(special.stdtrit(m - 1, 1 - tail)) * sigma / math.sqrt(m - 1)
@@ -155,6 +160,26 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
     intervals = (
         Interval(mu - margin, mu + margin),
         Interval(*map(float, log_sigmas)),
-        clopper_pearson(m, n - m, confidence),
+        clopper_pearson(mass, max(n - mass, 0), confidence),
     )
-    return Fit("moments", mu, sigma, m / n, confidence, table, intervals.__getitem__)
+    interval: Callable[[int], Interval] = intervals.__getitem__
+    if table.at_level is not None:
+        interval = partial(_with_doubt, moments_fit, table, confidence, interval)
+    return Fit("moments", mu, sigma, mass / n, confidence, table, interval)
+
+
+def _with_doubt(
+    fitter: Callable[[LifeTable, float], Fit],
+    table: LifeTable,
+    confidence: float,
+    interval: Callable[[int], Interval],
+    index: int,
+) -> Interval:
+    """One parameter's interval, widened by how far the fate of stopped runs could move it."""
+    values = []
+    for each in (table, *table.extremes(confidence)):
+        with suppress(NotEnoughDataError):  # the fewest recoveries may leave too little to fit
+            fit = fitter(each, confidence)
+            values.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate)[index])
+    low, high = map(float, widened(values[0], *interval(index), values[1:]))
+    return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)

@@ -27,7 +27,7 @@ class ChiSquare:
 
 
 def chi_square(table: LifeTable, fit: Fit) -> ChiSquare | None:
-    """Σ (O − E)² / E over bins of at least 7 successes; None if they leave no degree of freedom.
+    """Σ (O − E)² / E over bins of at least 7 successes; None if there can be no test.
 
     A bin expects the model's probability of its generations, times the runs that censoring let
     reach them. The runs left unsolved are the last bin. If all runs were solved there is no such
@@ -37,6 +37,8 @@ def chi_square(table: LifeTable, fit: Fit) -> ChiSquare | None:
     So the part of the residuals that refitting would remove is taken out, as Dzhaparidze and
     Nikulin do. Otherwise a true lognormal is rejected up to twice as often as the level says.
     """
+    if table.at_level is not None:  # shares of stopped runs are no counts to test
+        return None
     ends = _ends_of_bins(table, fit)
     bins = len(ends) + 1
     if (freedom := bins - len(_PARAMETERS) - 1) < 1:

@@ -1,5 +1,6 @@
 """The Kaplan-Meier estimate of P(g), the probability of an event by generation g."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,11 +21,18 @@ _HEAVIEST_RUN = 0.2
 
 @dataclass(frozen=True, eq=False)
 class LifeTable:
-    """One row for each generation where a run ended. A run censored at g was at risk at g."""
+    """One row for each generation where a run ended. A run censored at g was at risk at g.
+
+    Where a rule stopped runs, `events` includes the shares of them that would have succeeded.
+    `seen` then counts the real successes, and `at_level` gives the table with those shares at a
+    quantile of what they might be.
+    """
 
     generations: Ints
     events: Floats
     censored: Floats
+    seen: int | None = None
+    at_level: "Callable[[float], LifeTable] | None" = None
 
     @classmethod
     def of(
@@ -48,7 +56,7 @@ class LifeTable:
 
     @cached_property
     def successes(self) -> int:
-        return int(self.events.sum())
+        return int(self.events.sum()) if self.seen is None else self.seen
 
     @property
     def last_generation(self) -> int:
@@ -99,7 +107,21 @@ class LifeTable:
         return result
 
     def band(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
-        """Pointwise limits of P(g), by the beta product procedure with matched moments.
+        """Pointwise limits of P(g), which allow for the doubt about stopped runs too."""
+        low, high = self._beta_product(generation, confidence)
+        if not (extremes := self.extremes(confidence)):
+            return low, high
+        others = [table.probability(generation) for table in extremes]
+        low, high = widened(self.probability(generation), low, high, others)
+        return np.maximum(low, 0), np.minimum(high, 1)
+
+    def extremes(self, confidence: float) -> "tuple[LifeTable, ...]":
+        """The tables if stopped runs had recovered as rarely, and as often, as is plausible."""
+        levels = (1 - confidence) / 2, (1 + confidence) / 2
+        return () if self.at_level is None else tuple(map(self.at_level, levels))
+
+    def _beta_product(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
+        """Limits by the beta product procedure with matched moments.
 
         S(g) is at most Π Beta(r − d + 1, d), and at least that times Beta(y, 1), where y runs
         were seen to outlast g. Without censoring this is the Clopper-Pearson interval.
@@ -129,6 +151,20 @@ class LifeTable:
 
     def _rows_before(self, generation: ArrayLike) -> NDArray[np.intp]:
         return self.generations.searchsorted(np.asarray(generation), side="left")
+
+
+def widened(
+    centre: ArrayLike, low: ArrayLike, high: ArrayLike, others: Sequence[ArrayLike]
+) -> tuple[Floats, Floats]:
+    """Limits that also span a second, independent doubt, by Newcombe's square-and-add.
+
+    `others` are the estimates at the limits of that doubt.
+    """
+    centre = np.asarray(centre, dtype=np.float64)
+    values = np.array([centre, *others])
+    below = np.hypot(centre - np.asarray(low), centre - values.min(axis=0))
+    above = np.hypot(np.asarray(high) - centre, values.max(axis=0) - centre)
+    return centre - below, centre + above
 
 
 def _beta_quantile(mean: Floats, variance: Floats, level: float) -> Floats:

@@ -35,7 +35,7 @@ class Maximum:
 class Likelihood:
     def __init__(self, table: LifeTable, family: Family) -> None:
         solved_at, censored = table.event_generations, table.censored > 0
-        if len(solved_at) == 0 or solved_at[-1] - solved_at[0] < 2:
+        if table.successes < 2 or solved_at[-1] - solved_at[0] < 2:
             raise NotEnoughDataError(spread_is_unknown(table))
         self._table, self._family = table, family
         self._d, self._c = table.events[table.events > 0], table.censored[censored]
@@ -125,7 +125,7 @@ class Likelihood:
     def _evaluate(self, point: Floats) -> tuple[float, Floats, Floats]:
         """ln L, its gradient and its Hessian."""
         shape, d, c, k = self._family.shape, self._d, self._c, len(self._d)
-        scale, rate, successes = np.exp(point[LOG_SCALE]), point[RATE], self._table.successes
+        scale, rate, successes = np.exp(point[LOG_SCALE]), point[RATE], d.sum()
         z = np.clip((self._x - point[LOCATION]) / scale, -_FAR, _FAR)
         upper, lower, ends = slice(k), slice(k, 2 * k), slice(2 * k, None)
 

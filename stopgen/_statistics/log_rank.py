@@ -9,6 +9,8 @@ from scipy import special
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Ints
 
+_DOUBT_LEVEL = 0.95
+
 
 class LogRank(NamedTuple):
     """`z` is above 0 if the first set succeeds sooner, and `p_value` is two-sided."""
@@ -18,17 +20,32 @@ class LogRank(NamedTuple):
 
 
 def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
-    """Test two sets of runs against each other; None if the statistic has no variance."""
+    """Test two sets of runs against each other; None if the statistic has no variance.
+
+    The variance also holds how far the unknown fate of stopped runs could shrink the difference.
+    """
+    excess, variance = _excess(first, second)
+    if variance <= 0:
+        return None
+    for pairs in (
+        [(table, second) for table in first.extremes(_DOUBT_LEVEL)],
+        [(first, table) for table in second.extremes(_DOUBT_LEVEL)],
+    ):
+        shifts = [(_excess(*pair)[0] - excess) * math.copysign(1, excess) for pair in pairs]
+        variance += (min([0.0, *shifts]) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
+    z = excess / math.sqrt(variance)
+    return LogRank(z, float(2 * special.ndtr(-abs(z))))
+
+
+def _excess(first: LifeTable, second: LifeTable) -> tuple[float, float]:
+    """The first set's successes beyond those expected of it, and their variance."""
     generations = np.union1d(first.event_generations, second.event_generations)
     own, events = _events_at(first, generations), _events_at(second, generations)
     events = events + own
     at_risk = first.reached(generations) + second.reached(generations)
     share = first.reached(generations) / at_risk
     variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
-    if variance <= 0:
-        return None
-    z = float(own.sum() - events @ share) / math.sqrt(variance)
-    return LogRank(z, float(2 * special.ndtr(-abs(z))))
+    return float(own.sum() - events @ share), float(variance)
 
 
 def _events_at(table: LifeTable, generations: Ints) -> Floats:

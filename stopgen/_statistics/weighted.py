@@ -30,6 +30,19 @@ def inverse_censoring_weights(table: LifeTable, generations: Ints) -> Floats:
     return (1 - table.probability(generations - 1)) / table.reached(generations)
 
 
+def success_weights(table: LifeTable, generations: Ints) -> Floats:
+    """The share of all runs that each success, at these generations, stands for.
+
+    A success that a stop cut off is stood for by the nearest that was seen.
+    """
+    if table.at_level is None or len(generations) == 0:
+        return inverse_censoring_weights(table, generations)
+    seen, row, runs = np.unique(generations, return_inverse=True, return_counts=True)
+    edges = np.append((seen[:-1] + seen[1:]) // 2, table.reach)
+    result: Floats = (np.diff(table.probability(edges), prepend=0) / runs)[row]
+    return result
+
+
 @np.errstate(invalid="ignore", over="ignore")  # an infinite value has no variance
 def describe(values: Floats, weights: Floats | None = None) -> Distribution | None:
     """Leaves out NaN. With equal weights, the quartiles are those of NumPy and R by default."""

@@ -1,19 +1,25 @@
 """The interface that every store implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from stopgen._errors import StoreError
 
-FORMAT_VERSION = 1
+# A store starts in the first format, and takes a later one only once its entries need that.
+FIRST_FORMAT, LATEST_FORMAT = 1, 2
+
+PAGE = 2_000  # entries a query, so that each is answered in time and takes little memory
 
 
 @dataclass
 class News:
-    """Entries not read before, in streams that are each in order, and a line on any damage."""
+    """Entries not read before, in streams that are each in order, and a line on any damage.
 
-    streams: list[list[str]] = field(default_factory=list)
+    A stream may read as it goes, so `damage` is whole only once they have all been used up.
+    """
+
+    streams: list[Iterable[str]] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
 
 
@@ -44,6 +50,10 @@ class Store(ABC):
         """What any writer has added since the last call."""
 
     @abstractmethod
+    def raise_format(self, version: int) -> None:
+        """Mark the store as being of this format at least, so that older releases refuse it."""
+
+    @abstractmethod
     def rewind(self) -> None:
         """Make the next `read_new` start from the beginning."""
 
@@ -56,10 +66,10 @@ class Store(ABC):
         """Release files and connections."""
 
     def _check_version(self, version: int) -> None:
-        if version > FORMAT_VERSION:
+        if version > LATEST_FORMAT:
             raise StoreError(
                 f"{self.location} has store format {version}, and this stopgen reads up to "
-                f"{FORMAT_VERSION}: upgrade stopgen"
+                f"{LATEST_FORMAT}: upgrade stopgen"
             )
 
 
@@ -69,17 +79,28 @@ class NumberedStore(Store):
     _last: tuple[int, str] | None = None
 
     @abstractmethod
-    def _rows_from(self, position: int) -> list[tuple[int, str]]:
+    def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
         """The campaign's positions and entries, in order, from this one on."""
 
     def read_new(self) -> News:
-        rows = self._rows_from(self._last[0] if self._last else 0)
-        new = [entry for position, entry in rows if (position, entry) != self._last]
+        return News([self._entries(self._next_page())])
+
+    def _entries(self, page: list[tuple[int, str]]) -> Iterator[str]:
+        while True:
+            for row in page:
+                if row != self._last:
+                    self._last = row
+                    yield row[1]
+            if len(page) < PAGE:
+                return
+            page = self._next_page()
+
+    def _next_page(self) -> list[tuple[int, str]]:
+        """It begins with the last entry read, which shows that this is still the same store."""
+        rows = self._rows_from(self._last[0] if self._last else 0, PAGE)
         if self.read_only and self._last and rows[:1] != [self._last]:
             raise StoreReplacedError(f"{self.location} has been replaced")
-        if rows:
-            self._last = rows[-1]
-        return News([new])
+        return rows
 
     def rewind(self) -> None:
         self._last = None

@@ -12,12 +12,15 @@ from io import FileIO
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, News, Store, StoreReplacedError
+from stopgen._stores.base import FIRST_FORMAT, News, Store, StoreReplacedError
 
 _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 
 # An unfinished last line is a write in progress at first, and a torn one after this long.
 _TORN_AFTER_SECONDS = 2.0
+
+# The files are read side by side, and share this much memory.
+_BYTES_IN_HAND, _LEAST_PORTION = 1 << 20, 1 << 10
 
 
 class FolderStore(Store):
@@ -25,7 +28,7 @@ class FolderStore(Store):
 
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
         super().__init__(location, campaign, read_only)
-        self._campaigns = Path(location, f"stopgen-v{FORMAT_VERSION}")
+        self._campaigns = Path(location, f"stopgen-v{FIRST_FORMAT}")
         self._folder = self._campaigns / _folder_name(campaign)
         self._opened = False
         self._file: FileIO | None = None
@@ -57,22 +60,30 @@ class FolderStore(Store):
                 os.fsync(self._file.fileno())
 
     def read_new(self) -> News:
-        news, offsets = News(), {}
+        news, grown = News(), []
         with self._open():
             absent = self.read_only and not self._folder.exists()
             files = [] if absent else list(os.scandir(self._folder))
             if self.read_only and self._offsets.keys() - {file.name for file in files}:
                 raise StoreReplacedError(f"{self.location} has been replaced")
             for file in files:
-                if not file.name.endswith(".log") or file.name.startswith("."):
-                    continue
-                try:
-                    if file.stat().st_size > self._offsets.get(file.name, 0):
-                        offsets[file.name] = self._read(Path(file), news)
-                except OSError as error:
-                    self._report(Path(file), -1, f"cannot be read ({error.strerror})", news)
-        self._offsets.update(offsets)
+                if file.name.endswith(".log") and not file.name.startswith("."):
+                    try:
+                        if (size := file.stat().st_size) > self._offsets.get(file.name, 0):
+                            grown.append((Path(file), size))
+                    except OSError as error:
+                        self._report(Path(file), -1, f"cannot be read ({error.strerror})", news)
+        portion = max(_BYTES_IN_HAND // max(len(grown), 1), _LEAST_PORTION)
+        news.streams += (self._entries(path, size, portion, news) for path, size in grown)
         return news
+
+    def raise_format(self, version: int) -> None:
+        with self._open():  # the entries stay where they are, as other workers are writing there
+            marker = Path(self.location, f"stopgen-v{version}")
+            marker.mkdir(exist_ok=True)
+            (marker / "format.txt").write_bytes(
+                b"%d\n" % version
+            )  # copying may drop an empty folder
 
     def rewind(self) -> None:
         self._offsets.clear()
@@ -87,25 +98,28 @@ class FolderStore(Store):
         if file is not None:
             file.close()
 
-    def _read(self, path: Path, news: News) -> int:
-        """Take a file's new lines, and return where the next read starts."""
-        offset = self._offsets.get(path.name, 0)
-        entries: list[str] = []
-        news.streams.append(entries)
-        with path.open("rb") as file:
-            file.seek(offset)
-            for line in file:
-                whole, body = line.endswith(b"\n"), line[9:].rstrip(b"\r\n")
-                if body and line[:9] == b"%08x " % zlib.crc32(body):
-                    entries.append(body.decode(errors="replace"))
-                elif line.strip() and (
-                    whole or time.time() - path.stat().st_mtime > _TORN_AFTER_SECONDS
-                ):
-                    self._report(path, offset, f"has a damaged record at byte {offset}", news)
-                if not whole:
-                    break
-                offset += len(line)
-        return offset
+    def _entries(self, path: Path, size: int, portion: int, news: News) -> Iterator[str]:
+        """A file's new lines. It is closed between portions, as thousands may be read together."""
+        try:
+            while (offset := self._offsets.get(path.name, 0)) < size:
+                with path.open("rb") as file:
+                    file.seek(offset)
+                    lines = file.readlines(portion)
+                for line in lines:
+                    whole, body = line.endswith(b"\n"), line[9:].rstrip(b"\r\n")
+                    if body and line[:9] == b"%08x " % zlib.crc32(body):
+                        yield body.decode(errors="replace")
+                    elif line.strip() and (
+                        whole or time.time() - path.stat().st_mtime > _TORN_AFTER_SECONDS
+                    ):
+                        self._report(path, offset, f"has a damaged record at byte {offset}", news)
+                    if not whole:
+                        return
+                    self._offsets[path.name] = offset = offset + len(line)
+                if not lines:
+                    return
+        except OSError as error:
+            self._report(path, -1, f"cannot be read ({error.strerror})", news)
 
     def _report(self, path: Path, offset: int, problem: str, news: News) -> None:
         if (path.name, offset) not in self._reported:

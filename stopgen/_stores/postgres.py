@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, NumberedStore
+from stopgen._stores.base import FIRST_FORMAT, NumberedStore
 
 if TYPE_CHECKING:
     import psycopg
@@ -23,12 +23,11 @@ _DEFAULTS = {
     "tcp_user_timeout": "20000",
 }
 ANSWER_SECONDS = 20.0
-_PAGE = 20_000  # entries a query, so that each is answered in time
 
 _SCHEMA = f"""
     SELECT pg_advisory_xact_lock(hashtext('stopgen'));
     CREATE TABLE IF NOT EXISTS stopgen_format (version integer NOT NULL);
-    INSERT INTO stopgen_format SELECT {FORMAT_VERSION} WHERE NOT EXISTS (TABLE stopgen_format);
+    INSERT INTO stopgen_format SELECT {FIRST_FORMAT} WHERE NOT EXISTS (TABLE stopgen_format);
     CREATE TABLE IF NOT EXISTS stopgen_entries (
         position bigint GENERATED ALWAYS AS IDENTITY,
         campaign text NOT NULL,
@@ -45,6 +44,7 @@ _APPEND = """
     INSERT INTO stopgen_entries (campaign, entry)
     SELECT %(name)s, entry FROM turn, unnest(%(entries)s::text[]) AS entry
 """
+_RAISE_FORMAT = "UPDATE stopgen_format SET version = %(version)s WHERE version < %(version)s"
 _READ = """
     SELECT position, entry FROM stopgen_entries
     WHERE campaign = %(name)s AND position >= %(first)s ORDER BY position LIMIT %(page)s
@@ -72,6 +72,9 @@ class PostgresStore(NumberedStore):
     def append(self, entries: Sequence[str], durable: bool) -> None:
         self._execute(_APPEND, name=self.campaign, entries=list(entries))
 
+    def raise_format(self, version: int) -> None:
+        self._execute(_RAISE_FORMAT, version=version)
+
     def campaigns(self) -> list[str]:
         return sorted(name for (name,) in self._execute(_NAMES))
 
@@ -80,14 +83,8 @@ class PostgresStore(NumberedStore):
         if connection is not None:
             connection.close()
 
-    def _rows_from(self, position: int) -> list[tuple[int, str]]:
-        rows: list[tuple[int, str]] = []
-        while True:
-            page = self._execute(_READ, name=self.campaign, first=position, page=_PAGE)
-            rows += page
-            if len(page) < _PAGE:
-                return rows
-            position = page[-1][0] + 1
+    def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
+        return self._execute(_READ, name=self.campaign, first=position, page=most)
 
     def _execute(self, query: str, **values: object) -> list[Any]:
         try:

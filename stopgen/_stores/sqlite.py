@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FORMAT_VERSION, NumberedStore
+from stopgen._stores.base import FIRST_FORMAT, NumberedStore
 
 BUSY_SECONDS = 15.0
 
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS stopgen_format (version INTEGER NOT NULL)",
-    f"INSERT INTO stopgen_format SELECT {FORMAT_VERSION}"
+    f"INSERT INTO stopgen_format SELECT {FIRST_FORMAT}"
     " WHERE NOT EXISTS (SELECT 1 FROM stopgen_format)",
     "CREATE TABLE IF NOT EXISTS stopgen_entries"
     " (position INTEGER PRIMARY KEY, campaign TEXT NOT NULL, entry TEXT NOT NULL)",
@@ -43,6 +43,10 @@ class SQLiteStore(NumberedStore):
             )
             database.execute("COMMIT")
 
+    def raise_format(self, version: int) -> None:
+        with self._database() as database:
+            database.execute("UPDATE stopgen_format SET version = max(version, ?)", (version,))
+
     def campaigns(self) -> list[str]:
         # Hops from name to name along the index, where DISTINCT would read all of it.
         query = "SELECT min(campaign) FROM stopgen_entries WHERE campaign > ?"
@@ -61,12 +65,12 @@ class SQLiteStore(NumberedStore):
     def _wait(self) -> float:
         return BUSY_SECONDS if self.patient else BUSY_SECONDS / 100
 
-    def _rows_from(self, position: int) -> list[tuple[int, str]]:
+    def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
         with self._database() as database:
             return database.execute(
                 "SELECT position, entry FROM stopgen_entries"
-                " WHERE campaign = ? AND position >= ? ORDER BY position",
-                (self.campaign, position),
+                " WHERE campaign = ? AND position >= ? ORDER BY position LIMIT ?",
+                (self.campaign, position, most),
             ).fetchall()
 
     @contextmanager

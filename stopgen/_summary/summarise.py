@@ -2,15 +2,18 @@
 
 from collections import Counter
 from itertools import pairwise
+from typing import NamedTuple
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.decision import Decision, frozen_at
 from stopgen._criteria.evidence import Account
 from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
-from stopgen._statistics.savings import generations_saved, successes_forgone
+from stopgen._statistics.savings import effect_of_stopping
+from stopgen._statistics.types import Interval
 from stopgen._summary.health import rate_if_crashes_fail, warnings_for
 from stopgen._summary.summary import Summary
 
@@ -23,17 +26,8 @@ def summarise(snapshot: Snapshot) -> Summary:
     fit = estimates.fit_or_none(confidence=criterion.confidence)
     successes = totals.outcomes[Outcome.SOLVED]
 
-    saved: float | None
-    forgone: float | None
-    if settings.observe:
-        saved, forgone = totals.generations_past_proposal, totals.successes_past_proposal
-        full_cost, all_successes = float(totals.generations), float(successes)
-    else:
-        saved = generations_saved(totals.counts, totals.capped_at, horizon)
-        forgone = successes_forgone(totals.counts, totals.capped_at, horizon)
-        full_cost, all_successes = totals.generations + (saved or 0), successes + (forgone or 0)
-
-    share_forgone = None if forgone is None or not all_successes else forgone / all_successes
+    cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
+    saved_interval, forgone_interval = _doubt_about_stops(snapshot)
     reach = estimates.table.reach_within(horizon)
 
     return Summary(
@@ -63,14 +57,65 @@ def summarise(snapshot: Snapshot) -> Summary:
         generations=totals.generations,
         evaluations=totals.evaluations or None,
         seconds=max(totals.seconds, 0.0),
-        generations_saved=saved,
-        share_saved=None if saved is None or not full_cost else saved / full_cost,
-        successes_forgone=forgone,
-        share_forgone=share_forgone,
-        share_forgone_bound=_loss_bound(snapshot, evidence, share_forgone),
+        generations_saved=cost.saved,
+        share_saved=cost.share_saved,
+        successes_forgone=cost.forgone,
+        share_forgone=cost.share_forgone,
+        share_forgone_bound=None
+        if forgone_interval
+        else _loss_bound(snapshot, evidence, cost.share_forgone),
         in_flight=snapshot.in_flight,
         seconds_left=_seconds_left(snapshot),
         warnings=tuple(warnings_for(snapshot, estimates, fit)),
+        rule=settings.rule_name,
+        share_saved_interval=saved_interval,
+        share_forgone_interval=forgone_interval,
+    )
+
+
+class _Cost(NamedTuple):
+    """What stopping runs early saved and lost, in all and as shares."""
+
+    saved: float | None = None
+    forgone: float | None = None
+    share_saved: float | None = None
+    share_forgone: float | None = None
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _observed_cost(totals: Totals) -> _Cost:
+    saved, forgone = totals.generations_past_proposal, totals.successes_past_proposal
+    successes = totals.outcomes[Outcome.SOLVED]
+    return _Cost(saved, forgone, _share(saved, totals.generations), _share(forgone, successes))
+
+
+def _estimated_cost(totals: Totals, horizon: int, level: float | None = None) -> _Cost:
+    stopped, successes = totals.outcomes[Outcome.STOPPED], totals.outcomes[Outcome.SOLVED]
+    effect = effect_of_stopping(totals.counts, totals.capped_at, stopped, horizon, level)
+    if effect is None:
+        return _Cost()
+    saved, forgone = effect
+    share_saved = _share(saved, totals.generations + saved)
+    return _Cost(saved, forgone, share_saved, _share(forgone, successes + forgone))
+
+
+def _doubt_about_stops(snapshot: Snapshot) -> tuple[Interval | None, Interval | None]:
+    """The limits of the shares saved and forgone, if stopped runs recover rarely or often."""
+    totals, criterion = snapshot.totals, snapshot.settings.criterion
+    if snapshot.settings.observe or not totals.outcomes[Outcome.STOPPED]:
+        return None, None
+    rarely, often = (
+        _estimated_cost(totals, criterion.horizon, (1 + side * criterion.confidence) / 2)
+        for side in (-1, 1)
+    )
+    if rarely.share_saved is None or often.share_saved is None:
+        return None, None
+    return (
+        Interval(*sorted((often.share_saved, rarely.share_saved))),
+        Interval(rarely.share_forgone or 0.0, often.share_forgone or 0.0),
     )
 
 

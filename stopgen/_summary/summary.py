@@ -40,6 +40,9 @@ class Summary:
         share_forgone_bound: The upper confidence bound on the expected share forgone.
         in_flight: The runs now running, oldest first.
         seconds_left: An estimate, given `planned_runs`.
+        rule: The name of your own rule, if you gave one.
+        share_saved_interval, share_forgone_interval: Given once a rule has stopped runs by their
+            fitness. The second takes the place of `share_forgone_bound`.
     """
 
     name: str
@@ -76,6 +79,9 @@ class Summary:
     in_flight: tuple[RunRecord, ...]
     seconds_left: float | None
     warnings: tuple[str, ...]
+    rule: str | None = None
+    share_saved_interval: Interval | None = None
+    share_forgone_interval: Interval | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The same figures as plain data, ready for JSON."""
@@ -114,7 +120,7 @@ def summary_title(summary: Summary) -> str:
 
 def summary_aim(summary: Summary) -> str:
     c = summary.criterion
-    parts = [f"horizon {c.horizon}", goal_for(c).aim()]
+    parts = [f"horizon {c.horizon}", goal_for(c, summary.rule).aim()]
     return ", ".join(parts + ["observing only"] * summary.observe)
 
 

@@ -9,6 +9,7 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#555f6b"
 COLOURS = {
     Outcome.SOLVED: "#009e73",
     Outcome.CAPPED: BLUE,
+    Outcome.STOPPED: "#332288",
     Outcome.HORIZON: "#8d99a6",
     Outcome.GAVE_UP: "#cc79a7",
     Outcome.BUDGET: "#b9c2cb",

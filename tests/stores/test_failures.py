@@ -96,13 +96,13 @@ def test_a_newer_format_is_refused(store):
     Campaign(store, horizon=9).close()
     if store.startswith("postgresql"):
         with psycopg.connect(store) as database:
-            database.execute("UPDATE stopgen_format SET version = 2")
+            database.execute("UPDATE stopgen_format SET version = 3")
     elif store.endswith(".db"):
         with closing(sqlite3.connect(store)) as database, database:
-            database.execute("UPDATE stopgen_format SET version = 2")
+            database.execute("UPDATE stopgen_format SET version = 3")
     else:
-        os.renames(f"{store}/stopgen-v1", f"{store}/stopgen-v2")
-    with pytest.raises(StoreError, match=r"format 2.*upgrade stopgen"):
+        os.renames(f"{store}/stopgen-v1", f"{store}/stopgen-v3")
+    with pytest.raises(StoreError, match=r"format 3.*upgrade stopgen"):
         Campaign(store, horizon=9)
 
 
@@ -199,7 +199,7 @@ def test_an_in_memory_campaign_never_forks_silently(method):
 
 def test_a_stalled_postgres_backend_does_not_hang_a_run(postgres, monkeypatch):
     monkeypatch.setattr("stopgen._stores.postgres.ANSWER_SECONDS", 2)
-    monkeypatch.setattr("stopgen._stores.postgres._PAGE", 2)
+    monkeypatch.setattr("stopgen._stores.base.PAGE", 2)
     url = postgres.new_database()
     campaign = Campaign(url, horizon=200)
     backend = campaign._coordinator._journal.connection.store._connection.info.backend_pid

@@ -1,13 +1,14 @@
 """The interface that every goal implements."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.evidence import Account, Evidence
-from stopgen._criteria.orders import Orders
+from stopgen._criteria.orders import Orders, Rule
 from stopgen._criteria.terms import Terms
 from stopgen._statistics.estimates import Estimates
 
@@ -30,6 +31,9 @@ class Goal(ABC):
     # Whether ε limits the successes lost. If not, the cost of a success is the figure to watch.
     keeps_epsilon: ClassVar[bool]
 
+    # Whether its orders may hold a rule, so that runs must report their fitness.
+    reads_curves: ClassVar[bool] = False
+
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
 
@@ -48,3 +52,13 @@ class Goal(ABC):
     @abstractmethod
     def cap_to_freeze(self, estimates: Estimates) -> int:
         """The cap for all later runs, or `NotEnoughDataError` if the runs support none."""
+
+    def restored_rule(self, stored: Any) -> Rule | None:
+        """The rule of a run that resumes, from that rule's `to_json`."""
+        return None
+
+
+def coin(account: Account, phase: float) -> float:
+    """A number in [0, 1) for the next run, which owes nothing to any random state or fitness."""
+    digest = hashlib.blake2b(repr((phase, account.runs)).encode(), digest_size=6).digest()
+    return int.from_bytes(digest, "big") / 2**48

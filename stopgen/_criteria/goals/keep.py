@@ -133,6 +133,8 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
 def _guard(terms: Terms, estimates: Estimates, spending: _Spending) -> int:
     """The first success generation where the observed ε and its upper bound both pass."""
     table, horizon = estimates.table, terms.horizon
+    if table.at_level is not None and terms.error == "relative":
+        table = table.at_level(terms.confidence)  # stopped runs may hide late successes
     candidates = table.event_generations
     if terms.error == "absolute":
         low, _ = table.band(candidates, 2 * terms.confidence - 1)

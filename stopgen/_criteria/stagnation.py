@@ -1,0 +1,53 @@
+"""The interface of a user's own stopping rule, and the most common such rule."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from stopgen import _checks
+from stopgen._curves.curve import SIGN, Curve
+from stopgen._text import plural
+
+
+class StopRule(Protocol):
+    """What `Campaign(rule=...)` takes: any object with this one method."""
+
+    def should_stop(self, curve: Curve) -> bool | str | None:
+        """Say whether a run should stop, given every generation that it has reported so far.
+
+        Return True, or the reason as text, to stop it. One object serves all runs, so go by the
+        curve alone.
+        """
+
+
+@dataclass(frozen=True)
+class Stagnation:
+    """Stops a run whose best fitness has not improved for a while.
+
+    Args:
+        patience: The generations to wait.
+        tolerance: An improvement of this much or less, over all that time, counts as none.
+
+    >>> Stagnation(30).should_stop(Curve([0, 11, 41], [50, 59, 59], direction="max"))
+    'no improvement for 30 generations at 59'
+    >>> Stagnation(30).should_stop(Curve([0, 12, 41], [50, 59, 59], direction="max"))
+    False
+    """
+
+    patience: int
+    tolerance: float = 0.0
+
+    def __post_init__(self) -> None:
+        tolerance = _checks.number("tolerance", self.tolerance)
+        if not 0 <= tolerance < math.inf:
+            raise ValueError(f"tolerance must be finite and 0 or more, got {self.tolerance!r}")
+        patience = _checks.generation("patience", self.patience, minimum=1)
+        vars(self).update(patience=patience, tolerance=tolerance)
+
+    def should_stop(self, curve: Curve) -> bool | str:
+        """The reason if the run has stagnated, and else False. It waits for a first fitness."""
+        now, then = float(curve.best[-1]), curve.best_at(int(curve.generations[-1]) - self.patience)
+        if now != then and not SIGN[curve.direction or "min"] * (then - now) <= self.tolerance:
+            return False
+        size = f" of more than {self.tolerance:g}" if self.tolerance else ""
+        return f"no improvement{size} for {plural(self.patience, 'generation')} at {now:.6g}"

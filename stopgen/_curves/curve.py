@@ -1,0 +1,158 @@
+"""A run's fitness by generation, and its form as text (see docs/stores.md)."""
+
+import base64
+import zlib
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stopgen._statistics.types import Floats, Ints
+
+Direction = Literal["min", "max"]
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
+
+# Fitness times its sign is an error, for which lower is better.
+SIGN: dict[Direction, float] = {"min": 1.0, "max": -1.0}
+
+_LONGEST_UNPACKED = 1 << 16  # bytes: far above any thinned curve
+
+
+class Curve:
+    """A run's fitness by generation. `RunRecord.curve` is one, and so is what your own rule sees.
+
+    A record keeps at most 128 points, whatever the horizon. The best fitness holds from one point
+    until the next.
+
+    Attributes:
+        generations: Rising, and ending with the last that was reported.
+        best: The best fitness so far at each. Without a direction, it is what the run reported.
+        median: The population's median at each, or NaN where none was reported or kept.
+        direction: "min", "max", or None if the campaign was not told.
+        resolution: An improvement may have come up to `resolution` − 1 generations before the
+            point that first shows it. It is 1 unless there were too many to keep them all.
+
+    >>> curve = Curve([0, 4, 9], [30.0, 12.0, 12.0], direction="min")
+    >>> curve.best_at(3), curve.best_at(7)
+    (30.0, 12.0)
+    >>> Curve.from_text(curve.to_text()) == curve
+    True
+    """
+
+    __slots__ = ("_columns", "_direction", "_resolution", "_text")
+
+    def __init__(
+        self,
+        generations: ArrayLike,
+        best: ArrayLike,
+        median: ArrayLike | None = None,
+        direction: Direction | None = None,
+        resolution: int = 1,
+    ) -> None:
+        when, values = np.asarray(generations, np.int64), np.asarray(best, np.float64)
+        middle = np.full(values.shape, np.nan) if median is None else np.asarray(median, np.float64)
+        if not (when.ndim == 1 and len(when) and when.shape == values.shape == middle.shape):
+            raise ValueError("a curve needs one or more generations, and a value for each")
+        if direction not in (*DIRECTIONS, None):
+            raise ValueError(f"direction must be 'min', 'max' or None, got {direction!r}")
+        self._columns: tuple[Ints, Floats, Floats] | None = when, values, middle
+        self._direction, self._resolution = direction, resolution
+        self._text: str | None = None
+
+    @classmethod
+    def from_text(cls, text: str) -> "Curve":
+        """The curve that a store or an exported table holds as this text."""
+        direction, resolution, _ = text.split(":", 2) if text.count(":") == 2 else ("", "", "")
+        if direction not in (*DIRECTIONS, "any") or not resolution.isdecimal():
+            raise ValueError(f"{text[:20]!r} is not the beginning of a curve")
+        curve = cls.__new__(cls)  # it is unpacked on first use: most curves are never looked at
+        curve.__setstate__((text, None if direction == "any" else direction, int(resolution)))
+        return curve
+
+    @property
+    def generations(self) -> Ints:
+        return self._unpacked()[0]
+
+    @property
+    def best(self) -> Floats:
+        return self._unpacked()[1]
+
+    @property
+    def median(self) -> Floats:
+        return self._unpacked()[2]
+
+    @property
+    def direction(self) -> Direction | None:
+        return self._direction
+
+    @property
+    def resolution(self) -> int:
+        return self._resolution
+
+    def best_at(self, generation: int) -> float:
+        """The best fitness known by this generation, or NaN before the first point."""
+        points = self.generations.searchsorted(generation, side="right")
+        return float(self.best[points - 1]) if points else np.nan
+
+    def to_text(self) -> str:
+        """One line of ASCII, from which `from_text` gives back every digit."""
+        if self._text is not None:
+            return self._text
+        generations, best, median = self._unpacked()
+        steps = np.diff(generations, prepend=0).astype("<i8")
+        data = steps.tobytes() + best.astype("<f8").tobytes() + median.astype("<f8").tobytes()
+        packed = base64.b64encode(zlib.compress(data)).decode()
+        return f"{self._direction or 'any'}:{self._resolution}:{packed}"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Curve):
+            return NotImplemented
+        pairs = zip(self._unpacked(), other._unpacked(), strict=True)
+        return (self.direction, self.resolution) == (other.direction, other.resolution) and all(
+            np.array_equal(own, theirs, equal_nan=True) for own, theirs in pairs
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Curve, (*self._unpacked(), self._direction, self._resolution)
+
+    def __setstate__(self, packed: tuple[str, Any, int]) -> None:
+        self._columns, (self._text, self._direction, self._resolution) = None, packed
+
+    def __repr__(self) -> str:
+        first, last = (
+            f"{self.best[end]:g} at generation {self.generations[end]}" for end in (0, -1)
+        )
+        return f"<Curve from {first} to {last}>"
+
+    def _unpacked(self) -> tuple[Ints, Floats, Floats]:
+        if self._columns is None:
+            try:
+                packed = base64.b64decode(str(self._text).rpartition(":")[2])
+                data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
+                steps, best, median = np.frombuffer(data, "<f8").reshape(3, -1)
+                if len(steps) == 0 or len(data) == _LONGEST_UNPACKED:
+                    raise ValueError("it has no points, or too many")
+            except (ValueError, zlib.error) as error:
+                raise ValueError(f"a stored curve is damaged: {error}") from None
+            self._columns = np.cumsum(steps.view("<i8")), best, median
+        return self._columns
+
+
+def points_of(curve: Curve) -> list[tuple[int, float, float]]:
+    """Each generation with its best and its median."""
+    return [
+        *zip(curve.generations.tolist(), curve.best.tolist(), curve.median.tolist(), strict=True)
+    ]
+
+
+def cut_at(curve: Curve, generation: int) -> Curve | None:
+    """The curve of a run that had ended at this generation; None if it had shown nothing."""
+    if curve.generations[-1] <= generation:
+        return curve
+    points = [point for point in points_of(curve) if point[0] <= generation]
+    if not points:
+        return None
+    if points[-1][0] < generation:
+        points.append((generation, points[-1][1], np.nan))
+    generations, best, median = zip(*points, strict=True)
+    return Curve(generations, best, median, curve.direction, curve.resolution)
