@@ -9,8 +9,8 @@ from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.hooks import Hooks
 from stopgen._campaign.pilot import new_pilot_entries
 from stopgen._campaign.referee import Referee
+from stopgen._campaign.run_state import RunState
 from stopgen._campaign.starter import Starter
-from stopgen._campaign.tracker import Tracker
 from stopgen._curves.curve import Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, warn
 from stopgen._persistence.entries import RunEntry
@@ -82,7 +82,7 @@ class Coordinator:
         """Use this cap for as long as the store has never answered."""
         self._starter.cap_until_read = cap
 
-    def start(self, run_id: str | None, own_limit: int | None) -> Tracker:
+    def start(self, run_id: str | None, own_limit: int | None) -> RunState:
         """Start or resume a run. `own_limit` is the last generation of the user's own loop."""
         if (seed := current_seed(self.identity)) and run_id is None:
             run_id = seed.run_id
@@ -98,10 +98,10 @@ class Coordinator:
             self._journal.append([entry])
         observed_to = None if entry.record.proposed_cap is None else entry.record.cap
         referee = Referee(orders, self.settings.criterion.horizon, own_limit, observed_to)
-        tracker = Tracker(self._journal, entry, referee, self.settings)
+        state = RunState(self._journal, entry, referee, self.settings)
         if seed:
-            seed.tracker = tracker
-        return tracker
+            seed.state = state
+        return state
 
     def snapshot(self, thorough: bool = False, with_records: bool = False) -> Snapshot:
         """The campaign now. If `thorough`, it tries a failing store, and looks for lost runs."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from stopgen._campaign.tracker import Tracker
+from stopgen._campaign.run_state import RunState
 
 
 @dataclass
@@ -14,7 +14,7 @@ class CurrentSeed:
 
     campaign: Hashable  # its `Coordinator.identity`
     run_id: str
-    tracker: Tracker | None = None
+    state: RunState | None = None
     refused_id: str | None = None  # a finished run that the function tried to start
 
 

@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Literal, NoReturn
 
 from stopgen import _checks
-from stopgen._campaign.tracker import Tracker
+from stopgen._campaign.run_state import RunState
 from stopgen._errors import RunFinishedError
 from stopgen._runs.record import Outcome, RunRecord, checked_metrics
 
@@ -21,36 +21,36 @@ class Run:
     the block is giving up, an exception is a crash, and Ctrl-C is an interruption.
     """
 
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
+    def __init__(self, state: RunState) -> None:
+        self._state = state
 
     @property
     def id(self) -> str:
-        return self._tracker.entry.record.id
+        return self._state.entry.record.id
 
     @property
     def cap(self) -> int:
         """The last generation that this run may evaluate. It is the horizon if uncapped."""
-        return self._tracker.entry.record.cap
+        return self._state.entry.record.cap
 
     @property
     def reason(self) -> str:
         """Why the run got its cap."""
-        return self._tracker.entry.record.reason
+        return self._state.entry.record.reason
 
     @property
     def audit(self) -> bool:
         """Whether the run goes past the campaign's cap, or past a stop, to check it."""
-        return self._tracker.entry.record.audit
+        return self._state.entry.record.audit
 
     @property
     def ended(self) -> bool:
-        return self._tracker.ended
+        return self._state.ended
 
     @property
     def record(self) -> RunRecord:
         """The run as it stands."""
-        return self._tracker.record
+        return self._state.record
 
     def report(
         self,
@@ -72,16 +72,16 @@ class Run:
             median: The population's median fitness, which helps to tell that a run is stuck.
             metrics: Your own numbers and text, as for `log`.
         """
-        tracker = self._tracker
-        if tracker.ended:
+        state = self._state
+        if state.ended:
             raise RunFinishedError(
                 f"run {self.id!r} has ended ({self.record.outcome}): stop when report() returns "
                 "True, and call start_run() for the next run"
             )
         generation = _checks.generation("generation", generation)
-        if generation < tracker.generation:
+        if generation < state.generation:
             raise ValueError(
-                f"generation {generation} was reported after generation {tracker.generation}: "
+                f"generation {generation} was reported after generation {state.generation}: "
                 "count upwards, and call start_run() for each new run"
             )
         solved = _checks.flag("solved", solved)
@@ -89,12 +89,12 @@ class Run:
         best = None if best is None else _checks.number("best", best)
         median = math.nan if median is None else _checks.number("median", median)
         if metrics is not None:
-            tracker.log(checked_metrics(metrics))
-        return tracker.report(generation, solved, evaluations, best, median)
+            state.log(checked_metrics(metrics))
+        return state.report(generation, solved, evaluations, best, median)
 
     def log(self, **metrics: object) -> None:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""
-        self._tracker.log(checked_metrics(metrics))
+        self._state.log(checked_metrics(metrics))
 
     def finish(self, outcome: EarlyEnd = "gave_up", note: str = "") -> None:
         """End the run at its last reported generation, unless it has ended already.
@@ -102,7 +102,7 @@ class Run:
         "gave_up" is for your own stopping rule, and counts as a failure all the way to the cap.
         "budget", "interrupted" and "crashed" are for outside causes, and censor the run.
         """
-        self._tracker.finish(Outcome(_checks.choice("outcome", outcome, _EARLY_ENDS)), str(note))
+        self._state.finish(Outcome(_checks.choice("outcome", outcome, _EARLY_ENDS)), str(note))
 
     def __enter__(self) -> "Run":
         return self
@@ -113,7 +113,7 @@ class Run:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._tracker.leave(error)
+        self._state.leave(error)
 
     def __repr__(self) -> str:
         record = self.record

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
+from stopgen._curves.curve import Direction
 from stopgen._kit.core import Campaign, Run
-from stopgen._kit.objectives import Direction, Objectives
+from stopgen._kit.objectives import Objectives
 from stopgen._kit.starting import RunId, checked_campaign
 from stopgen._kit.target import Predicate, checked_target
 from stopgen._kit.tracker import Tracker

@@ -26,16 +26,16 @@ def assigned_run_id(campaign: Campaign) -> str | None:
 def is_second_start(campaign: Campaign) -> bool:
     """Whether run_campaign's function has started a run before, for this seed."""
     seed = current_seed(coordinator_of(campaign).identity)
-    return seed is not None and seed.tracker is not None
+    return seed is not None and seed.state is not None
 
 
 def starts_afresh(run: Run, first_generation: int) -> bool:
-    return run._tracker.starts_afresh(first_generation)  # noqa: SLF001
+    return run._state.starts_afresh(first_generation)  # noqa: SLF001
 
 
 def add_seconds(run: Run, seconds: float) -> None:
     """Count work that had to be done before the run could start."""
-    run._tracker.add_seconds(seconds)  # noqa: SLF001
+    run._state.add_seconds(seconds)  # noqa: SLF001
 
 
 def is_same_campaign(one: Campaign, other: Campaign) -> bool:

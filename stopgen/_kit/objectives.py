@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from operator import eq, ge, le, mul
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from stopgen import _checks
+from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._kit.target import Target
 
-Direction = Literal["min", "max"]
-_DIRECTIONS: tuple[Direction, ...] = ("min", "max")
 _ROWS = (list, tuple)
 
 
@@ -90,7 +89,7 @@ class Objectives:
 def _maximised(direction: object, weights: Sequence[float] | None) -> list[bool]:
     if weights is None:
         each = direction if isinstance(direction, _ROWS) and direction else [direction]
-        return [_checks.choice("direction", one, _DIRECTIONS) == "max" for one in each]
+        return [_checks.choice("direction", one, DIRECTIONS) == "max" for one in each]
     if direction is not None:
         raise TypeError("the weights' signs give the direction: leave direction out")
     if not len(weights) or not all(weights):

@@ -9,9 +9,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
+from stopgen._curves.curve import Direction
 from stopgen._kit import core, starting
 from stopgen._kit.core import Campaign, Run
-from stopgen._kit.objectives import Direction, Objectives
+from stopgen._kit.objectives import Objectives
 from stopgen._kit.starting import Advice, RunId
 from stopgen._kit.target import Predicate, checked_target
 

@@ -38,18 +38,18 @@ def run_seed(campaign: Campaign, function: RunFunction, seed: int, attempt: str)
     with ExitStack() as cleanup:
         current = cleanup.enter_context(working_on(CurrentSeed(coordinator.identity, str(seed))))
         cleanup.callback(coordinator.flush)
-        cleanup.push(lambda _, error, __: current.tracker.leave(error) if current.tracker else None)
+        cleanup.push(lambda _, error, __: current.state.leave(error) if current.state else None)
         try:
             value = function(campaign, seed)
         except BaseException as error:
-            if current.tracker is not None:
-                current.tracker.reopen()
+            if current.state is not None:
+                current.state.reopen()
             elif isinstance(error, RunFinishedError) and current.refused_id is not None:
                 return current.refused_id  # the function gave the run a name of its own
             raise
-    if current.tracker is None:
+    if current.state is None:
         raise StopgenError(
             f"the function started no run for seed {seed}: it must call campaign.start_run(), or "
             "an adapter, with the campaign that it is given"
         )
-    return Done(value, current.tracker.entry)
+    return Done(value, current.state.entry)

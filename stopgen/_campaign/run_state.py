@@ -17,7 +17,7 @@ from stopgen._runs.record import FINAL, Metric, Outcome, RunRecord
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 
 
-class Tracker:
+class RunState:
     """The state behind a `Run`, which checks every value before it gets here.
 
     Attributes:
