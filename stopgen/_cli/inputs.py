@@ -61,6 +61,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         add(f"--{role}-column", metavar="COLUMN", help=f"the column that {meaning}")
     add("--sheet", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: '.' or ','")
+    add("--encoding", help="of text files, if it is not UTF-8, UTF-16 or Windows-1252")
 
 
 def load(sources: list[str], args: argparse.Namespace) -> list[Runs]:

@@ -10,7 +10,7 @@ from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
-from stopgen._readers.options import Options, option
+from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -79,8 +79,8 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
         text = (
             f"A failed run that ended before the horizon ({horizon}) counts as cut short, so that "
             "it might still have succeeded. If a rule of your own stopped it, as on stagnation, "
-            f"that overstates the success rate: say {option('gave_up', True)}. "
-            f"{option('gave_up', False)} confirms the present reading."
+            "that overstates the success rate: say --gave-up. --no-gave-up confirms the present "
+            "reading."
         )
         notes.append(Note(batch.place(int(early.argmax())), text))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
@@ -148,10 +148,12 @@ def _common_set_up(batches: Sequence[Batch]) -> SetUp:
 def _refuse_mixed_scenarios(batches: Sequence[Batch]) -> None:
     set_ups = {batch.scenario: batch.origin for batch in batches if batch.scenario}
     if len(set_ups) > 1:
+        advice = (
+            "name one .json file, or tell them apart with --group-by=algorithm,function,dimension"
+        )
         raise InputError(
             f"{list(set_ups.values())[1]}, line 1: the logs are of different set-ups "
-            f"({listed(set_ups, 4)}): name one .json file, or tell them apart with "
-            f"{option('group_by', 'algorithm,function,dimension')}"
+            f"({listed(set_ups, 4)}): {with_keywords(advice)}"
         )
 
 
@@ -169,17 +171,17 @@ def _pooled_set_ups(name: str, columns: Columns, batches: Sequence[Batch]) -> It
     for metric, column in columns.metrics.items():
         is_text = column.dtype == object
         if is_text and names.tells_set_up(metric) and len(set(column) - {None}) > 1:
+            text = f"Runs that differ in {shown(metric)} are pooled."
             yield Note(
                 batches[0].origin if len(batches) == 1 else name,
-                f"Runs that differ in {shown(metric)} are pooled. To keep them apart, use "
-                f"{option('group_by')}.",
+                f"{text} To keep them apart, use --group-by.",
             )
 
 
 def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:
     places: dict[str, dict[str, None]] = defaultdict(dict)
     for note in notes:
-        places[note.text][note.place] = None
+        places[with_keywords(note.text)][note.place] = None
     warnings = []
     for text, (place, *others) in places.items():
         more = f" (and {len(others):,} more)" if others else ""

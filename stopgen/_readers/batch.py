@@ -1,12 +1,13 @@
 """The runs of one source, before the horizon of the whole set is known."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.table import Note
+from stopgen._readers.table import Note, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.set_up import SetUp
@@ -36,6 +37,8 @@ class LoggedCost:
 
 @dataclass
 class Batch:
+    """The runs of one source, with what is needed to join them to those of others."""
+
     origin: str
     columns: Columns
     reach: Ints  # how far each run went or was allowed to go
@@ -45,18 +48,25 @@ class Batch:
     notes: list[Note] = field(default_factory=list)
     logged_costs: list[LoggedCost] = field(default_factory=list)
     label: str = ""  # tells its runs from those of other sources
-    scenario: str | None = None  # of an IOHprofiler log, so that two are never pooled
+    scenario: str | None = None  # of a log, so that two are never pooled
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
     population: int | None = None
     criterion: StoppingCriterion | None = None
+
+    @classmethod
+    def of(cls, table: Table, rows: Any, columns: Columns, reach: Ints, groups: Any) -> "Batch":
+        """The runs of a table. Each has its line and its group from its entry in `rows`."""
+        batch = cls(table.origin.name, columns, reach, table.lines[rows], table.origin.unit)
+        batch.groups = None if groups is None else groups[rows]
+        batch.notes, batch.scenario = table.origin.notes, table.scenario
+        return batch
 
     def __len__(self) -> int:
         return len(self.reach)
 
     def place(self, row: int) -> str:
-        return (
-            self.origin if self.lines is None else f"{self.origin}, {self.unit} {self.lines[row]}"
-        )
+        line = "" if self.lines is None else f", {self.unit} {self.lines[row]}"
+        return self.origin + line
 
 
 def outcomes(solved: Mask) -> Column:

@@ -61,7 +61,7 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
     if write is _write_workbook and len(runs) >= limits.MAX_SHEET_ROWS:
         raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
     if write is _write_workbook:
-        import_openpyxl(path)
+        import_openpyxl(shown_path)
     columns = _columns(runs)
     draft = path.resolve().with_name(f".{secrets.token_hex(8)}.part")
     try:
@@ -148,7 +148,7 @@ def _write_json_lines(path: Path, titles: list[str], rows: _Rows) -> None:
 
 
 def _write_workbook(path: Path, titles: list[str], rows: _Rows) -> None:
-    openpyxl = import_openpyxl(path)
+    openpyxl = import_openpyxl(str(path))
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("runs")
 

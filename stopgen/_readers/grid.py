@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
-from stopgen._errors import InputError
 from stopgen._readers import names, spelling
-from stopgen._readers.options import Options, option
+from stopgen._readers.options import Options
 from stopgen._readers.spelling import Value
-from stopgen._readers.table import Note, Row, Table, table_of
+from stopgen._readers.table import Origin, Row, Table, table_of_rows
+
+HEADER_ROWS = 200  # how far down a header is looked for
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[#%]|m?s|secs?|seconds|min|h|count|gens?|generations", re.I)
 _RULE = re.compile(r"[-=:+| ]{3,}|```\w*")
@@ -17,7 +18,7 @@ _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 
 
 class Header(NamedTuple):
-    """The greater of two is the likelier."""
+    """A row that may hold the column names. The likelier of two compares as the greater."""
 
     has_generation: bool
     has_several_columns: bool
@@ -30,119 +31,98 @@ class Header(NamedTuple):
         return -self.minus_line
 
 
-def find_header(head: Sequence[Row], options: Options) -> Header | None:
+def find_header(head: Iterable[Row], options: Options) -> Header | None:
     rows = [(line, cells) for line, cells in head if not _is_blank(cells)]
     best = None
     for index, (line, cells) in enumerate(rows):
-        texts = [text for text in map(spelling.label, cells) if text]
-        roles = {names.role_of(text, options) for text in texts[:500]} - {None}
+        texts = [text for text in _texts(cells) if text]
         has_numbers = any(map(_is_number, texts))
         if has_numbers and best and best.has_generation and best.has_several_columns:
             break  # the data have begun, and a later header must not hide them
-        if has_numbers and len(roles) < 2:
-            continue
-        fits = any(len(below) == len(cells) for _, below in rows[index + 1 : index + 4])
-        is_split = len(texts) > 1 or (fits and len(cells) > 1)
-        header = Header("generation" in roles, is_split, fits, len(roles), -line)
-        best = header if best is None else max(best, header)
+        roles = {names.role_of(text, options) for text in texts[:500]} - {None}
+        if not has_numbers or len(roles) > 1:
+            fits = any(len(below) == len(cells) for _, below in rows[index + 1 : index + 4])
+            is_split = len(texts) > 1 or (fits and len(cells) > 1)
+            header = Header("generation" in roles, is_split, fits, len(roles), -line)
+            best = max(best or header, header)
     return best
 
 
 def read_grid(
-    origin: str,
-    rows: Iterable[Row],
-    header: Header | None,
-    unit: str = "line",
-    may_be_short: bool = True,
+    origin: Origin, rows: Iterable[Row], header: Header | None, separator: str = ""
 ) -> Table:
+    """The table under a header. A sheet has no separator."""
     if header is None:
-        raise InputError(
-            f"{origin}, {unit} 1: no header was found: add a row of column names, such as "
-            f"run, solved and generation, or name your own with {option('generation_column')}"
-        )
+        advice = "such as run, solved and generation, or name your own with --generation-column"
+        raise origin.error(f"no header was found: add a row of column names, {advice}", 1)
     rows = dropwhile(lambda row: row[0] < header.line, rows)
-    written = next(rows)[1]
-    titles = [spelling.label(cell) or "" for cell in written]
+    (_, written), *below = islice(rows, 6)
+    titles = _texts(written)
     titles[0] = re.sub(r"^#\s+", "", titles[0])
-    below, notes = list(islice(rows, 5)), []
-    if below and _holds_units(titles, below[0][1], below[1:]):
+    if below and _holds_units(titles, *(_texts(cells) for _, cells in below)):
         line, cells = below.pop(0)
-        notes.append(Note(f"{origin}, {unit} {line}", "The row is taken as units, not as a run."))
-        units = [(spelling.label(cell) or "").strip("()[]") for cell in cells]
-        units += [""] * len(titles)
-        titles = [
-            f"{title} ({unit})" if unit and names.candidates([title], "seconds") else title
-            for title, unit in zip(titles, units, strict=False)
-        ]
-    body = _Body(f"{origin}, {unit}", written, may_be_short)
-    table = table_of(origin, titles, body.rows(chain(below, rows)))
-    table.header_line, table.unit, table.blank_line = header.line, unit, body.blank_line
-    table.notes += notes + body.notes
+        origin.note("The row is taken as units, not as a run.", line)
+        for index, text in enumerate(_texts(cells)[: len(titles)]):
+            if (unit := text.strip("()[]")) and names.candidates([titles[index]], "seconds"):
+                titles[index] += f" ({unit})"
+    gaps: list[int] = []
+    body = _body(origin, written, chain(below, rows), separator, gaps)
+    table = table_of_rows(origin, titles, body, header_line=header.line, separator=separator)
+    table.blank_line = min(gaps, default=None)
     return table
 
 
-class _Body:
-    """Picks the rows of data out of all that follows the header."""
+def _body(
+    origin: Origin, header: Sequence[Value], rows: Iterable[Row], separator: str, gaps: list[int]
+) -> Iterator[Row]:
+    """The rows of data. Adds to `gaps` the lines of the empty rows that might have been runs."""
+    width, gap, has_begun = len(header), None, False
+    for line, cells in rows:
+        start = cells[0] if len(cells) == width else None
+        is_plainly_data = isinstance(start, str) and start.isdigit() and start != header[0]
+        # A lone column with an empty cell is how pandas writes a missing value.
+        if not is_plainly_data and not (width == 1 and cells == [""]):
+            if _is_blank(cells):
+                gap = gap or line
+                if len(cells) > 1 and any(cell is not None for cell in cells):
+                    gaps.append(line)
+                continue
+            if cells == header or _is_remark(origin, line, cells, width):
+                continue
+            cells = _fitted(origin, line, cells, width, separator)
+        if gap and has_begun:
+            gaps.append(gap)
+        gap, has_begun = None, True
+        yield line, cells
 
-    def __init__(self, place: str, header: Sequence[Value], may_be_short: bool) -> None:
-        self._place, self._header, self._may_be_short = place, header, may_be_short
-        self._gap: int | None = None
-        self.blank_line: int | None = None
-        self.notes: list[Note] = []
 
-    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        width, has_begun = len(self._header), False
-        for row in rows:
-            line, cells = row
-            start = cells[0] if len(cells) == width else None
-            is_plainly_data = (
-                isinstance(start, str) and start.isdigit() and start != self._header[0]
-            )
-            if not is_plainly_data:
-                if not self._is_data(line, cells):
-                    continue
-                row = line, self._fitted(line, cells)
-            if self._gap and has_begun:
-                self.blank_line = self.blank_line or self._gap
-            self._gap, has_begun = None, True
-            yield row
+def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) -> bool:
+    """Whether a row is a comment, or a rule such as Markdown has."""
+    if not isinstance(cells[0], str) or not _COMMENT.match(cells[0]):
+        return all(isinstance(cell, str) and (not cell or _RULE.fullmatch(cell)) for cell in cells)
+    if len(cells) < width or _is_blank(cells[1:]):
+        return True
+    is_run = re.fullmatch(r"#\d+", cells[0])
+    origin.note(f"A row after # is {'read as a run' if is_run else 'left out'}.", line)
+    return not is_run
 
-    def _is_data(self, line: int, cells: Sequence[Value]) -> bool:
-        if len(self._header) == 1 and list(cells) == [""]:
-            return True  # how pandas writes a missing value in a lone column
-        if _is_blank(cells):
-            self._gap = self._gap or line
-            if len(cells) > 1 and any(cell is not None for cell in cells):
-                self.blank_line = self.blank_line or line
-            return False
-        if not isinstance(start := cells[0], str):
-            return list(cells) != list(self._header)
-        if list(cells) == list(self._header):
-            return False
-        if _COMMENT.match(start):
-            if len(cells) < len(self._header) or _is_blank(cells[1:]):
-                return False
-            if re.fullmatch(r"#\d+", start) is None:
-                self.notes.append(Note(f"{self._place} {line}", "A row after # is left out."))
-                return False
-            self.notes.append(Note(f"{self._place} {line}", "A row after # is read as a run."))
-        return not all(isinstance(c, str) and (not c or _RULE.fullmatch(c)) for c in cells)
 
-    def _fitted(self, line: int, cells: Sequence[Value]) -> Sequence[Value]:
-        width = len(self._header)
-        if len(cells) == width:
-            return cells
-        if not _is_blank(cells[width:]) or (len(cells) < width and not self._may_be_short):
-            raise InputError(
-                f"{self._place} {line}: there are {len(cells)} cells, but the header has {width}: "
-                "give each column a name and each row a cell for it, and put quotes around any "
-                "value that holds the separator"
-            )
-        if len(cells) < width and cells[-1] is not None and self._place.endswith("line"):
-            self.notes.append(
-                Note(f"{self._place} {line}", "The row is short, so its last cells count as empty.")
-            )
-        return [*cells[:width], *[""] * (width - len(cells))]
+def _fitted(
+    origin: Origin, line: int, cells: Sequence[Value], width: int, separator: str
+) -> Sequence[Value]:
+    if not _is_blank(cells[width:]) or (len(cells) < width and separator == " "):
+        raise origin.error(
+            f"there are {len(cells)} cells, but the header has {width}: give each column a name "
+            "and each row a cell for it, and put quotes around any value that holds the separator",
+            line,
+        )
+    if len(cells) < width and separator:
+        origin.note("The row is short, so its last cells count as empty.", line)
+    return [*cells[:width], *[""] * (width - len(cells))]
+
+
+def _texts(cells: Sequence[Value]) -> list[str]:
+    return [spelling.label(cell) or "" for cell in cells]
 
 
 def _is_blank(cells: Sequence[Value]) -> bool:
@@ -153,17 +133,14 @@ def _is_number(text: str) -> bool:
     return spelling.number(text) is not None and any(map(str.isdigit, text))
 
 
-def _holds_units(titles: list[str], cells: Sequence[Value], below: Sequence[Row]) -> bool:
+def _holds_units(titles: list[str], row: list[str], *below: list[str]) -> bool:
     """Whether a row has words over columns of numbers, and no figure or verdict of its own."""
-    texts = [spelling.label(cell) or "" for cell in cells]
-    if any(
-        _is_number(text) or (len(text) > 1 and spelling.flag(text) is not None) for text in texts
-    ):
+    if any(_is_number(text) or (len(text) > 1 and spelling.flag(text) is not None) for text in row):
         return False
     # Elsewhere than in these columns, a dash or a word may be how the user marks a failure.
     never_blank = {"", *names.candidates(titles, "run"), *names.candidates(titles, "solved")}
-    for index, (title, text) in enumerate(zip(titles, texts, strict=False)):
-        under = (spelling.label(row[index]) or "" for _, row in below if index < len(row))
+    for index, (title, text) in enumerate(zip(titles, row, strict=False)):
+        under = (cells[index] for cells in below if index < len(cells))
         is_over_numbers = spelling.number(text) is None and any(map(_is_number, under))
         if title in never_blank and (text == "-" or is_over_numbers) and not _RULE.match(text):
             return True

@@ -1,20 +1,19 @@
 """Whether a table has one row a run or one row a generation, and which rows make up each run."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stopgen._errors import InputError
-from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Options, option
+from stopgen._readers.cells import Mask
+from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Column
 from stopgen._statistics.types import Ints
 
 
-@dataclass(frozen=True)
-class Layout:
-    """`order` sorts the rows by run and generation, and `starts` is each run's place in it."""
+class Layout(NamedTuple):
+    """The rows of each run: `order` sorts them by run and generation; runs begin at `starts`."""
 
     order: Ints
     starts: Ints
@@ -41,24 +40,23 @@ def codes(*columns: Column) -> Ints:
     return np.fromiter((seen.setdefault(row, len(seen)) for row in rows), np.int64)
 
 
-def layout_of(
-    table: Table,
-    generation: Floats,
-    solved: Mask | None,
-    ids: Column | None,
-    groups: Column | None,
-    options: Options,
-) -> Layout | None:
-    """None for one row a run."""
-    is_log = table.is_log or options.rows == "generations"
-    if options.rows == "runs" and not table.is_log:
+def layout_of(table: Table, roles: Roles) -> Layout | None:
+    """The layout of a log with one row a generation, or None for one row a run."""
+    rows = table.rows or table.options.rows
+    if rows == "runs":
         return None
-    if ids is not None:
-        by_id = _by_id(table, generation, ids, groups, is_log)
-        counts_up = len(table) > 3 and bool((np.diff(generation[:10]) == 1).all())
-        if by_id is None and counts_up and options.target is not None:
-            raise _open_question(table, 0, "the generations count up, but each row has its own id")
-        return by_id
+    if roles.ids is None:
+        return _by_restarts(table, roles, rows == "generations")
+    layout = _by_id(table, roles, roles.ids, rows == "generations")
+    counts_up = len(table) > 3 and bool((np.diff(roles.generation[:10]) == 1).all())
+    if layout is None and counts_up and table.options.target is not None:
+        raise _open_question(table, "the generations count up, but each row has its own id")
+    return layout
+
+
+def _by_restarts(table: Table, roles: Roles, is_log: bool) -> Layout | None:
+    """With no column for the run, a new one begins wherever the generations start again."""
+    generation, solved, groups = roles.generation, roles.solved, roles.groups
     order = np.arange(len(table)) if groups is None else np.argsort(codes(groups), kind="stable")
     ordered = generation[order]
     begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1])])
@@ -69,31 +67,30 @@ def layout_of(
     if is_log:
         if strays.any() and not np.isnan(generation).any():
             raise table.error(
-                int(order[strays.argmax()]),
-                "the generation does not rise, nor does a new run start: remove the repeated "
-                f"rows, or say which column tells the runs apart with {option('run_column')}",
+                "the generation does not rise, nor does a new run start: remove the repeated rows, "
+                "or say which column tells the runs apart with --run-column",
+                order[strays.argmax()],
             )
         return layout
     if solved is None or len(table) == 1:
         return None
-    steps, by_target = np.diff(ordered)[layout.continues], options.target is not None
+    steps, by_target = np.diff(ordered)[layout.continues], table.options.target is not None
     if len(steps) and not strays.any():
         solved_at_once = solved[order[layout.starts]]
         is_even = (steps == 1).all() or (by_target and len(steps) > 1 and (steps == steps[0]).all())
         if ordered[0] <= 1 and (not solved_at_once.all() or (is_even and by_target)):
             return layout
         if not solved_at_once.any() or (is_even and (by_target or ordered[0] <= 1)):
-            raise _open_question(table, 0, "the generations rise, and no column names the runs")
+            raise _open_question(table, "the generations rise, and no column names the runs")
     failed = np.unique(generation[~solved & ~np.isnan(generation)])[:3]
     counts_up = len(failed) == 3 and failed[1] - failed[0] == failed[2] - failed[1]
     if (counts_up and failed[0] == np.nanmin(generation)) or failed[:2].tolist() == [0, 1]:
-        raise _open_question(table, 0, "the generations count up, but no column names the runs")
+        raise _open_question(table, "the generations count up, but no column names the runs")
     return None
 
 
-def _by_id(
-    table: Table, generation: Floats, ids: Column, groups: Column | None, is_log: bool
-) -> Layout | None:
+def _by_id(table: Table, roles: Roles, ids: Column, is_log: bool) -> Layout | None:
+    generation, groups = roles.generation, roles.groups
     if not is_log and ids.dtype != object and (ids[1:] > ids[:-1]).all():
         return None
     run = codes(ids) if groups is None else codes(groups, ids)
@@ -112,16 +109,14 @@ def _by_id(
         at = int((repeats if repeats.any() else layout.continues).argmax())
         earlier, later = sorted(map(int, order[at : at + 2]))
         what = "run and generation are" if repeats.any() else "run is"
-        raise _open_question(
-            table, later, f"this {what} also on {table.unit} {table.lines[earlier]}"
-        )
+        problem = f"this {what} also on {table.origin.unit} {table.lines[earlier]}"
+        raise _open_question(table, problem, later)
     return layout
 
 
-def _open_question(table: Table, row: int, problem: str) -> InputError:
-    return table.error(
-        row,
-        f"{problem}. If the table holds several set-ups, use {option('group_by')}. If another "
-        f"column names the runs, use {option('run_column')}. Otherwise say what a row is, with "
-        f"{option('rows', 'runs')} or {option('rows', 'generations')}",
+def _open_question(table: Table, problem: str, row: int = 0) -> InputError:
+    advice = (
+        "If the table holds several set-ups, use --group-by. If another column names the runs, use "
+        "--run-column. Otherwise say what a row is, with --rows=runs or --rows=generations"
     )
+    return table.error(f"{problem}. {advice}", row)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from stopgen._readers.options import Direction, Options, option
+from stopgen._readers.options import Direction, Options
 from stopgen._readers.table import Table, listed, shown
 
 METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
@@ -26,24 +26,8 @@ _SECONDS_IN = {
     }.items()
     for word in words.split()
 }
-_PLAIN_REMARKS = frozenset(
-    {
-        "cpu",
-        "wall",
-        "clock",
-        "real",
-        "user",
-        "total",
-        "cumulative",
-        "elapsed",
-        "in",
-        "per",
-        "gen",
-        "generation",
-        "run",
-    }
-)
-_SCALES = frozenset({"k", "m", "thousand", "thousands", "million", "millions", "log"})
+_PLAIN_REMARK = "cpu|wall|clock|real|user|total|cumulative|elapsed|in|per|gen|generation|run"
+_SCALE = r"\d+|k|m|thousands?|millions?|log"
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
 _TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
 
@@ -78,6 +62,12 @@ _PATTERNS = {
     "seconds": ("(cpu|wall|elapsed|total)?(seconds|secs)", f"{_TIME}(?:{_TIME_UNIT})?"),
 }
 _ROLES = {role: [re.compile(p) for p in patterns] for role, patterns in _PATTERNS.items()}
+_TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
+    ("min", {"error", "loss", "standardized"}),
+    ("max", {"adjusted", "hits", "accuracy"}),
+    ("min", {"min", "minimum"}),
+    ("max", {"max", "maximum"}),
+)
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
@@ -116,34 +106,26 @@ def matching(names: Iterable[str], wanted: str) -> list[str]:
     return exact[:1] or [name for name in names if key(name) == key(wanted)]
 
 
-def named(table: Table, wanted: str, option_name: str) -> str:
-    found = matching(table.columns, wanted)
-    if len(found) != 1:
-        raise table.error(
-            None,
-            f"there is no column {shown(wanted)}: give {option(option_name)} one of "
-            f"{listed(table.columns, 30)}",
-        )
+def named(table: Table, wanted: str, flag: str, *other_choices: str) -> str:
+    """The column that the user named with a flag."""
+    if len(found := matching(table.columns, wanted)) != 1:
+        choices = listed([*other_choices, *table.columns])
+        raise table.error(f"there is no column {shown(wanted)}: give {flag} one of {choices}")
     return found[0]
 
 
-def column_for(table: Table, role: str, options: Options) -> str | None:
+def column_for(table: Table, role: str) -> str | None:
     """The column that the user named for a role, or else the only one whose name fits."""
-    if (wanted := getattr(options, f"{role}_column")) is not None:
-        return named(table, wanted, f"{role}_column")
-    taken = {key(getattr(options, f"{other}_column") or "") for other in _ROLES}
+    if (wanted := getattr(table.options, f"{role}_column")) is not None:
+        return named(table, wanted, f"--{role}-column")
+    taken = {key(getattr(table.options, f"{other}_column") or "") for other in _ROLES}
     found = candidates((name for name in table.columns if key(name) not in taken), role)
     if len(found) > 1:
         problem = f"{listed(found)} could each be the {role} column"
-        advice = f"choose with {option(role + '_column')}"
-        if role in ("run", "generation", "solved") or options.target is not None:
-            raise table.error(None, f"{problem}: {advice}")
-        table.note(None, f"{problem}, so they are kept as metrics: {advice}.")
+        if role in ("run", "generation", "solved") or table.options.target is not None:
+            raise table.error(f"{problem}: choose with --{role}-column")
+        table.note(f"{problem}, so they are kept as metrics: choose with --{role}-column.")
     return found[0] if len(found) == 1 else None
-
-
-def is_export(table: Table) -> bool:
-    return {"run", "outcome", "generation", "cap", "horizon"} <= table.columns.keys()
 
 
 def tells_of_success(name: str) -> bool:
@@ -156,19 +138,8 @@ def tells_set_up(name: str) -> bool:
 
 
 def direction_of(name: str) -> Direction | None:
-    words = _words(name)
-    for direction, telling in _TELLING_WORDS:
-        if telling.intersection(words):
-            return direction
-    return None
-
-
-_TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
-    ("min", {"error", "loss", "standardized"}),
-    ("max", {"adjusted", "hits", "accuracy"}),
-    ("min", {"min", "minimum"}),
-    ("max", {"max", "maximum"}),
-)
+    """Which way is better, if the name of a fitness says so."""
+    return next((way for way, words in _TELLING_WORDS if words.intersection(_words(name))), None)
 
 
 def seconds_in_unit(name: str) -> float:
@@ -180,8 +151,8 @@ def seconds_in_unit(name: str) -> float:
 def has_unknown_unit(name: str, role: str) -> bool:
     """Whether a remark in brackets may scale the column, as "(x1000)" and "[ticks]" do."""
     if role == "seconds":
-        return not set(_remark(name)) <= _PLAIN_REMARKS | _SECONDS_IN.keys()
-    return any(word.isdigit() or word in _SCALES for word in _remark(name))
+        return not all(w in _SECONDS_IN or re.fullmatch(_PLAIN_REMARK, w) for w in _remark(name))
+    return any(re.fullmatch(_SCALE, word) for word in _remark(name))
 
 
 def _remark(name: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What the user can say about a source, where the source does not say it itself."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
@@ -33,10 +34,13 @@ class ReadOptions(TypedDict, total=False):
     seconds_column: str | None
     sheet: str | None
     decimal: Literal[".", ","] | None
+    encoding: str | None
 
 
 @dataclass(frozen=True)
 class Options:
+    """The same keywords, checked and with their defaults."""
+
     name: str | None = None
     horizon: int | None = None
     population: int | None = None
@@ -56,6 +60,7 @@ class Options:
     seconds_column: str | None = None
     sheet: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     group_by: str | None = None
 
     @classmethod
@@ -67,19 +72,29 @@ class Options:
 
 
 OPTION_NAMES = tuple(field.name for field in fields(Options) if field.name != "group_by")
+# A flag and perhaps its value, unless the keyword follows already.
+_FLAG = re.compile(r"(?<!\S)--(no-)?([a-z-]*[a-z])(?:=([\w,]*\w))?(?![\w-]| ([\w,]+ )?\(\w+=)")
+_SWITCHES = ("gave_up", "cumulative")
+_CHOICES = {"direction": ("min", "max"), "rows": ("runs", "generations"), "decimal": (".", ",")}
 
 
 def option(name: str, value: object = None) -> str:
     """An option as the command line and as Python spell it, for a message."""
-    flag = "--" + name.replace("_", "-")
-    if value is None:
-        return f"{flag} ({name}=)"
-    if isinstance(value, bool):
-        return f"{flag if value else '--no-' + flag[2:]} ({name}={value})"
-    return f"{flag} {value} ({name}={value!r})"
+    flag = ("--no-" if value is False else "--") + name.replace("_", "-")
+    typed = flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+    return f"{typed} ({name}={'' if value is None else repr(value)})"
 
 
-_CHOICES = {"direction": ("min", "max"), "rows": ("runs", "generations"), "decimal": (".", ",")}
+def with_keywords(message: str) -> str:
+    """Spell out with `option` each bare flag in a message, such as --horizon or --rows=runs."""
+
+    def spelled_out(flag: re.Match[str]) -> str:
+        name, value = flag[2].replace("-", "_"), flag[3]
+        if name in _SWITCHES:
+            return option(name, not flag[1])
+        return option(name, int(value) if value and value.isdecimal() else value)
+
+    return _FLAG.sub(spelled_out, message)
 
 
 def _checked(name: str, value: object) -> Any:
@@ -89,7 +104,7 @@ def _checked(name: str, value: object) -> Any:
         return _checks.generation(name, value)
     if name == "population":
         return _checks.generation(name, value, minimum=1)
-    if name in ("gave_up", "cumulative"):
+    if name in _SWITCHES:
         return _checks.flag(name, value)
     if name == "first_generation":
         if _checks.whole(name, value) > 1:
@@ -104,4 +119,9 @@ def _checked(name: str, value: object) -> Any:
         return number
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, got {value!r}")
+    if name == "encoding":
+        try:
+            b"0000".decode(value, "replace")
+        except (LookupError, ValueError):
+            raise ValueError(f"encoding must be one such as 'cp1250', got {value!r}") from None
     return value

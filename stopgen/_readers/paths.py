@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from stopgen._errors import InputError
-from stopgen._readers import ioh, limits
-from stopgen._readers.options import option
+from stopgen._readers import limits
+from stopgen._readers.formats import ioh
 from stopgen._readers.table import Note, listed
 from stopgen._stores import is_store
 from stopgen._text import printable
@@ -61,7 +61,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
     if is_store(str(path)):
         return [path]
     if not path.is_dir():
-        return ioh.data_files(path) if path.match(ioh.INDEX_PATTERN) else [path]
+        return list(ioh.scenarios(path)) if path.match(ioh.INDEX_PATTERN) else [path]
     origin = printable(str(path))
     below = [
         entry
@@ -69,7 +69,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
         if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
     ]
     if indexes := [entry for entry in below if entry.match(ioh.INDEX_PATTERN)]:
-        return [file for index in indexes for file in ioh.data_files(index)]
+        return [file for index in indexes for file in ioh.scenarios(index)]
     readable = [entry for entry in below if _SUFFIXES.fullmatch(suffix(entry))]
     readable = [entry for entry in readable if suffix(entry) != ".json"] or readable
     files = [entry for entry in readable if entry.parent == path] or readable
@@ -85,7 +85,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
 
 def _note_pooled_folders(origin: str, files: list[Path], notes: list[Note]) -> None:
     if 1 < len({file.parent for file in files}) < len(files):
-        advice = f"If they are different set-ups, use {option('group_by', 'folder')}."
+        advice = "If they are different set-ups, use --group-by=folder."
         notes.append(Note(origin, f"{POOLED_FOLDERS} {advice}"))
 
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from stopgen._errors import InputError
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Options, option
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import CODE, Column, Columns
@@ -16,228 +14,173 @@ _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
 
 
-def runs_from_rows(table: Table, roles: Roles, options: Options) -> Batch:
-    is_export, used = names.is_export(table), set(roles.used)
-    if not is_export:
+def runs_from_rows(table: Table, roles: Roles) -> Batch:
+    name, options = roles.generation_column, table.options
+    if not table.is_export:
         _refuse_summary_rows(table, roles)
-    written, solved = _ends(table, roles, options)
-    first = 0 if is_export else _first_generation(table, roles, written, options)
-    generation = written - first
-    outcome = _outcomes(table, solved, used)
-    cap, horizon = (
-        _limit(table, name, written, used, options) - first for name in ("cap", "horizon")
-    )
-    blank = np.isnan(generation)
-    ran_out = np.isin(outcome, [FAILED, CODE[Outcome.HORIZON], CODE[Outcome.CAPPED]])
-    if not is_export and (blank & ran_out).any():
-        allowed = np.where(np.isnan(cap), horizon, cap)
-        allowed[np.isnan(allowed)] = np.nan if options.horizon is None else options.horizon
-        generation = np.where(blank & ran_out, allowed, generation)
-        if (unknown := np.isnan(generation) & ran_out).any():
-            raise table.error(
-                unknown,
-                f"{table.cell(roles.generation_column, unknown)}, so the table does not say how "
-                f"long this failed run went on: give its last generation with {option('horizon')}",
-            )
-    optional = _optional(table, roles, used, options)
-    population = _population(table, used, options) if is_export else None
+    written, solved = _ends(table, roles)
+    if not table.is_export:
+        _check_generations(table, name, written, solved)
+    first = 0 if table.is_export else options.first_generation or 0
+    generation = values.counted_from_zero(table, name, written, first)
+    outcome = _outcomes(table, roles, solved)
+    cap, horizon = (_limit(table, roles, limit, written) - first for limit in ("cap", "horizon"))
     cap = np.where(np.isnan(cap), horizon, cap)
+    if not table.is_export:  # a failure without a generation ran as far as it was allowed to
+        ran_out = np.isin(outcome, [FAILED, CODE[Outcome.HORIZON], CODE[Outcome.CAPPED]])
+        allowed = cap if options.horizon is None else np.nan_to_num(cap, nan=options.horizon)
+        generation = np.where(np.isnan(generation) & ran_out, allowed, generation)
+        problem = "so the table does not say how long this failed run went on"
+        advice = "give its last generation with --horizon"
+        table.refuse(name, np.isnan(generation) & ran_out, f"{problem}: {advice}")
+    optional, population = _optional(table, roles), _population(table, roles)
     columns = Columns(
         outcome,
         np.nan_to_num(generation, nan=-1).astype(np.int64),
         np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
         optional,
-        values.metrics(table, used, options),
+        values.metrics(table, roles.used),
     )
-    furthest = np.fmax(generation, np.fmax(cap, horizon))
-    reach = np.nan_to_num(horizon if is_export else furthest).astype(np.int64)
-    return Batch(
-        table.origin, columns, reach, table.lines, table.unit, roles.groups, population=population
-    )
+    reach = horizon if table.is_export else np.fmax(generation, np.fmax(cap, horizon))
+    batch = Batch.of(table, slice(None), columns, np.nan_to_num(reach).astype(int), roles.groups)
+    batch.population = population
+    return batch
 
 
-def _ends(table: Table, roles: Roles, options: Options) -> tuple[Floats, Mask]:
+def _ends(table: Table, roles: Roles) -> tuple[Floats, Mask]:
     """Each run's generation as written, or NaN, and whether it was solved."""
-    name, generation = roles.generation_column, roles.generation.copy()
-    marked = np.isnan(generation) | (generation == -1) | (generation == np.inf)
+    name, options, written = roles.generation_column, table.options, roles.generation
+    marked = np.isnan(written) | (written == -1) | (written == np.inf)
     if options.failure_value is not None:
-        marked |= generation == options.failure_value
-    solved = (
-        _implied_success(table, roles, marked, options) if roles.solved is None else roles.solved
-    )
-    generation[marked & ~solved] = np.nan
-    values.check_counts(table, name, "generation", generation)
-    if (unknown := solved & np.isnan(generation)).any():
-        raise table.error(
-            unknown,
-            f"the run is solved, but {table.cell(name, unknown)}: fill it in, or choose another "
-            f"column with {option('generation_column')}",
-        )
+        marked |= written == options.failure_value
+    solved = _implied_success(table, roles, marked) if roles.solved is None else roles.solved
+    generation = np.where(marked & ~solved, np.nan, written)
+    values.check_counts(table, name, generation, "generation")
+    if len(unknown := np.flatnonzero(solved & np.isnan(generation))):
+        problem = f"the run is solved, but {table.cell(name, unknown[0])}"
+        advice = "fill it in, or choose another column with --generation-column"
+        raise table.error(f"{problem}: {advice}", unknown[0])
     at_zero = ~solved & (generation == 0)
     is_placeholder = at_zero.any() and (at_zero == ~solved).all() and generation.max() > 0
     if is_placeholder and options.gave_up is None and not names.matching(table.columns, "outcome"):
         raise table.error(
-            at_zero,
-            f"every failure has {shown(name)} 0. If that stands for never, say "
-            f"{option('failure_value', 0)}; if they ended there, say {option('gave_up', True)} or "
-            f"{option('gave_up', False)}",
+            f"every failure has {shown(name)} 0. If that stands for never, say --failure-value=0; "
+            "if they ended there, say --gave-up or --no-gave-up",
+            int(at_zero.argmax()),
         )
-    if roles.by_target:
-        _check_target(table, roles, solved)
-    if not names.is_export(table):
-        _check_generations(table, name, generation, solved, options)
+    if roles.by_target and roles.solved_column is None:
+        table.note(f"{shown(name)} is taken as where a run first met the target.")
+    elif roles.by_target and roles.solved_column is not None:
+        table.refuse(
+            roles.solved_column,
+            values.flags(table, roles.solved_column) != solved,
+            "but the target says otherwise, and one row a run cannot tell when another target was "
+            "met: leave out --target",
+        )
     return generation, solved
 
 
-def _check_generations(
-    table: Table, name: str, generation: Floats, solved: Mask, options: Options
-) -> None:
-    """That the column is no budget, and that the failures' value is no stand-in for never."""
-    successes, failures = generation[solved], generation[~solved]
-    if (
-        options.generation_column is None
-        and len(successes) > 1
-        and generation[0] > 0
-        and (generation == generation[0]).all()
-    ):
+def _check_generations(table: Table, name: str, generation: Floats, solved: Mask) -> None:
+    """Check that the column is no budget, holds no stand-in for never, and has a known start."""
+    successes, failures, options = generation[solved], generation[~solved], table.options
+    is_constant = len(successes) > 1 and generation[0] > 0 and (generation == generation[0]).all()
+    if is_constant and options.generation_column is None:
         problem = f"{shown(name)} is the same for every run, as a budget would be"
-        advice = f"name the column of the generation of success with {option('generation_column')}"
+        advice = "name the column of the generation of success with --generation-column"
         if len(failures):
-            raise table.error(None, f"{problem}: {advice}")
-        table.note(None, f"{problem}. If it is one, {advice}.")
+            raise table.error(f"{problem}: {advice}")
+        table.note(f"{problem}. If it is one, {advice}.")
     for nines in 999, 9_999, 99_999, 999_999:
-        is_apart = len(successes) and len(failures) and successes.max() < nines / 5
-        if is_apart and (failures == nines).all():
-            table.note(
-                ~solved,
-                f"Every failure is taken to have run to generation {nines}. If that stands for "
-                f"never, say {option('failure_value', nines)} and give the {option('horizon')}.",
+        if len(successes) and successes.max() < nines / 5 and (failures == nines).all():
+            text = f"Every failure is taken to have run to generation {nines}."
+            advice = (
+                f"If that stands for never, say --failure-value={nines} and give the --horizon."
             )
-
-
-def _implied_success(table: Table, roles: Roles, marked: Mask, options: Options) -> Mask:
-    """With no column for it, a run is solved if it has a generation."""
-    name = roles.generation_column
-    if roles.ids is None and table.blank_line is not None and not marked.any():
-        raise InputError(
-            f"{table.origin}, {table.unit} {table.blank_line}: an empty row could be a failed run "
-            "or just a gap: write NA in it, or remove it"
+            table.note(f"{text} {advice}", np.flatnonzero(~solved))
+    if options.first_generation is None and names.key(name) == "ngen" and 0 not in generation:
+        advice = (
+            f"give the number of the initial population in {shown(name)} with --first-generation"
         )
-    if not marked.any() and options.failure_value is None:
+        raise table.error(f"pymoo's n_gen counts from 1 and DEAP's ngen from 0: {advice}")
+
+
+def _implied_success(table: Table, roles: Roles, marked: Mask) -> Mask:
+    """With no column for it, a run is solved if it has a generation."""
+    name, is_told = roles.generation_column, table.options.failure_value is not None
+    if roles.ids is None and table.blank_line is not None and not marked.any():
+        problem = "an empty row could be a failed run or just a gap"
+        raise table.origin.error(f"{problem}: write NA in it, or remove it", table.blank_line)
+    if not marked.any() and not is_told:
         last = roles.generation == roles.generation.max()
         advice = (
-            f"name the column that says so with {option('solved_column')}, give a "
-            f"{option('target')}, or give the generation that stands for a failure with "
-            f"{option('failure_value')}, which is -1 if there is none"
+            "name the column that says so with --solved-column, give a --target, or give the "
+            "generation that stands for a failure with --failure-value, which is -1 if there is "
+            "none"
         )
         if not names.tells_of_success(name) or last.sum() > max(2, len(table) / 10):
-            raise table.error(None, f"nothing says which runs were solved: {advice}")
-        table.note(
-            None, f"Every run has a {shown(name)}, so all count as solved. If not, {advice}."
-        )
-    elif not names.tells_of_success(name) and options.failure_value is None:
-        table.note(
-            None,
-            f"Each run that has a {shown(name)} counts as solved. If a column says otherwise, "
-            f"name it with {option('solved_column')}.",
-        )
+            raise table.error(f"nothing says which runs were solved: {advice}")
+        table.note(f"Every run has a {shown(name)}, so all count as solved. If not, {advice}.")
+    elif not names.tells_of_success(name) and not is_told:
+        advice = "If a column says otherwise, name it with --solved-column."
+        table.note(f"Each run that has a {shown(name)} counts as solved. {advice}")
     return ~marked
 
 
-def _check_target(table: Table, roles: Roles, solved: Mask) -> None:
-    if roles.solved_column is None:
-        table.note(
-            None, f"{shown(roles.generation_column)} is taken as where a run first met the target."
-        )
-    elif (differs := values.flags(table, roles.solved_column) != solved).any():
-        raise table.error(
-            differs,
-            f"{table.cell(roles.solved_column, differs)}, but the target says otherwise, and one "
-            f"row a run cannot tell when another target was met: leave out {option('target')}",
-        )
-
-
-def _first_generation(table: Table, roles: Roles, generation: Floats, options: Options) -> int:
-    name, at_zero = roles.generation_column, generation == 0
-    if options.first_generation == 1 and at_zero.any():
-        raise table.error(
-            at_zero,
-            f"{shown(name)} is 0, so it does not count from 1: leave out "
-            f"{option('first_generation')}",
-        )
-    if options.first_generation is None and names.key(name) == "ngen" and not at_zero.any():
-        raise table.error(
-            None,
-            f"pymoo's n_gen counts from 1 and DEAP's ngen from 0: give the number of the initial "
-            f"population in {shown(name)} with {option('first_generation')}",
-        )
-    return options.first_generation or 0
-
-
-def _outcomes(table: Table, solved: Mask, used: set[str | None]) -> Column:
+def _outcomes(table: Table, roles: Roles, solved: Mask) -> Column:
+    """How each run ended: as a column of stopgen's own words says, or else solved or failed."""
     for name in names.matching(table.columns, "outcome")[:1]:
         stated = table.columns[name].mapped(
             lambda v: _CODES.get(spelling.word(v), FAILED), np.uint8
         )
-        if (stated == FAILED).all() or (name not in used and (stated == FAILED).any()):
-            continue
-        if (differs := (stated != FAILED) & ((stated == CODE[Outcome.SOLVED]) != solved)).any():
-            raise table.error(
-                differs,
-                f"{table.cell(name, differs)}, but another column says otherwise: correct one",
-            )
-        used.add(name)
-        return np.where(stated == FAILED, outcomes(solved), stated)
+        known = stated != FAILED
+        if known.all() or (known.any() and name in roles.used):
+            differs = known & ((stated == CODE[Outcome.SOLVED]) != solved)
+            table.refuse(name, differs, "but another column says otherwise: correct one")
+            roles.used.add(name)
+            return np.where(known, stated, outcomes(solved))
     return outcomes(solved)
 
 
-def _limit(
-    table: Table, wanted: str, generation: Floats, used: set[str | None], options: Options
-) -> Floats:
+def _limit(table: Table, roles: Roles, wanted: str, generation: Floats) -> Floats:
     """A column of caps or horizons. A user's column that runs went past is something else."""
     for name in names.matching(table.columns, wanted)[:1]:
-        if names.is_export(table) or not table.columns[name].numbers(".")[1].any():
-            limit = values.numbers(table, name, "", options, whole=True)
-            if names.is_export(table) or not (generation > limit).any():
-                values.check_counts(table, name, "", limit)
-                used.add(name)
-                return limit
+        if table.is_export or not table.columns[name].numbers()[1].any():
+            limit = values.numbers(table, name, whole=True)
+            if table.is_export or not (generation > limit).any():
+                roles.used.add(name)
+                return values.check_counts(table, name, limit)
     return np.full(len(table), np.nan)
 
 
-def _optional(
-    table: Table, roles: Roles, used: set[str | None], options: Options
-) -> dict[str, Column]:
+def _optional(table: Table, roles: Roles) -> dict[str, Column]:
     optional: dict[str, Column] = {role: column for role, (_, column) in roles.costs.items()}
     if roles.ids is not None:
         optional["id"] = roles.ids
     if roles.fitness is not None:
         optional["best"] = roles.fitness.values
-    if names.is_export(table):
+    if table.is_export:
         for name in table.columns.keys() & {"reason", "note"}:
             optional[name] = values.labels(table, name)
         for name in table.columns.keys() & {"budget", "proposed_cap"}:
-            optional[name] = values.numbers(table, name, "", options, whole=True)
-            values.check_counts(table, name, "", optional[name])
+            optional[name] = values.counts(table, name)
         if "audit" in table.columns:
             optional["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
-        used.update(names.EXPORT_FIELDS)
+        roles.used.update(names.EXPORT_FIELDS)
     return optional
 
 
-def _population(table: Table, used: set[str | None], options: Options) -> int | None:
-    if "population" not in table.columns:
-        return None
-    sizes = values.numbers(table, "population", "", options, whole=True)
-    values.check_counts(table, "population", "", sizes)
-    if not (sizes == sizes[0]).all() or sizes[0] == 0:
-        return None
-    used.add("population")
-    return int(sizes[0])
+def _population(table: Table, roles: Roles) -> int | None:
+    """The population's size, if an export gives the same for every run."""
+    if table.is_export and "population" in table.columns:
+        sizes = values.counts(table, "population")
+        if sizes[0] > 0 and (sizes == sizes[0]).all():
+            roles.used.add("population")
+            return int(sizes[0])
+    return None
 
 
 def _refuse_summary_rows(table: Table, roles: Roles) -> None:
     if roles.ids is not None and roles.ids.dtype == object:
-        for row in range(max(len(table) - 10, 0), len(table)):
+        for row in range(len(table))[-10:]:
             if names.key(roles.ids[row] or "") in _SUMMARY_WORDS:
-                raise table.error(row, f"{shown(roles.ids[row])} is not a run: remove the row")
+                raise table.error(f"{shown(roles.ids[row])} is not a run: remove the row", row)

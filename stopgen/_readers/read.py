@@ -41,6 +41,7 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
             seconds_column: The name of a column, where it is not a usual one.
         sheet: The sheet of a workbook.
         decimal: "." or ",": the decimal mark, for numbers such as 1,234.
+        encoding: That of text files, if it is not UTF-8, UTF-16 or Windows-1252.
 
     >>> from stopgen import Campaign
     >>> campaign = Campaign(horizon=50, name="ant")

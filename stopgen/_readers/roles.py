@@ -1,65 +1,60 @@
 """The columns of a table that have a meaning, read as what they are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
-from stopgen._readers import names, values
-from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Options, option
-from stopgen._readers.success import Fitness, fitness_of
-from stopgen._readers.table import Table, listed
+from stopgen._readers import names, spelling, values
+from stopgen._readers.cells import Floats
+from stopgen._readers.success import fitness_of
+from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Column
 
 
-@dataclass(frozen=True)
 class Roles:
-    generation_column: str
-    generation: Floats
-    run_column: str | None
-    ids: Column | None
-    solved_column: str | None
-    solved: Mask | None
-    fitness: Fitness | None
-    costs: dict[str, tuple[str, Floats]]
-    groups: Column | None
+    """A table's generations, run ids, successes, fitness, costs and groups, row by row.
 
-    @property
-    def by_target(self) -> bool:
-        return self.fitness is not None and self.fitness.met is not None
+    Only the generation is sure to be there. `used` names the columns that are no metrics.
+    """
 
-    @property
-    def used(self) -> set[str | None]:
-        fitness = self.fitness.column if self.fitness else None
-        costs = (name for name, _ in self.costs.values())
-        return {self.generation_column, self.run_column, self.solved_column, fitness, *costs}
+    def __init__(self, table: Table) -> None:
+        if (name := names.column_for(table, "generation")) is None:
+            advice = f"give --generation-column one of {listed(table.columns)}"
+            raise table.error(f"no column is named as a generation: {advice}")
+        self.generation_column = name
+        self.generation = values.numbers(table, name, "generation", whole=True)
+        self.run_column = names.column_for(table, "run")
+        self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
+        self.fitness = fitness_of(table)
+        self.solved_column = _solved_column(table)
+        self.solved = self.fitness.met if self.fitness else None
+        self.by_target = self.solved is not None
+        if not self.by_target and self.solved_column is not None:
+            self.solved = values.flags(table, self.solved_column)
+        self.groups = groups_of(table)
+        costs = {role: _cost(table, role) for role in ("evaluations", "seconds")}
+        self.costs = {role: cost for role, cost in costs.items() if cost}
+        self.used = {name, self.run_column, self.solved_column}
+        self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
 
 
-def roles_of(table: Table, places: Mapping[str, str], options: Options) -> Roles:
-    """`places` holds the names of the file and its folder, which can be grouped by too."""
-    name = names.column_for(table, "generation", options)
-    if name is None:
-        raise table.error(
-            None,
-            f"no column is named as a generation: give {option('generation_column')} one of "
-            f"{listed(table.columns, 30)}",
-        )
-    generation = values.numbers(table, name, "generation", options, whole=True)
-    run_column = names.column_for(table, "run", options)
-    ids = (
-        None
-        if run_column is None
-        else _filled_down(values.identifiers(table, run_column), generation)
-    )
-    fitness = fitness_of(table, options)
-    solved_column = _solved_column(table, options)
-    solved = None if fitness is None else fitness.met
-    if solved is None and solved_column is not None:
-        solved = values.flags(table, solved_column)
-    groups = None if options.group_by is None else _groups(table, options.group_by, places)
-    costs = values.costs(table, options)
-    return Roles(name, generation, run_column, ids, solved_column, solved, fitness, costs, groups)
+def groups_of(table: Table) -> Column | None:
+    """Each row's group, by its columns or by the labels of its source, such as "file"."""
+    if table.options.group_by is None:
+        return None
+    parts: list[Column] = []
+    for wanted in group_columns(table.columns, table.options.group_by):
+        label = table.origin.labels.get(wanted.strip().lower())
+        if label is not None and not names.matching(table.columns, wanted):
+            parts.append(np.array([label], dtype=object).repeat(len(table)))
+            continue
+        name = names.named(table, wanted, "--group-by", *table.origin.labels)
+        parts.append(values.labels(table, name))
+        advice = "fill it in, or choose another column with --group-by"
+        table.refuse(name, values.is_missing(parts[-1]), f"so the row is in no group: {advice}")
+    return joined_labels(parts)
 
 
 def group_columns(available: Mapping[str, object], group_by: str) -> list[str]:
@@ -69,13 +64,12 @@ def group_columns(available: Mapping[str, object], group_by: str) -> list[str]:
 
 
 def joined_labels(parts: list[Column]) -> Column:
-    if len(parts) == 1:
-        return parts[0]
-    return np.array([", ".join(row) for row in zip(*parts, strict=True)], dtype=object)
+    return reduce(lambda left, right: left + ", " + right, parts)
 
 
-def _filled_down(ids: Column, generation: Floats) -> Column:
-    """A log may name each run in its first row only, as merged cells do."""
+def _ids(table: Table, name: str, generation: Floats) -> Column:
+    """Each row's run. A log may name a run in its first row only, as merged cells do."""
+    ids = values.identifiers(table, name)
     if ids.dtype != object or (blank := values.is_missing(ids))[0] or not blank.any():
         return ids
     steps = np.diff(generation)[blank[1:]]
@@ -84,26 +78,26 @@ def _filled_down(ids: Column, generation: Floats) -> Column:
     return ids
 
 
-def _solved_column(table: Table, options: Options) -> str | None:
-    name = names.column_for(table, "solved", options)
+def _solved_column(table: Table) -> str | None:
+    name, options = names.column_for(table, "solved"), table.options
     is_vague = options.solved_column is None and names.stem(name or "") in ("status", "result")
-    if is_vague and options.target is not None:
+    return None if is_vague and options.target is not None else name
+
+
+def _cost(table: Table, role: str) -> tuple[str, Floats] | None:
+    """The name and the values of the column of evaluations or of seconds."""
+    if (name := names.column_for(table, role)) is None:
         return None
-    return name
-
-
-def _groups(table: Table, group_by: str, places: Mapping[str, str]) -> Column:
-    parts: list[Column] = []
-    for wanted in group_columns(table.columns, group_by):
-        if wanted in places and not names.matching(table.columns, wanted):
-            parts.append(np.full(len(table), places[wanted], dtype=object))
-            continue
-        name = names.named(table, wanted, "group_by")
-        parts.append(values.labels(table, name))
-        if (blank := values.is_missing(parts[-1])).any():
-            raise table.error(
-                blank,
-                f"{table.cell(name, blank)}, so the row is in no group: fill it in, or choose "
-                f"another column with {option('group_by')}",
-            )
-    return joined_labels(parts)
+    is_guess = getattr(table.options, f"{role}_column") is None
+    if is_guess and (names.has_unknown_unit(name, role) or not values.holds_numbers(table, name)):
+        if any(map(spelling.label, islice(table.columns[name].values(), 100))):
+            advice = f"If they are plain numbers of {role}, say --{role}-column."
+            table.note(f"The values of {shown(name)} are kept as a metric. {advice}")
+        return None
+    if role == "evaluations":
+        return name, values.counts(table, name, role, most=2.0**63)
+    times, unit = values.numbers(table, name, role), names.seconds_in_unit(name)
+    wrong = (times < 0) | np.isinf(times)
+    table.refuse(name, wrong, f"which is no duration: {values.correct_it(role)}")
+    is_time_of_day = is_guess and unit == 1 and np.nanmin(times) > 1e9  # seconds since 1970
+    return None if is_time_of_day else (name, times * unit)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from stopgen._readers import names
 from stopgen._readers.batch import Batch, LoggedCost
-from stopgen._readers.options import Options, option
+from stopgen._readers.options import Options
 from stopgen._readers.table import Note, shown
 
 _STEPS_TO_BE_SURE = 5
@@ -63,21 +63,16 @@ def _verdict_for_short_logs(
 
 
 def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:
-    name, column = shown(cost.name), cost.at_the_end if is_total else cost.summed
-    if column is None:
-        text = f"{name} is left out: with generations missing, it has no sum."
-        batch.notes.append(Note(cost.place, text))
-        return
+    def note(text: str) -> None:
+        batch.notes.append(Note(cost.place, f"{shown(cost.name)} {text}"))
+
+    if (column := cost.at_the_end if is_total else cost.summed) is None:
+        return note("is left out: with generations missing, it has no sum.")
     batch.columns = replace(batch.columns, optional={**batch.columns.optional, cost.role: column})
     if cost.falls and cost.rises >= 0.9 * cost.steps:
-        text = (
-            f"{name} falls in places, so it is taken as per generation. If it is a total whose "
-            "counter was reset, correct it."
-        )
-        batch.notes.append(Note(cost.place, text))
+        advice = "If it is a total whose counter was reset, correct it."
+        note(f"falls in places, so it is taken as per generation. {advice}")
+    elif not is_sure and is_total:
+        note("is taken as the total so far. If it is not, say --no-cumulative.")
     elif not is_sure:
-        text = (
-            f"{name} is taken as {'the total so far' if is_total else 'per generation'}. "
-            f"If it is not, say {option('cumulative', not is_total)}."
-        )
-        batch.notes.append(Note(cost.place, text))
+        note("is taken as per generation. If it is not, say --cumulative.")

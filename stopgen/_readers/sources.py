@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
@@ -9,15 +10,20 @@ from typing import Any, Protocol
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
-from stopgen._readers import limits, paths
+from stopgen._readers import limits, objects, paths
 from stopgen._readers.batch import Batch
-from stopgen._readers.formats import read_file, runs_from_table
-from stopgen._readers.frames import is_frame, read_frame
-from stopgen._readers.logbooks import is_logbook, read_logbook
+from stopgen._readers.formats import FORMATS
+from stopgen._readers.layout import layout_of
 from stopgen._readers.options import Options
+from stopgen._readers.per_evaluation import runs_from_evaluations
+from stopgen._readers.per_generation import runs_from_log
+from stopgen._readers.per_run import runs_from_rows
+from stopgen._readers.roles import Roles
 from stopgen._readers.running_totals import settle_costs
 from stopgen._readers.stored import batch_of, read_campaign, read_store
-from stopgen._readers.table import Note
+from stopgen._readers.table import Note, Origin, Table
+from stopgen._readers.text_file import TextFile
+from stopgen._readers.workbook import read_workbook
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._stores import is_server, is_store
 from stopgen._text import printable
@@ -34,7 +40,7 @@ _CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
 
 
 class Reading:
-    """All that a source holds."""
+    """Reads all that a source holds, into one batch for each file, store or object."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self._options = options
@@ -72,14 +78,9 @@ class Reading:
         elif isinstance(item, str | os.PathLike):
             self._read_location(os.fspath(item))
         else:
-            kind = "logbook" if is_logbook(item) else "DataFrame"
-            origin = kind + number
-            table = (
-                read_logbook(item, origin)
-                if is_logbook(item)
-                else read_frame(item, origin, options)
-            )
-            self._add(runs_from_table(table, {}, options)).label = origin
+            kind = "logbook" if objects.is_logbook(item) else "DataFrame"
+            read = objects.read_logbook if objects.is_logbook(item) else objects.read_frame
+            self._add(_runs_in(read(item, Origin(kind + number, options)))).label = kind + number
             self._names.append(kind)
 
     def _expanded(self, text: str) -> list[Path]:
@@ -100,9 +101,9 @@ class Reading:
             if is_store(str(path)):
                 self.files[real] = self._add_runs(read_store(str(path), self._options.name))
                 continue
-            places = {"file": self._file_labels[real], "folder": self._folder_labels[real.parent]}
-            kind, batch = read_file(path, places, self._options)
-            self.files[real] = self._add(batch)
+            labels = {"file": self._file_labels[real], "folder": self._folder_labels[real.parent]}
+            kind, table = _read_file(path, Origin(printable(str(path)), self._options, labels))
+            self.files[real] = self._add(_runs_in(table))
             self._names.append(_name(Path(text).expanduser(), path))
             _refuse_second(kinds, kind, path)
             if kind.startswith("ECJ"):
@@ -119,15 +120,36 @@ class Reading:
         return batch
 
 
+def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
+    """The name of a file's format, and its table."""
+    try:
+        if not path.is_file():
+            problem = "is not a regular file: save it first" if path.exists() else "is missing"
+            raise InputError(f"{origin.name} {problem}")
+        if paths.suffix(path) in (".xlsx", ".xlsm"):
+            return "xlsx", read_workbook(path, origin)
+        file = TextFile(path, origin)
+        known = next(known for known in FORMATS if known.recognises(file))
+        return known.NAME, known.read(file)
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{origin.name} cannot be read: {reason}") from None
+
+
+def _runs_in(table: Table) -> Batch:
+    if table.rows == "evaluations":
+        return runs_from_evaluations(table)
+    roles = Roles(table)
+    layout = None if table.is_export else layout_of(table, roles)
+    return runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)
+
+
 def _items(source: object) -> Iterator[object]:
     is_one = isinstance(source, Runs | Campaign | str | os.PathLike)
-    if is_one or is_frame(source) or is_logbook(source):
+    is_raw_data = isinstance(source, bytes | dict) or hasattr(source, "read")
+    if is_one or objects.is_frame(source) or objects.is_logbook(source):
         yield source
-    elif (
-        isinstance(source, Iterable)
-        and not isinstance(source, bytes | dict)
-        and not hasattr(source, "read")
-    ):
+    elif isinstance(source, Iterable) and not is_raw_data:
         for item in source:
             yield from _items(item)
     else:

@@ -26,11 +26,7 @@ _FLAGS = {
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 each have two readings
 _EITHER_WAY = re.compile(EITHER_WAY)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-
-
-def without_colours(text: str) -> str:
-    return _COLOURS.sub("", text) if "\x1b" in text else text
+COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def number(value: Value, decimal: str = ".") -> float | None:
@@ -42,7 +38,7 @@ def number(value: Value, decimal: str = ".") -> float | None:
         return math.nan
     if isinstance(value, bool):
         return None
-    text = unicodedata.normalize("NFKC", without_colours(str(value))).strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", COLOURS.sub("", str(value))).strip().replace("−", "-")
     if text.lower() in BLANKS:
         return math.nan
     if "_" in text:  # float() would take 1_2 for 12
@@ -70,7 +66,7 @@ def flag(value: Value) -> bool | None:
 def label(value: Value) -> str | None:
     """A cell as text, or None if it is empty."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", without_colours(value)).strip() or None
+        return unicodedata.normalize("NFC", COLOURS.sub("", value)).strip() or None
     if isinstance(value, float):
         return None if math.isnan(value) else str(plain_number(value))
     return None if value is None else str(value)

@@ -1,18 +1,19 @@
 """Which column holds the fitness, which way is better, and which rows meet the target."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stopgen._readers import names, values
 from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Direction, Options, option
+from stopgen._readers.options import Direction
 from stopgen._readers.table import Table, listed, shown
 
+SAY_DIRECTION = "Say --direction=min or --direction=max"
 
-@dataclass(frozen=True)
-class Fitness:
-    """`met` is None without a target, and `direction` may be."""
+
+class Fitness(NamedTuple):
+    """A table's fitness, row by row. With a target, `met` marks the rows that reach `threshold`."""
 
     column: str
     values: Floats
@@ -20,84 +21,63 @@ class Fitness:
     met: Mask | None = None
     threshold: float = 0.0
 
+    def hidden_by_rounding(self) -> Mask:
+        """The rows that could lie on either side of the target, given six significant digits."""
+        size = np.abs(self.values)
+        known, rounded = size[np.isfinite(size)], np.isfinite(size) & (size > 0)
+        if (known == np.floor(known)).all() and (known != 1).any():
+            rounded &= size >= 1e6  # a column of counts, which print exactly
+        half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) - 5)
+        return np.asarray(rounded & (np.abs(self.values - self.threshold) <= half_step))
+
 
 def meets(fitness: Floats, target: float, tolerance: float, direction: Direction) -> Mask:
     return fitness <= target + tolerance if direction == "min" else fitness >= target - tolerance
 
 
-def fitness_of(table: Table, options: Options) -> Fitness | None:
-    name, target = _column(table, options), options.target
-    if target is None and name is not None and name == table.fitness:
+def fitness_of(table: Table) -> Fitness | None:
+    name, options, target = _column(table), table.options, table.options.target
+    choose = f"--fitness-column one of {listed(table.columns)}"
+    if target is None and name == table.fitness:
         target = table.ideal
     if name is None and target is not None:
-        raise table.error(
-            None,
-            f"which column should meet the target? Give {option('fitness_column')} one of "
-            f"{listed(table.columns, 30)}",
-        )
+        raise table.error(f"which column should meet the target? Give {choose}")
     is_needed = target is not None or options.fitness_column is not None
     if name is None or not (is_needed or values.holds_numbers(table, name)):
         return None
-    fitness, implied = values.numbers(table, name, "fitness", options), names.direction_of(name)
+    fitness, implied = values.numbers(table, name, "fitness"), names.direction_of(name)
     if name == table.fitness and options.direction not in (None, implied):
-        raise table.error(
-            None,
-            f"the direction of {shown(name)} is {implied}: leave out {option('direction')}, or "
-            f"give {option('fitness_column')} one of {listed(table.columns)}",
-        )
+        advice = f"leave out --direction, or give {choose}"
+        raise table.error(f"the direction of {shown(name)} is {implied}: {advice}")
     direction = options.direction or implied
     if target is None:
         return Fitness(name, fitness, direction)
     if direction is None:
-        raise table.error(
-            None,
-            f"is a lower or a higher {shown(name)} better? Say {option('direction', 'min')} or "
-            f"{option('direction', 'max')}",
-        )
-    if np.isnan(fitness).all():
-        raise table.error(0, f"{shown(name)} has no values: choose with {option('fitness_column')}")
-    if (unknown := np.isnan(fitness)).any():
-        table.note(unknown, f"A row without {shown(name)} counts as missing the target.")
+        raise table.error(f"is a lower or a higher {shown(name)} better? {SAY_DIRECTION}")
+    if len(unknown := np.flatnonzero(np.isnan(fitness))) == len(table):
+        raise table.error(f"{shown(name)} has no values: choose with --fitness-column", 0)
+    table.note(f"A row without {shown(name)} counts as missing the target.", unknown)
     threshold = target + (options.tolerance if direction == "min" else -options.tolerance)
-    met = meets(fitness, target, options.tolerance, direction)
-    return Fitness(name, fitness, direction, met, threshold)
+    return Fitness(name, fitness, direction, meets(fitness, threshold, 0, direction), threshold)
 
 
-def hidden_by_rounding(fitness: Fitness) -> Mask:
-    """The rows that could lie on either side of the target, given six significant digits."""
-    size = np.abs(fitness.values)
-    rounded = np.isfinite(size) & (size > 0)
-    known = size[np.isfinite(size)]
-    if (known == np.floor(known)).all() and (known != 1).any():
-        rounded &= size >= 1e6  # a column of counts, which print exactly
-    half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) - 5)
-    return np.asarray(rounded & (np.abs(fitness.values - fitness.threshold) <= half_step))
-
-
-def _column(table: Table, options: Options) -> str | None:
+def _column(table: Table) -> str | None:
+    options = table.options
     if (wanted := options.fitness_column) is not None:
-        if (
-            not names.matching(table.columns, wanted)
-            and len(found := _statistic(table, wanted)) == 1
-        ):
-            return found[0]
-        return names.named(table, wanted, "fitness_column")
+        found = names.matching(table.columns, wanted) or _statistic(table, wanted)
+        return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
     if table.fitness is not None:
         return table.fitness
     if options.target is None:
         found = names.candidates(table.columns, "fitness")
         return found[0] if len(found) == 1 and names.direction_of(found[0]) is None else None
-    if name := names.column_for(table, "fitness", options):
+    if name := names.column_for(table, "fitness"):
         return name
     directions = [options.direction] if options.direction else ["min", "max"]
     found = [name for direction in directions for name in _statistic(table, direction)]
     if len(found) > 1 and options.direction is None:
-        raise table.error(
-            None,
-            f"is a lower or a higher fitness better? Say {option('direction', 'min')} or "
-            f"{option('direction', 'max')}, or give {option('fitness_column')} one of "
-            f"{listed(found)}",
-        )
+        advice = f"{SAY_DIRECTION}, or give --fitness-column one of {listed(found)}"
+        raise table.error(f"is a lower or a higher fitness better? {advice}")
     return found[0] if len(found) == 1 else None
 
 

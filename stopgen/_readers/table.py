@@ -1,20 +1,27 @@
 """Named columns that remember where each row came from. Every format is first read into these."""
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from stopgen._errors import InputError
 from stopgen._readers import limits, spelling
-from stopgen._readers.cells import CHUNK, Cells, Mask
+from stopgen._readers.cells import CHUNK, Cells, Mask, packed
+from stopgen._readers.options import Direction, Options, with_keywords
 from stopgen._readers.spelling import Value
 from stopgen._statistics.types import Ints
 from stopgen._text import printable
 
 Row = tuple[int, Sequence[Value]]  # a line's number and its cells
+Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
+
+_PLAIN = frozenset({str, float, int, bool, type(None)})
+_MOST_OBJECTIVES = 8
 
 
 class Note(NamedTuple):
@@ -25,65 +32,113 @@ class Note(NamedTuple):
 
 
 @dataclass
+class Origin:
+    """A file, sheet or object that is being read, with the user's options and the warnings so far.
+
+    A message names an option by its flag alone: see `with_keywords`.
+    """
+
+    name: str
+    options: Options
+    labels: dict[str, str] = field(default_factory=dict)  # to group by, such as "file"
+    unit: str = "line"
+    notes: list[Note] = field(default_factory=list)
+
+    def place(self, line: int | None) -> str:
+        return self.name if line is None else f"{self.name}, {self.unit} {line}"
+
+    def error(self, text: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.place(line)}: {with_keywords(text)}")
+
+    def note(self, text: str, line: int | None = None) -> None:
+        self.notes.append(Note(self.place(line), text))
+
+
+@dataclass
 class Table:
-    origin: str
+    """The cells of one source, and what its format settles about their meaning."""
+
+    origin: Origin
     columns: dict[str, Cells]
     lines: Ints
     header_line: int | None = None
-    unit: str = "line"
-    separator: str = ""
+    separator: str = ""  # a hint at the decimal mark
     blank_line: int | None = None  # the first empty row that was left out
     may_be_cut_off: bool = False
-    notes: list[Note] = field(default_factory=list)
 
-    # What the format itself settles.
-    is_log: bool = False
+    rows: Literal["generations", "evaluations"] | None = None  # what one row is
     counts_from_zero: bool = False
     has_six_digits: bool = False
-    fitness: str | None = None
+    fitness: str | None = None  # the column that holds it
+    direction: Direction | None = None  # of `fitness`
     ideal: float | None = None  # the value of `fitness` that is success by default
+    scenario: str | None = None  # the set-up that a log states, so that two are never pooled
+
+    def __post_init__(self) -> None:
+        self.options = self.origin.options
+        self.is_export = {"run", "outcome", "generation", "cap", "horizon"} <= self.columns.keys()
+        if not len(self):
+            advice = "remove it, or leave it out with a glob"
+            raise InputError(f"{self.origin.name} holds no runs: {advice}")
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def place(self, row: int | Mask | None = None) -> str:
-        """The file and line of a row, of the first row in a mask, or else of the header."""
-        line = self.header_line if row is None else self.lines[first(row)]
-        return self.origin if line is None else f"{self.origin}, {self.unit} {line}"
+    def error(self, text: str, row: int | None = None) -> InputError:
+        """An error at a row's line, or else at the header's."""
+        return self.origin.error(text, self.header_line if row is None else self.lines[row])
 
-    def error(self, row: int | Mask | None, text: str) -> InputError:
-        return InputError(f"{self.place(row)}: {text}")
+    def note(self, text: str, rows: Sequence[int] | Ints | None = None) -> None:
+        """Warn at the header, or at the first of some rows, if there is one."""
+        for line in [self.header_line] if rows is None else self.lines[rows[:1]]:
+            self.origin.note(text, line)
 
-    def note(self, row: int | Mask | None, text: str) -> None:
-        self.notes.append(Note(self.place(row), text))
+    def refuse(self, name: str, wrong: Mask, text: str) -> None:
+        """Raise an error at a column's first wrong cell, if it has one. `text` follows the cell."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise self.error(f"{self.cell(name, row)}, {text}", row)
 
-    def cell(self, name: str, row: int | Mask) -> str:
+    def cell(self, name: str, row: int) -> str:
         """A column's name and one of its cells, for a message."""
-        text = spelling.label(next(islice(self.columns[name], first(row), None)))
+        text = spelling.label(next(islice(self.columns[name].values(), row, None)))
         return f"{shown(name)} is {'empty' if text is None else shown(text)}"
 
 
-def table_of(origin: str, names: Sequence[str], rows: Iterable[Row]) -> Table:
-    """Each row must have one cell a name."""
-    columns, numbers, total, rows = [Cells() for _ in names], [], 0, iter(rows)
-    limits.check_shape(origin, 0, len(names))
-    while True:
-        # One flat list, as holding a list for each row would keep the garbage collector busy.
-        lines: list[int] = []
-        flat: list[Value] = []
-        for line, cells in islice(rows, CHUNK):
-            lines.append(line)
-            flat += cells
-        if not lines:
-            break
-        total += len(lines)
-        limits.check_shape(origin, total, len(names))
-        numbers.append(np.array(lines, dtype=np.int64))
-        for index, column in enumerate(columns):
-            column.extend(flat[index :: len(names)])
-    if not total:
-        raise InputError(f"{origin} holds no runs: remove it, or leave it out with a glob")
-    return Table(origin, dict(zip(distinct(names), columns, strict=True)), np.concatenate(numbers))
+def table_of_rows(origin: Origin, names: Sequence[str], body: Iterable[Row], **facts: Any) -> Table:
+    """A table from rows with one cell for each name. `facts` are further fields of `Table`."""
+    limits.check_shape(origin.name, 0, len(names))
+    columns, lines, cells = [Cells() for _ in names], array("q"), list[Value]()
+
+    def store() -> None:
+        limits.check_shape(origin.name, len(lines), len(names))
+        for index, column in enumerate(columns if cells else ()):
+            column.append(packed(cells[index :: len(names)]))
+        cells.clear()
+
+    for line, row in body:
+        lines.append(line)
+        cells += row  # one flat list, as a list for each row would keep the garbage collector busy
+        if len(lines) % CHUNK == 0:
+            store()
+    store()
+    named = dict(zip(distinct(names), columns, strict=True))
+    return Table(origin, named, np.asarray(lines), **facts)
+
+
+def table_of_records(origin: Origin, records: Iterable[Record], **facts: Any) -> Table:
+    """A table from mappings. What is nested gets columns such as "size.avg" and "max.1"."""
+    columns: dict[str, Cells] = {}
+    lines, records = array("q"), iter(records)
+    while chunk := [(line, _flat(record)) for line, record in islice(records, CHUNK)]:
+        names = dict.fromkeys([*columns, *(name for _, row in chunk for name in row)])
+        limits.check_shape(origin.name, len(lines) + len(chunk), len(names))
+        for name in names:
+            if name not in columns:
+                columns[name] = Cells([np.full(len(lines), np.nan)])
+            columns[name].append(packed([row.get(name) for _, row in chunk]))
+        lines.extend(line for line, _ in chunk)
+    return Table(origin, columns, np.asarray(lines), **facts)
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -98,15 +153,39 @@ def distinct(names: Iterable[str]) -> list[str]:
     return list(result)
 
 
-def first(row: int | Mask) -> int:
-    return int(row.argmax()) if isinstance(row, np.ndarray) else row
-
-
 def shown(text: str) -> str:
     return f"'{printable(text if len(text) <= 60 else text[:57] + '...')}'"
 
 
-def listed(texts: Iterable[str], most: int = 12) -> str:
+def listed(texts: Iterable[str], most: int = 30) -> str:
     items = list(texts)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(shown, items[:most])) + rest
+
+
+def plain(value: Any) -> Value:
+    """Any object as a cell."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple) and len(value) == 1:  # a fitness with one objective
+        return plain(value[0])
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return str(value)
+
+
+def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Value]:
+    cells = {}
+    for name, value in record.items():
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        if type(value) in _PLAIN:
+            cells[f"{prefix}{name}"] = value
+        elif isinstance(value, Mapping):
+            cells |= _flat(value, f"{prefix}{name}.")
+        elif isinstance(value, list | tuple) and 1 < len(value) <= _MOST_OBJECTIVES:
+            cells |= _flat(dict(enumerate(value)), f"{prefix}{name}.")
+        else:
+            cells[f"{prefix}{name}"] = plain(value)
+    return cells

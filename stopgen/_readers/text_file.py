@@ -1,119 +1,105 @@
 """A text file in any common encoding, measured against the limits before it is parsed."""
 
-import codecs
 import gzip
-import io
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+import math
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
 
 from stopgen._errors import InputError
 from stopgen._readers import limits
-from stopgen._readers.spelling import without_colours
-from stopgen._text import printable
+from stopgen._readers.spelling import COLOURS
+from stopgen._readers.table import Origin
 
-_BLOCK = 2**20
-_HEAD_LINES = 1_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(lp0\n", b"(dp0\n")
+TextRow = tuple[int, list[str]]  # a line's number and its cells
+CUT_OFF = "The last row is cut off, and is left out."
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_NOISE = re.compile(f"{COLOURS.pattern}|[\0\ufeff]")
+_PICKLE_STARTS = re.compile(rb"\x80[\x02-\x05]|\([ld]p0\n|ccopy_reg\n")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".dill")
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected workbook",
-    b"PK\x03\x04": "a zip archive",
-    b"PAR1": "a Parquet file",
-    b"\x89HDF": "an HDF5 file",
-    b"\x93NUMPY": "a NumPy file",
-}
+_BINARY_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1", b"\x89HDF", b"\x93NUMPY")
 
 
-@dataclass(frozen=True)
 class TextFile:
-    path: Path
-    encoding: str
-    size: int
-    line_count: int
-    needs_cleaning: bool
-    may_be_cut_off: bool  # the last line has no end, and is shorter than the one before
+    """The lines of a file, plain or gzipped. `head` holds the first, to tell the format by."""
 
-    @classmethod
-    def at(cls, path: Path) -> "TextFile":
-        origin = printable(str(path))
-        limits.check(origin, path.stat().st_size, limits.MAX_FILE, "bytes")
-        with _open(path) as stream:
-            block = stream.read(_BLOCK)
-            encoding = _encoding(path, block)
-            decoder = codecs.getincrementaldecoder(encoding)()
-            size = feeds = returns = open_line = 0
-            needs_cleaning, text = False, ""
-            while block:
-                try:
-                    text = decoder.decode(block)
-                except UnicodeError:
-                    if encoding not in ("utf-8-sig", "cp1252"):
-                        raise InputError(f"{origin} is damaged {encoding.upper()} text") from None
-                    encoding, text = "cp1252", block.decode("latin-1")
-                size += len(block)
-                feeds, returns = feeds + text.count("\n"), returns + text.count("\r")
-                needs_cleaning |= any(stray in text for stray in "\0\x1b\ufeff")
-                ends = [end for end in (text.find("\n"), text.find("\r")) if end >= 0]
-                longest = open_line + min(ends, default=len(text))
-                limits.check(origin, longest, limits.MAX_LINE, "characters in one line")
-                last_end = max(text.rfind("\n"), text.rfind("\r"))
-                open_line = len(text) - last_end - 1 if ends else longest
-                limits.check(origin, max(feeds, returns), limits.MAX_ROWS, "lines")
-                limits.check(origin, size, limits.MAX_FILE, "bytes")
-                block = stream.read(_BLOCK)
-        before, last = ["", "", *text[-2000:].splitlines()][-2:]
-        may_be_cut_off = 0 < open_line == len(last) < len(before)
-        return cls(path, encoding, size, max(feeds, returns), needs_cleaning, may_be_cut_off)
-
-    @property
-    def origin(self) -> str:
-        return printable(str(self.path))
+    def __init__(self, path: Path, origin: Origin) -> None:
+        self.path, self.origin = path, origin
+        self.size = self.line_count = 0
+        with path.open("rb") as stream:
+            self._open = gzip.open if stream.read(2) == b"\x1f\x8b" else open
+        sample = self._measure()
+        self._refuse_binary(sample)
+        self._encoding = origin.options.encoding or self._encoding_of(sample)
+        self.head = [line[:100_000] for line in islice(self.lines(), 1_000)]
+        if not any(map(str.strip, self.lines())):
+            raise InputError(f"{origin.name} is empty: remove it, or leave it out with a glob")
+        before, last = deque(chain([""], self.lines()), maxlen=2)
+        self.may_be_cut_off = not last.endswith("\n") and len(last) < len(before) - 1
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(_open(self.path), self.encoding, errors="replace") as stream:
-            yield from map(_cleaned, stream) if self.needs_cleaning else stream
+        """Each line, without colours, NULs or byte order marks."""
+        return chain.from_iterable(self._blocks_of_lines())
 
-    def head(self) -> list[str]:
-        return [line[:100_000] for line in islice(self.lines(), _HEAD_LINES)]
+    def whole_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
+        """The rows of a log, of which only the last may lack cells, as when a run is killed."""
+        broken = None
+        for line, cells in rows:
+            width = width or len(cells)
+            if broken:
+                raise self.origin.error(f"the row does not have {width} columns", broken)
+            if len(cells) == width:
+                yield line, cells
+            else:
+                broken = line
+        if broken:
+            self.origin.note(CUT_OFF, broken)
 
+    def _blocks_of_lines(self) -> Iterator[list[str]]:
+        with self._open(self.path, "rt", encoding=self._encoding, errors="replace") as stream:
+            while lines := stream.readlines(2**16):
+                text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
+                limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
+                is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
+                yield [_NOISE.sub("", line) for line in lines] if is_noisy else lines
 
-def _cleaned(line: str) -> str:
-    return without_colours(line).replace("\0", "").replace("\ufeff", "")
+    def _measure(self) -> bytes:
+        """Refuse a file that is too large, and keep the blocks that can tell its encoding."""
+        name, sample, feeds, returns = self.origin.name, list[bytes](), 0, 0
+        limits.check(name, self.path.stat().st_size, limits.MAX_FILE, "bytes")
+        with self._open(self.path, "rb") as stream:
+            while block := stream.read(2**20):
+                self.size += len(block)
+                feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+                self.line_count = max(feeds, returns)
+                limits.check(name, self.size, limits.MAX_FILE, "bytes")
+                limits.check(name, self.line_count, limits.MAX_ROWS, "lines")
+                mean_line = self.size // 4 // (self.line_count + 1)  # at 4 bytes a character
+                limits.check(name, mean_line, limits.MAX_LINE, "characters in one line")
+                if not sample or not block.isascii():
+                    sample.append(block)
+        return b"".join(sample)
 
+    def _refuse_binary(self, sample: bytes) -> None:
+        if _PICKLE_STARTS.match(sample) or self.path.suffix.lower() in _PICKLE_SUFFIXES:
+            raise InputError(
+                f"{self.origin.name} is a pickle, which stopgen never opens, as that can run any "
+                "code: if you trust it, load it yourself and pass the logbooks or the DataFrame to "
+                "read_runs()"
+            )
+        if sample.startswith(_BINARY_STARTS):
+            raise InputError(f"{self.origin.name} is not text: save it as CSV or xlsx")
 
-def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as stream:
-        is_compressed = stream.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if is_compressed else path.open("rb")
+    def _encoding_of(self, sample: bytes) -> str:
+        from charset_normalizer import from_bytes
 
-
-def _encoding(path: Path, start: bytes) -> str:
-    origin = printable(str(path))
-    is_pickle = start.startswith((*_PICKLE_STARTS, b"ccopy_reg\n"))
-    if is_pickle or path.suffix.lower() in _PICKLE_SUFFIXES:
-        raise InputError(
-            f"{origin} is a pickle, which stopgen never opens, as that can run any code: if you "
-            "trust it, load it yourself and pass the logbooks or the DataFrame to read_runs()"
-        )
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    sample = start[:2000]
-    for offset, encoding in enumerate(("utf-16-be", "utf-16-le")):
-        if sample[offset::2].count(0) > len(sample) / 3 and 0 not in sample[1 - offset : 40 : 2]:
-            return encoding
-    kind = next((kind for mark, kind in _OTHER_FORMATS.items() if start.startswith(mark)), None)
-    if kind or sum(byte < 8 for byte in sample) > len(sample) / 50 + 4:
-        raise InputError(
-            f"{origin} is {kind or 'not text'}, which stopgen cannot read: save it as CSV or xlsx"
-        )
-    return "utf-8-sig"
+        # Logs and tables are no prose, so no reading is ruled out for being a mess.
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+        is_wide = b"\0" in sample[:4]
+        best = min(matches, key=lambda match: is_wide or match.encoding != "utf_8")
+        if not best.encoding.startswith("utf"):
+            self.origin.note("The file is not UTF-8, so its text is read as Windows-1252.")
+        return best.encoding

@@ -1,45 +1,58 @@
 """A table's columns as numbers, flags, labels or metrics, naming any line that does not fit."""
 
-import math
 import re
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 import numpy as np
 
 from stopgen._checks import MAX_GENERATION
 from stopgen._errors import InputError
 from stopgen._readers import names, spelling
-from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Options, option
+from stopgen._readers.cells import Cells, Floats, Mask
 from stopgen._readers.quoting import unquote
+from stopgen._readers.spelling import EITHER_WAY
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import Column
 
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 
+# These search `Cells.texts`, where a NUL stands around each cell.
+_TWO_READINGS = re.compile(rf"\0\s*({EITHER_WAY})\s*(?=\0)")
+_NOT_SMALL_INTEGER = re.compile(r"\0(?!(?:0|[1-9][0-9]{0,14})\0|\Z)")
+_SHOWS_DECIMAL = {
+    mark: re.compile(
+        rf"\0\s*(?!{EITHER_WAY}\s*\0)[+-]?(?:[\d{other} \xa0\u202f]*[{mark}]\d+(?:[eE][+-]?\d+)?"
+        rf"|\d+(?:[{other}]\d{{3}}){{2,}})\s*\0"
+    )
+    for mark, other in (".,", ",.")
+}
 
-def numbers(table: Table, name: str, role: str, options: Options, whole: bool = False) -> Floats:
-    """NaN for a blank."""
-    values, unreadable = table.columns[name].numbers(_decimal_mark(table, name, options, whole))
-    if unreadable.any():
-        raise table.error(
-            unreadable,
-            f"{table.cell(name, unreadable)}, which is not a number: correct it{_or_other(role)}",
-        )
+
+def numbers(table: Table, name: str, role: str = "", whole: bool = False) -> Floats:
+    """A column of numbers, with NaN for a blank. `whole` says that it is unlikely to hold 1.234."""
+    values, unreadable = table.columns[name].numbers(_decimal_mark(table, name, whole))
+    table.refuse(name, unreadable, f"which is not a number: {correct_it(role)}")
     return values
 
 
 def check_counts(
-    table: Table, name: str, role: str, values: Floats, most: float = MAX_GENERATION
-) -> None:
+    table: Table, name: str, values: Floats, role: str = "", most: float = MAX_GENERATION
+) -> Floats:
     wrong = ~np.isnan(values) & ((values < 0) | (values > most) | (values != np.floor(values)))
-    if wrong.any():
-        raise table.error(
-            wrong,
-            f"{table.cell(name, wrong)}, but must be a whole number from 0 to {most:,.0f}: "
-            f"correct it{_or_other(role)}",
-        )
+    problem = f"but must be a whole number from 0 to {most:,.0f}"
+    table.refuse(name, wrong, f"{problem}: {correct_it(role)}")
+    return values
+
+
+def counts(table: Table, name: str, role: str = "", most: float = MAX_GENERATION) -> Floats:
+    return check_counts(table, name, numbers(table, name, role, whole=True), role, most)
+
+
+def counted_from_zero(table: Table, name: str, generation: Floats, first: int | None) -> Floats:
+    problem = "so it does not count from 1: leave out --first-generation"
+    table.refuse(name, generation < (first or 0), problem)
+    return generation - (first or 0)
 
 
 def flags(table: Table, name: str, blank_is_no: bool = False) -> Mask:
@@ -48,125 +61,101 @@ def flags(table: Table, name: str, blank_is_no: bool = False) -> Mask:
         return False if is_blank else spelling.flag(value)
 
     values = table.columns[name].mapped(read, float)
-    if (unclear := np.isnan(values)).any():
-        raise table.error(
-            unclear,
-            f"{table.cell(name, unclear)}, which is neither yes nor no: correct it"
-            f"{_or_other('solved')}",
-        )
+    table.refuse(name, np.isnan(values), f"which is neither yes nor no: {correct_it('solved')}")
     return np.asarray(values == 1)
 
 
 def labels(table: Table, name: str) -> Column:
-    return table.columns[name].mapped(unquote if names.is_export(table) else spelling.label, object)
+    return table.columns[name].mapped(unquote if table.is_export else spelling.label, object)
 
 
 def identifiers(table: Table, name: str) -> Column:
-    """Labels, held as integers where they all are: millions of strings would be slow."""
-    integers = table.columns[name].integers()
-    return labels(table, name) if integers is None else integers
-
-
-def costs(table: Table, options: Options) -> dict[str, tuple[str, Floats]]:
-    """The column and the values of evaluations and of seconds, those that the table has."""
-    found = {}
-    for role in ("evaluations", "seconds"):
-        name = names.column_for(table, role, options)
-        guessed = getattr(options, f"{role}_column") is None
-        if name is None:
-            continue
-        if guessed and (names.has_unknown_unit(name, role) or not holds_numbers(table, name)):
-            if any(map(spelling.label, islice(table.columns[name], 100))):
-                advice = f"If they are plain numbers of {role}, say {option(role + '_column')}."
-                table.note(None, f"The values of {shown(name)} are kept as a metric. {advice}")
-            continue
-        values = numbers(table, name, role, options, whole=role == "evaluations")
-        if role == "evaluations":
-            check_counts(table, name, role, values, most=2.0**63)
-        elif (wrong := (values < 0) | np.isinf(values)).any():
-            raise table.error(
-                wrong,
-                f"{table.cell(name, wrong)}, which is no duration: correct it{_or_other(role)}",
-            )
-        elif guessed and names.seconds_in_unit(name) == 1 and np.nanmin(values) > 1e9:
-            continue  # the time of day, in seconds since 1970
-        else:
-            values = values * names.seconds_in_unit(name)
-        found[role] = name, values
-    return found
+    """Labels, held as integers where nothing is lost by it: millions of strings would be slow."""
+    if not any(map(_NOT_SMALL_INTEGER.search, table.columns[name].texts())):
+        values, _ = table.columns[name].numbers()
+        if ((values == np.floor(values)) & (np.abs(values) < 2**53)).all():
+            return values.astype(np.int64)
+    return labels(table, name)
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    return not np.isnan(table.columns[name].numbers(".")[0]).all()
+    return not all(np.isnan(Cells([chunk]).numbers()[0]).all() for chunk in table.columns[name])
 
 
-def metrics(table: Table, used: Collection[str | None], options: Options) -> dict[str, Column]:
+def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
     """Every other column that has any value."""
     found = {}
     for name in table.columns:
         if name in used or _UNNAMED_INDEX.fullmatch(name):
             continue
-        if (values := _metric(table, name, options)) is not None:
-            is_marked = name.startswith(names.METRIC_PREFIX) and names.is_export(table)
+        if (values := _metric(table, name)) is not None:
+            is_marked = name.startswith(names.METRIC_PREFIX) and table.is_export
             found[unquote(name[len(names.METRIC_PREFIX) :]) or "" if is_marked else name] = values
     return found
 
 
-def _metric(table: Table, name: str, options: Options) -> Column | None:
+def is_missing(column: Column) -> Mask:
+    is_text = column.dtype == object
+    return np.asarray(np.equal(column, np.array(None)) if is_text else np.isnan(column))
+
+
+def correct_it(role: str) -> str:
+    """The advice for a wrong cell."""
+    return f"correct it, or choose another column with --{role}-column" if role else "correct it"
+
+
+def _metric(table: Table, name: str) -> Column | None:
     try:
-        values, is_text = table.columns[name].numbers(_decimal_mark(table, name, options))
+        values, is_text = table.columns[name].numbers(_decimal_mark(table, name))
     except InputError as doubt:
-        table.note(None, f"{shown(name)} is kept as text. {doubt}.")
+        table.note(f"{shown(name)} is kept as text. {doubt}.")
         return labels(table, name)
     if not is_text.any():
         return None if np.isnan(values).all() else values
     texts = labels(table, name)
-    if names.is_export(table):
-        return np.where(is_text | np.equal(texts, _NONE), texts, values.astype(object))
+    if table.is_export:
+        return np.where(is_text | is_missing(texts), texts, values.astype(object))
     if all((text or "").lower() in spelling.TRUTHS for text in texts[is_text]):
         values[is_text] = [spelling.TRUTHS[text.lower()] for text in texts[is_text]]
         return values
     if is_text.sum() < np.isfinite(values).sum():
-        table.note(is_text, f"{table.cell(name, is_text)}, so that column is kept as text.")
+        row = int(is_text.argmax())
+        table.note(f"{table.cell(name, row)}, so that column is kept as text.", [row])
     return texts
 
 
-_NONE = np.array(None)
-
-
-def is_missing(column: Column) -> Mask:
-    return np.asarray(np.equal(column, _NONE) if column.dtype == object else np.isnan(column))
-
-
-def _decimal_mark(table: Table, name: str, options: Options, whole: bool = False) -> str:
+def _decimal_mark(table: Table, name: str, whole: bool = False) -> str:
     """Whether 1.234 and 1,234 are fractions or thousands, by the column and then by the table."""
-    if names.is_export(table) and table.separator != ";" and options.decimal is None:
+    cells, has_semicolons = table.columns[name], table.separator == ";"
+    if table.options.decimal or (table.is_export and not has_semicolons):
+        return table.options.decimal or "."
+    doubtful = (cell for text in _with_marks(cells) for cell in _TWO_READINGS.findall(text))
+    if (example := next(doubtful, None)) is None:
         return "."
-    cells = table.columns[name]
-    example = next(cells.with_two_readings(), None)
-    if options.decimal is not None or example is None:
-        return options.decimal or "."
-    if len(own := cells.decimal_marks()) == 1:
+    if len(own := _decimal_marks_shown(cells)) == 1:
         return own.pop()
     mark, other = ".," if "." in example else ",."
     if mark == "." and table.separator == "," and not own and not whole:
         return mark
-    is_no_fraction = whole and any(text[-3:] != "000" for text in cells.with_two_readings())
-    if is_no_fraction and (mark == "," or table.separator == ";"):
+    is_no_fraction = whole and any(cell[-3:] != "000" for cell in chain([example], doubtful))
+    if is_no_fraction and (mark == "," or has_semicolons):
         return other
-    shown_marks = set().union(*(column.decimal_marks() for column in table.columns.values()))
-    if shown_marks == {mark} or (shown_marks == {other} and (whole or table.separator == ";")):
-        return shown_marks.pop()
-    if mark == "." and table.separator != ";" and "," not in shown_marks:
+    marks = _decimal_marks_shown(*table.columns.values())
+    if marks == {mark} or (marks == {other} and (whole or has_semicolons)):
+        return marks.pop()
+    if mark == "." and not has_semicolons and "," not in marks:
         return mark
-    row = next(row for row, value in enumerate(cells) if spelling.label(value) == example)
-    readings = (spelling.number(example, decimal) or math.nan for decimal in (mark, other))
-    raise table.error(
-        row,
-        f"{table.cell(name, row)}, which could be {' or '.join(f'{r:g}' for r in readings)}: "
-        f"give the decimal mark with {option('decimal')}",
-    )
+    row = next(row for row, cell in enumerate(cells.values()) if spelling.label(cell) == example)
+    readings = " or ".join(f"{spelling.number(example, decimal):g}" for decimal in (mark, other))
+    advice = "give the decimal mark with --decimal"
+    raise table.error(f"{table.cell(name, row)}, which could be {readings}: {advice}", row)
 
 
-def _or_other(role: str) -> str:
-    return f", or choose another column with {option(role + '_column')}" if role else ""
+def _with_marks(*columns: Cells) -> Iterator[str]:
+    return (text for cells in columns for text in cells.texts() if "." in text or "," in text)
+
+
+def _decimal_marks_shown(*columns: Cells) -> set[str]:
+    """The marks that some cell shows, beyond doubt, to be the decimal one."""
+    patterns = _SHOWS_DECIMAL.items()
+    return {mark for mark, pattern in patterns if any(map(pattern.search, _with_marks(*columns)))}

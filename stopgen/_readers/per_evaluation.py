@@ -1,0 +1,44 @@
+"""Runs from a log that counts evaluations, which the population's size turns into generations."""
+
+import numpy as np
+
+from stopgen._readers import values
+from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
+from stopgen._readers.roles import groups_of
+from stopgen._readers.success import meets
+from stopgen._readers.table import Table
+from stopgen._runs.columns import Columns
+
+
+def runs_from_evaluations(table: Table) -> Batch:
+    """The table has the columns run, evaluations and value, and its runs follow one another."""
+    options, direction = table.options, table.options.direction or table.direction
+    size, target = options.population, options.target
+    if size is None or target is None or direction is None:
+        needs = {"--population": size, "--target": target, "--direction": direction}
+        missing = " and ".join(flag for flag, given in needs.items() if given is None)
+        problem = "the log holds evaluations and values, not generations and successes"
+        raise table.error(f"{problem}: give {missing}")
+    if table.direction not in (None, direction):
+        raise table.error(f"the log's direction is {table.direction}: leave out --direction", 0)
+    run, counts, value = (values.numbers(table, name) for name in table.columns)
+    values.check_counts(table, "evaluations", np.nan_to_num(counts, nan=-1), most=2.0**53)
+    evaluations, starts = counts.astype(np.int64), np.flatnonzero(np.diff(run, prepend=0))
+
+    allowed = spent = np.maximum.reduceat(evaluations, starts)
+    if options.horizon is not None:
+        allowed = np.minimum(spent, min((options.horizon + 1) * size, 2**53))
+    hit = meets(value, target, options.tolerance, direction)
+    first_hit = np.minimum.reduceat(np.where(hit, evaluations, 2**62), starts)
+    used = np.minimum(first_hit, allowed)
+    seen = np.where(evaluations <= np.repeat(used, np.diff(starts, append=len(run))), value, np.nan)
+    if 0 < target < 5e-11:
+        text = "The log keeps ten decimals, too few to tell whether the target was met."
+        table.note(text, np.flatnonzero(seen == 0))
+
+    best = (np.fmin if direction == "min" else np.fmax).reduceat(seen, starts)
+    ends, reach = np.maximum(np.array([used, spent]) - 1, 0) // size
+    optional = {"evaluations": used.astype(np.float64), "best": best}
+    caps = np.full_like(ends, UNKNOWN_CAP)
+    columns = Columns(outcomes(first_hit <= allowed), ends, caps, optional)
+    return Batch.of(table, starts, columns, reach, groups_of(table))
