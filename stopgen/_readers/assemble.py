@@ -10,7 +10,7 @@ from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
-from stopgen._readers.options import Options, with_keywords
+from stopgen._readers.options import Options, option, with_keywords
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -36,7 +36,6 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
 def assemble(
     name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
 ) -> RunSet:
-    _refuse_mixed_scenarios(batches)
     set_up = _common_set_up(batches)
     notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
     if len(campaigns := [batch.origin for batch in batches if batch.criterion]) > 1:
@@ -49,7 +48,7 @@ def assemble(
     parts = [_settled(batch, horizon, options, notes) for batch in batches]
     columns = parts[0] if len(parts) == 1 else _joined(parts, batches)
     if any(batch.lines is not None for batch in batches):  # not again for runs already read
-        notes += _pooled_set_ups(name, columns, batches)
+        notes += _pooled_set_ups(batches[0].origin if len(batches) == 1 else name, columns)
     populations = {batch.population for batch in batches}
     criteria = [batch.criterion for batch in batches]
     runs = RunSet(
@@ -90,12 +89,8 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
 def _joined(parts: Sequence[Columns], batches: Sequence[Batch]) -> Columns:
     sizes = [len(part.outcome) for part in parts]
     optional = _stacked([part.optional for part in parts], sizes)
-    ids = optional.get("id")
-    if (
-        ids is None
-        or not all("id" in p.optional for p in parts)
-        or codes(ids).max(initial=-1) + 1 < len(ids)
-    ):
+    is_named = all("id" in part.optional for part in parts)
+    if not is_named or codes(optional["id"]).max(initial=-1) + 1 < sum(sizes):
         optional["id"] = np.array([i for batch in batches for i in _full_ids(batch)], dtype=object)
     return Columns(
         np.concatenate([part.outcome for part in parts]),
@@ -115,25 +110,24 @@ def _full_ids(batch: Batch) -> list[str]:
 
 
 def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dict[str, Column]:
+    """The parts' columns end to end, with no value where a part lacks one."""
     result = {}
     for name in dict.fromkeys(name for part in parts for name in part):
-        pieces = [
-            part[name] if name in part else np.full(size, np.nan)
-            for part, size in zip(parts, sizes, strict=True)
-        ]
-        if any(piece.dtype == object for piece in pieces):
-            pieces = [p if p.dtype == object else _as_objects(p) for p in pieces]
-        result[name] = np.concatenate(pieces)
-    return result
-
-
-def _as_objects(numbers: Column) -> Column:
-    result = numbers.astype(object)
-    result[np.isnan(numbers)] = None
+        pairs = zip(parts, sizes, strict=True)
+        column = result[name] = np.concatenate([p.get(name, np.full(n, np.nan)) for p, n in pairs])
+        if column.dtype == object:
+            column[column != column] = None  # among text, None stands for NaN
     return result
 
 
 def _common_set_up(batches: Sequence[Batch]) -> SetUp:
+    """What the sources declare of their set-up. Refuses to pool those that differ."""
+    if len(logs := {batch.scenario: batch.origin for batch in batches if batch.scenario}) > 1:
+        raise InputError(
+            f"{list(logs.values())[1]}, line 1: the logs are of different set-ups "
+            f"({listed(logs, 4)}): name one .json file, or tell them apart with "
+            f"{option('group_by', 'algorithm,function,dimension')}"
+        )
     common: SetUp = {}
     for batch in batches:
         if difference := conflict(common, batch.set_up):
@@ -143,18 +137,6 @@ def _common_set_up(batches: Sequence[Batch]) -> SetUp:
             )
         common = {**common, **batch.set_up}
     return common
-
-
-def _refuse_mixed_scenarios(batches: Sequence[Batch]) -> None:
-    set_ups = {batch.scenario: batch.origin for batch in batches if batch.scenario}
-    if len(set_ups) > 1:
-        advice = (
-            "name one .json file, or tell them apart with --group-by=algorithm,function,dimension"
-        )
-        raise InputError(
-            f"{list(set_ups.values())[1]}, line 1: the logs are of different set-ups "
-            f"({listed(set_ups, 4)}): {with_keywords(advice)}"
-        )
 
 
 def _copies(batches: Sequence[Batch]) -> Iterable[Note]:
@@ -167,15 +149,11 @@ def _copies(batches: Sequence[Batch]) -> Iterable[Note]:
             seen[content] = batch.origin
 
 
-def _pooled_set_ups(name: str, columns: Columns, batches: Sequence[Batch]) -> Iterable[Note]:
+def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:
     for metric, column in columns.metrics.items():
-        is_text = column.dtype == object
-        if is_text and names.tells_set_up(metric) and len(set(column) - {None}) > 1:
-            text = f"Runs that differ in {shown(metric)} are pooled."
-            yield Note(
-                batches[0].origin if len(batches) == 1 else name,
-                f"{text} To keep them apart, use --group-by.",
-            )
+        if column.dtype == object and names.tells_set_up(metric) and len({*column, None}) > 2:
+            advice = "To keep them apart, use --group-by."
+            yield Note(place, f"Runs that differ in {shown(metric)} are pooled. {advice}")
 
 
 def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:

@@ -5,9 +5,10 @@ import json
 import math
 import os
 import re
-import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
-_Rows = Iterator[tuple[Value, ...]]
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _TEXT_FIELDS = ("run", "outcome", "reason", "note")
 _LONGEST_SHEET_TEXT = 32_767
 
@@ -43,34 +44,26 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         overwrite: Replace a file that is already there, unless it is being read.
     """
     path = Path(path).expanduser()
-    shown_path, write = printable(str(path)), _WRITERS.get(path.suffix.lower())
-    if write is None:
-        raise ValueError(f"{shown_path} must end in one of {', '.join(_WRITERS)}")
+    shown_path, suffix = printable(str(path)), path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise ValueError(f"{shown_path} must end in one of {', '.join(_SUFFIXES)}")
     reading = Reading(source, Options())
     if path.resolve() in reading.files:
         raise InputError(f"{shown_path} is one of the sources: export to another file")
     if path.exists() and not overwrite:
-        raise FileExistsError(
-            f"{shown_path} already exists: replace it with --overwrite (overwrite=True)"
-        )
+        advice = "replace it with --overwrite (overwrite=True)"
+        raise FileExistsError(f"{shown_path} already exists: {advice}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"{shown_path} cannot be written: its folder does not exist")
     runs = assemble(reading.name, reading.batches, reading.notes, Options())
     if not len(runs):
         raise NotEnoughDataError(f"{printable(runs.name)} has no runs to export")
-    if write is _write_workbook and len(runs) >= limits.MAX_SHEET_ROWS:
-        raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
-    if write is _write_workbook:
-        import_openpyxl(shown_path)
-    columns = _columns(runs)
-    draft = path.resolve().with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        write(draft, list(columns), _rows(columns, path.suffix.lower() in (".csv", ".tsv")))
+    with TemporaryDirectory(".part", ".", path.resolve().parent) as folder:
+        draft = Path(folder, path.name)
+        (_write_workbook if suffix == ".xlsx" else _write_text)(draft, _columns(runs))
         with draft.open("rb+") as stream:
             os.fsync(stream.fileno())
         draft.replace(path.resolve())
-    finally:
-        draft.unlink(missing_ok=True)
     for warning in runs.warnings:  # the table will not repeat them
         warn(warning)
 
@@ -99,22 +92,20 @@ def _columns(runs: RunSet) -> dict[str, Column]:
 
 
 def _title(metric: str) -> str:
-    reserved = {names.key(name) for name in (*names.EXPORT_FIELDS, "population")}
+    """A metric's name, marked if a reader could take it for something else."""
     is_plain = (
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", metric)
         and quote(metric, formulas=True, numbers=True) == metric
-        and names.key(metric) not in reserved
+        and names.key(metric) not in map(names.key, (*names.EXPORT_FIELDS, "population"))
         and names.role_of(metric, Options()) is None
     )
-    return (
-        metric if is_plain else names.METRIC_PREFIX + quote(metric, formulas=False, numbers=False)
-    )
+    return metric if is_plain else names.METRIC_PREFIX + quote(metric)
 
 
-def _rows(columns: dict[str, Column], formulas: bool) -> _Rows:
-    def cells(name: str, part: Column) -> list[Value]:
+def _rows(columns: dict[str, Column], formulas: bool = False) -> Iterator[tuple[Value, ...]]:
+    def cells(name: str, part: Column) -> Any:
         if part.dtype.kind == "i":
-            return list(part.tolist())
+            return part.tolist()
         return [_cell(value, formulas, name not in _TEXT_FIELDS) for value in part.tolist()]
 
     for start in range(0, len(columns["run"]), CHUNK):
@@ -130,31 +121,24 @@ def _cell(value: Value, formulas: bool, numbers: bool) -> Value:
     return plain_number(value) if isinstance(value, float) else value
 
 
-def _write_csv(path: Path, titles: list[str], rows: _Rows, separator: str = ",") -> None:
-    with path.open("x", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-        writer.writerow(titles)
-        writer.writerows(rows)
+def _write_text(path: Path, columns: dict[str, Column]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        if separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower()):
+            writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+            writer.writerows(chain([columns], _rows(columns, formulas=True)))
+        else:
+            objects = (dict(zip(columns, row, strict=True)) for row in _rows(columns))
+            stream.writelines(json.dumps(item, ensure_ascii=False) + "\n" for item in objects)
 
 
-def _write_tsv(path: Path, titles: list[str], rows: _Rows) -> None:
-    _write_csv(path, titles, rows, "\t")
-
-
-def _write_json_lines(path: Path, titles: list[str], rows: _Rows) -> None:
-    with path.open("x", encoding="utf-8", newline="") as stream:
-        for row in rows:
-            stream.write(json.dumps(dict(zip(titles, row, strict=True)), ensure_ascii=False) + "\n")
-
-
-def _write_workbook(path: Path, titles: list[str], rows: _Rows) -> None:
-    openpyxl = import_openpyxl(str(path))
+def _write_workbook(path: Path, columns: dict[str, Column]) -> None:
+    if len(columns["run"]) >= limits.MAX_SHEET_ROWS:
+        raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
+    openpyxl = import_openpyxl(printable(path.name))
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("runs")
 
     def cell(value: Value) -> Any:
-        if value is None:
-            return None
         if len(str(value)) > _LONGEST_SHEET_TEXT:
             raise ValueError(f"a cell holds {_LONGEST_SHEET_TEXT:,} characters at most: use .csv")
         # Left to itself, openpyxl takes "=..." for a formula and rounds to 16 digits.
@@ -163,16 +147,7 @@ def _write_workbook(path: Path, titles: list[str], rows: _Rows) -> None:
         return result
 
     try:
-        sheet.append(list(map(cell, titles)))
-        for row in rows:
-            sheet.append(list(map(cell, row)))
+        for row in chain([tuple(columns)], _rows(columns)):
+            sheet.append([None if value is None else cell(value) for value in row])
     finally:
         book.save(path)  # also removes openpyxl's own temporary file
-
-
-_WRITERS: dict[str, Callable[[Path, list[str], _Rows], None]] = {
-    ".csv": _write_csv,
-    ".tsv": _write_tsv,
-    ".jsonl": _write_json_lines,
-    ".xlsx": _write_workbook,
-}

@@ -34,7 +34,14 @@ def expand(text: str, notes: list[Note]) -> list[Path]:
     return files
 
 
-def labels(paths: Iterable[Path], short: Callable[[Path], str]) -> dict[Path, str]:
+def labels(files: set[Path]) -> dict[Path, dict[str, str]]:
+    """What each file and its folder are called, in run ids and in the names of groups."""
+    own = _short_names(files, stem)
+    folders = _short_names((file.parent for file in files), lambda folder: folder.name)
+    return {file: {"file": own[file], "folder": folders[file.parent]} for file in files}
+
+
+def _short_names(paths: Iterable[Path], short: Callable[[Path], str]) -> dict[Path, str]:
     """A short name for each path, or where two would share one, as much of the path as differs."""
     names = {path: short(path) for path in paths}
     if len(set(names.values())) == len(names):

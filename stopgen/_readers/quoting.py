@@ -9,8 +9,8 @@ _AWKWARD = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]|(?<
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def quote(text: str, *, formulas: bool, numbers: bool) -> str:
-    """`formulas`: a spreadsheet may run this cell. `numbers`: its column may hold numbers."""
+def quote(text: str, *, formulas: bool = False, numbers: bool = False) -> str:
+    """Mark text if need be, given whether its cell could be run as a formula or hold a number."""
     is_plain = (
         spelling.label(text) == text
         and not text.startswith(("'", "#", "`"))

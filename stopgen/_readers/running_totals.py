@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from stopgen._readers import names
 from stopgen._readers.batch import Batch, LoggedCost
-from stopgen._readers.options import Options
+from stopgen._readers.options import Options, option
 from stopgen._readers.table import Note, shown
 
 _STEPS_TO_BE_SURE = 5
@@ -25,8 +25,10 @@ def settle_costs(batches: Sequence[Batch], options: Options) -> None:
         verdicts = [_is_total(cost, options) for _, cost in members]
         usual = _verdict_for_short_logs([cost for _, cost in members], verdicts)
         for (batch, cost), verdict in zip(members, verdicts, strict=True):
-            is_total, is_sure = usual if verdict is None else (verdict, _is_clear(cost, options))
-            _apply(batch, cost, is_total, is_sure)
+            # A total that seldom moves may be a cost of each generation that grows.
+            is_told = options.cumulative is not None or cost.is_deaps
+            is_clear = is_told or cost.falls or not 0 < cost.rises <= cost.steps / 2
+            _apply(batch, cost, *(usual if verdict is None else (verdict, is_clear)))
 
 
 def _is_total(cost: LoggedCost, options: Options) -> bool | None:
@@ -40,12 +42,6 @@ def _is_total(cost: LoggedCost, options: Options) -> bool | None:
     if cost.steps and (cost.rises == 0 or (cost.is_deaps and cost.rises < cost.steps)):
         return False
     return True if cost.steps >= _STEPS_TO_BE_SURE else None
-
-
-def _is_clear(cost: LoggedCost, options: Options) -> bool:
-    """A total that seldom moves may be a cost of each generation that grows."""
-    is_told = options.cumulative is not None or cost.is_deaps
-    return is_told or cost.falls or not 0 < cost.rises <= cost.steps / 2
 
 
 def _verdict_for_short_logs(
@@ -72,7 +68,6 @@ def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> Non
     if cost.falls and cost.rises >= 0.9 * cost.steps:
         advice = "If it is a total whose counter was reset, correct it."
         note(f"falls in places, so it is taken as per generation. {advice}")
-    elif not is_sure and is_total:
-        note("is taken as the total so far. If it is not, say --no-cumulative.")
     elif not is_sure:
-        note("is taken as per generation. If it is not, say --cumulative.")
+        reading = "the total so far" if is_total else "per generation"
+        note(f"is taken as {reading}. If it is not, say {option('cumulative', not is_total)}.")

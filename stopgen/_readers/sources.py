@@ -4,16 +4,17 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
-from stopgen._readers import limits, objects, paths
+from stopgen._readers import limits, paths
 from stopgen._readers.batch import Batch
 from stopgen._readers.formats import FORMATS
 from stopgen._readers.layout import layout_of
+from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
 from stopgen._readers.per_evaluation import runs_from_evaluations
 from stopgen._readers.per_generation import runs_from_log
@@ -50,18 +51,15 @@ class Reading:
         self._names: list[str] = []
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
-        items = list(_items(source))
-        if not items:
+        if not (items := list(_items(source))):
             raise InputError("there are no sources to read")
-        texts = (os.fspath(item) for item in items if isinstance(item, str | os.PathLike))
-        self._paths = {text: self._expanded(text) for text in texts}
-        files = {path.resolve() for found in self._paths.values() for path in found}
-        self._file_labels = paths.labels(files, paths.stem)
-        self._folder_labels = paths.labels((file.parent for file in files), attrgetter("name"))
+        found = {item: self._expanded(item) for item in items if isinstance(item, str)}
+        self._labels = paths.labels({path.resolve() for path in chain(*found.values())})
         for number, item in enumerate(items, 1):
-            self._read(item, f" {number}" if len(items) > 1 else "")
-        for path, batch in self.files.items():
-            batch.label = self._file_labels[path]
+            if isinstance(item, str):
+                self._read_location(item, found[item])
+            else:
+                self._read_object(item, f" {number}" if len(items) > 1 else "")
         settle_costs(self.batches, options)
 
     @property
@@ -71,17 +69,14 @@ class Reading:
             return Path(os.path.commonpath(list(self.files))).name or "runs"
         return " + ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
 
-    def _read(self, item: Any, number: str) -> None:
-        options = self._options
+    def _read_object(self, item: Any, number: str) -> None:
         if isinstance(item, Runs | Campaign):
             self._add_runs(run_set_of(item) if isinstance(item, Runs) else read_campaign(item))
-        elif isinstance(item, str | os.PathLike):
-            self._read_location(os.fspath(item))
         else:
-            kind = "logbook" if objects.is_logbook(item) else "DataFrame"
-            read = objects.read_logbook if objects.is_logbook(item) else objects.read_frame
-            self._add(_runs_in(read(item, Origin(kind + number, options)))).label = kind + number
-            self._names.append(kind)
+            kind = "logbook" if is_logbook(item) else "DataFrame"
+            read = read_logbook if is_logbook(item) else read_frame
+            table = read(item, Origin(kind + number, self._options))
+            self._add(kind, _runs_in(table)).label = kind + number
 
     def _expanded(self, text: str) -> list[Path]:
         if is_server(text):
@@ -91,29 +86,29 @@ class Reading:
             raise InputError("a source is a path, or a URL that starts with postgresql://")
         return paths.expand(text, self.notes)
 
-    def _read_location(self, text: str) -> None:
+    def _read_location(self, text: str, files: list[Path]) -> None:
         if is_server(text):
             self._add_runs(read_store(text, self._options.name))
         kinds: dict[str, Path] = {}
-        for path in self._paths[text]:
+        for path in files:
             if (real := path.resolve()) in self.files:
                 continue
             if is_store(str(path)):
                 self.files[real] = self._add_runs(read_store(str(path), self._options.name))
-                continue
-            labels = {"file": self._file_labels[real], "folder": self._folder_labels[real.parent]}
-            kind, table = _read_file(path, Origin(printable(str(path)), self._options, labels))
-            self.files[real] = self._add(_runs_in(table))
-            self._names.append(_name(Path(text).expanduser(), path))
-            _refuse_second(kinds, kind, path)
-            if kind.startswith("ECJ"):
-                _refuse_second(self._ecj_forms, kind, path)
+            else:
+                origin = Origin(printable(str(path)), self._options, self._labels[real])
+                kind, table = _read_file(path, origin)
+                self.files[real] = self._add(_name(Path(text).expanduser(), path), _runs_in(table))
+                _refuse_second(kinds, kind, path)
+                if kind.startswith("ECJ"):
+                    _refuse_second(self._ecj_forms, kind, path)
+            self.files[real].label = self._labels[real]["file"]
 
     def _add_runs(self, runs: RunSet) -> Batch:
-        self._names.append(runs.name)
-        return self._add(batch_of(runs, self._options))
+        return self._add(runs.name, batch_of(runs, self._options))
 
-    def _add(self, batch: Batch) -> Batch:
+    def _add(self, name: str, batch: Batch) -> Batch:
+        self._names.append(name)
         self._runs += len(batch)
         limits.check("the input", self._runs, limits.MAX_ROWS, "runs")
         self.batches.append(batch)
@@ -145,9 +140,11 @@ def _runs_in(table: Table) -> Batch:
 
 
 def _items(source: object) -> Iterator[object]:
-    is_one = isinstance(source, Runs | Campaign | str | os.PathLike)
+    """The sources in a list at any depth, with each path as text."""
     is_raw_data = isinstance(source, bytes | dict) or hasattr(source, "read")
-    if is_one or objects.is_frame(source) or objects.is_logbook(source):
+    if isinstance(source, str | os.PathLike):
+        yield os.fspath(source)
+    elif isinstance(source, Runs | Campaign) or is_frame(source) or is_logbook(source):
         yield source
     elif isinstance(source, Iterable) and not is_raw_data:
         for item in source:
@@ -170,7 +167,5 @@ def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:
     kinds.setdefault(kind, path)
     if len(kinds) > 1:
         found = " and ".join(f"{printable(str(file))} is {name}" for name, file in kinds.items())
-        raise InputError(
-            f"{found}, and they may hold the same runs: choose one format with a glob, or name "
-            "each file"
-        )
+        advice = "choose one format with a glob, or name each file"
+        raise InputError(f"{found}, and they may hold the same runs: {advice}")
