@@ -19,10 +19,7 @@ FAILED = 255  # stands for an outcome that depends on the horizon
 
 @dataclass(frozen=True)
 class LoggedCost:
-    """A log's column of evaluations or seconds, with each run's cost by either reading of it.
-
-    `steps` counts the changes of generation within runs, and `rises` those at which it rose.
-    """
+    """A log's column of evaluations or seconds, with each run's cost by either reading of it."""
 
     role: str
     name: str
@@ -30,8 +27,8 @@ class LoggedCost:
     is_deaps: bool  # DEAP's own count, which is per generation
     at_the_end: Floats
     summed: Floats | None
-    steps: int
-    rises: int
+    steps: int  # changes of generation within runs
+    rises: int  # those at which it rose
     falls: bool
 
 

@@ -11,7 +11,7 @@ from stopgen._runs.columns import Columns
 
 
 def runs_from_evaluations(table: Table) -> Batch:
-    """The table has the columns run, evaluations and value, and its runs follow one another."""
+    """Find each run's first success, in a table of run, evaluations and value, sorted by run."""
     options, direction = table.options, table.options.direction or table.direction
     size, target = options.population, options.target
     if size is None or target is None or direction is None:

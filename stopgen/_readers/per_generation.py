@@ -17,7 +17,7 @@ from stopgen._statistics.types import Ints
 
 
 def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
-    """One run for each in the layout. Arrays in this file are in the layout's order."""
+    """Reduce each run's rows to how it ended. Arrays here are in the layout's order."""
     order, starts = layout.order, layout.starts
     horizon = MAX_GENERATION if table.options.horizon is None else table.options.horizon
     generation = _generations(table, roles)[order]

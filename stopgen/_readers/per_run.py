@@ -15,6 +15,7 @@ _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", 
 
 
 def runs_from_rows(table: Table, roles: Roles) -> Batch:
+    """Take each row as a run. An export is trusted, and a user's own table is checked."""
     name, options = roles.generation_column, table.options
     if not table.is_export:
         _refuse_summary_rows(table, roles)
@@ -42,7 +43,8 @@ def runs_from_rows(table: Table, roles: Roles) -> Batch:
         values.metrics(table, roles.used),
     )
     reach = horizon if table.is_export else np.fmax(generation, np.fmax(cap, horizon))
-    batch = Batch.of(table, slice(None), columns, np.nan_to_num(reach).astype(int), roles.groups)
+    reach = np.nan_to_num(reach).astype(np.int64)
+    batch = Batch.of(table, slice(None), columns, reach, roles.groups)
     batch.population = population
     return batch
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from stopgen._errors import InputError
 from stopgen._readers import limits
 from stopgen._readers.spelling import COLOURS
@@ -32,8 +34,11 @@ class TextFile:
         with path.open("rb") as stream:
             self._open = gzip.open if stream.read(2) == b"\x1f\x8b" else open
         sample = self._measure()
+        self._encoding = origin.options.encoding or _encoding_of(sample)
         self._refuse_binary(sample)
-        self._encoding = origin.options.encoding or self._encoding_of(sample)
+        if not origin.options.encoding and not self._encoding.startswith("utf"):
+            advice = "For another encoding, give --encoding."
+            origin.note(f"The file is not UTF-8, so it is read as Windows-1252. {advice}")
         self.head = [line[:100_000] for line in islice(self.lines(), 1_000)]
         if not any(map(str.strip, self.lines())):
             raise InputError(f"{origin.name} is empty: remove it, or leave it out with a glob")
@@ -90,16 +95,14 @@ class TextFile:
                 "code: if you trust it, load it yourself and pass the logbooks or the DataFrame to "
                 "read_runs()"
             )
-        if sample.startswith(_BINARY_STARTS):
+        controls = 0 if self._encoding.startswith("utf") else sum(0 < b < 8 for b in sample[:2000])
+        if sample.startswith(_BINARY_STARTS) or controls > 30:
             raise InputError(f"{self.origin.name} is not text: save it as CSV or xlsx")
 
-    def _encoding_of(self, sample: bytes) -> str:
-        from charset_normalizer import from_bytes
 
-        # Logs and tables are no prose, so no reading is ruled out for being a mess.
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-        is_wide = b"\0" in sample[:4]
-        best = min(matches, key=lambda match: is_wide or match.encoding != "utf_8")
-        if not best.encoding.startswith("utf"):
-            self.origin.note("The file is not UTF-8, so its text is read as Windows-1252.")
-        return best.encoding
+def _encoding_of(sample: bytes) -> str:
+    """The likeliest encoding. Valid UTF-8 ranks first, so that an export always reads back."""
+    whole = sample + b" " * (len(sample) % 2)  # a killed run may leave half a UTF-16 character
+    # Logs and tables are no prose, so no reading is ruled out for being a mess.
+    matches = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=math.inf)
+    return min(matches, key=lambda m: m.encoding != "utf_8" or b"\0" in sample[:4]).encoding

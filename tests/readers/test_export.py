@@ -83,3 +83,12 @@ def test_a_failed_export_leaves_the_old_file(write):
 def test_what_the_reader_assumed_is_said_as_the_table_forgets_it(write, tmp_path):
     with pytest.warns(StopgenWarning, match="--gave-up"):
         export(write("run,solved,generation\n1,0,5\n2,0,50\n"), tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl"])
+@pytest.mark.parametrize("text", ["\xb8\u2f86", "ծOù", "\xa0.\U0001a8fb", "é" * 200_000], ids=range(4))
+def test_odd_and_long_text_reads_back(tmp_path, suffix, text):
+    campaign = Campaign(horizon=50)
+    campaign.start_run().report(3, solved=True, metrics={"tree": text})
+    export(campaign, tmp_path / f"runs.{suffix}")
+    assert [run.metrics for run in read_runs(tmp_path / f"runs.{suffix}")] == [{"tree": text}]

@@ -15,7 +15,7 @@ from stopgen import Campaign, read_groups, read_runs
 from stopgen._cli.inputs import add_input_options, load
 from stopgen._errors import InputError, SetupMismatchError
 from stopgen._readers import limits
-from stopgen._readers.options import OPTION_NAMES, ReadOptions
+from stopgen._readers.options import OPTION_NAMES, ReadOptions, with_keywords
 
 
 def test_stores(store, ends):
@@ -77,7 +77,8 @@ def test_command_line(samples):
 
 
 @pytest.mark.parametrize(
-    "options", [{"horizon": -1}, {"direction": "up"}, {"tolerance": -1}, {"horizont": 5}]
+    "options",
+    [{"horizon": -1}, {"direction": "up"}, {"tolerance": -1}, {"horizont": 5}, {"encoding": "hex"}],
 )
 def test_bad_options(samples, options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
@@ -171,3 +172,65 @@ def test_a_pilot_brings_its_set_up_with_it():
     fresh.add_pilot(pilot)
     with pytest.raises(SetupMismatchError, match="at least 89"):
         fresh.declare_target("at least 80")
+
+
+def test_reading_leaves_the_process_as_it_was(write):
+    script = (
+        "import csv, pickle, random, sys, numpy as np;"
+        "draws = lambda: (random.getstate(), pickle.dumps(np.random.get_state()));"
+        "state = lambda: (csv.field_size_limit(), draws());"
+        "csv.field_size_limit(1000); before = state(); import stopgen;"
+        "assert 'pandas' not in sys.modules and 'openpyxl' not in sys.modules;"
+        "(run,) = stopgen.read_runs(sys.argv[1]);"
+        "assert len(run.metrics['tree']) == 200_000 and state() == before"
+    )
+    path = write("solved,gen,tree\n1,3," + "x" * 200_000)
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def test_a_stated_encoding(write):
+    path = write("run,solved,gen\nŁódź,1,3\n", encoding="cp1250")
+    assert "Windows-1252" in read_runs(path).warnings[0]
+    assert "--encoding" in read_runs(path).warnings[0]
+    runs = read_runs(path, encoding="cp1250")
+    assert ([run.id for run in runs], runs.warnings) == (["Łódź"], ())
+    with pytest.raises(InputError, match=r"runs\.csv"):
+        read_runs(path, encoding="utf-16")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("offset", [-1, 0, 2**20])
+def test_the_only_accent_may_come_late(write, encoding, offset):
+    start = "solved,gen,tag\n1,3,"
+    tag = "x" * (2**20 - len(start) + offset) + "é"
+    (run,) = read_runs(write(f"{start}{tag}\n", encoding=encoding))
+    assert run.metrics == {"tag": tag}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("end", ["", "\n", "\0" * 500, "\0" * 501])
+def test_a_messy_log_is_still_text(write, ends, encoding, end):
+    text = "\x1b[1mé\x1b[0m\n\x1b[32mgen\x1b[0m\tnevals\tmax\n0\t30\t3\n1\t20\t8\n" + end
+    runs = read_runs(write(text, encoding=encoding), target=8)
+    assert ends(runs) == [(True, 1)]
+
+
+@pytest.mark.parametrize("content", [b"PK\x03\x04solved,gen\n1,3\n", bytes(range(256)) * 9])
+def test_other_files_are_not_text(write, content):
+    with pytest.raises(InputError, match="not text"):
+        read_runs(write(content))
+
+
+def test_utf_16_that_ends_in_mid_character(write, ends):
+    assert ends(read_runs(write("solved,gen,tag\n1,3,ab".encode("utf-16")[:-1]))) == [(True, 3)]
+
+
+def test_a_flag_in_a_message_is_spelled_for_python_once():
+    once = with_keywords(
+        "'--cell': give --first-generation=1, --rows=runs, --no-gave-up or --sheet."
+    )
+    assert once == (
+        "'--cell': give --first-generation 1 (first_generation=1), --rows runs (rows='runs'), "
+        "--no-gave-up (gave_up=False) or --sheet (sheet=)."
+    )
+    assert with_keywords(once) == once

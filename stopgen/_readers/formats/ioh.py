@@ -61,7 +61,7 @@ def _rows(file: TextFile) -> Iterator[Row]:
         elif cells := line.split():
             if len(cells) < max(width, 2):
                 raise file.origin.error("the row is cut off: remove it", number)
-            yield number, [run, *cells[:2]]
+            yield number, [str(run), *cells[:2]]
 
 
 def _with_ends(file: TextFile, evaluations: list[int]) -> Iterator[Row]:
