@@ -12,7 +12,7 @@ from stopgen._readers.layout import Layout
 from stopgen._readers.roles import Roles
 from stopgen._readers.success import SAY_DIRECTION
 from stopgen._readers.table import Table, listed, shown
-from stopgen._runs.columns import Column, Columns
+from stopgen._runs.columns import Columns
 from stopgen._statistics.types import Ints
 
 

@@ -86,7 +86,9 @@ def test_what_the_reader_assumed_is_said_as_the_table_forgets_it(write, tmp_path
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl"])
-@pytest.mark.parametrize("text", ["\xb8\u2f86", "ծOù", "\xa0.\U0001a8fb", "é" * 200_000], ids=range(4))
+@pytest.mark.parametrize(
+    "text", ["\xb8\u2f86", "ծOù", "\xa0.\U0001a8fb", "é" * 200_000], ids=range(4)
+)
 def test_odd_and_long_text_reads_back(tmp_path, suffix, text):
     campaign = Campaign(horizon=50)
     campaign.start_run().report(3, solved=True, metrics={"tree": text})
