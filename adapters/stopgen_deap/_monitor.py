@@ -62,7 +62,12 @@ class Monitor:
         return self._tracker.winner
 
     def report(
-        self, generation: int, individuals: Iterable[Any], *, nevals: int | None = None
+        self,
+        generation: int,
+        individuals: Iterable[Any],
+        *,
+        nevals: int | None = None,
+        population: Iterable[Any] | None = None,
     ) -> bool:
         """Show the individuals that this generation evaluated. True means stop.
 
@@ -70,12 +75,14 @@ class Monitor:
             generation: 0 is the initial population.
             individuals: All that were evaluated, including those that selection will drop.
             nevals: How many evaluations this generation took, if not one for each individual.
+            population: Those that live on, for the curve's median. The default is `individuals`.
         """
         self._reporter.is_checking = True
         generation = Adapter.whole_number("generation", generation)
         individuals = _checked_individuals(individuals)
         nevals = len(individuals) if nevals is None else Adapter.whole_number("nevals", nevals)
-        return self._reporter.report(generation, individuals, nevals, population=individuals)
+        survivors = individuals if population is None else _checked_individuals(population)
+        return self._reporter.report(generation, individuals, nevals, survivors)
 
     def __enter__(self) -> "Monitor":
         return self

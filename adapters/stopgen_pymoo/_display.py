@@ -64,6 +64,8 @@ class ReportingDisplay:
         if offset not in (0, self._offset):
             raise ValueError("a checkpointed algorithm knows its generation: leave offset out")
         description = adapter.judge.describe(adapter, problem)
+        if tracker.needs_fitness:
+            adapter.judge.check_has_fitness(problem)
         if self._adapters:
             adapter.campaign.declare_target(description)
         self._tracker = tracker

@@ -33,6 +33,14 @@ class Judge:
             raise ValueError(f"{error}, or one value with indicator=HV(...) or IGD(...)") from None
         return words if self._indicator is None else f"{_name(self._indicator, problem)} {words}"
 
+    def check_has_fitness(self, problem: Any) -> None:
+        """Refuse a problem whose generations have no one best value."""
+        if self._indicator is None and problem.n_obj > 1:
+            raise ValueError(
+                f"this campaign stops runs by their fitness, and {problem.n_obj} objectives give "
+                "no one best value: give a target with indicator=HV(...) or IGD(...)"
+            )
+
     def assess(self, algorithm: Any, tracker: Tracker) -> tuple[Any, Any, bool]:
         """This generation's best value (NaN for none), whose it is, and whether that succeeds."""
         if self._indicator is not None:
@@ -56,7 +64,10 @@ class Judge:
     def population(self, algorithm: Any) -> Iterator[float]:
         """The feasible survivors' values, where each has one to set beside the best."""
         if self._indicator is None and algorithm.problem.n_obj == 1:
-            yield from [one.F.item() for one in _feasible(_members(algorithm.pop), algorithm)]
+            members = _members(algorithm.pop)
+            if algorithm.problem.has_constraints():  # asking an unevaluated one would fix its CV
+                members = [one for one in members if len(one.F) and one.feas]
+            yield from np.concatenate([(), *[one.F for one in members]]).tolist()
 
     def __deepcopy__(self, memo: object) -> "Judge":
         return self  # so that the copies of one adapter can be told from another adapter

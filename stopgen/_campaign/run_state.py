@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
+from stopgen._curves.marks import marks
 from stopgen._curves.recorder import Recorder
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
@@ -15,6 +16,9 @@ from stopgen._runs.record import FINAL, Metric, Outcome, RunRecord
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+
+_ASK_FOR_BEST = "pass the best fitness so far, as in run.report(generation, solved, best=...)"
+_ASK_FOR_DIRECTION = 'say which fitness is better, with Campaign(direction="min") or "max"'
 
 
 class RunState:
@@ -32,6 +36,7 @@ class RunState:
         self.entry, self.generation, self.ended = entry, -1, False
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
+        self._marks = marks(settings.criterion.horizon)
         self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
         self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
         self._evaluations, self._best = record.evaluations, record.best
@@ -56,9 +61,11 @@ class RunState:
     ) -> bool:
         """Take in a generation. True means that the run has ended, and is recorded."""
         if self.generation < 0:
-            self._take_up_at(generation, needs_curve=not solved, has_best=best is not None)
+            if best is None and not solved:
+                self._refuse_if_curves_are_read(has_best=False)
+            self._take_up_at(generation)
         if self._recorder is None and best is not None:
-            self._recorder = self._new_recorder()
+            self._begin_curve(has_fitness=best == best, solved=solved)
         self.generation = generation
         if evaluations is not None:
             self._evaluations = evaluations
@@ -82,6 +89,15 @@ class RunState:
             self._publish_at = now + pause
             self._journal.write(self.progress())
         return False
+
+    def wants_median(self, generation: int) -> bool:
+        """Whether a rule would see the median of this generation, or the curve might keep it."""
+        return (
+            generation != self.generation + 1  # a run that skips may skip the next mark too
+            or generation in self._marks
+            or generation >= self.entry.record.cap
+            or self._settings.rule is not None
+        )
 
     def log(self, metrics: Mapping[str, Metric]) -> None:
         self._metrics = {**self._metrics, **metrics}
@@ -123,10 +139,8 @@ class RunState:
         first = self.entry  # read once: another thread may end the run meanwhile
         return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
 
-    def _take_up_at(self, generation: int, needs_curve: bool, has_best: bool) -> None:
+    def _take_up_at(self, generation: int) -> None:
         """At the first report, keep only what an earlier attempt did before this generation."""
-        if needs_curve and self._settings.goal.reads_curves:
-            _check_curve_is_known(has_best, self._direction())
         if self.starts_afresh(generation):
             self._evaluations = self._best = self._earlier_curve = None
             self._earlier_metrics, self._earlier_seconds = {}, 0.0
@@ -135,17 +149,28 @@ class RunState:
         if self._earlier_curve is None or (self._earlier_stop or 0) >= generation:
             self._earlier_stop = None
 
-    def _new_recorder(self) -> Recorder:
+    def _begin_curve(self, has_fitness: bool, solved: bool) -> None:
         direction = self._direction()
+        if direction is None and not has_fitness:
+            return  # an adapter may learn the direction only from the first fitness
+        if direction is None and not solved:
+            self._refuse_if_curves_are_read(has_best=True)
         recorder = Recorder(self._settings.criterion.horizon, direction)
         if self._earlier_curve is not None:
             recorder.extend(self._earlier_curve)
         if direction is not None:
             self._referee.begin(direction, recorder.curve(), self._earlier_stop)
-        return recorder
+        self._recorder = recorder
+
+    def _refuse_if_curves_are_read(self, has_best: bool) -> None:
+        if not self._settings.goal.reads_curves:
+            return
+        missing = [] if has_best else [_ASK_FOR_BEST]
+        if self._direction() is None:
+            missing.append(_ASK_FOR_DIRECTION)
+        raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")
 
     def _direction(self) -> Direction | None:
-        """Asked late, as an adapter may learn it only from the first generation."""
         direction: Direction | None = self._journal.ledger.declared("direction")
         return direction
 
@@ -180,15 +205,3 @@ class RunState:
 
     def _next_entry(self, record: RunRecord) -> RunEntry:
         return replace(self.entry, record=record, revision=self.entry.revision + 1)
-
-
-def _check_curve_is_known(has_best: bool, direction: Direction | None) -> None:
-    missing = []
-    if not has_best:
-        missing.append(
-            "pass the best fitness so far, as in run.report(generation, solved, best=...)"
-        )
-    if direction is None:
-        missing.append('say which fitness is better, with Campaign(direction="min") or "max"')
-    if missing:
-        raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")

@@ -3,9 +3,10 @@
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.run import Run
+from stopgen._campaign.starter import checked_id
 from stopgen._runs.record import FINAL, RunRecord
 
-__all__ = ["Campaign", "Run", "RunRecord"]
+__all__ = ["Campaign", "Run", "RunRecord", "checked_id"]
 
 
 def is_final(record: RunRecord) -> bool:
@@ -27,6 +28,24 @@ def is_second_start(campaign: Campaign) -> bool:
     """Whether run_campaign's function has started a run before, for this seed."""
     seed = current_seed(coordinator_of(campaign).identity)
     return seed is not None and seed.state is not None
+
+
+def record_without_curve(campaign: Campaign, run_id: object) -> RunRecord | None:
+    """The curve of an old run would take a new read of the whole store."""
+    return coordinator_of(campaign).record(checked_id(run_id))
+
+
+def declared_target(campaign: Campaign) -> str | None:
+    target: str | None = coordinator_of(campaign).snapshot().set_up.get("target")
+    return target
+
+
+def reads_curves(campaign: Campaign) -> bool:
+    return coordinator_of(campaign).settings.goal.reads_curves
+
+
+def wants_median(run: Run, generation: int) -> bool:
+    return run._state.wants_median(generation)  # noqa: SLF001
 
 
 def starts_afresh(run: Run, first_generation: int) -> bool:

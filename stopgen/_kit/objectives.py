@@ -1,5 +1,6 @@
 """Compares fitness values as a framework gives them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from operator import eq, ge, le, mul
 from typing import Any
@@ -66,6 +67,20 @@ class Objectives:
         usable = [index for index, row in enumerate(rows) if all(map(eq, row, row))]
         return sorted(usable, key=lambda index: rows[index][0], reverse=self._rises)
 
+    def median(self, values: list[Any]) -> float:
+        """Of the first objective, unweighted. NaN is left out, and is the median of nothing."""
+        if self.count == 1:
+            ranked = [value for value in values if value == value]
+        else:
+            ranked = [row[0] for row in values if all(map(eq, row, row))]
+        if not ranked:
+            return math.nan
+        ranked.sort()
+        low, high = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
+        if low == high:
+            return self._raw(low)
+        return self._raw(low) / 2 + self._raw(high) / 2  # their sum could overflow
+
     def is_within_bounds(self, value: Any) -> bool:
         """NaN fails either comparison, so it never is."""
         if self.count == 1 and not isinstance(value, _ROWS):
@@ -75,15 +90,17 @@ class Objectives:
 
     def unweighted(self, value: Any) -> float:
         """The first objective, as the user knows it."""
-        first = value if self.count == 1 else value[0]
-        if type(first) is not float:
+        return self._raw(value if self.count == 1 else value[0])
+
+    def is_better(self, fitness: float, other: float | None) -> bool:
+        return other is None or (fitness > other if self.direction == "max" else fitness < other)
+
+    def _raw(self, first: Any) -> float:
+        if not isinstance(first, float):
             first = np.asarray(first).item()
             if not hasattr(first, "__float__"):
                 raise TypeError(f"a fitness must be a number, got {first!r}")
         return float(first) / self._weight
-
-    def is_better(self, fitness: float, other: float | None) -> bool:
-        return other is None or (fitness > other if self.direction == "max" else fitness < other)
 
 
 def _maximised(direction: object, weights: Sequence[float] | None) -> list[bool]:

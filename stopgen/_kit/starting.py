@@ -4,7 +4,8 @@ import weakref
 from collections.abc import Callable
 
 from stopgen import _checks
-from stopgen._errors import warn
+from stopgen._curves.curve import Direction
+from stopgen._errors import SetupMismatchError, warn
 from stopgen._kit import core
 from stopgen._kit.core import Campaign, Run, RunRecord
 
@@ -30,19 +31,36 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
 def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
     """The run that `campaign.start_run(run_id)` would resume."""
     run_id = core.assigned_run_id(campaign) if run_id is None else run_id
-    return None if run_id is None else campaign.record(run_id)
+    return None if run_id is None else core.record_without_curve(campaign, run_id)
+
+
+def declare(campaign: Campaign, target: str | None, direction: Direction | None) -> None:
+    """Tell the campaign both, or neither if it holds to another."""
+    is_opposed = direction is not None and campaign.direction not in (None, direction)
+    if is_opposed and core.declared_target(campaign) in (None, target):
+        better = "higher" if direction == "max" else "lower"
+        raise SetupMismatchError(
+            f"the campaign's direction is {campaign.direction!r}, but for this optimiser a "
+            f"{better} fitness is better: use a new campaign, with direction={direction!r} or "
+            "none, as the adapter supplies it"
+        )
+    if target is not None:
+        campaign.declare_target(target)
+    if direction is not None and campaign.direction != direction:
+        campaign.declare_direction(direction)
 
 
 def start_run(
     campaign: Campaign,
     target: str | None,
+    direction: Direction | None,
     run_id: RunId | None,
     offset: int,
     budget: int | None,
     advice: Advice | None,
 ) -> Run:
     if run_id is not None:
-        campaign.record(run_id)  # refuses a bad id before the target is stored
+        core.checked_id(run_id)  # refuses a bad id before the target is stored
     last = None if budget is None else offset + _checks.whole("budget", budget)
     is_short = last is not None and last < campaign.horizon
     if is_short and advice is not None and campaign not in _WARNED:
@@ -52,6 +70,5 @@ def start_run(
             f"({campaign.horizon}), and is censored there: to reach the horizon, use "
             f"{advice(campaign.horizon - offset)}"
         )
-    if target is not None:
-        campaign.declare_target(target)
+    declare(campaign, target, direction)
     return campaign.start_run(run_id, budget=last if is_short else None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -21,7 +22,8 @@ class Tracker:
     """Follows one run of any optimiser: it takes each generation's fitness and says when to stop.
 
     It checks the target, keeps the best fitness so far, counts evaluations, and carries both on
-    when the run is resumed. A copy or a pickle resumes the run at its next `start`.
+    when the run is resumed. It gives the campaign the direction and the population's median too.
+    A copy or a pickle resumes the run at its next `start`.
 
     Args:
         campaign: Gives the cap and keeps the record.
@@ -75,6 +77,11 @@ class Tracker:
         """Whether the run is over for good. One that crashed or ran out of budget is not."""
         return self.run is not None and self.run.ended and core.is_final(self.run.record)
 
+    @property
+    def needs_fitness(self) -> bool:
+        """Whether the campaign stops runs by their fitness, and so can do nothing without it."""
+        return core.reads_curves(self._campaign)
+
     def start(
         self,
         direction: Direction | Sequence[Direction] | None = None,
@@ -85,7 +92,7 @@ class Tracker:
         description: str | None = None,
         seconds: float = 0,
     ) -> Run:
-        """Start or resume the run, after checking the target and declaring it to the campaign.
+        """Start or resume the run, after declaring the target and the direction to the campaign.
 
         Args:
             direction: "min" or "max", or a list with one for each objective. If it is not known
@@ -104,18 +111,18 @@ class Tracker:
         >>> Tracker(Campaign(horizon=50), target=(0.1, 20)).start(["min", "max"], budget=30).cap
         50
         """
-        objectives = None
+        objectives = leading = None
         if direction is not None or weights is not None:
             objectives = Objectives(self._target, direction, weights)
-            description = description or objectives.description
+            description, leading = description or objectives.description, objectives.direction
         if self.run is None or self.run.ended:
             self.run = starting.start_run(
-                self._campaign, description, self._run_id, self.offset, budget, advice
+                self._campaign, description, leading, self._run_id, self.offset, budget, advice
             )
             self._run_id = self.run.id
             core.add_seconds(self.run, seconds)
-        elif description is not None:
-            self._campaign.declare_target(description)
+        else:
+            starting.declare(self._campaign, description, leading)
         self._objectives = objectives or self._objectives
         return self.run
 
@@ -143,8 +150,9 @@ class Tracker:
             evaluations: How many this generation took, if not one for each value.
             total_evaluations: In place of that, the optimiser's own running count. It stays at 0
                 if nobody counts.
-            population: The values of those that live on, if they are not `values`. It may be a
-                generator, as it is read only for a rule that needs it.
+            population: The values of those that live on, if they are not `values`, or `()` if
+                they are unknown. A generator saves time, as it is read only where the campaign has
+                a use for their median.
             solved: Your own verdict on the best individual, in place of the target's.
             metrics: Gives the run's metrics from each new best individual, and from the winner.
             copy: Makes `winner` from the individual, which the optimiser may yet change.
@@ -183,7 +191,10 @@ class Tracker:
             count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
         count += added
         best, improver, hit = self._judge(values, individuals, best, solved)
-        notable = improver if hit is None else hit
+        notable, median = improver if hit is None else hit, math.nan
+        if self._objectives is not None and (hit is not None or core.wants_median(run, generation)):
+            survivors = values if population is None else self._objectives.listed(population)
+            median = self._objectives.median(survivors)
         earlier_winner = self.winner
         if hit is not None:
             self.winner = copy(individuals[hit])  # now, for the hooks that hear of the run's end
@@ -192,7 +203,8 @@ class Tracker:
                 generation,
                 hit is not None,
                 evaluations=count if count or total_evaluations is None else None,
-                best=best,
+                best=math.nan if best is None else best,
+                median=median,
                 metrics=None
                 if metrics is None or notable is None
                 else metrics(individuals[notable]),

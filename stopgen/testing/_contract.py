@@ -3,6 +3,7 @@
 import math
 import warnings
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -10,11 +11,25 @@ import numpy as np
 import pytest
 
 from stopgen._campaign.campaign import Campaign
+from stopgen._criteria.stagnation import Stagnation
+from stopgen._curves.curve import Curve, Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, StopgenWarning
 from stopgen.testing._driver import Driver
 from stopgen.testing._objective import Objective
 
 HORIZON, NEVER = 6, -1.0
+
+
+@dataclass
+class StopAt:
+    """A rule that says stop at one generation, and keeps each median that it is shown."""
+
+    generation: int
+    medians: list[float] = field(default_factory=list, repr=False)
+
+    def should_stop(self, curve: Curve) -> bool:
+        self.medians.append(curve.median[-1])
+        return bool(curve.generations[-1] == self.generation)
 
 
 @cache
@@ -27,6 +42,19 @@ def stock(driver: Driver, last: int) -> tuple[object, list[float]]:
 def as_fitness(driver: Driver, value: float) -> float:
     """The fitness that the framework sees for this objective value."""
     return value if driver.can_minimise else -value
+
+
+def direction_of(driver: Driver) -> Direction:
+    return "min" if driver.can_minimise else "max"
+
+
+def waiting_run(campaign: Campaign, audit: bool) -> str:
+    """The id of a run that has its orders, as an audit run or not, but has reported nothing."""
+    while True:
+        run = campaign.start_run()
+        run.finish("interrupted")
+        if run.audit == audit:
+            return run.id
 
 
 def first_evaluation_of(driver: Driver, generation: int) -> int:
@@ -42,10 +70,15 @@ def late_improvement(driver: Driver) -> tuple[int, float]:
 
 
 def assert_ended(
-    driver: Driver, campaign: Campaign, state: object, outcome: str, generation: int
+    driver: Driver,
+    campaign: Campaign,
+    state: object,
+    outcome: str,
+    generation: int,
+    run_id: str | None = None,
 ) -> None:
     """Recorded once, as this, after exactly the stock run's first generations."""
-    (record,) = campaign.records()
+    (record,) = (one for one in campaign.records() if run_id in (None, one.id))
     stock_state, values = stock(driver, generation)
     assert (record.outcome, record.generation) == (outcome, generation)
     assert (record.evaluations, record.best) == (len(values), as_fitness(driver, min(values)))
@@ -199,4 +232,89 @@ def test_bad_input_leaves_the_campaign_as_it_was(
     with pytest.raises((TypeError, ValueError), match=message):
         driver.adapted(campaign, Objective(), driver.seed, HORIZON, **arguments)
     assert campaign.records() == []
+    assert campaign.direction is None
     campaign.declare_target("none has been stored")
+
+
+@pytest.mark.parametrize("kind", ["value", "predicate"])
+def test_tells_the_direction_and_keeps_the_curve(driver: Driver, kind: str) -> None:
+    campaign = Campaign(horizon=HORIZON)
+    target: dict[str, Any] = {"target": NEVER if kind == "value" else driver.reaches(NEVER)}
+    _, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, **target)
+    curve, every = adapter.run.record.curve, range(HORIZON + 1)
+    assert campaign.direction == curve.direction == direction_of(driver)
+    assert curve.generations.tolist() == list(every)
+    assert curve.best.tolist() == [as_fitness(driver, min(stock(driver, g)[1])) for g in every]
+
+
+def test_the_opposite_direction_is_refused(driver: Driver) -> None:
+    campaign = Campaign(horizon=HORIZON, direction="max" if driver.can_minimise else "min")
+    with pytest.raises(SetupMismatchError, match=f"direction={direction_of(driver)!r}"):
+        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+    assert campaign.records() == []
+    campaign.declare_target("none has been stored")
+
+
+def test_the_median_is_on_the_scale_of_the_best(driver: Driver) -> None:
+    rule = StopAt(generation=-1)
+    campaign = Campaign(horizon=HORIZON, rule=rule)
+    _, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+    np.testing.assert_array_equal(rule.medians, adapter.run.record.curve.median[:HORIZON])
+    medians = [as_fitness(driver, median) for median in adapter.run.record.curve.median]
+    if not driver.shows_population:
+        assert np.isnan(medians).all()
+        return
+    assert medians[0] == pytest.approx(np.median(stock(driver, 0)[1]))
+    for generation, median in enumerate(medians):
+        assert min(stock(driver, generation)[1]) <= median <= max(stock(driver, generation)[1])
+    assert len(set(medians)) > 1
+
+
+@pytest.mark.parametrize("generation", [0, 3])
+def test_stops_where_a_rule_on_the_curve_says(driver: Driver, generation: int) -> None:
+    campaign = Campaign(horizon=HORIZON, rule=StopAt(generation))
+    run_id = waiting_run(campaign, audit=False)
+    state, adapter = driver.adapted(
+        campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=run_id
+    )
+    assert_ended(driver, campaign, state, "stopped", generation, run_id)
+    assert adapter.winner is None
+
+
+def test_an_audit_run_goes_past_its_stop(driver: Driver) -> None:
+    campaign = Campaign(horizon=HORIZON, rule=StopAt(3))
+    run_id = waiting_run(campaign, audit=True)
+    state, adapter = driver.adapted(
+        campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=run_id
+    )
+    assert_ended(driver, campaign, state, "horizon", HORIZON, run_id)
+    assert adapter.run.record.proposed_stop == 3
+
+
+def test_a_rule_is_asked_before_there_is_any_fitness(driver: Driver) -> None:
+    campaign, objective = Campaign(horizon=HORIZON, rule=StopAt(0)), Objective(lambda *_: math.nan)
+    run_id = waiting_run(campaign, audit=False)
+    with nullcontext() if driver.accepts_nan else pytest.raises(ValueError, match="NaN"):
+        driver.adapted(campaign, objective, driver.seed, HORIZON, target=NEVER, run_id=run_id)
+    outcome = "stopped" if driver.accepts_nan else "crashed"
+    assert (campaign.records()[-1].outcome, campaign.records()[-1].curve) == (outcome, None)
+
+
+def test_a_resumed_run_carries_its_curve_on(driver: Driver) -> None:
+    """Only the first attempt finds the best value, so the rule must remember it."""
+    fatal = first_evaluation_of(driver, 2)
+
+    def lucky_and_then_fatal(number: int, value: float) -> float:
+        if number == fatal:
+            raise KeyboardInterrupt
+        return value if number else -0.5
+
+    campaign = Campaign(horizon=HORIZON, rule=Stagnation(4))
+    same: dict[str, Any] = {"target": NEVER, "run_id": waiting_run(campaign, audit=False)}
+    with pytest.raises(KeyboardInterrupt):
+        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, **same)
+    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, offset=2, **same)
+    record = adapter.run.record
+    assert (record.outcome, record.curve.generations.tolist()) == ("stopped", [0, 1, 2, 3, 4])
+    assert set(record.curve.best) == {as_fitness(driver, -0.5)}
+    assert state == stock(driver, 2)[0]

@@ -21,6 +21,7 @@ class Driver(ABC):
         warns_of_short_budget: False if the adapter gives `Tracker.start` no advice.
         can_minimise: If False, the driver negates the objective and a numeric target.
         accepts_nan: False if the framework itself raises a ValueError that names NaN.
+        shows_population: False if the framework tells the adapter only its best value.
 
     >>> import random, stopgen
     >>> class RandomSearch(Driver):
@@ -30,8 +31,8 @@ class Driver(ABC):
     ...             if stop(generation, [objective([rng.random()]) for _ in range(5)]):
     ...                 break
     ...         return rng.getstate()
-    ...     def adapted(self, campaign, objective, seed, last, run_id=None, give_up_at=None, **aim):
-    ...         tracker = stopgen.Tracker(campaign, run_id=run_id, **aim)
+    ...     def adapted(self, campaign, objective, seed, last, give_up_at=None, **options):
+    ...         tracker = stopgen.Tracker(campaign, **options)
     ...         def stop(generation, values):
     ...             return tracker.report(generation, values) or generation == give_up_at
     ...         with tracker.start("min", budget=last, advice="last={}".format):
@@ -50,6 +51,7 @@ class Driver(ABC):
     warns_of_short_budget = True
     can_minimise = True
     accepts_nan = True
+    shows_population = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -77,6 +79,7 @@ class Driver(ABC):
         last: int,
         *,
         run_id: str | int | None = None,
+        offset: int = 0,
         give_up_at: int | None = None,
         **target: Any,
     ) -> tuple[object, Any]:
@@ -84,8 +87,8 @@ class Driver(ABC):
 
         Args:
             objective, seed, last: As for `stock`.
-            campaign, run_id, target: For the adapter. `target` holds its `target`, `tolerance`
-                and `solved`.
+            campaign, run_id, offset, target: For the adapter. `target` holds its `target`,
+                `tolerance` and `solved`.
             give_up_at: A generation after which a stopping rule of the user's own ends the run.
 
         Returns:

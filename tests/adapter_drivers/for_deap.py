@@ -104,7 +104,9 @@ class StockLoop(DeapDriver):
     def stock(self, objective, seed, last):
         return self._run(self.loop, objective, seed, last)
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         attached = stopgen_deap.attach(self.loop, campaign, **target)
 
         def own_rule():
@@ -112,7 +114,7 @@ class StockLoop(DeapDriver):
                 attached.run.finish()
 
         return self._run(
-            partial(attached, run_id=run_id), objective, seed, last, own_rule
+            partial(attached, run_id=run_id, offset=offset), objective, seed, last, own_rule
         ), attached
 
     def _run(self, loop, objective, seed, last, own_rule=lambda: None):
@@ -131,8 +133,12 @@ class HandWritten(DeapDriver):
     def stock(self, objective, seed, last):
         return self._run(objective, seed, last, lambda generation, evaluated: False)
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
-        with stopgen_deap.Monitor(campaign, run_id=run_id, budget=last, **target) as monitor:
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
+        with stopgen_deap.Monitor(
+            campaign, run_id=run_id, offset=offset, budget=last, **target
+        ) as monitor:
 
             def should_stop(generation, evaluated):
                 return monitor.report(generation, evaluated) or generation == give_up_at

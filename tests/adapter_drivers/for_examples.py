@@ -43,12 +43,14 @@ class PycmaDriver(PointDriver):
             strategy.tell(points, [objective(point) for point in points])
         return self._state(strategy)
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         attached = AttachedCMA(campaign, **target)
         strategy = self.strategy(
             seed, last, termination_callback=lambda one: one.countiter - 1 == give_up_at
         )
-        attached(strategy, self._remembering(objective), run_id=run_id)
+        attached(strategy, self._remembering(objective), run_id=run_id, offset=offset)
         return self._state(strategy), attached
 
     def strategy(self, seed, last, **options):
@@ -67,9 +69,13 @@ class ScipyDriver(PointDriver):
         options = {"updating": "deferred", "polish": False}
         return self._run(differential_evolution, objective, seed, last, None, **options)
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         attached, function = AttachedDE(campaign, **target), self._remembering(objective)
-        return self._run(attached, function, seed, last, give_up_at, run_id=run_id), attached
+        return self._run(
+            attached, function, seed, last, give_up_at, run_id=run_id, offset=offset
+        ), attached
 
     def _run(self, evolve, objective, seed, last, give_up_at, **options):
         def callback(intermediate_result):

@@ -33,11 +33,13 @@ class GplearnDriver(Driver):
     def stock(self, objective, seed, last):
         return self._state(self._regressor(objective, seed, last).fit(X, Y))
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         own_rule = -np.inf if give_up_at is None else self._first_reached_at(give_up_at, seed)
         regressor = self._regressor(objective, seed, last, own_rule)
         attached = stopgen_gplearn.attach(regressor.fit, campaign, **target)
-        return self._state(attached(X, Y, run_id=run_id)), attached
+        return self._state(attached(X, Y, run_id=run_id, offset=offset)), attached
 
     def value_of(self, winner):
         return winner.raw_fitness_

@@ -42,12 +42,14 @@ class PygadDriver(Driver):
         ga.run()
         return snapshot(ga), log, random_state()
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         if "target" in target and not callable(target["target"]):
             target["target"] = np.negative(target["target"])
         ga, log = self._logged_ga(objective, seed, last, give_up_at)
         attached = stopgen_pygad.attach(ga.run, campaign, **target)
-        attached(run_id=run_id)
+        attached(run_id=run_id, offset=offset)
         return (snapshot(ga), log, random_state()), attached
 
     def value_of(self, winner):

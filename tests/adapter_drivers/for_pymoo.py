@@ -79,18 +79,22 @@ class PymooDriver(Driver):
         log = Log()
         return self._run(self.loop, objective, seed, ("n_gen", last + 1), log, log)
 
-    def adapted(self, campaign, objective, seed, last, *, run_id=None, give_up_at=None, **target):
+    def adapted(
+        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
+    ):
         log, budget = Log(give_up_at), MaximumGenerationTermination(last + 1)
         if self.form == "attach":
             attached = stopgen_pymoo.attach(self.loop, campaign, **target)
-            loop = partial(attached, run_id=run_id)
+            loop = partial(attached, run_id=run_id, offset=offset)
             return self._run(loop, objective, seed, budget, log, log), attached
         if self.form == "callback":
             with stopgen_pymoo.StopgenCallback(
-                campaign, run_id=run_id, callback=log, **target
+                campaign, run_id=run_id, offset=offset, callback=log, **target
             ) as hook:
                 return self._run(self.loop, objective, seed, budget, hook, log), hook
-        with stopgen_pymoo.StopgenTermination(campaign, run_id=run_id, **target) as hook:
+        with stopgen_pymoo.StopgenTermination(
+            campaign, run_id=run_id, offset=offset, **target
+        ) as hook:
             both = hook if last == campaign.horizon else TerminationCollection(hook, budget)
             return self._run(self.loop, objective, seed, both, log, log), hook
 
