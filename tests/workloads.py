@@ -26,6 +26,18 @@ def one_run(campaign, seed, run_id=None):
     return run.cap
 
 
+def curved_run(campaign, seed):
+    """A run whose error falls by fits and starts, and may get to its target."""
+    rng, error = random.Random(seed), 1.0
+    chance = rng.uniform(0, 0.3)
+    with campaign.start_run() as run:
+        for generation in itertools.count():
+            if rng.random() < chance:
+                error *= rng.uniform(0.4, 1)
+            if run.report(generation, error < 0.01, best=error, median=error + rng.random()):
+                return run.record
+
+
 def many_runs(campaign, seeds):
     if isinstance(campaign, str):
         campaign = stopgen.Campaign(campaign, horizon=200, seed=1)
@@ -57,10 +69,10 @@ def fail_once(marker, campaign, seed):
     return one_run(campaign, seed)
 
 
-def report_and_die(campaign, run_id):
+def report_and_die(campaign, run_id, best=None):
     run = campaign.start_run(run_id)
     time.sleep(0.55)  # long enough for the report to be published
-    run.report(7)
+    run.report(7, best=best)
     os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.hooks import Hooks
-from stopgen._campaign.pilot import new_pilot_entries
+from stopgen._campaign.pilot import direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
 from stopgen._campaign.starter import Starter
@@ -147,12 +147,13 @@ class Coordinator:
             entries = new_pilot_entries(
                 runs, self._journal.ledger.runs, self.settings.criterion.horizon
             )
+            set_up = {**direction_of(entries), **set_up}
             if difference := conflict(set_up, self._journal.ledger.set_up()):
                 raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
             for key, value in set_up.items():
                 self.declare_once(key, value)
             self._announce()
-            self._journal.append(entries)
+            self._journal.append([*entries])
 
     def plan(self, runs: int) -> None:
         """Set the planned runs."""

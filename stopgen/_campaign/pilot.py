@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from stopgen._curves.recorder import thinned
-from stopgen._persistence.entries import Entry, RunEntry
+from stopgen._errors import SetupMismatchError
+from stopgen._persistence.entries import RunEntry
 from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.set_up import SetUp
 
 _PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
 
@@ -17,15 +19,24 @@ def is_pilot_id(run_id: object) -> bool:
     return isinstance(run_id, str) and _PILOT_ID.match(run_id) is not None
 
 
+def direction_of(entries: Iterable[RunEntry]) -> SetUp:
+    """What the pilot's curves say of its set-up, as a list of records says nothing else."""
+    curves = (entry.record.curve for entry in entries)
+    directions = {curve.direction for curve in curves if curve and curve.direction}
+    if len(directions) > 1:
+        raise SetupMismatchError("the pilot mixes set-ups: its runs differ in direction")
+    return {"direction": directions.pop()} if directions else {}
+
+
 def new_pilot_entries(
     runs: Iterable[RunRecord], known: Mapping[str, RunEntry], horizon: int
-) -> list[Entry]:
+) -> list[RunEntry]:
     """The entries of the runs that are not yet known. Each gets an id by which it is known again.
 
     That comes from its start time. Rows of a table have none, and two tables can have equal rows,
     so there it comes from the table's name and all its rows so far.
     """
-    entries: dict[str, Entry] = {}
+    entries: dict[str, RunEntry] = {}
     rows = hashlib.sha256(ascii(getattr(runs, "name", "")).encode())
     for record in runs:
         if not isinstance(record, RunRecord):

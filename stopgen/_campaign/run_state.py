@@ -166,9 +166,10 @@ class RunState:
         if not self._settings.goal.reads_curves:
             return
         missing = [] if has_best else [_ASK_FOR_BEST]
-        if self._direction() is None:
+        if self._direction() is None and self._journal.was_read:  # else the store may yet tell
             missing.append(_ASK_FOR_DIRECTION)
-        raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")
+        if missing:
+            raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")
 
     def _direction(self) -> Direction | None:
         direction: Direction | None = self._journal.ledger.declared("direction")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from stopgen import _checks
 from stopgen._criteria.decision import frozen_at
 from stopgen._criteria.dispatcher import Dispatcher
-from stopgen._criteria.orders import Orders
+from stopgen._criteria.orders import Orders, Rule
 from stopgen._errors import RunFinishedError, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
@@ -32,10 +32,10 @@ class Starter:
         self, journal: Journal, run_id: str | None, own_limit: int | None
     ) -> tuple[RunEntry, Orders]:
         """The run's first entry, and the orders that it is held to."""
-        ledger, connection = journal.ledger, journal.connection
+        ledger = journal.ledger
         if run_id is not None and run_id in ledger.runs:
             return self._resumed(ledger.runs[run_id], own_limit)
-        orders = self._orders(ledger, connection is None or connection.was_read)
+        orders = self._orders(ledger, journal.was_read)
         observe, now = self._settings.observe, time.time()
         record = RunRecord(
             id=self._free_id(ledger) if run_id is None else run_id,
@@ -66,6 +66,10 @@ class Starter:
         record = replace(
             old, outcome=Outcome.RUNNING, cap=cap, budget=own_limit, note="", updated=now
         )
+        rule = self._restored_rule(known)
+        if rule is None and known.rule is not None and old.proposed_stop is None:
+            record = replace(record, audit=False, audit_rate=None, stop_risk=None)
+            known = replace(known, rule=None)
         entry = replace(
             known,
             record=record,
@@ -73,9 +77,15 @@ class Starter:
             origin=self._origin,
             worker=this_worker(),
         )
-        rule = None if known.rule is None else self._settings.goal.restored_rule(known.rule)
         ceiling = cap if old.proposed_cap is None else old.proposed_cap
-        return entry, Orders(ceiling, old.reason, rule, old.audit)
+        return entry, Orders(ceiling, old.reason, rule, record.audit)
+
+    def _restored_rule(self, known: RunEntry) -> Rule | None:
+        """None if the run had none, or one that these settings cannot apply."""
+        try:
+            return None if known.rule is None else self._settings.goal.restored_rule(known.rule)
+        except (TypeError, ValueError, LookupError):
+            return None
 
     def _orders(self, ledger: Ledger, was_read: bool) -> Orders:
         if (cap := ledger.declared("frozen_cap")) is not None:

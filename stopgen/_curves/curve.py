@@ -5,7 +5,7 @@ import zlib
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stopgen._statistics.types import Floats, Ints
 
@@ -16,6 +16,8 @@ DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 SIGN: dict[Direction, float] = {"min": 1.0, "max": -1.0}
 
 _LONGEST_UNPACKED = 1 << 16  # bytes: far above any thinned curve
+
+_Columns = tuple[Ints, Floats, Floats]
 
 
 class Curve:
@@ -55,7 +57,7 @@ class Curve:
             raise ValueError("a curve needs one or more generations, and a value for each")
         if direction not in (*DIRECTIONS, None):
             raise ValueError(f"direction must be 'min', 'max' or None, got {direction!r}")
-        self._columns: tuple[Ints, Floats, Floats] | None = when, values, middle
+        self._columns: _Columns | None = _read_only(when), _read_only(values), _read_only(middle)
         self._direction, self._resolution = direction, resolution
         self._text: str | None = None
 
@@ -124,7 +126,7 @@ class Curve:
         )
         return f"<Curve from {first} to {last}>"
 
-    def _unpacked(self) -> tuple[Ints, Floats, Floats]:
+    def _unpacked(self) -> _Columns:
         if self._columns is None:
             try:
                 packed = base64.b64decode(str(self._text).rpartition(":")[2])
@@ -134,8 +136,15 @@ class Curve:
                     raise ValueError("it has no points, or too many")
             except (ValueError, zlib.error) as error:
                 raise ValueError(f"a stored curve is damaged: {error}") from None
-            self._columns = np.cumsum(steps.view("<i8")), best, median
+            self._columns = _read_only(np.cumsum(steps.view("<i8"))), best, median
         return self._columns
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Users get the very curves that a campaign learns from."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def points_of(curve: Curve) -> list[tuple[int, float, float]]:

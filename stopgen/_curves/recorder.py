@@ -3,8 +3,6 @@
 import math
 from bisect import bisect_left
 
-import numpy as np
-
 from stopgen._curves.curve import SIGN, Curve, Direction, points_of
 from stopgen._curves.marks import marks
 
@@ -50,28 +48,33 @@ class Recorder:
             self.add(*point)
 
     def curve(self) -> Curve | None:
-        """The curve so far; None if the run has reported no fitness."""
-        if self._latest is None or not self._improvements:
+        """The curve so far; None if the run has reported no fitness.
+
+        It changes nothing, as any thread may ask at any time.
+        """
+        improvements, resolution = self._improvements.copy(), self._resolution
+        if self._latest is None or not improvements:
             return None
-        points = {point[0]: point for point in (*self._improvements, *self._at_marks, self._latest)}
-        if len(points) > MOST_POINTS:
-            self._coarsen()
-            return self.curve()
-        generations, best, median = np.array(sorted(points.values())).T
-        return Curve(generations, best, median, self._direction, self._resolution)
+        always = {point[0]: point for point in (*self._at_marks, self._latest)}
+        while len(points := {point[0]: point for point in improvements} | always) > MOST_POINTS:
+            resolution *= 2
+            improvements = _last_of_each_block(improvements, resolution)
+        generations, best, median = zip(*map(points.__getitem__, sorted(points)), strict=True)
+        return Curve(generations, best, median, self._direction, resolution)
 
     def _note_improvement(self, generation: int) -> None:
-        kept, size = self._improvements, self._resolution
+        kept, size, point = self._improvements, self._resolution, (generation, self.best, math.nan)
         if kept and kept[-1][0] // size == generation // size:
-            kept.pop()
-        kept.append((generation, self.best, math.nan))
+            kept[-1] = point
+            return
+        kept.append(point)
         while len(self._improvements) > MOST_POINTS:
-            self._coarsen()
+            self._resolution *= 2
+            self._improvements = _last_of_each_block(self._improvements, self._resolution)
 
-    def _coarsen(self) -> None:
-        self._resolution *= 2
-        last_of_block = {point[0] // self._resolution: point for point in self._improvements}
-        self._improvements = list(last_of_block.values())
+
+def _last_of_each_block(points: list[_Point], size: int) -> list[_Point]:
+    return list({point[0] // size: point for point in points}.values())
 
 
 def thinned(curve: Curve, horizon: int) -> Curve | None:

@@ -58,6 +58,11 @@ class Journal:
         if store is not None:
             weakref.finalize(self, store.close).atexit = False
 
+    @property
+    def was_read(self) -> bool:
+        """False for as long as the store has never answered."""
+        return self.connection is None or self.connection.was_read
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         if self.connection is None and self.home != os.getpid():

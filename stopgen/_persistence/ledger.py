@@ -82,7 +82,7 @@ class Ledger:
             self._declare(entry)
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
-        elif self.keeps_all_curves and known.record.curve is None and entry.rank == known.rank:
+        elif self.keeps_all_curves and _is_same_but_for_its_curve(known, entry):
             self.runs[entry.record.id] = entry
 
     def mark_lost(self, lost_after: float) -> None:
@@ -168,6 +168,11 @@ class Ledger:
 
     def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
         learn_from(self.evidence, entry.record, weight, self.as_proposed)
+
+
+def _is_same_but_for_its_curve(known: RunEntry, entry: RunEntry) -> bool:
+    record = known.record
+    return record.curve is None and record.outcome in FINAL and entry.rank == known.rank
 
 
 def _intended_cap(entry: RunEntry) -> int:

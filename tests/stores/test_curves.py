@@ -1,0 +1,175 @@
+"""Curves, and stops by curve, in every store."""
+
+import json
+import multiprocessing
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import stopgen
+import workloads
+from simulation import ROOT
+from stopgen import Campaign, SetupMismatchError, Stagnation, StoreError, read_runs
+from stopgen._campaign.campaign import coordinator_of
+from stopgen._persistence import ledger
+from stopgen._stores import base, is_server, open_store
+from stopgen.testing._contract import waiting_run
+from workloads import curved_run
+
+RULED = {"horizon": 100, "rule": Stagnation(10), "direction": "min", "seed": 1}
+
+
+def format_of(store):
+    """As the first release finds it out."""
+    query = "SELECT max(version) FROM stopgen_format"
+    if Path(store).is_dir():
+        return max(int(path.name[9:]) for path in Path(store).glob("stopgen-v*"))
+    if is_server(store):
+        import psycopg
+
+        with psycopg.connect(store) as server:
+            return server.execute(query).fetchone()[0]
+    with closing(sqlite3.connect(store)) as database:
+        return database.execute(query).fetchone()[0]
+
+
+def endings(records):
+    return [(r.outcome, r.generation, r.audit, r.proposed_stop, r.note, r.curve) for r in records]
+
+
+def test_workers_that_open_the_campaign_afresh_act_like_one_in_memory(store):
+    memory = Campaign(**RULED)
+    expected = [curved_run(memory, seed) for seed in range(30)]
+    for seed in range(30):
+        curved_run(Campaign(store, **RULED), seed)
+    assert {"stopped", "solved", "horizon"} == {record.outcome for record in expected}
+    assert endings(Campaign(store, **RULED).records()) == endings(expected)
+    assert endings(read_runs(store)) == endings(expected)
+
+
+def test_worker_processes_get_the_rule_and_the_direction(store):
+    campaign = Campaign(store, **RULED)
+    returned = stopgen.run_campaign(campaign, curved_run, seeds=20, workers=2, progress=False)
+    assert any(record.outcome == "stopped" for record in returned.values())
+    assert {int(record.id): record for record in campaign.records()} == returned
+
+
+def test_the_direction_is_kept(store):
+    Campaign(store, horizon=9, direction="max")
+    assert Campaign(store, horizon=9).direction == "max"
+    with pytest.raises(SetupMismatchError, match="direction was 'max' and is now 'min'"):
+        Campaign(store, horizon=9, direction="min")
+
+
+def test_a_killed_workers_run_resumes_with_its_curve_and_its_rule(store):
+    campaign = Campaign(store, **RULED)
+    run_id = waiting_run(campaign, audit=False)
+    worker = multiprocessing.get_context("fork").Process(
+        target=workloads.report_and_die, args=(campaign, run_id, 3.0)
+    )
+    worker.start()
+    worker.join()
+    run = Campaign(store, **RULED).start_run(run_id)
+    assert next(g for g in range(8, 101) if run.report(g, best=4.0)) == 17
+    assert (run.record.curve.generations[0], run.record.curve.best[-1]) == (7, 3)
+
+
+def test_a_run_resumed_under_other_settings_goes_on_without_its_rule(store):
+    run_id = waiting_run(Campaign(store, **RULED), audit=False)
+    run = Campaign(store, horizon=100).start_run(run_id)
+    assert next(g for g in range(101) if run.report(g, best=4.0)) == 100
+    assert run.record.audit_rate is None
+
+
+def test_a_worker_that_starts_while_the_store_is_down_needs_no_direction(tmp_path):
+    campaign = Campaign(tmp_path / "runs", **RULED)
+    (tmp_path / "runs").rename(tmp_path / "away")
+    (tmp_path / "runs").touch()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        record = pool.apply(curved_run, (campaign, 1))
+    assert (record.outcome, record.curve.best[-1]) == ("horizon", record.best)
+
+
+@pytest.fixture
+def few_at_hand(monkeypatch):
+    monkeypatch.setattr(ledger, "_CURVES_AT_HAND", 5)
+    monkeypatch.setattr(base, "PAGE", 7)
+
+
+def curves_in_memory(campaign):
+    return sum(r.curve is not None for r in coordinator_of(campaign)._journal.ledger.records())
+
+
+@pytest.mark.usefixtures("few_at_hand")
+def test_old_curves_are_left_to_the_store_until_they_are_asked_for(store):
+    writer = Campaign(store, **RULED)
+    records = [curved_run(writer, seed) for seed in range(30)]
+    reader, ended = Campaign(store, **RULED), []
+    writer.on_run_end(ended.append)
+    before = str(writer.summary())
+    assert curves_in_memory(writer) == curves_in_memory(reader) == 5
+    assert reader.record(records[0].id) == records[0]
+    assert writer.records() == reader.records() == records
+    assert (str(writer.summary()), ended) == (before, [])
+
+
+@pytest.mark.usefixtures("few_at_hand")
+def test_an_old_run_that_may_resume_keeps_its_curve_at_hand(store):
+    campaign = Campaign(store, horizon=100, direction="min")
+    campaign.start_run("a", budget=3).report(3, best=1.0)
+    for seed in range(10):
+        curved_run(campaign, seed)
+    run = Campaign(store, horizon=100).start_run("a")
+    run.report(4, best=2.0)
+    assert run.record.curve == stopgen.Curve([3, 4], [1, 1], direction="min")
+
+
+@pytest.mark.usefixtures("few_at_hand")
+def test_fetching_old_curves_leaves_a_lost_run_lost(store):
+    Campaign(store, horizon=100).start_run("silent")
+    campaign = Campaign(store, horizon=100, lost_after=1e-6)
+    for seed in range(10):
+        curved_run(campaign, seed)
+    assert campaign.summary().outcomes["lost"] == 1
+    assert campaign.records()[0].outcome == "lost"
+
+
+def test_curves_alone_leave_a_store_in_the_first_format(store):
+    curved_run(Campaign(store, horizon=100, direction="min"), 1)
+    assert format_of(store) == 1
+    (entries,) = open_store(store, "default").read_new().streams
+    assert json.loads(list(entries)[-1])["run"]["curve"].startswith("min:1:")
+
+
+@pytest.mark.parametrize("way", ["a rule", "a stopped pilot run"])
+def test_stops_by_curve_raise_the_format_so_that_the_first_release_refuses(store, way, monkeypatch):
+    curved_run(Campaign(store, horizon=100), 1)
+    campaign = Campaign(store, **RULED)
+    campaign.summary()
+    assert format_of(store) == 1  # only looking changes nothing
+    if way == "a rule":
+        campaign.start_run()
+    else:
+        pilot = Campaign(**RULED)
+        records = [curved_run(pilot, seed) for seed in range(10)]
+        Campaign(store, horizon=100).add_pilot(r for r in records if r.outcome == "stopped")
+    assert format_of(store) == 2
+    monkeypatch.setattr(base, "LATEST_FORMAT", 1)
+    with pytest.raises(StoreError, match=r"has store format 2.*upgrade"):
+        Campaign(store, horizon=100)
+
+
+@pytest.mark.parametrize("name", ["runs.db", "runs"])
+def test_a_store_of_the_first_release_goes_on_under_a_rule(name, tmp_path):
+    shutil.copytree(ROOT / "tests" / "stores" / "fixtures" / "v1", tmp_path / "v1")
+    store = str(tmp_path / "v1" / name)
+    earlier = list(read_runs(store, name="default"))
+    campaign = Campaign(store, **RULED | {"horizon": 200})
+    campaign.unfreeze()
+    records = [curved_run(campaign, seed) for seed in range(10)]
+    assert {record.curve for record in earlier} == {None}
+    assert any(record.outcome == "stopped" for record in records)
+    assert endings(read_runs(store, name="default")) == endings([*earlier, *records])
