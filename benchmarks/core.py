@@ -1,15 +1,20 @@
 """The speed of the fit and of an in-memory campaign."""
 
 import random
+import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import surpyval
 from deap import algorithms, base, creator, tools
 
 import stopgen
-from measuring import check, fastest, finish
+from measuring import CURVE_STOPS, check, fastest, finish
 from promise import played
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import workloads
 
 
 def first_successes(runs, horizon):
@@ -33,6 +38,18 @@ def fit_speed(runs):
 
 def campaign_of(runs, horizon=200, **options):
     return partial(played, first_successes(runs, horizon), horizon, seed=0, **options)
+
+
+def campaign_of_curves(runs, options):
+    campaign = stopgen.Campaign(horizon=100, direction="min", seed=0, **options)
+    for seed in range(runs):
+        workloads.curved_run(campaign, seed)
+
+
+def flat_with_curves(label, options):
+    (few,) = fastest(partial(campaign_of_curves, 1_000, options))
+    (many,) = fastest(partial(campaign_of_curves, 100_000, options), repeats=1)
+    check(f"{label}: a run among 100,000 over one among 1,000", many / 100 / few, at_most=1.1)
 
 
 def onemax(generations):
@@ -64,4 +81,6 @@ if __name__ == "__main__":
     check("a run at horizon 100,000 over one at 200", far / keep, at_most=500)
     (million,) = fastest(campaign_of(1_000_000), repeats=1)
     check("a run among 1,000,000 over one among 1,000", million / 1000 / keep, at_most=1.1)
+    for label, options in {"curves kept": {}, **CURVE_STOPS}.items():
+        flat_with_curves(label, options)
     finish()

@@ -3,6 +3,11 @@
 import sys
 import time
 
+import stopgen
+
+# The ways to stop runs by their curves, as arguments for a campaign.
+CURVE_STOPS = {"Stagnation": {"rule": stopgen.Stagnation(3)}}
+
 _missed = []
 
 

@@ -1,9 +1,11 @@
 """The speed of each store, beside Optuna's matching one, and 200 writers killed at random."""
 
 import itertools
+import random
 import sys
 import tempfile
 import time
+import tracemalloc
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +14,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend
 
 import stopgen
-from measuring import check, fastest, finish
+from measuring import CURVE_STOPS, check, fastest, finish
 from stopgen._stores import open_store
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -88,6 +90,63 @@ def growth(kind, new_location):
     check(f"{kind}: a run after 100,000 over one after 1,000", late / early, at_most=1.25)
 
 
+def run_with_a_long_curve(campaign, seed, reports_fitness):
+    """It improves every generation until it is solved or stuck, so its curve is of the largest."""
+    rng, error = random.Random(seed), 1.0
+    stuck_at = rng.randrange(100, 250)
+    with campaign.start_run(seed) as run:
+        for generation in itertools.count():
+            error *= rng.uniform(0.9, 1) if generation < stuck_at else 1
+            fitness = {"best": error, "median": error + rng.random()} if reports_fitness else {}
+            if run.report(generation, error < 1e-4, evaluations=10 * generation, **fitness):
+                return
+
+
+@cache
+def log_with_curves(label):
+    """The entries of 1,000 runs. Without a label they report no fitness."""
+    with tempfile.TemporaryDirectory() as folder:
+        campaign = opened(folder, label)
+        for seed in range(1_000):
+            run_with_a_long_curve(campaign, seed, reports_fitness=label is not None)
+        (entries,) = open_store(folder, "default").read_new().streams
+        return list(entries)
+
+
+def opened(location, label):
+    return stopgen.Campaign(location, horizon=300, direction="min", **CURVE_STOPS.get(label, {}))
+
+
+def filled(location, label, runs):
+    """A store that holds that log again and again, under new ids."""
+    store = open_store(location, "default")
+    for copy in range(runs // 1_000):
+        entries = [text.replace('"id":"', f'"id":"{copy}-') for text in log_with_curves(label)]
+        store.append(entries, durable=False)
+    store.close()
+    return lambda: opened(location, label).start_run().finish("interrupted")
+
+
+def peak_memory(task):
+    tracemalloc.start()
+    task()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def curves(kind, new_location):
+    for runs in (10_000, 100_000):
+        plain = filled(new_location(), None, runs)
+        plain_memory = peak_memory(plain)
+        for label in ("curves kept", *CURVE_STOPS):
+            start = filled(new_location(), label, runs)
+            without, with_curves = on_the_clock(plain, start, repeats=3)
+            name = f"{kind}, {runs:,} runs, {label} over no curves"
+            check(f"{name}: time", with_curves / without, at_most=2)
+            check(f"{name}: memory", peak_memory(start) / plain_memory, at_most=2)
+
+
 def kills(kind, new_location):
     location = new_location()
     confirmed = workloads.kill_writers(location, kills=200)
@@ -98,7 +157,13 @@ def kills(kind, new_location):
     check(f"{kind}: runs lost in 200 kills, of {len(confirmed):,} recorded", len(lost), at_most=0)
 
 
-MEASURES = {"kills": kills, "optuna": against_optuna, "reporting": reporting, "growth": growth}
+MEASURES = {
+    "kills": kills,
+    "optuna": against_optuna,
+    "reporting": reporting,
+    "growth": growth,
+    "curves": curves,
+}
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)

@@ -67,7 +67,7 @@ class Judge:
             members = _members(algorithm.pop)
             if algorithm.problem.has_constraints():  # asking an unevaluated one would fix its CV
                 members = [one for one in members if len(one.F) and one.feas]
-            yield from np.concatenate([(), *[one.F for one in members]]).tolist()
+            yield from _values(members)
 
     def __deepcopy__(self, memo: object) -> "Judge":
         return self  # so that the copies of one adapter can be told from another adapter
@@ -80,10 +80,21 @@ def copied(winner: Any) -> Any:
 
 def _leader(algorithm: Any) -> tuple[float, Any]:
     candidates = _candidates(algorithm)
-    values = np.array([one.F[0] for one in candidates], dtype=float)
-    ranked = (candidates[index] for index in values.argsort())  # NaN sorts last
+    values = _values(candidates)
+    best = min(values, default=math.nan)  # a NaN leads only if it came first
+    if best == best and not algorithm.problem.has_constraints():
+        return float(best), candidates[values.index(best)]
+    ranked = (candidates[index] for index in np.argsort(np.array(values, float)))  # NaN sorts last
     leader = next(_feasible(ranked, algorithm), None)
     return math.nan if leader is None else float(leader.F[0]), leader
+
+
+def _values(individuals: list[Any]) -> list[float]:
+    """The one objective of each, or NaN if it has not been evaluated."""
+    try:
+        return [one.F.item() for one in individuals]  # much the quickest way
+    except (AttributeError, ValueError):  # a list that was set by hand, or an empty array
+        return [float(one.F[0]) if len(one.F) else math.nan for one in individuals]
 
 
 def _candidates(algorithm: Any) -> list[Any]:

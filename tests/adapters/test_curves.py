@@ -19,7 +19,7 @@ import stopgen_pymoo
 from adapter_drivers import Objective
 from adapter_drivers.for_deap import Vector, vector_search
 from adapter_drivers.for_pygad import small_ga
-from stopgen import Campaign, SetupMismatchError, Stagnation, Tracker
+from stopgen import Campaign, Curve, SetupMismatchError, Stagnation, Tracker
 from stopgen._curves.marks import marks
 from stopgen.testing._contract import StopAt, waiting_run
 
@@ -134,6 +134,17 @@ def test_pymoo_leaves_the_infeasible_out_of_the_curve():
     assert shares[0] == 0 and any(0 < share < 1 for share in shares)
     assert curve.median == pytest.approx(medians, nan_ok=True)
     assert np.isnan(curve.best).tolist() == [share == 0 for share in shares]
+
+
+def test_pymoo_takes_a_fitness_that_was_set_as_a_list():
+    problem = get_problem("sphere")
+    with stopgen_pymoo.StopgenTermination(Campaign(horizon=9), target=-1) as hook:
+        algorithm = GA(pop_size=3).setup(problem, termination=hook, seed=1)
+        infills = algorithm.ask()
+        for individual, value in zip(infills, (4.0, 1.0, 2.0), strict=True):
+            individual.F = [value]
+        algorithm.tell(infills=infills)
+    assert hook.run.record.curve == Curve([0], [1], [2], "min")
 
 
 @pytest.mark.parametrize(
