@@ -9,7 +9,7 @@ from stopgen._errors import StoreError
 # A store starts in the first format, and takes a later one only once its entries need that.
 FIRST_FORMAT, LATEST_FORMAT = 1, 2
 
-PAGE = 2_000  # entries a query, so that each is answered in time and takes little memory
+PAGE = 500  # entries a query, so that each is answered in time and takes little memory
 
 
 @dataclass
