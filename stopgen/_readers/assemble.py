@@ -12,6 +12,7 @@ from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
 from stopgen._readers.options import Options, option, with_keywords
 from stopgen._readers.table import Note, listed, shown
+from stopgen._readers.values import is_missing
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, with_horizon
@@ -27,9 +28,7 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
         numbers = codes(batch.groups)
         order = np.argsort(numbers, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            lines = None if batch.lines is None else batch.lines[rows]
-            part = replace(batch, columns=batch.columns.take(rows), reach=batch.reach[rows])
-            groups[batch.groups[rows[0]]].append(replace(part, lines=lines, groups=None))
+            groups[batch.groups[rows[0]]].append(batch.take(rows))
     return groups
 
 
@@ -64,8 +63,10 @@ def assemble(
 
 
 def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) -> Columns:
-    """The columns with an outcome for each failure and a cap for each run."""
+    """The columns with an outcome for each failure, and a cap and any curve for each run."""
     old = batch.columns
+    if batch.logged_curves:
+        old = replace(old, optional={**old.optional, "curve": batch.logged_curves.column(horizon)})
     failed, unknown = old.outcome == FAILED, old.cap == UNKNOWN_CAP
     cap = np.where(unknown, horizon, old.cap)
     early = failed & (old.generation < np.minimum(cap, horizon))
@@ -114,9 +115,10 @@ def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dic
     result = {}
     for name in dict.fromkeys(name for part in parts for name in part):
         pairs = zip(parts, sizes, strict=True)
-        column = result[name] = np.concatenate([p.get(name, np.full(n, np.nan)) for p, n in pairs])
-        if column.dtype == object:
-            column[column != column] = None  # among text, None stands for NaN
+        pieces = [part.get(name, np.full(size, np.nan)) for part, size in pairs]
+        if any(piece.dtype == object for piece in pieces):  # among objects, None stands for NaN
+            pieces = [np.where(is_missing(piece), np.array(None), piece) for piece in pieces]
+        result[name] = np.concatenate(pieces)
     return result
 
 

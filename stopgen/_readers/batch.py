@@ -1,12 +1,13 @@
 """The runs of one source, before the horizon of the whole set is known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._readers.cells import Floats, Mask
+from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.table import Note, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -44,6 +45,8 @@ class Batch:
     groups: Column | None = None
     notes: list[Note] = field(default_factory=list)
     logged_costs: list[LoggedCost] = field(default_factory=list)
+    logged_curves: LoggedCurves | None = None
+    is_recorded: bool = False  # its successes were settled before it was read
     label: str = ""  # tells its runs from those of other sources
     scenario: str | None = None  # of a log, so that two are never pooled
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
@@ -60,6 +63,17 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.reach)
+
+    def take(self, rows: Ints) -> "Batch":
+        """Some of the runs, as one group."""
+        return replace(
+            self,
+            columns=self.columns.take(rows),
+            reach=self.reach[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            logged_curves=self.logged_curves and self.logged_curves.take(rows),
+            groups=None,
+        )
 
     def place(self, row: int) -> str:
         line = "" if self.lines is None else f", {self.unit} {self.lines[row]}"

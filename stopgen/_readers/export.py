@@ -29,7 +29,8 @@ from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
-_TEXT_FIELDS = ("run", "outcome", "reason", "note")
+_TEXT_FIELDS = ("run", "outcome", "reason", "note", "curve")
+_OWN_FIELDS = (*names.EXPORT_FIELDS, *names.CURVE_FIELDS, "population")
 _LONGEST_SHEET_TEXT = 32_767
 
 
@@ -88,6 +89,9 @@ def _columns(runs: RunSet) -> dict[str, Column]:
                 column = np.where(column == "", np.array(None), column)
             if not is_missing(column).all():
                 columns[name] = column
+    # Even if it is empty, this column tells a reader that the others of its kind are no metrics.
+    if any(curves := source.curves()) or not columns.keys().isdisjoint(names.CURVE_FIELDS):
+        columns["curve"] = np.array([curve and curve.to_text() for curve in curves], dtype=object)
     return columns | {_title(name): column for name, column in source.metrics.items()}
 
 
@@ -96,7 +100,7 @@ def _title(metric: str) -> str:
     is_plain = (
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", metric)
         and quote(metric, formulas=True, numbers=True) == metric
-        and names.key(metric) not in map(names.key, (*names.EXPORT_FIELDS, "population"))
+        and names.key(metric) not in map(names.key, _OWN_FIELDS)
         and names.role_of(metric, Options()) is None
     )
     return metric if is_plain else names.METRIC_PREFIX + quote(metric)

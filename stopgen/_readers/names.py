@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from stopgen._readers.options import Direction, Options
+from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._readers.options import Options
 from stopgen._readers.table import Table, listed, shown
 
 METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
 EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit", "reason", "note")
+CURVE_FIELDS = ("proposed_stop", "audit_rate", "stop_risk", "curve")  # not in release 0.1.0
 
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
@@ -69,6 +71,7 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
     ("max", {"max", "maximum"}),
 )
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
+_BEST = re.compile("best(sofar)?|(min|max)(imum)?")
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
@@ -97,6 +100,24 @@ def candidates(names: Iterable[str], role: str) -> list[str]:
         if found := [name for name, text in stems.items() if pattern.fullmatch(text)]:
             return found
     return []
+
+
+def statistic(names: Iterable[str], wanted: str) -> list[str]:
+    """The columns that hold this statistic of the fitness, and not of the size, say."""
+    word = key(wanted)
+    forms = {word, *(f for of in ("fitness", "fit", "f") for f in (of + word, word + of))}
+    return [name for name in names if stem(name) in forms]
+
+
+def median_beside(names: Collection[str], fitness: str) -> str | None:
+    """The column with the median of the same quantity, as "median_error" is for "best_error"."""
+    own = stem(fitness)
+    forms = {_BEST.sub("median", own), f"median{own}", f"{own}median"} - {own}
+    found = [name for name in names if stem(name) in forms]
+    is_usual = candidates([fitness], "fitness") or any(statistic([fitness], s) for s in DIRECTIONS)
+    if not found and is_usual:
+        found = statistic(names, "median") or statistic(names, "med")
+    return found[0] if len(found) == 1 else None
 
 
 def matching(names: Iterable[str], wanted: str) -> list[str]:

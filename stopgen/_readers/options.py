@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
 from stopgen import _checks
+from stopgen._curves.curve import DIRECTIONS, Direction
 
-Direction = Literal["min", "max"]
 Rows = Literal["runs", "generations"]
 
 
@@ -75,7 +75,7 @@ OPTION_NAMES = tuple(field.name for field in fields(Options) if field.name != "g
 # A flag and perhaps its value, unless the keyword follows already.
 _FLAG = re.compile(r"(?<!\S)--(no-)?([a-z-]*[a-z])(?:=([\w,]*\w))?(?![\w-]| ([\w,]+ )?\(\w+=)")
 _SWITCHES = ("gave_up", "cumulative")
-_CHOICES = {"direction": ("min", "max"), "rows": ("runs", "generations"), "decimal": (".", ",")}
+_CHOICES = {"direction": DIRECTIONS, "rows": ("runs", "generations"), "decimal": (".", ",")}
 
 
 def option(name: str, value: object = None) -> str:

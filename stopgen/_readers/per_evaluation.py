@@ -4,6 +4,7 @@ import numpy as np
 
 from stopgen._readers import values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
+from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import groups_of
 from stopgen._readers.success import meets
 from stopgen._readers.table import Table
@@ -31,7 +32,8 @@ def runs_from_evaluations(table: Table) -> Batch:
     hit = meets(value, target, options.tolerance, direction)
     first_hit = np.minimum.reduceat(np.where(hit, evaluations, 2**62), starts)
     used = np.minimum(first_hit, allowed)
-    seen = np.where(evaluations <= np.repeat(used, np.diff(starts, append=len(run))), value, np.nan)
+    lengths = np.diff(starts, append=len(run))
+    seen = np.where(evaluations <= np.repeat(used, lengths), value, np.nan)
     if 0 < target < 5e-11:
         text = "The log keeps ten decimals, too few to tell whether the target was met."
         table.note(text, np.flatnonzero(seen == 0))
@@ -41,4 +43,8 @@ def runs_from_evaluations(table: Table) -> Batch:
     optional = {"evaluations": used.astype(np.float64), "best": best}
     caps = np.full_like(ends, UNKNOWN_CAP)
     columns = Columns(outcomes(first_hit <= allowed), ends, caps, optional)
-    return Batch.of(table, starts, columns, reach, groups_of(table))
+    batch = Batch.of(table, starts, columns, reach, groups_of(table))
+    generation = np.minimum(np.maximum(evaluations - 1, 0) // size, np.repeat(ends, lengths))
+    spans = np.column_stack([starts, starts + lengths, ends])
+    batch.logged_curves = LoggedCurves(generation, seen, None, direction, spans)
+    return batch

@@ -9,8 +9,9 @@ from stopgen._readers import names, values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, LoggedCost, outcomes
 from stopgen._readers.cells import Mask
 from stopgen._readers.layout import Layout
+from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import Roles
-from stopgen._readers.success import SAY_DIRECTION
+from stopgen._readers.success import SAY_DIRECTION, fitness_among
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Columns
 from stopgen._statistics.types import Ints
@@ -46,14 +47,20 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
 
     optional = {} if roles.ids is None else {"id": roles.ids[order[starts]]}
     if roles.fitness:
-        curves = np.where(matters, roles.fitness.values[order], np.nan)
+        seen = np.where(matters, roles.fitness.values[order], np.nan)
         better = {"min": np.fmin, "max": np.fmax}.get(roles.fitness.direction or "")
-        optional["best"] = better.reduceat(curves, starts) if better else curves[ends]
-    rows = order[ends]
-    metrics = {name: column[rows] for name, column in values.metrics(table, roles.used).items()}
+        optional["best"] = better.reduceat(seen, starts) if better else seen[ends]
+    rows, logged = order[ends], values.metrics(table, roles.used)
+    metrics = {name: column[rows] for name, column in logged.items()}
     columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
     batch = Batch.of(table, rows, columns, reach, roles.groups)
     batch.logged_costs += _logged_costs(table, roles, layout, matters, ends, after_gap)
+    numeric = {name: column for name, column in logged.items() if column.dtype != object}
+    if fitness := roles.fitness or fitness_among(numeric, table.options.direction):
+        name = names.median_beside(numeric, fitness.column)
+        median = None if name is None else numeric[name][order]
+        best, spans = fitness.values[order], np.column_stack([starts, ends + 1, last])
+        batch.logged_curves = LoggedCurves(generation, best, median, fitness.direction, spans)
     return batch
 
 

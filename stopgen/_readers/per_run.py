@@ -5,6 +5,7 @@ import numpy as np
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.cells import Floats, Mask
+from stopgen._readers.exported import exported_fields
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import CODE, Column, Columns
@@ -161,13 +162,8 @@ def _optional(table: Table, roles: Roles) -> dict[str, Column]:
     if roles.fitness is not None:
         optional["best"] = roles.fitness.values
     if table.is_export:
-        for name in table.columns.keys() & {"reason", "note"}:
-            optional[name] = values.labels(table, name)
-        for name in table.columns.keys() & {"budget", "proposed_cap"}:
-            optional[name] = values.counts(table, name)
-        if "audit" in table.columns:
-            optional["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
-        roles.used.update(names.EXPORT_FIELDS)
+        optional |= (fields := exported_fields(table))
+        roles.used.update(fields, names.EXPORT_FIELDS)
     return optional
 
 

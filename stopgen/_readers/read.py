@@ -28,7 +28,8 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         horizon: The last generation, counted from 0. Failures without a generation ran this far,
             and longer runs are cut here. By default, the furthest any run went or was allowed.
         population: Individuals a generation. IOHprofiler logs need it.
-        target: The fitness that counts as success.
+        target: The fitness that counts as success. A campaign or its export is judged again
+            by its curves, at an easier target than it ran with.
         tolerance: How far short of the target still counts.
         direction: "min" or "max": whether a lower or a higher fitness is better.
         gave_up: True if your own rule ended the failures that stop before the horizon, so that

@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,8 +13,10 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, paths
 from stopgen._readers.batch import Batch
+from stopgen._readers.exported import has_curves
 from stopgen._readers.formats import FORMATS
 from stopgen._readers.layout import layout_of
+from stopgen._readers.new_target import settle_target
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
 from stopgen._readers.per_evaluation import runs_from_evaluations
@@ -61,6 +64,8 @@ class Reading:
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
         settle_costs(self.batches, options)
+        if options.target is not None:
+            settle_target(self.batches, options.target, options)
 
     @property
     def name(self) -> str:
@@ -134,6 +139,9 @@ def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
 def _runs_in(table: Table) -> Batch:
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
+    if has_curves(table):  # these meet a target later, as a campaign's do
+        table.options = replace(table.options, target=None)
+        return replace(runs_from_rows(table, Roles(table)), is_recorded=True)
     roles = Roles(table)
     layout = None if table.is_export else layout_of(table, roles)
     return runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)

@@ -46,17 +46,13 @@ def _store_name(location: str | None) -> str:
 
 def batch_of(runs: RunSet, options: Options) -> Batch:
     """Runs that are already read, made ready to join others."""
-    origin = shown(runs.name)
-    notes = [Note("", warning) for warning in runs.warnings]
-    if options.target is not None:
-        text = f"Its successes are already recorded, so {option('target')} does not apply."
-        notes.append(Note(origin, text))
     return Batch(
-        origin,
+        shown(runs.name),
         runs.columns,
         np.full(len(runs), runs.horizon),
         groups=None if options.group_by is None else _groups(runs, options.group_by),
-        notes=notes,
+        notes=[Note("", warning) for warning in runs.warnings],
+        is_recorded=True,
         label=runs.name,
         set_up=runs.set_up,
         population=runs.population,

@@ -1,12 +1,13 @@
 """Which column holds the fitness, which way is better, and which rows meet the target."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers import names, values
 from stopgen._readers.cells import Floats, Mask
-from stopgen._readers.options import Direction
 from stopgen._readers.table import Table, listed, shown
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
@@ -64,7 +65,7 @@ def fitness_of(table: Table) -> Fitness | None:
 def _column(table: Table) -> str | None:
     options = table.options
     if (wanted := options.fitness_column) is not None:
-        found = names.matching(table.columns, wanted) or _statistic(table, wanted)
+        found = names.matching(table.columns, wanted) or names.statistic(table.columns, wanted)
         return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
     if table.fitness is not None:
         return table.fitness
@@ -73,16 +74,19 @@ def _column(table: Table) -> str | None:
         return found[0] if len(found) == 1 and names.direction_of(found[0]) is None else None
     if name := names.column_for(table, "fitness"):
         return name
-    directions = [options.direction] if options.direction else ["min", "max"]
-    found = [name for direction in directions for name in _statistic(table, direction)]
+    directions = [options.direction] if options.direction else DIRECTIONS
+    found = [name for way in directions for name in names.statistic(table.columns, way)]
     if len(found) > 1 and options.direction is None:
         advice = f"{SAY_DIRECTION}, or give --fitness-column one of {listed(found)}"
         raise table.error(f"is a lower or a higher fitness better? {advice}")
     return found[0] if len(found) == 1 else None
 
 
-def _statistic(table: Table, statistic: str) -> list[str]:
-    """The columns that hold this statistic of the fitness, and not of the size, say."""
-    word = names.key(statistic)
-    forms = {word, *(f for of in ("fitness", "fit", "f") for f in (of + word, word + of))}
-    return [name for name in table.columns if names.stem(name) in forms]
+def fitness_among(metrics: Mapping[str, Floats], direction: Direction | None) -> Fitness | None:
+    """The one metric that is plainly a fitness, such as "error", where no target asks for it."""
+    ways = [direction] if direction else DIRECTIONS
+    found = names.candidates(metrics, "fitness")
+    found = found or [name for way in ways for name in names.statistic(metrics, way)]
+    if len(found) != 1:
+        return None
+    return Fitness(found[0], metrics[found[0]], direction or names.direction_of(found[0]))

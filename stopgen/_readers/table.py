@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._readers import limits, spelling
 from stopgen._readers.cells import CHUNK, Cells, Mask, packed
-from stopgen._readers.options import Direction, Options, with_keywords
+from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.spelling import Value
 from stopgen._statistics.types import Ints
 from stopgen._text import printable

@@ -10,6 +10,7 @@ from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.set_up import SetUp
+from stopgen._runs.shortening import shortened
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
@@ -79,31 +80,21 @@ def run_set_of(runs: Runs) -> RunSet:
 def with_horizon(runs: RunSet, horizon: int) -> RunSet:
     """The runs as they would be under another horizon. Those that went past it are cut there."""
     old = runs.columns
-    cut, warnings = old.generation > horizon, runs.warnings
-    outcome = old.outcome.copy()
-    outcome[cut | (old.ended_as(Outcome.CAPPED, Outcome.BUDGET) & (old.generation == horizon))] = (
-        CODE[Outcome.HORIZON]
+    columns, warnings = shortened(
+        old,
+        np.broadcast_to(horizon, len(runs)),
+        f"runs cut at generation {horizon}",
+        f"generation {horizon}",
     )
-    optional, metrics = dict(old.optional), old.metrics
-    if cut.any():
-        if line := old.costs("evaluations").line():
-            share = line.through(horizon) / line.through(np.maximum(old.generation, horizon))
-            optional["evaluations"] = np.round(old.numbers("evaluations") * share)
-            if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
-                warnings += (f"The evaluations of runs cut at generation {horizon} are estimates.",)
-        # Time is far from linear, as programs grow.
-        optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
-        best = optional.pop("best", None)
-        if metrics or (best is not None and not np.isnan(best).all()):
-            metrics = {}
-            warnings += (
-                f"Metrics are left out, as they were measured after generation {horizon}.",
-            )
-    columns = Columns(
-        outcome,
-        np.minimum(old.generation, horizon),
-        np.minimum(old.cap, horizon),
-        optional,
-        metrics,
-    )
-    return replace(runs, horizon=horizon, columns=columns, warnings=warnings)
+    was_ended = old.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.STOPPED)
+    reached = (old.generation > horizon) | (was_ended & (old.generation == horizon))
+    outcome = np.where(reached, np.uint8(CODE[Outcome.HORIZON]), old.outcome)
+    optional = dict(columns.optional)
+    if "note" in optional:
+        is_stale = reached & old.ended_as(Outcome.STOPPED)
+        optional["note"] = np.where(is_stale, np.array(None), optional["note"])
+    # A risk counts the successes up to its run's cap, and the prior needs that of every run.
+    if ((old.cap > horizon) & ~np.isnan(old.numbers("stop_risk"))).any():
+        del optional["stop_risk"]
+    columns = replace(columns, outcome=outcome, cap=np.minimum(old.cap, horizon), optional=optional)
+    return replace(runs, horizon=horizon, columns=columns, warnings=(*runs.warnings, *warnings))

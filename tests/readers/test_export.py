@@ -1,13 +1,16 @@
 """What is exported reads back the same."""
 
 import csv
+from dataclasses import replace
 
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs
+from curve_campaigns import with_stops
+from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs, report
+from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
 from stopgen._readers.export import export
 from stopgen._runs.columns import Columns
@@ -15,7 +18,15 @@ from stopgen._runs.run_set import RunSet
 
 TRAPS = ["=1+1", "-x", "007", "1,5", "NA", "true", " a ", "'", "#a", "---", "a\r\nb", "_x005F_"]
 TEXT = st.sampled_from([*TRAPS, '"', "a;b|c", "\ud800", "\\u0041\0"]) | st.text(max_size=6)
-NAMES = st.sampled_from(["generation", "Solved", "time", "cap", "metric:a", "max", "size"]) | TEXT
+OWN_NAMES = ["generation", "Solved", "time", "cap", "metric:a", "curve", "stop_risk"]
+NAMES = st.sampled_from([*OWN_NAMES, "max", "size"]) | TEXT
+CURVES = st.builds(
+    Curve,
+    st.just([0, 3]),
+    st.tuples(st.floats(), st.floats()),
+    direction=st.sampled_from(["min", "max", None]),
+    resolution=st.sampled_from([1, 4]),
+)
 COUNT = st.integers(0, 40)
 RECORDS = st.builds(
     RunRecord,
@@ -32,6 +43,10 @@ RECORDS = st.builds(
     best=st.none() | st.floats(allow_nan=False),
     metrics=st.dictionaries(NAMES, TEXT | st.floats(allow_nan=False) | st.just(1.234), max_size=3),
     note=TEXT,
+    proposed_stop=st.none() | COUNT,
+    audit_rate=st.none() | st.floats(0, 1),
+    stop_risk=st.none() | st.floats(0, 1),
+    curve=st.none() | CURVES,
 ) | st.just(RunRecord(id="new", outcome=Outcome.RUNNING, generation=None, cap=50))
 
 
@@ -94,3 +109,49 @@ def test_odd_and_long_text_reads_back(tmp_path, suffix, text):
     campaign.start_run().report(3, solved=True, metrics={"tree": text})
     export(campaign, tmp_path / f"runs.{suffix}")
     assert [run.metrics for run in read_runs(tmp_path / f"runs.{suffix}")] == [{"tree": text}]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "xlsx"])
+def test_a_campaign_with_stops_gives_the_figures_of_its_store(tmp_path, suffix):
+    store, table = tmp_path / "runs.db", tmp_path / f"runs.{suffix}"
+    with_stops(store=store)
+    export(store, table)
+    stored = [replace(run, started=0.0, updated=0.0) for run in read_runs(store)]
+    assert any(run.outcome == "stopped" and run.note for run in stored)
+    assert any(run.solved and run.proposed_stop for run in stored)
+    assert list(read_runs(table)) == stored
+    assert report(table).to_dict() == report(store).to_dict()
+
+
+def test_metrics_of_an_earlier_export_keep_their_names(write):
+    header = "run,solved,generation,outcome,cap,horizon,curve,proposed_stop,audit_rate,stop_risk"
+    (run,) = read_runs(write(f"{header}\na,1,3,solved,50,50,sigmoid,2,7,0.5\n"))
+    assert run.metrics == dict(zip(header.split(",")[6:], ["sigmoid", 2, 7, 0.5], strict=True))
+    assert (run.curve, run.proposed_stop, run.audit_rate, run.stop_risk) == (None,) * 4
+
+
+def edited_export(folder, edit):
+    export(with_stops(), folder / "whole.csv")
+    rows = list(csv.DictReader((folder / "whole.csv").read_text().splitlines()))
+    edit(rows)
+    with (folder / "edited.csv").open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return folder / "edited.csv"
+
+
+def test_stops_count_the_same_with_the_curves_removed(tmp_path):
+    table = edited_export(tmp_path, lambda rows: [row.pop("curve") for row in rows])
+    whole = read_runs(tmp_path / "whole.csv")
+    assert list(read_runs(table)) == [replace(run, curve=None) for run in whole]
+
+
+@pytest.mark.parametrize("row", [0, 7])
+@pytest.mark.parametrize(
+    ("column", "text"), [("curve", "min:1:eJxjYEAG"), ("curve", "x"), ("audit_rate", "10")]
+)
+def test_a_damaged_cell_is_named(tmp_path, row, column, text):
+    table = edited_export(tmp_path, lambda rows: rows[row].update({column: text}))
+    with pytest.raises(InputError, match=f"line {row + 2}: '{column}' is '{text}'"):
+        read_runs(table)

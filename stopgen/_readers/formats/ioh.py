@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stopgen._curves.curve import Direction
 from stopgen._readers.formats.json_lines import document
-from stopgen._readers.options import Direction, Options
+from stopgen._readers.options import Options
 from stopgen._readers.table import Origin, Row, Table, table_of_rows
 from stopgen._readers.text_file import TextFile
 from stopgen._text import printable

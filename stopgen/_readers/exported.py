@@ -1,0 +1,60 @@
+"""The fields that only an exported table has, read back."""
+
+import re
+
+import numpy as np
+
+from stopgen._curves.curve import Curve
+from stopgen._readers import spelling, values
+from stopgen._readers.table import Table
+from stopgen._runs.columns import Column
+from stopgen._runs.record import Outcome
+
+_CURVE_START = re.compile(r"(min|max|any):\d+:")
+
+
+def has_curves(table: Table) -> bool:
+    """Whether "curve" is stopgen's own column. Release 0.1.0 could write a metric of that name."""
+    if not table.is_export or "curve" not in table.columns:
+        return False
+    texts = filter(None, map(spelling.label, table.columns["curve"].values()))
+    first = next(texts, None)
+    return first is None or bool(_CURVE_START.match(first)) or any(map(_CURVE_START.match, texts))
+
+
+def exported_fields(table: Table) -> dict[str, Column]:
+    """By their names in `RunRecord`, which are also those of their columns."""
+    present, fields = table.columns.keys(), {}
+    for name in present & {"reason", "note"}:
+        fields[name] = values.labels(table, name)
+    for name in present & {"budget", "proposed_cap"}:
+        fields[name] = values.counts(table, name)
+    if "audit" in present:
+        fields["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
+    if has_curves(table):
+        fields["curve"] = _curves(table)
+    elif not (present & {"proposed_stop"} and _has_stopped_runs(table)):
+        return fields  # any column with one of the names below is a metric
+    if "proposed_stop" in present:
+        fields["proposed_stop"] = values.counts(table, "proposed_stop")
+    for name in present & {"audit_rate", "stop_risk"}:
+        chance = fields[name] = values.numbers(table, name)
+        table.refuse(name, (chance < 0) | (chance > 1), "but must be from 0 to 1: correct it")
+    return fields
+
+
+def _has_stopped_runs(table: Table) -> bool:
+    return Outcome.STOPPED.value in map(spelling.word, table.columns["outcome"].values())
+
+
+def _curves(table: Table) -> Column:
+    curves = np.full(len(table), None)
+    for row, text in enumerate(map(spelling.label, table.columns["curve"].values())):
+        if text is not None:
+            try:
+                Curve.from_text(text).best_at(0)  # a copy: unpacked curves take more memory
+            except ValueError:
+                problem = "which is not a whole curve: export again, or remove the column"
+                raise table.error(f"{table.cell('curve', row)}, {problem}", row) from None
+            curves[row] = Curve.from_text(text)
+    return curves

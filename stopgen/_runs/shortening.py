@@ -1,0 +1,61 @@
+"""What is still known of runs that are taken to have ended sooner than they did."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stopgen._curves.curve import cut_at
+from stopgen._runs.columns import Column, Columns
+from stopgen._statistics.types import Ints
+
+
+def shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Columns, list[str]]:
+    """The runs, each ended by its generation in `ends`, with warnings. Outcomes stay as they are.
+
+    Args:
+        cut_runs: Names the runs that end sooner, in a warning.
+        after: Names their new end, likewise.
+    """
+    generation = np.minimum(old.generation, ends)
+    cut, optional, warnings = generation < old.generation, dict(old.optional), []
+    if "proposed_stop" in optional:  # a rule is not asked at a run's last generation
+        stop = optional["proposed_stop"]
+        optional["proposed_stop"] = np.where(stop >= ends, np.nan, stop)
+    if not cut.any():
+        return replace(old, optional=optional), []
+
+    if line := old.costs("evaluations").line():
+        share = np.ones(len(cut))
+        share[cut] = line.through(generation[cut]) / line.through(old.generation[cut])
+        optional["evaluations"] = np.round(old.numbers("evaluations") * share)
+        if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
+            warnings.append(f"The evaluations of {cut_runs} are estimates.")
+    # Time is far from linear, as programs grow.
+    optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
+
+    curves, best, is_rough = _read_from_curves(old, generation)
+    if "curve" in optional:
+        optional["curve"] = curves
+    has_lost_best = (np.isnan(best) & ~np.isnan(old.numbers("best"))).any()
+    if has_lost_best:  # the rest would be a biased sample
+        del optional["best"]
+    elif "best" in optional:
+        optional["best"] = best
+        if is_rough:
+            warnings.append(f"The best fitness of {cut_runs} is an estimate, from thinned curves.")
+    if old.metrics or has_lost_best:
+        warnings.append(f"Metrics are left out, as they were measured after {after}.")
+    return Columns(old.outcome, generation, old.cap, optional), warnings
+
+
+def _read_from_curves(old: Columns, generation: Ints) -> tuple[Column, Column, bool]:
+    """Each run's curve and best fitness at that generation, and whether any may be out of date."""
+    curves, best, is_rough = np.array(old.curves(), dtype=object), old.numbers("best").copy(), False
+    cut = generation < old.generation
+    best[cut] = np.nan
+    for row in np.flatnonzero(cut) if "curve" in old.optional else ():
+        if (curve := curves[row]) is not None:
+            end = int(generation[row])
+            curves[row], best[row] = cut_at(curve, end), curve.best_at(end)
+            is_rough |= curve.resolution > 1 and end not in curve.generations
+    return curves, best, is_rough
