@@ -79,7 +79,7 @@ def _body(
     width, gap, has_begun = len(header), None, False
     for line, cells in rows:
         start = cells[0] if len(cells) == width else None
-        is_plainly_data = isinstance(start, str) and start.isdigit() and start != header[0]
+        is_plainly_data = isinstance(start, str) and start[:1].isalnum() and start != header[0]
         # A lone column with an empty cell is how pandas writes a missing value.
         if not is_plainly_data and not (width == 1 and cells == [""]):
             if _is_blank(cells):

@@ -136,12 +136,12 @@ def _refuse_harder(batch: Batch, missed: Mask, options: Options) -> None:
     if len(rows := np.flatnonzero(missed & (batch.columns.generation < horizon))):
         curve, generation = batch.columns.curves()[rows[0]], batch.columns.generation[rows[0]]
         assert curve is not None  # a success without one is never judged again
-        others = f" (as did {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        others = f" (and {len(rows) - 1:,} more fell short)" if len(rows) > 1 else ""
         raise _error(
             batch,
-            f"the target is harder than the one that the runs ended at. {_run(batch, rows[0])} "
-            f"ended as solved at generation {generation} with {curve.best[-1]:g}, short of "
-            f"it{others}, and nothing says how it would have gone on: give an easier --target",
+            f"the target is harder than the runs' own, as {_run(batch, rows[0])} was solved at "
+            f"generation {generation} with {curve.best[-1]:g}{others}. Nothing says how it would "
+            "have gone on: give an easier --target",
         )
 
 

@@ -180,9 +180,10 @@ def plain(value: Any) -> Value:
 def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Value]:
     cells = {}
     for name, value in record.items():
-        value = value.tolist() if isinstance(value, np.ndarray) else value
         if type(value) in _PLAIN:
             cells[f"{prefix}{name}"] = value
+        elif isinstance(value, np.ndarray):
+            cells |= _flat({name: value.tolist()}, prefix)
         elif isinstance(value, Mapping):
             cells |= _flat(value, f"{prefix}{name}.")
         elif isinstance(value, list | tuple) and 1 < len(value) <= _MOST_OBJECTIVES:

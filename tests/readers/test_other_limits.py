@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from curve_campaigns import HORIZON, fed, with_stops
-from stopgen import Campaign, Outcome, StopgenWarning, export, read_groups, read_runs
+from stopgen import Campaign, Outcome, export, read_groups, read_runs
 from stopgen._cli.main import main
 from stopgen._errors import InputError, SetupMismatchError
 from stopgen._runs.columns import Columns
@@ -158,11 +158,12 @@ def test_the_new_target_is_the_set_up(ends):
         hard.add_pilot(read_runs(hard, target=5))
 
 
+@pytest.mark.filterwarnings("always::stopgen.StopgenWarning")
 def test_the_command_line_takes_an_easier_target(tmp_path, capsys):
     with_stops(store=tmp_path / "runs.db")
     arguments = ["export", str(tmp_path / "runs.db"), "--output", str(tmp_path / "easy.csv")]
-    with pytest.warns(StopgenWarning, match="seconds"):
-        assert not main([*arguments, "--target", "25"])
+    assert not main([*arguments, "--target", "25"])
+    assert "seconds" in capsys.readouterr().err
     assert facts(read_runs(tmp_path / "easy.csv")) == facts(read_runs(with_stops(target=25)))
     assert main([*arguments, "--overwrite", "--target", "-1"])
     assert "harder" in capsys.readouterr().err

@@ -55,14 +55,14 @@ def scenarios(index: Path) -> dict[Path, Scenario]:
 
 
 def _rows(file: TextFile) -> Iterator[Row]:
-    run, width = 0, 0
+    run, width = "0", 2
     for number, line in enumerate(file.lines(), 1):
-        if _HEADER.match(line):
-            run, width = run + 1, len(re.findall(r'"[^"]*"|\S+', line))
+        if not line[:1].isdigit() and _HEADER.match(line):
+            run, width = str(int(run) + 1), max(len(re.findall(r'"[^"]*"|\S+', line)), 2)
         elif cells := line.split():
-            if len(cells) < max(width, 2):
+            if len(cells) < width:
                 raise file.origin.error("the row is cut off: remove it", number)
-            yield number, [str(run), *cells[:2]]
+            yield number, (run, cells[0], cells[1])
 
 
 def _with_ends(file: TextFile, evaluations: list[int]) -> Iterator[Row]:
