@@ -23,7 +23,9 @@ class StoppingCriterion(Terms):
         goal: "keep" saves what it can within `epsilon`. "restart" ignores `epsilon` and seeks the
             most successes per generation spent.
         method: "guarded" holds for any shape of distribution. "lognormal" trusts the censored
-            fit and "paper" the moments fit; both cap sooner and promise nothing.
+            fit and "paper" the moments fit; both cap sooner and promise nothing. "curves" lets a
+            `Campaign` stop each run by its fitness, within `epsilon` on average over campaigns.
+            Its standalone cap is the guarded one.
         error: "relative" is the share of successes forgone, 1 − P(G) / P(H). "absolute" is the
             chance of no success by the cap, 1 − P(G).
         min_cap: No cap is lower than this.
@@ -49,6 +51,7 @@ class StoppingCriterion(Terms):
         )
         if self.min_cap > self.horizon:
             raise ValueError(f"min_cap ({self.min_cap}) must not exceed horizon ({self.horizon})")
+        goal_for(self)  # which refuses terms that it cannot serve
 
     def decide(self, estimator: Estimator) -> Decision:
         """The cap that these runs support, the ε there, and why."""

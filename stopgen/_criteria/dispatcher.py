@@ -31,5 +31,6 @@ class Dispatcher:
         return (
             evidence.runs > self._fitted_evidence * (1 + _STALE_GROWTH)
             or account.runs >= self._fitted_runs * (1 + _STALE_GROWTH)
+            or account.runs >= self._fitted_runs + policy.lifetime
             or (awaits_successes and evidence.counts.solved.total() != self._fitted_successes)
         )

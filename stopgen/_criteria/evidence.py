@@ -10,6 +10,9 @@ from stopgen._statistics.tally import tally
 # Rules that read curves learn from this many of the latest runs, so that their cost stays flat.
 RECENT_RUNS = 600
 
+# They learn again after at most this many runs, so that they soon follow a problem that changes.
+RULE_LIFETIME = 50
+
 
 @dataclass
 class Evidence:

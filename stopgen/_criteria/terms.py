@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from stopgen._statistics.types import Error
 
 GoalName = Literal["keep", "restart"]
-Method = Literal["guarded", "lognormal", "paper"]
+Method = Literal["guarded", "lognormal", "paper", "curves"]
 GOAL_NAMES: tuple[GoalName, ...] = get_args(GoalName)
 METHODS: tuple[Method, ...] = get_args(Method)
 

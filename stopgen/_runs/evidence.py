@@ -69,8 +69,6 @@ def learn_from(
     ending = Ending.as_proposed(record) if as_proposed else Ending.of(record)
     ending.add_to(evidence.counts, weight)
     if weight > 0 and record.curve is not None and ending.generation is not None:
-        solved = ending.outcome is Outcome.SOLVED
-        past = PastRun(
-            record.curve, ending.generation, solved, record.proposed_stop, record.audit_rate
-        )
+        solved, gave_up = ending.outcome is Outcome.SOLVED, ending.outcome is Outcome.GAVE_UP
+        past = PastRun(record.curve, ending.generation, solved, gave_up)
         evidence.remember(record.id, past)

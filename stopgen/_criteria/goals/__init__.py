@@ -2,18 +2,21 @@
 
 from stopgen._criteria.goals.base import Goal
 from stopgen._criteria.goals.keep import Keep
+from stopgen._criteria.goals.keep_by_curves import KeepByCurves
 from stopgen._criteria.goals.own_rule import OwnRule
 from stopgen._criteria.goals.restart import Restart
+from stopgen._criteria.goals.restart_by_curves import RestartByCurves
 from stopgen._criteria.stagnation import StopRule
 from stopgen._criteria.terms import GoalName, Terms
 
 __all__ = ["Goal", "goal_for"]
 
-_GOALS: dict[GoalName, type[Goal]] = {"keep": Keep, "restart": Restart}
+_BY_CAP: dict[GoalName, type[Goal]] = {"keep": Keep, "restart": Restart}
+_BY_CURVES: dict[GoalName, type[Goal]] = {"keep": KeepByCurves, "restart": RestartByCurves}
 
 
 def goal_for(terms: Terms, rule_name: str | None = None, rule: StopRule | None = None) -> Goal:
     """The goal that these terms ask for, unless the user has a rule of their own."""
     if rule_name is not None:
         return OwnRule(terms, rule_name, rule)
-    return _GOALS[terms.goal](terms)
+    return (_BY_CURVES if terms.method == "curves" else _BY_CAP)[terms.goal](terms)

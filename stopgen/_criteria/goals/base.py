@@ -1,6 +1,7 @@
 """The interface that every goal implements."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,11 +19,13 @@ class Policy:
     """What a goal has learned, which stands until the next refit.
 
     `decision` is the live cap. `orders` gives the next run's, from the account so far and the
-    campaign's phase: a number in [0, 1) that shifts which runs are audit runs.
+    campaign's phase: a number in [0, 1) that shifts which runs are audit runs. However long the
+    campaign, it stands for no more than `lifetime` runs.
     """
 
     decision: Decision
     orders: Callable[[Account, float], Orders]
+    lifetime: float = math.inf
 
 
 class Goal(ABC):

@@ -1,0 +1,80 @@
+"""The learned rule: stop a run once its score falls below a threshold."""
+
+import math
+from dataclasses import astuple, dataclass
+from operator import mul
+from typing import Any
+
+from stopgen._criteria.orders import Lookout
+from stopgen._curves.curve import SIGN, Direction
+from stopgen._curves.features import PROGRESS, Features, LiveFeatures, Scale
+from stopgen._curves.marks import marks
+from stopgen._curves.past_run import WORST
+from stopgen._text import plural
+
+
+@dataclass(frozen=True)
+class CurveRule:
+    """Looks at a run at each mark from `earliest` on. `precedent` ends the reason for a stop."""
+
+    horizon: int
+    earliest: int
+    scale: Scale
+    weights: Features
+    threshold: float
+    precedent: str
+
+    def lookout(self, direction: Direction) -> Lookout:
+        return _Follower(self, direction).reason_to_stop
+
+    def to_json(self) -> Any:
+        return astuple(self)
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "CurveRule":
+        horizon, earliest, scale, weights, threshold, precedent = stored
+        return cls(horizon, earliest, Scale(*scale), Features(*weights), threshold, precedent)
+
+
+class _Follower:
+    """Scores one live run on just what its record will keep: the last report by each mark."""
+
+    def __init__(self, rule: CurveRule, direction: Direction) -> None:
+        self._rule, self._sign, self._features = rule, SIGN[direction], LiveFeatures(rule.scale)
+        self._marks = iter(marks(rule.horizon))
+        self._next_mark: float = next(self._marks)
+        self._best = self._median = math.nan
+        self._improved_at = 0
+
+    def reason_to_stop(self, generation: int, best: float, median: float) -> str | None:
+        is_low = False
+        while self._next_mark < generation:  # the run skipped this mark
+            is_low = self._is_low_at_mark()
+        if best != self._best and best == best:  # NaN differs from itself
+            self._best, self._improved_at, is_low = best, generation, False
+        self._median = median
+        if self._next_mark == generation:
+            is_low = self._is_low_at_mark()
+        return f"{self._state(generation)}; {self._rule.precedent}" if is_low else None
+
+    def _is_low_at_mark(self) -> bool:
+        rule, mark = self._rule, int(self._next_mark)
+        self._next_mark = next(self._marks, math.inf)
+        error, median = self._sign * self._best, self._sign * self._median
+        error = max(error, -WORST) if error < WORST else WORST
+        features = self._features.at(mark, error, min(max(median, -WORST), WORST))
+        score: float = sum(map(mul, features, rule.weights))
+        return score < rule.threshold and mark >= rule.earliest
+
+    def _state(self, generation: int) -> str:
+        if math.isnan(self._best):
+            return "no fitness yet"
+        place = f"at {self._best:.6g}, short of {self._sign * self._rule.scale.target:.6g}"
+        still, slow = generation - self._improved_at, self._features.stall
+        if still > 0 and 2 * still >= slow:
+            return f"no improvement for {plural(still, 'generation')} {place}"
+        if slow > 0:
+            return (
+                f"under {PROGRESS:.0%} of the gap closed in {plural(slow, 'generation')}, {place}"
+            )
+        return f"still {place}"
