@@ -2,6 +2,7 @@
 
 import sys
 import time
+import tracemalloc
 
 import stopgen
 
@@ -20,6 +21,14 @@ def fastest(*tasks, repeats=5, clock=time.process_time):
             task()
             taken.append(clock() - start)
     return [min(taken) for taken in times]
+
+
+def peak_memory(task):
+    tracemalloc.start()
+    task()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def check(label, ratio, *, at_most=None, at_least=None):

@@ -4,14 +4,13 @@ import argparse
 import json
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import openpyxl
 
 import stopgen
-from measuring import check, fastest, finish
+from measuring import check, fastest, finish, peak_memory
 
 GROWTH = 8
 LOG = {"target": 45, "direction": "max"}
@@ -64,14 +63,6 @@ def saved(path, lines):
         with path.open("w") as stream:
             stream.writelines(lines)
     return path
-
-
-def peak_memory(task):
-    tracemalloc.start()
-    task()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def growth(folder):

@@ -5,7 +5,6 @@ import random
 import sys
 import tempfile
 import time
-import tracemalloc
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +13,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend
 
 import stopgen
-from measuring import CURVE_STOPS, check, fastest, finish
+from measuring import CURVE_STOPS, check, fastest, finish, peak_memory
 from stopgen._stores import open_store
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -125,14 +124,6 @@ def filled(location, label, runs):
         store.append(entries, durable=False)
     store.close()
     return lambda: opened(location, label).start_run().finish("interrupted")
-
-
-def peak_memory(task):
-    tracemalloc.start()
-    task()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def curves(kind, new_location):
