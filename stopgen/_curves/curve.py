@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -67,7 +68,7 @@ class Curve:
         direction, resolution, _ = text.split(":", 2) if text.count(":") == 2 else ("", "", "")
         if direction not in (*DIRECTIONS, "any") or not resolution.isdecimal():
             raise ValueError(f"{text[:20]!r} is not the beginning of a curve")
-        curve = cls.__new__(cls)  # it is unpacked on first use: most curves are never looked at
+        curve = cls.__new__(cls)  # it is unpacked only for use: most curves are never looked at
         curve.__setstate__((text, None if direction == "any" else direction, int(resolution)))
         return curve
 
@@ -127,17 +128,20 @@ class Curve:
         return f"<Curve from {first} to {last}>"
 
     def _unpacked(self) -> _Columns:
-        if self._columns is None:
-            try:
-                packed = base64.b64decode(str(self._text).rpartition(":")[2])
-                data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
-                steps, best, median = np.frombuffer(data, "<f8").reshape(3, -1)
-                if len(steps) == 0 or len(data) == _LONGEST_UNPACKED:
-                    raise ValueError("it has no points, or too many")
-            except (ValueError, zlib.error) as error:
-                raise ValueError(f"a stored curve is damaged: {error}") from None
-            self._columns = _read_only(np.cumsum(steps.view("<i8"))), best, median
-        return self._columns
+        return self._columns or _columns_in(self._text)
+
+
+@lru_cache(maxsize=64)  # only the latest few, as a curve takes twice the room unpacked
+def _columns_in(text: str) -> _Columns:
+    try:
+        packed = base64.b64decode(text.rpartition(":")[2])
+        data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
+        steps, best, median = np.frombuffer(data, "<f8").reshape(3, -1)
+        if len(steps) == 0 or len(data) == _LONGEST_UNPACKED:
+            raise ValueError("it has no points, or too many")
+    except (ValueError, zlib.error) as error:
+        raise ValueError(f"a stored curve is damaged: {error}") from None
+    return _read_only(steps.view("<i8").cumsum()), best, median
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

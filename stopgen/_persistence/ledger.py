@@ -22,7 +22,8 @@ _PATIENCE = 100
 _MILESTONE_GROWTH = 1.15
 
 # Curves would take most of a campaign's memory, so those of older runs are left to the store.
-_CURVES_AT_HAND = 2 * RECENT_RUNS
+# Learning lags behind the runs in flight, so each of those keeps some more at hand.
+_CURVES_AT_HAND, _MORE_FOR_EACH_IN_FLIGHT = RECENT_RUNS + _PATIENCE, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +150,8 @@ class Ledger:
         if self.keeps_all_curves:
             return
         self._latest_ids.append(run_id)
-        if len(self._latest_ids) > _CURVES_AT_HAND:
+        most = _CURVES_AT_HAND + _MORE_FOR_EACH_IN_FLIGHT * len(self._in_flight)
+        while len(self._latest_ids) > most:
             entry = self.runs[self._latest_ids.popleft()]
             if entry.record.curve is not None and entry.record.outcome in FINAL:
                 self.runs[entry.record.id] = replace(

@@ -128,6 +128,18 @@ def test_an_old_run_that_may_resume_keeps_its_curve_at_hand(store):
 
 
 @pytest.mark.usefixtures("few_at_hand")
+def test_curves_stay_at_hand_while_runs_in_flight_hold_up_learning(store):
+    campaign = Campaign(store, horizon=100, direction="min")
+    slow = [campaign.start_run() for _ in range(2)]
+    for seed in range(15):
+        curved_run(campaign, seed)
+    for run in slow:
+        run.report(100, best=1.0)
+    for one in campaign, Campaign(store, horizon=100):
+        assert len(coordinator_of(one).snapshot().evidence.recent) == 17
+
+
+@pytest.mark.usefixtures("few_at_hand")
 def test_fetching_old_curves_leaves_a_lost_run_lost(store):
     Campaign(store, horizon=100).start_run("silent")
     campaign = Campaign(store, horizon=100, lost_after=1e-6)
