@@ -12,6 +12,7 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.life_table import LifeTable
+from stopgen._summary.audits import stop_warnings
 from stopgen._summary.health import crash_warning, slip_warnings, with_failures
 from stopgen._text import plural
 
@@ -105,6 +106,13 @@ def runs_in_words(runs: int, successes: int, horizon: int) -> str:
 def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
     columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
+    if stopped := runs.counts.stops.stopped.total():
+        audits = plural(runs.counts.stops.went_on.total(), "audit run")
+        warnings.append(
+            f"Stopped by their fitness: {plural(stopped, 'run')}. Rates, fits and efforts estimate "
+            f"what they would be without those stops, with {audits} to go by."
+        )
+    warnings += stop_warnings(runs.estimates, epsilon)
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):
         warnings.append(
             f"Still in flight, and censored where they stand: {plural(running, 'run')}."

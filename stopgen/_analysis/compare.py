@@ -291,6 +291,11 @@ def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:
     finished = int(runs.columns.finished().sum())
     if finished < len(runs):
         yield f"{metric} leaves out {plural(len(runs) - finished, 'unfinished run')}."
+    if stopped := runs.counts.stops.stopped.total():
+        yield (
+            f"{metric} was measured early in {plural(stopped, 'run')} that a rule stopped. Its "
+            "quartiles and tests cannot allow for that: they compare the runs as they were stopped."
+        )
     yield from missing_values_warning(metric, finished - len(_sample(runs, metric)), finished)
 
 

@@ -24,8 +24,9 @@ class Goodness:
 def goodness_of(table: LifeTable, fit: Fit) -> Goodness:
     test, aic = chi_square(table, fit), aic_by_family(table)
     if table.at_level is not None:
-        verdict = "Runs were stopped by their fitness, so χ² cannot test the lognormal"
-    elif test is None:
+        verdict = "Runs were stopped by their fitness, so χ² cannot test the lognormal, and AIC "
+        return Goodness(None, aic, verdict + "is too rough to choose a family by.")
+    if test is None:
         verdict = "There are too few successes to test the lognormal"
     else:
         verdict = (

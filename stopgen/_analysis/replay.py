@@ -141,6 +141,11 @@ def replay(
 
 def _full_length(runs: RunSet) -> Columns:
     columns = runs.columns
+    if stopped := int(columns.ended_as(Outcome.STOPPED).sum()):
+        raise ValueError(
+            f"replay needs runs that went to their success or the horizon ({runs.horizon}), but a "
+            f"rule stopped {plural(stopped, 'run')}: record runs with observe=True"
+        )
     short = columns.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON)
     short &= columns.generation < runs.horizon
     if short.any():

@@ -244,6 +244,11 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
 
 def _censoring_warning(runs: RunSet, has_metrics: bool) -> Iterator[str]:
     table = runs.estimates.table
+    if has_metrics and (stopped := runs.counts.stops.stopped.total()):
+        yield (
+            "The metrics of all finished runs cannot allow for stops: they were measured early in "
+            f"{plural(stopped, 'run')}. Those of solved runs allow for them only by generation."
+        )
     if early := round(table.censored[table.generations < runs.horizon].sum()):
         biased = (
             "the moments fit and the metrics of all finished runs"

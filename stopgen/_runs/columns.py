@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stopgen._criteria.goals.own_rule import rule_named_in
 from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import FINAL, Outcome, RunRecord
@@ -104,13 +105,17 @@ class Columns:
         return CostSums.of(self.generation, self.numbers(name))
 
     def counts(self) -> Counts:
-        counts, extras = Counts(), ("budget", "proposed_stop", "stop_risk")
+        counts, audit_rate = Counts(), self.numbers("audit_rate")
+        observed = ~np.isnan(audit_rate + self.numbers("proposed_cap"))  # as in `Ending.of`
+        extras = [self.numbers(name) for name in ("budget", "proposed_stop", "stop_risk")]
         parts: list[Column] = [self.outcome, self.generation, self.cap]
-        parts += [np.nan_to_num(self.numbers(name), nan=-1) for name in extras]
-        alike = Counter(zip(*(part.data for part in parts), strict=True))
-        for (code, generation, cap, own_limit, stop, risk), runs in alike.items():
+        parts += [np.nan_to_num(x, nan=-1) for x in (*extras, np.where(observed, 1, audit_rate))]
+        reasons = np.where(np.isnan(audit_rate), "", self.optional.get("reason", ""))
+        alike = Counter(zip(*(part.data for part in parts), reasons, strict=True))
+        for (code, generation, cap, own_limit, stop, *chances, reason), runs in alike.items():
             limits = _known(generation), cap, _known(int(own_limit)), _known(int(stop))
-            Ending(OUTCOMES[code], *limits, None if risk < 0 else risk).add_to(counts, runs)
+            risk, rate = (None if chance < 0 else chance for chance in chances)
+            Ending(OUTCOMES[code], *limits, risk, rate, rule_named_in(reason)).add_to(counts, runs)
         return counts
 
     def records(self) -> Iterator[RunRecord]:

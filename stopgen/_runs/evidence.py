@@ -3,17 +3,20 @@
 from typing import NamedTuple
 
 from stopgen._criteria.evidence import Evidence
+from stopgen._criteria.goals.own_rule import rule_named_in
 from stopgen._curves.past_run import PastRun
 from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.stops import AuditEnd
-from stopgen._statistics.tally import tally
 
 _AUDIT_ENDS: dict[Outcome, AuditEnd] = {Outcome.SOLVED: "solved", Outcome.GAVE_UP: "gave_up"}
 
 
 class Ending(NamedTuple):
-    """All that the statistics need of a run. `own_limit` is where the user's loop would end."""
+    """All that the statistics need of a run.
+
+    `own_limit` is where the user's loop would end, and `rule` names the user's own rule.
+    """
 
     outcome: Outcome
     generation: int | None
@@ -21,11 +24,17 @@ class Ending(NamedTuple):
     own_limit: int | None = None
     proposed_stop: int | None = None
     stop_risk: float | None = None
+    audit_rate: float | None = None
+    rule: str = ""
 
     @classmethod
     def of(cls, record: RunRecord) -> "Ending":
         r = record
-        return cls(r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk)
+        ending = cls(r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk)
+        if r.audit_rate is None:
+            return ending
+        audit_rate = r.audit_rate if r.proposed_cap is None else 1.0  # an observed run goes on
+        return ending._replace(audit_rate=audit_rate, rule=rule_named_in(r.reason))
 
     @classmethod
     def as_proposed(cls, record: RunRecord) -> "Ending":
@@ -33,7 +42,7 @@ class Ending(NamedTuple):
         ending, cap, stop = cls.of(record), record.proposed_cap, record.proposed_stop
         if cap is None or record.generation is None:
             return ending
-        ending = ending._replace(cap=min(record.cap, cap))
+        ending = ending._replace(cap=min(record.cap, cap), audit_rate=record.audit_rate)
         if stop is not None and not record.audit:
             return ending._replace(outcome=Outcome.STOPPED, generation=stop)
         if record.generation > cap:
@@ -42,24 +51,29 @@ class Ending(NamedTuple):
 
     def add_to(self, counts: Counts, weight: int = 1) -> None:
         """Add `weight` such runs to the counts, or take them out if it is negative."""
-        outcome, generation, cap, own_limit, proposed_stop, stop_risk = self
+        outcome, generation, cap, own_limit, proposed_stop, stop_risk, audit_rate, rule = self
         if generation is None:
             return
         limit = cap if own_limit is None else min(cap, own_limit)
         is_stopped = outcome is Outcome.STOPPED and generation < limit
         if is_stopped:
-            tally(counts.stops.stopped, (generation, limit), weight)
+            counts.stops.add_stop(rule, generation, limit, weight)
         elif outcome is Outcome.GAVE_UP:
             counts.give_up(generation, max(limit, generation), weight)
         elif outcome in FINAL or generation == own_limit:
             counts.add(generation, outcome is Outcome.SOLVED, weight)
         else:
             counts.cut(generation, weight)
-        if proposed_stop is not None and not is_stopped:
+        # Under a lower horizon or an easier target, a run may have ended before its flag.
+        was_flagged = proposed_stop is not None and (
+            proposed_stop < generation
+            or (proposed_stop == generation and outcome is Outcome.GAVE_UP)
+        )
+        if was_flagged:
             end = _AUDIT_ENDS.get(outcome, "censored")
-            tally(counts.stops.went_on, (proposed_stop, generation, end), weight)
-        if stop_risk is not None or proposed_stop is not None or is_stopped:
-            counts.stops.add_risk(stop_risk, weight)
+            counts.stops.add_audit(rule, generation, end, audit_rate, weight)
+        if audit_rate is not None or was_flagged or is_stopped:
+            counts.stops.add_run(rule, stop_risk, audit_rate, weight)
 
 
 def learn_from(

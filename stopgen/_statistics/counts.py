@@ -1,7 +1,7 @@
 """Runs counted by generation and outcome: all that the statistics ever see."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from stopgen._statistics.life_table import OPEN_SHARE, LifeTable
-from stopgen._statistics.stops import Stops, recovery
+from stopgen._statistics.recovery import Fate, Recovery, Timing, recoveries
+from stopgen._statistics.stops import Stops
 from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
 
@@ -68,29 +69,20 @@ class Counts:
         censored = [arrays(self.censored), arrays(self.cut_short)]
         return _table([arrays(self.solved), (ends, runs)], censored, horizon)
 
-    def unstopped(self, level: float | None = None) -> "Counts":
+    def unstopped(self, chance: Callable[[Recovery], Floats] | None = None) -> "Counts":
         """These runs without the stops: each stopped run is split among the ends it might have had.
 
-        `level` picks a quantile of its chance of success, in place of the estimate.
+        `chance` gives its chance of success by generation, in place of the estimate.
         """
-        result = replace(self.copy(), stops=Stops())
-        if not self.stops.stopped:
-            return result
-        generations, chance = recovery(self.stops, level)
-        masses, gave_up = np.diff(chance, prepend=0).tolist(), self.stops.audits("gave_up")
-        failed_audits = gave_up.total() + self.stops.audits("censored").total()
-        by_cap: Counter[int] = Counter()
-        for (_, cap), runs in self.stops.stopped.items():
-            by_cap[cap] += runs
-        for cap, runs in by_cap.items():
-            solved = {
-                g: runs * m for g, m in zip(generations.tolist(), masses, strict=True) if g <= cap
-            }
-            failed = runs - sum(solved.values())
-            ended = {(g, cap): failed * n / failed_audits for g, n in gave_up.items() if g < cap}
-            _add_shares(result.solved, solved)
-            _add_shares(result.gave_up, ended)
-            _add_shares(result.censored, {cap: failed - sum(ended.values())})
+        result = replace(self, stops=Stops()).copy()
+        for recovery in recoveries(self.stops):
+            fates = [*recovery.fates(recovery.chance if chance is None else chance(recovery))]
+            if self.cut_short:
+                fates = self._cut_alike(recovery, fates, result.cut_short)
+            for end, generation, cap, runs in fates:
+                if runs > 1e-9:
+                    counter: Any = getattr(result, end)
+                    counter[(generation, cap) if end == "gave_up" else generation] += runs
         return result
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -105,17 +97,40 @@ class Counts:
         ends, caps, runs = self._gave_up_arrays()
         if not (self.gave_up and self.cut_short):
             return [(caps, runs)]
-        table = self.endings(None)
-        cuts = np.array(sorted(self.cut_short), dtype=np.int64)
-        still_going = (table.at_risk - table.events)[table.generations.searchsorted(cuts)]
-        hit = np.array([self.cut_short[cut] for cut in cuts.tolist()]) / still_going
-        if hit[-1] == 1 and 1 - table.probability(cuts[-1]) <= OPEN_SHARE:
-            hit[-1] = 0  # the last few stragglers must not make all those failures unknown
-        spared = np.append(1, np.cumprod(1 - hit))
+        cuts, spared = self._spared()
         first, last = cuts.searchsorted(ends), cuts.searchsorted(caps)
         weights, size = runs / spared[first], len(spared)
         exposed = np.cumsum(np.bincount(first, weights, size) - np.bincount(last, weights, size))
         return [(cuts, exposed[:-1] * -np.diff(spared)), (caps, weights * spared[last])]
+
+    def _cut_alike(self, recovery: Recovery, fates: list[Fate], cut_short: Any) -> list[Fate]:
+        """Move to `cut_short` the share of stopped runs that crashes would have hit, as above."""
+        (cuts, spared), (pairs, stopped) = self._spared(), arrays(recovery.flagged.stopped)
+        first = cuts.searchsorted(pairs[:, 0])
+        by_first = np.bincount(first, stopped / stopped.sum(), len(spared))
+        exposed = np.cumsum(by_first / np.maximum(spared, 1e-300))
+        kept = np.append(1, 1 - np.cumsum(exposed[:-1] * -np.diff(spared)))
+        rows = cuts.searchsorted([fate.generation for fate in fates])
+        ending = np.bincount(rows, [fate.runs for fate in fates], len(spared))
+        hit = -np.diff(kept) * (ending.sum() - np.cumsum(ending)[:-1])
+        cut_short.update(dict(zip(cuts.tolist(), hit.tolist(), strict=True)))
+        return [
+            f._replace(runs=f.runs * k) for f, k in zip(fates, kept[rows].tolist(), strict=True)
+        ]
+
+    def _spared(self) -> tuple[Ints, Floats]:
+        """Where runs were cut short, and the chance of being spared: at first, then after each."""
+        stopped = Counter[tuple[int, int]]()
+        for (_, generation, cap), runs in self.stops.stopped.items():
+            stopped[generation, cap] += runs
+        table = replace(self, gave_up=self.gave_up + stopped, stops=Stops()).endings(None)
+        cuts = np.array(sorted(self.cut_short), dtype=np.int64)
+        still_going = (table.at_risk - table.events)[table.generations.searchsorted(cuts)]
+        hit = np.array([self.cut_short[cut] for cut in cuts.tolist()]) / still_going
+        hit[hit > 1 - 1e-9] = 1  # shares of runs do not add up exactly
+        if hit[-1] == 1 and 1 - table.probability(cuts[-1]) <= OPEN_SHARE:
+            hit[-1] = 0  # the last few stragglers must not make all those failures unknown
+        return cuts, np.append(1, np.cumprod(1 - hit))
 
     def _gave_up_arrays(self) -> tuple[Ints, Ints, Floats]:
         pairs, runs = arrays(self.gave_up)
@@ -130,14 +145,17 @@ def _assembled(*parts: Counter[Any]) -> Counts:
     return Counts(solved, censored, cut_short, gave_up, Stops(*of_stops))
 
 
-def _add_shares(counter: Any, shares: Mapping[Any, float]) -> None:
-    counter.update({key: share for key, share in shares.items() if share > 1e-9})
-
-
-def _with_recoveries(counts: Counts, horizon: int | None, level: float | None = None) -> LifeTable:
+def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
     seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
-    at_level = partial(_with_recoveries, counts, horizon) if level is None else None
-    return replace(counts.unstopped(level).successes(horizon), seen=seen, at_level=at_level)
+    variant = partial(_variant, counts, horizon, seen)
+    return replace(counts.unstopped().successes(horizon), seen=seen, at_level=variant)
+
+
+def _variant(
+    counts: Counts, horizon: int | None, seen: int, level: float, timing: Timing = "soonest"
+) -> LifeTable:
+    chance = partial(Recovery.limit, level=level, timing=timing)
+    return replace(counts.unstopped(chance).successes(horizon), seen=seen)
 
 
 def _table(

@@ -138,7 +138,7 @@ def censored_fit(table: LifeTable, confidence: float) -> Fit:
     interval: Callable[[int], Interval]
     interval = partial(likelihood.interval, best, confidence=confidence)
     if table.at_level is not None:
-        interval = partial(_with_doubt, censored_fit, table, confidence, interval)
+        interval = _WithDoubt(censored_fit, table, confidence, interval)
     return Fit("censored", mu, math.exp(log_sigma), rate, confidence, table, interval)
 
 
@@ -164,22 +164,31 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
     )
     interval: Callable[[int], Interval] = intervals.__getitem__
     if table.at_level is not None:
-        interval = partial(_with_doubt, moments_fit, table, confidence, interval)
+        interval = _WithDoubt(moments_fit, table, confidence, interval)
     return Fit("moments", mu, sigma, mass / n, confidence, table, interval)
 
 
-def _with_doubt(
-    fitter: Callable[[LifeTable, float], Fit],
-    table: LifeTable,
-    confidence: float,
-    interval: Callable[[int], Interval],
-    index: int,
-) -> Interval:
-    """One parameter's interval, widened by how far the fate of stopped runs could move it."""
-    values = []
-    for each in (table, *table.extremes(confidence)):
-        with suppress(NotEnoughDataError):  # the fewest recoveries may leave too little to fit
-            fit = fitter(each, confidence)
-            values.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate)[index])
-    low, high = map(float, widened(values[0], *interval(index), values[1:]))
-    return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)
+@dataclass
+class _WithDoubt:
+    """Gives a parameter's interval, widened by how far the fate of stopped runs could move it."""
+
+    fitter: Callable[[LifeTable, float], Fit]
+    table: LifeTable
+    confidence: float
+    interval: Callable[[int], Interval]
+
+    def __call__(self, index: int) -> Interval:
+        centre, *others = (point[index] for point in self._points)
+        low, high = map(float, widened(centre, *self.interval(index), others))
+        return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)
+
+    @cached_property
+    def _points(self) -> list[tuple[float, float, float]]:
+        """The estimates, then those for few, for many early and for many later recoveries."""
+        table, points = self.table, []
+        later = [table.at_level((1 + self.confidence) / 2, "even")] if table.at_level else []
+        for each in (table, *table.extremes(self.confidence), *later):
+            with suppress(NotEnoughDataError):  # the fewest recoveries may leave too little to fit
+                fit = self.fitter(each, self.confidence)
+                points.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate))
+        return points

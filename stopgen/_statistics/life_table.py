@@ -1,7 +1,7 @@
 """The Kaplan-Meier estimate of P(g), the probability of an event by generation g."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,14 +25,15 @@ class LifeTable:
 
     Where a rule stopped runs, `events` includes the shares of them that would have succeeded.
     `seen` then counts the real successes, and `at_level` gives the table with those shares at a
-    quantile of what they might be.
+    quantile of what they might be. It takes the arguments of `Recovery.limit`.
     """
 
     generations: Ints
     events: Floats
     censored: Floats
     seen: int | None = None
-    at_level: "Callable[[float], LifeTable] | None" = None
+    at_level: "Callable[..., LifeTable] | None" = None
+    _extremes: "dict[float, tuple[LifeTable, ...]]" = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -117,8 +118,12 @@ class LifeTable:
 
     def extremes(self, confidence: float) -> "tuple[LifeTable, ...]":
         """The tables if stopped runs had recovered as rarely, and as often, as is plausible."""
-        levels = (1 - confidence) / 2, (1 + confidence) / 2
-        return () if self.at_level is None else tuple(map(self.at_level, levels))
+        if self.at_level is None:
+            return ()
+        if confidence not in self._extremes:
+            levels = (1 - confidence) / 2, (1 + confidence) / 2
+            self._extremes[confidence] = tuple(map(self.at_level, levels))
+        return self._extremes[confidence]
 
     def _beta_product(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
         """Limits by the beta product procedure with matched moments.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._statistics.counts import Counts
+from stopgen._statistics.recovery import Recovery, recoveries
 from stopgen._statistics.tally import arrays
 
 
@@ -17,35 +18,44 @@ class Effect(NamedTuple):
 
 
 def effect_of_stopping(
-    counts: Counts, capped_at: Counter[int], stopped: int, horizon: int, level: float | None = None
+    counts: Counts, capped_at: Counter[int], stopped: int, horizon: int
 ) -> Effect | None:
     """Of the runs capped at these generations, and so many stopped ones.
 
-    `counts` may hold pilot runs too. `level` picks a quantile of the stopped runs' chance of
-    success, in place of the estimate.
+    `counts` may hold pilot runs too.
     """
-    whole, by_stops = counts.unstopped(level), Effect(0.0, 0.0)
-    if stopped:
-        if level is None and not (counts.stops.went_on or counts.stops.expected_recoveries):
+    generations = successes = 0.0
+    for recovery, own in _own_shares(counts, stopped):
+        if not recovery.audits:
             return None
-        own = stopped / counts.stops.stopped.total()
-        further = _generations(whole) - _generations(counts)
-        by_stops = Effect(own * further, own * (whole.solved.total() - counts.solved.total()))
-        reached_cap = whole.censored - counts.censored
-        capped_at = capped_at + Counter({g: own * n for g, n in reached_cap.items() if g < horizon})
+        generations += own * recovery.generations_saved()
+        successes += own * recovery.successes()
+        if capped_at:  # under a cap, that cap would have ended some of the stopped runs
+            for end, generation, _, runs in recovery.fates(recovery.chance):
+                if end == "censored" and generation in capped_at:
+                    capped_at = capped_at + Counter({generation: own * runs})
+    whole = counts.unstopped()
     if not _foreseeable(whole, capped_at, horizon):
         return None
     return Effect(
-        max(by_stops.generations, 0) + _generations_saved(whole, capped_at, horizon),
-        by_stops.successes + _successes_forgone(whole, capped_at, horizon),
+        generations + _generations_saved(whole, capped_at, horizon),
+        successes + _successes_forgone(whole, capped_at, horizon),
     )
 
 
-def _generations(counts: Counts) -> float:
-    """The sum of the runs' last generations."""
-    singles = counts.solved + counts.censored + counts.cut_short
-    pairs = counts.gave_up + counts.stops.stopped
-    return sum(g * runs for g, runs in singles.items()) + sum(g * n for (g, _), n in pairs.items())
+def limit_of_effect(counts: Counts, stopped: int, level: float) -> Effect:
+    """A quantile of each effect of so many stops. It says nothing of caps."""
+    shares = _own_shares(counts, stopped)
+    return Effect(
+        sum(own * recovery.generations_saved(level) for recovery, own in shares),
+        sum(own * recovery.successes(level) for recovery, own in shares),
+    )
+
+
+def _own_shares(counts: Counts, stopped: int) -> list[tuple[Recovery, float]]:
+    """Each rule's recovery, with the share of stops that were not of pilot runs."""
+    found = recoveries(counts.stops) if stopped else []
+    return [(recovery, stopped / counts.stops.stopped.total()) for recovery in found]
 
 
 def _generations_saved(counts: Counts, capped_at: Counter[int], horizon: int) -> float:

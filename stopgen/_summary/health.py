@@ -1,6 +1,7 @@
 """Warnings about a campaign, in plain words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._persistence.snapshot import Snapshot
@@ -10,6 +11,8 @@ from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
 from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.stops import Stops
+from stopgen._summary.audits import stop_warnings
 from stopgen._text import plural
 
 # A watcher sees these tests again and again, so the bar for a false alarm is high.
@@ -36,6 +39,7 @@ def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> I
             f"budget, or lower the horizon to {estimates.table.reach}."
         )
     yield from slip_warnings(estimates)
+    yield from stop_warnings(estimates, criterion.epsilon)
     yield from horizon_warning(estimates, fit)
     if fit and (test := chi_square(estimates.table, fit)) and test.p_value < _ALARM_LEVEL:
         yield (
@@ -55,7 +59,7 @@ def slip_warnings(estimates: Estimates) -> Iterator[str]:
         )
     if not (counts := estimates.counts).gave_up:
         return
-    last = counts.endings(None).last_generation
+    last = replace(counts, stops=Stops()).endings(None).last_generation
     at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)
     if at_last >= max(3, counts.gave_up.total() / 2) and last < (estimates.horizon or 0):
         yield (

@@ -12,7 +12,7 @@ from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
-from stopgen._statistics.savings import effect_of_stopping
+from stopgen._statistics.savings import effect_of_stopping, limit_of_effect
 from stopgen._statistics.types import Interval
 from stopgen._summary.health import rate_if_crashes_fail, warnings_for
 from stopgen._summary.summary import Summary
@@ -27,7 +27,7 @@ def summarise(snapshot: Snapshot) -> Summary:
     successes = totals.outcomes[Outcome.SOLVED]
 
     cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
-    saved_interval, forgone_interval = _doubt_about_stops(snapshot)
+    saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
     reach = estimates.table.reach_within(horizon)
 
     return Summary(
@@ -62,7 +62,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         successes_forgone=cost.forgone,
         share_forgone=cost.share_forgone,
         share_forgone_bound=None
-        if forgone_interval
+        if totals.outcomes[Outcome.STOPPED]
         else _loss_bound(snapshot, evidence, cost.share_forgone),
         in_flight=snapshot.in_flight,
         seconds_left=_seconds_left(snapshot),
@@ -92,9 +92,9 @@ def _observed_cost(totals: Totals) -> _Cost:
     return _Cost(saved, forgone, _share(saved, totals.generations), _share(forgone, successes))
 
 
-def _estimated_cost(totals: Totals, horizon: int, level: float | None = None) -> _Cost:
+def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
     stopped, successes = totals.outcomes[Outcome.STOPPED], totals.outcomes[Outcome.SOLVED]
-    effect = effect_of_stopping(totals.counts, totals.capped_at, stopped, horizon, level)
+    effect = effect_of_stopping(totals.counts, totals.capped_at, stopped, horizon)
     if effect is None:
         return _Cost()
     saved, forgone = effect
@@ -102,20 +102,18 @@ def _estimated_cost(totals: Totals, horizon: int, level: float | None = None) ->
     return _Cost(saved, forgone, share_saved, _share(forgone, successes + forgone))
 
 
-def _doubt_about_stops(snapshot: Snapshot) -> tuple[Interval | None, Interval | None]:
-    """The limits of the shares saved and forgone, if stopped runs recover rarely or often."""
-    totals, criterion = snapshot.totals, snapshot.settings.criterion
-    if snapshot.settings.observe or not totals.outcomes[Outcome.STOPPED]:
+def _doubt_about_stops(snapshot: Snapshot, cost: _Cost) -> tuple[Interval | None, Interval | None]:
+    """The limits of the shares saved and forgone, where stops alone ended runs early."""
+    totals, confidence = snapshot.totals, snapshot.settings.criterion.confidence
+    stopped, successes = totals.outcomes[Outcome.STOPPED], totals.outcomes[Outcome.SOLVED]
+    if snapshot.settings.observe or not stopped or totals.capped_at or cost.saved is None:
         return None, None
-    rarely, often = (
-        _estimated_cost(totals, criterion.horizon, (1 + side * criterion.confidence) / 2)
-        for side in (-1, 1)
-    )
-    if rarely.share_saved is None or often.share_saved is None:
-        return None, None
+    limits = [
+        limit_of_effect(totals.counts, stopped, (1 + side * confidence) / 2) for side in (-1, 1)
+    ]
     return (
-        Interval(*sorted((often.share_saved, rarely.share_saved))),
-        Interval(rarely.share_forgone or 0.0, often.share_forgone or 0.0),
+        Interval(*(saved / (totals.generations + saved) for saved, _ in limits)),
+        Interval(*(_share(forgone, successes + forgone) or 0.0 for _, forgone in limits)),
     )
 
 

@@ -134,7 +134,7 @@ def _guard(terms: Terms, estimates: Estimates, spending: _Spending) -> int:
     """The first success generation where the observed ε and its upper bound both pass."""
     table, horizon = estimates.table, terms.horizon
     if table.at_level is not None and terms.error == "relative":
-        table = table.at_level(terms.confidence)  # stopped runs may hide late successes
+        table = table.at_level(terms.confidence, "latest")  # stops may hide late successes
     candidates = table.event_generations
     if terms.error == "absolute":
         low, _ = table.band(candidates, 2 * terms.confidence - 1)
@@ -172,6 +172,8 @@ def _successes_needed(terms: Terms, spending: _Spending) -> int:
 def _held_back(terms: Terms, estimates: Estimates, spending: _Spending) -> Decision:
     if terms.error == "absolute":
         cause = f"the runs do not yet show that {1 - terms.epsilon:.3g} of them succeed"
+    elif estimates.table.at_level is not None:
+        cause = "runs that were stopped by their fitness may hide late successes"
     elif estimates.table.event_generations[-1] == terms.horizon:
         cause = "successes still arrive at the horizon"
     elif any(cap < terms.horizon for cap in spending.past):
