@@ -32,7 +32,7 @@ def success(source: Source, ax: "Axes | None" = None, *, label: str | None = Non
 
 
 def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """When runs first succeed, allowing for caps, with the fitted density."""
+    """When runs first succeed, allowing for caps and stops, with the fitted density."""
     drawing.draw_histogram(ax := _axes(ax), runs_series(_read(source)))
     return ax
 
@@ -55,7 +55,7 @@ def effort(
 def history(
     source: Source, ax: "Axes | None" = None, *, quantity: drawing.Quantity = "success_rate"
 ) -> "Axes":
-    """How "success_rate", "mu", "sigma" or "cap" moved as the runs came in."""
+    """How "success_rate", "mu", "sigma", "cap" or "share_stopped" moved as the runs came in."""
     quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
     drawing.draw_history(ax := _axes(ax), runs_history(_read(source)), quantity)
     return ax

@@ -1,7 +1,7 @@
 """The statistics of a set of runs, for a paper."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,7 @@ from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.fit import Fit
+from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, success_weights
 from stopgen._summary.health import horizon_warning
@@ -156,7 +157,7 @@ def report(
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
 ) -> Report:
-    """Success rate, fits, effort and metrics of a set of runs, allowing for their caps.
+    """Success rate, fits, effort and metrics of a set of runs, allowing for caps and stops.
 
     Args:
         source: Anything that `read_runs` takes, or what it returns.
@@ -243,7 +244,7 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
 
 
 def _censoring_warning(runs: RunSet, has_metrics: bool) -> Iterator[str]:
-    table = runs.estimates.table
+    table = replace(runs.counts, stops=Stops()).successes(runs.horizon)
     if has_metrics and (stopped := runs.counts.stops.stopped.total()):
         yield (
             "The metrics of all finished runs cannot allow for stops: they were measured early in "

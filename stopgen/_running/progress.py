@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._runs.record import Outcome
+from stopgen._summary.colours import COLOURS
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -26,7 +27,7 @@ def progress_bar(
     bar = progress.Progress(
         progress.BarColumn(bar_width=24),
         progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.description}", markup=False),
+        progress.TextColumn("{task.description}"),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         # What runs print goes through this console, and must stay as it is.
         console=Console(stderr=True, markup=False, emoji=False, highlight=False),
@@ -61,9 +62,18 @@ def progress_bar(
 def _status(campaign: Campaign) -> str:
     coordinator = coordinator_of(campaign)
     outcomes, cap = coordinator.snapshot().totals.outcomes, coordinator.hooks.cap
-    shown = Outcome.SOLVED, Outcome.CAPPED, *[Outcome.CRASHED] * bool(outcomes[Outcome.CRASHED])
-    parts = [f"{outcomes[outcome]:,} {outcome}" for outcome in shown]
-    return ", ".join([*parts, "no cap" if cap in (None, campaign.horizon) else f"cap {cap}"])
+    by_curves = coordinator.settings.goal.reads_curves
+    always = Outcome.SOLVED, Outcome.STOPPED if by_curves else Outcome.CAPPED
+    parts = [
+        f"[{COLOURS[outcome]}]{outcomes[outcome]:,} {outcome}[/]"
+        for outcome in (Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.CRASHED)
+        if outcomes[outcome] or outcome in always
+    ]
+    if cap not in (None, campaign.horizon):
+        parts.append(f"cap {cap}")
+    elif not by_curves:
+        parts.append("no cap")
+    return ", ".join(parts)
 
 
 def _is_terminal() -> bool:

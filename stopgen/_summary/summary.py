@@ -26,12 +26,13 @@ class Summary:
 
     Attributes:
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
-        success_rate: The measured P(H). `success_rate_if_crashes_fail` counts crashed and lost
-            runs as failures, and is given when they exceed ε of all runs.
+        success_rate: P(H), allowing for caps and stops. `success_rate_if_crashes_fail` counts
+            crashed and lost runs as failures, and is given when they exceed ε of all runs.
         reach: The horizon, or the furthest that enough runs went if caps kept them from it.
         mu, sigma, asymptotic_success_rate: The censored fit. `identified` is False when the
             horizon is too short to tell the last of these.
-        live_cap: What the next run gets, unless it is an audit run.
+        live_cap: What the next run gets, unless it is an audit run. Where runs are stopped by
+            their fitness, its reason says how.
         standalone_cap: The cap that is safe to reuse elsewhere.
         generations, evaluations, seconds: What the runs have cost.
         generations_saved, share_saved: Estimates, against runs that stop at their success or the
@@ -41,8 +42,8 @@ class Summary:
         in_flight: The runs now running, oldest first.
         seconds_left: An estimate, given `planned_runs`.
         rule: The name of your own rule, if you gave one.
-        share_saved_interval, share_forgone_interval: Given once a rule has stopped runs by their
-            fitness. The second takes the place of `share_forgone_bound`.
+        share_saved_interval, share_forgone_interval: Limits of what this campaign's stops by
+            fitness did, in place of `share_forgone_bound`. None if caps ended runs too.
     """
 
     name: str
@@ -128,7 +129,8 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
     """The summary in words, as labels and values."""
     rate = estimate(s.success_rate, s.success_rate_interval)
     if s.success_rate is not None:
-        rate += f" by the horizon, with its {100 * s.criterion.confidence:g}% interval"
+        without = " without stops" * bool(s.outcomes[Outcome.STOPPED])
+        rate += f" by the horizon{without}, with its {100 * s.criterion.confidence:g}% interval"
     elif s.reach and s.success_rate_at_reach is not None:
         rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
         rate += f" by generation {s.reach}; too few runs went on to tell it at the horizon"
@@ -138,7 +140,7 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
         ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
         ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
         ("Asymptotic SR", _asymptote(s)),
-        ("Live cap", cap_in_words(s.live_cap, s.criterion.horizon)),
+        (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
         ("Standalone cap", cap_in_words(s.standalone_cap, s.criterion.horizon)),
         ("Spent", _spent(s)),
         ("Would save" if s.observe else "Saved", _saved(s)),
@@ -149,6 +151,15 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
     if s.seconds_left is not None:
         rows.append(("Time left", f"about {duration(s.seconds_left)}"))
     return rows
+
+
+def reads_curves(summary: Summary) -> bool:
+    return goal_for(summary.criterion, summary.rule).reads_curves
+
+
+def live_label(summary: Summary) -> str:
+    """The label of the row on what the next run gets."""
+    return "Stops" if reads_curves(summary) else "Live cap"
 
 
 def outcome_in_words(outcome: Outcome) -> str:
@@ -182,22 +193,33 @@ def _spent(s: Summary, over: int = 1) -> str:
 
 def _saved(s: Summary) -> str:
     if s.generations_saved is None:
-        return "not known: too few runs have gone on to the horizon"
+        return _not_known(s)
     if not s.generations_saved:
         return "nothing so far"
     amount = (
         f"{plural(round(s.generations_saved), 'generation')}, {s.share_saved:.0%} of the compute"
     )
-    return amount if s.observe else f"an estimated {amount}"
+    return amount if s.observe else f"an estimated {amount}{_limits(s.share_saved_interval, 0)}"
 
 
 def _forgone(s: Summary) -> str:
     if s.successes_forgone is None:
-        return "not known: too few runs have gone on to the horizon"
+        return _not_known(s)
     if not s.successes_forgone and not s.generations_saved:
         return "nothing so far"
     share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"
     if s.observe:
         return plural(round(s.successes_forgone), "success") + share
     bound = "" if s.share_forgone_bound is None else f" (upper bound {s.share_forgone_bound:.1%})"
+    if s.outcomes[Outcome.STOPPED]:
+        bound = _limits(s.share_forgone_interval, 1) or " (no interval, as caps ended runs too)"
     return f"an estimated {s.successes_forgone:,.1f} successes{share}{bound}"
+
+
+def _limits(shares: Interval | None, decimals: int) -> str:
+    return "" if shares is None else f" [{shares.low:.{decimals}%}, {shares.high:.{decimals}%}]"
+
+
+def _not_known(s: Summary) -> str:
+    audit = "audit " * bool(s.outcomes[Outcome.STOPPED])
+    return f"not known: too few {audit}runs have gone on to the horizon"

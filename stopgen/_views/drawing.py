@@ -1,4 +1,4 @@
-"""Each plot, drawn on a Matplotlib axes from a figures's figures."""
+"""Each plot, drawn on a Matplotlib axes from a view's figures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,9 @@ import numpy as np
 
 from stopgen._criteria.goals import goal_for
 from stopgen._statistics.types import Floats
+from stopgen._summary.colours import BLUE, GREY, ORANGE, PURPLE
 from stopgen._text import printable
 from stopgen._views.figures import Moment, Series
-from stopgen._views.wording import BLUE, GREY, ORANGE
 
 try:
     from matplotlib import ticker
@@ -18,12 +18,13 @@ try:
 except ImportError:
     raise ImportError('plots need Matplotlib: install stopgen with the extra "plot"') from None
 
-Quantity = Literal["mu", "sigma", "success_rate", "cap"]
+Quantity = Literal["mu", "sigma", "success_rate", "cap", "share_stopped"]
 QUANTITIES: dict[Quantity, str] = {
     "success_rate": "Success rate",
     "mu": "μ",
     "sigma": "σ",
     "cap": "Cap",
+    "share_stopped": "Share of runs stopped",
 }
 
 
@@ -62,7 +63,7 @@ def draw_histogram(ax: Axes, curves: Series) -> None:
         alpha=0.45,
         ec="white",
         lw=0.5,
-        label="Observed",
+        label=_measured(curves),
     )
     if not np.isnan(curves.modelled).all():
         steps = np.diff(curves.generation, prepend=-1)
@@ -80,6 +81,18 @@ def draw_epsilon(ax: Axes, curves: Series) -> None:
     ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
     _log_axis(ax)
     _observed_and_modelled(ax, curves, curves.observed_epsilon, curves.modelled_epsilon)
+    if curves.has_stops:
+        upper = curves.highest_epsilon
+        ax.fill_between(
+            curves.generation,
+            curves.observed_epsilon,
+            upper,
+            step="post",
+            color=BLUE,
+            alpha=0.16,
+            lw=0,
+            label="What stops may hide",
+        )
     if goal_for(criterion).keeps_epsilon:
         ax.axhline(
             criterion.epsilon, color=GREY, lw=1, ls=":", label=f"Target {criterion.epsilon:g}"
@@ -111,6 +124,9 @@ def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> Non
     if quantity == "cap":
         ax.step(runs, values, where="pre", color=BLUE, marker=marker)
         ax.set_ylim(0, 1.08 * max(values.max(), 1))
+    elif quantity == "share_stopped":
+        ax.plot(runs, values, color=PURPLE, marker=marker)
+        ax.set_ylim(-0.02, 1.02)
     else:
         low, high = np.array([getattr(m, f"{quantity}_interval") for m in moments]).T
         ax.plot(runs, values, color=BLUE, marker=marker)
@@ -134,11 +150,14 @@ def _observed_and_modelled(
     ax: Axes, curves: Series, observed: Floats, modelled: Floats, style: str = "steps-post"
 ) -> None:
     if not np.isnan(observed).all():
-        ax.plot(
-            curves.generation, observed, color=BLUE, drawstyle=style, label="Observed", zorder=3
-        )
+        label = _measured(curves)
+        ax.plot(curves.generation, observed, color=BLUE, drawstyle=style, label=label, zorder=3)
     if not np.isnan(modelled).all():
         ax.plot(curves.generation, modelled, color=ORANGE, label="Lognormal")
+
+
+def _measured(curves: Series) -> str:
+    return "Estimated" if curves.has_stops else "Observed"
 
 
 def _log_axis(ax: Axes) -> None:

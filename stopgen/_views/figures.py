@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Series:
     """Each array has a value for each of `generation`, and NaN where there is none.
 
     `bin_share` is the share of all runs that first succeed from each of `bin_edges` to the next.
+    With `has_stops`, what is observed includes the estimated successes of stopped runs, and
+    `highest_epsilon` is the ε if as many of those came late as is plausible.
     """
 
     criterion: StoppingCriterion
@@ -43,11 +45,13 @@ class Series:
     z: float
     bin_edges: Ints
     bin_share: Floats
+    has_stops: bool
+    highest_epsilon: Floats
 
 
 @dataclass(frozen=True)
 class Moment:
-    """The estimates after so many runs, and the cap of that time."""
+    """The estimates after so many runs, the cap of that time, and the share stopped so far."""
 
     runs: int
     cap: int
@@ -57,6 +61,7 @@ class Moment:
     mu_interval: Interval | None
     sigma: float | None
     sigma_interval: Interval | None
+    share_stopped: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,11 @@ def campaign_figures(summary: Summary, snapshot: Snapshot) -> Figures:
             known[criterion] = _moment(milestone.runs, milestone.cap, then, criterion.confidence)
         history.append(known[criterion])
     if (runs := summary.runs + summary.pilot_runs) > (history[-1].runs if history else 0):
-        history.append(_moment(runs, summary.live_cap.cap, estimates, criterion.confidence))
+        now = _moment(runs, summary.live_cap.cap, estimates, criterion.confidence)
+        if summary.observe:  # milestones hold the stops as proposed
+            proposed = Estimates(snapshot.evidence.counts, criterion.horizon)
+            now = replace(now, share_stopped=_share_stopped(proposed))
+        history.append(now)
     return Figures(
         summary, series_of(estimates, criterion, summary.live_cap.cap, cost), tuple(history)
     )
@@ -128,6 +137,7 @@ def series_of(
     observed = table.probability(generation) * known
     low, high = table.band(generation, criterion.confidence)
     modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
+    latest = table.at_level(criterion.confidence, "latest") if table.at_level else table
     spent = (evaluations or Cost(1, 1)).through(generation)
 
     def epsilon(solved: Floats) -> Floats:
@@ -156,7 +166,13 @@ def series_of(
         z,
         edges,
         np.diff(table.probability(edges - 1)),
+        table.at_level is not None,
+        np.maximum(epsilon(latest.probability(generation)), epsilon(observed)),
     )
+
+
+def _share_stopped(estimates: Estimates) -> float:
+    return estimates.counts.stops.stopped.total() / max(estimates.runs, 1)
 
 
 def _moment(runs: int, cap: int, estimates: Estimates, confidence: float) -> Moment:
@@ -170,4 +186,5 @@ def _moment(runs: int, cap: int, estimates: Estimates, confidence: float) -> Mom
         fit.mu_interval if fit else None,
         fit.sigma if fit else None,
         fit.sigma_interval if fit else None,
+        _share_stopped(estimates),
     )

@@ -10,11 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from stopgen._runs.record import Outcome
-from stopgen._summary.summary import Summary, summary_aim, summary_rows
+from stopgen._summary.colours import COLOURS
+from stopgen._summary.summary import Summary, live_label, reads_curves, summary_aim, summary_rows
 from stopgen._text import estimate, printable
 from stopgen._views.figures import Series
 from stopgen._views.watcher import CampaignView, Watcher
-from stopgen._views.wording import COLOURS, in_flight_line, one_line
+from stopgen._views.wording import in_flight_line, one_line
 
 _LABEL_WIDTH, _BAR_WIDTH = 15, 62
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -65,7 +66,7 @@ def _overview(views: list[CampaignView]) -> Iterator[RenderableType]:
                 f"{s.runs:,}",
                 f"{len(s.in_flight):,}",
                 Text(estimate(s.success_rate, s.success_rate_interval)),
-                f"{s.live_cap.cap:,}" if s.live_cap.cap < s.criterion.horizon else "none",
+                _cap_in_brief(s),
                 str(len(s.warnings) or ""),
             )
     yield table
@@ -73,11 +74,17 @@ def _overview(views: list[CampaignView]) -> Iterator[RenderableType]:
         yield Text(printable(notice), style="yellow")
 
 
+def _cap_in_brief(summary: Summary) -> str:
+    if summary.live_cap.cap < summary.criterion.horizon:
+        return f"{summary.live_cap.cap:,}"
+    return "by curve" if reads_curves(summary) else "none"
+
+
 def _rows(summary: Summary, curves: Series) -> Iterator[tuple[str, Text]]:
     if summary.runs:
         yield "", _outcome_bar(summary)
     for label, value in summary_rows(summary):
-        yield label, Text(printable(value), style="bold" if label == "Live cap" else "")
+        yield label, Text(printable(value), style="bold" if label == live_label(summary) else "")
     if summary.successes:
         yield from _histogram(curves)
     for warning in summary.warnings:

@@ -1,23 +1,8 @@
-"""Words and colours that the terminal and the page share."""
+"""Words that the terminal and the page share."""
 
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import RunRecord
 from stopgen._summary.summary import Summary, summary_rows
 from stopgen._text import duration
-
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#555f6b"
-COLOURS = {
-    Outcome.SOLVED: "#009e73",
-    Outcome.CAPPED: BLUE,
-    Outcome.STOPPED: "#332288",
-    Outcome.HORIZON: "#8d99a6",
-    Outcome.GAVE_UP: "#cc79a7",
-    Outcome.BUDGET: "#b9c2cb",
-    Outcome.INTERRUPTED: "#f0e442",
-    Outcome.CRASHED: ORANGE,
-    Outcome.LOST: "#e69f00",
-    Outcome.RUNNING: "#56b4e9",
-}
 
 _IN_ONE_LINE = (
     "Runs",
@@ -25,6 +10,7 @@ _IN_ONE_LINE = (
     "μ",
     "σ",
     "Live cap",
+    "Stops",
     "Saved",
     "Forgone",
     "Would save",
@@ -42,7 +28,8 @@ def one_line(summary: Summary) -> str:
 def in_flight_line(record: RunRecord) -> str:
     place = "started" if record.generation is None else f"generation {record.generation}"
     best = "" if record.best is None else f", best {record.best:.4g}"
-    audit = " (audit)" * record.audit
+    audit = " (audit)" * (record.audit and record.audit_rate is None)
+    audit += "" if record.proposed_stop is None else f" (let past a stop at {record.proposed_stop})"
     return (
         f"{record.id[:20]}: {place}, cap {record.cap}{audit}{best}, {duration(record.seconds or 0)}"
     )

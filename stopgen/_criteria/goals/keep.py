@@ -103,8 +103,8 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
         return _out_of_reach(terms, estimates)
 
     guard = _guard(terms, estimates, spending) if guarded and seen >= _FEWEST_SUCCESSES else 0
-    needed = _successes_needed(terms, spending)
-    if seen < _FEWEST_SUCCESSES or (guard == terms.horizon and seen < needed):
+    needed, no_stops = _successes_needed(terms, spending), estimates.table.at_level is None
+    if seen < _FEWEST_SUCCESSES or (guard == terms.horizon and seen < needed and no_stops):
         reason = f"no cap yet: {plural(seen, 'success')} seen, about {needed} needed"
         return _no_cap(terms, estimates, reason, needed)
     if guard == terms.horizon:

@@ -9,13 +9,13 @@ from typing import Any
 from stopgen._analysis.common import runs_in_words
 from stopgen._analysis.report import Report, tables_of
 from stopgen._analysis.tables import figure, table_html
+from stopgen._summary.colours import COLOURS
 from stopgen._summary.summary import outcome_in_words, summary_aim, summary_rows
 from stopgen._text import duration, printable
 from stopgen._views.figures import Figures
 from stopgen._views.page.charts import charts
 from stopgen._views.page.tiles import report_tiles, summary_tiles
 from stopgen._views.watcher import CampaignView
-from stopgen._views.wording import COLOURS
 
 try:
     import jinja2

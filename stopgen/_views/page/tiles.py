@@ -1,11 +1,12 @@
 """The figures at the top of the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stopgen._analysis.report import Report
+from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
-from stopgen._summary.summary import Summary, summary_rows
-from stopgen._text import UNKNOWN
+from stopgen._summary.summary import Summary, reads_curves, summary_rows
+from stopgen._text import UNKNOWN, plural
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,18 @@ class Tile:
 
 
 def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
-    """What the caps do, and what the runs show."""
+    """What the caps or stops do, and what the runs show."""
     words, horizon = dict(summary_rows(s)), s.criterion.horizon
     saved, forgone = ("Would save", "Would forgo") if s.observe else ("Saved", "Forgone")
+    means = "stops" if reads_curves(s) else "caps"
     about = "" if s.observe else "≈ "
     capping = [
-        _cap("Live cap", s.live_cap.cap, horizon, s.live_cap.reason),
+        _stops(s, words["Stops"])
+        if reads_curves(s)
+        else _cap("Live cap", s.live_cap.cap, horizon, s.live_cap.reason),
         _cap("Standalone cap, for reuse", s.standalone_cap.cap, horizon, s.standalone_cap.reason),
         Tile(
-            "Compute that caps would save" if s.observe else "Compute saved",
+            f"Compute that {means} would save" if s.observe else "Compute saved",
             f"{about}{s.share_saved:.0%}" if s.share_saved else "–",
             words[saved],
         ),
@@ -36,6 +40,9 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
             words[forgone],
         ),
     ]
+    if s.share_forgone_interval:  # a few audit runs leave the estimate alone too rough to lead with
+        low, high = s.share_forgone_interval
+        capping[3] = replace(capping[3], value=f"{low:.0%} to {high:.0%}")
     if "Per success" in words:  # what restarts minimise, where a standalone cap is of no use
         capping[1] = Tile(
             "Generations a success", f"{s.generations / s.successes:,.0f}", words["Per success"]
@@ -59,6 +66,12 @@ def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
     return [_cap("Standalone cap", r.cap, r.horizon, r.cap_reason)], _estimates(
         r, r.confidence, *intervals
     )
+
+
+def _stops(s: Summary, reason: str) -> Tile:
+    stopped = s.outcomes[Outcome.STOPPED]
+    without = "observed only" if s.observe else "none yet"
+    return Tile("Stops", plural(stopped, "run") if stopped else without, reason)
 
 
 def _cap(label: str, cap: int, horizon: int, reason: str) -> Tile:
