@@ -99,10 +99,10 @@ def campaign_results(pool, runs, options, seed):
         yield name, holds(interval, pool.truth[name][0])
     for name, (_, interval) in figures(pool.estimator(drawn), pool.middle).items():
         yield f"{name} unstopped", holds(interval, pool.truth[name][0])
+    yield "told", s.success_rate is not None
     if s.success_rate is not None:
         yield "error", s.success_rate - possible / runs
     yield "drift", any("If the set-up changed" in warning for warning in s.warnings)
-    yield "told", s.successes_forgone is not None
     if s.successes_forgone is None:
         return
     full, lost = (pool.ends[drawn] + 1).sum(), possible - s.successes
@@ -142,7 +142,7 @@ def main():
     pools = [*recorded_pools(args.pools), simulated_pool("soon", 5), simulated_pool("late", 30)]
 
     print("Coverage, and in brackets that of the same runs unstopped. Estimated / real shares.")
-    print(f"| Pool | {' | '.join(COVERED)} | Error of P(H) | Saved | Lost | Told | Drift |")
+    print(f"| Pool | {' | '.join(COVERED)} | Error of P(H) | Saved | Lost | P(H) given | Drift |")
     everything = defaultdict(list)
     for number, pool in enumerate(pools):
         if args.only not in pool.name:

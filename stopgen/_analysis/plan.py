@@ -18,6 +18,7 @@ from stopgen._analysis.common import (
     headline,
     table_within_reach,
 )
+from stopgen._analysis.patience import patience_for
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap, standalone_cap
 from stopgen._criteria.terms import Method
@@ -97,7 +98,12 @@ class BudgetSplit:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Result):
-    """What `plan` advises. `cap` is the standalone cap, or the horizon if none is safe yet."""
+    """What `plan` advises. `cap` is the standalone cap, or the horizon if none is safe yet.
+
+    `patience` is the number for `Stagnation` that meets ε by itself, at the plan's confidence.
+    `patience_on_average` meets it only on average over pilots. Both need fitness curves, and where
+    those cannot tell, `patience_reason` says why.
+    """
 
     name: str
     horizon: int
@@ -116,12 +122,26 @@ class Plan(Result):
     budget: BudgetSplit | None
     longer_horizon: int | None
     warnings: tuple[str, ...]
+    patience: int | None = None
+    patience_on_average: int | None = None
+    patience_reason: str | None = None
 
     def _title(self) -> str:
         return f"Plan from {headline(self.name, self.runs, self.successes, self.horizon)}"
 
     def _tables(self) -> Iterator[Table]:
         yield self._generations_table()
+        if self.patience_reason is not None:
+            yield Table(
+                f"Generations to wait for an improvement, for ε = {self.epsilon:g}",
+                ["", "Patience"],
+                [
+                    [f"At {100 * self.confidence:g}% confidence", self.patience],
+                    ["On average over pilots", self.patience_on_average],
+                ],
+                f"Patience: {self.patience_reason}. Stop a run when that many generations in a row "
+                "bring no improvement at all, and use no cap with it.",
+            )
         size = self.sample_size
         yield Table(
             f"Runs for a precision, at {100 * self.confidence:g}% confidence",
@@ -150,7 +170,8 @@ class Plan(Result):
             )
 
     def _generations_table(self) -> Table:
-        name = "Standalone cap" if self.method == "guarded" else f"Cap by the {self.method} method"
+        by_model = self.method in ("lognormal", "paper")
+        name = f"Cap by the {self.method} method" if by_model else "Standalone cap"
         rows: list[list[Cell]] = [[name, self.cap]]
         note = f"{name}: {self.cap_reason}."
         if eq8 := self.absolute:
@@ -215,6 +236,7 @@ def plan(
     split = _best_split(table_within_reach(runs), *limit, criterion.confidence) if limit else None
     if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
+    patience, on_average, patience_reason = patience_for(runs, criterion) or (None, None, None)
     return Plan(
         name=runs.name,
         horizon=runs.horizon,
@@ -233,11 +255,14 @@ def plan(
         budget=split,
         longer_horizon=longer,
         warnings=tuple(warnings),
+        patience=patience,
+        patience_on_average=on_average,
+        patience_reason=patience_reason,
     )
 
 
 def _absolute_cap(runs: RunSet, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
-    safe = safe_cap(replace(criterion, error="absolute"), evidence_of(runs)).cap
+    safe = safe_cap(replace(criterion, method="guarded", error="absolute"), evidence_of(runs)).cap
     modelled = fit.cap(criterion.epsilon, error="absolute")
     return AbsoluteCap(
         cap=safe if safe < criterion.horizon else None,

@@ -1,23 +1,24 @@
 """What stopgen would have done to runs that went their full length."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stopgen import _checks
 from stopgen._analysis.common import criterion_for
+from stopgen._analysis.playback import Recording, play, record_under, totals_of, with_curve
 from stopgen._analysis.tables import Cell, Result, Table
-from stopgen._campaign.referee import Referee
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.dispatcher import Dispatcher
-from stopgen._criteria.evidence import Account, Evidence
-from stopgen._criteria.goals import goal_for
-from stopgen._criteria.terms import GoalName, Method
+from stopgen._criteria.goals import Goal, goal_for
+from stopgen._criteria.goals.own_rule import Applied, name_of
+from stopgen._criteria.orders import Orders
+from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.terms import GoalName, Method, Terms
 from stopgen._readers.read import ReadOptions, Source, read_run_set
-from stopgen._runs.columns import OUTCOMES, Columns
-from stopgen._runs.evidence import Ending
+from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Error
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
+
+# Following a curve costs far more than applying a cap, so this many runs are played in all.
+_MOST_CURVES = 3_000
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,38 @@ class Playthrough:
     generations_per_success: float | None
 
 
+@dataclass(frozen=True)
+class Score:
+    """What one way of stopping did, with the runs in their order and in so many shuffles."""
+
+    in_order: Playthrough
+    shuffles: int
+    shuffled_mean: Playthrough | None
+    shuffled_worst: Playthrough | None
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Ways of stopping, each on the first `runs` runs.
+
+    `stagnation` stops every run that stalls for `patience`, as a framework's own setting does.
+    `audited_stagnation` lets some go on, as `Campaign(rule=Stagnation(patience))` does.
+    """
+
+    runs: int
+    cap: Score
+    curves: Score | None
+    patience: int | None
+    stagnation: Score | None
+    audited_stagnation: Score | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Replay(Result):
-    """What `replay` finds. `full` is the runs as they were, each stopping at its success."""
+    """What `replay` finds. `full` is the runs as they were, each stopping at its success.
+
+    `side_by_side` is given if the runs have fitness curves.
+    """
 
     name: str
     criterion: StoppingCriterion
@@ -53,6 +86,7 @@ class Replay(Result):
     shuffled_mean: Playthrough | None
     shuffled_worst: Playthrough | None
     warnings: tuple[str, ...]
+    side_by_side: SideBySide | None = None
 
     def _title(self) -> str:
         return (
@@ -87,6 +121,30 @@ class Replay(Result):
             rows,
             "Saved and lost are shares of the generations and successes without stopgen.",
         )
+        if self.side_by_side:
+            yield _side_by_side_table(self.side_by_side)
+
+
+def _side_by_side_table(side: SideBySide) -> Table:
+    scores = {
+        "Cap": side.cap,
+        "Curves": side.curves,
+        f"Patience {side.patience}": side.stagnation,
+        f"Patience {side.patience}, audited": side.audited_stagnation,
+    }
+    rows: list[list[Cell]] = []
+    for label, score in scores.items():
+        if score:
+            mean = score.shuffled_mean or score.in_order
+            worst = score.shuffled_worst or score.in_order
+            shares = mean.share_saved, mean.share_lost, worst.share_lost
+            rows.append([label, *shares, mean.generations_per_success])
+    shuffles = side.curves.shuffles if side.curves else side.cap.shuffles
+    note = f"Means and the worst of {plural(shuffles, 'shuffle')}." if shuffles else "In order."
+    if side.patience:
+        note += " A patience promises no ε. Audited, it lets some runs go on, as with rule=."
+    header = ["", "Saved", "Lost", "Most lost", "Per success"]
+    return Table(f"Side by side, on {plural(side.runs, 'run')}", header, rows, note)
 
 
 def replay(
@@ -97,46 +155,117 @@ def replay(
     goal: GoalName | None = None,
     method: Method | None = None,
     error: Error | None = None,
+    patience: int | None = None,
     seed: int = 0,
     **options: "Unpack[ReadOptions]",
 ) -> Replay:
     """Feed full-length runs to a new campaign one by one: in their order, and in shuffled orders.
 
+    Runs with fitness curves also get the cap and the curve method side by side.
+
     Args:
         source: Anything that `read_runs` takes, or what it returns.
         epsilon, confidence, goal, method, error: As for `StoppingCriterion`. By default the
             campaign's own, if the source is one.
+        patience: Score `Stagnation(patience)` too. The runs must have fitness curves.
         seed: Sets the shuffles and the audit runs.
         options: As for `read_runs`.
     """
-    runs, rng = read_run_set(source, **options), np.random.default_rng(_checks.whole("seed", seed))
+    runs, seed = read_run_set(source, **options), _checks.whole("seed", seed)
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal=goal, method=method, error=error
     )
-    columns = _full_length(runs)
-    count = len(columns.outcome)
-    full = int((columns.generation + 1).sum()), int(columns.ended_as(Outcome.SOLVED).sum())
+    rule, own_goal = None if patience is None else Stagnation(patience), goal_for(criterion)
+    columns, warnings = _full_length(runs), [*runs.warnings]
+    if unfinished := len(runs) - len(columns.outcome):
+        warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
+    ends, solved = columns.generation.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
+    played = [*map(Recording, ends, solved)]
 
-    in_order = _play(criterion, columns, rng.random())
-    shuffles = min(_MOST_SHUFFLES, _MOST_SHUFFLED_RUNS // count)
-    shuffled = [
-        _play(criterion, columns.take(rng.permutation(count)), rng.random())
-        for _ in range(shuffles)
+    curves, side = columns.take(slice(_MOST_CURVES)).curves(), None
+    first = [
+        with_curve(run, curve, criterion.horizon, rule.patience if rule else None)
+        for run, curve in zip(played, curves, strict=False)
     ]
-    left_out = [f"Left out as unfinished: {plural(len(runs) - count, 'run')}."] * (
-        count < len(runs)
-    )
+    if lack := _lack_of_curves(first, any(curves)):
+        if rule or own_goal.reads_curves:
+            raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
+        warnings += [f"The curve method is left out, as {lack}."] * any(curves)
+    else:
+        side = _side_by_side(criterion, rule, first, seed)
+        warnings += _thinning_warning(first) if rule else ()
+
+    if own_goal.reads_curves and side and side.curves:
+        if len(first) < len(played):
+            warnings.append(f"Only the first {len(first):,} runs were played.")
+        played, score = first, side.curves
+    else:
+        score = _score(own_goal, played, seed, _MOST_SHUFFLED_RUNS)
     return Replay(
         name=runs.name,
         criterion=criterion,
-        runs=count,
-        full=_against(full, full),
-        in_order=_against(in_order, full),
-        shuffles=shuffles,
-        shuffled_mean=_against(np.mean(shuffled, axis=0).tolist(), full) if shuffled else None,
-        shuffled_worst=_against(min(shuffled, key=lambda p: p[1]), full) if shuffled else None,
-        warnings=(*runs.warnings, *left_out),
+        runs=len(played),
+        full=_against(_in_full(played), played),
+        **vars(score),
+        warnings=tuple(warnings),
+        side_by_side=side,
     )
+
+
+def _side_by_side(
+    criterion: StoppingCriterion, rule: Stagnation | None, runs: list[Recording], seed: int
+) -> SideBySide:
+    def score(goal: Goal) -> Score:
+        return _score(goal, runs, seed, _MOST_CURVES - len(runs))
+
+    by_cap = replace(criterion, method="guarded") if goal_for(criterion).reads_curves else criterion
+    curves = plain = audited = None
+    with suppress(ValueError):  # not all terms go with that method
+        curves = goal_for(replace(criterion, method="curves"))
+    if rule:
+        horizon, orders = criterion.horizon, Orders(criterion.horizon, "", Applied(rule))
+        stopped = totals_of(record_under(orders, run, horizon) for run in runs)
+        plain = Score(_against(stopped, runs), 0, None, None)
+        audited = score(goal_for(Terms(horizon=horizon), name_of(rule), rule))
+    return SideBySide(
+        runs=len(runs),
+        cap=score(goal_for(by_cap)),
+        curves=score(curves) if curves else None,
+        patience=rule.patience if rule else None,
+        stagnation=plain,
+        audited_stagnation=audited,
+    )
+
+
+def _score(goal: Goal, runs: list[Recording], seed: int, most_shuffled: int) -> Score:
+    """Goals that get one seed see the same shuffles."""
+    rng = np.random.default_rng(seed)
+    in_order = _against(totals_of(play(goal, runs, rng.random())), runs)
+    shuffled = [
+        totals_of(play(goal, [runs[row] for row in rng.permutation(len(runs))], rng.random()))
+        for _ in range(min(_MOST_SHUFFLES, most_shuffled // len(runs)))
+    ]
+    if not shuffled:
+        return Score(in_order, 0, None, None)
+    mean, worst = np.mean(shuffled, axis=0).tolist(), min(shuffled, key=lambda totals: totals[1])
+    return Score(in_order, len(shuffled), _against(mean, runs), _against(worst, runs))
+
+
+def _lack_of_curves(runs: list[Recording], has_any: bool) -> str | None:
+    """What keeps a rule from following these runs."""
+    if not has_any:
+        return "these runs have none: use logs with a row for each generation, or report best="
+    if lacking := sum(run.curve is None and run.end > 0 for run in runs):
+        return f"the curve or its direction (--direction) is missing in {plural(lacking, 'run')}"
+    return None
+
+
+def _thinning_warning(runs: list[Recording]) -> Iterator[str]:
+    if (longer := max(run.curve.resolution if run.curve else 1 for run in runs) - 1) > 0:
+        yield (
+            f"Thinned curves make a stall look up to {plural(longer, 'generation')} longer, so the "
+            "patience may save and lose less than this."
+        )
 
 
 def _full_length(runs: RunSet) -> Columns:
@@ -158,32 +287,15 @@ def _full_length(runs: RunSet) -> Columns:
     ended &= columns.generation >= 0
     if not ended.any():
         raise ValueError(f"{runs.name} has no finished runs to replay")
-    return Columns(columns.outcome[ended], columns.generation[ended], columns.cap[ended])
+    return columns.take(ended)
 
 
-def _play(criterion: StoppingCriterion, columns: Columns, phase: float) -> tuple[int, int]:
-    """The generations and successes of a serial campaign, without the cost of its records."""
-    dispatcher, evidence, account = (
-        Dispatcher(goal_for(criterion), None, phase),
-        Evidence(),
-        Account(),
-    )
-    generations = 0
-    for code, end in zip(columns.outcome.tolist(), columns.generation.tolist(), strict=True):
-        orders, recorded = dispatcher.orders(evidence, account), OUTCOMES[code]
-        last = min(end, orders.ceiling)
-        solved = recorded is Outcome.SOLVED and last == end
-        verdict = Referee(orders, criterion.horizon).verdict(last, solved, np.nan, np.nan)
-        outcome = verdict.outcome if verdict else Outcome.GAVE_UP
-        Ending(outcome, last, orders.ceiling).add_to(evidence.counts)
-        evidence.runs += 1
-        account.add(orders.ceiling, orders.audit, orders.price)
-        generations += last + 1
-    return generations, evidence.counts.solved.total()
+def _in_full(runs: list[Recording]) -> tuple[int, int]:
+    return sum(run.end + 1 for run in runs), sum(run.solved for run in runs)
 
 
-def _against(played: tuple[float, float], full: tuple[int, int]) -> Playthrough:
-    generations, successes = played
+def _against(played: tuple[float, float], runs: list[Recording]) -> Playthrough:
+    (generations, successes), full = played, _in_full(runs)
     return Playthrough(
         generations,
         successes,

@@ -63,7 +63,9 @@ def add_commands(commands: Commands) -> None:
         "show what stopgen would have saved and lost on full-length runs",
         "stopgen replay old-runs.csv --goal restart",
     )
-    _add_analysis(parser, partial(_each, replay), "epsilon confidence goal method error seed")
+    _add_analysis(
+        parser, partial(_each, replay), "epsilon confidence goal method error patience seed"
+    )
 
     parser = add_command(
         commands,
@@ -173,7 +175,10 @@ def _show_one_figure(result: Result, path: str, labelled: bool) -> None:
     figures = dict(_flattened(result.to_dict()))
     unknown = (known for known, value in figures.items() if value is None)
     if any(f"{path}.".startswith(f"{known}.") for known in unknown):
-        raise ValueError(" ".join([f"these runs cannot tell {path}.", *result.warnings]))
+        why = ""
+        if path.startswith("patience") and path in figures:
+            why = f": {figures['patience_reason'] or 'they have no fitness curves'}"
+        raise ValueError(" ".join([f"these runs cannot tell {path}{why}.", *result.warnings]))
     if path not in figures:
         shown = [name for name in figures if not name.rpartition(".")[2].isdecimal()]
         raise ValueError(f"there is no figure {path!r}: choose from {', '.join(shown)}")

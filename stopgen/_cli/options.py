@@ -44,7 +44,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "choices": GOAL_NAMES,
         "help": "keep the successes, or restart for the most per generation",
     },
-    "method": {"choices": METHODS, "help": "only guarded, the default, keeps a promise"},
+    "method": {"choices": METHODS, "help": "guarded, the default, and curves keep a promise"},
     "error": {"choices": ERRORS, "help": "successes forgone (the default), or the chance of none"},
     "z": {"type": probability, "help": "the wanted probability of one success (0.99)"},
     "per_step": {"type": count, "help": "individuals a later step, if not --population"},
@@ -55,6 +55,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "cap": {"type": whole, "help": "count successes up to here (as far as all campaigns went)"},
     "metric": {"metavar": "NAME", "help": "compare this by ranks: yours, best or seconds"},
     "baseline": {"type": float, "help": "a deterministic method's single value of the metric"},
+    "patience": {"type": count, "help": "also score a stop after N generations without a gain"},
     "seed": {"type": whole, "help": "sets the shuffles and the audit runs (0)"},
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._statistics.life_table import OPEN_SHARE, LifeTable
+from stopgen._statistics.life_table import OPEN_SHARE, LifeTable, heaviest_run
 from stopgen._statistics.recovery import Fate, Recovery, Timing, recoveries
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.tally import arrays, tally
@@ -148,7 +148,20 @@ def _assembled(*parts: Counter[Any]) -> Counts:
 def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
     seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
     variant = partial(_variant, counts, horizon, seen)
-    return replace(counts.unstopped().successes(horizon), seen=seen, at_level=variant)
+    table = counts.unstopped().successes(horizon)
+    return replace(table, seen=seen, at_level=variant, audited_to=_audited_to(counts, table.runs))
+
+
+def _audited_to(counts: Counts, runs: int) -> int | None:
+    """Where the stops that rest on too few audit runs come to more than the open share."""
+    thin = Counter[int]()
+    for recovery in recoveries(counts.stops):
+        if recovery.stopped > recovery.audits * runs * heaviest_run(runs):
+            for (generation, _), stopped in recovery.flagged.stopped.items():
+                thin[generation] += stopped
+    generations = sorted(thin)
+    too_many = np.cumsum([thin[generation] for generation in generations]) > OPEN_SHARE * runs
+    return generations[too_many.argmax()] if too_many.any() else None
 
 
 def _variant(

@@ -25,7 +25,8 @@ class LifeTable:
 
     Where a rule stopped runs, `events` includes the shares of them that would have succeeded.
     `seen` then counts the real successes, and `at_level` gives the table with those shares at a
-    quantile of what they might be. It takes the arguments of `Recovery.limit`.
+    quantile of what they might be. It takes the arguments of `Recovery.limit`. After generation
+    `audited_to`, too many runs were stopped for the audit runs to speak for.
     """
 
     generations: Ints
@@ -33,6 +34,7 @@ class LifeTable:
     censored: Floats
     seen: int | None = None
     at_level: "Callable[..., LifeTable] | None" = None
+    audited_to: int | None = None
     _extremes: "dict[float, tuple[LifeTable, ...]]" = field(default_factory=dict, init=False)
 
     @classmethod
@@ -77,8 +79,8 @@ class LifeTable:
     def reach(self) -> int:
         """The furthest that enough runs went; -1 without runs."""
         weights = self.survival[:-1] / self.at_risk
-        light = weights <= max(_HEAVIEST_RUN, 2 / max(self.runs, 1)) + 1e-9
-        return int(self.generations[light].max(initial=-1))
+        reach = int(self.generations[weights <= heaviest_run(self.runs)].max(initial=-1))
+        return reach if self.audited_to is None else min(reach, self.audited_to)
 
     def knows(self, generation: int) -> bool:
         """Whether the runs went far enough to tell P(generation)."""
@@ -156,6 +158,11 @@ class LifeTable:
 
     def _rows_before(self, generation: ArrayLike) -> NDArray[np.intp]:
         return self.generations.searchsorted(np.asarray(generation), side="left")
+
+
+def heaviest_run(runs: int) -> float:
+    """The largest share of so many runs that one of them may stand for."""
+    return max(_HEAVIEST_RUN, 2 / max(runs, 1)) + 1e-9
 
 
 def widened(

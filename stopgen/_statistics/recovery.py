@@ -121,6 +121,8 @@ class Recovery:
             # A stated risk says nothing of how many runs give up by themselves.
             audits = self._real_audits if len(self._gave_up[0]) else self.audits
             limit = self._share_limit(share, audits, 1 - level)
+            if not len(self._gave_up[0]) and not self.successes(1 - level):
+                limit = 0.0  # runs come whole: with no recovery, all would have gone to their caps
             share = min(limit, share) if level > 0.5 else max(limit, share)
         return room * (1 - share)
 

@@ -22,8 +22,8 @@ def stop_warnings(estimates: Estimates, epsilon: float) -> Iterator[str]:
     if blind := round(sum(each.stopped for each in recoveries(stops) if not each.audits)):
         yield (
             f"No audit run has ended yet, so what was lost by stopping {plural(blind, 'run')} is "
-            "not known. The estimates count such runs as failures; only the intervals allow for "
-            "more."
+            "not known. Estimates that are given count them as failures, and only the intervals "
+            "allow for more."
         )
     for flagged in stops.by_rule():
         if flagged.rule and (loss := _least_loss(flagged, estimates)) > epsilon:

@@ -40,8 +40,8 @@ def test_stopped_runs_recover_as_often_as_audit_runs():
 
 
 def test_stuck_runs_get_no_credit_for_healthy_ones():
-    counts = counts_of((10, "solved", 50), (27, "stopped", 20, 20), (3, "horizon", H, 20))
-    assert rate(counts) == pytest.approx(0.25)  # Kaplan-Meier gives 10 / 13
+    counts = counts_of((10, "solved", 50), (25, "stopped", 20, 20), (5, "horizon", H, 20))
+    assert rate(counts) == pytest.approx(0.25)  # Kaplan-Meier gives 10 / 15
 
 
 def test_the_limits_of_the_chance_are_clopper_and_pearsons():
@@ -73,6 +73,15 @@ def test_without_audit_runs_or_a_risk_every_stopped_run_may_have_been_a_success(
     estimates = Estimates(counts_of((20, "solved", 10), (20, "stopped", 20, 20)), H)
     assert estimates.success_rate_interval(0.9).high == 1
     assert estimates.probability_interval(20, 0.9).high < 0.65
+
+
+@pytest.mark.parametrize(
+    ("stopped", "audits", "reach"), [(1, 0, H), (2, 0, 20), (20, 2, 20), (20, 3, H)]
+)
+def test_a_rate_that_rests_on_too_few_audit_runs_is_not_given(stopped, audits, reach):
+    flagged = (stopped, "stopped", 20, 20), (audits, "horizon", H, 20)
+    estimates = Estimates(counts_of((20, "solved", 10), *flagged), H)
+    assert (estimates.table.reach, estimates.success_rate is None) == (reach, reach < H)
 
 
 def test_an_audit_run_in_flight_is_no_failure():

@@ -1,0 +1,71 @@
+"""The part of a plan on how long to wait for an improvement."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stopgen._criteria.terms import Terms
+from stopgen._curves.curve import SIGN, Curve
+from stopgen._runs.columns import Columns
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.order import tolerance_limit, values_needed
+from stopgen._text import plural
+
+
+class Patience(NamedTuple):
+    """The patience that meets ε at the confidence, the one that does on average, and why."""
+
+    sure: int | None
+    on_average: int | None
+    reason: str
+
+
+def patience_for(runs: RunSet, terms: Terms) -> Patience | None:
+    """From the longest stall of each success; None if the runs have no curves."""
+    if "curve" not in runs.columns.optional:
+        return None
+    if terms.error != "relative":
+        return Patience(None, None, "it is given only for the relative error")
+    columns = _left_alone(runs)
+    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= runs.horizon)
+    if (cut := int((~whole).sum())) > terms.epsilon * len(whole):
+        return Patience(None, None, f"{plural(cut, 'run')} ended early, which hides long stalls")
+    solved = columns.take(columns.ended_as(Outcome.SOLVED))
+    curves = solved.curves()
+    if any(curve is not None and curve.direction is None for curve in curves):
+        return Patience(None, None, "it needs to know which fitness is better: give --direction")
+
+    stalls = np.array([*map(longest_stall, curves, solved.generation.tolist())], dtype=np.int64)
+    sure, on_average = (tolerance_limit(stalls, terms.epsilon, c) for c in (terms.confidence, None))
+    seen = plural(len(stalls), "success")
+    if len(whole) < len(runs):
+        seen += " in runs that no cap or stop could end"
+    if sure is not None:
+        reason = f"{int((stalls > sure).sum()):,} of {seen} stalled for longer"
+    else:
+        reason = f"{seen} seen, {values_needed(terms.epsilon, terms.confidence):,} needed"
+        if on_average is None:
+            reason += f", or {values_needed(terms.epsilon, None):,} to meet ε on average"
+    if gave_up := int(columns.ended_as(Outcome.GAVE_UP).sum()):
+        reason += f"; what was lost where {plural(gave_up, 'run')} gave up comes on top of ε"
+    return Patience(sure, on_average, reason)
+
+
+def longest_stall(curve: Curve | None, solved_at: int) -> int:
+    """The least patience with which `Stagnation` lets this run reach its success."""
+    if curve is None:
+        return max(solved_at, 1)
+    known = ~np.isnan(curve.best) & (curve.generations < solved_at)
+    errors = np.minimum.accumulate(SIGN[curve.direction or "min"] * curve.best[known])
+    gains = curve.generations[known][np.unique(errors, return_index=True)[1][::-1]]
+    hidden = min(curve.resolution - 1, solved_at)  # thinning can hide a stall this long
+    return max(int(np.diff(gains, append=solved_at).max(initial=1)), hidden)
+
+
+def _left_alone(runs: RunSet) -> Columns:
+    """The runs that were bound for the horizon from their start, which makes them a fair sample."""
+    columns = runs.columns.take(slice(runs.columns.rows_before_any_in_flight()))
+    had_rule = ~np.isnan(columns.numbers("audit_rate")) & np.isnan(columns.numbers("proposed_cap"))
+    uncapped = np.fmin(columns.cap, columns.numbers("budget")) >= runs.horizon
+    return columns.take(uncapped & (~had_rule | (columns.numbers("audit") == 1)))

@@ -1,0 +1,79 @@
+"""How each view shows runs that were stopped by their fitness."""
+
+import io
+import re
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from rich.console import Console
+
+import stopgen
+from stalling import HORIZON, stagnating, stalling_runs
+from stopgen import plots
+from stopgen._running.progress import _status
+from stopgen._summary.colours import PURPLE
+from stopgen._views.terminal import render
+from stopgen._views.watcher import Watcher
+from stopgen._views.wording import in_flight_line, one_line
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    return stagnating(stalling_runs(np.random.default_rng(0), 40), store=tmp_path / "runs.db")
+
+
+def test_the_summary_has_a_row_of_stops_and_intervals(campaign):
+    summary = campaign.summary()
+    for text in " ".join(str(summary).split()), one_line(summary):
+        assert re.search(r"Stops:? by your rule Stagnation\(10\)", text)
+        assert re.search(r"of the compute \[\d+%, \d+%\].* of all \[[\d.]+%, [\d.]+%\]", text)
+        assert "Live cap" not in text
+    assert summary.to_dict()["live_cap"]["cap"] == HORIZON
+
+
+def test_caps_beside_stops_leave_no_interval(campaign):
+    campaign.freeze(20)
+    campaign.start_run().report(20, False, best=16)
+    summary = campaign.summary()
+    assert (summary.share_forgone_interval, summary.share_forgone_bound) == (None, None)
+    assert "no interval, as caps ended runs too" in one_line(summary)
+
+
+def test_an_audit_run_is_shown_as_one_only_after_its_stop():
+    run = stagnating([]).start_run()
+    assert run.record.audit
+    assert "audit" not in in_flight_line(run.record)
+    for generation in range(12):
+        run.report(generation, False, best=1)
+    assert "let past a stop at 10" in in_flight_line(run.record)
+
+
+def test_the_terminal_colours_stopped_runs(campaign, tmp_path):
+    console = Console(file=io.StringIO(), width=80, color_system="truecolor", no_color=False)
+    console.print(render([Watcher(tmp_path / "runs.db").look()]))
+    assert "{};{};{}m█".format(*bytes.fromhex(PURPLE[1:])) in console.file.getvalue()
+
+
+def test_the_page_leads_with_the_stops(campaign, tmp_path):
+    plots.save_html(campaign, tmp_path / "page.html")
+    page, summary = (tmp_path / "page.html").read_text("utf-8"), campaign.summary()
+    low, high = summary.share_forgone_interval
+    assert f'<dt>Stops</dt><dd class="value">{summary.outcomes["stopped"]} runs' in page
+    assert f'<dd class="value">{low:.0%} to {high:.0%}' in page
+    assert "Share of runs stopped" in page
+    assert "Live cap" not in page
+
+
+def test_plots_say_that_they_are_estimates(campaign):
+    ax = plots.epsilon(campaign, Figure().add_subplot())
+    labels = ax.get_legend_handles_labels()[1]
+    assert {"Estimated", "What stops may hide"} <= set(labels)
+    (line,) = plots.history(campaign, Figure().add_subplot(), quantity="share_stopped").lines
+    assert line.get_ydata()[-1] == campaign.summary().outcomes["stopped"] / 40
+
+
+def test_the_progress_bar_counts_stops(campaign):
+    assert f"[{PURPLE}]{campaign.summary().outcomes['stopped']} stopped" in _status(campaign)
+    assert "cap" not in _status(campaign)
+    assert "stopped" not in _status(stopgen.Campaign(horizon=9))
