@@ -2,6 +2,7 @@
 
 import random
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -40,16 +41,22 @@ def campaign_of(runs, horizon=200, **options):
     return partial(played, first_successes(runs, horizon), horizon, seed=0, **options)
 
 
-def campaign_of_curves(runs, options):
-    campaign = stopgen.Campaign(horizon=100, direction="min", seed=0, **options)
-    for seed in range(runs):
+def seconds_a_run(campaign, seeds):
+    start = time.process_time()
+    for seed in seeds:
         workloads.curved_run(campaign, seed)
+    return (time.process_time() - start) / len(seeds)
 
 
 def flat_with_curves(label, options):
-    (few,) = fastest(partial(campaign_of_curves, 1_000, options))
-    (many,) = fastest(partial(campaign_of_curves, 100_000, options), repeats=1)
-    check(f"{label}: a run among 100,000 over one among 1,000", many / 100 / few, at_most=1.1)
+    """A small campaign follows each tenth of the large one, so that a busy spell hits both."""
+    new = partial(stopgen.Campaign, horizon=100, direction="min", seed=0, **options)
+    large, many, few = new(), [], []
+    for first in range(0, 100_000, 10_000):
+        many.append(seconds_a_run(large, range(first, first + 10_000)))
+        few.append(seconds_a_run(new(), range(1_000)))
+    ratio = np.mean(many) / np.median(few)
+    check(f"{label}: a run among 100,000 over one among 1,000", ratio, at_most=1.1)
 
 
 def onemax(generations):
