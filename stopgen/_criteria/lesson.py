@@ -8,8 +8,9 @@ from stopgen._criteria.curve_rule import CurveRule
 from stopgen._curves.features import Features, Scale, features_of
 from stopgen._curves.past_run import History
 from stopgen._curves.regression import regress
+from stopgen._curves.stakes import Stakes
 from stopgen._curves.thresholds import Thresholds, thresholds_of
-from stopgen._statistics.types import Bools
+from stopgen._text import plural
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +23,12 @@ class Lesson:
     weights: Features
     thresholds: Thresholds
     wanted: int
+    noun: str
 
     def precedent(self, choice: int) -> str:
         recovered = self.thresholds.recovered[choice]
         count = f"at most {recovered}" if recovered else "none"
-        return f"{count} of {self.wanted:,} successes recovered from worse"
+        return f"{count} of {plural(self.wanted, self.noun)} recovered from worse"
 
     def rule(self, choice: int, margin: float = 0.0) -> CurveRule:
         """The rule that stops at this one of the thresholds, or a margin below it."""
@@ -34,27 +36,14 @@ class Lesson:
         return CurveRule(self.horizon, self.earliest, self.scale, self.weights, level, precedent)
 
 
-def lesson_on_success(history: History, earliest: int) -> Lesson | None:
-    """Learn which runs will not succeed, and should stop at generation `earliest` or later.
-
-    The worst fitness of a success stands in for the target.
-    """
-    solved = history.solved
-    if not solved.any():
+def learn(history: History, stakes: Stakes, earliest: int) -> Lesson | None:
+    """Learn which runs can stop, at generation `earliest` or later. None if no run shows that."""
+    if not stakes.pending.any():
         return None
-    target, typical = history.errors[solved, -1].max(), np.median(history.ends[solved]) + 1
-    scale = Scale.of(history, float(target), float(typical))
-    return _lesson(history, scale, history.going & solved[:, None], solved, earliest)
-
-
-def _lesson(
-    history: History, scale: Scale, pending: Bools, wanted: Bools, earliest: int
-) -> Lesson | None:
-    if not history.going.any():
-        return None
-    weights, scores = regress(history, features_of(history, scale), pending)
+    scale = Scale.of(history, stakes)
+    weights, scores = regress(history, features_of(history, scale), stakes.pending)
     scores[:, history.marks < earliest] = np.inf
-    thresholds = thresholds_of(history, scores, pending, wanted)
+    thresholds = thresholds_of(history, scores, stakes)
     if not len(thresholds.levels):
         return None
-    return Lesson(history.horizon, earliest, scale, weights, thresholds, int(wanted.sum()))
+    return Lesson(history.horizon, earliest, scale, weights, thresholds, stakes.count, stakes.noun)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._curves.past_run import History
+from stopgen._curves.stakes import Stakes
 from stopgen._statistics.types import Floats, Ints
 
 # Closing less than this share of the gap to the target is no progress.
@@ -57,12 +58,13 @@ class Scale:
     typical: float
 
     @classmethod
-    def of(cls, history: History, target: float, typical: float) -> "Scale":
+    def of(cls, history: History, stakes: Stakes) -> "Scale":
+        target, typical = stakes.target, stakes.typical
         gaps = history.errors[history.going] - target
         gaps = np.sort(gaps[(gaps > _TINY) & (gaps < 1 / _TINY / 2)])
         if not len(gaps):
-            return cls(target, _TINY, 0.0, 1.0, typical)
-        least_gap = float(gaps[len(gaps) // 100])
+            return cls(target, max(stakes.least_gap, _TINY), 0.0, 1.0, typical)
+        least_gap = max(stakes.least_gap, float(gaps[len(gaps) // 100]))
         logs = np.log(np.maximum(gaps, least_gap))
         return cls(target, least_gap, float(logs.mean()), max(float(logs.std()), 1e-3), typical)
 

@@ -46,7 +46,6 @@ class History:
         whole: Whether the run reached its natural end. If not, what it would have found is unknown.
     """
 
-    direction: Direction
     marks: Ints
     errors: Floats
     medians: Floats
@@ -56,17 +55,17 @@ class History:
     whole: Bools
 
     @classmethod
-    def of(cls, runs: Collection[PastRun], horizon: int) -> "History | None":
-        """None unless some run knew which fitness is better."""
+    def of(cls, runs: Collection[PastRun], horizon: int) -> "History":
+        """It is empty until some run knew which fitness is better. A pilot run may not."""
         direction = next((run.curve.direction for run in runs if run.curve.direction), None)
-        if direction is None:
-            return None
-        views = np.array([run.at_marks(horizon, direction) for run in runs])
-        ends, solved, gave_up = np.array([(r.end, r.solved, r.gave_up) for r in runs]).T
-        solved, ends = (solved > 0) & (ends <= horizon), np.minimum(ends, horizon)
-        generations = np.array(marks(horizon))
+        runs, generations = runs if direction else (), np.array(marks(horizon))
+        views = np.array([run.at_marks(horizon, direction or "min") for run in runs])
+        views = views.reshape(len(runs), 2, len(generations))
+        facts = np.array([(run.end, run.solved, run.gave_up) for run in runs], dtype=np.int64)
+        ends, succeeded, gave_up = facts.reshape(-1, 3).T
+        solved, ends = (succeeded > 0) & (ends <= horizon), np.minimum(ends, horizon)
         going, whole = generations < ends[:, None], solved | (gave_up > 0) | (ends == horizon)
-        return cls(direction, generations, views[:, 0], views[:, 1], going, ends, solved, whole)
+        return cls(generations, views[:, 0], views[:, 1], going, ends, solved, whole)
 
     @property
     def horizon(self) -> int:

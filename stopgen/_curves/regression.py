@@ -1,4 +1,4 @@
-"""Learns the score: a logistic regression of "this run's success is still to come" on its state."""
+"""Learns the score: a logistic regression of "a stop now would be a loss" on a run's state."""
 
 from typing import NamedTuple
 
@@ -19,10 +19,10 @@ _MOST_STEPS, _SETTLED = 12, 0.02
 
 
 class Regression(NamedTuple):
-    """The weights of the features, and each past run's scores by weights fitted without it."""
+    """The weights of the features, and each past run's scores as if it had not been fitted."""
 
     weights: Features
-    held_out_scores: Floats
+    scores: Floats
 
 
 def regress(history: History, features: Floats, pending: Bools) -> Regression:
@@ -52,7 +52,9 @@ def regress(history: History, features: Floats, pending: Bools) -> Regression:
         held_from, weights = weights, weights + step / max(np.abs(step).max(), 1)
         if np.abs(step).max() < _SETTLED:
             break
-    without = (
-        held_from + np.linalg.solve(curvature - curvatures, (slope - slopes)[..., None])[..., 0]
-    )
-    return Regression(Features(*weights[:-1].tolist()), (features @ without[:, :-1, None])[..., 0])
+    without = np.linalg.solve(curvature - curvatures, (slope - slopes)[..., None])[..., 0]
+    changes = (held_from + without - weights)[:, :-1, None]
+    scores = features @ weights[:-1]
+    held_out = ((features - features[pending].mean(axis=0)) @ changes)[..., 0]
+    # It may only lower a score. Else runs that are all alike could fall below their own threshold.
+    return Regression(Features(*weights[:-1].tolist()), scores + np.minimum(held_out, 0))

@@ -5,55 +5,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopgen._curves.past_run import History
+from stopgen._curves.stakes import Stakes
 from stopgen._statistics.types import Bools, Floats, Ints
 
-_ROUNDING = 1e-9  # so that a run in the very state that a success recovered from goes on
+_ROUNDING = 1e-9  # so that a run in the very state that a wanted run recovered from goes on
 
 
 @dataclass(frozen=True, eq=False)
 class Thresholds:
-    """One candidate just below each past success's worst score, from the mildest to the boldest.
+    """One candidate just below each wanted run's worst score, from the mildest to the boldest.
 
     Attributes:
         levels: A run stops when its score falls below its level.
-        recovered: How many past successes fell below it.
-        prices: The share of successes that it is expected to cut off.
+        recovered: How many wanted runs fell below it.
+        prices: The share of the wanted runs that it is expected to cut off.
         savings: The share of the generations that it would have saved.
-        success_rate: The share of runs that would succeed without stops.
+        wanted_rate: The share of runs that would be wanted ones without stops.
     """
 
     levels: Floats
     recovered: Ints
     prices: Floats
     savings: Floats
-    success_rate: float
+    wanted_rate: float
 
 
-def thresholds_of(history: History, scores: Floats, pending: Bools, wanted: Bools) -> Thresholds:
-    """Price each threshold by the successes below it and one more: conformal risk control.
+def thresholds_of(history: History, scores: Floats, stakes: Stakes) -> Thresholds:
+    """Price each threshold by the wanted runs below it and one more: conformal risk control.
 
-    `wanted` marks the successes, and `pending` the states at which a stop would have cut one off.
-    The imagined success, lower than all, stands for the one that the next run may be.
+    That imagined run, lower than all, stands for the one that the next run may be.
     """
     lowest = np.minimum.accumulate(np.where(history.going, scores, np.inf), axis=1)
-    worst = np.sort(np.where(pending, scores, np.inf).min(axis=1)[wanted])
     weight_at = _Weights(lowest[:, -1], history.whole)
-    weights = weight_at(worst)
     imagined = weight_at(np.array([-np.inf]))[0]
-    successes = weights.sum() + imagined
+    rows = np.flatnonzero(stakes.wanted)
+    pending, own_lowest = stakes.pending[rows], lowest[rows]
+    # By column k, the weight of a run that was seen to get to mark k.
+    weights = weight_at(np.insert(own_lowest[:, :-1], 0, np.inf, axis=1))
+    wanted = np.take_along_axis(weights, stakes.wanted_from[rows, None], axis=1).sum() + imagined
 
+    worst = np.sort(np.where(pending, own_lowest, np.inf).min(axis=1))
     levels = np.unique(worst[worst < np.inf]) - _ROUNDING
-    recovered = worst.searchsorted(levels)
-    prices = (imagined + np.append(0, weights.cumsum())[recovered]) / successes
+    losses = pending * np.take_along_axis(weights, stakes.shown_at[rows], axis=1)
+    lost = _sum_below(levels, own_lowest, -np.diff(losses, axis=1, append=0))[:-1]
+    prices = np.minimum(np.maximum.accumulate(lost + imagined) / wanted, 1)
 
     until_next = np.minimum(np.append(history.marks[1:], history.horizon), history.ends[:, None])
     states, spans = lowest[history.going], (until_next - history.marks)[history.going]
-    costs = spans * weight_at(states)
-    below = np.bincount(levels.searchsorted(states, "right"), costs, len(levels) + 1).cumsum()
-    runs = len(wanted)
-    return Thresholds(
-        levels, recovered, prices, below[:-1] / (below[-1] + runs), successes / (runs + 1)
-    )
+    costs, runs = _sum_below(levels, states, spans * weight_at(states)), len(history.ends)
+    savings = costs[:-1] / (costs[-1] + runs)
+    return Thresholds(levels, worst.searchsorted(levels), prices, savings, wanted / (runs + 1))
+
+
+def _sum_below(levels: Floats, scores: Floats, amounts: Floats) -> Floats:
+    """For each level the sum of the amounts whose score is below it, and then the sum of all."""
+    first_above = levels.searchsorted(scores.ravel(), "right")
+    return np.bincount(first_above, amounts.ravel(), len(levels) + 1).cumsum(dtype=np.float64)
 
 
 class _Weights:

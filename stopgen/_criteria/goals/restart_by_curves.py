@@ -9,9 +9,10 @@ from stopgen._criteria.decision import Decision
 from stopgen._criteria.evidence import RULE_LIFETIME, Account, Evidence
 from stopgen._criteria.goals.base import Policy, coin
 from stopgen._criteria.goals.restart import Restart
-from stopgen._criteria.lesson import lesson_on_success
+from stopgen._criteria.lesson import learn
 from stopgen._criteria.orders import Orders, Rule
 from stopgen._curves.past_run import History
+from stopgen._curves.stakes import successes
 
 # Until this many successes, caps serve better: they also find out how long a success takes.
 _FEWEST_SUCCESSES = 5
@@ -31,11 +32,12 @@ class RestartByCurves(Restart):
         return "restarts, by curves"
 
     def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
-        horizon, runs = self.terms.horizon, evidence.recent.values()
-        has_enough = sum(run.solved for run in runs) >= _FEWEST_SUCCESSES
-        history = History.of(runs, horizon) if has_enough else None
-        lesson = None if history is None else lesson_on_success(history, self.terms.min_cap)
-        if history is None or lesson is None:
+        horizon = self.terms.horizon
+        history = History.of(evidence.recent.values(), horizon)
+        stakes = successes(history)
+        if stakes.count < _FEWEST_SUCCESSES or not (
+            lesson := learn(history, stakes, self.terms.min_cap)
+        ):
             return replace(super().policy(evidence, account, planned_runs), lifetime=RULE_LIFETIME)
 
         thresholds, doubt = lesson.thresholds, 1 / math.sqrt(lesson.wanted)

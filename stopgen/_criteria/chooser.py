@@ -1,0 +1,81 @@
+"""Picks each run's rule: the most gainful one that the campaign can afford."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stopgen._criteria.allowance import Allowance
+from stopgen._criteria.curve_rule import CurveRule
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.evidence import Account
+from stopgen._criteria.lesson import Lesson, learn
+from stopgen._curves.past_run import History
+from stopgen._curves.stakes import Stakes
+from stopgen._text import plural
+
+_FEWEST_WANTED = 3
+
+
+class Offer(NamedTuple):
+    """A rule, and the wanted runs that it will cut off: as a share of those, and of all runs."""
+
+    rule: CurveRule
+    price: float
+    risk: float
+
+
+class Chooser:
+    """Holds what one refit knows. It learns the score only once some rule could be paid for."""
+
+    def __init__(
+        self, history: History, stakes: Stakes, allowance: Allowance, earliest: int
+    ) -> None:
+        self._history, self._stakes = history, stakes
+        self._allowance, self._earliest = allowance, earliest
+
+    def choose(self, account: Account) -> tuple[Decision, Offer | None]:
+        """What the next run gets: in words, and the rule if there is one."""
+        highest, seen = self._allowance.highest_price(account), self._stakes.count
+        if seen < _FEWEST_WANTED or 1 / (seen + 1) > highest:
+            return self._too_soon(account), None
+        if (lesson := self._lesson) is None:
+            cause = f"every {self._stakes.noun} so far came before a run may be stopped"
+            return self._no_stops(f"no stops for now: {cause}"), None
+        prices, savings = lesson.thresholds.prices, lesson.thresholds.savings
+        if prices[0] > highest:
+            cause = "more runs must go on to their end, to show what stops would miss"
+            return self._no_stops(f"no stops for now: {cause}"), None
+
+        # Making fewer runs would save as much as it loses. With good evidence, ask twice that.
+        is_worthwhile = savings > prices * max(2 - 4 / math.sqrt(seen), 1)
+        if not (is_eligible := is_worthwhile & (prices <= highest)).any():
+            cause = f"a {self._stakes.noun} looks too much like any other run on its way"
+            return self._no_stops(f"nothing to save within ε: {cause}"), None
+        choice = int(np.where(is_eligible, savings - prices, 0).argmax())
+        rule, price = lesson.rule(choice), float(prices[choice])
+        decision = Decision(self._history.horizon, price, f"stop where {rule.precedent}")
+        return decision, Offer(rule, price, price * lesson.thresholds.wanted_rate)
+
+    @cached_property
+    def _lesson(self) -> Lesson | None:
+        return learn(self._history, self._stakes, self._earliest)
+
+    def _too_soon(self, account: Account) -> Decision:
+        """Look ahead, at the rate so far, to when the mildest rule can be paid for."""
+        seen, planned = self._stakes.count, self._allowance.planned_runs or 0
+        rate, needed = (seen + 1) / (len(self._history.ends) + 2), max(seen + 1, _FEWEST_WANTED)
+        reason = f"no stops yet: {plural(seen, self._stakes.noun)} seen"
+        while True:
+            then = replace(account, runs=account.runs + int((needed - seen) / rate))
+            if account.runs < planned <= then.runs:
+                reason += f"; at this rate none will come in {planned:,} runs"
+                return self._no_stops(reason, needed)
+            if 1 / (needed + 1) <= self._allowance.highest_price(then):
+                return self._no_stops(f"{reason}, about {needed} needed", needed)
+            needed += 1 + needed // 20
+
+    def _no_stops(self, reason: str, needed: int | None = None) -> Decision:
+        return Decision(self._history.horizon, 0.0, reason, needed)

@@ -1,0 +1,52 @@
+"""What a stop would have cost in each past run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopgen._curves.past_run import WORST, History
+from stopgen._statistics.types import Bools, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Stakes:
+    """The runs that a goal wants, and the states at which a stop would have lost one.
+
+    Attributes:
+        wanted: For each run, whether it is one.
+        wanted_from: For each of those, the number of the mark by which that was plain.
+        pending: For each run and mark, whether a stop there would have been a loss.
+        shown_at: For each of those, the number of the mark by which that was plain.
+        target: The error that a wanted run reaches.
+        least_gap: The least improvement that counts.
+        typical: The generations that a wanted run typically needs.
+        noun: What a wanted run is called.
+    """
+
+    wanted: Bools
+    wanted_from: Ints
+    pending: Bools
+    shown_at: Ints
+    target: float
+    least_gap: float
+    typical: float
+    noun: str
+
+    @property
+    def count(self) -> int:
+        return int(self.wanted.sum())
+
+
+def successes(history: History) -> Stakes:
+    """Wants every success. The worst fitness that one had stands in for the target."""
+    solved, ended_by = history.solved, history.going.sum(axis=1)
+    return Stakes(
+        wanted=solved,
+        wanted_from=ended_by,
+        pending=history.going & solved[:, None],
+        shown_at=np.broadcast_to(ended_by[:, None], history.going.shape),
+        target=float(history.errors[solved, -1].max(initial=-WORST)),
+        least_gap=0.0,
+        typical=float(np.median(history.ends[solved])) + 1 if solved.any() else 1.0,
+        noun="success",
+    )
