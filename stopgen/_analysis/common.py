@@ -107,10 +107,12 @@ def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
     columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
     if stopped := runs.counts.stops.stopped.total():
-        audits = plural(runs.counts.stops.went_on.total(), "audit run")
+        grounds = plural(runs.counts.stops.went_on.total(), "audit run")
+        if any(flagged.risk_of_stopped for flagged in runs.counts.stops.by_rule()):
+            grounds = f"the risk that the rules stated and {grounds}"
         warnings.append(
             f"Stopped by their fitness: {plural(stopped, 'run')}. Rates, fits and efforts estimate "
-            f"what they would be without those stops, with {audits} to go by."
+            f"what they would be without those stops, going by {grounds}."
         )
     warnings += stop_warnings(runs.estimates, epsilon)
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
 
 # Following a curve costs far more than applying a cap, so this many runs are played in all.
-_MOST_CURVES = 3_000
+_MOST_CURVES = 4_000
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,9 @@ def _side_by_side_table(side: SideBySide) -> Table:
             worst = score.shuffled_worst or score.in_order
             shares = mean.share_saved, mean.share_lost, worst.share_lost
             rows.append([label, *shares, mean.generations_per_success])
-    shuffles = side.curves.shuffles if side.curves else side.cap.shuffles
-    note = f"Means and the worst of {plural(shuffles, 'shuffle')}." if shuffles else "In order."
+    note = f"Means and the worst of {plural(side.cap.shuffles, 'shuffle')}."
+    if side.curves and (fewer := side.curves.shuffles) < side.cap.shuffles:
+        note += f" Rules that read curves are slower to play, and had {fewer or 'only one order'}."
     if side.patience:
         note += " A patience promises no ε. Audited, it lets some runs go on, as with rule=."
     header = ["", "Saved", "Lost", "Most lost", "Per success"]
@@ -199,8 +200,10 @@ def replay(
         if len(first) < len(played):
             warnings.append(f"Only the first {len(first):,} runs were played.")
         played, score = first, side.curves
+    elif side and len(first) == len(played):
+        score = side.cap
     else:
-        score = _score(own_goal, played, seed, _MOST_SHUFFLED_RUNS)
+        score = _score(own_goal, played, seed)
     return Replay(
         name=runs.name,
         criterion=criterion,
@@ -215,9 +218,6 @@ def replay(
 def _side_by_side(
     criterion: StoppingCriterion, rule: Stagnation | None, runs: list[Recording], seed: int
 ) -> SideBySide:
-    def score(goal: Goal) -> Score:
-        return _score(goal, runs, seed, _MOST_CURVES - len(runs))
-
     by_cap = replace(criterion, method="guarded") if goal_for(criterion).reads_curves else criterion
     curves = plain = audited = None
     with suppress(ValueError):  # not all terms go with that method
@@ -226,20 +226,21 @@ def _side_by_side(
         horizon, orders = criterion.horizon, Orders(criterion.horizon, "", Applied(rule))
         stopped = totals_of(record_under(orders, run, horizon) for run in runs)
         plain = Score(_against(stopped, runs), 0, None, None)
-        audited = score(goal_for(Terms(horizon=horizon), name_of(rule), rule))
+        audited = _score(goal_for(Terms(horizon=horizon), name_of(rule), rule), runs, seed)
     return SideBySide(
         runs=len(runs),
-        cap=score(goal_for(by_cap)),
-        curves=score(curves) if curves else None,
+        cap=_score(goal_for(by_cap), runs, seed),
+        curves=_score(curves, runs, seed) if curves else None,
         patience=rule.patience if rule else None,
         stagnation=plain,
         audited_stagnation=audited,
     )
 
 
-def _score(goal: Goal, runs: list[Recording], seed: int, most_shuffled: int) -> Score:
+def _score(goal: Goal, runs: list[Recording], seed: int) -> Score:
     """Goals that get one seed see the same shuffles."""
     rng = np.random.default_rng(seed)
+    most_shuffled = _MOST_CURVES - len(runs) if goal.reads_curves else _MOST_SHUFFLED_RUNS
     in_order = _against(totals_of(play(goal, runs, rng.random())), runs)
     shuffled = [
         totals_of(play(goal, [runs[row] for row in rng.permutation(len(runs))], rng.random()))

@@ -12,8 +12,8 @@ from stopgen._text import plural
 
 _CLEARLY = 0.9  # the confidence of the interval that must lie above ε
 
-# A watcher sees this test again and again, so the bar for a false alarm is high.
-_ALARM_LEVEL = 0.001
+# A watcher sees each test again and again, so the bar for a false alarm is high.
+ALARM_LEVEL = 0.001
 
 
 def stop_warnings(estimates: Estimates, epsilon: float) -> Iterator[str]:
@@ -32,7 +32,7 @@ def stop_warnings(estimates: Estimates, epsilon: float) -> Iterator[str]:
                 f"successes, at least {loss:.1%}: {_recovered(flagged)}. Make it more patient, or "
                 'use method="curves".'
             )
-        if _beats_its_risk(flagged):
+        if beats_its_risk(flagged):
             yield (
                 f"Stops lose more than their rules expected: {_recovered(flagged)}, where "
                 f"{flagged.risk_of_audits:.1f} should have. If the set-up changed, the promise "
@@ -57,8 +57,8 @@ def _least_loss(flagged: Flagged, estimates: Estimates) -> float:
     return lost / (kept + lost)
 
 
-def _beats_its_risk(flagged: Flagged) -> bool:
+def beats_its_risk(flagged: Flagged) -> bool:
     """Whether audit runs recovered too often for a Poisson count with the stated mean."""
     if not flagged.recoveries or flagged.risk_of_audits is None:
         return False
-    return bool(special.pdtrc(flagged.recoveries - 1, flagged.risk_of_audits) < _ALARM_LEVEL)
+    return bool(special.pdtrc(flagged.recoveries - 1, flagged.risk_of_audits) < ALARM_LEVEL)

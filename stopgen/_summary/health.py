@@ -10,14 +10,11 @@ from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
-from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.stops import Stops
-from stopgen._summary.audits import stop_warnings
+from stopgen._summary.audits import ALARM_LEVEL, stop_warnings
+from stopgen._summary.drift import drift_warning
 from stopgen._text import plural
 
-# A watcher sees these tests again and again, so the bar for a false alarm is high.
-_ALARM_LEVEL = 0.001
-_RECENT_SHARE = 0.25
 _FEWEST_SUCCESSES = 10
 
 
@@ -41,12 +38,12 @@ def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> I
     yield from slip_warnings(estimates)
     yield from stop_warnings(estimates, criterion.epsilon)
     yield from horizon_warning(estimates, fit)
-    if fit and (test := chi_square(estimates.table, fit)) and test.p_value < _ALARM_LEVEL:
+    if fit and (test := chi_square(estimates.table, fit)) and test.p_value < ALARM_LEVEL:
         yield (
             "The lognormal fits badly, so take μ, σ and the asymptotic SR as rough. The measured "
             "success rate and the guarded method's promise do not rest on it."
         )
-    if drift := _drift(snapshot):
+    if drift := drift_warning(snapshot):
         yield drift
 
 
@@ -108,20 +105,3 @@ def _too_many_broken(totals: Totals, criterion: StoppingCriterion) -> int:
     """The crashed and lost runs if they exceed ε of all runs, and else 0."""
     broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
     return broken if broken > criterion.epsilon * totals.outcomes.total() else 0
-
-
-def _drift(snapshot: Snapshot) -> str | None:
-    evidence, horizon = snapshot.evidence, snapshot.settings.criterion.horizon
-    split = [m for m in snapshot.milestones if 20 <= m.runs <= evidence.runs * (1 - _RECENT_SHARE)]
-    if not split or evidence.counts.solved.total() < _FEWEST_SUCCESSES:
-        return None
-    earlier = split[-1]
-    recent = evidence.counts - earlier.counts
-    test = log_rank(recent.successes(horizon), earlier.counts.successes(horizon))
-    if test is None or test.p_value >= _ALARM_LEVEL:
-        return None
-    direction = "more" if test.z > 0 else "less"
-    return (
-        f"The last {evidence.runs - earlier.runs:,} runs succeed {direction} readily than the "
-        "earlier ones. If the set-up changed, the promise does not hold: start a new campaign."
-    )

@@ -69,6 +69,7 @@ def draw_histogram(ax: Axes, curves: Series) -> None:
         steps = np.diff(curves.generation, prepend=-1)
         density = np.diff(curves.modelled, prepend=0) / steps
         ax.plot(curves.generation - (steps - 1) / 2, density, color=ORANGE, label="Lognormal")
+    ax.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))  # short labels fit
     _finish(ax, curves, "Share of runs, per generation")
     shown_cap = curves.cap if curves.cap < curves.criterion.horizon else 0
     ax.set_xlim(-0.5, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + 0.5))

@@ -45,11 +45,21 @@ def test_the_report_is_near_that_of_the_same_runs_unstopped(runs, campaign):
     assert "cannot test" in told.goodness_of_fit.verdict
 
 
-def test_the_summary_and_the_report_agree(campaign):
-    summary, report = campaign.summary(), stopgen.report(campaign)
-    assert [*report.success_rate_interval] == pytest.approx([*summary.success_rate_interval])
-    assert [*report.censored_fit.mu_interval] == pytest.approx([*summary.mu_interval])
-    assert says(report, "Your rule Stagnation(10) loses clearly more")
+@pytest.mark.parametrize("observe", [False, True])
+@pytest.mark.parametrize("options", [{"method": "curves"}, {"rule": stopgen.Stagnation(10)}])
+def test_the_summary_the_report_and_an_export_agree(options, observe, tmp_path):
+    campaign = stopgen.Campaign(
+        horizon=HORIZON, direction="min", observe=observe, seed=0, **options
+    )
+    runs = stalling_runs(np.random.default_rng(0), 150, late=0.02 if "method" in options else 0.2)
+    summary = play_stalling(campaign, runs).summary()
+    stopgen.export(campaign, tmp_path / "runs.csv")
+    assert summary.share_saved > 0.1
+    for source in campaign, tmp_path / "runs.csv":
+        report = stopgen.report(source)
+        assert [*report.success_rate_interval] == pytest.approx([*summary.success_rate_interval])
+        assert [*report.censored_fit.mu_interval] == pytest.approx([*summary.mu_interval])
+        assert says(report, "Your rule Stagnation(10) loses clearly more") == ("rule" in options)
 
 
 def test_a_lower_horizon_counts_only_the_recoveries_before_it(runs, campaign):
@@ -149,3 +159,12 @@ def test_the_test_of_drift_sees_through_stops():
     assert not says(campaign.summary(), "readily")
     play_stalling(campaign, stalling_runs(rng, 200, early=0.05, late=0.05))
     assert says(campaign.summary(), "less readily")
+
+
+def test_drift_shows_in_the_early_generations_when_stops_hide_the_rest():
+    rng = np.random.default_rng(0)
+    campaign = stopgen.Campaign(horizon=HORIZON, direction="min", method="curves", seed=0)
+    play_stalling(campaign, stalling_runs(rng, 200, late=0.01))
+    assert not says(campaign.summary(), "If the set-up changed")
+    play_stalling(campaign, stalling_runs(rng, 200, early=0.1, late=0.3))
+    assert says(campaign.summary(), "less readily by generation")

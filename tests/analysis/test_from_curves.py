@@ -75,6 +75,17 @@ def test_the_command_scores_all_side_by_side(tmp_path, capsys):
     assert "Standalone cap" in capsys.readouterr().out
 
 
+def test_a_log_with_a_row_for_each_generation_is_enough(multiplexer, tmp_path):
+    rows = [(n, g, *row) for n, curve in enumerate(multiplexer[:60]) for g, row in enumerate(curve)]
+    header = {"header": "run,generation,best,median", "comments": ""}
+    np.savetxt(tmp_path / "log.csv", rows, "%g", ",", **header)
+    logged = stopgen.read_runs(tmp_path / "log.csv", target=64, direction="max")
+    stored = live(multiplexer[:60], frozen_cap=100)
+    assert stopgen.plan(logged).patience_on_average == stopgen.plan(stored).patience_on_average > 0
+    from_log, from_store = (stopgen.replay(runs, patience=20) for runs in (logged, stored))
+    assert from_log.side_by_side == from_store.side_by_side
+
+
 def test_only_so_many_curves_are_played(monkeypatch):
     monkeypatch.setattr(replay, "_MOST_CURVES", 20)
     campaign = observed(stalling_runs(np.random.default_rng(0), 30))
