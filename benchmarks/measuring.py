@@ -7,7 +7,10 @@ import tracemalloc
 import stopgen
 
 # The ways to stop runs by their curves, as arguments for a campaign.
-CURVE_STOPS = {"Stagnation": {"rule": stopgen.Stagnation(3)}}
+CURVE_STOPS = {
+    "the curve method": {"method": "curves"},
+    "Stagnation": {"rule": stopgen.Stagnation(3)},
+}
 
 _missed = []
 

@@ -34,6 +34,8 @@ def whole(name: str, value: object, minimum: int = 0) -> int:
 
 
 def generation(name: str, value: object, minimum: int = 0) -> int:
+    if type(value) is int and minimum <= value <= MAX_GENERATION:
+        return value
     result = whole(name, value, minimum)
     if result > MAX_GENERATION:
         raise ValueError(f"{name} must be at most {MAX_GENERATION:,}, got {result:,}")

@@ -86,8 +86,10 @@ class Run:
             )
         solved = _checks.flag("solved", solved)
         evaluations = None if evaluations is None else _checks.whole("evaluations", evaluations)
-        best = None if best is None else _checks.number("best", best)
-        median = math.nan if median is None else _checks.number("median", median)
+        if type(best) is not float and best is not None:  # a call would cost more than the test
+            best = _checks.number("best", best)
+        if type(median) is not float:
+            median = math.nan if median is None else _checks.number("median", median)
         if metrics is not None:
             state.log(checked_metrics(metrics))
         return state.report(generation, solved, evaluations, best, median)

@@ -16,7 +16,7 @@ from pymoo.problems import get_problem
 import stopgen_deap
 import stopgen_pygad
 import stopgen_pymoo
-from adapter_drivers import Objective
+from adapter_drivers import DRIVERS, Objective
 from adapter_drivers.for_deap import Vector, vector_search
 from adapter_drivers.for_pygad import small_ga
 from stopgen import Campaign, Curve, SetupMismatchError, Stagnation, Tracker
@@ -167,6 +167,21 @@ def test_pymoo_asks_for_an_indicator_to_stop_several_objectives_by():
     with pytest.raises(ValueError, match=r"2 objectives.*indicator="):
         stopgen_pymoo.attach(minimize, campaign, target=(0, 0))(ZDT, NSGA2(10), ("n_gen", 10))
     assert (campaign.records(), campaign.direction) == ([], None)
+
+
+@pytest.mark.parametrize("name", ["deap-eaSimple", "pymoo-attach-minimize-GA", "pygad-elitist"])
+def test_the_learned_rule_stops_an_adapters_stuck_runs(name):
+    def floored(seed):
+        floor = 0 if seed % 2 else 5  # every other run cannot succeed
+        return Objective(lambda number, value: max(value, floor))
+
+    (driver,) = (one for one in DRIVERS if one.name == name)
+    campaign = Campaign(horizon=20, method="curves", epsilon=0.2, planned_runs=30, seed=1)
+    for seed in range(30):
+        state, adapter = driver.adapted(campaign, floored(seed), seed, 20, target=1)
+        if (record := adapter.run.record).outcome == "stopped":
+            assert state == driver.stock(floored(seed), seed, record.generation)
+    assert sum(record.outcome == "stopped" for record in campaign.records()[::2]) >= 5
 
 
 def test_a_pymoo_checkpoint_resumes_with_its_curve_and_its_rule():

@@ -20,6 +20,8 @@ from stopgen.testing._contract import waiting_run
 from workloads import curved_run
 
 RULED = {"horizon": 100, "rule": Stagnation(10), "direction": "min", "seed": 1}
+LEARNED = {"horizon": 100, "method": "curves", "epsilon": 0.2, "direction": "min", "seed": 1}
+either_way = pytest.mark.parametrize("options", [RULED, LEARNED], ids=["own rule", "learned"])
 
 
 def format_of(store):
@@ -40,19 +42,21 @@ def endings(records):
     return [(r.outcome, r.generation, r.audit, r.proposed_stop, r.note, r.curve) for r in records]
 
 
-def test_workers_that_open_the_campaign_afresh_act_like_one_in_memory(store):
-    memory = Campaign(**RULED)
-    expected = [curved_run(memory, seed) for seed in range(30)]
-    for seed in range(30):
-        curved_run(Campaign(store, **RULED), seed)
+@either_way
+def test_workers_that_open_the_campaign_afresh_act_like_one_in_memory(store, options):
+    memory = Campaign(**options)  # at this size it too learns again for each run
+    expected = [curved_run(memory, seed) for seed in range(24)]
+    for seed in range(24):
+        curved_run(Campaign(store, **options), seed)
     assert {"stopped", "solved", "horizon"} == {record.outcome for record in expected}
-    assert endings(Campaign(store, **RULED).records()) == endings(expected)
+    assert endings(Campaign(store, **options).records()) == endings(expected)
     assert endings(read_runs(store)) == endings(expected)
 
 
-def test_worker_processes_get_the_rule_and_the_direction(store):
-    campaign = Campaign(store, **RULED)
-    returned = stopgen.run_campaign(campaign, curved_run, seeds=20, workers=2, progress=False)
+@either_way
+def test_worker_processes_get_the_rule_and_the_direction(store, options):
+    campaign = Campaign(store, **options)
+    returned = stopgen.run_campaign(campaign, curved_run, seeds=50, workers=2, progress=False)
     assert any(record.outcome == "stopped" for record in returned.values())
     assert {int(record.id): record for record in campaign.records()} == returned
 
@@ -77,9 +81,31 @@ def test_a_killed_workers_run_resumes_with_its_curve_and_its_rule(store):
     assert (run.record.curve.generations[0], run.record.curve.best[-1]) == (7, 3)
 
 
-def test_a_run_resumed_under_other_settings_goes_on_without_its_rule(store):
+def test_a_resumed_run_keeps_the_learned_rule_that_it_started_with(store):
+    def stuck(run, generations):
+        any(run.report(g, best=0.9 - min(g, 2) / 10, median=0.95) for g in generations)
+        run.finish("interrupted")
+        return run.record
+
+    memory, stored = Campaign(**LEARNED), Campaign(store, **LEARNED)
+    pilot = Campaign(horizon=100, direction="min", observe=True)
+    for seed in range(60):
+        curved_run(pilot, seed)
+    for campaign in memory, stored:
+        campaign.add_pilot(pilot.records())
+    unbroken = stuck(memory.start_run(), range(101))
+    pause = unbroken.generation // 2
+    stuck(stored.start_run("a"), range(pause + 1))
+    stored.freeze(100)  # so that no new run has a rule
+    resumed = stuck(Campaign(store, **LEARNED).start_run("a"), range(pause, 101))
+    assert (unbroken.outcome, pause > 0) == ("stopped", True)
+    assert endings([resumed]) == endings([unbroken])
+
+
+@pytest.mark.parametrize("options", [{"horizon": 100}, LEARNED], ids=["cap", "learned"])
+def test_a_run_resumed_under_other_settings_goes_on_without_its_rule(store, options):
     run_id = waiting_run(Campaign(store, **RULED), audit=False)
-    run = Campaign(store, horizon=100).start_run(run_id)
+    run = Campaign(store, **options).start_run(run_id)
     assert next(g for g in range(101) if run.report(g, best=4.0)) == 100
     assert run.record.audit_rate is None
 
@@ -156,7 +182,7 @@ def test_curves_alone_leave_a_store_in_the_first_format(store):
     assert json.loads(list(entries)[-1])["run"]["curve"].startswith("min:1:")
 
 
-@pytest.mark.parametrize("way", ["a rule", "a stopped pilot run"])
+@pytest.mark.parametrize("way", ["a rule", "the method", "a stopped pilot run"])
 def test_stops_by_curve_raise_the_format_so_that_the_first_release_refuses(store, way, monkeypatch):
     curved_run(Campaign(store, horizon=100), 1)
     campaign = Campaign(store, **RULED)
@@ -164,6 +190,8 @@ def test_stops_by_curve_raise_the_format_so_that_the_first_release_refuses(store
     assert format_of(store) == 1  # only looking changes nothing
     if way == "a rule":
         campaign.start_run()
+    elif way == "the method":
+        Campaign(store, **LEARNED).start_run()
     else:
         pilot = Campaign(**RULED)
         records = [curved_run(pilot, seed) for seed in range(10)]
