@@ -131,7 +131,7 @@ class Curve:
         return self._columns or _columns_in(self._text)
 
 
-@lru_cache(maxsize=64)  # only the latest few, as a curve takes twice the room unpacked
+@lru_cache(maxsize=16)  # only the latest few, as a curve takes twice the room unpacked
 def _columns_in(text: str) -> _Columns:
     try:
         packed = base64.b64decode(text.rpartition(":")[2])

@@ -52,9 +52,10 @@ def regress(history: History, features: Floats, pending: Bools) -> Regression:
         held_from, weights = weights, weights + step / max(np.abs(step).max(), 1)
         if np.abs(step).max() < _SETTLED:
             break
+    del design  # to make room: a worker's memory peaks here
     without = np.linalg.solve(curvature - curvatures, (slope - slopes)[..., None])[..., 0]
     changes = (held_from + without - weights)[:, :-1, None]
     scores = features @ weights[:-1]
-    held_out = ((features - features[pending].mean(axis=0)) @ changes)[..., 0]
+    held_out = (features @ changes)[..., 0] - features[pending].mean(axis=0) @ changes
     # It may only lower a score. Else runs that are all alike could fall below their own threshold.
     return Regression(Features(*weights[:-1].tolist()), scores + np.minimum(held_out, 0))

@@ -3,6 +3,8 @@
 import json
 import sys
 from dataclasses import dataclass, fields
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from stopgen._curves.curve import Curve
@@ -51,7 +53,8 @@ Entry = RunEntry | Declaration
 
 _RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
 _KNOWN_FIELDS = frozenset(_RECORD_FIELDS)
-_ENTRY_FIELDS = ("revision", "account", "origin", "worker", "price", "rule")
+_ENTRY_FIELDS = tuple(field.name for field in fields(RunEntry)[1:])
+_record_values, _entry_values = attrgetter(*_RECORD_FIELDS), attrgetter(*_ENTRY_FIELDS)
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -64,6 +67,13 @@ def encode(entry: Entry) -> str:
         run["curve"] = entry.record.curve.to_text()
     rest = {name: v for name in _ENTRY_FIELDS if (v := getattr(entry, name)) is not None}
     return _to_json({"run": run, "account": None, **rest})
+
+
+def without_curve(entry: RunEntry) -> RunEntry:
+    """A copy that has none. Opening a store makes one for most runs, and `replace` is slow."""
+    values = dict(zip(_RECORD_FIELDS, _record_values(entry.record), strict=True))
+    values["curve"] = None
+    return RunEntry(RunRecord(**values), *_entry_values(entry))
 
 
 def format_of(entry: Entry) -> int:
@@ -91,6 +101,9 @@ def decode(text: str) -> Entry | None:
         body = {
             k: sys.intern(v) if type(v) is str else v for k, v in body.items() if k in _ENTRY_FIELDS
         }
+        if "audit_rate" in run:
+            for values, key in (run, "audit_rate"), (run, "stop_risk"), (body, "price"):
+                values[key] = _interned(values.get(key))
         if "curve" in run:
             run["curve"] = Curve.from_text(run["curve"])
         if not run.keys() <= _KNOWN_FIELDS:
@@ -108,3 +121,8 @@ def decode(text: str) -> Entry | None:
         return entry if sound and entry.time >= 0 and type(record.id) is str else None
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
+
+
+@lru_cache(maxsize=64, typed=True)
+def _interned(number: float | None) -> float | None:
+    return number

@@ -7,7 +7,7 @@ from statistics import median_high
 from typing import Any
 
 from stopgen._criteria.evidence import RECENT_RUNS, Account, Evidence
-from stopgen._persistence.entries import Declaration, Entry, RunEntry
+from stopgen._persistence.entries import Declaration, Entry, RunEntry, without_curve
 from stopgen._persistence.totals import Totals
 from stopgen._persistence.workers import has_died
 from stopgen._runs.evidence import learn_from
@@ -23,7 +23,7 @@ _MILESTONE_GROWTH = 1.15
 
 # Curves would take most of a campaign's memory, so those of older runs are left to the store.
 # Learning lags behind the runs in flight, so each of those keeps some more at hand.
-_CURVES_AT_HAND, _MORE_FOR_EACH_IN_FLIGHT = RECENT_RUNS + _PATIENCE, 8
+_CURVES_AT_HAND, _MORE_FOR_EACH_IN_FLIGHT = RECENT_RUNS, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,9 +154,7 @@ class Ledger:
         while len(self._latest_ids) > most:
             entry = self.runs[self._latest_ids.popleft()]
             if entry.record.curve is not None and entry.record.outcome in FINAL:
-                self.runs[entry.record.id] = replace(
-                    entry, record=replace(entry.record, curve=None)
-                )
+                self.runs[entry.record.id] = without_curve(entry)
                 self.lacks_curves = True
 
     def _weigh(self, entry: RunEntry, weight: int) -> None:

@@ -30,11 +30,11 @@ class Ending(NamedTuple):
     @classmethod
     def of(cls, record: RunRecord) -> "Ending":
         r = record
-        ending = cls(r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk)
+        facts = r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk
         if r.audit_rate is None:
-            return ending
+            return cls(*facts)
         audit_rate = r.audit_rate if r.proposed_cap is None else 1.0  # an observed run goes on
-        return ending._replace(audit_rate=audit_rate, rule=rule_named_in(r.reason))
+        return cls(*facts, audit_rate, rule_named_in(r.reason))
 
     @classmethod
     def as_proposed(cls, record: RunRecord) -> "Ending":
