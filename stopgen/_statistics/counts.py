@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._statistics.life_table import OPEN_SHARE, LifeTable, heaviest_run
-from stopgen._statistics.recovery import Fate, Recovery, Timing, recoveries
+from stopgen._statistics.recovery import Fate, Recovery, Timing
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
@@ -69,13 +69,17 @@ class Counts:
         censored = [arrays(self.censored), arrays(self.cut_short)]
         return _table([arrays(self.solved), (ends, runs)], censored, horizon)
 
+    def recoveries(self) -> list[Recovery]:
+        """One for each rule that has stopped a run."""
+        return [Recovery(each, self.solved) for each in self.stops.by_rule() if each.stopped]
+
     def unstopped(self, chance: Callable[[Recovery], Floats] | None = None) -> "Counts":
         """These runs without the stops: each stopped run is split among the ends it might have had.
 
         `chance` gives its chance of success by generation, in place of the estimate.
         """
         result = replace(self, stops=Stops()).copy()
-        for recovery in recoveries(self.stops):
+        for recovery in self.recoveries():
             fates = [*recovery.fates(recovery.chance if chance is None else chance(recovery))]
             if self.cut_short:
                 fates = self._cut_alike(recovery, fates, result.cut_short)
@@ -155,7 +159,7 @@ def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
 def _audited_to(counts: Counts, runs: int) -> int | None:
     """Where the stops that rest on too few audit runs come to more than the open share."""
     thin = Counter[int]()
-    for recovery in recoveries(counts.stops):
+    for recovery in counts.recoveries():
         if recovery.stopped > recovery.audits * runs * heaviest_run(runs):
             for (generation, _), stopped in recovery.flagged.stopped.items():
                 thin[generation] += stopped

@@ -4,20 +4,21 @@ Kaplan-Meier would credit stuck runs with the successes of healthy ones. But a c
 which flagged runs go on, so those audit runs are a fair sample of the stopped ones.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from stopgen._statistics.stops import AuditEnd, Flagged, Stops
+from stopgen._statistics.stops import AuditEnd, Flagged
 from stopgen._statistics.tally import arrays
 from stopgen._statistics.types import Floats, Ints
 
 Timing = Literal["soonest", "even", "latest"]
 
 _PRIOR_POINTS = 24
-_HIGHEST_PRIOR = 0.5
+_HIGHEST_PRIOR = 0.9
 _TINY = 1e-9
 
 
@@ -35,7 +36,8 @@ class Recovery:
 
     It is Kaplan-Meier's estimate among the audit runs alone. Where the rule stated its risk, they
     are joined by imagined ones: one success, and as many failures as give that risk. For audit runs
-    that all ended, the result is the mean of a beta posterior.
+    that all ended, the result is the mean of a beta posterior. The campaign's `successes`, by
+    generation, say when the imagined one comes.
 
     Attributes:
         chance: The estimate at each of `generations`, the last of which is the highest cap.
@@ -43,7 +45,7 @@ class Recovery:
             nothing is known, and `chance` then only counts the recoveries so far.
     """
 
-    def __init__(self, flagged: Flagged) -> None:
+    def __init__(self, flagged: Flagged, successes: Counter[int]) -> None:
         self.flagged = flagged
         pairs, self._runs = arrays(flagged.stopped)
         self._stops, self._caps = pairs.T
@@ -53,11 +55,14 @@ class Recovery:
         self._gave_up, self._failures = ends["gave_up"], ends["gave_up"][1].sum() + cut.sum()
 
         spaced = np.geomspace(self._stops.min() + 1, last, _PRIOR_POINTS).round().astype(np.int64)
-        self.generations = grid = np.union1d(spaced, solved_at[solved_at <= last])
+        seen_at, seen = arrays(successes)
+        grid = np.union1d(spaced, np.append(solved_at, seen_at))
+        self.generations = grid = grid[(grid >= spaced[0]) & (grid <= last)]
+        self._stopped_by = np.cumsum(self._binned(self._stops + 1, self._runs)) / self.stopped
+        self._even = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
         risk = flagged.risk_of_stopped or 0.0
         imagined = max(self.stopped / risk, 1 / _HIGHEST_PRIOR) if risk else 0.0
-        self._timing = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
-        self._prior = bool(risk) * self._timing
+        self._prior = bool(risk) * self._likely_timing(seen_at, seen)
 
         total = solved.sum() + self._failures + imagined
         events = np.diff(self._prior, prepend=0) + self._binned(solved_at, solved)
@@ -73,20 +78,22 @@ class Recovery:
         """A quantile of `chance`. `timing` says when the recoveries that it adds would come.
 
         "soonest" bounds the chance by each generation, and without a stated risk gives Clopper and
-        Pearson's limits. "latest" bounds the chance after each. "even" lies between them.
+        Pearson's limits. "latest" bounds the chance after each, and "even" lies between them.
+        These two are upper limits only.
         """
         if timing == "latest":
             return self._latest(level)
         recovered = self.chance * self._sizes
         failed = self._sizes - recovered
         if level <= 0.5:
-            return np.maximum.accumulate(_quantile(recovered, failed + 1 - self._prior[-1], level))
+            return np.maximum.accumulate(_quantile(recovered - self._prior, failed + 1, level))
         # One more recovery takes the place of the imagined one.
-        soonest = np.cumsum(self._binned(self._stops + 1, self._runs)) / self.stopped
-        high = _quantile(recovered + soonest - self._prior, failed, level)
+        high = _quantile(recovered + self._stopped_by - self._prior, failed, level)
         high = np.maximum.accumulate(np.maximum(high, self.chance))
         if timing == "even":
-            high = self.chance + (high[-1] - self.chance[-1]) * self._timing
+            shown = (recovered - self._prior) / np.maximum(self._sizes, _TINY)  # by real audit runs
+            shown = np.maximum.accumulate(np.clip(shown, 0, self.chance))
+            high = shown + (high[-1] - shown[-1]) * self._even
         return high
 
     def fates(self, chance: Floats) -> Iterator[Fate]:
@@ -98,8 +105,8 @@ class Recovery:
             solved = runs * masses * (self.generations <= cap)
             failed = runs - solved.sum()
             ended = failed * gave_up * (gave_up_at < cap) / max(self._failures, _TINY)
-            for generation, share in zip(self.generations.tolist(), solved.tolist(), strict=True):
-                yield Fate("solved", generation, cap, share)
+            for row in np.flatnonzero(solved).tolist():
+                yield Fate("solved", int(self.generations[row]), cap, float(solved[row]))
             for generation, share in zip(gave_up_at.tolist(), ended.tolist(), strict=True):
                 yield Fate("gave_up", generation, cap, share)
             yield Fate("censored", cap, cap, float(failed - ended.sum()))
@@ -146,6 +153,16 @@ class Recovery:
         scale = max((self.stopped - 1) / (size + self.stopped), 1e-6)
         return float(_quantile(np.array(alpha * scale), np.array(beta * scale), level))
 
+    def _likely_timing(self, seen_at: Ints, seen: Floats) -> Floats:
+        """The share of recoveries by each generation, if they come as successes after stops did.
+
+        One more success, with the even timing, serves where none came so late.
+        """
+        after_stops = self._binned(seen_at, seen * (seen_at >= self.generations[0]))
+        timing = np.cumsum(after_stops * self._stopped_by) + self._even
+        result: Floats = timing / timing[-1]
+        return result
+
     def _even_timing(self, generations: Ints) -> Floats:
         """The share of recoveries by each generation, if they come evenly in ln t after a stop."""
         elapsed = np.log((generations[:, None] + 1) / (self._stops + 1))
@@ -158,11 +175,6 @@ class Recovery:
         size = len(self.generations)
         rows = self.generations.searchsorted(generations)
         return np.bincount(rows, runs, size + 1)[:size].astype(np.float64)
-
-
-def recoveries(stops: Stops) -> list[Recovery]:
-    """One for each rule that has stopped a run."""
-    return [Recovery(flagged) for flagged in stops.by_rule() if flagged.stopped]
 
 
 def _weighted_audits(flagged: Flagged) -> dict[AuditEnd, tuple[Ints, Floats]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._statistics.counts import Counts
-from stopgen._statistics.recovery import Recovery, recoveries
+from stopgen._statistics.recovery import Recovery
 from stopgen._statistics.tally import arrays
 
 
@@ -54,7 +54,7 @@ def limit_of_effect(counts: Counts, stopped: int, level: float) -> Effect:
 
 def _own_shares(counts: Counts, stopped: int) -> list[tuple[Recovery, float]]:
     """Each rule's recovery, with the share of stops that were not of pilot runs."""
-    found = recoveries(counts.stops) if stopped else []
+    found = counts.recoveries() if stopped else []
     return [(recovery, stopped / counts.stops.stopped.total()) for recovery in found]
 
 

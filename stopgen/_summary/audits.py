@@ -6,7 +6,6 @@ from scipy import special
 
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.proportion import clopper_pearson
-from stopgen._statistics.recovery import recoveries
 from stopgen._statistics.stops import Flagged
 from stopgen._text import plural
 
@@ -18,14 +17,14 @@ ALARM_LEVEL = 0.001
 
 def stop_warnings(estimates: Estimates, epsilon: float) -> Iterator[str]:
     """For the summary and every command alike."""
-    stops = estimates.counts.stops
-    if blind := round(sum(each.stopped for each in recoveries(stops) if not each.audits)):
+    counts = estimates.counts
+    if blind := round(sum(each.stopped for each in counts.recoveries() if not each.audits)):
         yield (
             f"No audit run has ended yet, so what was lost by stopping {plural(blind, 'run')} is "
             "not known. Estimates that are given count them as failures, and only the intervals "
             "allow for more."
         )
-    for flagged in stops.by_rule():
+    for flagged in counts.stops.by_rule():
         if flagged.rule and (loss := _least_loss(flagged, estimates)) > epsilon:
             yield (
                 f"Your rule {flagged.rule} loses clearly more than ε = {epsilon:g} of the "

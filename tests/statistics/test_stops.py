@@ -9,7 +9,6 @@ from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.log_rank import log_rank
-from stopgen._statistics.recovery import recoveries
 
 H = 100
 
@@ -45,7 +44,7 @@ def test_stuck_runs_get_no_credit_for_healthy_ones():
 
 
 def test_the_limits_of_the_chance_are_clopper_and_pearsons():
-    (recovery,) = recoveries(usual().stops)
+    (recovery,) = usual().recoveries()
     exact = stats.binomtest(2, 10).proportion_ci(0.9)
     assert [recovery.limit(level)[-1] for level in (0.05, 0.95)] == pytest.approx(exact)
 
@@ -53,7 +52,7 @@ def test_the_limits_of_the_chance_are_clopper_and_pearsons():
 @pytest.mark.parametrize("stopped", [1, 4, 30, 500])
 def test_the_limits_of_the_count_are_near_the_beta_binomials(stopped):
     groups = (stopped, "stopped", 20, 20), (2, "solved", 50, 20), (8, "horizon", H, 20)
-    (recovery,) = recoveries(counts_of(*groups).stops)
+    (recovery,) = counts_of(*groups).recoveries()
     exact = stats.betabinom.ppf([0.05, 0.95], stopped, [2, 3], [9, 8])
     assert [recovery.successes(level) for level in (0.05, 0.95)] == pytest.approx(exact, abs=1)
 
@@ -67,6 +66,16 @@ def test_a_stated_risk_weighs_as_much_as_one_recovery():
 def test_without_audit_runs_a_stated_risk_is_the_estimate():
     counts = counts_of((20, "solved", 10), (20, "stopped", 20, 20), rule="", stop_risk=0.02)
     assert rate(counts) == pytest.approx(0.5 + 0.02 * 0.75)
+
+
+def test_stated_recoveries_come_when_the_later_successes_did():
+    """Spread out to the horizon, they would double the σ of successes that lie close together."""
+    successes = [(10, "solved", generation) for generation in range(18, 26)]
+    stopped = counts_of(*successes, (60, "stopped", 19, 19), rule="", stop_risk=0.03)
+    sigma = Estimates(counts_of(*successes, (60, "horizon", H)), H).fit().sigma
+    fit = Estimates(stopped, H).fit()
+    assert fit.sigma == pytest.approx(sigma, rel=0.05)
+    assert fit.sigma_interval.high > 2 * sigma
 
 
 def test_without_audit_runs_or_a_risk_every_stopped_run_may_have_been_a_success():
@@ -86,7 +95,7 @@ def test_a_rate_that_rests_on_too_few_audit_runs_is_not_given(stopped, audits, r
 
 def test_an_audit_run_in_flight_is_no_failure():
     groups = (12, "stopped", 20, 20), (1, "solved", 50, 20), (1, "horizon", H, 20)
-    (recovery,) = recoveries(counts_of(*groups, (6, "running", 30, 20)).stops)
+    (recovery,) = counts_of(*groups, (6, "running", 30, 20)).recoveries()
     assert (recovery.chance[-1], recovery.audits) == pytest.approx((0.5, 2))
 
 
@@ -104,7 +113,7 @@ def test_audit_runs_of_a_learned_rule_stand_for_the_stops_of_their_time():
 
 def test_stopped_runs_would_have_given_up_as_audit_runs_did():
     groups = (10, "stopped", 20, 20), (3, "gave_up", 40, 20), (1, "horizon", H, 20)
-    (recovery,) = recoveries(counts_of(*groups).stops)
+    (recovery,) = counts_of(*groups).recoveries()
     assert recovery.generations_saved() == pytest.approx(10 * (0.75 * 20 + 0.25 * 80))
 
 
