@@ -18,6 +18,9 @@ from stopgen._text import plural
 
 _FEWEST_WANTED = 3
 
+# Whether stops pay at all is judged at this price, as the mildest thresholds are mostly luck.
+_TELLING_PRICE = 0.1
+
 
 class Offer(NamedTuple):
     """A rule, and the wanted runs that it will cut off: as a share of those, and of all runs."""
@@ -49,12 +52,11 @@ class Chooser:
             cause = "more runs must go on to their end, to show what stops would miss"
             return self._no_stops(f"no stops for now: {cause}"), None
 
-        # Making fewer runs would save as much as it loses. With good evidence, ask twice that.
-        is_worthwhile = savings > prices * max(2 - 4 / math.sqrt(seen), 1)
-        if not (is_eligible := is_worthwhile & (prices <= highest)).any():
+        gains = np.where(prices <= highest, savings - prices, 0)
+        if gains.max() <= 0 or _is_pointless(lesson):
             cause = f"a {self._stakes.noun} looks too much like any other run on its way"
             return self._no_stops(f"nothing to save within ε: {cause}"), None
-        choice = int(np.where(is_eligible, savings - prices, 0).argmax())
+        choice = int(gains.argmax())
         rule, price = lesson.rule(choice), float(prices[choice])
         decision = Decision(self._history.horizon, price, f"stop where {rule.precedent}")
         return decision, Offer(rule, price, price * lesson.thresholds.wanted_rate)
@@ -79,3 +81,11 @@ class Chooser:
 
     def _no_stops(self, reason: str, needed: int | None = None) -> Decision:
         return Decision(self._history.horizon, 0.0, reason, needed)
+
+
+def _is_pointless(lesson: Lesson) -> bool:
+    """Making fewer runs saves as much as it loses. With good evidence, stops must do twice that."""
+    prices, savings = lesson.thresholds.prices, lesson.thresholds.savings
+    telling = min(int(prices.searchsorted(_TELLING_PRICE)), len(prices) - 1)
+    factor = 2 - 4 / math.sqrt(lesson.wanted)
+    return factor > 1 and bool(savings[telling] < factor * prices[telling])

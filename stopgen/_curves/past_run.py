@@ -15,12 +15,17 @@ WORST = 1e150
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PastRun:
-    """One ended run. Its `curve` may go on after `end`, if the run was only observed."""
+    """One ended run. Its `curve` may go on after `end`, if the run was only observed.
+
+    An audit run has the `audit_risk` that its rule stated, and any `proposed_stop`.
+    """
 
     curve: Curve
     end: int
     solved: bool
     gave_up: bool
+    audit_risk: float | None = None
+    proposed_stop: int | None = None
     _views: dict[tuple[int, Direction], Floats] = field(default_factory=dict)
 
     def at_marks(self, horizon: int, direction: Direction) -> Floats:

@@ -35,7 +35,9 @@ def thresholds_of(history: History, scores: Floats, stakes: Stakes) -> Threshold
 
     That imagined run, lower than all, stands for the one that the next run may be.
     """
-    lowest = np.minimum.accumulate(np.where(history.going, scores, np.inf), axis=1)
+    # A run that was cut short had sunk as low as its last state, which may be what stopped it.
+    was_seen = history.going | (~history.whole[:, None] & (history.marks <= history.ends[:, None]))
+    lowest = np.minimum.accumulate(np.where(was_seen, scores, np.inf), axis=1)
     weight_at = _Weights(lowest[:, -1], history.whole)
     imagined = weight_at(np.array([-np.inf]))[0]
     rows = np.flatnonzero(stakes.wanted)

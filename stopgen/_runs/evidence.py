@@ -84,5 +84,6 @@ def learn_from(
     ending.add_to(evidence.counts, weight)
     if weight > 0 and record.curve is not None and ending.generation is not None:
         solved, gave_up = ending.outcome is Outcome.SOLVED, ending.outcome is Outcome.GAVE_UP
-        past = PastRun(record.curve, ending.generation, solved, gave_up)
+        risk = record.stop_risk if record.audit else None
+        past = PastRun(record.curve, ending.generation, solved, gave_up, risk, record.proposed_stop)
         evidence.remember(record.id, past)

@@ -63,7 +63,7 @@ def test_runs_may_begin_without_a_fitness_and_have_no_median(odd):
 
 
 def test_a_success_need_not_have_the_best_fitness():
-    pool = plateau()
+    pool = plateau(size=1000)
     assert len(stopped(played(replace(pool, best=np.where(pool.best == 0, 99, pool.best))))) >= 5
 
 

@@ -12,6 +12,7 @@ from stopgen._criteria.goals.base import Policy, coin
 from stopgen._criteria.goals.keep import Keep
 from stopgen._criteria.orders import Orders, Rule
 from stopgen._criteria.terms import Terms
+from stopgen._curves.audits import audits_of, latest_change
 from stopgen._curves.past_run import History
 from stopgen._curves.stakes import Stakes, successes
 from stopgen._statistics.estimates import Estimates
@@ -32,8 +33,13 @@ class KeepByCurves(Keep):
 
     def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
         terms, allowance = self.terms, Allowance(self.terms.epsilon, planned_runs)
-        history = History.of(evidence.recent.values(), terms.horizon)
-        chooser = Chooser(history, self.stakes(history), allowance, terms.min_cap)
+        runs = list(evidence.recent.values())
+        history = History.of(runs, terms.horizon)
+        stakes = self.stakes(history)
+        if change := latest_change(audits_of(runs, history, stakes)):
+            history = History.of(runs[change:], terms.horizon)
+            stakes = self.stakes(history)
+        chooser = Chooser(history, stakes, allowance, terms.min_cap)
 
         def orders(account: Account, phase: float) -> Orders:
             decision, offer = chooser.choose(account)
