@@ -1,5 +1,6 @@
 """Argument checks. Each returns a plain Python value or says what to change."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import TypeVar
@@ -73,3 +74,10 @@ def choice(name: str, value: object, options: Sequence[_Choice]) -> _Choice:
         if option == value:
             return option
     raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {value!r}")
+
+
+def tolerance(value: object) -> float:
+    result = number("tolerance", value)
+    if not 0 <= result < math.inf:
+        raise ValueError(f"tolerance must be finite and 0 or more, got {value!r}")
+    return result

@@ -12,9 +12,10 @@ from stopgen._campaign.coordinator import Coordinator
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.goals import goal_for
 from stopgen._criteria.goals.own_rule import name_of
 from stopgen._criteria.stagnation import StopRule
-from stopgen._criteria.terms import GoalName, Method
+from stopgen._criteria.terms import GoalName, Method, Terms
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
@@ -40,7 +41,8 @@ class Campaign:
     Args:
         store: None for memory, a path ending in .db or .sqlite for SQLite, any other path for a
             folder, or a postgresql:// URL. An existing campaign there is continued.
-        horizon, epsilon, confidence, goal, method, error, min_cap: As for `StoppingCriterion`.
+        horizon, epsilon, confidence, goal, method, error, min_cap, top, tolerance: As for
+            `StoppingCriterion`.
         seed: Sets which runs are audit runs, so that a serial campaign repeats exactly.
         name: Tells this campaign from others in the same store.
         config: Whatever defines your set-up. Reopening with a different one is refused.
@@ -83,6 +85,8 @@ class Campaign:
         lost_after: float = 600.0,
         direction: Direction | None = None,
         rule: StopRule | None = None,
+        top: float = 0.25,
+        tolerance: float | None = None,
     ) -> None:
         criterion = StoppingCriterion(
             horizon=horizon,
@@ -92,7 +96,14 @@ class Campaign:
             method=method,
             error=error,
             min_cap=min_cap,
+            top=top,
+            tolerance=tolerance,
         )
+        if goal_for(criterion).has_target and (top, tolerance) != (Terms.top, None):
+            raise ValueError(
+                'top and tolerance are for goal="best". The tolerance of a target goes with that '
+                "target, to the adapter"
+            )
         settings = Settings(
             criterion,
             _checks.flag("observe", observe),

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from stopgen import _checks
 from stopgen._criteria.decision import Decision
-from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goals import goal_for, method_for
 from stopgen._criteria.terms import GOAL_NAMES, METHODS, Terms
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimates_of
@@ -21,14 +21,18 @@ class StoppingCriterion(Terms):
         epsilon: The error to stay under.
         confidence: The share of campaigns in which the guarded method must stay under it.
         goal: "keep" saves what it can within `epsilon`. "restart" ignores `epsilon` and seeks the
-            most successes per generation spent.
+            most successes per generation spent. "best" has no target: it lets the best runs reach
+            their results, and implies the method "curves".
         method: "guarded" holds for any shape of distribution. "lognormal" trusts the censored
             fit and "paper" the moments fit; both cap sooner and promise nothing. "curves" lets a
             `Campaign` stop each run by its fitness, within `epsilon` on average over campaigns.
             Its standalone cap is the guarded one.
         error: "relative" is the share of successes forgone, 1 − P(G) / P(H). "absolute" is the
             chance of no success by the cap, 1 − P(G).
-        min_cap: No cap is lower than this.
+        min_cap: No cap is lower than this, and no run is stopped sooner.
+        top: For "best", the share of runs that matter. 1 protects every run's result.
+        tolerance: For "best", how far short of its final fitness a run may be stopped at no loss.
+            By default it is chosen from the spread of the results.
 
     >>> estimator = Estimator()
     >>> estimator.update_many([10, 12, 15, 19, 24] * 20 + [200] * 50, [True] * 100 + [False] * 50)
@@ -40,15 +44,20 @@ class StoppingCriterion(Terms):
     """
 
     def __post_init__(self) -> None:
+        goal = _checks.choice("goal", self.goal, GOAL_NAMES)
         vars(self).update(
             horizon=_checks.generation("horizon", self.horizon, minimum=1),
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),
-            goal=_checks.choice("goal", self.goal, GOAL_NAMES),
-            method=_checks.choice("method", self.method, METHODS),
+            goal=goal,
+            method=method_for(goal, _checks.choice("method", self.method, METHODS)),
             error=_checks.choice("error", self.error, ERRORS),
             min_cap=_checks.generation("min_cap", self.min_cap),
+            top=_checks.number("top", self.top),
+            tolerance=None if self.tolerance is None else _checks.tolerance(self.tolerance),
         )
+        if not 0 < self.top <= 1:
+            raise ValueError(f"top must be a share above 0 and at most 1, got {self.top!r}")
         if self.min_cap > self.horizon:
             raise ValueError(f"min_cap ({self.min_cap}) must not exceed horizon ({self.horizon})")
         goal_for(self)  # which refuses terms that it cannot serve
@@ -72,4 +81,6 @@ def standalone_cap(terms: Terms, estimates: Estimates) -> Decision:
 
 def safe_cap(terms: Terms, estimates: Estimates) -> Decision:
     """The cap that is safe to reuse elsewhere, whatever the goal and method of these terms."""
-    return standalone_cap(replace(terms, goal="keep", method="guarded"), estimates)
+    if goal_for(terms).has_target:
+        terms = replace(terms, goal="keep", method="guarded")
+    return standalone_cap(terms, estimates)

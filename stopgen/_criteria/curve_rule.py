@@ -69,7 +69,9 @@ class _Follower:
     def _state(self, generation: int) -> str:
         if math.isnan(self._best):
             return "no fitness yet"
-        place = f"at {self._best:.6g}, short of {self._sign * self._rule.scale.target:.6g}"
+        place, target = f"at {self._best:.6g}", self._rule.scale.target
+        if self._sign * self._best > target:
+            place += f", short of {self._sign * target:.6g}"
         still, slow = generation - self._improved_at, self._features.stall
         if still > 0 and 2 * still >= slow:
             return f"no improvement for {plural(still, 'generation')} {place}"

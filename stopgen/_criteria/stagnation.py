@@ -1,6 +1,5 @@
 """The interface of a user's own stopping rule, and the most common such rule."""
 
-import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -38,9 +37,7 @@ class Stagnation:
     tolerance: float = 0.0
 
     def __post_init__(self) -> None:
-        tolerance = _checks.number("tolerance", self.tolerance)
-        if not 0 <= tolerance < math.inf:
-            raise ValueError(f"tolerance must be finite and 0 or more, got {self.tolerance!r}")
+        tolerance = _checks.tolerance(self.tolerance)
         patience = _checks.generation("patience", self.patience, minimum=1)
         vars(self).update(patience=patience, tolerance=tolerance)
 

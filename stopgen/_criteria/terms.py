@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from stopgen._statistics.types import Error
 
-GoalName = Literal["keep", "restart"]
+GoalName = Literal["keep", "restart", "best"]
 Method = Literal["guarded", "lognormal", "paper", "curves"]
 GOAL_NAMES: tuple[GoalName, ...] = get_args(GoalName)
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -22,3 +22,5 @@ class Terms:
     method: Method = "guarded"
     error: Error = "relative"
     min_cap: int = 0
+    top: float = 0.25
+    tolerance: float | None = None

@@ -1,5 +1,6 @@
-"""What a stop would have cost in each past run."""
+"""What a stop would have cost in each past run: a success, or one of the best results."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,30 @@ def successes(history: History) -> Stakes:
         shown_at=np.broadcast_to(ended_by[:, None], history.going.shape),
         target=float(history.errors[solved, -1].max(initial=-WORST)),
         least_gap=0.0,
-        typical=float(np.median(history.ends[solved])) + 1 if solved.any() else 1.0,
+        typical=_typical(history.ends[solved]),
         noun="success",
     )
+
+
+def best_results(history: History, top: float, tolerance: float) -> Stakes:
+    """Wants the runs that end among the `top` share, to within `tolerance` of their results."""
+    errors, finals = history.errors, history.errors[:, -1]
+    bar = np.sort(finals)[: math.ceil(top * len(finals))].max(initial=-WORST)
+    wanted, wanted_from = finals <= bar, (errors <= bar).argmax(axis=1)
+    pending = wanted[:, None] & (errors > finals[:, None] + tolerance)
+    needs = history.marks[pending[wanted].sum(axis=1)]
+    improved_at = (errors[:, None, :] < (errors - tolerance)[:, :, None]).argmax(axis=2)
+    return Stakes(
+        wanted=wanted,
+        wanted_from=wanted_from,
+        pending=pending,
+        shown_at=np.maximum(improved_at, wanted_from[:, None]),
+        target=float(bar),
+        least_gap=tolerance,
+        typical=_typical(needs),
+        noun="top run",
+    )
+
+
+def _typical(generations: Ints) -> float:
+    return float(np.median(generations)) + 1 if len(generations) else 1.0

@@ -26,6 +26,7 @@ class Settings:
         c = self.criterion
         parts: list[object] = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
         parts += ["observe"] * self.observe + [self.rule_name] * (self.rule_name is not None)
+        parts += [] if self.goal.has_target else [c.top, c.tolerance]
         return "/".join(map(str, parts))
 
     @property
@@ -36,7 +37,7 @@ class Settings:
         """Whether these and the stored settings agree on all that decides a cap."""
         return (
             isinstance(stored, dict)
-            and stored.get("criterion") == vars(self.criterion)
+            and stored.get("criterion") == self._criterion_as_dict()
             and stored.get("observe") == self.observe
             and stored.get("rule_name") == self.rule_name
         )
@@ -44,7 +45,12 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         values = asdict(replace(self, rule=None))
         del values["rule"]
-        return values
+        return values | {"criterion": self._criterion_as_dict()}
+
+    def _criterion_as_dict(self) -> dict[str, Any]:
+        """Without the terms that the goal has no use for, which release 0.1.0 would refuse."""
+        unused = ("top", "tolerance") if self.goal.has_target else ()
+        return {key: value for key, value in vars(self.criterion).items() if key not in unused}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":

@@ -37,6 +37,9 @@ class Goal(ABC):
     # Whether its orders may hold a rule, so that runs must report their fitness.
     reads_curves: ClassVar[bool] = False
 
+    # Whether it is about successes. If not, it is about the runs' final fitness.
+    has_target: ClassVar[bool] = True
+
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
 

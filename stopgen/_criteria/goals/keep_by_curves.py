@@ -25,7 +25,7 @@ class KeepByCurves(Keep):
 
     def __init__(self, terms: Terms) -> None:
         if terms.error != "relative":
-            raise ValueError('method="curves" limits the share of successes lost: leave out error')
+            raise ValueError("stops by curve limit the relative error alone: leave out error")
         super().__init__(terms)
 
     def aim(self) -> str:
