@@ -61,8 +61,9 @@ def quartic():
     """Real runs of DEAP's GP, to generation 100."""
     table = np.loadtxt(DATA / "curves" / "deap-gp-quartic.csv.gz", delimiter=",", skiprows=1)
     run, generation, *values = table[table[:, 1] <= 100].T
-    best, median = curves = np.full((2, int(run.max()) + 1, 101), np.nan)
-    curves[:, run.astype(int), generation.astype(int)] = values
+    rows = np.unique(run, return_inverse=True)[1]
+    best, median = curves = np.full((2, rows.max() + 1, 101), np.nan)
+    curves[:, rows, generation.astype(int)] = values
     hit = best <= 1e-9
     return Pool(best, median, np.where(hit.any(axis=1), hit.argmax(axis=1), NEVER))
 

@@ -18,16 +18,21 @@ _LEAST_AUDIT_RATE, _MOST_AUDIT_RATE, _RUNS_TO_MOST = 0.05, 0.1, 300
 
 @dataclass(frozen=True)
 class Allowance:
-    """Every run adds ε to the campaign's credit, and one that is given a rule spends its price."""
+    """Every run adds ε to the campaign's credit, and one that is given a rule spends its price.
+
+    Where past prices have proved too low, the campaign `has_savings` no longer.
+    """
 
     epsilon: float
     planned_runs: int | None
+    has_savings: bool = True
 
     def highest_price(self, account: Account) -> float:
         """The price that all the runs to come could pay. No run ever spends more than is earned."""
         runs, credit = account.runs, self.epsilon * (1 - _RESERVE)
         to_come = max((self.planned_runs or 0) - runs, 0) or max(_LOOK_AHEAD * runs, 1)
         earned = credit * runs - account.spent
+        earned = earned if self.has_savings else min(earned, 0)
         even_share = earned / to_come + credit
         return min(_LEEWAY * even_share, earned + credit) / (1 - self.audit_rate(account))
 

@@ -56,7 +56,9 @@ def thresholds_of(history: History, scores: Floats, stakes: Stakes) -> Threshold
     states, spans = lowest[history.going], (until_next - history.marks)[history.going]
     costs, runs = _sum_below(levels, states, spans * weight_at(states)), len(history.ends)
     savings = costs[:-1] / (costs[-1] + runs)
-    return Thresholds(levels, worst.searchsorted(levels), prices, savings, wanted / (runs + 1))
+    return Thresholds(
+        levels, worst.searchsorted(levels), prices, savings, float(wanted / (runs + 1))
+    )
 
 
 def _sum_below(levels: Floats, scores: Floats, amounts: Floats) -> Floats:

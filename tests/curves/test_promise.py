@@ -74,7 +74,7 @@ def test_audit_runs_pull_the_rule_back_when_the_problem_changes():
     ends, times = ends_of(after.play(campaign, drawn)), after.solved_at[drawn]
     lost = (ends < times)[times < NEVER]
     assert lost[:10].mean() > 0.3
-    assert lost[-60:].mean() < 0.15  # it may still spend the credit of the first half
+    assert lost[-60:].mean() < 0.1
     assert any("set-up changed" in warning for warning in campaign.summary().warnings)
 
 

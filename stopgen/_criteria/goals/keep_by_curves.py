@@ -38,7 +38,7 @@ class KeepByCurves(Keep):
         stakes = self.stakes(history)
         if change := latest_change(audits_of(runs, history, stakes)):
             history = History.of(runs[change:], terms.horizon)
-            stakes = self.stakes(history)
+            stakes, allowance = self.stakes(history), replace(allowance, has_savings=False)
         chooser = Chooser(history, stakes, allowance, terms.min_cap)
 
         def orders(account: Account, phase: float) -> Orders:

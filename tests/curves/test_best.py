@@ -1,0 +1,134 @@
+"""goal="best": its promise on seeded campaigns, and its terms."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from curve_pools import Pool, ends_of, quartic
+from simulation import NEVER
+from stopgen import Campaign, Curve, NotEnoughDataError, StoppingCriterion, read_runs
+from stopgen._criteria.goals import goal_for
+from stopgen._curves.past_run import History, PastRun
+from stopgen._runs.run_set import run_set_of
+
+
+def without_target(best, median):
+    return Pool(best, median, np.full(len(best), NEVER))
+
+
+def real():
+    """A run that found the quartic stays there."""
+    best = np.fmin.accumulate(quartic().best[:, :61], axis=1)
+    return without_target(best, quartic().median[:, :61])
+
+
+def converging(late=0.0, size=1000):
+    """Errors that creep down, each to its own level. The share `late` later jumps to the top."""
+    rng, generations = np.random.default_rng(2), np.arange(51)
+    best = 1 + rng.random((size, 1)) + 20 * rng.uniform(0.5, 0.75, (size, 1)) ** generations
+    jumps = np.where(np.arange(size) < late * size, rng.integers(20, 51, size), NEVER)
+    best = np.where(generations >= jumps[:, None], rng.random((size, 1)), best)
+    return without_target(best, best + 0.8**generations)
+
+
+def in_step():
+    """Every run makes its last gain in the same generation."""
+    best = np.random.default_rng(3).random((1000, 1)) + np.maximum(10 - np.arange(51), 0)
+    return without_target(best, best + 1)
+
+
+@pytest.mark.parametrize(
+    ("make_pool", "top", "runs", "least_saving"),
+    [
+        (real, 1, 30, 0.03),
+        (converging, 0.25, 100, 0.3),
+        (lambda: converging(late=0.03), 0.25, 30, 0.1),
+        (in_step, 1, 30, 0.3),
+    ],
+    ids=["real", "converging", "late winners", "in step"],
+)
+def test_at_most_epsilon_of_the_runs_that_matter_are_lost(make_pool, top, runs, least_saving):
+    pool, rows = make_pool(), []
+    finals = pool.best[:, -1]
+    for seed in range(1500 // runs):
+        drawn = pool.draw(runs, seed)
+        campaign = pool.campaign(goal="best", top=top, tolerance=0.01, planned_runs=runs, seed=seed)
+        ends = ends_of(pool.play(campaign, drawn))
+        matters = finals[drawn] <= np.quantile(finals, top)
+        lost = matters & (pool.best[drawn, ends] > finals[drawn] + 0.01)
+        rows.append([lost.sum(), matters.sum(), (ends + 1).mean() / (pool.horizon + 1)])
+    lost, mattered, spent = np.array(rows).T
+    loss = lost.sum() / mattered.sum()
+    error = np.linalg.norm(lost - loss * mattered) / mattered.sum()
+    assert error < 0.02
+    assert loss - 2 * error <= 0.05
+    assert 1 - spent.mean() >= least_saving
+
+
+def test_it_stops_laggards_early_and_good_runs_once_they_are_done():
+    pool = converging()
+    drawn = pool.draw(200)
+    records = pool.play(pool.campaign(goal="best", tolerance=0.01, planned_runs=200), drawn)[100:]
+    ends, finals = ends_of(records), pool.best[drawn[100:], -1]
+    assert np.median(ends[finals > 1.6]) + 3 < np.median(ends[finals < 1.2]) < 40
+    assert "top runs recovered from worse" in next(each.note for each in records if each.note)
+
+
+def test_maximising_mirrors_minimising():
+    pool = converging()
+    mirror = replace(pool, best=-pool.best, median=-pool.median)
+    ends, mirrored = (
+        ends_of(each.play(each.campaign(goal="best", direction=way), pool.draw(80)))
+        for each, way in ((pool, "min"), (mirror, "max"))
+    )
+    assert ends.min() < pool.horizon
+    assert (ends == mirrored).all()
+
+
+def test_the_default_tolerance_comes_from_the_better_half_of_whole_runs():
+    finals = {10: [1.0, 3.0, 16.0, 1e40, 1e50, np.nan], 4: [500.0, 500.0]}
+    runs = [
+        PastRun(Curve([end], [final], direction="min"), end, False, False)
+        for end, values in finals.items()
+        for final in values
+    ]
+    goal = goal_for(StoppingCriterion(horizon=10, goal="best"))
+    assert goal.tolerance(History.of(runs, 10)) == 0.3
+
+
+def test_curves_are_implied():
+    assert Campaign(horizon=9, goal="best").criterion.method == "curves"
+
+
+def test_a_store_keeps_the_terms(tmp_path):
+    pool = converging()
+    campaign = pool.campaign(tmp_path / "runs.db", goal="best", top=0.5, tolerance=0.2)
+    pool.play(campaign, range(3))
+    campaign.close()
+    assert run_set_of(read_runs(tmp_path / "runs.db")).criterion == campaign.criterion
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"goal": "best", "top": 0}, "top must be a share"),
+        ({"goal": "best", "top": 25}, "top must be a share"),
+        ({"goal": "best", "tolerance": -1}, "tolerance must be finite and 0 or more"),
+        ({"goal": "best", "method": "paper"}, "leave out method='paper'"),
+        ({"goal": "best", "error": "absolute"}, "leave out error"),
+        ({"tolerance": 0.1}, 'are for goal="best"'),
+        ({"top": 1, "method": "curves"}, 'are for goal="best"'),
+    ],
+)
+def test_bad_terms_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        Campaign(horizon=50, **options)
+
+
+def test_freezing_needs_a_cap():
+    campaign = Campaign(horizon=50, goal="best")
+    with pytest.raises(NotEnoughDataError, match="give one"):
+        campaign.freeze()
+    campaign.freeze(20)
+    assert campaign.start_run().cap == 20
