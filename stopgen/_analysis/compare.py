@@ -10,6 +10,7 @@ import numpy as np
 from stopgen import _checks
 from stopgen._analysis.common import (
     cost_warning,
+    criterion_for,
     data_warnings,
     evaluation_cost,
     missing_values_warning,
@@ -276,7 +277,8 @@ def _warnings(
     campaigns: list[RunSet], costs: list[Cost | None], metric: str | None
 ) -> Iterator[str]:
     for runs, cost in zip(campaigns, costs, strict=True):
-        own = [*data_warnings(runs, epsilon=0.05), *cost_warning(runs, cost)]
+        epsilon = criterion_for(runs).epsilon if runs.counts.stops.sums else 0.05
+        own = [*data_warnings(runs, epsilon), *cost_warning(runs, cost)]
         own += [] if metric is None else _left_out_of(metric, runs)
         yield from (f"{runs.name}: {text}" for text in own)
     if any(costs) and not all(costs):

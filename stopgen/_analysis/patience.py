@@ -44,7 +44,7 @@ def patience_for(runs: RunSet, terms: Terms) -> Patience | None:
     if sure is not None:
         reason = f"{int((stalls > sure).sum()):,} of {seen} stalled for longer"
     else:
-        reason = f"{seen} seen, {values_needed(terms.epsilon, terms.confidence):,} needed"
+        reason = f"{seen}, of {values_needed(terms.epsilon, terms.confidence):,} needed"
         if on_average is None:
             reason += f", or {values_needed(terms.epsilon, None):,} to meet ε on average"
     if gave_up := int(columns.ended_as(Outcome.GAVE_UP).sum()):

@@ -89,6 +89,7 @@ class Recovery:
             return np.maximum.accumulate(_quantile(recovered - self._prior, failed + 1, level))
         # One more recovery takes the place of the imagined one.
         high = _quantile(recovered + self._stopped_by - self._prior, failed, level)
+        high = np.minimum(high, self._stopped_by)  # no run recovers before its stop
         high = np.maximum.accumulate(np.maximum(high, self.chance))
         if timing == "even":
             shown = (recovered - self._prior) / np.maximum(self._sizes, _TINY)  # by real audit runs

@@ -151,7 +151,7 @@ def test_a_plan_gives_the_patience_or_the_successes_that_it_needs(tmp_path, caps
     plan = stopgen.plan(campaign)
     assert (plan.patience, plan.patience_on_average) == (None, 25)
     assert main(["plan", str(tmp_path / "runs.db"), "--only", "patience"]) == 1
-    assert "44 successes seen, 45 needed" in capsys.readouterr().err
+    assert "44 successes, of 45 needed" in capsys.readouterr().err
     plan = stopgen.plan(play_stalling(campaign, [(40, 4)]))
     assert plan.patience == 36
     assert stopgen.plan(DATA / "ecj-ant.csv").patience_reason is None

@@ -93,6 +93,11 @@ def test_a_rate_that_rests_on_too_few_audit_runs_is_not_given(stopped, audits, r
     assert (estimates.table.reach, estimates.success_rate is None) == (reach, reach < H)
 
 
+def test_no_run_recovers_before_its_stop():
+    counts = counts_of((20, "solved", 10), (1, "stopped", 20, 20), (19, "stopped", 80, 80))
+    assert Estimates(counts, H).probability_interval(80, 0.9).high < 0.65
+
+
 def test_an_audit_run_in_flight_is_no_failure():
     groups = (12, "stopped", 20, 20), (1, "solved", 50, 20), (1, "horizon", H, 20)
     (recovery,) = counts_of(*groups, (6, "running", 30, 20)).recoveries()
