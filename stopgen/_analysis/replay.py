@@ -177,6 +177,11 @@ def replay(
         runs, epsilon=epsilon, confidence=confidence, goal=goal, method=method, error=error
     )
     rule, own_goal = None if patience is None else Stagnation(patience), goal_for(criterion)
+    if not own_goal.has_target:
+        raise ValueError(
+            f"replay counts successes, and the goal {criterion.goal!r} has none: give --goal keep, "
+            "and a --target"
+        )
     columns, warnings = _full_length(runs), [*runs.warnings]
     if unfinished := len(runs) - len(columns.outcome):
         warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")

@@ -62,7 +62,8 @@ class Recovery:
         self._even = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
         risk = flagged.risk_of_stopped or 0.0
         imagined = max(self.stopped / risk, 1 / _HIGHEST_PRIOR) if risk else 0.0
-        self._prior = bool(risk) * self._likely_timing(seen_at, seen)
+        # Where no run succeeds there is no target, and the risk is not one of a lost success.
+        self._prior = bool(risk and successes) * self._likely_timing(seen_at, seen)
 
         total = solved.sum() + self._failures + imagined
         events = np.diff(self._prior, prepend=0) + self._binned(solved_at, solved)

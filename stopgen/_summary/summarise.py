@@ -28,6 +28,8 @@ def summarise(snapshot: Snapshot) -> Summary:
 
     cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
     saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
+    if not settings.goal.has_target:
+        cost, forgone_interval = cost._replace(forgone=None, share_forgone=None), None
     reach = estimates.table.reach_within(horizon)
 
     return Summary(

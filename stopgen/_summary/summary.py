@@ -19,6 +19,8 @@ _OUTCOME_WORDS = {
     Outcome.BUDGET: "out of budget",
 }
 
+_OF_SUCCESSES = ("Success rate", "μ", "σ", "Asymptotic SR", "Standalone cap")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
@@ -37,7 +39,7 @@ class Summary:
         generations, evaluations, seconds: What the runs have cost.
         generations_saved, share_saved: Estimates, against runs that stop at their success or the
             horizon. In observe-only mode they are exact, and say what the caps would have saved.
-        successes_forgone, share_forgone: Likewise.
+        successes_forgone, share_forgone: Likewise. None for a goal without a target.
         share_forgone_bound: The upper confidence bound on the expected share forgone.
         in_flight: The runs now running, oldest first.
         seconds_left: An estimate, given `planned_runs`.
@@ -146,6 +148,8 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
         ("Would save" if s.observe else "Saved", _saved(s)),
         ("Would forgo" if s.observe else "Forgone", _forgone(s)),
     ]
+    if not has_target(s):
+        rows = [row for row in rows if row[0] not in _OF_SUCCESSES]
     if not goal_for(s.criterion).keeps_epsilon and s.successes:
         rows.append(("Per success", _spent(s, s.successes)))
     if s.seconds_left is not None:
@@ -155,6 +159,10 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
 
 def reads_curves(summary: Summary) -> bool:
     return goal_for(summary.criterion, summary.rule).reads_curves
+
+
+def has_target(summary: Summary) -> bool:
+    return goal_for(summary.criterion).has_target
 
 
 def live_label(summary: Summary) -> str:
@@ -203,6 +211,8 @@ def _saved(s: Summary) -> str:
 
 
 def _forgone(s: Summary) -> str:
+    if not has_target(s):
+        return "not estimated, as there are no successes to count"
     if s.successes_forgone is None:
         return _not_known(s)
     if not s.successes_forgone and not s.generations_saved:

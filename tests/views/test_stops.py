@@ -77,3 +77,21 @@ def test_the_progress_bar_counts_stops(campaign):
     assert f"[{PURPLE}]{campaign.summary().outcomes['stopped']} stopped" in _status(campaign)
     assert "cap" not in _status(campaign)
     assert "stopped" not in _status(stopgen.Campaign(horizon=9))
+
+
+def test_a_campaign_without_a_target_shows_no_figure_of_successes(tmp_path):
+    campaign = stopgen.Campaign(horizon=40, direction="min", goal="best", planned_runs=60, seed=0)
+    for result in np.random.default_rng(0).random(60).tolist():
+        run = campaign.start_run()
+        next(g for g in range(41) if run.report(g, False, best=result + max(10 - g, 0)))
+    summary = campaign.summary()
+    assert summary.generations + summary.generations_saved == pytest.approx(60 * 41)
+    assert summary.share_saved > 0.1
+    assert (summary.success_rate, summary.share_forgone) == (0, None)
+    assert "Success rate" not in str(summary)
+    plots.save_html(campaign, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "Share of runs stopped" in page
+    assert "No run has" not in page
+    with pytest.raises(ValueError, match="replay counts successes"):
+        stopgen.replay(campaign)

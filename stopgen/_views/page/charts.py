@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from stopgen._summary.summary import reads_curves
+from stopgen._summary.summary import has_target, reads_curves
 from stopgen._views import drawing  # first, as it explains a missing Matplotlib
 from stopgen._views.figures import Figures
 
@@ -44,6 +44,9 @@ def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
     if not figures.curves.bin_share.any():
         large = {"Success by generation": drawing.draw_success}
     by_curves = reads_curves(figures.summary) if figures.summary else figures.curves.has_stops
+    left_out = {"cap" if by_curves else "share_stopped"}
+    if figures.summary and not has_target(figures.summary):
+        large, left_out = {}, {name for name in drawing.QUANTITIES if name != "share_stopped"}
     small = [
         Chart(
             f"{'Live' if figures.summary else 'Standalone'} cap" if quantity == "cap" else title,
@@ -53,7 +56,7 @@ def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
             ),
         )
         for quantity, title in drawing.QUANTITIES.items()
-        if quantity != ("cap" if by_curves else "share_stopped")
+        if quantity not in left_out
     ]
     return [
         Chart(title, _svg(partial(draw, curves=figures.curves))) for title, draw in large.items()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from stopgen._analysis.report import Report
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
-from stopgen._summary.summary import Summary, reads_curves, summary_rows
+from stopgen._summary.summary import Summary, has_target, reads_curves, summary_rows
 from stopgen._text import UNKNOWN, plural
 
 
@@ -40,6 +40,8 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
             words[forgone],
         ),
     ]
+    if not has_target(s):
+        return [capping[0], capping[2]], []
     if s.share_forgone_interval:  # a few audit runs leave the estimate alone too rough to lead with
         low, high = s.share_forgone_interval
         capping[3] = replace(capping[3], value=f"{low:.0%} to {high:.0%}")
