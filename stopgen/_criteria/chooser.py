@@ -21,6 +21,10 @@ _FEWEST_WANTED = 3
 # Whether stops pay at all is judged at this price, as the mildest thresholds are mostly luck.
 _TELLING_PRICE = 0.1
 
+# Spare credit must not make the last runs reckless. Past the few mildest thresholds, which are all
+# that a small campaign has, none is used whose price is over this many times ε.
+_MILD, _BOLDEST = 4, 3
+
 
 class Offer(NamedTuple):
     """A rule, and the wanted runs that it will cut off: as a share of those, and of all runs."""
@@ -52,7 +56,10 @@ class Chooser:
             cause = "more runs must go on to their end, to show what stops would miss"
             return self._no_stops(f"no stops for now: {cause}"), None
 
-        gains = np.where(prices <= highest, savings - prices, 0)
+        is_moderate = (prices <= _BOLDEST * self._allowance.epsilon) | (
+            np.arange(len(prices)) < _MILD
+        )
+        gains = np.where((prices <= highest) & is_moderate, savings - prices, 0)
         if gains.max() <= 0 or _is_pointless(lesson):
             cause = f"a {self._stakes.noun} looks too much like any other run on its way"
             return self._no_stops(f"nothing to save within ε: {cause}"), None

@@ -90,8 +90,9 @@ def test_runs_that_are_all_alike_are_not_cut_off():
 
 
 def test_no_run_stops_before_the_minimum_cap():
-    assert min(record.generation for record in stopped(played())) < 60
-    assert min(record.generation for record in stopped(played(min_cap=60))) >= 60
+    pool = plateau(size=1000)
+    assert ends_of(stopped(played(pool))).max() < 20
+    assert ends_of(stopped(played(pool, min_cap=20))).min() >= 20
 
 
 def test_observing_notes_the_stops_that_a_live_campaign_makes():
