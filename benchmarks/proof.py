@@ -1,6 +1,8 @@
-"""Real campaigns on the same seeds, with and without stopgen, as a Markdown table.
+"""Real campaigns on the same seeds, with and without stopgen, as Markdown tables.
 
-Each campaign runs serially in one process, and its CPU time includes stopgen's own.
+The part "curves" records each seed's run once, scores the rules on many campaigns of 30 and 100 of
+those runs, and checks the scoring against live campaigns. The part "caps" runs one long live
+campaign for each strategy. Campaigns are serial, and CPU time includes the rule's own.
 """
 
 import argparse
@@ -22,6 +24,7 @@ import stopgen
 import stopgen_deap
 import stopgen_pymoo
 from promise import played
+from recordings import by_optuna, by_stagnation, by_stopgen, in_full, record, under
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
 from problems import ant, multiplexer, quartic
@@ -36,6 +39,28 @@ STRATEGIES = {
     "restart": {"goal": "restart"},
     "Luby": {},
 }
+
+EPSILON = 0.05  # stopgen's default
+CAMPAIGNS = {30: 60, 100: 20}  # how many are drawn, by their number of runs
+RULES = {
+    "curves": partial(by_stopgen, method="curves"),
+    "guarded cap": by_stopgen,
+    "stagnation": partial(by_stagnation, patience=PATIENCE),
+    "Optuna": by_optuna,
+    "Optuna, warm-up": partial(by_optuna, n_warmup_steps=PATIENCE),
+    "restart by curves": partial(by_stopgen, goal="restart", method="curves"),
+}
+RECORDED_SEEDS = {
+    "Quartic": 300,
+    "Ant": 100,
+    "Multiplexer": 100,
+    "Rastrigin": 300,
+    "Sphere, nearly all solved": 300,
+}
+LIVE = "Quartic", "Multiplexer", "Rastrigin"
+
+DEAP_PROBLEMS = {"ant": ant, "multiplexer": multiplexer, "quartic": quartic}
+PYMOO_TARGET = 1e-3
 
 
 class Stagnation:
@@ -55,7 +80,7 @@ class Stagnation:
 
 
 def deap_run(name, campaign, seed, stagnation, **size):
-    problem = {"ant": ant, "multiplexer": multiplexer, "quartic": quartic}[name]
+    problem = DEAP_PROBLEMS[name]
     loop = stopgen_deap.attach(
         algorithms.eaSimple, campaign, target=problem.TARGET, tolerance=problem.TOLERANCE
     )
@@ -63,29 +88,139 @@ def deap_run(name, campaign, seed, stagnation, **size):
     problem.evolve(ea_simple, seed, ngen=campaign.horizon, **size)
 
 
+def deap_recording(name, horizon, direction, seed, **size):
+    problem = DEAP_PROBLEMS[name]
+
+    def run(recorder):
+        problem.evolve(partial(algorithms.eaSimple, stats=recorder), seed, ngen=horizon, **size)
+
+    slack = problem.TOLERANCE if direction == "min" else -problem.TOLERANCE
+    return record(run, direction, problem.TARGET + slack)
+
+
+def new_swarm():
+    return PSO(pop_size=12, w=0.4, c1=1.0, c2=1.5, adaptive=False, pertube_best=False)
+
+
 def pymoo_run(name, campaign, seed, stagnation):
     termination = None if stagnation else ("n_gen", campaign.horizon + 1)
-    swarm = PSO(pop_size=12, w=0.4, c1=1.0, c2=1.5, adaptive=False, pertube_best=False)
-    solve = stopgen_pymoo.attach(minimize, campaign, target=1e-3)
-    solve(get_problem(name, n_var=2), swarm, termination, seed=seed)
+    solve = stopgen_pymoo.attach(minimize, campaign, target=PYMOO_TARGET)
+    solve(get_problem(name, n_var=2), new_swarm(), termination, seed=seed)
+
+
+def pymoo_recording(name, horizon, direction, seed):
+    def run(recorder):
+        termination = "n_gen", horizon + 1
+        minimize(get_problem(name, n_var=2), new_swarm(), termination, seed=seed, callback=recorder)
+
+    return record(run, direction, PYMOO_TARGET)
 
 
 @dataclass(frozen=True)
 class Case:
+    """`run` makes one run with stopgen attached, and `recording` the same run without it."""
+
     run: Callable
+    recording: Callable
+    direction: str
     horizon: int
     runs: int
 
 
+def deap_case(name, direction, horizon, runs, **size):
+    run, recording = partial(deap_run, name, **size), partial(deap_recording, name, **size)
+    return Case(run, recording, direction, horizon, runs)
+
+
+def pymoo_case(name, horizon, runs):
+    return Case(partial(pymoo_run, name), partial(pymoo_recording, name), "min", horizon, runs)
+
+
 CASES = {
-    "Quartic": Case(partial(deap_run, "quartic"), horizon=150, runs=500),
-    "Ant": Case(partial(deap_run, "ant"), horizon=100, runs=150),
-    "Multiplexer": Case(partial(deap_run, "multiplexer"), horizon=100, runs=100),
-    "Rastrigin": Case(partial(pymoo_run, "rastrigin"), horizon=200, runs=300),
-    "Quartic, few runs": Case(partial(deap_run, "quartic"), horizon=150, runs=30),
-    "Ant, few successes": Case(partial(deap_run, "ant", population_size=40), horizon=100, runs=100),
-    "Sphere, nearly all solved": Case(partial(pymoo_run, "sphere"), horizon=200, runs=300),
+    "Quartic": deap_case("quartic", "min", horizon=150, runs=500),
+    "Ant": deap_case("ant", "max", horizon=100, runs=150),
+    "Multiplexer": deap_case("multiplexer", "max", horizon=100, runs=100),
+    "Rastrigin": pymoo_case("rastrigin", horizon=200, runs=300),
+    "Quartic, few runs": deap_case("quartic", "min", horizon=150, runs=30),
+    "Ant, few successes": deap_case("ant", "max", horizon=100, runs=100, population_size=40),
+    "Sphere, nearly all solved": pymoo_case("sphere", horizon=200, runs=300),
 }
+
+
+def scaled(count, scale):
+    return max(round(count * scale), 1)
+
+
+def recordings_of(name, scale, folder):
+    """One recording for each of the case's seeds. Those that are in `folder` are reused."""
+    case, recordings = CASES[name], []
+    for seed in range(scaled(RECORDED_SEEDS[name], scale)):
+        file = folder and folder / name / f"{seed}.npy"
+        if file and file.exists():
+            rows = np.load(file)
+        else:
+            rows = case.recording(case.horizon, case.direction, seed)
+            if file:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                np.save(file, rows)
+        recordings.append(rows.tolist())
+    return recordings
+
+
+def scores(case, rule, recordings, runs, campaigns):
+    """What a rule saves and loses over campaigns drawn from the recordings, alike for all rules."""
+    rng, with_rule, without = np.random.default_rng(0), [], []
+    for seed in range(campaigns):
+        drawn = [recordings[index] for index in rng.permutation(len(recordings))[:runs]]
+        with_rule.append(under(rule, drawn, case.horizon, case.direction, seed)[1])
+        without.append(in_full(drawn))
+    without = np.array(without)
+    cut = without - with_rule
+    generations, seconds, lost = cut.sum(axis=0) / np.maximum(without.sum(axis=0), 1e-9)
+    over = np.mean(cut[:, 2] > EPSILON * without[:, 2])
+    return f"{round(100 * generations)}% / {round(100 * seconds)}% | {lost:.1%} | {over:.0%}"
+
+
+def live_check(name, recordings):
+    """Run a campaign through the adapter, and fail unless each run ends where its replay does."""
+    case, runs = CASES[name], len(recordings)
+    ends, replayed = under(RULES["curves"], recordings, case.horizon, case.direction, seed=0)
+    start = time.process_time()
+    campaign = stopgen.Campaign(horizon=case.horizon, method="curves", planned_runs=runs, seed=0)
+    for seed in range(runs):
+        case.run(campaign, seed, stagnation=False)
+    seconds, records = time.process_time() - start, campaign.records()
+    if [run.generation for run in records] != ends or sum(r.solved for r in records) != replayed[2]:
+        sys.exit(f"{name}: the live campaign differs from its replay")
+    full, stopped = in_full(recordings), sum(run.outcome == "stopped" for run in records)
+    return (
+        f"| {name} | {stopped} of {runs} | {replayed[0]:,.0f} of {full[0]:,.0f} | "
+        f"{replayed[2]:.0f} of {full[2]:.0f} | {full[1]:.1f} / {replayed[1]:.1f} / {seconds:.1f} |"
+    )
+
+
+def compare_curves(problems, scale, folder):
+    sizes = [f"{runs} runs: generations / CPU saved | Lost | Over ε" for runs in CAMPAIGNS]
+    print(f"| Problem | Rule | {' | '.join(sizes)} |\n| --- | --- |" + " ---: |" * 3 * len(sizes))
+    checks = []
+    for name in (name for name in problems if name in RECORDED_SEEDS):
+        recordings = recordings_of(name, scale, folder)
+        title = f"{name}: {in_full(recordings)[2]:.0f} of {len(recordings)} solved"
+        for label, rule in RULES.items():
+            cells = [
+                scores(CASES[name], rule, recordings, runs, scaled(campaigns, scale))
+                for runs, campaigns in CAMPAIGNS.items()
+            ]
+            print(f"| {title} | {label} | {' | '.join(cells)} |", flush=True)
+            title = ""
+        if name in LIVE:
+            checks.append(live_check(name, recordings[: max(CAMPAIGNS)]))
+    print(
+        "\n| Problem | Runs stopped | Generations | Successes | CPU seconds: unstopped / replayed "
+        "/ live |\n| --- |" + " ---: |" * 4,
+        *checks,
+        sep="\n",
+    )
 
 
 def luby(index):
@@ -100,7 +235,7 @@ def run_case(name, scale, strategy):
     if strategy in ("horizon", "stagnation"):
         campaign.freeze(case.horizon)
     start = time.process_time()
-    for seed in range(max(round(case.runs * scale), 1)):
+    for seed in range(scaled(case.runs, scale)):
         if strategy == "Luby":
             campaign.freeze(min(luby(seed + 1) - 1, case.horizon))
         case.run(campaign, seed, stagnation="stagnation" in strategy)
@@ -148,11 +283,7 @@ def agreement(name, records, orders=100):
     return f"| {name} | {saved:.1%} / {really_saved:.1%} | {lost:.1%} / {really_lost:.1%} |"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
-    parser.add_argument("--problems", nargs="+", choices=CASES, default=CASES, metavar="NAME")
-    args = parser.parse_args()
+def compare_caps(problems, scale):
     print(
         "| Problem | Strategy | CPU seconds | Evaluations, thousands | Successes | Thousands a "
         "success | Generations saved: estimated / real | Successes lost: estimated / real |"
@@ -160,8 +291,7 @@ def main():
     print("| --- | --- |" + " ---: |" * 6)
     with ProcessPoolExecutor() as workers:
         futures = {
-            n: {s: workers.submit(run_case, n, args.scale, s) for s in STRATEGIES}
-            for n in args.problems
+            n: {s: workers.submit(run_case, n, scale, s) for s in STRATEGIES} for n in problems
         }
         for name, by_strategy in futures.items():
             for strategy, future in by_strategy.items():
@@ -172,6 +302,21 @@ def main():
     print("\n| Problem | Saved: estimated / real | Lost: estimated / real |\n| --- | ---: | ---: |")
     for name, by_strategy in futures.items():
         print(agreement(name, by_strategy["horizon"].result()[2]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("curves", "caps"), help="run one part")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
+    parser.add_argument("--problems", nargs="+", choices=CASES, default=CASES, metavar="NAME")
+    parser.add_argument("--recordings", type=Path, metavar="FOLDER", help="keep and reuse them")
+    args = parser.parse_args()
+    if args.only != "caps":
+        compare_curves(args.problems, args.scale, args.recordings)
+    if args.only is None:
+        print()
+    if args.only != "curves":
+        compare_caps(args.problems, args.scale)
 
 
 if __name__ == "__main__":
