@@ -1,4 +1,4 @@
-"""A campaign of DEAP GP runs. The one change to the usual script is `attach`."""
+"""A campaign of DEAP GP runs in which the stuck ones stop. The one change is `attach`."""
 
 from deap import algorithms
 
@@ -6,17 +6,19 @@ import stopgen
 import stopgen_deap
 from problems import quartic
 
-HORIZON = 150
+HORIZON, RUNS = 150, 30
 
-campaign = stopgen.Campaign(horizon=HORIZON, epsilon=0.05, seed=1)
+campaign = stopgen.Campaign(horizon=HORIZON, method="curves", planned_runs=RUNS, seed=1)
 ea_simple = stopgen_deap.attach(
     algorithms.eaSimple, campaign, target=quartic.TARGET, tolerance=quartic.TOLERANCE
 )
 
 solutions = []
-for seed in range(100):
+for seed in range(RUNS):
     quartic.evolve(ea_simple, seed, ngen=HORIZON)
-    if ea_simple.run.record.solved:
+    if ea_simple.run.record.outcome == "stopped":
+        print(ea_simple.run.record.note)
+    elif ea_simple.run.record.solved:
         solutions.append(ea_simple.winner)
 
 print(campaign.summary())

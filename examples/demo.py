@@ -1,23 +1,64 @@
-"""What `make demo` runs: a DEAP GP campaign in which the cap takes hold."""
+"""What `make demo` runs: a DEAP GP campaign in which stuck runs stop and promising ones go on."""
 
+import math
+import shutil
 import sys
+import textwrap
 from pathlib import Path
 
+from deap import algorithms
+
 import stopgen
-from process_pool import one_run
+import stopgen_deap
+from problems import multiplexer
 from stopgen import plots
 
 FOLDER = Path("demo")
-RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+HORIZON, BAR_WIDTH = 100, 20
+
+INTRODUCTION = f"""\
+{RUNS} runs of DEAP GP on the 6-multiplexer. A run is solved when it gets all 64 cases right.
+Each bar is the part of its {HORIZON} generations that a run used. The first runs go on to their
+end, and show stopgen what a success can recover from. Then it stops the runs that look worse.
+"""
+
+PROMISE = """\
+The stops cost at most 5% of the successes on average over campaigns. One campaign can lose more.
+The default method, a guarded cap, keeps its expected loss within 5% in 90% of campaigns.
+"""
+
+
+def one_run(campaign, seed):
+    ea_simple = stopgen_deap.attach(algorithms.eaSimple, campaign, target=multiplexer.TARGET)
+    multiplexer.evolve(ea_simple, seed, ngen=HORIZON)
+
+
+def show(record):
+    if record.outcome == "stopped":
+        story = record.note
+    elif record.solved:
+        story = f"solved at {record.generation}"
+    else:
+        story = f"{record.outcome} at {record.generation}, with {record.best:g} right"
+    if record.audit and record.proposed_stop is not None:
+        story += f"; an audit run, let past its stop at {record.proposed_stop}"
+    bar = "#" * math.ceil(BAR_WIDTH * (record.generation or 0) / HORIZON)
+    start = f"run {record.id:>3}  {bar:.<{BAR_WIDTH}}  "
+    width = max(shutil.get_terminal_size((100, 24)).columns, 60)
+    print(textwrap.fill(start + story, width, subsequent_indent=" " * len(start)), flush=True)
+
 
 if __name__ == "__main__":
-    for old in FOLDER.glob("quartic.db*"):
+    for old in FOLDER.glob("multiplexer.db*"):
         old.unlink()
-    store, command = FOLDER / "quartic.db", Path(sys.executable).with_name("stopgen")
-    print(f"{RUNS} runs of DEAP GP on the quartic. To watch them, in another terminal:\n")
+    store, command = FOLDER / "multiplexer.db", Path(sys.executable).with_name("stopgen")
+    print(f"{INTRODUCTION}\nTo watch in another terminal, now or afterwards:\n")
     print(f"  {command} watch {store}\n  {command} serve {store}\n", flush=True)
 
-    campaign = stopgen.Campaign(store, horizon=150, seed=1, name="quartic")
-    stopgen.run_campaign(campaign, one_run, RUNS)
+    campaign = stopgen.Campaign(store, horizon=HORIZON, method="curves", seed=1, name="multiplexer")
+    campaign.on_run_end(show)
+    stopgen.run_campaign(campaign, one_run, RUNS, progress=False)
     plots.save_html(campaign, FOLDER / "report.html")
-    print(f"\n{campaign.summary()}\n\nThe report, with plots, is {FOLDER / 'report.html'}")
+    print(f"\n{campaign.summary()}\n\n{PROMISE}")
+    print(f"The report, with plots, is {FOLDER / 'report.html'}")
