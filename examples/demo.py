@@ -35,12 +35,10 @@ def one_run(campaign, seed):
 
 
 def show(record):
-    if record.outcome == "stopped":
-        story = record.note
-    elif record.solved:
-        story = f"solved at {record.generation}"
+    if record.outcome == "horizon":
+        story = f"unsolved at the horizon, with {record.best:g} right"
     else:
-        story = f"{record.outcome} at {record.generation}, with {record.best:g} right"
+        story = record.note or f"{record.outcome} at {record.generation}"
     if record.audit and record.proposed_stop is not None:
         story += f"; an audit run, let past its stop at {record.proposed_stop}"
     bar = "#" * math.ceil(BAR_WIDTH * (record.generation or 0) / HORIZON)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import stopgen
 from simulation import ROOT
 
 EXAMPLES = ROOT / "examples"
+PROOF = ROOT / "benchmarks" / "proof.py"
 
 
 def run(script, folder, *arguments, **environment):
@@ -22,7 +24,6 @@ def run(script, folder, *arguments, **environment):
     "name",
     [
         "hand_written_loop",
-        "pymoo_pso",
         "pygad_ga",
         "gplearn_regression",
         "process_pool",
@@ -33,21 +34,49 @@ def test_a_cap_takes_hold(name, tmp_path):
     assert re.search(r"Runs .* \d+ capped", run(EXAMPLES / f"{name}.py", tmp_path))
 
 
+def test_stuck_swarms_stop_with_a_reason(tmp_path):
+    output = run(EXAMPLES / "pymoo_pso.py", tmp_path)
+    reasons = re.findall(r"^seed \d+ stopped at \d+: .+", output, re.M)
+    assert reasons and re.search(rf"Runs .* {len(reasons)} stopped", output)
+
+
 def test_a_job_array_task_runs_its_seed_once(tmp_path):
     for task in "4", "9", "4":
         assert f"id='{task}'" in run(EXAMPLES / "slurm_job.py", tmp_path, SLURM_ARRAY_TASK_ID=task)
     assert [record.id for record in stopgen.read_runs(tmp_path / "quartic-runs")] == ["4", "9"]
 
 
-def test_the_demo_says_how_to_watch_and_leaves_a_report(tmp_path):
-    output = run(EXAMPLES / "demo.py", tmp_path, "12")
-    assert "stopgen watch" in output and "12 of 12" in output
+def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
+    output = run(EXAMPLES / "demo.py", tmp_path, "30")
+    assert len(re.findall(r"^run +\d+ ", output, re.M)) == 30
+    assert re.search(r"stopped at \d+: no improvement", output)
+    assert "stopgen watch" in output and "30 of 30" in output
     assert "<svg" in (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
-    output = run(ROOT / "benchmarks" / "proof.py", tmp_path, "--scale", "0.005")
-    assert len(output.splitlines()) == (2 + 7 * 7) + 1 + (2 + 7)
+    output = run(PROOF, tmp_path, "--scale", "0.005")
+    assert [len(table.splitlines()) - 2 for table in output.split("\n\n")] == [5 * 6, 3, 7 * 7, 7]
+
+
+def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
+    options = [
+        "--only",
+        "curves",
+        "--problems",
+        "Quartic",
+        "--scale",
+        "0.1",
+        "--recordings",
+        "kept",
+    ]
+    stopped = re.search(r"^\| Quartic \| (\d+) of 30 ", run(PROOF, tmp_path, *options), re.M)
+    assert int(stopped[1]) > 0
+
+    kept = tmp_path / "kept" / "Quartic"
+    shutil.copy(kept / "1.npy", kept / "0.npy")
+    result = subprocess.run([sys.executable, PROOF, *options], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 1 and b"differs from its replay" in result.stderr
 
 
 def test_the_readme_shows_the_examples_real_output(tmp_path):
