@@ -1,5 +1,7 @@
 """A campaign of DEAP GP runs in which the stuck ones stop. The one change is `attach`."""
 
+import textwrap
+
 from deap import algorithms
 
 import stopgen
@@ -16,10 +18,10 @@ ea_simple = stopgen_deap.attach(
 solutions = []
 for seed in range(RUNS):
     quartic.evolve(ea_simple, seed, ngen=HORIZON)
-    if ea_simple.run.record.outcome == "stopped":
-        print(ea_simple.run.record.note)
-    elif ea_simple.run.record.solved:
+    if ea_simple.run.record.solved:
         solutions.append(ea_simple.winner)
 
 print(campaign.summary())
 print("Smallest solution:", min(solutions, key=len))
+if stops := [record.note for record in campaign.records() if record.outcome == "stopped"]:
+    print(textwrap.fill(f"One run was {stops[-1]}", width=80))
