@@ -57,7 +57,7 @@ RECORDED_SEEDS = {
     "Rastrigin": 300,
     "Sphere, nearly all solved": 300,
 }
-LIVE = "Quartic", "Multiplexer", "Rastrigin"
+LIVE = "Quartic", "Rastrigin"  # one for each adapter
 
 DEAP_PROBLEMS = {"ant": ant, "multiplexer": multiplexer, "quartic": quartic}
 PYMOO_TARGET = 1e-3
@@ -199,16 +199,16 @@ def live_check(name, recordings):
     )
 
 
-def compare_curves(problems, scale, folder):
+def compare_curves(problems, rules, scale, folder):
     sizes = [f"{runs} runs: generations / CPU saved | Lost | Over ε" for runs in CAMPAIGNS]
     print(f"| Problem | Rule | {' | '.join(sizes)} |\n| --- | --- |" + " ---: |" * 3 * len(sizes))
     checks = []
     for name in (name for name in problems if name in RECORDED_SEEDS):
         recordings = recordings_of(name, scale, folder)
         title = f"{name}: {in_full(recordings)[2]:.0f} of {len(recordings)} solved"
-        for label, rule in RULES.items():
+        for label in rules:
             cells = [
-                scores(CASES[name], rule, recordings, runs, scaled(campaigns, scale))
+                scores(CASES[name], RULES[label], recordings, runs, scaled(campaigns, scale))
                 for runs, campaigns in CAMPAIGNS.items()
             ]
             print(f"| {title} | {label} | {' | '.join(cells)} |", flush=True)
@@ -309,10 +309,11 @@ def main():
     parser.add_argument("--only", choices=("curves", "caps"), help="run one part")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
     parser.add_argument("--problems", nargs="+", choices=CASES, default=CASES, metavar="NAME")
+    parser.add_argument("--rules", nargs="+", choices=RULES, default=RULES, metavar="NAME")
     parser.add_argument("--recordings", type=Path, metavar="FOLDER", help="keep and reuse them")
     args = parser.parse_args()
     if args.only != "caps":
-        compare_curves(args.problems, args.scale, args.recordings)
+        compare_curves(args.problems, args.rules, args.scale, args.recordings)
     if args.only is None:
         print()
     if args.only != "curves":

@@ -56,20 +56,12 @@ def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
     output = run(PROOF, tmp_path, "--scale", "0.005")
-    assert [len(table.splitlines()) - 2 for table in output.split("\n\n")] == [5 * 6, 3, 7 * 7, 7]
+    assert [len(table.splitlines()) - 2 for table in output.split("\n\n")] == [5 * 6, 2, 7 * 7, 7]
 
 
 def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
-    options = [
-        "--only",
-        "curves",
-        "--problems",
-        "Quartic",
-        "--scale",
-        "0.1",
-        "--recordings",
-        "kept",
-    ]
+    options = ["--only=curves", "--rules=curves", "--problems=Quartic", "--scale=0.1"]
+    options += ["--recordings", "kept"]
     stopped = re.search(r"^\| Quartic \| (\d+) of 30 ", run(PROOF, tmp_path, *options), re.M)
     assert int(stopped[1]) > 0
 
