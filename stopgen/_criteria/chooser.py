@@ -76,7 +76,8 @@ class Chooser:
         """Look ahead, at the rate so far, to when the mildest rule can be paid for."""
         seen, planned = self._stakes.count, self._allowance.planned_runs or 0
         rate, needed = (seen + 1) / (len(self._history.ends) + 2), max(seen + 1, _FEWEST_WANTED)
-        reason = f"no stops yet: {plural(seen, self._stakes.noun)} seen"
+        when = "for now" if account.spent else "yet"
+        reason = f"no stops {when}: {plural(seen, self._stakes.noun)} seen"
         while True:
             then = replace(account, runs=account.runs + int((needed - seen) / rate))
             if account.runs < planned <= then.runs:
