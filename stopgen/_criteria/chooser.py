@@ -49,7 +49,7 @@ class Chooser:
         if seen < _FEWEST_WANTED or 1 / (seen + 1) > highest:
             return self._too_soon(account), None
         if (lesson := self._lesson) is None:
-            cause = f"every {self._stakes.noun} so far came before a run may be stopped"
+            cause = f"no {self._stakes.noun} has yet shown progress to learn from"
             return self._no_stops(f"no stops for now: {cause}"), None
         prices, savings = lesson.thresholds.prices, lesson.thresholds.savings
         if prices[0] > highest:
@@ -65,7 +65,9 @@ class Chooser:
             return self._no_stops(f"nothing to save within ε: {cause}"), None
         choice = int(gains.argmax())
         rule, price = lesson.rule(choice), float(prices[choice])
-        decision = Decision(self._history.horizon, price, f"stop where {rule.precedent}")
+        decision = Decision(
+            self._history.horizon, price, f"once a run looks stuck; {rule.precedent}"
+        )
         return decision, Offer(rule, price, price * lesson.thresholds.wanted_rate)
 
     @cached_property

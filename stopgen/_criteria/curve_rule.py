@@ -12,6 +12,8 @@ from stopgen._curves.marks import marks
 from stopgen._curves.past_run import WORST
 from stopgen._text import plural
 
+_NOTABLE = 3  # the generations of a stall that is worth naming as a reason
+
 
 @dataclass(frozen=True)
 class CurveRule:
@@ -71,12 +73,14 @@ class _Follower:
             return "no fitness yet"
         place, target = f"at {self._best:.6g}", self._rule.scale.target
         if self._sign * self._best > target:
-            place += f", short of {self._sign * target:.6g}"
+            # To the precision of the fitness, so that a target of 0 does not read 9e-17.
+            shown = 0 if abs(target) < 1e-6 * abs(self._best) else self._sign * target
+            place += f", short of {shown:.6g}"
         still, slow = generation - self._improved_at, self._features.stall
-        if still > 0 and 2 * still >= slow:
+        if still >= _NOTABLE and 2 * still >= slow:
             return f"no improvement for {plural(still, 'generation')} {place}"
-        if slow > 0:
+        if slow >= _NOTABLE:
             return (
                 f"under {PROGRESS:.0%} of the gap closed in {plural(slow, 'generation')}, {place}"
             )
-        return f"still {place}"
+        return f"too slow, {place}"

@@ -44,6 +44,4 @@ def learn(history: History, stakes: Stakes, earliest: int) -> Lesson | None:
     weights, scores = regress(history, features_of(history, scale), stakes.pending)
     scores[:, history.marks < earliest] = np.inf
     thresholds = thresholds_of(history, scores, stakes)
-    if not len(thresholds.levels):
-        return None
     return Lesson(history.horizon, earliest, scale, weights, thresholds, stakes.count, stakes.noun)

@@ -9,6 +9,7 @@ from stopgen._curves.stakes import Stakes
 from stopgen._statistics.types import Bools, Floats, Ints
 
 _ROUNDING = 1e-9  # so that a run in the very state that a wanted run recovered from goes on
+_ABOVE_ALL = 1e6  # for a wanted run that no stop could have touched
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def thresholds_of(history: History, scores: Floats, stakes: Stakes) -> Threshold
     wanted = np.take_along_axis(weights, stakes.wanted_from[rows, None], axis=1).sum() + imagined
 
     worst = np.sort(np.where(pending, own_lowest, np.inf).min(axis=1))
-    levels = np.unique(worst[worst < np.inf]) - _ROUNDING
+    levels = np.unique(np.minimum(worst, _ABOVE_ALL)) - _ROUNDING
     losses = pending * np.take_along_axis(weights, stakes.shown_at[rows], axis=1)
     lost = _sum_below(levels, own_lowest, -np.diff(losses, axis=1, append=0))[:-1]
     prices = np.minimum(np.maximum.accumulate(lost + imagined) / wanted, 1)

@@ -49,7 +49,9 @@ class Keep(Goal):
     def cap_to_freeze(self, estimates: Estimates) -> int:
         decision = _lowest_cap(replace(self.terms, method="guarded"), estimates, _STANDALONE)
         if decision.cap == self.terms.horizon:
-            raise NotEnoughDataError(f"there is nothing to freeze ({decision.reason})")
+            raise NotEnoughDataError(
+                f"there is nothing to freeze ({decision.reason}): wait, or give freeze() a cap"
+            )
         return decision.cap
 
     def _orders(self, decision: Decision, account: Account, phase: float) -> Orders:

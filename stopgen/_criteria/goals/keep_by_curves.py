@@ -56,7 +56,10 @@ class KeepByCurves(Keep):
                 stop_risk=offer.risk,
             )
 
-        return Policy(chooser.choose(account)[0], orders, RULE_LIFETIME)
+        decision, offer = chooser.choose(account)
+        if offer is None and account.spent and account.runs == planned_runs:
+            decision = replace(decision, reason="no more, as all the planned runs have started")
+        return Policy(decision, orders, RULE_LIFETIME)
 
     def stakes(self, history: History) -> Stakes:
         """What the stops must not lose."""

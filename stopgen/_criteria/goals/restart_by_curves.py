@@ -45,7 +45,7 @@ class RestartByCurves(Restart):
         rule = lesson.rule(choice, margin=_MARGIN * doubt)
         usual_share_of_horizon = float(history.ends.mean() + 1) / (horizon + 1)
         rate = min(_AUDIT_COST * doubt * usual_share_of_horizon, _MOST_AUDIT_RATE)
-        decision = Decision(horizon, None, f"restart where {rule.precedent}")
+        decision = Decision(horizon, None, f"restart once a run lags; {rule.precedent}")
 
         def orders(account: Account, phase: float) -> Orders:
             return Orders(horizon, decision.reason, rule, coin(account, phase) < rate, rate)
