@@ -153,13 +153,22 @@ def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
     seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
     variant = partial(_variant, counts, horizon, seen)
     table = counts.unstopped().successes(horizon)
-    return replace(table, seen=seen, at_level=variant, audited_to=_audited_to(counts, table.runs))
+    found = counts.recoveries()
+    # Kish's Σw² / Σw, where a success weighs 1, and a recovery 1 + stopped / audits.
+    extra = sum(r.successes() * (1 + r.stopped / r.audits) for r in found if r.audits)
+    return replace(
+        table,
+        seen=seen,
+        at_level=variant,
+        audited_to=_audited_to(found, table.runs),
+        design_effect=1 + extra / max(float(table.events.sum()), 1),
+    )
 
 
-def _audited_to(counts: Counts, runs: int) -> int | None:
+def _audited_to(recoveries: list[Recovery], runs: int) -> int | None:
     """Where the stops that rest on too few audit runs come to more than the open share."""
     thin = Counter[int]()
-    for recovery in counts.recoveries():
+    for recovery in recoveries:
         if recovery.stopped > recovery.audits * runs * heaviest_run(runs):
             for (generation, _), stopped in recovery.flagged.stopped.items():
                 thin[generation] += stopped

@@ -179,7 +179,9 @@ class _WithDoubt:
 
     def __call__(self, index: int) -> Interval:
         centre, *others = (point[index] for point in self._points)
-        low, high = map(float, widened(centre, *self.interval(index), others))
+        stretch = 1.0 if index == RATE else math.sqrt(self.table.design_effect)
+        own = [centre + stretch * (limit - centre) for limit in self.interval(index)]
+        low, high = map(float, widened(centre, own[0], own[1], others))
         return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)
 
     @cached_property

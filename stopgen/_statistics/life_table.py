@@ -26,7 +26,8 @@ class LifeTable:
     Where a rule stopped runs, `events` includes the shares of them that would have succeeded.
     `seen` then counts the real successes, and `at_level` gives the table with those shares at a
     quantile of what they might be. It takes the arguments of `Recovery.limit`. After generation
-    `audited_to`, too many runs were stopped for the audit runs to speak for.
+    `audited_to`, too many runs were stopped for the audit runs to speak for. `design_effect` is
+    the factor by which the successes' unequal weights raise the variance of their timing.
     """
 
     generations: Ints
@@ -35,6 +36,7 @@ class LifeTable:
     seen: int | None = None
     at_level: "Callable[..., LifeTable] | None" = None
     audited_to: int | None = None
+    design_effect: float = 1.0
     _extremes: "dict[float, tuple[LifeTable, ...]]" = field(default_factory=dict, init=False)
 
     @classmethod

@@ -93,6 +93,15 @@ def test_a_rate_that_rests_on_too_few_audit_runs_is_not_given(stopped, audits, r
     assert (estimates.table.reach, estimates.success_rate is None) == (reach, reach < H)
 
 
+def test_a_few_recoveries_are_not_taken_for_many():
+    """Ten audit runs all recover, and alone say when a hundred stopped runs would have."""
+    audits = [(1, "solved", generation, 5) for generation in range(20, 70, 5)]
+    alone = Estimates(counts_of(*audits), H).fit().mu_interval
+    low, high = Estimates(counts_of(*audits, (100, "stopped", 5, 5)), H).fit().mu_interval
+    assert high - low > 0.95 * (alone.high - alone.low)
+    assert low < alone.low + 0.02
+
+
 def test_no_run_recovers_before_its_stop():
     counts = counts_of((20, "solved", 10), (1, "stopped", 20, 20), (19, "stopped", 80, 80))
     assert Estimates(counts, H).probability_interval(80, 0.9).high < 0.65
