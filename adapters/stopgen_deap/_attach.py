@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign
 from stopgen_deap import _old_pickles
+from stopgen_deap._indicator import Indicator, checked_indicator
 from stopgen_deap._reporter import Reporter
 
 Loop = Callable[..., Any]
@@ -34,6 +35,8 @@ def attach(
     target: ArrayLike | Callable[[Any], object] | None = None,
     tolerance: ArrayLike = 0,
     solved: Callable[[Any], object] | None = None,
+    score: Callable[[Any], float] | None = None,
+    indicator: Callable[[Any], float] | None = None,
     prune: bool = False,
 ) -> "AttachedLoop":
     """Make each call of a stock DEAP loop a run of the campaign, which stops at success or its cap.
@@ -45,6 +48,9 @@ def attach(
             from which side.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function that says whether an individual is a success.
+        score: Without a target, a function that gives an individual's validation score.
+        indicator: A function of the population, such as its hypervolume, that stands for the
+            fitness. The campaign's `direction` says which value is better.
         prune: For GP trees, record `pruned_size` too. This takes evaluations after the run.
 
     Returns:
@@ -56,14 +62,28 @@ def attach(
             f"attach takes one of DEAP's {', '.join(known.__name__ for known in _SHORTFALL)}, "
             f"not {loop!r}: for a loop of your own, use stopgen_deap.Monitor"
         )
-    return AttachedLoop(loop, campaign, prune, target=target, tolerance=tolerance, solved=solved)
+    return AttachedLoop(
+        loop,
+        campaign,
+        prune,
+        indicator,
+        target=target,
+        tolerance=tolerance,
+        solved=solved,
+        score=score,
+    )
 
 
 class AttachedLoop(Adapter):
     """A DEAP loop whose calls are runs of a campaign."""
 
-    def __init__(self, loop: Loop, campaign: Campaign, prune: bool, **target: Any) -> None:
+    _indicator: Indicator | None = None  # older pickles have none
+
+    def __init__(
+        self, loop: Loop, campaign: Campaign, prune: bool, indicator: Any, **target: Any
+    ) -> None:
         super().__init__(campaign, **target)
+        self._indicator = checked_indicator(indicator, campaign, prune)
         if prune not in (True, False):
             raise TypeError(f"prune must be True or False, got {prune!r}")
         self._loop, self._prune, self._signature = loop, prune, inspect.signature(loop)
@@ -84,6 +104,7 @@ class AttachedLoop(Adapter):
             budget=ngen - shortfall,
             prune_with=given["toolbox"].evaluate if self._prune else None,
             advice=lambda last: f"ngen={last + shortfall}",
+            indicator=self._indicator,
         )
         stand_in = _MapAndStats(reporter, given)
         toolbox = _ToolboxView(given["toolbox"], stand_in.map)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Run, Tracker
 from stopgen_deap import _old_pickles
+from stopgen_deap._indicator import checked_indicator
 from stopgen_deap._pruning import Evaluate
 from stopgen_deap._reporter import Reporter
 
@@ -19,7 +20,7 @@ class Monitor:
     Leaving the block early is giving up, and an exception is a crash.
 
     Args:
-        campaign, target, tolerance, solved: As for `attach`.
+        campaign, target, tolerance, solved, score, indicator: As for `attach`.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to each generation that you report, for a resumed loop that counts from 0.
         budget: The last generation that you will report, if that falls short of the horizon.
@@ -33,6 +34,8 @@ class Monitor:
         target: ArrayLike | Callable[[Any], object] | None = None,
         tolerance: ArrayLike = 0,
         solved: Callable[[Any], object] | None = None,
+        score: Callable[[Any], float] | None = None,
+        indicator: Callable[[Any], float] | None = None,
         run_id: str | int | None = None,
         offset: int = 0,
         budget: int | None = None,
@@ -45,11 +48,13 @@ class Monitor:
             target=target,
             tolerance=tolerance,
             solved=solved,
+            score=score,
             run_id=run_id,
             offset=offset,
         )
         budget = None if budget is None else Adapter.whole_number("budget", budget)
-        self._reporter = Reporter(self._tracker, budget, prune_with)
+        measure = checked_indicator(indicator, campaign, prunes=prune_with is not None)
+        self._reporter = Reporter(self._tracker, budget, prune_with, indicator=measure)
 
     @property
     def run(self) -> Run:
@@ -58,7 +63,7 @@ class Monitor:
 
     @property
     def winner(self) -> Any:
-        """A copy of the individual that met the target, or None."""
+        """A copy of the individual that met the target, or without a target the best, or None."""
         return self._tracker.winner
 
     def report(
@@ -75,7 +80,8 @@ class Monitor:
             generation: 0 is the initial population.
             individuals: All that were evaluated, including those that selection will drop.
             nevals: How many evaluations this generation took, if not one for each individual.
-            population: Those that live on, for the curve's median. The default is `individuals`.
+            population: Those that live on, for the median and the indicator. The default is
+                `individuals`.
         """
         self._reporter.is_checking = True
         generation = Adapter.whole_number("generation", generation)

@@ -1,14 +1,17 @@
 """Shows DEAP individuals to a tracker, for one run."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from itertools import chain
 from operator import attrgetter, eq
 from typing import Any
 
 from deap.gp import PrimitiveTree
 
 from stopgen import Run, StopgenError, StopgenWarning, Tracker
+from stopgen_deap._indicator import Indicator
 from stopgen_deap._pruning import Evaluate, pruned_size
 
 _weighted = attrgetter("fitness.wvalues")
@@ -23,9 +26,12 @@ class Reporter:
         budget: int | None,
         prune_with: Evaluate | None,
         advice: Callable[[int], str] | None = None,
+        indicator: Indicator | None = None,
     ) -> None:
+        if indicator is not None and tracker.has_predicate:
+            raise ValueError("an indicator needs a target value, not a predicate")
         self._tracker, self._evaluate = tracker, prune_with
-        self._budget, self._advice = budget, advice
+        self._budget, self._advice, self._indicator = budget, advice, indicator
         self._weights: Sequence[float] = ()
         self._tree: Any = None
         self.is_checking = False  # from then on, an error without a run is refused input
@@ -37,6 +43,9 @@ class Reporter:
     def start(self, example: Any) -> Run:
         """Start the run if need be, after checking the target against an individual."""
         self.is_checking = True
+        if self._indicator is not None:
+            direction = self._indicator.direction
+            return self._tracker.start(direction, budget=self._budget, advice=self._advice)
         if example is None:
             return self._tracker.start(budget=self._budget)
         if self._evaluate is not None and not isinstance(example, PrimitiveTree):
@@ -52,10 +61,18 @@ class Reporter:
     def report(self, generation: int, everyone: Any, nevals: int, population: Any) -> bool:
         """`everyone` may succeed, and `population` lives on."""
         run = self._tracker.run
-        if run is None or not (len(self._weights) or run.ended):
-            self.start(everyone[0] if len(everyone) else None)
+        if run is None or not (len(self._weights) or self._indicator or run.ended):
+            self.start(next(chain(everyone, population), None))
         elif run.ended:
             return run.report(generation)  # which raises, and says why
+        if self._indicator is not None:
+            usable = list(filter(_is_usable, population))
+            value = self._indicator.measure(usable) if usable else math.nan
+            return self._tracker.report(
+                generation, [value], [usable], evaluations=nevals, population=()
+            )
+        if not self._tracker.has_target and self._tracker.evaluations is None:
+            everyone = [*everyone, *population]  # a resumed run's best may be among the survivors
         values, individuals, solved = self._read(everyone)
         is_all = individuals is population
         stop = self._tracker.report(

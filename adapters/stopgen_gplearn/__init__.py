@@ -34,6 +34,7 @@ def attach(
     target: ArrayLike | Callable[[Any], object] | None = None,
     tolerance: ArrayLike = 0,
     solved: Callable[[Any], object] | None = None,
+    score: Callable[[Any], float] | None = None,
 ) -> "AttachedFit":
     """Make each call of `estimator.fit` a run of the campaign, which stops at success or its cap.
 
@@ -45,6 +46,7 @@ def attach(
         target: The raw fitness to reach, before parsimony. The metric says from which side.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function that says whether a program is a success.
+        score: Without a target, a function that gives a program's validation score.
 
     Returns:
         A function with the arguments and result of `fit`. It also takes `run_id` and `offset`, and
@@ -56,7 +58,9 @@ def attach(
             "attach takes a gplearn estimator's fit method, as in attach(estimator.fit, ...), not "
             f"{fit!r}"
         )
-    return AttachedFit(estimator, campaign, target=target, tolerance=tolerance, solved=solved)
+    return AttachedFit(
+        estimator, campaign, target=target, tolerance=tolerance, solved=solved, score=score
+    )
 
 
 class AttachedFit(Adapter):

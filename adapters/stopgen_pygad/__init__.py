@@ -35,6 +35,7 @@ def attach(
     target: ArrayLike | Callable[[Any], object] | None = None,
     tolerance: ArrayLike = 0,
     solved: Callable[[Any], object] | None = None,
+    score: Callable[[Any], float] | None = None,
 ) -> "AttachedRun":
     """Make a call of `ga.run` a run of the campaign, which stops at success or at its cap.
 
@@ -46,6 +47,7 @@ def attach(
         target: The fitness to get up to, one value for each objective.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function that says whether a `Solution` is a success.
+        score: Without a target, a function that gives a `Solution`'s validation score.
 
     Returns:
         A function to call in place of `ga.run`. It also takes `run_id` and `offset`, and has the
@@ -54,7 +56,7 @@ def attach(
     ga = getattr(run, "__self__", None)
     if not isinstance(ga, pygad.GA) or run != ga.run:
         raise TypeError(f"attach takes a GA's run method, as in attach(ga.run, ...), not {run!r}")
-    return AttachedRun(ga, campaign, target=target, tolerance=tolerance, solved=solved)
+    return AttachedRun(ga, campaign, target=target, tolerance=tolerance, solved=solved, score=score)
 
 
 class AttachedRun(Adapter):

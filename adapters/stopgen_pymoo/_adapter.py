@@ -11,9 +11,17 @@ class PymooAdapter(Adapter):
     """An adapter whose target may apply to an indicator."""
 
     def __init__(
-        self, campaign: Campaign, target: Any, tolerance: Any, solved: Any, indicator: Any
+        self,
+        campaign: Campaign,
+        target: Any,
+        tolerance: Any,
+        solved: Any,
+        score: Any,
+        indicator: Any,
     ) -> None:
-        Adapter.__init__(self, campaign, target=target, tolerance=tolerance, solved=solved)
+        Adapter.__init__(
+            self, campaign, target=target, tolerance=tolerance, solved=solved, score=score
+        )
         self.judge = Judge(indicator)
         if indicator is not None:
             if solved is not None or callable(target):

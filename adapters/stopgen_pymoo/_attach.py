@@ -19,6 +19,7 @@ def attach(
     target: ArrayLike | Callable[[Any], object] | None = None,
     tolerance: ArrayLike = 0,
     solved: Callable[[Any], object] | None = None,
+    score: Callable[[Any], float] | None = None,
     indicator: Any = None,
 ) -> "AttachedMinimize":
     """Make each call of `minimize` a run of the campaign, which stops at success or at its cap.
@@ -31,7 +32,9 @@ def attach(
         target: The value that a feasible solution must get down to, one for each objective.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function of the algorithm that says whether it succeeded.
-        indicator: An HV, IGD, IGDPlus, GD or GDPlus object. The target then applies to its value.
+        score: Without a target, a function that gives a solution's validation score.
+        indicator: An HV, IGD, IGDPlus, GD or GDPlus object, whose value then stands for the
+            fitness.
 
     Returns:
         A function with the arguments and result of `minimize`. It also takes `run_id` and
@@ -42,7 +45,7 @@ def attach(
             f"attach takes pymoo.optimize.minimize, not {minimize!r}: for a loop of your own, use "
             "StopgenCallback or StopgenTermination"
         )
-    return AttachedMinimize(campaign, target, tolerance, solved, indicator)
+    return AttachedMinimize(campaign, target, tolerance, solved, score, indicator)
 
 
 class AttachedMinimize(PymooAdapter):

@@ -9,7 +9,7 @@ from typing import Any
 from stopgen import Run, Tracker
 from stopgen_pymoo import _old_pickles
 from stopgen_pymoo._adapter import PymooAdapter
-from stopgen_pymoo._judge import copied
+from stopgen_pymoo._judge import copied, quickly_copied
 from stopgen_pymoo._limits import is_out_of_budget, last_n_gen
 
 
@@ -150,7 +150,7 @@ class ReportingDisplay:
     def _report(self, algorithm: Any) -> None:
         judge = self._adapters[-1].judge
         value, leader, solved = judge.assess(algorithm, self._tracker)
-        if solved:
+        if solved or not self._tracker.has_target:
             self._show()  # another algorithm may have started since
         self._generation = self._next_generation(algorithm.n_gen)
         self._tracker.report(
@@ -160,7 +160,7 @@ class ReportingDisplay:
             total_evaluations=_evaluations(algorithm.evaluator),
             population=judge.population(algorithm),
             solved=solved,
-            copy=copied,
+            copy=copied if self._tracker.has_target else quickly_copied,
         )
 
 

@@ -18,7 +18,7 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
     Use it in a `with` block to record an exception as a crash, and leaving early as giving up.
 
     Args:
-        campaign, target, tolerance, solved, indicator: As for `attach`.
+        campaign, target, tolerance, solved, score, indicator: As for `attach`.
         run_id: Names the run, or resumes an unfinished one.
         offset: The run's generation at the algorithm's first, if a new algorithm carries it on.
         callback: Your own callback, since pymoo takes only one.
@@ -31,6 +31,7 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
         target: ArrayLike | Callable[[Any], object] | None = None,
         tolerance: ArrayLike = 0,
         solved: Callable[[Any], object] | None = None,
+        score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
         offset: int = 0,
@@ -38,7 +39,7 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
     ) -> None:
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a Callback or a function, got {callback!r}")
-        PymooAdapter.__init__(self, campaign, target, tolerance, solved, indicator)
+        PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset
         Callback.__init__(self)
         self.callback = callback
@@ -66,11 +67,12 @@ class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: i
         target: ArrayLike | Callable[[Any], object] | None = None,
         tolerance: ArrayLike = 0,
         solved: Callable[[Any], object] | None = None,
+        score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
         offset: int = 0,
     ) -> None:
-        PymooAdapter.__init__(self, campaign, target, tolerance, solved, indicator)
+        PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset
         n_gen = max(campaign.horizon + 1 - self._offset, 1)
         MaximumGenerationTermination.__init__(self, n_gen)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Literal
 
 import numpy as np
@@ -38,7 +38,7 @@ class Judge:
         if self._indicator is None and problem.n_obj > 1:
             raise ValueError(
                 f"this campaign stops runs by their fitness, and {problem.n_obj} objectives give "
-                "no one best value: give a target with indicator=HV(...) or IGD(...)"
+                "no one best value: give indicator=HV(...) or IGD(...)"
             )
 
     def assess(self, algorithm: Any, tracker: Tracker) -> tuple[Any, Any, bool]:
@@ -76,6 +76,16 @@ class Judge:
 def copied(winner: Any) -> Any:
     """A solution, or a front."""
     return Population.create(*deepcopy(winner)) if isinstance(winner, list) else deepcopy(winner)
+
+
+def quickly_copied(winner: Any) -> Any:
+    """A front can improve in every generation, and deep copies would then slow the run down."""
+    if not isinstance(winner, list):
+        return deepcopy(winner)
+    twins = list(map(copy, winner))
+    for twin in twins:
+        vars(twin).update({name: copy(value) for name, value in vars(twin).items()})
+    return Population.create(*twins)
 
 
 def _leader(algorithm: Any) -> tuple[float, Any]:

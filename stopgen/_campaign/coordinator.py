@@ -56,6 +56,8 @@ class Coordinator:
 
     @property
     def direction(self) -> Direction | None:
+        if not self._journal.was_read:  # a worker's copy
+            self.sync()
         direction: Direction | None = self._journal.ledger.declared("direction")
         return direction
 

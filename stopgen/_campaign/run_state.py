@@ -40,6 +40,7 @@ class RunState:
         self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
         self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
         self._evaluations, self._best = record.evaluations, record.best
+        self._keeps_best_so_far = not settings.goal.has_target  # a validation score may get worse
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
         self._began = self._reported_at = time.monotonic()
@@ -78,6 +79,8 @@ class RunState:
         if (recorder := self._recorder) is not None:
             recorder.add(generation, math.nan if best is None else best, median)
             so_far = recorder.best
+            if self._keeps_best_so_far and so_far == so_far:
+                self._best = so_far
         if verdict := self._referee.verdict(generation, solved, so_far, median):
             self.generation = verdict.generation
             self._end(verdict.outcome, verdict.note)

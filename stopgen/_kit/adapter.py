@@ -12,7 +12,7 @@ from stopgen._curves.curve import Direction
 from stopgen._kit.core import Campaign, Run
 from stopgen._kit.objectives import Objectives
 from stopgen._kit.starting import RunId, checked_campaign
-from stopgen._kit.target import Predicate, checked_target
+from stopgen._kit.target import Predicate, Score, checked_target
 from stopgen._kit.tracker import Tracker
 
 _Self = TypeVar("_Self", bound="Adapter")
@@ -38,7 +38,7 @@ class Adapter:
     `run` and `winner`. Leaving a `with adapter:` block ends the runs that were left open in it.
 
     Args:
-        campaign, target, tolerance, solved: As for `Tracker`.
+        campaign, target, tolerance, solved, score: As for `Tracker`.
 
     >>> class Countdown(Adapter):
     ...     def __call__(self, first, *, run_id=None, offset=0):
@@ -60,10 +60,11 @@ class Adapter:
         target: ArrayLike | Predicate | None = None,
         tolerance: ArrayLike = 0,
         solved: Predicate | None = None,
+        score: Score | None = None,
     ) -> None:
         # Users' pickles hold these three, so they keep their names.
-        self._target = checked_target(target, tolerance, solved)
         self._campaign = checked_campaign(campaign)
+        self._target = checked_target(campaign, target, tolerance, solved, score)
         self._latest = LatestRun()
 
     @property
@@ -81,7 +82,7 @@ class Adapter:
 
     @property
     def winner(self) -> Any:
-        """A copy of what met the target in this thread's latest run, or None."""
+        """The `Tracker.winner` of this thread's latest run, or None."""
         return None if self._latest.tracker is None else self._latest.tracker.winner
 
     def track(self, run_id: RunId | None = None, offset: int = 0) -> Tracker:

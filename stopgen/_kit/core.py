@@ -44,6 +44,10 @@ def reads_curves(campaign: Campaign) -> bool:
     return coordinator_of(campaign).settings.goal.reads_curves
 
 
+def needs_target(campaign: Campaign) -> bool:
+    return coordinator_of(campaign).settings.goal.has_target
+
+
 def wants_median(run: Run, generation: int) -> bool:
     return run._state.wants_median(generation)  # noqa: SLF001
 

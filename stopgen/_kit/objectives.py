@@ -92,15 +92,19 @@ class Objectives:
         """The first objective, as the user knows it."""
         return self._raw(value if self.count == 1 else value[0])
 
-    def is_better(self, fitness: float, other: float | None) -> bool:
-        return other is None or (fitness > other if self.direction == "max" else fitness < other)
-
     def _raw(self, first: Any) -> float:
         if not isinstance(first, float):
             first = np.asarray(first).item()
             if not hasattr(first, "__float__"):
                 raise TypeError(f"a fitness must be a number, got {first!r}")
         return float(first) / self._weight
+
+
+def is_better(fitness: float, other: float | None, direction: Direction | None) -> bool:
+    """Whether it beats the other, or there is no other. NaN never does."""
+    if other is None:
+        return fitness == fitness
+    return fitness > other if direction == "max" else fitness < other
 
 
 def _maximised(direction: object, weights: Sequence[float] | None) -> list[bool]:

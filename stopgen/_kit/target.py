@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
+from stopgen._kit import core
+from stopgen._kit.core import Campaign
 
 Predicate = Callable[[Any], object]
+Score = Callable[[Any], float]
 
 
 class Target:
@@ -24,6 +27,8 @@ class Target:
     >>> target.describe([False])
     'at most 0 (tolerance 0.01)'
     """
+
+    score: Score | None = None
 
     def __init__(
         self,
@@ -76,11 +81,45 @@ class Target:
         return list(zip(self._values, self._tolerances, maximised, strict=True))
 
 
+class NoTarget(Target):
+    """Stands in where nothing is a success. A `score` may rank the generations' best."""
+
+    def __init__(self, score: Score | None) -> None:
+        self.predicate, self.score = None, score
+
+    def bounds(self, maximised: Sequence[bool]) -> tuple[float, ...]:
+        return (math.nan,) * len(maximised)  # no value is within these
+
+    def describe(self, maximised: Sequence[bool]) -> str:
+        return "without a target" if self.score is None else "a score without a target"
+
+
 def checked_target(
-    target: Target | ArrayLike | Predicate | None, tolerance: ArrayLike, solved: Predicate | None
+    campaign: Campaign,
+    target: Target | ArrayLike | Predicate | None,
+    tolerance: ArrayLike,
+    solved: Predicate | None,
+    score: Score | None,
 ) -> Target:
     """An adapter hands its trackers the target that it has checked already."""
-    return target if isinstance(target, Target) else Target(target, tolerance, solved)
+    if isinstance(target, Target):
+        return target
+    if target is not None or solved is not None:
+        if score is not None:
+            raise TypeError('score is for runs without a target, under Campaign(goal="best")')
+        return Target(target, tolerance, solved)
+    if core.needs_target(campaign):
+        raise TypeError(
+            "say what success is with either target=value or solved=predicate. If you have no "
+            'target, use Campaign(goal="best")'
+        )
+    if any(_numbers("tolerance", tolerance)):
+        raise ValueError("without a target, tolerance goes to the campaign: Campaign(tolerance=)")
+    if score is not None and not callable(score):
+        raise TypeError(f"score must be a function of an individual, got {score!r}")
+    if score is not None and campaign.direction is None:
+        raise ValueError('say which score is better, with Campaign(direction="min") or "max"')
+    return NoTarget(score)
 
 
 def _numbers(name: str, given: object) -> tuple[float, ...]:

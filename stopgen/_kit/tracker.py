@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 
 from stopgen import _checks
 from stopgen._curves.curve import Direction
+from stopgen._errors import warn
 from stopgen._kit import core, starting
 from stopgen._kit.core import Campaign, Run
-from stopgen._kit.objectives import Objectives
+from stopgen._kit.objectives import Objectives, is_better
 from stopgen._kit.starting import Advice, RunId
-from stopgen._kit.target import Predicate, checked_target
+from stopgen._kit.target import NoTarget, Predicate, Score, checked_target
+
+_OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
 
 
 class Tracker:
@@ -27,18 +30,22 @@ class Tracker:
 
     Args:
         campaign: Gives the cap and keeps the record.
-        target: The fitness to reach, one value for each objective.
+        target: The fitness to reach, one value for each objective. Leave it out under
+            `Campaign(goal="best")`.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function that says whether an individual is a success.
+        score: Without a target, a function that gives an individual's validation score. It is
+            asked about each generation's best, and its result stands for the fitness. The
+            campaign's `direction` says which score is better.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to every generation, for a resumed loop that counts from 0 again.
 
     Attributes:
         run: The `Run`, or None before `start`.
-        winner: A copy of the individual that met the target, or None.
         best, evaluations: So far, or None. If a checkpoint knows them better than the run's
             record does, set both before the first report.
         offset: As given.
+        has_target: Whether anything can be a success.
         has_predicate: Whether a function decides what success is.
 
     >>> tracker = Tracker(Campaign(horizon=50), target=9)
@@ -57,20 +64,37 @@ class Tracker:
         target: ArrayLike | Predicate | None = None,
         tolerance: ArrayLike = 0,
         solved: Predicate | None = None,
+        score: Score | None = None,
         run_id: RunId | None = None,
         offset: int = 0,
     ) -> None:
         self._campaign = starting.checked_campaign(campaign)
-        self._target = checked_target(target, tolerance, solved)
+        self._target = checked_target(campaign, target, tolerance, solved, score)
         self._run_id, self.offset = run_id, starting.checked_offset(offset, run_id)
+        self.has_target = not isinstance(self._target, NoTarget)
         self.has_predicate = self._target.predicate is not None
         self.run: Run | None = None
-        self.winner: Any = None
         self.best: float | None = None
         self.evaluations: int | None = None
         self._objectives: Objectives | None = None
         self._carries_on = self.offset > 0
         self._last_total = 0
+        self._direction: Direction | None = None  # of `best`
+        self._winner: Any = None
+        self._winners_fitness: float | None = None
+
+    @property
+    def winner(self) -> Any:
+        """A copy of the individual that met the target, or without a target the best, or None.
+
+        A store keeps no individuals, so a resumed run warns if it has not seen its best again.
+        """
+        if not self.has_target and self._winners_fitness not in (None, self.best):
+            warn(
+                f"the winner has a fitness of {self._winners_fitness:g}: the run's best, with "
+                f"{self.best:g}, came before it was resumed and was not seen again"
+            )
+        return self._winner
 
     @property
     def finished(self) -> bool:
@@ -115,6 +139,7 @@ class Tracker:
         if direction is not None or weights is not None:
             objectives = Objectives(self._target, direction, weights)
             description, leading = description or objectives.description, objectives.direction
+            leading = leading if self._target.score is None else self._campaign.direction
         if self.run is None or self.run.ended:
             self.run = starting.start_run(
                 self._campaign, description, leading, self._run_id, self.offset, budget, advice
@@ -124,6 +149,7 @@ class Tracker:
         else:
             starting.declare(self._campaign, description, leading)
         self._objectives = objectives or self._objectives
+        self._direction = leading or self._direction
         return self.run
 
     def report(
@@ -190,14 +216,18 @@ class Tracker:
         if count is None:
             count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
         count += added
-        best, improver, hit = self._judge(values, individuals, best, solved)
-        notable, median = improver if hit is None else hit, math.nan
-        if self._objectives is not None and (hit is not None or core.wants_median(run, generation)):
-            survivors = values if population is None else self._objectives.listed(population)
-            median = self._objectives.median(survivors)
-        earlier_winner = self.winner
-        if hit is not None:
-            self.winner = copy(individuals[hit])  # now, for the hooks that hear of the run's end
+        leader, fitness = self._leader(values, individuals)
+        notable = hit = self._hit(values, individuals, leader, solved)
+        if is_better(fitness, best, self._direction):
+            best, notable = fitness, leader if hit is None else hit
+        median = math.nan
+        if hit is not None or core.wants_median(run, generation):
+            median = self._median(values, population)
+        earlier_winner, winner = (self._winner, self._winners_fitness), hit
+        if not self.has_target and is_better(fitness, self._winners_fitness, self._direction):
+            winner = leader
+        if winner is not None:  # now, for the hooks that hear of the run's end
+            self._winner, self._winners_fitness = copy(individuals[winner]), fitness
         try:
             stop = run.report(
                 generation,
@@ -210,7 +240,7 @@ class Tracker:
                 else metrics(individuals[notable]),
             )
         except (TypeError, ValueError):  # a refused report changes nothing
-            self.winner = earlier_winner
+            self._winner, self._winners_fitness = earlier_winner
             raise
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
         return stop
@@ -289,7 +319,7 @@ class Tracker:
                 f"this algorithm's run belongs to {other._campaign!r}: resume it there, or start "
                 "with a new algorithm"
             )
-        own = {name: vars(self)[name] for name in ("_campaign", "_target", "has_predicate")}
+        own = {name: vars(self)[name] for name in _OWN_WHEN_TAKING_OVER}
         vars(self).update(vars(other) | own)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -318,27 +348,33 @@ class Tracker:
             return record.evaluations or 0, record.best
         return 0, None
 
-    def _judge(
-        self, values: list[Any], individuals: Sequence[Any], best: float | None, solved: bool | None
-    ) -> tuple[float | None, int | None, int | None]:
-        """The best fitness so far, and the indices of who has just set it and of the winner."""
-        if not values:
-            if solved:
-                raise ValueError("a success needs a value: give NaN if its fitness is unknown")
-            return best, None, None
-        objectives, improver = self._known_objectives(), None
-        leader = objectives.best_index(values)
-        if leader is not None:
-            fitness = objectives.unweighted(values[leader])
-            if objectives.is_better(fitness, best):
-                best, improver = fitness, leader
-        if solved is not None:
-            return best, improver, (leader or 0) if _checks.flag("solved", solved) else None
+    def _leader(self, values: list[Any], individuals: Sequence[Any]) -> tuple[int | None, float]:
+        """The index of the generation's best, and its fitness or score. NaN if there is none."""
+        leader = self._known_objectives().best_index(values) if values else None
         if leader is None:
-            return best, None, None
+            return None, math.nan
+        if (score := self._target.score) is not None:
+            return leader, _checks.number("the score", score(individuals[leader]))
+        return leader, self._known_objectives().unweighted(values[leader])
+
+    def _hit(
+        self, values: list[Any], individuals: Sequence[Any], leader: int | None, solved: bool | None
+    ) -> int | None:
+        """The index of the best individual that is a success."""
+        if solved and not values:
+            raise ValueError("a success needs a value: give NaN if its fitness is unknown")
+        if solved is not None:
+            return (leader or 0) if _checks.flag("solved", solved) else None
+        if leader is None or not self.has_target:
+            return None
+        objectives = self._known_objectives()
         if objectives.count == 1 and not self.has_predicate:  # only the best can succeed
-            return best, improver, leader if objectives.is_within_bounds(values[leader]) else None
-        hits = (
-            i for i in objectives.ranking(values) if self.meets_target(values[i], individuals[i])
-        )
-        return best, improver, next(hits, None)
+            return leader if objectives.is_within_bounds(values[leader]) else None
+        ranking = objectives.ranking(values)
+        return next((i for i in ranking if self.meets_target(values[i], individuals[i])), None)
+
+    def _median(self, values: list[Any], population: Iterable[Any] | None) -> float:
+        objectives = self._objectives
+        if objectives is None or self._target.score is not None:  # a score has another scale
+            return math.nan
+        return objectives.median(values if population is None else objectives.listed(population))

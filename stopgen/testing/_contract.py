@@ -219,7 +219,7 @@ def test_another_target_is_refused(driver: Driver) -> None:
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({}, "either target"),
+        ({}, 'either target.*goal="best"'),
         ({"target": 0, "solved": bool}, "either target"),
         ({"target": (0, 0)}, "one for each objective"),
         ({"target": 0, "run_id": 1.5}, "run_id must"),
@@ -318,3 +318,47 @@ def test_a_resumed_run_carries_its_curve_on(driver: Driver) -> None:
     assert (record.outcome, record.curve.generations.tolist()) == ("stopped", [0, 1, 2, 3, 4])
     assert set(record.curve.best) == {as_fitness(driver, -0.5)}
     assert state == stock(driver, 2)[0]
+
+
+@pytest.mark.parametrize(("cap", "outcome"), [(2, "capped"), (HORIZON, "horizon")])
+def test_without_a_target_the_winner_is_the_best(driver: Driver, cap: int, outcome: str) -> None:
+    campaign = Campaign(horizon=HORIZON, goal="best", frozen_cap=cap)
+    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON)
+    assert_ended(driver, campaign, state, outcome, cap)
+    assert campaign.direction == direction_of(driver)
+    assert driver.value_of(adapter.winner) == min(stock(driver, cap)[1])
+
+
+def test_without_a_target_an_early_best_stays_the_winner(driver: Driver) -> None:
+    lucky = first_evaluation_of(driver, 1)
+    objective = Objective(lambda number, value: -7.0 if number == lucky else value)
+    campaign = Campaign(horizon=HORIZON, goal="best")
+    _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON)
+    assert adapter.run.record.best == as_fitness(driver, -7)
+    assert driver.value_of(adapter.winner) == -7
+
+
+@pytest.mark.parametrize("is_seen_again", [True, False])
+def test_without_a_target_a_resumed_run_has_a_winner(driver: Driver, is_seen_again: bool) -> None:
+    fatal = first_evaluation_of(driver, 2)
+
+    def lucky_and_then_fatal(number: int, value: float) -> float:
+        if number == fatal:
+            raise KeyboardInterrupt
+        return value if number else -0.5
+
+    campaign = Campaign(horizon=HORIZON, goal="best")
+    with pytest.raises(KeyboardInterrupt):
+        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, run_id="a")
+    again = Objective(lambda number, value: -0.5 if is_seen_again and not number else value)
+    _, adapter = driver.adapted(campaign, again, driver.seed, HORIZON, run_id="a", offset=2)
+    assert adapter.run.record.best == as_fitness(driver, -0.5)
+    with nullcontext() if is_seen_again else pytest.warns(StopgenWarning, match="was resumed"):
+        assert driver.value_of(adapter.winner) == min(again.values)
+
+
+def test_runs_with_and_without_a_target_do_not_mix(driver: Driver) -> None:
+    campaign = Campaign(horizon=HORIZON, goal="best", frozen_cap=0)
+    driver.adapted(campaign, Objective(), driver.seed, HORIZON)
+    with pytest.raises(SetupMismatchError, match="without a target"):
+        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
