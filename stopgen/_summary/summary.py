@@ -131,7 +131,7 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
     """The summary in words, as labels and values."""
     rate = estimate(s.success_rate, s.success_rate_interval)
     if s.success_rate is not None:
-        without = " without stops" * bool(s.outcomes[Outcome.STOPPED])
+        without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
         rate += f" by the horizon{without}, with its {100 * s.criterion.confidence:g}% interval"
     elif s.reach and s.success_rate_at_reach is not None:
         rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
@@ -221,7 +221,7 @@ def _forgone(s: Summary) -> str:
     if s.observe:
         return plural(round(s.successes_forgone), "success") + share
     bound = "" if s.share_forgone_bound is None else f" (upper bound {s.share_forgone_bound:.1%})"
-    if s.outcomes[Outcome.STOPPED]:
+    if s.outcomes.get(Outcome.STOPPED):
         bound = _limits(s.share_forgone_interval, 1) or " (no interval, as caps ended runs too)"
     return f"an estimated {s.successes_forgone:,.1f} successes{share}{bound}"
 
@@ -231,5 +231,5 @@ def _limits(shares: Interval | None, decimals: int) -> str:
 
 
 def _not_known(s: Summary) -> str:
-    audit = "audit " * bool(s.outcomes[Outcome.STOPPED])
+    audit = "audit " * bool(s.outcomes.get(Outcome.STOPPED))
     return f"not known: too few {audit}runs have gone on to the horizon"
