@@ -7,6 +7,7 @@ from typing import Any
 from stopgen import _checks
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.goals import goal_with
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
@@ -22,8 +23,10 @@ _COST_TOLERANCE = 0.1
 def criterion_for(runs: RunSet, **options: Any) -> StoppingCriterion:
     """The options given, and for the others the campaign's own or the defaults."""
     horizon, own = max(runs.horizon, 1), runs.criterion
+    options = {"tolerance": runs.tolerance, **options}
     given = {name: value for name, value in options.items() if value is not None}
     if own is None:
+        given.setdefault("goal", goal_with(runs.has_target))
         return StoppingCriterion(horizon=horizon, **given)
     return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
 

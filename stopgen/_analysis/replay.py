@@ -17,7 +17,8 @@ from stopgen._criteria.goals.own_rule import Applied, name_of
 from stopgen._criteria.orders import Orders
 from stopgen._criteria.stagnation import Stagnation
 from stopgen._criteria.terms import GoalName, Method, Terms
-from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._readers.options import SourceOptions
+from stopgen._readers.read import Source, read_run_set
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -158,7 +159,7 @@ def replay(
     error: Error | None = None,
     patience: int | None = None,
     seed: int = 0,
-    **options: "Unpack[ReadOptions]",
+    **options: "Unpack[SourceOptions]",
 ) -> Replay:
     """Feed full-length runs to a new campaign one by one: in their order, and in shuffled orders.
 

@@ -2,6 +2,8 @@
 
 import argparse
 
+from stopgen._criteria.goals import has_target
+from stopgen._criteria.terms import GOAL_NAMES
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._runs.run_set import Runs
@@ -10,7 +12,7 @@ _COLUMNS = {
     "run": "names each run",
     "generation": "holds the generation",
     "solved": "says whether the run is solved",
-    "fitness": "is compared with the target",
+    "fitness": "holds the fitness",
     "evaluations": "counts evaluations",
     "seconds": "holds the time taken",
 }
@@ -36,8 +38,21 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         "between several",
     )
     add("--target", type=float, metavar="FITNESS", help="the fitness that counts as success")
-    add("--tolerance", type=float, metavar="X", help="how far short of the target still counts")
-    add("--direction", choices=["min", "max"], help="whether a lower or higher fitness is better")
+    add(
+        "--tolerance",
+        type=float,
+        metavar="X",
+        help="how far short of the target still counts; without one, how far short of its final "
+        "fitness a run may be stopped at no loss",
+    )
+    add(
+        "--direction",
+        choices=["min", "max"],
+        help="whether a lower or higher fitness is better; enough for logs without a target",
+    )
+    if "goal" not in (parser.get_default("option_names") or ()):
+        without_target = [goal for goal in GOAL_NAMES if not has_target(goal)]
+        add("--goal", choices=without_target, help="go by the final fitness, not by successes")
     add(
         "--gave-up",
         action=argparse.BooleanOptionalAction,

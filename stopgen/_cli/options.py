@@ -42,7 +42,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "confidence": {"type": probability, "help": "of caps and intervals (the campaign's, or 0.9)"},
     "goal": {
         "choices": GOAL_NAMES,
-        "help": "keep the successes, or restart for the most per generation",
+        "help": "keep the successes, restart for the most per generation, or with no target keep "
+        "the best results",
     },
     "method": {"choices": METHODS, "help": "guarded, the default, and curves keep a promise"},
     "error": {"choices": ERRORS, "help": "successes forgone (the default), or the chance of none"},

@@ -10,6 +10,7 @@ from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
+from stopgen._readers.no_target import share_a_target
 from stopgen._readers.options import Options, option, with_keywords
 from stopgen._readers.table import Note, listed, shown
 from stopgen._readers.values import is_missing
@@ -17,6 +18,17 @@ from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._runs.set_up import SetUp, conflict
+
+_EARLY_FAILURE = (
+    "A failed run that ended before the horizon ({}) counts as cut short, so that it might still "
+    "have succeeded. If a rule of your own stopped it, as on stagnation, that overstates the "
+    "success rate: say --gave-up. --no-gave-up confirms the present reading."
+)
+_EARLY_END = (
+    "A run that ended before the horizon ({}) counts as cut short, so that it might still have "
+    "improved. If it had converged, or a rule of your own stopped it, say --gave-up to take its "
+    "result as final. --no-gave-up confirms the present reading."
+)
 
 
 def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
@@ -35,7 +47,7 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
 def assemble(
     name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
 ) -> RunSet:
-    set_up = _common_set_up(batches)
+    set_up, has_target = _common_set_up(batches), share_a_target(batches)
     notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
     if len(campaigns := [batch.origin for batch in batches if batch.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
@@ -50,6 +62,7 @@ def assemble(
         notes += _pooled_set_ups(batches[0].origin if len(batches) == 1 else name, columns)
     populations = {batch.population for batch in batches}
     criteria = [batch.criterion for batch in batches]
+    tolerances = (options.tolerance, *(batch.tolerance for batch in batches))
     runs = RunSet(
         name,
         horizon,
@@ -58,6 +71,8 @@ def assemble(
         options.population or (populations.pop() if len(populations) == 1 else None),
         criteria[0] if criteria.count(criteria[0]) == len(criteria) else None,
         set_up,
+        has_target,
+        None if has_target else next((each for each in tolerances if each is not None), None),
     )
     return runs if options.horizon is None else with_horizon(runs, horizon)
 
@@ -76,12 +91,7 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
     if options.gave_up:
         outcome[early] = CODE[Outcome.GAVE_UP]
     elif options.gave_up is None and early.any():
-        text = (
-            f"A failed run that ended before the horizon ({horizon}) counts as cut short, so that "
-            "it might still have succeeded. If a rule of your own stopped it, as on stagnation, "
-            "that overstates the success rate: say --gave-up. --no-gave-up confirms the present "
-            "reading."
-        )
+        text = (_EARLY_FAILURE if batch.has_target else _EARLY_END).format(horizon)
         notes.append(Note(batch.place(int(early.argmax())), text))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))

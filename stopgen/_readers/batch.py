@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._curves.curve import Direction
 from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.table import Note, Table
@@ -47,6 +48,8 @@ class Batch:
     logged_costs: list[LoggedCost] = field(default_factory=list)
     logged_curves: LoggedCurves | None = None
     is_recorded: bool = False  # its successes were settled before it was read
+    has_target: bool = True
+    tolerance: float | None = None  # of the final fitness
     label: str = ""  # tells its runs from those of other sources
     scenario: str | None = None  # of a log, so that two are never pooled
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
@@ -60,6 +63,10 @@ class Batch:
         batch.groups = None if groups is None else groups[rows]
         batch.notes, batch.scenario = table.origin.notes, table.scenario
         return batch
+
+    def lacks_target(self, direction: Direction | None) -> None:
+        """Mark the runs as those whose final fitness counts."""
+        self.has_target, self.set_up = False, {"direction": direction} if direction else {}
 
     def __len__(self) -> int:
         return len(self.reach)

@@ -30,7 +30,8 @@ from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _TEXT_FIELDS = ("run", "outcome", "reason", "note", "curve")
-_OWN_FIELDS = (*names.EXPORT_FIELDS, *names.CURVE_FIELDS, "population")
+_OWN_FIELDS = (*names.EXPORT_FIELDS, *names.CURVE_FIELDS, names.NO_TARGET, "population")
+_NEED_CURVES = (*names.CURVE_FIELDS, names.NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
 
 
@@ -89,8 +90,10 @@ def _columns(runs: RunSet) -> dict[str, Column]:
                 column = np.where(column == "", np.array(None), column)
             if not is_missing(column).all():
                 columns[name] = column
+    if not runs.has_target:
+        columns[names.NO_TARGET] = np.full(size, runs.direction or "any", dtype=object)
     # Even if it is empty, this column tells a reader that the others of its kind are no metrics.
-    if any(curves := source.curves()) or not columns.keys().isdisjoint(names.CURVE_FIELDS):
+    if any(curves := source.curves()) or not columns.keys().isdisjoint(_NEED_CURVES):
         columns["curve"] = np.array([curve and curve.to_text() for curve in curves], dtype=object)
     return columns | {_title(name): column for name, column in source.metrics.items()}
 

@@ -1,11 +1,13 @@
 """The fields that only an exported table has, read back."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
-from stopgen._curves.curve import Curve
-from stopgen._readers import spelling, values
+from stopgen._curves.curve import DIRECTIONS, Curve
+from stopgen._readers import names, spelling, values
+from stopgen._readers.batch import Batch
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Column
 from stopgen._runs.record import Outcome
@@ -20,6 +22,17 @@ def has_curves(table: Table) -> bool:
     texts = filter(None, map(spelling.label, table.columns["curve"].values()))
     first = next(texts, None)
     return first is None or bool(_CURVE_START.match(first)) or any(map(_CURVE_START.match, texts))
+
+
+def mark_lack_of_target(table: Table, batch: Batch) -> None:
+    """An export of runs without a target says so in a column, which holds their direction."""
+    if names.NO_TARGET in table.columns:
+        words = values.labels(table, names.NO_TARGET)
+        is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
+        table.refuse(names.NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
+        batch.lacks_target(None if words[0] == "any" else words[0])
+        metrics = {k: v for k, v in batch.columns.metrics.items() if k != names.NO_TARGET}
+        batch.columns = replace(batch.columns, metrics=metrics)
 
 
 def exported_fields(table: Table) -> dict[str, Column]:

@@ -49,7 +49,7 @@ def layout_of(table: Table, roles: Roles) -> Layout | None:
         return _by_restarts(table, roles, rows == "generations")
     layout = _by_id(table, roles, roles.ids, rows == "generations")
     counts_up = len(table) > 3 and bool((np.diff(roles.generation[:10]) == 1).all())
-    if layout is None and counts_up and table.options.target is not None:
+    if layout is None and counts_up and (table.options.target is not None or not roles.has_target):
         raise _open_question(table, "the generations count up, but each row has its own id")
     return layout
 

@@ -11,6 +11,7 @@ from stopgen._readers.table import Table, listed, shown
 METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
 EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit", "reason", "note")
 CURVE_FIELDS = ("proposed_stop", "audit_rate", "stop_risk", "curve")  # not in release 0.1.0
+NO_TARGET = "no_target"  # likewise
 
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"

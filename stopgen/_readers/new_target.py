@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from stopgen._curves.curve import DIRECTIONS, SIGN, Curve, Direction
+from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._errors import InputError
 from stopgen._kit.target import Target
 from stopgen._readers.batch import Batch
 from stopgen._readers.cells import Mask
+from stopgen._readers.no_target import change_goal, directed
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.success import SAY_DIRECTION, meets
 from stopgen._readers.table import Note, shown
@@ -25,21 +26,26 @@ def settle_target(batches: Sequence[Batch], target: float, options: Options) -> 
     """Apply the user's target to each source that came with its successes recorded."""
     serves_other_sources = not all(batch.is_recorded for batch in batches)
     for batch in batches:
+        had_target = batch.has_target
+        if not had_target:
+            change_goal(batch, has_target=True)
         if not batch.is_recorded or (batch.columns.generation < 0).all():
             continue
         lacking, directions = _lacking_curves(batch.columns), _directions(batch, options)
         if directions and not len(lacking):
             _judge_again(batch, target, _only(directions, batch), options)
-        elif serves_other_sources or _may_stand(batch, target, options):
-            _note(batch, "Its successes are already recorded, so --target does not apply.")
-        elif len(lacking):
-            raise _error(
-                batch,
-                f"{_run(batch, lacking[0])} has no fitness curve to say when it met another "
-                "target: leave out --target. A run keeps its curve if it reports `best`",
-            )
+            continue
+        if len(lacking):
+            why = f"{_run(batch, lacking[0])} has no fitness curve to say when it met that target"
+            advice = "A run keeps its curve if it reports `best`"
         else:
-            raise _error(batch, f"is a lower or a higher fitness better? {SAY_DIRECTION}")
+            why, advice = "nothing says whether a lower or higher fitness is better", SAY_DIRECTION
+        if not had_target:
+            raise _error(batch, f"{why}. {advice}")
+        text = "Its successes are already recorded, so --target does not apply."
+        if not (serves_other_sources or _may_stand(batch, target, options)):
+            text += f" The figures are for the target that it ran with, as {why}. {advice}."
+        _note(batch, text)
 
 
 def _lacking_curves(columns: Columns) -> Ints:
@@ -61,7 +67,7 @@ def _may_stand(batch: Batch, target: float, options: Options) -> bool:
     if batch.criterion is None:  # a table that was read before, perhaps with the same options
         return True
     best, solved = columns.numbers("best"), columns.ended_as(Outcome.SOLVED)
-    verdicts = (meets(best, target, options.tolerance, way) for way in DIRECTIONS)
+    verdicts = (meets(best, target, options.slack, way) for way in DIRECTIONS)
     return not np.isnan(best).all() and any((met == solved).all() for met in verdicts)
 
 
@@ -79,10 +85,10 @@ def _only(directions: set[Direction], batch: Batch) -> Direction:
 def _judge_again(batch: Batch, target: float, direction: Direction, options: Options) -> None:
     """Give the batch the outcomes that its curves show."""
     old = batch.columns
-    curves = [curve and _directed(curve, direction) for curve in old.curves()]
+    curves = [curve and directed(curve, direction) for curve in old.curves()]
     first, doubt = np.full(len(batch), _NEVER), np.zeros(len(batch), dtype=np.int64)
     for row, curve in enumerate(curves):
-        if curve and (met := meets(curve.best, target, options.tolerance, direction)).any():
+        if curve and (met := meets(curve.best, target, options.slack, direction)).any():
             first[row], doubt[row] = _timing(curve, int(met.argmax()))
     solved, was_solved = first != _NEVER, old.ended_as(Outcome.SOLVED)
     _refuse_harder(batch, was_solved & ~solved, options)
@@ -115,14 +121,6 @@ def _judge_again(batch: Batch, target: float, direction: Direction, options: Opt
     batch.notes += (Note(batch.origin, text) for text in warnings)
 
 
-def _directed(curve: Curve, direction: Direction) -> Curve:
-    """The best so far. A curve without a direction holds whatever the run reported."""
-    if curve.direction is not None:
-        return curve
-    best = SIGN[direction] * np.fmin.accumulate(SIGN[direction] * curve.best)
-    return Curve(curve.generations, best, curve.median, direction, curve.resolution)
-
-
 def _timing(curve: Curve, point: int) -> tuple[int, int]:
     """A point's generation, and by how much the improvement that it shows may be older."""
     generation = int(curve.generations[point])
@@ -146,7 +144,7 @@ def _refuse_harder(batch: Batch, missed: Mask, options: Options) -> None:
 
 
 def _described(target: float, options: Options, direction: Direction) -> str:
-    return Target(target, options.tolerance).describe([direction == "max"])
+    return Target(target, options.slack).describe([direction == "max"])
 
 
 def _run(batch: Batch, row: int) -> str:

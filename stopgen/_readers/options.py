@@ -7,13 +7,15 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
 from stopgen import _checks
+from stopgen._criteria.goals import has_target
+from stopgen._criteria.terms import GOAL_NAMES, GoalName
 from stopgen._curves.curve import DIRECTIONS, Direction
 
 Rows = Literal["runs", "generations"]
 
 
-class ReadOptions(TypedDict, total=False):
-    """The keywords of `read_runs`, which describes them."""
+class SourceOptions(TypedDict, total=False):
+    """The keywords of `read_runs` but the goal, for functions that have a `goal` of their own."""
 
     name: str | None
     horizon: int | None
@@ -37,6 +39,12 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
 
 
+class ReadOptions(SourceOptions, total=False):
+    """The keywords of `read_runs`, which describes them."""
+
+    goal: GoalName | None
+
+
 @dataclass(frozen=True)
 class Options:
     """The same keywords, checked and with their defaults."""
@@ -45,7 +53,8 @@ class Options:
     horizon: int | None = None
     population: int | None = None
     target: float | None = None
-    tolerance: float = 0.0
+    tolerance: float | None = None
+    goal: GoalName | None = None
     direction: Direction | None = None
     gave_up: bool | None = None
     first_generation: int | None = None
@@ -68,14 +77,38 @@ class Options:
         if unknown := [name for name in given if name not in OPTION_NAMES]:
             raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(OPTION_NAMES)}")
         values = {**given, "group_by": group_by}
-        return cls(**{name: _checked(name, v) for name, v in values.items() if v is not None})
+        options = cls(**{name: _checked(name, v) for name, v in values.items() if v is not None})
+        if options.drops_target and options.target is not None:
+            goal = option("goal", options.goal)
+            raise ValueError(f"{goal} has no target: leave out that, or {option('target')}")
+        return options
+
+    @property
+    def drops_target(self) -> bool:
+        """Whether the goal is about the final fitness, whatever successes a source has."""
+        return self.goal is not None and not has_target(self.goal)
+
+    @property
+    def may_lack_target(self) -> bool:
+        """Whether a source that tells of no successes is read for its final fitness."""
+        return self.drops_target or (self.direction is not None and self.target is None)
+
+    @property
+    def slack(self) -> float:
+        """How far short of a target still counts."""
+        return 0.0 if self.drops_target else self.tolerance or 0.0
 
 
 OPTION_NAMES = tuple(field.name for field in fields(Options) if field.name != "group_by")
 # A flag and perhaps its value, unless the keyword follows already.
 _FLAG = re.compile(r"(?<!\S)--(no-)?([a-z-]*[a-z])(?:=([\w,]*\w))?(?![\w-]| ([\w,]+ )?\(\w+=)")
 _SWITCHES = ("gave_up", "cumulative")
-_CHOICES = {"direction": DIRECTIONS, "rows": ("runs", "generations"), "decimal": (".", ",")}
+_CHOICES = {
+    "direction": DIRECTIONS,
+    "rows": ("runs", "generations"),
+    "decimal": (".", ","),
+    "goal": GOAL_NAMES,
+}
 
 
 def option(name: str, value: object = None) -> str:

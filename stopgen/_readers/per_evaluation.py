@@ -15,9 +15,11 @@ def runs_from_evaluations(table: Table) -> Batch:
     """Find each run's first success, in a table of run, evaluations and value, sorted by run."""
     options, direction = table.options, table.options.direction or table.direction
     size, target = options.population, options.target
-    if size is None or target is None or direction is None:
-        needs = {"--population": size, "--target": target, "--direction": direction}
-        missing = " and ".join(flag for flag, given in needs.items() if given is None)
+    lacks_goal = target is None and not options.may_lack_target
+    if size is None or lacks_goal or direction is None:
+        needs = {"--population": size is None, "--target": lacks_goal, "--direction": not direction}
+        missing = " and ".join(flag for flag, is_missing in needs.items() if is_missing)
+        missing += ". For runs without a target, --direction takes its place" * lacks_goal
         problem = "the log holds evaluations and values, not generations and successes"
         raise table.error(f"{problem}: give {missing}")
     if table.direction not in (None, direction):
@@ -29,12 +31,12 @@ def runs_from_evaluations(table: Table) -> Batch:
     allowed = spent = np.maximum.reduceat(evaluations, starts)
     if options.horizon is not None:
         allowed = np.minimum(spent, min((options.horizon + 1) * size, 2**53))
-    hit = meets(value, target, options.tolerance, direction)
+    hit = meets(value, np.nan if target is None else target, options.slack, direction)
     first_hit = np.minimum.reduceat(np.where(hit, evaluations, 2**62), starts)
     used = np.minimum(first_hit, allowed)
     lengths = np.diff(starts, append=len(run))
     seen = np.where(evaluations <= np.repeat(used, lengths), value, np.nan)
-    if 0 < target < 5e-11:
+    if target is not None and 0 < target < 5e-11:
         text = "The log keeps ten decimals, too few to tell whether the target was met."
         table.note(text, np.flatnonzero(seen == 0))
 
@@ -47,4 +49,6 @@ def runs_from_evaluations(table: Table) -> Batch:
     generation = np.minimum(np.maximum(evaluations - 1, 0) // size, np.repeat(ends, lengths))
     spans = np.column_stack([starts, starts + lengths, ends])
     batch.logged_curves = LoggedCurves(generation, seen, None, direction, spans)
+    if target is None:
+        batch.lacks_target(direction)
     return batch

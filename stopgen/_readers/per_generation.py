@@ -36,7 +36,9 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     after_gap = np.diff(generation, prepend=-1) > 1
     after_gap[starts] = generation[starts] > 0
     text = "Generations just before this success were not logged, so it may have come earlier."
-    table.note(text, order[ends[solved & after_gap[ends] & (generation[ends] > 1)]])
+    table.note(
+        text, order[ends[solved & roles.has_target & after_gap[ends] & (generation[ends] > 1)]]
+    )
     if table.has_six_digits and roles.fitness and roles.by_target:
         table.note(
             "A printed logbook keeps six digits, too few to tell whether the target was met here. "
@@ -86,9 +88,12 @@ def _hits(table: Table, roles: Roles, layout: Layout) -> Mask:
     if roles.solved is None:
         raise table.error(
             "nothing says what counts as success: give the fitness to reach with --target, or give "
-            f"--solved-column one of {listed(table.columns)}"
+            f"--solved-column one of {listed(table.columns)}. For runs without a target, say which "
+            "fitness is better, with --direction=min or --direction=max"
         )
     hit, starts, fitness = roles.solved[layout.order], layout.starts, roles.fitness
+    if not roles.has_target:  # a success matters only as the reason why a run ended
+        return np.asarray(hit & np.append(~layout.continues, True))
     never_changes = not (layout.continues & (hit[1:] != hit[:-1])).any()
     from_the_start = layout.order[starts[hit[starts] & (layout.lengths > 1)]]
     if not roles.by_target and never_changes and len(from_the_start):

@@ -118,7 +118,7 @@ def _implied_success(table: Table, roles: Roles, marked: Mask) -> Mask:
         advice = (
             "name the column that says so with --solved-column, give a --target, or give the "
             "generation that stands for a failure with --failure-value, which is -1 if there is "
-            "none"
+            "none. For runs without a target, give --direction"
         )
         if not names.tells_of_success(name) or last.sum() > max(2, len(table) / 10):
             raise table.error(f"nothing says which runs were solved: {advice}")

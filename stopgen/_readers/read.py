@@ -30,8 +30,11 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         population: Individuals a generation. IOHprofiler logs need it.
         target: The fitness that counts as success. A campaign or its export is judged again
             by its curves, at an easier target than it ran with.
-        tolerance: How far short of the target still counts.
-        direction: "min" or "max": whether a lower or a higher fitness is better.
+        tolerance: How far short of the target still counts. Without a target, how far short
+            of its final fitness a run may be stopped at no loss.
+        direction: "min" or "max": whether a lower or a higher fitness is better. With this and
+            no target, a source that tells of no successes is read for its final fitness.
+        goal: "best" reads any source for its final fitness, even one that has successes.
         gave_up: True if your own rule ended the failures that stop before the horizon, so that
             they would never have succeeded. By default they are censored, with a warning.
         first_generation: 0 or 1: the source's number for the initial population.

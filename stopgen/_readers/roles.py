@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from stopgen._readers import names, spelling, values
-from stopgen._readers.cells import Floats
-from stopgen._readers.success import fitness_of
+from stopgen._readers.cells import Cells, Floats
+from stopgen._readers.success import fitness_of, has_ideal
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Column
 
@@ -17,27 +17,55 @@ class Roles:
     """A table's generations, run ids, successes, fitness, costs and groups, row by row.
 
     Only the generation is sure to be there. `used` names the columns that are no metrics.
+    Without `has_target`, the fitness and its direction are sure too.
     """
 
     def __init__(self, table: Table) -> None:
-        if (name := names.column_for(table, "generation")) is None:
-            advice = f"give --generation-column one of {listed(table.columns)}"
-            raise table.error(f"no column is named as a generation: {advice}")
-        self.generation_column = name
+        self.generation_column = name = _generation_column(table)
         self.generation = values.numbers(table, name, "generation", whole=True)
         self.run_column = names.column_for(table, "run")
         self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
-        self.fitness = fitness_of(table)
         self.solved_column = _solved_column(table)
+        self.has_target = not table.options.drops_target and (
+            not table.options.may_lack_target or self._tells_of_successes(table)
+        )
+        # An export's direction is settled later, as a campaign's is.
+        self.fitness = fitness_of(table, self.has_target or table.is_export)
         self.solved = self.fitness.met if self.fitness else None
         self.by_target = self.solved is not None
         if not self.by_target and self.solved_column is not None:
             self.solved = values.flags(table, self.solved_column)
+        elif not self.by_target and not self.has_target:
+            self.solved = np.zeros(len(table), dtype=bool)
         self.groups = groups_of(table)
         costs = {role: _cost(table, role) for role in ("evaluations", "seconds")}
         self.costs = {role: cost for role, cost in costs.items() if cost}
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
+
+    def _tells_of_successes(self, table: Table) -> bool:
+        has_failures = ~np.isfinite(self.generation) | (self.generation == -1)
+        return (
+            self.solved_column is not None
+            or has_ideal(table)
+            or names.tells_of_success(self.generation_column)
+            or table.options.failure_value is not None
+            or bool(has_failures.any())
+        )
+
+
+def _generation_column(table: Table) -> str:
+    """A table of final results needs none, if the user says how far its runs went."""
+    if (name := names.column_for(table, "generation")) is not None:
+        return name
+    options, advice = table.options, f"give --generation-column one of {listed(table.columns)}"
+    if options.may_lack_target and names.column_for(table, "solved") is None:
+        if options.horizon is not None and options.rows == "runs":
+            last = options.horizon + (options.first_generation or 0)
+            table.columns["generation"] = Cells([np.full(len(table), float(last))])
+            return "generation"
+        advice += ". If each row is a run's final result, say --rows=runs and give the --horizon"
+    raise table.error(f"no column is named as a generation: {advice}")
 
 
 def groups_of(table: Table) -> Column | None:
@@ -81,7 +109,7 @@ def _ids(table: Table, name: str, generation: Floats) -> Column:
 def _solved_column(table: Table) -> str | None:
     name, options = names.column_for(table, "solved"), table.options
     is_vague = options.solved_column is None and names.stem(name or "") in ("status", "result")
-    return None if is_vague and options.target is not None else name
+    return None if is_vague and (options.target is not None or options.drops_target) else name
 
 
 def _cost(table: Table, role: str) -> tuple[str, Floats] | None:

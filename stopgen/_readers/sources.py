@@ -13,10 +13,11 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, paths
 from stopgen._readers.batch import Batch
-from stopgen._readers.exported import has_curves
+from stopgen._readers.exported import has_curves, mark_lack_of_target
 from stopgen._readers.formats import FORMATS
 from stopgen._readers.layout import layout_of
 from stopgen._readers.new_target import settle_target
+from stopgen._readers.no_target import settle_goal
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
 from stopgen._readers.per_evaluation import runs_from_evaluations
@@ -64,6 +65,7 @@ class Reading:
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
         settle_costs(self.batches, options)
+        settle_goal(self.batches, options)
         if options.target is not None:
             settle_target(self.batches, options.target, options)
 
@@ -140,11 +142,18 @@ def _runs_in(table: Table) -> Batch:
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
     if has_curves(table):  # these meet a target later, as a campaign's do
-        table.options = replace(table.options, target=None)
-        return replace(runs_from_rows(table, Roles(table)), is_recorded=True)
+        table.options = replace(table.options, target=None, goal=None)
+        batch = replace(runs_from_rows(table, Roles(table)), is_recorded=True)
+        mark_lack_of_target(table, batch)
+        return batch
     roles = Roles(table)
     layout = None if table.is_export else layout_of(table, roles)
-    return runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)
+    batch = runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)
+    if not roles.has_target and table.is_export:
+        batch.is_recorded = True
+    elif not roles.has_target:
+        batch.lacks_target(roles.fitness.direction if roles.fitness else None)
+    return batch
 
 
 def _items(source: object) -> Iterator[object]:

@@ -36,7 +36,14 @@ def read_store(location: str, name: str | None) -> RunSet:
 def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
     name = snapshot.name if snapshot.name != _DEFAULT else _store_name(location)
     criterion, columns = snapshot.settings.criterion, Columns.of(snapshot.records)
-    return RunSet(name, criterion.horizon, columns, criterion=criterion, set_up=snapshot.set_up)
+    return RunSet(
+        name,
+        criterion.horizon,
+        columns,
+        criterion=criterion,
+        set_up=snapshot.set_up,
+        has_target=snapshot.settings.goal.has_target,
+    )
 
 
 def _store_name(location: str | None) -> str:
@@ -53,6 +60,8 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
         groups=None if options.group_by is None else _groups(runs, options.group_by),
         notes=[Note("", warning) for warning in runs.warnings],
         is_recorded=True,
+        has_target=runs.has_target,
+        tolerance=runs.tolerance,
         label=runs.name,
         set_up=runs.set_up,
         population=runs.population,

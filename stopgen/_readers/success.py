@@ -36,14 +36,22 @@ def meets(fitness: Floats, target: float, tolerance: float, direction: Direction
     return fitness <= target + tolerance if direction == "min" else fitness >= target - tolerance
 
 
-def fitness_of(table: Table) -> Fitness | None:
-    name, options, target = _column(table), table.options, table.options.target
+def has_ideal(table: Table) -> bool:
+    """Whether the format itself says which fitness is a success."""
+    return table.ideal is not None and _column(table, is_needed=True) == table.fitness
+
+
+def fitness_of(table: Table, has_target: bool) -> Fitness | None:
+    options, target = table.options, table.options.target
+    name = _column(table, is_needed=target is not None or not has_target)
     choose = f"--fitness-column one of {listed(table.columns)}"
     if target is None and name == table.fitness:
         target = table.ideal
     if name is None and target is not None:
         raise table.error(f"which column should meet the target? Give {choose}")
-    is_needed = target is not None or options.fitness_column is not None
+    if name is None and not has_target:
+        raise table.error(f"which column holds the fitness? Give {choose}")
+    is_needed = target is not None or not has_target or options.fitness_column is not None
     if name is None or not (is_needed or values.holds_numbers(table, name)):
         return None
     fitness, implied = values.numbers(table, name, "fitness"), names.direction_of(name)
@@ -51,25 +59,28 @@ def fitness_of(table: Table) -> Fitness | None:
         advice = f"leave out --direction, or give {choose}"
         raise table.error(f"the direction of {shown(name)} is {implied}: {advice}")
     direction = options.direction or implied
-    if target is None:
+    if target is None and has_target:
         return Fitness(name, fitness, direction)
     if direction is None:
         raise table.error(f"is a lower or a higher {shown(name)} better? {SAY_DIRECTION}")
     if len(unknown := np.flatnonzero(np.isnan(fitness))) == len(table):
         raise table.error(f"{shown(name)} has no values: choose with --fitness-column", 0)
-    table.note(f"A row without {shown(name)} counts as missing the target.", unknown)
-    threshold = target + (options.tolerance if direction == "min" else -options.tolerance)
+    if target is None:
+        return Fitness(name, fitness, direction)
+    if has_target:
+        table.note(f"A row without {shown(name)} counts as missing the target.", unknown)
+    threshold = target + (options.slack if direction == "min" else -options.slack)
     return Fitness(name, fitness, direction, meets(fitness, threshold, 0, direction), threshold)
 
 
-def _column(table: Table) -> str | None:
+def _column(table: Table, is_needed: bool) -> str | None:
     options = table.options
     if (wanted := options.fitness_column) is not None:
         found = names.matching(table.columns, wanted) or names.statistic(table.columns, wanted)
         return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
     if table.fitness is not None:
         return table.fitness
-    if options.target is None:
+    if not is_needed:
         found = names.candidates(table.columns, "fitness")
         return found[0] if len(found) == 1 and names.direction_of(found[0]) is None else None
     if name := names.column_for(table, "fitness"):

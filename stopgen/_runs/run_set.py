@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._curves.curve import Direction
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.set_up import SetUp
@@ -28,6 +29,8 @@ class RunSet:
     population: int | None = None  # individuals a generation, if the reader was told
     criterion: StoppingCriterion | None = None  # a campaign's own
     set_up: SetUp = field(default_factory=dict)  # what its campaigns declared
+    has_target: bool = True  # if not, what counts is each run's final fitness
+    tolerance: float | None = None  # of that fitness, if the reader was told
 
     def __len__(self) -> int:
         return len(self.columns.outcome)
@@ -40,8 +43,19 @@ class RunSet:
     def estimates(self) -> Estimates:
         return Estimates(self.counts, self.horizon)
 
+    @cached_property
+    def direction(self) -> Direction | None:
+        """Which fitness is better. Runs without a target know it, once any has reported."""
+        return direction_of(self.columns, self.set_up)
+
     def for_users(self) -> "Runs":
         return Runs(self.name, self.horizon, self, self.warnings)
+
+
+def direction_of(columns: Columns, set_up: SetUp) -> Direction | None:
+    """The direction that the set-up declares, or else that of the curves."""
+    of_curves = (curve.direction for curve in columns.curves() if curve and curve.direction)
+    return set_up.get("direction") or next(of_curves, None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +82,8 @@ class Runs:
 
     def __repr__(self) -> str:
         runs, solved = plural(len(self), "run"), self._set.counts.solved.total()
-        return f"<Runs {self.name!r}: {runs}, {solved:,} solved, horizon {self.horizon}>"
+        successes = f"{solved:,} solved" if self._set.has_target else "no target"
+        return f"<Runs {self.name!r}: {runs}, {successes}, horizon {self.horizon}>"
 
 
 def run_set_of(runs: Runs) -> RunSet:

@@ -116,23 +116,24 @@ def test_thinned_curves_warn_of_inexact_times():
 
 def test_the_direction_must_be_known():
     campaign = campaign_of([9, 4, 6, 6], direction=None)
-    with pytest.raises(InputError, match="--direction"):
-        read_runs(campaign, target=5)
+    unjudged = read_runs(campaign, target=5)
+    assert "does not apply. The figures are for the target that it ran with" in unjudged.warnings[0]
+    assert "--direction" in unjudged.warnings[0]
+    assert not any(run.solved for run in unjudged)
     (run,) = read_runs(campaign, target=5, direction="min")
     assert (run.solved, run.generation, run.curve.direction) == (True, 1, "min")
     with pytest.raises(InputError, match="other direction"):
         read_runs(campaign_of([9, 0]), target=5, direction="max")
 
 
-def test_a_campaign_without_curves_takes_only_its_own_target(write, ends):
+def test_a_campaign_without_curves_keeps_its_successes_with_a_warning(write, ends):
     campaign = Campaign(horizon=3, direction="min")
     campaign.start_run("a").report(2, solved=True)
-    with pytest.raises(InputError, match="run 'a' has no fitness curve"):
-        read_runs(campaign, target=0)
+    assert "run 'a' has no fitness curve" in read_runs(campaign, target=0).warnings[0]
     campaign.declare_target("at most 0")
     assert "does not apply" in read_runs(campaign, target=0).warnings[0]
-    with pytest.raises(InputError, match="no fitness curve"):
-        read_runs(campaign, target=5)
+    assert "no fitness curve" in read_runs(campaign, target=5).warnings[0]
+    assert ends(read_runs(campaign, target=5)) == [(True, 2)]
     pooled = read_runs([campaign, write("gen,error\n0,9\n1,5\n")], target=5)
     assert ends(pooled) == [(True, 2), (True, 1)]
     assert "does not apply" in pooled.warnings[0]
@@ -144,8 +145,9 @@ def test_a_success_needs_its_curve_but_a_failure_may_have_had_no_fitness(ends):
     assert ends(runs) == [(True, 1), (False, 3)]
     assert "no fitness" in runs.warnings[0]
     campaign.start_run("a").report(2, solved=True)
-    with pytest.raises(InputError, match="run 'a' has no fitness curve"):
-        read_runs(campaign, target=5)
+    runs = read_runs(campaign, target=5)
+    assert "run 'a' has no fitness curve" in runs.warnings[0]
+    assert ends(runs) == [(True, 2), (False, 3), (True, 2)]
 
 
 def test_the_new_target_is_the_set_up(ends):

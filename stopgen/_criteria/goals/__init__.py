@@ -10,7 +10,7 @@ from stopgen._criteria.goals.restart_by_curves import RestartByCurves
 from stopgen._criteria.stagnation import StopRule
 from stopgen._criteria.terms import GoalName, Method, Terms
 
-__all__ = ["Goal", "goal_for", "method_for"]
+__all__ = ["Goal", "goal_for", "goal_with", "has_target", "method_for"]
 
 _BY_CAP: dict[GoalName, type[Goal]] = {"keep": Keep, "restart": Restart}
 _BY_CURVES: dict[GoalName, type[Goal]] = {
@@ -18,6 +18,16 @@ _BY_CURVES: dict[GoalName, type[Goal]] = {
     "restart": RestartByCurves,
     "best": Best,
 }
+
+
+def has_target(goal: GoalName) -> bool:
+    """Whether the goal is about successes. If not, it is about the runs' final fitness."""
+    return _BY_CURVES[goal].has_target
+
+
+def goal_with(target: bool) -> GoalName:
+    """The default goal for runs with a target, or for those without one."""
+    return next(goal for goal in _BY_CURVES if has_target(goal) == target)
 
 
 def method_for(goal: GoalName, method: Method) -> Method:

@@ -23,7 +23,9 @@ def read(file: TextFile) -> Table:
     best, _ = table.columns[table.fitness].numbers()
     if table.options.target is None and ((best > 0) & (best <= 1)).all():
         table.ideal = 1.0
-        table.note("Success is taken to be Koza's adjusted fitness 1. For another, give --target.")
+        if not table.options.drops_target:
+            text = "Success is taken to be Koza's adjusted fitness 1. For another, give --target."
+            table.note(text)
     return table
 
 
