@@ -1,5 +1,6 @@
 """stopgen's exceptions, and the one way in which it warns."""
 
+import inspect
 import logging
 import warnings
 
@@ -38,4 +39,17 @@ class StopgenWarning(UserWarning):
 def warn(message: str) -> None:
     """Tell both the person at the terminal and whatever collects the logs."""
     logger.warning("%s", message)
-    warnings.warn(message, StopgenWarning, stacklevel=3)
+    warnings.warn(message, StopgenWarning, stacklevel=_level_of_the_user())
+
+
+def _level_of_the_user() -> int:
+    """The nearest caller that is not stopgen, an adapter, or the framework that one adapts."""
+    frame, level, passed_over = inspect.currentframe(), 0, {"stopgen", "contextlib"}
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package.startswith("stopgen_"):
+            passed_over.add(package.removeprefix("stopgen_"))
+        elif package not in passed_over:
+            break
+        frame, level = frame.f_back, level + 1
+    return level

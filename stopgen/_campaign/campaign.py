@@ -210,7 +210,7 @@ class Campaign:
     def declare_direction(self, direction: Direction) -> None:
         """Say whether a lower ("min") or a higher ("max") fitness is better, once and for all.
 
-        The adapters call this for you.
+        The adapters call this for you, if the campaign stops runs by their curves.
         """
         self._coordinator.declare_once(
             "direction", _checks.choice("direction", direction, DIRECTIONS)

@@ -56,6 +56,12 @@ class Coordinator:
 
     @property
     def direction(self) -> Direction | None:
+        """The declared one, or else the one that all the runs' curves agree on."""
+        declared, seen = self.declared_direction, self._journal.ledger.curve_directions
+        return next(iter(seen)) if declared is None and len(seen) == 1 else declared
+
+    @property
+    def declared_direction(self) -> Direction | None:
         if not self._journal.was_read:  # a worker's copy
             self.sync()
         direction: Direction | None = self._journal.ledger.declared("direction")
@@ -140,6 +146,8 @@ class Coordinator:
             if journal.ledger.declared(key) is None:
                 self.sync()
             if journal.ledger.declared(key) is None:
+                for seen in journal.ledger.curve_directions if key == "direction" else ():
+                    check_same(key, seen, value)
                 journal.declare(key, value)
                 self.sync()  # another worker may have been first
             check_same(key, journal.ledger.declared(key), value)
@@ -149,7 +157,8 @@ class Coordinator:
             entries = new_pilot_entries(
                 runs, self._journal.ledger.runs, self.settings.criterion.horizon
             )
-            set_up = {**direction_of(entries), **set_up}
+            if self.settings.goal.reads_curves or self.declared_direction:
+                set_up = {**direction_of(entries), **set_up}
             if difference := conflict(set_up, self._journal.ledger.set_up()):
                 raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
             for key, value in set_up.items():

@@ -27,6 +27,7 @@ class RunState:
     Attributes:
         entry: As the run started, and once it has `ended`, as it ended.
         generation: The last one reported, or -1, as a resumed run may go back to its checkpoint.
+        direction: This run's own, for its curve, where the campaign has declared none.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class RunState:
     ) -> None:
         record = entry.record
         self.entry, self.generation, self.ended = entry, -1, False
+        self.direction: Direction | None = None
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
         self._marks = marks(settings.criterion.horizon)
@@ -176,7 +178,7 @@ class RunState:
 
     def _direction(self) -> Direction | None:
         direction: Direction | None = self._journal.ledger.declared("direction")
-        return direction
+        return direction or self.direction
 
     def _end(self, outcome: Outcome, note: str) -> None:
         entry = self._next_entry(self._current(outcome, note))

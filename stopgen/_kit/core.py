@@ -4,6 +4,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
+from stopgen._curves.curve import Direction
 from stopgen._runs.record import FINAL, RunRecord
 
 __all__ = ["Campaign", "Run", "RunRecord", "checked_id"]
@@ -38,6 +39,14 @@ def record_without_curve(campaign: Campaign, run_id: object) -> RunRecord | None
 def declared_target(campaign: Campaign) -> str | None:
     target: str | None = coordinator_of(campaign).snapshot().set_up.get("target")
     return target
+
+
+def declared_direction(campaign: Campaign) -> Direction | None:
+    return coordinator_of(campaign).declared_direction
+
+
+def give_direction(run: Run, direction: Direction | None) -> None:
+    run._state.direction = direction  # noqa: SLF001
 
 
 def reads_curves(campaign: Campaign) -> bool:

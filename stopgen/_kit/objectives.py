@@ -77,9 +77,12 @@ class Objectives:
             return math.nan
         ranked.sort()
         low, high = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
-        if low == high:
-            return self._raw(low)
-        return self._raw(low) / 2 + self._raw(high) / 2  # their sum could overflow
+        try:
+            if low == high:
+                return self._raw(low)
+            return self._raw(low) / 2 + self._raw(high) / 2  # their sum could overflow
+        except OverflowError:  # an exact fitness can be too large for a float
+            return math.nan
 
     def is_within_bounds(self, value: Any) -> bool:
         """NaN fails either comparison, so it never is."""

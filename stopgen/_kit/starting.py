@@ -35,7 +35,12 @@ def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None
 
 
 def declare(campaign: Campaign, target: str | None, direction: Direction | None) -> None:
-    """Tell the campaign both, or neither if it holds to another."""
+    """Tell the campaign both, or neither if it holds to another.
+
+    Unless it reads curves or was given a direction, each of its runs may have one of its own.
+    """
+    if not core.reads_curves(campaign) and core.declared_direction(campaign) is None:
+        direction = None
     is_opposed = direction is not None and campaign.direction not in (None, direction)
     if is_opposed and core.declared_target(campaign) in (None, target):
         better = "higher" if direction == "max" else "lower"
@@ -46,7 +51,7 @@ def declare(campaign: Campaign, target: str | None, direction: Direction | None)
         )
     if target is not None:
         campaign.declare_target(target)
-    if direction is not None and campaign.direction != direction:
+    if direction is not None and core.declared_direction(campaign) is None:
         campaign.declare_direction(direction)
 
 

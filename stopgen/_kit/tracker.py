@@ -150,6 +150,7 @@ class Tracker:
             starting.declare(self._campaign, description, leading)
         self._objectives = objectives or self._objectives
         self._direction = leading or self._direction
+        core.give_direction(self.run, self._direction)
         return self.run
 
     def report(

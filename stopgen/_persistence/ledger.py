@@ -7,6 +7,7 @@ from statistics import median_high
 from typing import Any
 
 from stopgen._criteria.evidence import RECENT_RUNS, Account, Evidence
+from stopgen._curves.curve import Direction
 from stopgen._persistence.entries import Declaration, Entry, RunEntry, without_curve
 from stopgen._persistence.totals import Totals
 from stopgen._persistence.workers import has_died
@@ -53,6 +54,7 @@ class Ledger:
         self.as_proposed = as_proposed
         self.keeps_all_curves = keeps_all_curves
         self.lacks_curves = False
+        self.curve_directions: set[Direction] = set()
         self._latest_ids: deque[str] = deque()
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
@@ -123,6 +125,7 @@ class Ledger:
             ledger.apply(entry)
         ledger.created = self.created
         ledger.lacks_curves |= self.lacks_curves
+        ledger.curve_directions |= self.curve_directions
         return ledger
 
     def _declare(self, entry: Declaration) -> None:
@@ -134,6 +137,8 @@ class Ledger:
     def _replace(self, old: RunEntry | None, new: RunEntry) -> None:
         run_id = new.record.id
         self.runs[run_id] = new
+        if (curve := new.record.curve) is not None and curve.direction is not None:
+            self.curve_directions.add(curve.direction)
         if old is None:
             self._unlearned[run_id] = None
             self._make_room_for(run_id)

@@ -19,7 +19,15 @@ import stopgen_pymoo
 from adapter_drivers import DRIVERS, Objective
 from adapter_drivers.for_deap import Vector, vector_search
 from adapter_drivers.for_pygad import small_ga
-from stopgen import Campaign, Curve, SetupMismatchError, Stagnation, Tracker
+from stopgen import (
+    Campaign,
+    Curve,
+    SetupMismatchError,
+    Stagnation,
+    StopgenWarning,
+    Tracker,
+    read_runs,
+)
 from stopgen._curves.marks import marks
 from stopgen.testing._contract import StopAt, waiting_run
 
@@ -76,8 +84,68 @@ def test_a_direction_that_comes_late_serves_the_curve_and_the_rule():
     assert run.record.curve.direction == "max"
 
 
-def test_one_predicate_cannot_serve_both_directions():
+def one_run_each_way(campaign):
+    for direction in "min", "max":
+        tracker = Tracker(campaign, solved=lambda value: False)
+        with tracker.start(direction):
+            tracker.report(0, [1, 2])
+            tracker.report(1, [0, 3])
+
+
+def test_a_campaign_that_reads_no_curves_takes_both_directions(tmp_path):
+    campaign = Campaign(tmp_path / "runs.db", horizon=9)
+    one_run_each_way(campaign)
+    curves = [(one.curve.direction, one.curve.best.tolist()) for one in campaign.records()]
+    assert (curves, campaign.direction) == ([("min", [1, 0]), ("max", [2, 3])], None)
+    sequel = Campaign(horizon=9)
+    sequel.add_pilot(campaign.records()[:1])
+    sequel.add_pilot(read_runs(tmp_path / "runs.db"))
+    one_run_each_way(sequel)
+    with pytest.raises(SetupMismatchError, match="direction was 'max'"):
+        Campaign(tmp_path / "runs.db", horizon=9, method="curves", direction="min")
+
+
+def test_an_adapter_gives_no_direction_to_another_loops_curve():
     campaign = Campaign(horizon=9)
+    tracker = Tracker(campaign, solved=bool)
+    tracker.start("min")
+    tracker.report(0, [1])
+    with campaign.start_run() as run:
+        run.report(0, best=1)
+        run.report(1, best=2)
+    assert run.record.curve == Curve([0, 1], [1, 2])
+
+
+def test_campaigns_of_opposite_adapters_can_be_pooled():
+    campaigns = Campaign(horizon=9), Campaign(horizon=9)
+    for campaign, direction in zip(campaigns, ("min", "max"), strict=True):
+        tracker = Tracker(campaign, solved=bool)
+        tracker.start(direction)
+        tracker.report(0, [1])
+    assert len(read_runs(list(campaigns))) == 2
+
+
+def test_a_median_too_large_for_a_float_is_unknown():
+    tracker = Tracker(Campaign(horizon=9), target=0)
+    run = tracker.start("min")
+    tracker.report(0, [1, 10**400, 10**400])
+    assert run.record.curve == Curve([0], [1], direction="min")
+
+
+@pytest.mark.parametrize("form", ["attach", "callback"])
+def test_pymoos_short_budget_warning_points_at_the_users_line(form):
+    campaign, arguments = Campaign(horizon=80), (get_problem("sphere"), GA(4), ("n_gen", 2))
+    with pytest.warns(StopgenWarning, match='"n_gen", 81') as caught:
+        if form == "attach":
+            stopgen_pymoo.attach(minimize, campaign, target=-1)(*arguments)
+        else:
+            minimize(*arguments, callback=stopgen_pymoo.StopgenCallback(campaign, target=-1))
+    assert [one.filename for one in caught if one.category is StopgenWarning] == [__file__]
+
+
+@pytest.mark.parametrize("options", [{"direction": "min"}, {"method": "curves"}], ids=str)
+def test_one_predicate_cannot_serve_both_directions(options):
+    campaign = Campaign(horizon=9, **options)
     Tracker(campaign, solved=bool).start("min")
     with pytest.raises(SetupMismatchError, match=r"direction is 'min'.*a higher fitness"):
         Tracker(campaign, solved=bool).start("max")
