@@ -2,7 +2,8 @@
 
 The part "curves" records each seed's run once, scores the rules on many campaigns of 30 and 100 of
 those runs, and checks the scoring against live campaigns. The part "caps" runs one long live
-campaign for each strategy. Campaigns are serial, and CPU time includes the rule's own.
+campaign for each strategy. The part "best" has no target, and gives each rule the same CPU time.
+Campaigns are serial, and CPU time includes the rule's own.
 """
 
 import argparse
@@ -20,11 +21,12 @@ from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
+import equal_compute
 import stopgen
 import stopgen_deap
 import stopgen_pymoo
 from promise import played
-from recordings import by_optuna, by_stagnation, by_stopgen, in_full, record, under
+from recordings import by_optuna, by_stagnation, by_stopgen, in_full, of_seeds, record, under
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
 from problems import ant, multiplexer, quartic
@@ -152,19 +154,9 @@ def scaled(count, scale):
 
 
 def recordings_of(name, scale, folder):
-    """One recording for each of the case's seeds. Those that are in `folder` are reused."""
-    case, recordings = CASES[name], []
-    for seed in range(scaled(RECORDED_SEEDS[name], scale)):
-        file = folder and folder / name / f"{seed}.npy"
-        if file and file.exists():
-            rows = np.load(file)
-        else:
-            rows = case.recording(case.horizon, case.direction, seed)
-            if file:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                np.save(file, rows)
-        recordings.append(rows.tolist())
-    return recordings
+    case = CASES[name]
+    recording = partial(case.recording, case.horizon, case.direction)
+    return of_seeds(recording, scaled(RECORDED_SEEDS[name], scale), folder and folder / name)
 
 
 def scores(case, rule, recordings, runs, campaigns):
@@ -306,18 +298,22 @@ def compare_caps(problems, scale):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("curves", "caps"), help="run one part")
+    parser.add_argument("--only", choices=("curves", "caps", "best"), help="run one part")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
     parser.add_argument("--problems", nargs="+", choices=CASES, default=CASES, metavar="NAME")
     parser.add_argument("--rules", nargs="+", choices=RULES, default=RULES, metavar="NAME")
     parser.add_argument("--recordings", type=Path, metavar="FOLDER", help="keep and reuse them")
     args = parser.parse_args()
-    if args.only != "caps":
+    if args.only in (None, "curves"):
         compare_curves(args.problems, args.rules, args.scale, args.recordings)
     if args.only is None:
         print()
-    if args.only != "curves":
+    if args.only in (None, "caps"):
         compare_caps(args.problems, args.scale)
+    if args.only is None:
+        print()
+    if args.only in (None, "best"):
+        equal_compute.compare(partial(scaled, scale=args.scale), args.recordings)
 
 
 if __name__ == "__main__":

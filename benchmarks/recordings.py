@@ -1,7 +1,8 @@
 """Real runs, recorded once without stopgen, and then played to one stopping rule after another.
 
 A recording has a row for each generation up to the run's success or the horizon: the best fitness
-so far, the population's median, whether it is solved, and the CPU seconds spent so far.
+so far, the population's median, whether it is solved, and the CPU seconds spent so far. A recorder
+may add columns of its own.
 """
 
 import statistics
@@ -56,16 +57,31 @@ def record(run, direction, bound):
     return np.array(recorder.rows)
 
 
+def of_seeds(recording, count, folder):
+    """`recording(seed)` for each of the first seeds. Those that are in `folder` are reused."""
+    recordings = []
+    for seed in range(count):
+        file = folder and folder / f"{seed}.npy"
+        if file and file.exists():
+            rows = np.load(file)
+        else:
+            rows = recording(seed)
+            if file:
+                folder.mkdir(parents=True, exist_ok=True)
+                np.save(file, rows)
+        recordings.append(rows.tolist())
+    return recordings
+
+
 # Each rule takes one campaign's recordings, and gives the generation at which each run ends.
 
 
 def by_stopgen(recordings, horizon, direction, seed, **options):
-    campaign = stopgen.Campaign(
-        horizon=horizon, direction=direction, planned_runs=len(recordings), seed=seed, **options
-    )
+    options.setdefault("planned_runs", len(recordings))
+    campaign = stopgen.Campaign(horizon=horizon, direction=direction, seed=seed, **options)
     for rows in recordings:
         run = campaign.start_run()
-        for generation, (best, median, solved, _) in enumerate(rows):
+        for generation, (best, median, solved, *_) in enumerate(rows):
             if run.report(generation, bool(solved), best=best, median=median):
                 break
         yield generation
@@ -77,12 +93,12 @@ def by_stagnation(recordings, horizon, direction, seed, patience):
         yield next(stuck, len(rows) - 1)
 
 
-def by_optuna(recordings, horizon, direction, seed, **options):
+def by_optuna(recordings, horizon, direction, seed, pruner=optuna.pruners.MedianPruner, **options):
     """A run is a trial that reports its best at each generation, and is complete once solved."""
     study = optuna.create_study(
         direction=f"{direction}imize",
         sampler=optuna.samplers.RandomSampler(seed),
-        pruner=optuna.pruners.MedianPruner(**options),
+        pruner=pruner(**options),
     )
     for rows in recordings:
         trial = study.ask()

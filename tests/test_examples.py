@@ -20,6 +20,10 @@ def run(script, folder, *arguments, **environment):
     return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
 
 
+def timeless(text):
+    return re.sub(r"[\d.]+ s$", "", text, flags=re.M)
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -40,6 +44,23 @@ def test_stuck_swarms_stop_with_a_reason(tmp_path):
     assert reasons and re.search(rf"Runs .* {len(reasons)} stopped", output)
 
 
+def test_the_held_out_rows_score_the_winner_and_decide_nothing(tmp_path):
+    example = EXAMPLES / "deap_without_target.py"
+    spoiled = tmp_path / "spoiled.py"
+    spoiled.write_text(
+        f"import runpy, sys; sys.path.append({str(EXAMPLES)!r})\n"
+        "from problems import diabetes\n"
+        "diabetes.TEST.outcome *= -1\n"
+        f"runpy.run_path({str(example)!r})"
+    )
+    (campaign, score), (spoiled_campaign, spoiled_score) = (
+        timeless(run(script, tmp_path)).split("Held-out R²:") for script in (example, spoiled)
+    )
+    assert re.search(r"Runs .* [1-9]\d* stopped", campaign)
+    assert campaign == spoiled_campaign
+    assert float(spoiled_score) < 0 < float(score)
+
+
 def test_a_job_array_task_runs_its_seed_once(tmp_path):
     for task in "4", "9", "4":
         assert f"id='{task}'" in run(EXAMPLES / "slurm_job.py", tmp_path, SLURM_ARRAY_TASK_ID=task)
@@ -56,7 +77,8 @@ def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
     output = run(PROOF, tmp_path, "--scale", "0.005")
-    assert [len(table.splitlines()) - 2 for table in output.split("\n\n")] == [5 * 6, 2, 7 * 7, 7]
+    tables = [block for block in output.split("\n\n") if block.startswith("|")]
+    assert [len(table.splitlines()) - 2 for table in tables] == [5 * 6, 2, 7 * 7, 7, 3 * 5]
 
 
 def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
@@ -71,9 +93,36 @@ def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
     assert result.returncode == 1 and b"differs from its replay" in result.stderr
 
 
-def test_the_readme_shows_the_examples_real_output(tmp_path):
-    def timeless(text):
-        return re.sub(r"[\d.]+ s$", "", text, flags=re.M)
+def test_the_replay_without_a_target_is_checked_against_a_live_campaign(tmp_path):
+    options = ["--only=best", "--scale=0.02", "--recordings", "kept"]
+    assert re.search(r"^Live, [1-9]\d* of 20 runs stopped", run(PROOF, tmp_path, *options), re.M)
 
+    kept = tmp_path / "kept" / "Diabetes"
+    shutil.copy(kept / "1.npy", kept / "0.npy")
+    result = subprocess.run([sys.executable, PROOF, *options], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 1 and b"differs from its replay" in result.stderr
+
+
+def test_a_budget_pays_only_for_the_generations_that_fit_in_it(monkeypatch):
+    monkeypatch.syspath_prepend(PROOF.parent)
+    from equal_compute import spend
+
+    def recording(training, held_out):
+        """Each generation takes a second."""
+        return [(best, 0, 0, seconds, held_out) for seconds, best in enumerate(training, 1)]
+
+    recordings = [
+        recording([0.1, 0.2, 0.6], held_out=0.9),  # a top run, stopped short
+        recording([0.1, 0.1, 0.2], held_out=0.8),  # stopped short, but no top run
+        recording([0.5, 0.5, 0.501], held_out=0.7),  # a top run, stopped within the tolerance
+        recording([0.1, 0.55, 0.9], held_out=0.3),  # the budget ends in its last generation
+        recording([1.0, 1.0, 1.0], held_out=1.0),
+    ]
+    found = spend(6.9, recordings, ends=iter([1, 0, 0, 2, 2]), bar=0.5)
+    assert (found.training, found.held_out) == (0.55, 0.3)
+    assert (found.runs, found.top_runs, found.lost, found.out_of_seeds) == (4, 2, 1, False)
+
+
+def test_the_readme_shows_the_examples_real_output(tmp_path):
     output = run(EXAMPLES / "deap_gp.py", tmp_path)
     assert timeless(output) in timeless((ROOT / "README.md").read_text(encoding="utf-8"))
