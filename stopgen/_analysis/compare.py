@@ -298,6 +298,14 @@ def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:
             f"{metric} was measured early in {plural(stopped, 'run')} that a rule stopped. Its "
             "quartiles and tests cannot allow for that: they compare the runs as they were stopped."
         )
+    columns = runs.columns
+    at_target = columns.ended_as(Outcome.SOLVED) & ~columns.ran_on()
+    cut = int((at_target & (columns.generation < runs.horizon)).sum())
+    if cut and metric != "seconds":
+        yield (
+            f"{metric} was cut off by the target in {plural(cut, 'run')}, which ended there. "
+            "To compare whole runs, make them with Campaign(stop_at_success=False)."
+        )
     yield from missing_values_warning(metric, finished - len(_sample(runs, metric)), finished)
 
 
@@ -305,7 +313,9 @@ def _unfairness(metric: str, campaigns: list[RunSet]) -> Iterator[str]:
     """If some unsolved run had a lower cap than another had, or than a solved run needed."""
     unsolved = (runs.columns.take(~runs.columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
     caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
-    longest = max(caps.max(initial=0), *(runs.columns.generation.max() for runs in campaigns))
+    longest = max(
+        caps.max(initial=0), *(runs.columns.last_generations().max() for runs in campaigns)
+    )
     if len(caps) and caps.min() < longest:
         yield (
             f"Some unsolved runs had a cap of {caps.min():.0f}, and other runs could go on to "

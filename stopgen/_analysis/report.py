@@ -225,7 +225,12 @@ def metric_values(runs: RunSet) -> dict[str, Floats]:
         "seconds": columns.numbers("seconds"),
         **columns.metrics,
     }
-    return {name: column for name, column in values.items() if column.dtype != object}
+    is_cut_off = columns.broke_off_after_success()
+    return {
+        name: np.where(is_cut_off, np.nan, column)
+        for name, column in values.items()
+        if column.dtype != object
+    }
 
 
 def _metrics(runs: RunSet, solved: NDArray[np.bool_], weights: Floats) -> dict[str, MetricReport]:

@@ -55,6 +55,8 @@ class Campaign:
             their curves needs it. The adapters supply it.
         rule: Your own stopping rule, in place of a method: `Stagnation`, or any object with its
             `should_stop(curve)`. Some of its stops are overruled, to measure what it loses.
+        stop_at_success: If False, a run's first success is recorded and the run goes on to the
+            horizon, so that its `best` and its metrics are those of a whole run.
 
     >>> campaign = Campaign(horizon=200)
     >>> with campaign.start_run() as run:
@@ -87,6 +89,7 @@ class Campaign:
         rule: StopRule | None = None,
         top: float = 0.25,
         tolerance: float | None = None,
+        stop_at_success: bool = True,
     ) -> None:
         criterion = StoppingCriterion(
             horizon=horizon,
@@ -111,7 +114,10 @@ class Campaign:
             _checks.positive("lost_after", lost_after),
             None if rule is None else name_of(_checked_rule(rule, criterion)),
             rule,
+            _checks.flag("stop_at_success", stop_at_success),
         )
+        if not (settings.stop_at_success or settings.goal.has_target):
+            raise ValueError(f"goal={goal!r} needs no success: leave out stop_at_success")
         direction = (
             None if direction is None else _checks.choice("direction", direction, DIRECTIONS)
         )

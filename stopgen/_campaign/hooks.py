@@ -7,7 +7,7 @@ from functools import partial
 from stopgen._errors import logger, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Listener
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome, RunRecord, latest_outcome
 
 
 class Hooks(Listener):
@@ -32,8 +32,9 @@ class Hooks(Listener):
             self.cap = record.cap
             logger.info("cap %d: %s", record.cap, record.reason)
             self._due.extend(partial(hook, record.cap, record.reason) for hook in self.cap_changed)
-        if record.outcome is not Outcome.RUNNING and (
-            old is None or old.record.outcome is not record.outcome
+        outcome = latest_outcome(record)
+        if outcome is not Outcome.RUNNING and (
+            old is None or latest_outcome(old.record) is not outcome
         ):
             logger.debug(
                 "run %r: %s at generation %s", record.id, record.outcome, record.generation

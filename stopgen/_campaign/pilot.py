@@ -55,7 +55,8 @@ def new_pilot_entries(
             key = hashlib.sha256(repr(record.started).encode()) if record.started else rows
             run_id = f"pilot-{key.hexdigest()[:12]}:{record.id}"
         if run_id not in known:
-            curve = None if record.curve is None else thinned(record.curve, horizon)
+            success = None if record.last_outcome is None else record.generation
+            curve = None if record.curve is None else thinned(record.curve, horizon, success)
             adopted = replace(
                 record, id=run_id, proposed_cap=None, updated=time.time(), curve=curve
             )

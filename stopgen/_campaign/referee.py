@@ -1,5 +1,6 @@
 """Says, after each generation, whether a run is over and how."""
 
+import math
 from typing import NamedTuple
 
 from stopgen._criteria.orders import Lookout, Orders
@@ -37,7 +38,8 @@ class Referee:
         self.proposed_stop: int | None = None
         self._orders, self._horizon = orders, horizon
         self._ceiling = orders.ceiling if observed_to is None else observed_to
-        self._last = self._ceiling if own_limit is None else min(self._ceiling, own_limit)
+        self._own_limit = math.inf if own_limit is None else own_limit
+        self._last = min(self._ceiling, self._own_limit)
         self._goes_on = observed_to is not None or orders.audit
         self._lookout: Lookout | None = None
 
@@ -50,6 +52,11 @@ class Referee:
             self._lookout = self._orders.rule.lookout(direction)
             for point in points_of(earlier) if earlier else ():
                 self._ask(*point)
+
+    def let_run_on(self) -> None:
+        """Lift the cap and the rule, as the run has had its success."""
+        self._ceiling, self._lookout = self._horizon, None
+        self._last = min(self._horizon, self._own_limit)
 
     def verdict(self, generation: int, solved: bool, best: float, median: float) -> Verdict | None:
         """None means that the run goes on. `best` is the best so far."""

@@ -30,7 +30,10 @@ class Run:
 
     @property
     def cap(self) -> int:
-        """The last generation that this run may evaluate. It is the horizon if uncapped."""
+        """The last generation that this run may evaluate. It is the horizon if uncapped.
+
+        Under `stop_at_success=False`, it holds only until the run's success.
+        """
         return self._state.entry.record.cap
 
     @property
@@ -66,7 +69,8 @@ class Run:
 
         Args:
             generation: 0 is the initial population. Generations may be skipped.
-            solved: Whether the target was first met at exactly this generation.
+            solved: Whether the target was first met at exactly this generation. Under
+                `stop_at_success=False`, later successes are passed over.
             evaluations: Fitness evaluations so far, in all.
             best: The best fitness so far, or NaN if there is none yet. It makes the run's curve.
             median: The population's median fitness, which helps to tell that a run is stuck.

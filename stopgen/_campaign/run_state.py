@@ -9,10 +9,19 @@ from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.marks import marks
 from stopgen._curves.recorder import Recorder
+from stopgen._errors import warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
 from stopgen._persistence.settings import Settings
-from stopgen._runs.record import FINAL, Metric, Outcome, RunRecord
+from stopgen._runs.record import (
+    FINAL,
+    Metric,
+    Outcome,
+    RunRecord,
+    at_its_end,
+    latest_outcome,
+    with_success,
+)
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -25,7 +34,8 @@ class RunState:
     """The state behind a `Run`, which checks every value before it gets here.
 
     Attributes:
-        entry: As the run started, and once it has `ended`, as it ended.
+        entry: As the run started, as last written while it runs on, or as it `ended`.
+        success: The record at the first success, if the run went on after it.
         generation: The last one reported, or -1, as a resumed run may go back to its checkpoint.
         direction: This run's own, for its curve, where the campaign has declared none.
     """
@@ -33,7 +43,10 @@ class RunState:
     def __init__(
         self, journal: Journal, entry: RunEntry, referee: Referee, settings: Settings
     ) -> None:
-        record = entry.record
+        record = at_its_end(entry.record)
+        self.success = entry.record if entry.record.solved else None
+        if self.success is not None:
+            referee.let_run_on()
         self.entry, self.generation, self.ended = entry, -1, False
         self.direction: Direction | None = None
         self._journal, self._referee, self._settings = journal, referee, settings
@@ -83,6 +96,8 @@ class RunState:
             so_far = recorder.best
             if self._keeps_best_so_far and so_far == so_far:
                 self._best = so_far
+        if solved and self._runs_on(generation):
+            solved = False
         if verdict := self._referee.verdict(generation, solved, so_far, median):
             self.generation = verdict.generation
             self._end(verdict.outcome, verdict.note)
@@ -92,7 +107,7 @@ class RunState:
         else:
             pause = min(max((now - self._began) / 10, _SHORTEST_PAUSE), self._longest_pause)
             self._publish_at = now + pause
-            self._journal.write(self.progress())
+            self._publish()
         return False
 
     def wants_median(self, generation: int) -> bool:
@@ -100,7 +115,7 @@ class RunState:
         return (
             generation != self.generation + 1  # a run that skips may skip the next mark too
             or generation in self._marks
-            or generation >= self.entry.record.cap
+            or (generation >= self.entry.record.cap and self.success is None)
             or self._settings.rule is not None
         )
 
@@ -129,7 +144,7 @@ class RunState:
 
     def reopen(self) -> None:
         """Take back an end at the loop's own limit, as the run was meant to go on after it."""
-        if self.ended and self.record.outcome is Outcome.BUDGET:
+        if self.ended and latest_outcome(self.record) is Outcome.BUDGET:
             self.ended = self._recorded = False
 
     def add_seconds(self, seconds: float) -> None:
@@ -138,11 +153,32 @@ class RunState:
 
     def starts_afresh(self, first_generation: int) -> bool:
         """Whether a resumed run goes back to its beginning, which some loops number 1."""
-        return first_generation == 0 or first_generation == 1 < (self.entry.record.generation or 0)
+        reached = at_its_end(self.entry.record).generation or 0
+        return first_generation == 0 or first_generation == 1 < reached
 
     def progress(self) -> RunEntry:
         first = self.entry  # read once: another thread may end the run meanwhile
         return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
+
+    def _runs_on(self, generation: int) -> bool:
+        """Whether the run goes on after this success. The first is saved at once."""
+        settings = self._settings
+        if self.success is None:
+            if settings.stop_at_success or generation > settings.criterion.horizon:
+                return False
+            self.success = self._current(Outcome.SOLVED)
+            self._referee.let_run_on()
+            if self._recorder is not None:
+                self._recorder.keep(generation)
+            self._publish_at = -math.inf
+        return True
+
+    def _publish(self) -> None:
+        if self.success is None:
+            self._journal.write(self.progress())
+        else:  # its time stays that of the success, so only its revision shows that it is news
+            self.entry = replace(self._next_entry(self.record), rule=None)
+            self._journal.write(self.entry)
 
     def _take_up_at(self, generation: int) -> None:
         """At the first report, keep only what an earlier attempt did before this generation."""
@@ -161,10 +197,14 @@ class RunState:
         if direction is None and not solved:
             self._refuse_if_curves_are_read(has_best=True)
         recorder = Recorder(self._settings.criterion.horizon, direction)
+        if self.success is not None:
+            recorder.keep(self.success.generation or 0)
         if self._earlier_curve is not None:
             recorder.extend(self._earlier_curve)
         if direction is not None:
             self._referee.begin(direction, recorder.curve(), self._earlier_stop)
+        if self.success is not None:
+            self._referee.let_run_on()
         self._recorder = recorder
 
     def _refuse_if_curves_are_read(self, has_best: bool) -> None:
@@ -182,13 +222,27 @@ class RunState:
 
     def _end(self, outcome: Outcome, note: str) -> None:
         entry = self._next_entry(self._current(outcome, note))
-        if outcome in FINAL and entry.rule is not None:
+        if entry.record.outcome in FINAL and entry.rule is not None:
             entry = replace(entry, rule=None)
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
+        is_at_its_cap = self.generation == entry.record.cap
+        if entry.record.last_outcome is Outcome.GAVE_UP and is_at_its_cap:
+            warn(
+                f"run {entry.record.id!r} was to go on after its success, but its loop ended at "
+                "its cap: loop up to campaign.horizon, and stop when report() returns True"
+            )
 
     def _current(self, outcome: Outcome, note: str = "") -> RunRecord:
+        success, known = self.success, self.entry.record
+        if success is None:
+            return self._as_reported(outcome, note)
+        if self.generation < (success.generation or 0):  # resumed, and not back there yet
+            return replace(known, last_outcome=outcome, note=note)
+        return with_success(self._as_reported(outcome, note), success)
+
+    def _as_reported(self, outcome: Outcome, note: str) -> RunRecord:
         first, elapsed = self.entry.record, self._reported_at - self._began
         recorder = self._recorder
         curve = self._earlier_curve if recorder is None else recorder.curve()

@@ -14,7 +14,7 @@ from stopgen._persistence.journal import Journal
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.workers import this_worker
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
 
 
 class Starter:
@@ -57,15 +57,22 @@ class Starter:
 
     def _resumed(self, known: RunEntry, own_limit: int | None) -> tuple[RunEntry, Orders]:
         old = known.record
-        if old.outcome in FINAL or known.account is None:
+        if latest_outcome(old) in FINAL or known.account is None:
             raise RunFinishedError(
                 f"run {old.id!r} has already finished ({old.outcome} at generation "
                 f"{old.generation}) and counts once: skip it, or give the new run another id"
             )
         cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
         record = replace(
-            old, outcome=Outcome.RUNNING, cap=cap, budget=own_limit, note="", updated=now
+            at_its_end(old),
+            outcome=Outcome.RUNNING,
+            cap=cap,
+            budget=own_limit,
+            note="",
+            updated=now,
         )
+        if old.solved:
+            record = with_success(record, old)
         rule = self._restored_rule(known)
         if rule is None and known.rule is not None and old.proposed_stop is None:
             record = replace(record, audit=False, audit_rate=None, stop_risk=None)

@@ -41,6 +41,11 @@ class Recorder:
                 self._note_improvement(generation)
         self._latest = generation, self.best, median
 
+    def keep(self, generation: int) -> None:
+        """Never thin out the report of this generation, which is the latest or yet to come."""
+        self._marks = tuple(sorted({*self._marks, generation}))
+        self._next_mark = min(self._next_mark, generation)
+
     def extend(self, curve: Curve) -> None:
         """Take in every point of a curve, as if the run had reported them."""
         self._resolution = max(self._resolution, curve.resolution)
@@ -77,8 +82,10 @@ def _last_of_each_block(points: list[_Point], size: int) -> list[_Point]:
     return list({point[0] // size: point for point in points}.values())
 
 
-def thinned(curve: Curve, horizon: int) -> Curve | None:
+def thinned(curve: Curve, horizon: int, keep: int | None = None) -> Curve | None:
     """A curve of any length, as a campaign with this horizon would have kept it."""
     recorder = Recorder(horizon, curve.direction)
+    if keep is not None:
+        recorder.keep(keep)
     recorder.extend(curve)
     return recorder.curve()

@@ -5,14 +5,14 @@ from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Direction
-from stopgen._runs.record import FINAL, RunRecord
+from stopgen._runs.record import FINAL, RunRecord, at_its_end, latest_outcome
 
-__all__ = ["Campaign", "Run", "RunRecord", "checked_id"]
+__all__ = ["Campaign", "Run", "RunRecord", "at_its_end", "checked_id"]
 
 
 def is_final(record: RunRecord) -> bool:
     """Whether the run is over for good, and cannot be resumed."""
-    return record.outcome in FINAL
+    return latest_outcome(record) in FINAL
 
 
 def is_inside_run_campaign() -> bool:

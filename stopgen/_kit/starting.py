@@ -31,7 +31,8 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
 def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
     """The run that `campaign.start_run(run_id)` would resume."""
     run_id = core.assigned_run_id(campaign) if run_id is None else run_id
-    return None if run_id is None else core.record_without_curve(campaign, run_id)
+    record = None if run_id is None else core.record_without_curve(campaign, run_id)
+    return record and core.at_its_end(record)
 
 
 def declare(campaign: Campaign, target: str | None, direction: Direction | None) -> None:

@@ -82,10 +82,11 @@ class Tracker:
         self._direction: Direction | None = None  # of `best`
         self._winner: Any = None
         self._winners_fitness: float | None = None
+        self._has_won = False  # and runs on, with no more use for the target
 
     @property
     def winner(self) -> Any:
-        """A copy of the individual that met the target, or without a target the best, or None.
+        """A copy of the first success, or without a target of the best individual; else None.
 
         A store keeps no individuals, so a resumed run warns if it has not seen its best again.
         """
@@ -244,10 +245,13 @@ class Tracker:
             self._winner, self._winners_fitness = earlier_winner
             raise
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
+        self._has_won |= hit is not None
         return stop
 
     def meets_target(self, value: Any, individual: Any = None) -> bool:
         """Whether this is a success, for an adapter that gives `report` its own verdict.
+
+        In a run that goes on after its success, nothing is a success again.
 
         Args:
             value: One fitness, as for `report`. A target looks only at this.
@@ -258,6 +262,8 @@ class Tracker:
         >>> tracker.meets_target(0.1), tracker.meets_target(0.2)
         (True, False)
         """
+        if self._has_won:
+            return False
         if self.has_predicate:
             return self._target.accepts(individual)
         return self._known_objectives().is_within_bounds(value)
@@ -343,7 +349,7 @@ class Tracker:
         self, run: Run, generation: int, evaluated_none: bool
     ) -> tuple[int, float | None]:
         """What to count on from. A run that starts again from nothing counts from nothing."""
-        record = run.record
+        record = core.at_its_end(run.record)
         repeats_generation_0 = evaluated_none and not record.generation
         if self._carries_on or repeats_generation_0 or not core.starts_afresh(run, generation):
             return record.evaluations or 0, record.best
@@ -364,6 +370,8 @@ class Tracker:
         """The index of the best individual that is a success."""
         if solved and not values:
             raise ValueError("a success needs a value: give NaN if its fitness is unknown")
+        if self._has_won:
+            return None
         if solved is not None:
             return (leader or 0) if _checks.flag("solved", solved) else None
         if leader is None or not self.has_target:

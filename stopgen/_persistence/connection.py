@@ -12,7 +12,7 @@ from pathlib import Path
 
 from stopgen._errors import StoreError, logger
 from stopgen._persistence.entries import Entry, RunEntry, decode, encode, format_of
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, latest_outcome
 from stopgen._stores.base import FIRST_FORMAT, Store
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
@@ -136,7 +136,12 @@ class Connection:
 
 
 def _must_last(entry: Entry) -> bool:
-    return not isinstance(entry, RunEntry) or entry.record.outcome is not Outcome.RUNNING
+    """All but a run's progress. That includes a success after which the run goes on."""
+    if not isinstance(entry, RunEntry):
+        return True
+    record = entry.record
+    is_at_its_success = record.solved and record.last_generation == record.generation
+    return is_at_its_success or latest_outcome(record) is not Outcome.RUNNING
 
 
 def _rescue_folder(store: Store) -> Path:

@@ -79,13 +79,13 @@ def without_curve(entry: RunEntry) -> RunEntry:
 def format_of(entry: Entry) -> int:
     """The oldest store format whose readers understand this entry. They may pass over a curve."""
     if isinstance(entry, Declaration):
-        return (
-            2
-            if entry.key == "settings" and Settings.from_dict(entry.value).goal.reads_curves
-            else 1
-        )
+        if entry.key != "settings":
+            return 1
+        settings = Settings.from_dict(entry.value)
+        return 2 if settings.goal.reads_curves or not settings.stop_at_success else 1
     record = entry.record
-    return 2 if record.audit_rate is not None or record.outcome is Outcome.STOPPED else 1
+    had_a_rule = record.audit_rate is not None or record.outcome is Outcome.STOPPED
+    return 2 if had_a_rule or record.last_outcome is not None else 1
 
 
 def decode(text: str) -> Entry | None:
@@ -104,6 +104,8 @@ def decode(text: str) -> Entry | None:
         if "audit_rate" in run:
             for values, key in (run, "audit_rate"), (run, "stop_risk"), (body, "price"):
                 values[key] = _interned(values.get(key))
+        if "last_outcome" in run:
+            run["last_outcome"] = _OUTCOMES[run["last_outcome"]]
         if "curve" in run:
             run["curve"] = Curve.from_text(run["curve"])
         if not run.keys() <= _KNOWN_FIELDS:
@@ -116,7 +118,11 @@ def decode(text: str) -> Entry | None:
             record.evaluations or 0,
             entry.revision,
         )
-        counts += (record.proposed_stop or 0,)
+        counts += (
+            record.proposed_stop or 0,
+            record.last_generation or 0,
+            record.last_evaluations or 0,
+        )
         sound = all(type(count) is int and count >= 0 for count in counts)
         return entry if sound and entry.time >= 0 and type(record.id) is str else None
     except (ValueError, TypeError, KeyError, AttributeError):

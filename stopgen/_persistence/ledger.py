@@ -12,7 +12,7 @@ from stopgen._persistence.entries import Declaration, Entry, RunEntry, without_c
 from stopgen._persistence.totals import Totals
 from stopgen._persistence.workers import has_died
 from stopgen._runs.evidence import learn_from
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, latest_outcome
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
@@ -158,7 +158,7 @@ class Ledger:
         most = _CURVES_AT_HAND + _MORE_FOR_EACH_IN_FLIGHT * len(self._in_flight)
         while len(self._latest_ids) > most:
             entry = self.runs[self._latest_ids.popleft()]
-            if entry.record.curve is not None and entry.record.outcome in FINAL:
+            if entry.record.curve is not None and latest_outcome(entry.record) in FINAL:
                 self.runs[entry.record.id] = without_curve(entry)
                 self.lacks_curves = True
 

@@ -19,6 +19,7 @@ class Settings:
     lost_after: float
     rule_name: str | None = None
     rule: StopRule | None = None
+    stop_at_success: bool = True
 
     @cached_property
     def account(self) -> str:
@@ -40,11 +41,14 @@ class Settings:
             and stored.get("criterion") == self._criterion_as_dict()
             and stored.get("observe") == self.observe
             and stored.get("rule_name") == self.rule_name
+            and stored.get("stop_at_success", True) == self.stop_at_success
         )
 
     def to_dict(self) -> dict[str, Any]:
         values = asdict(replace(self, rule=None))
         del values["rule"]
+        if self.stop_at_success:  # so that default settings are stored as they always were
+            del values["stop_at_success"]
         return values | {"criterion": self._criterion_as_dict()}
 
     def _criterion_as_dict(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, at_its_end
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.tally import tally
@@ -44,17 +44,18 @@ class Totals:
         self.outcomes[record.outcome] += weight
         if record.generation is None:
             return
-        self.furthest = max(self.furthest, record.generation)
-        self.generations += weight * (record.generation + 1)
-        self.evaluations += weight * (record.evaluations or 0)
-        self.seconds += weight * (record.seconds or 0.0)
+        spent = at_its_end(record)
+        last = spent.generation or 0
+        self.furthest = max(self.furthest, last)
+        self.generations += weight * (last + 1)
+        self.evaluations += weight * (spent.evaluations or 0)
+        self.seconds += weight * (spent.seconds or 0.0)
         if record.outcome is Outcome.CAPPED:
             tally(self.capped_at, record.generation, weight)
         elif record.outcome in (Outcome.CRASHED, Outcome.LOST):
             ending.add_to(self.broken, weight)
         if record.proposed_cap is not None:
             proposed = Ending.as_proposed(record).generation or 0
-            self.generations_past_proposal += weight * (record.generation - proposed)
-            self.successes_past_proposal += weight * (
-                record.solved and record.generation > proposed
-            )
+            if record.generation > proposed:
+                self.generations_past_proposal += weight * (last - proposed)
+                self.successes_past_proposal += weight * record.solved

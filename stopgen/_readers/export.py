@@ -29,8 +29,14 @@ from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
-_TEXT_FIELDS = ("run", "outcome", "reason", "note", "curve")
-_OWN_FIELDS = (*names.EXPORT_FIELDS, *names.CURVE_FIELDS, names.NO_TARGET, "population")
+_TEXT_FIELDS = ("run", "outcome", "reason", "note", "curve", "last_outcome")
+_OWN_FIELDS = (
+    *names.EXPORT_FIELDS,
+    *names.CURVE_FIELDS,
+    *names.RUN_ON_FIELDS,
+    names.NO_TARGET,
+    "population",
+)
 _NEED_CURVES = (*names.CURVE_FIELDS, names.NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
 

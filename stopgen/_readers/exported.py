@@ -44,6 +44,8 @@ def exported_fields(table: Table) -> dict[str, Column]:
         fields[name] = values.counts(table, name)
     if "audit" in present:
         fields["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
+    if present >= {"last_generation", "last_outcome"}:
+        fields |= _run_on_fields(table)
     if has_curves(table):
         fields["curve"] = _curves(table)
     elif not (present & {"proposed_stop"} and _has_stopped_runs(table)):
@@ -54,6 +56,18 @@ def exported_fields(table: Table) -> dict[str, Column]:
         chance = fields[name] = values.numbers(table, name)
         table.refuse(name, (chance < 0) | (chance > 1), "but must be from 0 to 1: correct it")
     return fields
+
+
+def _run_on_fields(table: Table) -> dict[str, Column]:
+    counted = table.columns.keys() & {"last_generation", "last_evaluations"}
+    fields: dict[str, Column] = {name: values.counts(table, name) for name in counted}
+    if "last_seconds" in table.columns:
+        fields["last_seconds"] = values.numbers(table, "last_seconds")
+    words = [*map(spelling.label, table.columns["last_outcome"].values())]
+    ran_on, known = ~np.isnan(fields["last_generation"]), {*map(str, Outcome)} - {"solved"}
+    is_sound = np.where(ran_on, [word in known for word in words], [not word for word in words])
+    table.refuse("last_outcome", ~is_sound, "but must say how last_generation ended: correct it")
+    return fields | {"last_outcome": np.array(words, dtype=object)}
 
 
 def _has_stopped_runs(table: Table) -> bool:

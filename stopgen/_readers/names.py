@@ -11,6 +11,7 @@ from stopgen._readers.table import Table, listed, shown
 METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
 EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit", "reason", "note")
 CURVE_FIELDS = ("proposed_stop", "audit_rate", "stop_risk", "curve")  # not in release 0.1.0
+RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_seconds")  # nor these
 NO_TARGET = "no_target"  # likewise
 
 _STEP = "(generation|gen|iteration|iter|update)s?"
@@ -141,6 +142,7 @@ def column_for(table: Table, role: str) -> str | None:
     if (wanted := getattr(table.options, f"{role}_column")) is not None:
         return named(table, wanted, f"--{role}-column")
     taken = {key(getattr(table.options, f"{other}_column") or "") for other in _ROLES}
+    taken |= {*map(key, RUN_ON_FIELDS)} if table.is_export else set()
     found = candidates((name for name in table.columns if key(name) not in taken), role)
     if len(found) > 1:
         problem = f"{listed(found)} could each be the {role} column"

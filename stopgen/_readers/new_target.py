@@ -16,7 +16,7 @@ from stopgen._readers.success import SAY_DIRECTION, meets
 from stopgen._readers.table import Note, shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome
-from stopgen._runs.shortening import shortened
+from stopgen._runs.shortening import at_their_ends, shortened
 from stopgen._statistics.types import Ints
 
 _NEVER = np.iinfo(np.int64).max
@@ -90,6 +90,9 @@ def _judge_again(batch: Batch, target: float, direction: Direction, options: Opt
     for row, curve in enumerate(curves):
         if curve and (met := meets(curve.best, target, options.slack, direction)).any():
             first[row], doubt[row] = _timing(curve, int(met.argmax()))
+    recorded = np.where(old.ended_as(Outcome.SOLVED), old.generation, _NEVER)
+    if old.ran_on().any() and (first != recorded).any():  # their curves serve a harder target too
+        old = batch.columns = at_their_ends(old)
     solved, was_solved = first != _NEVER, old.ended_as(Outcome.SOLVED)
     _refuse_harder(batch, was_solved & ~solved, options)
     if any(c is None and g >= 0 for c, g in zip(curves, old.generation, strict=True)):

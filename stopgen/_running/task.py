@@ -9,7 +9,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.current_seed import CurrentSeed, working_on
 from stopgen._errors import RunFinishedError, StopgenError
 from stopgen._persistence.entries import RunEntry
-from stopgen._runs.record import FINAL, Outcome
+from stopgen._runs.record import FINAL, Outcome, latest_outcome
 
 RunFunction = Callable[[Campaign, int], Any]
 
@@ -24,7 +24,7 @@ class Done:
 
 def is_done(campaign: Campaign, seed: int) -> bool:
     record = coordinator_of(campaign).record(str(seed))
-    return record is not None and (record.outcome in FINAL or record.outcome is Outcome.BUDGET)
+    return record is not None and latest_outcome(record) in (*FINAL, Outcome.BUDGET)
 
 
 def run_seed(campaign: Campaign, function: RunFunction, seed: int, attempt: str) -> Done | str:

@@ -35,6 +35,10 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "proposed_stop": int,
     "audit_rate": float,
     "stop_risk": float,
+    "last_generation": int,
+    "last_outcome": Outcome,
+    "last_evaluations": int,
+    "last_seconds": float,
 }
 
 Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
@@ -81,7 +85,22 @@ class Columns:
         return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
 
     def finished(self) -> NDArray[np.bool_]:
-        return self.ended_as(*FINAL, Outcome.BUDGET)
+        return self.ended_as(*FINAL, Outcome.BUDGET) & ~self.broke_off_after_success()
+
+    def ran_on(self) -> NDArray[np.bool_]:
+        """Which runs went on after their success."""
+        return ~np.isnan(self.numbers("last_generation"))
+
+    def broke_off_after_success(self) -> NDArray[np.bool_]:
+        """Which of those have yet to finish, so that their metrics are not final."""
+        broke_off = self.ran_on()
+        for row in np.flatnonzero(broke_off):
+            broke_off[row] = self.optional["last_outcome"][row] not in (*FINAL, Outcome.BUDGET)
+        return broke_off
+
+    def last_generations(self) -> Ints:
+        """Where each run ended, which for one that ran on is after its success."""
+        return np.fmax(self.generation, self.numbers("last_generation")).astype(np.int64)
 
     def rows_before_any_in_flight(self) -> int:
         running = self.ended_as(Outcome.RUNNING)
@@ -139,7 +158,7 @@ def _known(generation: int) -> int | None:
 
 def _column(values: list[Any]) -> Column:
     if any(isinstance(value, str) for value in values):
-        return np.array(values, dtype=object)
+        return np.array([str(v) if isinstance(v, Outcome) else v for v in values], dtype=object)
     return np.array(values, dtype=np.float64)
 
 

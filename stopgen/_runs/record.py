@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from typing import Any
 
@@ -46,7 +46,8 @@ class RunRecord:
     Attributes:
         id: Unique in its campaign.
         outcome: How it ended, or "running".
-        generation: The last one that it evaluated; None if it has reported none.
+        generation: The last one that it evaluated; None if it has reported none. For a solved run,
+            this, `evaluations` and `seconds` are always those of its first success.
         cap: The last generation that stopgen allowed it.
         reason: Why it got that cap.
         audit: Whether it was sent past the cap, or would be let past a stop, to check it.
@@ -62,6 +63,9 @@ class RunRecord:
         audit_rate: The chance that it had of being an audit run, if it had such a rule.
         stop_risk: The chance, by that rule's own estimate, of a stop short of a success.
         curve: Its fitness by generation, if it reported `best`.
+        last_generation, last_evaluations, last_seconds: Where it got to, if it was let run on
+            after its success. `best`, `metrics`, `note` and `curve` then reach to there.
+        last_outcome: How that ended, or "running", which a killed run stays.
     """
 
     id: str
@@ -83,10 +87,53 @@ class RunRecord:
     audit_rate: float | None = field(default=None, repr=False)
     stop_risk: float | None = field(default=None, repr=False)
     curve: Curve | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    last_generation: int | None = field(default=None, repr=False)
+    last_outcome: Outcome | None = field(default=None, repr=False)
+    last_evaluations: int | None = field(default=None, repr=False)
+    last_seconds: float | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:
         return self.outcome is Outcome.SOLVED
+
+
+def latest_outcome(record: RunRecord) -> Outcome:
+    """What says whether the run is over. One that runs on is solved before it is."""
+    return record.last_outcome or record.outcome
+
+
+def at_its_end(record: RunRecord) -> RunRecord:
+    """The whole of a run that ran on, as if it had had no success. Any other stays as it is."""
+    if record.last_outcome is None:
+        return record
+    return replace(
+        record,
+        outcome=record.last_outcome,
+        generation=record.last_generation,
+        evaluations=record.last_evaluations,
+        seconds=record.last_seconds,
+        last_generation=None,
+        last_outcome=None,
+        last_evaluations=None,
+        last_seconds=None,
+    )
+
+
+def with_success(end: RunRecord, success: RunRecord) -> RunRecord:
+    """The record of a run that ran on, from how it stands and how it stood at its success."""
+    return replace(
+        end,
+        outcome=Outcome.SOLVED,
+        generation=success.generation,
+        evaluations=success.evaluations,
+        seconds=success.seconds,
+        proposed_stop=success.proposed_stop,
+        updated=success.updated,  # a final entry of a later time would count as a duplicate
+        last_generation=end.generation,
+        last_outcome=end.outcome,
+        last_evaluations=end.evaluations,
+        last_seconds=end.seconds,
+    )
 
 
 def _restore(record: RunRecord, values: list[Any]) -> None:

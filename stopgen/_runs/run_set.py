@@ -11,7 +11,7 @@ from stopgen._curves.curve import Direction
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.set_up import SetUp
-from stopgen._runs.shortening import shortened
+from stopgen._runs.shortening import at_their_ends, shortened, with_successes
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
@@ -95,6 +95,10 @@ def run_set_of(runs: Runs) -> RunSet:
 def with_horizon(runs: RunSet, horizon: int) -> RunSet:
     """The runs as they would be under another horizon. Those that went past it are cut there."""
     old = runs.columns
+    if old.ran_on().any():
+        ends = with_horizon(replace(runs, columns=at_their_ends(old)), horizon)
+        in_time = old.ran_on() & (old.generation <= horizon)
+        return replace(ends, columns=with_successes(ends.columns, old, in_time))
     columns, warnings = shortened(
         old,
         np.broadcast_to(horizon, len(runs)),

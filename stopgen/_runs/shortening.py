@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from stopgen._curves.curve import cut_at
-from stopgen._runs.columns import Column, Columns
-from stopgen._statistics.types import Ints
+from stopgen._runs.columns import CODE, OUTCOMES, Column, Columns
+from stopgen._runs.record import Outcome
+from stopgen._statistics.types import Bools, Ints
 
 
 def shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Columns, list[str]]:
@@ -46,6 +47,33 @@ def shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Colu
     if old.metrics or has_lost_best:
         warnings.append(f"Metrics are left out, as they were measured after {after}.")
     return Columns(old.outcome, generation, old.cap, optional), warnings
+
+
+def at_their_ends(old: Columns) -> Columns:
+    """The whole of each run that ran on, as if it had had no success."""
+    ran_on, outcome = old.ran_on(), old.outcome.copy()
+    for row in np.flatnonzero(ran_on):
+        outcome[row] = CODE[Outcome(old.optional["last_outcome"][row])]
+    optional = {name: c for name, c in old.optional.items() if not name.startswith("last_")}
+    for name in optional.keys() & {"evaluations", "seconds"}:
+        optional[name] = np.where(ran_on, old.numbers(f"last_{name}"), optional[name])
+    return replace(old, outcome=outcome, generation=old.last_generations(), optional=optional)
+
+
+def with_successes(ends: Columns, old: Columns, rows: Bools) -> Columns:
+    """The reverse, for these rows: `ends` says where they got to, and `old` when they succeeded."""
+    optional, names = dict(ends.optional), np.array([str(one) for one in OUTCOMES], dtype=object)
+    optional["last_outcome"] = np.where(rows, names[ends.outcome], np.array(None))
+    optional["last_generation"] = np.where(rows, ends.generation, np.nan)
+    for name in "evaluations", "seconds":
+        optional[f"last_{name}"] = np.where(rows, ends.numbers(name), np.nan)
+        optional[name] = np.where(rows, old.numbers(name), ends.numbers(name))
+    return replace(
+        ends,
+        outcome=np.where(rows, old.outcome, ends.outcome),
+        generation=np.where(rows, old.generation, ends.generation),
+        optional=optional,
+    )
 
 
 def _read_from_curves(old: Columns, generation: Ints) -> tuple[Column, Column, bool]:

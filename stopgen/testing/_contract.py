@@ -362,3 +362,40 @@ def test_runs_with_and_without_a_target_do_not_mix(driver: Driver) -> None:
     driver.adapted(campaign, Objective(), driver.seed, HORIZON)
     with pytest.raises(SetupMismatchError, match="without a target"):
         driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+
+
+@pytest.mark.parametrize("kind", ["value", "predicate"])
+def test_can_run_on_after_a_success(driver: Driver, kind: str) -> None:
+    first = min(stock(driver, 0)[1])
+    target: dict[str, Any] = {"target": first if kind == "value" else driver.reaches(first)}
+    campaign = Campaign(horizon=HORIZON, frozen_cap=2, stop_at_success=False)
+    ended: list[object] = []
+    campaign.on_run_end(ended.append)
+    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, **target)
+    record, (stock_state, values) = adapter.run.record, stock(driver, HORIZON)
+    assert (record.outcome, record.generation) == ("solved", 0)
+    assert record.evaluations == len(stock(driver, 0)[1])
+    assert (record.last_outcome, record.last_generation) == ("horizon", HORIZON)
+    assert (record.last_evaluations, record.best) == (len(values), as_fitness(driver, min(values)))
+    assert (state, ended) == (stock_state, [record])
+    assert driver.value_of(adapter.winner) == first
+
+
+def test_a_run_that_runs_on_keeps_its_success_through_a_resume(driver: Driver) -> None:
+    fatal = first_evaluation_of(driver, 3)
+
+    def lucky_and_then_fatal(number: int, value: float) -> float:
+        if number == fatal:
+            raise KeyboardInterrupt
+        return value if number else -7.0
+
+    campaign = Campaign(horizon=HORIZON, frozen_cap=1, stop_at_success=False)
+    same: dict[str, Any] = {"target": -7, "run_id": "a"}
+    with pytest.raises(KeyboardInterrupt):
+        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, **same)
+    (record,) = campaign.records()
+    assert (record.solved, record.last_outcome, record.last_generation) == (True, "interrupted", 2)
+    driver.adapted(campaign, again := Objective(), driver.seed, HORIZON, offset=3, **same)
+    (record,) = campaign.records()
+    assert (record.generation, record.last_generation) == (0, HORIZON)
+    assert record.last_evaluations == fatal + len(again.values)
