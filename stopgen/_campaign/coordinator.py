@@ -116,6 +116,8 @@ class Coordinator:
         with self._journal.locked():
             if with_records:
                 self._journal.keep_all_curves()
+            if not self.settings.goal.has_target:
+                self._journal.keep_finals()
             self._journal.sync(self.settings.lost_after, thorough)
         return self._journal.snapshot(self.name, self.settings, with_records)
 

@@ -49,6 +49,9 @@ class Follower:
                 if journal.ledger.as_proposed != settings.observe:
                     journal.ledger.as_proposed = settings.observe
                     journal.ledger = journal.ledger.rebuilt()
+                if not settings.goal.has_target and journal.ledger.finals is None:
+                    journal.keep_finals()
+                    journal.read()
                 journal.ledger.mark_lost(settings.lost_after)
                 journal.ledger.learn()
             return journal.snapshot(self._name, settings, with_records)

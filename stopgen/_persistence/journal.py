@@ -42,8 +42,8 @@ class RunInFlight(Protocol):
 class Journal:
     """Writes a campaign's entries to its store, and keeps a ledger of all workers' entries.
 
-    `append`, `declare`, `apply`, `read`, `keep_all_curves`, `sync` and the ledger need
-    `with journal.locked()`.
+    `append`, `declare`, `apply`, `read`, `keep_all_curves`, `keep_finals`, `sync` and the ledger
+    need `with journal.locked()`.
     """
 
     def __init__(self, store: Store | None, listener: Listener, as_proposed: bool = False) -> None:
@@ -128,6 +128,13 @@ class Journal:
             self.connection.store.rewind()
             self.ledger.lacks_curves = False
 
+    def keep_finals(self) -> None:
+        """Hold every run's result from now on. The next read fetches the curves that it needs."""
+        if self.ledger.finals is None:
+            self.ledger.keep_finals()
+            if self.ledger.lacks_curves and self.connection is not None:
+                self.connection.store.rewind()
+
     def sync(self, lost_after: float, thorough: bool = False) -> None:
         """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""
         now = time.monotonic()
@@ -162,6 +169,7 @@ class Journal:
                 recent_ends=tuple(ledger.recent_ends),
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
+                finals=None if ledger.finals is None else ledger.finals.view(),
                 records=tuple(ledger.records() if with_records else ()),
             )
 

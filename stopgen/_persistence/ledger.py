@@ -12,6 +12,7 @@ from stopgen._persistence.entries import Declaration, Entry, RunEntry, without_c
 from stopgen._persistence.totals import Totals
 from stopgen._persistence.workers import has_died
 from stopgen._runs.evidence import learn_from
+from stopgen._runs.finals import FinalsLog
 from stopgen._runs.record import FINAL, Outcome, RunRecord, latest_outcome
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
@@ -55,6 +56,7 @@ class Ledger:
         self.keeps_all_curves = keeps_all_curves
         self.lacks_curves = False
         self.curve_directions: set[Direction] = set()
+        self.finals: FinalsLog | None = None
         self._latest_ids: deque[str] = deque()
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
@@ -85,8 +87,16 @@ class Ledger:
             self._declare(entry)
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
-        elif self.keeps_all_curves and _is_same_but_for_its_curve(known, entry):
-            self.runs[entry.record.id] = entry
+        elif _is_same_but_for_its_curve(known, entry):
+            self._note_result(entry)
+            if self.keeps_all_curves:
+                self.runs[entry.record.id] = entry
+
+    def keep_finals(self) -> None:
+        """Hold every run's result from now on. Few campaigns need that, and it unpacks curves."""
+        self.finals = FinalsLog()
+        for entry in self.runs.values():
+            self._note_result(entry)
 
     def mark_lost(self, lost_after: float) -> None:
         """Give up on silent runs and dead workers. Any later word from the run undoes it."""
@@ -145,11 +155,16 @@ class Ledger:
         else:
             self._weigh(old, -1)
         self._weigh(new, 1)
+        self._note_result(new)
         if new.record.outcome is Outcome.RUNNING:
             self._in_flight[run_id] = self._ended
         elif self._in_flight.pop(run_id, None) is not None:
             self._ended += 1
             self.recent_ends.append(new.time)
+
+    def _note_result(self, entry: RunEntry) -> None:
+        if self.finals is not None and entry.account is not None:
+            self.finals.put(entry.record)
 
     def _make_room_for(self, run_id: str) -> None:
         if self.keeps_all_curves:

@@ -7,6 +7,7 @@ from stopgen._criteria.evidence import Account, Evidence
 from stopgen._persistence.ledger import Milestone
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.totals import Totals
+from stopgen._runs.finals import Finals
 from stopgen._runs.record import RunRecord
 from stopgen._runs.set_up import SetUp
 
@@ -16,7 +17,8 @@ class Snapshot:
     """A copy of a ledger's sums, which later runs leave as it is.
 
     Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
-    say what is wrong with the store.
+    say what is wrong with the store. `finals` leaves out pilot runs, and is kept only where there
+    is no target.
     """
 
     name: str
@@ -31,4 +33,5 @@ class Snapshot:
     recent_ends: tuple[float, ...]
     outage: str | None
     damage: tuple[str, ...]
+    finals: Finals | None
     records: tuple[RunRecord, ...]

@@ -18,15 +18,21 @@ from stopgen._text import plural
 _FEWEST_SUCCESSES = 10
 
 
-def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> Iterator[str]:
-    criterion, totals, damage = snapshot.settings.criterion, snapshot.totals, snapshot.damage
-    outcomes = totals.outcomes
+def store_warnings(snapshot: Snapshot) -> Iterator[str]:
+    """What is wrong with the store or the workers, whatever the goal."""
+    outcomes, damage = snapshot.totals.outcomes, snapshot.damage
     if snapshot.outage:
         yield f"The store is not answering, so these figures may be out of date: {snapshot.outage}."
     if damage:
         yield f"Damage was skipped in {plural(len(damage), 'place')}: {damage[0]}."
     if lost := outcomes[Outcome.LOST]:
         yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
+
+
+def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> Iterator[str]:
+    criterion, totals = snapshot.settings.criterion, snapshot.totals
+    outcomes = totals.outcomes
+    yield from store_warnings(snapshot)
     if broken := _too_many_broken(totals, criterion):
         yield crash_warning(_sound_runs(totals, criterion), broken, outcomes.total())
     if outcomes[Outcome.BUDGET] and estimates.success_rate is None:

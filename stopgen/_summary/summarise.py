@@ -1,8 +1,8 @@
-"""Works out a campaign's summary, at a cost that does not grow with its runs."""
+"""Works out a campaign's summary, from sums and arrays, without walking its runs."""
 
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.decision import Decision, frozen_at
@@ -16,6 +16,7 @@ from stopgen._statistics.savings import effect_of_stopping, limit_of_effect
 from stopgen._statistics.types import Interval
 from stopgen._summary.health import rate_if_crashes_fail, warnings_for
 from stopgen._summary.summary import Summary
+from stopgen._summary.without_target import figures_of_results
 
 
 def summarise(snapshot: Snapshot) -> Summary:
@@ -23,15 +24,6 @@ def summarise(snapshot: Snapshot) -> Summary:
     criterion, horizon = settings.criterion, settings.criterion.horizon
     estimates = Estimates(totals.counts, horizon)
     evidence = Estimates(snapshot.evidence.counts, horizon)
-    fit = estimates.fit_or_none(confidence=criterion.confidence)
-    successes = totals.outcomes[Outcome.SOLVED]
-
-    cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
-    saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
-    if not settings.goal.has_target:
-        cost, forgone_interval = cost._replace(forgone=None, share_forgone=None), None
-    reach = estimates.table.reach_within(horizon)
-
     return Summary(
         name=snapshot.name,
         criterion=criterion,
@@ -39,40 +31,59 @@ def summarise(snapshot: Snapshot) -> Summary:
         planned_runs=settings.planned_runs,
         runs=totals.outcomes.total(),
         pilot_runs=totals.pilot_runs,
-        successes=successes,
+        successes=totals.outcomes[Outcome.SOLVED],
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
-        success_rate=estimates.success_rate,
-        success_rate_interval=estimates.success_rate_interval(criterion.confidence),
-        reach=reach,
-        success_rate_at_reach=estimates.probability(reach),
-        success_rate_at_reach_interval=estimates.probability_interval(reach, criterion.confidence),
-        success_rate_if_crashes_fail=rate_if_crashes_fail(totals, criterion),
-        mu=fit.mu if fit else None,
-        mu_interval=fit.mu_interval if fit else None,
-        sigma=fit.sigma if fit else None,
-        sigma_interval=fit.sigma_interval if fit else None,
-        asymptotic_success_rate=fit.asymptotic_success_rate if fit else None,
-        asymptotic_success_rate_interval=fit.asymptotic_success_rate_interval if fit else None,
-        identified=fit.identified if fit else None,
+        reach=estimates.table.reach_within(horizon),
         live_cap=_live_cap(snapshot, evidence),
         standalone_cap=safe_cap(criterion, estimates if settings.observe else evidence),
         generations=totals.generations,
         evaluations=totals.evaluations or None,
         seconds=max(totals.seconds, 0.0),
-        generations_saved=cost.saved,
-        share_saved=cost.share_saved,
-        successes_forgone=cost.forgone,
-        share_forgone=cost.share_forgone,
-        share_forgone_bound=None
-        if totals.outcomes[Outcome.STOPPED]
-        else _loss_bound(snapshot, evidence, cost.share_forgone),
         in_flight=snapshot.in_flight,
         seconds_left=_seconds_left(snapshot),
-        warnings=tuple(warnings_for(snapshot, estimates, fit)),
         rule=settings.rule_name,
-        share_saved_interval=saved_interval,
-        share_forgone_interval=forgone_interval,
+        **(
+            _figures_of_successes(snapshot, estimates, evidence)
+            if settings.goal.has_target
+            else figures_of_results(snapshot)
+        ),
     )
+
+
+def _figures_of_successes(
+    snapshot: Snapshot, estimates: Estimates, evidence: Estimates
+) -> dict[str, Any]:
+    """The fields of `Summary` that depend on whether there is a target."""
+    settings, totals = snapshot.settings, snapshot.totals
+    criterion, horizon = settings.criterion, settings.criterion.horizon
+    confidence, reach = criterion.confidence, estimates.table.reach_within(horizon)
+    fit = estimates.fit_or_none(confidence=confidence)
+    cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
+    saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
+    return {
+        "success_rate": estimates.success_rate,
+        "success_rate_interval": estimates.success_rate_interval(confidence),
+        "success_rate_at_reach": estimates.probability(reach),
+        "success_rate_at_reach_interval": estimates.probability_interval(reach, confidence),
+        "success_rate_if_crashes_fail": rate_if_crashes_fail(totals, criterion),
+        "mu": fit.mu if fit else None,
+        "mu_interval": fit.mu_interval if fit else None,
+        "sigma": fit.sigma if fit else None,
+        "sigma_interval": fit.sigma_interval if fit else None,
+        "asymptotic_success_rate": fit.asymptotic_success_rate if fit else None,
+        "asymptotic_success_rate_interval": fit.asymptotic_success_rate_interval if fit else None,
+        "identified": fit.identified if fit else None,
+        "generations_saved": cost.saved,
+        "share_saved": cost.share_saved,
+        "successes_forgone": cost.forgone,
+        "share_forgone": cost.share_forgone,
+        "share_forgone_bound": None
+        if totals.outcomes[Outcome.STOPPED]
+        else _loss_bound(snapshot, evidence, cost.share_forgone),
+        "warnings": tuple(warnings_for(snapshot, estimates, fit)),
+        "share_saved_interval": saved_interval,
+        "share_forgone_interval": forgone_interval,
+    }
 
 
 class _Cost(NamedTuple):

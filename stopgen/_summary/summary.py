@@ -11,6 +11,8 @@ from stopgen._criteria.decision import Decision
 from stopgen._criteria.goals import goal_for
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
+from stopgen._summary import result_words
+from stopgen._summary.results import Results
 from stopgen._text import duration, estimate, plain_data, plural, printable
 
 _OUTCOME_WORDS = {
@@ -18,8 +20,6 @@ _OUTCOME_WORDS = {
     Outcome.GAVE_UP: "given up",
     Outcome.BUDGET: "out of budget",
 }
-
-_OF_SUCCESSES = ("Success rate", "μ", "σ", "Asymptotic SR", "Standalone cap")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,8 @@ class Summary:
         rule: The name of your own rule, if you gave one.
         share_saved_interval, share_forgone_interval: Limits of what this campaign's stops by
             fitness did, in place of `share_forgone_bound`. None if caps ended runs too.
+        results: Without a target: the best result, the quartiles of the final fitness, the
+            tolerance and the loss. The success rate and the fit are then None.
     """
 
     name: str
@@ -85,6 +87,7 @@ class Summary:
     rule: str | None = None
     share_saved_interval: Interval | None = None
     share_forgone_interval: Interval | None = None
+    results: Results | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The same figures as plain data, ready for JSON."""
@@ -129,6 +132,26 @@ def summary_aim(summary: Summary) -> str:
 
 def summary_rows(s: Summary) -> list[tuple[str, str]]:
     """The summary in words, as labels and values."""
+    rows = _rows_of_successes(s) if s.results is None else _rows_of_results(s, s.results)
+    if s.seconds_left is not None:
+        rows.append(("Time left", f"about {duration(s.seconds_left)}"))
+    return rows
+
+
+def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
+    return [
+        ("Runs", _runs(s)),
+        ("Best", result_words.best_in_words(results)),
+        ("Final fitness", result_words.quartiles_in_words(results)),
+        ("Tolerance", result_words.tolerance_in_words(results)),
+        (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
+        ("Spent", _spent(s)),
+        ("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
+        ("Would lose" if s.observe else "Loss", result_words.loss_in_words(results)),
+    ]
+
+
+def _rows_of_successes(s: Summary) -> list[tuple[str, str]]:
     rate = estimate(s.success_rate, s.success_rate_interval)
     if s.success_rate is not None:
         without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
@@ -145,15 +168,11 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
         (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
         ("Standalone cap", cap_in_words(s.standalone_cap, s.criterion.horizon)),
         ("Spent", _spent(s)),
-        ("Would save" if s.observe else "Saved", _saved(s)),
+        ("Would save" if s.observe else "Saved", _saved(s, s.observe)),
         ("Would forgo" if s.observe else "Forgone", _forgone(s)),
     ]
-    if not has_target(s):
-        rows = [row for row in rows if row[0] not in _OF_SUCCESSES]
     if not goal_for(s.criterion).keeps_epsilon and s.successes:
         rows.append(("Per success", _spent(s, s.successes)))
-    if s.seconds_left is not None:
-        rows.append(("Time left", f"about {duration(s.seconds_left)}"))
     return rows
 
 
@@ -199,7 +218,7 @@ def _spent(s: Summary, over: int = 1) -> str:
     return ", ".join([*parts, duration(s.seconds / over)])
 
 
-def _saved(s: Summary) -> str:
+def _saved(s: Summary, is_exact: bool) -> str:
     if s.generations_saved is None:
         return _not_known(s)
     if not s.generations_saved:
@@ -207,12 +226,10 @@ def _saved(s: Summary) -> str:
     amount = (
         f"{plural(round(s.generations_saved), 'generation')}, {s.share_saved:.0%} of the compute"
     )
-    return amount if s.observe else f"an estimated {amount}{_limits(s.share_saved_interval, 0)}"
+    return amount if is_exact else f"an estimated {amount}{_limits(s.share_saved_interval, 0)}"
 
 
 def _forgone(s: Summary) -> str:
-    if not has_target(s):
-        return "not estimated, as there are no successes to count"
     if s.successes_forgone is None:
         return _not_known(s)
     if not s.successes_forgone and not s.generations_saved:

@@ -6,6 +6,8 @@ from stopgen._text import duration
 
 _IN_ONE_LINE = (
     "Runs",
+    "Best",
+    "Final fitness",
     "Success rate",
     "μ",
     "σ",
@@ -15,6 +17,8 @@ _IN_ONE_LINE = (
     "Forgone",
     "Would save",
     "Would forgo",
+    "Loss",
+    "Would lose",
     "Per success",
     "Time left",
 )

@@ -87,7 +87,7 @@ def test_a_campaign_without_a_target_shows_no_figure_of_successes(tmp_path):
     summary = campaign.summary()
     assert summary.generations + summary.generations_saved == pytest.approx(60 * 41)
     assert summary.share_saved > 0.1
-    assert (summary.success_rate, summary.share_forgone) == (0, None)
+    assert (summary.success_rate, summary.share_forgone) == (None, None)
     assert "Success rate" not in str(summary)
     plots.save_html(campaign, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")

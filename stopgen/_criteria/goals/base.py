@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.evidence import Account, Evidence
@@ -26,6 +26,13 @@ class Policy:
     decision: Decision
     orders: Callable[[Account, float], Orders]
     lifetime: float = math.inf
+
+
+class Standing(NamedTuple):
+    """The tolerance in force, and whether audit runs have lately shown that the problem changed."""
+
+    tolerance: float | None = None
+    has_changed: bool = False
 
 
 class Goal(ABC):
@@ -58,6 +65,10 @@ class Goal(ABC):
     @abstractmethod
     def cap_to_freeze(self, estimates: Estimates) -> int:
         """The cap for all later runs, or `NotEnoughDataError` if the runs support none."""
+
+    def standing(self, evidence: Evidence) -> Standing:
+        """What a summary needs to judge the stops of a goal without a target."""
+        return Standing()
 
     def restored_rule(self, stored: Any) -> Rule | None:
         """The rule of a run that resumes, from that rule's `to_json`."""

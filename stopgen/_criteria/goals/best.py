@@ -3,6 +3,8 @@
 import numpy as np
 
 from stopgen._criteria.decision import Decision
+from stopgen._criteria.evidence import Evidence
+from stopgen._criteria.goals.base import Standing
 from stopgen._criteria.goals.keep_by_curves import KeepByCurves
 from stopgen._curves.past_run import WORST, History
 from stopgen._curves.stakes import Stakes, best_results
@@ -34,6 +36,11 @@ class Best(KeepByCurves):
         finals = finals[np.abs(finals) < WORST]
         spread = np.median(finals) - finals.min() if len(finals) else 0.0
         return float(f"{_TOLERANCE_SHARE * spread:.1g}")
+
+    def standing(self, evidence: Evidence) -> Standing:
+        history, stakes, has_changed = self._since_latest_change(evidence)
+        is_known = self.terms.tolerance is not None or history.whole.any()
+        return Standing(stakes.least_gap if is_known else None, has_changed)
 
     def standalone_cap(self, estimates: Estimates) -> Decision:
         return Decision(self.terms.horizon, None, "no cap: there is no target to choose one by")

@@ -33,12 +33,8 @@ class KeepByCurves(Keep):
 
     def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
         terms, allowance = self.terms, Allowance(self.terms.epsilon, planned_runs)
-        runs = list(evidence.recent.values())
-        history = History.of(runs, terms.horizon)
-        stakes = self.stakes(history)
-        if change := latest_change(audits_of(runs, history, stakes)):
-            history = History.of(runs[change:], terms.horizon)
-            stakes, allowance = self.stakes(history), replace(allowance, has_savings=False)
+        history, stakes, has_changed = self._since_latest_change(evidence)
+        allowance = replace(allowance, has_savings=not has_changed)
         chooser = Chooser(history, stakes, allowance, terms.min_cap)
 
         def orders(account: Account, phase: float) -> Orders:
@@ -70,3 +66,13 @@ class KeepByCurves(Keep):
 
     def restored_rule(self, stored: Any) -> Rule | None:
         return CurveRule.from_json(stored)
+
+    def _since_latest_change(self, evidence: Evidence) -> tuple[History, Stakes, bool]:
+        """The runs to learn from, their stakes, and whether earlier ones were set aside."""
+        runs = list(evidence.recent.values())
+        history = History.of(runs, self.terms.horizon)
+        stakes = self.stakes(history)
+        if change := latest_change(audits_of(runs, history, stakes)):
+            history = History.of(runs[change:], self.terms.horizon)
+            stakes = self.stakes(history)
+        return history, stakes, bool(change)

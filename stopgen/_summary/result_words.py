@@ -1,0 +1,48 @@
+"""The results of runs without a target, in words."""
+
+from stopgen._summary.results import Results
+from stopgen._text import UNKNOWN, plural
+
+BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
+
+
+def fitness_in_words(fitness: float) -> str:
+    """To six digits, as good runs often share their first four."""
+    return f"{fitness:.6g}"
+
+
+def best_in_words(results: Results) -> str:
+    if results.best is None:
+        return UNKNOWN
+    return f"{fitness_in_words(results.best)} in {best_run_in_words(results)}"
+
+
+def best_run_in_words(results: Results) -> str:
+    name = str(results.best_run)
+    return f"{'run ' * (not name.startswith('run'))}{name} ({BETTER[results.direction]})"
+
+
+def quartiles_in_words(results: Results) -> str:
+    if (d := results.final_fitness) is None:
+        return UNKNOWN
+    low, median, high = map(fitness_in_words, (d.lower_quartile, d.median, d.upper_quartile))
+    return f"median {median}, quartiles {low} and {high}, over {plural(d.count, 'finished run')}"
+
+
+def tolerance_in_words(results: Results) -> str:
+    if results.tolerance is None:
+        return UNKNOWN
+    chosen = ", chosen automatically from the spread of the results"
+    return f"{results.tolerance:g}{chosen * results.tolerance_is_automatic}"
+
+
+def loss_in_words(results: Results) -> str:
+    share, limits = results.share_lost, results.share_lost_interval
+    if share is None:
+        if results.capped and not results.is_observed:
+            return f"not known, as a cap ended {plural(results.capped, 'run')} early"
+        return "not known, as the stops stated no risk" if results.stopped else "nothing so far"
+    whom = "all runs" if results.top == 1 else "the runs that matter"
+    if limits is None:
+        return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"
+    return f"an estimated {share:.1%} of {whom} [{limits.low:.1%}, {limits.high:.1%}]"

@@ -1,0 +1,199 @@
+"""What runs without a target found, and what stopping them saved and lost."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._curves.curve import SIGN, Direction
+from stopgen._runs.finals import Finals
+from stopgen._runs.record import Outcome
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.lost_runs import lost_runs
+from stopgen._statistics.savings import effect_of_stopping
+from stopgen._statistics.types import Bools, Floats, Interval
+from stopgen._statistics.weighted import Distribution, describe
+from stopgen._summary.audits import ALARM_LEVEL
+from stopgen._text import plural
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """The final fitness of the finished runs, where there is no target.
+
+    Attributes:
+        direction: "min" or "max", once it is known.
+        best, best_run: The best result, and the id of the first run to start that has it.
+        final_fitness: Quartiles and moments, with each run's best so far as its result.
+        top: The share of runs that matter.
+        tolerance: How far short of its final fitness a run may be stopped at no loss.
+        tolerance_is_automatic: Whether it was chosen from the spread of the results.
+        stopped, capped: The runs that a rule, or a cap, ended early.
+        generations_saved, share_saved: Against the same runs at full length.
+        saving_is_exact: False if some runs ended by themselves, as stopped ones then might have.
+        share_lost: The share of the runs that matter that were stopped more than `tolerance`
+            short. It is an estimate, and None if caps ended runs or their rules are not known.
+            Where runs were only observed it is exact, and says what stops would have lost.
+        share_lost_interval: Its limits, for an estimate.
+        is_observed: Whether `share_lost` and the saving are those of runs that were only observed.
+    """
+
+    direction: Direction | None
+    best: float | None
+    best_run: str | None
+    final_fitness: Distribution | None
+    top: float
+    tolerance: float | None
+    tolerance_is_automatic: bool
+    stopped: int
+    capped: int
+    generations_saved: float | None
+    share_saved: float | None
+    saving_is_exact: bool
+    share_lost: float | None
+    share_lost_interval: Interval | None
+    is_observed: bool
+
+
+class Assessment:
+    """Works out the `Results` of some finished runs, and their warnings.
+
+    Args:
+        tolerance: The one in force. None if the runs were not stopped under this criterion, so
+            that their stated risks say nothing of it.
+        observed: Whether to say what the observed runs would have saved and lost.
+    """
+
+    def __init__(
+        self,
+        finals: Finals,
+        direction: Direction | None,
+        criterion: StoppingCriterion,
+        tolerance: float | None,
+        observed: bool,
+    ) -> None:
+        self._finals, self._direction, self._criterion = finals, direction, criterion
+        self._tolerance, self._observed = tolerance, observed
+        self._fitness = finals["fitness"]
+        self._stopped = finals.ended_as(Outcome.STOPPED)
+        self._capped = finals.ended_as(Outcome.CAPPED)
+
+        errors = self._errors(self._fitness)
+        rank = math.ceil(criterion.top * len(finals) - 1e-9) - 1
+        bar = np.partition(errors, rank)[rank] if len(finals) else np.inf
+        self._matters = (errors <= bar) & (errors < np.inf)
+        self._let_past = finals["was_let_past"] > 0
+        is_short = self._errors(finals["fitness_when_due"]) > errors + (tolerance or 0)
+        self._is_loss = self._let_past & self._matters & is_short
+        self._was_observed = ~np.isnan(finals["observed_end"])
+        self._audited = ~np.isnan(finals["audit_rate"]) & self._let_past & ~self._was_observed
+
+    def results(self, counts: Counts, spent: int) -> Results:
+        """`counts` and the generations `spent` are those of all runs, finished or not."""
+        known, place = np.flatnonzero(~np.isnan(self._fitness)), None
+        if self._direction and len(known):
+            place = int(known[self._errors(self._fitness[known]).argmin()])
+        share, interval = self._exact_loss() if self._observed else self._estimated_loss()
+        is_exact = (
+            self._observed or not self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED).any()
+        )
+        saved = self._exact_saving() if is_exact else self._estimated_saving(counts)
+        in_full = spent if self._observed else spent + (saved or 0)
+        return Results(
+            direction=self._direction,
+            best=None if place is None else float(self._fitness[place]),
+            best_run=None if place is None else self._finals.id_at(place),
+            final_fitness=describe(self._fitness),
+            top=self._criterion.top,
+            tolerance=self._tolerance,
+            tolerance_is_automatic=self._criterion.tolerance is None,
+            stopped=int(self._stopped.sum()),
+            capped=int(self._capped.sum()),
+            generations_saved=saved,
+            share_saved=saved / in_full if saved is not None and in_full else None,
+            saving_is_exact=is_exact,
+            share_lost=share,
+            share_lost_interval=interval,
+            is_observed=self._observed,
+        )
+
+    def warnings(self) -> Iterator[str]:
+        """What anyone who quotes these results should know."""
+        finals, top = self._finals, self._criterion.top
+        if missing := int(np.isnan(self._fitness).sum()):
+            yield f"The results leave out {plural(missing, 'finished run')} without a fitness."
+        if stopped := int(self._stopped.sum()):
+            early = f"Stops ended {plural(stopped, 'run')} early"
+            if not self._stated_risk():
+                yield f"{early}, so the quartiles may look worse than they are."
+            elif top < 1:
+                yield (
+                    f"{early} and protect only the best {100 * top:g}% of results, so the lower "
+                    "quartiles look worse than they are. For a table of final fitness, use top=1."
+                )
+        cut = finals.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON, Outcome.SOLVED)
+        if short := int((cut & (finals["generation"] < self._criterion.horizon)).sum()):
+            yield (
+                f"A cap, a budget or a target ended {plural(short, 'run')} short of the horizon, "
+                "so the results may look worse than those of full-length runs."
+            )
+        if self._audits_beat_their_risk():
+            audits = plural(int(self._audited.sum()), "audit run")
+            yield (
+                f"Stops lose more than their rules expected: {self._is_loss[self._audited].sum():,}"
+                f" of {audits} went on to a result that matters after the stop was due. If the "
+                "set-up changed, the promise does not hold: start a new campaign."
+            )
+
+    def _errors(self, fitness: Floats) -> Floats:
+        """Lower is better, and no fitness is the worst."""
+        return np.where(np.isnan(fitness), np.inf, SIGN[self._direction or "min"] * fitness)
+
+    def _exact_saving(self) -> float:
+        finals, horizon = self._finals, self._criterion.horizon
+        if self._observed:
+            return float(np.nansum(finals["generation"] - finals["observed_end"]))
+        full = np.fmin(np.where(self._stopped, finals["cap"], horizon), finals["budget"])
+        return float(np.fmax(full - finals["generation"], 0)[self._stopped | self._capped].sum())
+
+    def _estimated_saving(self, counts: Counts) -> float | None:
+        caps = Counter(self._finals["generation"][self._capped].astype(int).tolist())
+        effect = effect_of_stopping(counts, caps, int(self._stopped.sum()), self._criterion.horizon)
+        return None if effect is None else effect.generations
+
+    def _exact_loss(self) -> tuple[float | None, None]:
+        matter = int((self._matters & self._was_observed).sum())
+        if not matter or self._tolerance is None:
+            return None, None
+        return int(self._is_loss[self._was_observed].sum()) / matter, None
+
+    def _estimated_loss(self) -> tuple[float | None, Interval | None]:
+        stopped, matter = int(self._stopped.sum()), int(self._matters.sum())
+        if self._capped.any() or not matter:
+            return None, None
+        if not stopped:
+            return 0.0, None
+        if not (risk := self._stated_risk()):
+            return None, None
+        rates, losses = self._finals["audit_rate"][self._audited], self._is_loss[self._audited]
+        mean, limits = lost_runs(stopped, risk, losses, 1 / rates - 1, self._criterion.confidence)
+        return min(mean / matter, 1), Interval(*(min(limit / matter, 1) for limit in limits))
+
+    def _stated_risk(self) -> float | None:
+        """The runs that the rules expected to lose; None unless each stop had such a rule."""
+        risks = self._finals["risk"]
+        if self._tolerance is None or np.isnan(risks[self._stopped]).any():
+            return None
+        return float(np.nansum(risks[~self._was_observed]))
+
+    def _audits_beat_their_risk(self) -> bool:
+        """Whether they were losses too often for a Poisson count with the stated mean."""
+        losses: Bools = self._is_loss[self._audited]
+        if not losses.any() or not self._stopped.any() or not (risk := self._stated_risk()):
+            return False
+        expected = len(losses) * risk / self._stopped.sum()
+        return bool(special.pdtrc(losses.sum() - 1, expected) < ALARM_LEVEL)

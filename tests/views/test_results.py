@@ -1,0 +1,155 @@
+"""The summary of a campaign without a target, held against what its whole curves say."""
+
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from curve_pools import ends_of
+from open_ended import TOLERANCE, best_campaign, creeping, real, words_of_success
+from stopgen import Campaign, Outcome, RunRecord
+from stopgen._runs.finals import FinalsLog
+from stopgen._statistics.lost_runs import lost_runs
+
+
+def finish(campaign, *fitness):
+    run = campaign.start_run()
+    for generation, best in enumerate(fitness):
+        run.report(generation, False, best=best)
+    return run
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("min", 1), ("max", -1)])
+def test_the_summary_gives_the_results_and_the_exact_saving(direction, sign):
+    pool = creeping()
+    pool, rows = replace(pool, best=sign * pool.best, median=sign * pool.median), pool.draw(60)
+    campaign, records = best_campaign(pool, rows, direction=direction)
+    summary, ends = campaign.summary(), ends_of(records)
+    results, found = summary.results, pool.best[rows, ends]
+    winner = (sign * found).argmin()
+    assert (results.best, results.best_run) == (found[winner], records[winner].id)
+    d = results.final_fitness
+    quartiles = np.quantile(found, [0.25, 0.5, 0.75])
+    assert [d.lower_quartile, d.median, d.upper_quartile] == pytest.approx(quartiles)
+    assert summary.generations_saved == (pool.horizon - ends).sum() > 0
+    assert summary.share_saved == pytest.approx(1 - (ends + 1).mean() / (pool.horizon + 1))
+    assert "use top=1" in summary.warnings[0]
+    assert not words_of_success(f"{summary} {summary._repr_html_()}")
+    data = json.loads(json.dumps(summary.to_dict(), allow_nan=False))
+    assert (data["success_rate"], data["results"]["best"]) == (None, found[winner])
+    assert pickle.loads(pickle.dumps(summary)) == summary
+
+
+def test_top_1_needs_no_warning_and_an_automatic_tolerance_says_so():
+    campaign, _ = best_campaign(creeping(), range(60), top=1, tolerance=None)
+    summary = campaign.summary()
+    assert summary.results.stopped
+    assert summary.warnings == ()
+    assert f"{summary.results.tolerance:g}, chosen automatically" in str(summary)
+    assert "automatically" not in str(best_campaign(creeping(), range(3))[0].summary())
+
+
+def test_only_finished_runs_with_a_fitness_are_results():
+    pilot = Campaign(horizon=2, direction="min")
+    campaign = Campaign(
+        horizon=2, goal="best", direction="min", pilot=[finish(pilot, 0, 0, 0).record]
+    )
+    assert campaign.summary().results.best is None
+    worsened = finish(campaign, 9, 3, 7)
+    finish(campaign, 8, 8, 5)
+    finish(campaign, np.nan, np.nan, np.nan)
+    finish(campaign, 1)  # in flight
+    with pytest.raises(ZeroDivisionError), finish(campaign, 2):
+        raise ZeroDivisionError
+    summary = campaign.summary()
+    assert (summary.results.best, summary.results.best_run) == (3, worsened.record.id)
+    assert (summary.results.final_fitness.count, summary.results.final_fitness.median) == (2, 4)
+    assert "1 finished run without a fitness" in summary.warnings[0]
+    assert "1 of 5 runs crashed" in summary.warnings[1]
+
+
+def test_a_reopened_store_knows_the_best_so_far_of_its_oldest_run(tmp_path):
+    options = {"horizon": 1, "goal": "best", "direction": "min"}
+    first = Campaign(tmp_path / "runs.db", **options)
+    first.freeze(1)
+    finish(first, 1, 9)
+    for _ in range(700):
+        finish(first, 5, 5)
+    first.close()
+    results = Campaign(tmp_path / "runs.db", **options).summary().results
+    assert (results.best, results.final_fitness.count) == (1, 701)
+
+
+def test_a_view_of_the_results_stays_as_it_was():
+    log, record = (
+        FinalsLog(),
+        RunRecord(id="a", outcome=Outcome.BUDGET, generation=3, cap=9, best=4),
+    )
+    log.put(record)
+    before = log.view()
+    log.put(replace(record, outcome=Outcome.RUNNING))
+    assert len(log.view()) == 0
+    log.put(replace(record, outcome=Outcome.HORIZON, best=2))
+    assert (before["fitness"].tolist(), log.view()["fitness"].tolist()) == ([4], [2])
+
+
+def test_observing_gives_the_exact_saving_and_loss():
+    pool = creeping(late=0.1)
+    rows = pool.draw(120)
+    campaign, records = best_campaign(pool, rows, observe=True, epsilon=0.3)
+    ends = np.array(
+        [50 if r.audit or r.proposed_stop is None else r.proposed_stop for r in records]
+    )
+    finals = pool.best[rows, -1]
+    matters = finals <= np.sort(finals)[29]
+    lost = matters & (pool.best[rows, ends] > finals + TOLERANCE)
+    summary = campaign.summary()
+    assert summary.results.share_lost == lost.sum() / matters.sum() > 0
+    assert summary.generations_saved == (50 - ends).sum()
+    assert "Would lose" in str(summary)
+    assert "estimated" not in str(summary)
+
+
+def test_a_frozen_cap_has_a_saving_but_no_known_loss():
+    campaign, _ = best_campaign(creeping(), range(5))
+    campaign.freeze(20)
+    creeping().play(campaign, range(3))
+    summary = campaign.summary()
+    assert (summary.generations_saved, summary.results.share_lost) == (90, None)
+    assert "not known, as a cap ended 3 runs early" in str(summary)
+    assert "3 runs short of the horizon" in summary.warnings[0]
+
+
+def test_the_lost_runs_are_beta_binomial():
+    losses = np.array([True, False, False, False, False])
+    mean, limits = lost_runs(200, 10, losses, np.full(5, 9.0), 0.9)
+    expected = stats.betabinom(200, 2, 23)
+    assert (mean, *limits) == pytest.approx((expected.mean(), *expected.interval(0.9)))
+
+
+def test_the_estimated_loss_agrees_with_the_truth_on_real_runs():
+    pool, rows = real(), []
+    for seed in range(40):
+        drawn = pool.draw(40, seed)
+        campaign, records = best_campaign(pool, drawn, top=1, epsilon=0.1, seed=seed)
+        true = np.mean(pool.best[drawn, ends_of(records)] > pool.best[drawn, -1] + TOLERANCE)
+        results = campaign.summary().results
+        low, high = results.share_lost_interval or (0, 0)
+        rows.append([true, results.share_lost, low <= true <= high])
+    true, estimated, covered = np.mean(rows, axis=0)
+    assert true > 0.04
+    assert estimated == pytest.approx(true, abs=0.025)
+    assert covered >= 0.85
+
+
+def test_audit_runs_show_that_the_problem_changed():
+    campaign, _ = best_campaign(creeping(), range(300), planned_runs=None)
+    before = campaign.summary()
+    assert not any("audit runs" in warning for warning in before.warnings)
+    creeping(late=1).play(campaign, range(100))
+    after = campaign.summary()
+    assert any("audit runs" in warning for warning in after.warnings)
+    assert after.results.share_lost > 2 * before.results.share_lost
