@@ -8,17 +8,28 @@ import os
 from typing import TYPE_CHECKING
 
 from stopgen import _checks
+from stopgen._analysis.final_fitness import finals_of
 from stopgen._analysis.report import report
 from stopgen._errors import warn
 from stopgen._readers.read import Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
-from stopgen._views import drawing
+from stopgen._views import drawing, result_drawing
 from stopgen._views.figures import runs_history, runs_series
+from stopgen._views.result_figures import ResultSeries, result_series
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["effort", "epsilon", "histogram", "history", "save_html", "success"]
+__all__ = [
+    "best",
+    "effort",
+    "epsilon",
+    "final_fitness",
+    "histogram",
+    "history",
+    "save_html",
+    "success",
+]
 
 
 def success(source: Source, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
@@ -57,7 +68,22 @@ def history(
 ) -> "Axes":
     """How "success_rate", "mu", "sigma", "cap" or "share_stopped" moved as the runs came in."""
     quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
-    drawing.draw_history(ax := _axes(ax), runs_history(_read(source)), quantity)
+    runs = _read(source, needs_target=quantity != "share_stopped")
+    drawing.draw_history(ax := _axes(ax), runs_history(runs), quantity)
+    return ax
+
+
+def best(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """Each finished run's final fitness in start order, and the best so far. It needs no target."""
+    series = _results(source)
+    result_drawing.draw_best(ax := _axes(ax), series)
+    return ax
+
+
+def final_fitness(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """A histogram of the final fitness, with the runs that were stopped early set apart."""
+    series = _results(source)
+    result_drawing.draw_distribution(ax := _axes(ax), series)
     return ax
 
 
@@ -69,9 +95,19 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
     save_page(path, runs, report(runs.for_users()), source)
 
 
-def _read(source: Source) -> RunSet:
+def _results(source: Source) -> ResultSeries:
+    runs = _read(source, needs_target=False)
+    finals = finals_of(runs)
+    if runs.direction is None and len(finals):
+        raise ValueError('say which fitness is better: pass read_runs(source, direction="min")')
+    return result_series(finals, runs.direction, runs.horizon)
+
+
+def _read(source: Source, needs_target: bool = True) -> RunSet:
     """A plot has no place for what the reader had to assume."""
     runs = read_run_set(source)
+    if needs_target and not runs.has_target:
+        raise ValueError("these runs have no target: use plots.best or plots.final_fitness")
     for warning in () if isinstance(source, Runs) else runs.warnings:
         warn(warning)
     return runs

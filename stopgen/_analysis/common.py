@@ -106,6 +106,11 @@ def runs_in_words(runs: int, successes: int, horizon: int) -> str:
     return f"{plural(runs, 'run')}, {successes:,} solved, horizon {horizon}"
 
 
+def pilot_warning(runs: RunSet) -> Iterator[str]:
+    if runs.criterion and (pilots := sum(map(is_pilot_id, runs.columns.optional.get("id", ())))):
+        yield f"These include {plural(pilots, 'pilot run')}."
+
+
 def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
     columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
@@ -127,8 +132,7 @@ def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
             f"Too few runs went past generation {reach} to show what happens up to the horizon of "
             f"{runs.horizon}, so the figures leave that out. See also --horizon {reach}."
         )
-    if runs.criterion and (pilots := sum(map(is_pilot_id, columns.optional.get("id", ())))):
-        warnings.append(f"These include {plural(pilots, 'pilot run')}.")
+    warnings += pilot_warning(runs)
     if crashes := _crashes(runs, epsilon):
         warnings.append(crash_warning(*crashes, len(runs)))
     return warnings

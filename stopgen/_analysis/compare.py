@@ -16,6 +16,8 @@ from stopgen._analysis.common import (
     missing_values_warning,
     reach_of,
 )
+from stopgen._analysis.compare_results import bias_warnings, comparable, results_table
+from stopgen._analysis.final_fitness import finals_of, results_of
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.report import metric_values
 from stopgen._analysis.tables import Cell, Result, Table, level
@@ -28,6 +30,7 @@ from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
+from stopgen._summary.results import Results
 from stopgen._text import plural
 
 if TYPE_CHECKING:
@@ -36,7 +39,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Side:
-    """One campaign, up to the common cap. `metric` is over its whole runs."""
+    """One campaign, up to the common cap. `metric` is over its whole runs.
+
+    Without a target it has `results`, as in `Summary`, and its success rate is NaN.
+    """
 
     name: str
     runs: int
@@ -47,6 +53,7 @@ class Side:
     effort_interval: Interval | None
     metric: Distribution | None
     against_baseline: RankTest | None
+    results: Results | None = None
 
 
 @dataclass(frozen=True)
@@ -77,9 +84,17 @@ class Comparison(Result):
     warnings: tuple[str, ...]
 
     def _title(self) -> str:
+        if self.campaigns[0].results:
+            return f"Comparison of final results, by generation {self.cap}"
         return f"Comparison at a common cap of {self.cap}"
 
     def _tables(self) -> Iterator[Table]:
+        results = [(side.name, side.results) for side in self.campaigns if side.results]
+        yield from [results_table(results)] if results else self._success_tables()
+        if self.metric is not None:
+            yield from self._metric_tables(is_final_fitness=bool(results) and self.metric == "best")
+
+    def _success_tables(self) -> Iterator[Table]:
         limits, unknown = level(self.confidence), (None, None)
         sides, contrasts, first = self.campaigns, self.contrasts, self.campaigns[0].name
         yield Table(
@@ -119,17 +134,17 @@ class Comparison(Result):
                     for c in contrasts
                 ],
             )
-        if self.metric is not None:
-            yield from self._metric_tables()
 
-    def _metric_tables(self) -> Iterator[Table]:
+    def _metric_tables(self, is_final_fitness: bool) -> Iterator[Table]:
         sides, first = self.campaigns, self.campaigns[0].name
         quartiles: list[list[Cell]] = [
             [s.name, d.count, d.lower_quartile, d.median, d.upper_quartile]
             for s in sides
             if (d := s.metric)
         ]
-        yield Table(f"Metric {self.metric}", ["", "Runs", "Q1", "Median", "Q3"], quartiles)
+        title = "Final fitness" if is_final_fitness else f"Metric {self.metric}"
+        if not is_final_fitness:
+            yield Table(title, ["", "Runs", "Q1", "Median", "Q3"], quartiles)
         for against, test, results in (
             (first, "Mann-Whitney", [(c.name, c.metric) for c in self.contrasts]),
             (
@@ -140,9 +155,7 @@ class Comparison(Result):
         ):
             if rows := [(name, t.effect_size, t.statistic, t.p_value) for name, t in results if t]:
                 note = "A is the chance that a run's value is the higher one, with ties as halves."
-                yield Table(
-                    f"Metric {self.metric} against {against}", ["", "A", test, "p"], rows, note
-                )
+                yield Table(f"{title} against {against}", ["", "A", test, "p"], rows, note)
 
 
 def compare(
@@ -159,13 +172,18 @@ def compare(
 
     Args:
         sources: One for each campaign: anything that `read_runs` takes, or what it returns.
-        cap: Count successes up to here. By default, as far as all the campaigns went.
-        metric: One of your metrics, "best" or "seconds", to compare by ranks.
+        cap: Count successes up to here. By default, as far as all the campaigns went. Without
+            a target, take each run's fitness here.
+        metric: One of your metrics, "best" or "seconds", to compare by ranks. Without a target
+            it is by default "best": the final fitness.
         baseline: A deterministic method's single value of that metric.
         confidence, z, per_step: As for `report`.
         options: As for `read_runs`, and the same for every source.
     """
     confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
+    campaigns = _named_apart([read_run_set(source, **options) for source in sources])
+    has_target = all(runs.has_target for runs in campaigns)
+    metric = "best" if metric is None and not has_target else metric
     if baseline is not None and (
         metric is None or math.isnan(_checks.number("baseline", baseline))
     ):
@@ -174,7 +192,8 @@ def compare(
         )
     if len(sources) < (2 if baseline is None else 1):
         raise ValueError("compare needs two campaigns, or one and a baseline")
-    campaigns = _named_apart([read_run_set(source, **options) for source in sources])
+    if metric is not None and not has_target:
+        return _compare_results(campaigns, cap, metric, baseline, confidence)
     cap = _common_cap(campaigns, cap)
     costs = [evaluation_cost(runs, per_step) for runs in campaigns]
     tables = [runs.counts.successes(cap) for runs in campaigns]
@@ -209,6 +228,43 @@ def compare(
     )
 
 
+def _compare_results(
+    campaigns: list[RunSet], cap: int | None, metric: str, baseline: float | None, confidence: float
+) -> Comparison:
+    campaigns = comparable(campaigns, None if cap is None else _checks.generation("cap", cap))
+    sides, samples, results, warnings = [], [], [], []
+    for runs in campaigns:
+        finals = finals_of(runs)
+        own, notes = results_of(runs, finals, criterion_for(runs, confidence=confidence))
+        if own.final_fitness is None:
+            raise ValueError(f"{runs.name} has no finished run with a fitness to compare")
+        sample = finals["fitness"] if metric == "best" else _sample(runs, metric)
+        if metric != "best":
+            notes += missing_values_warning(metric, len(finals) - len(sample), len(finals))
+        sample = sample[~np.isnan(sample)]
+        test = None if baseline is None else against_baseline(sample, baseline)
+        counts = runs.name, len(runs), runs.estimates.successes
+        sides.append(Side(*counts, math.nan, _NO_RATE, None, None, describe(sample), test, own))
+        samples.append(sample)
+        results.append(own)
+        warnings += [f"{runs.name}: {note}" for note in notes]
+    tests = (against_sample(sample, samples[0]) for sample in samples[1:])
+    return Comparison(
+        cap=max(runs.horizon for runs in campaigns),
+        confidence=confidence,
+        effort_unit="generations",
+        metric=metric,
+        baseline=None if baseline is None else float(baseline),
+        campaigns=tuple(sides),
+        contrasts=tuple(
+            Contrast(side.name, math.nan, _NO_RATE, None, None, None, None, test)
+            for side, test in zip(sides[1:], tests, strict=True)
+        ),
+        warnings=(*warnings, *bias_warnings(campaigns, results, metric), *_many_tests(campaigns)),
+    )
+
+
+_NO_RATE = Interval(math.nan, math.nan)
 _Compared = tuple[Side, LifeTable, Floats | None]
 
 
@@ -283,10 +339,14 @@ def _warnings(
         yield from (f"{runs.name}: {text}" for text in own)
     if any(costs) and not all(costs):
         yield "Not all of these record evaluations, so effort is in generations of any size."
-    if len(campaigns) > 2:
-        yield f"The p-values are not adjusted for making {len(campaigns) - 1} comparisons."
+    yield from _many_tests(campaigns)
     if metric is not None:
         yield from _unfairness(metric, campaigns)
+
+
+def _many_tests(campaigns: list[RunSet]) -> Iterator[str]:
+    if len(campaigns) > 2:
+        yield f"The p-values are not adjusted for making {len(campaigns) - 1} comparisons."
 
 
 def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:

@@ -14,15 +14,16 @@ from stopgen._analysis.common import (
     data_warnings,
     evaluation_cost,
     evidence_of,
-    headline,
     missing_values_warning,
     reach_of,
+    runs_in_words,
     success_rate_if_crashes_fail,
 )
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
+from stopgen._analysis.final_fitness import finals_of, result_tables, results_of
 from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
 from stopgen._analysis.tables import Cell, Result, Table, level
-from stopgen._criteria.criterion import safe_cap
+from stopgen._criteria.criterion import StoppingCriterion, safe_cap
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -31,6 +32,8 @@ from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, success_weights
 from stopgen._summary.health import horizon_warning
+from stopgen._summary.results import Results
+from stopgen._summary.without_target import NO_SUCCESSES
 from stopgen._text import plural
 
 if TYPE_CHECKING:
@@ -68,7 +71,8 @@ class Report(Result):
 
     `success_rate` is the measured P(H), and `cap` the standalone cap. `mu`, `sigma` and
     `asymptotic_success_rate` repeat those of `censored_fit`. `reach`, `identified` and
-    `success_rate_if_crashes_fail` are as in `Summary`.
+    `success_rate_if_crashes_fail` are as in `Summary`. So is `results`, which takes the place
+    of the figures of successes where there is no target.
     """
 
     name: str
@@ -98,15 +102,35 @@ class Report(Result):
     effort: EffortReport | None
     metrics: Mapping[str, MetricReport]
     warnings: tuple[str, ...]
+    results: Results | None = None
 
     def _title(self) -> str:
-        return headline(self.name, self.runs, self.successes, self.horizon)
+        return f"{self.name}: {subject_of(self)}"
 
     def _tables(self) -> Iterator[Table]:
         return tables_of(self)
 
 
+def subject_of(result: Report) -> str:
+    if result.results is None:
+        return runs_in_words(result.runs, result.successes, result.horizon)
+    return f"{plural(result.runs, 'run')}, no target, horizon {result.horizon}"
+
+
 def tables_of(result: Report) -> Iterator[Table]:
+    if result.results is None:
+        yield from _tables_of_successes(result)
+    else:
+        yield from result_tables(result.results, result.confidence)
+        yield from _metrics_table(result)
+
+
+def _metrics_table(result: Report) -> Iterator[Table]:
+    metrics = {name: metric.all_runs for name, metric in result.metrics.items()}
+    return _distribution_table("Metrics of all finished runs", metrics)
+
+
+def _tables_of_successes(result: Report) -> Iterator[Table]:
     at_reach: list[Cell] = [
         f"Solved by generation {result.reach}",
         result.success_rate_at_reach,
@@ -138,10 +162,7 @@ def tables_of(result: Report) -> Iterator[Table]:
             **{f"{name} (metric)": metric.solved_runs for name, metric in result.metrics.items()},
         },
     )
-    yield from _distribution_table(
-        "Metrics of all finished runs",
-        {name: metric.all_runs for name, metric in result.metrics.items()},
-    )
+    yield from _metrics_table(result)
     if result.goodness_of_fit:
         yield from goodness_tables(result.goodness_of_fit)
     if result.effort:
@@ -159,6 +180,8 @@ def report(
 ) -> Report:
     """Success rate, fits, effort and metrics of a set of runs, allowing for caps and stops.
 
+    For runs without a target it gives their final fitness instead, as `results`.
+
     Args:
         source: Anything that `read_runs` takes, or what it returns.
         epsilon, confidence: By default the campaign's own, or else 0.05 and 0.9.
@@ -168,6 +191,8 @@ def report(
     """
     runs, z = read_run_set(source, **options), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
+    if not runs.has_target:
+        return _report_of_results(runs, criterion)
     estimates, columns, confidence = runs.estimates, runs.columns, criterion.confidence
     cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
     fit = estimates.fit_or_none(confidence=confidence)
@@ -214,6 +239,40 @@ def report(
             *_gaps_in(metrics, int(columns.finished().sum())),
             *_censoring_warning(runs, bool(metrics)),
         ),
+    )
+
+
+def _report_of_results(runs: RunSet, criterion: StoppingCriterion) -> Report:
+    results, warnings = results_of(runs, finals_of(runs), criterion)
+    ended, decision = runs.columns.finished(), safe_cap(criterion, runs.estimates)
+    metrics = {
+        name: MetricReport(distribution, None)
+        for name, values in metric_values(runs).items()
+        if name != "best" and (distribution := describe(values[ended]))
+    }
+    if results.stopped and metrics.keys() - {"seconds"}:
+        warnings.append(f"Metrics were measured early in {plural(results.stopped, 'stopped run')}.")
+    return Report(
+        name=runs.name,
+        horizon=runs.horizon,
+        epsilon=criterion.epsilon,
+        error=criterion.error,
+        confidence=criterion.confidence,
+        runs=len(runs),
+        successes=runs.estimates.successes,
+        reach=reach_of(runs),
+        cap=decision.cap,
+        cap_reason=decision.reason,
+        censored_fit=None,
+        moments_fit=None,
+        generations_to_success=None,
+        evaluations_to_success=None,
+        goodness_of_fit=None,
+        effort=None,
+        metrics=metrics,
+        warnings=(*warnings, *_gaps_in(metrics, int(ended.sum()))),
+        results=results,
+        **NO_SUCCESSES,
     )
 
 

@@ -28,15 +28,16 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Table:
-    """The first cell of each row is its label."""
+    """The first cell of each row is its label. Numbers are shown to so many `digits`."""
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
+    digits: int = 4
 
     def grid(self) -> list[list[str]]:
-        return [[figure(cell) for cell in row] for row in (self.header, *self.rows)]
+        return [[figure(cell, self.digits) for cell in row] for row in (self.header, *self.rows)]
 
 
 class Result(ABC):
@@ -121,17 +122,17 @@ def table_html(table: Table) -> str:
     return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{note}"
 
 
-def figure(cell: Cell) -> str:
-    """Counts in full, other numbers to four digits, and a dash for what is not known."""
+def figure(cell: Cell, digits: int = 4) -> str:
+    """Counts in full, other numbers to these digits, and a dash for what is not known."""
     if isinstance(cell, str):
         return printable(cell)
     if cell is None or math.isnan(cell):
         return "–"
     if math.isinf(cell):
         return "∞" if cell > 0 else "−∞"
-    if isinstance(cell, int) or 1000 <= abs(cell) < 1e15:
+    if isinstance(cell, int) or 10 ** (digits - 1) <= abs(cell) < 1e15:
         return f"{round(cell):,}"
-    return f"{cell:.4g}"
+    return f"{cell:.{digits}g}"
 
 
 def level(confidence: float) -> tuple[str, str]:

@@ -3,12 +3,12 @@
 from stopgen._summary.results import Results
 from stopgen._text import UNKNOWN, plural
 
+DIGITS = 6  # as good runs often share their first four
 BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
 
 
 def fitness_in_words(fitness: float) -> str:
-    """To six digits, as good runs often share their first four."""
-    return f"{fitness:.6g}"
+    return f"{fitness:.{DIGITS}g}"
 
 
 def best_in_words(results: Results) -> str:
@@ -41,7 +41,9 @@ def loss_in_words(results: Results) -> str:
     if share is None:
         if results.capped and not results.is_observed:
             return f"not known, as a cap ended {plural(results.capped, 'run')} early"
-        return "not known, as the stops stated no risk" if results.stopped else "nothing so far"
+        if results.stopped or results.generations_saved:
+            return "not known without the risk, top and tolerance that the stops went by"
+        return "nothing so far"
     whom = "all runs" if results.top == 1 else "the runs that matter"
     if limits is None:
         return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"

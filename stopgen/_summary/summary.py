@@ -180,10 +180,6 @@ def reads_curves(summary: Summary) -> bool:
     return goal_for(summary.criterion, summary.rule).reads_curves
 
 
-def has_target(summary: Summary) -> bool:
-    return goal_for(summary.criterion).has_target
-
-
 def live_label(summary: Summary) -> str:
     """The label of the row on what the next run gets."""
     return "Stops" if reads_curves(summary) else "Live cap"

@@ -7,6 +7,7 @@ from stopgen._persistence.snapshot import Snapshot
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
+from stopgen._summary.drift import result_drift_warning
 from stopgen._summary.health import store_warnings
 from stopgen._summary.results import Assessment
 from stopgen._text import plural
@@ -52,6 +53,7 @@ def figures_of_results(snapshot: Snapshot) -> dict[str, Any]:
             "expected. The rule was learned anew, and the loss may be above its estimate. If the "
             "set-up changed, start a new campaign."
         )
+    warnings += result_drift_warning(snapshot, standing.tolerance or 0.0)
     broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
     if broken > settings.criterion.epsilon * totals.outcomes.total():
         warnings.append(

@@ -51,7 +51,7 @@ def draw_success(ax: Axes, curves: Series, label: str | None = None) -> None:
 
 def draw_histogram(ax: Axes, curves: Series) -> None:
     if not curves.bin_share.any():
-        return _say(ax, "No run has succeeded yet")
+        return say(ax, "No run has succeeded yet")
     edges = curves.bin_edges
     heights = curves.bin_share / np.diff(edges)
     ax.bar(
@@ -77,7 +77,7 @@ def draw_histogram(ax: Axes, curves: Series) -> None:
 
 def draw_epsilon(ax: Axes, curves: Series) -> None:
     if not curves.bin_share.any():
-        return _say(ax, "ε needs a success")
+        return say(ax, "ε needs a success")
     criterion = curves.criterion
     ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
     _log_axis(ax)
@@ -106,7 +106,7 @@ def draw_epsilon(ax: Axes, curves: Series) -> None:
 
 def draw_effort(ax: Axes, curves: Series) -> None:
     if np.isnan(curves.observed_effort).all():
-        return _say(ax, "Effort needs a success")
+        return say(ax, "Effort needs a success")
     least = int(np.nanargmin(curves.observed_effort))
     generation, effort = curves.generation[least], curves.observed_effort[least]
     _observed_and_modelled(ax, curves, curves.observed_effort, curves.modelled_effort, "default")
@@ -119,7 +119,7 @@ def draw_effort(ax: Axes, curves: Series) -> None:
 def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:
     moments = [moment for moment in history if getattr(moment, quantity) is not None]
     if not moments or moments[-1] is not history[-1]:
-        return _say(ax, "Not known yet")
+        return say(ax, "Not known yet")
     runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
     marker = "o" if len(runs) == 1 else ""
     if quantity == "cap":
@@ -144,7 +144,7 @@ def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> Non
     ax.set_xlim(0, max(history[-1].runs, 2))
     ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    _tidy(ax, "Runs", QUANTITIES[quantity])
+    tidy(ax, "Runs", QUANTITIES[quantity])
 
 
 def _observed_and_modelled(
@@ -176,15 +176,15 @@ def _finish(ax: Axes, curves: Series, y_label: str) -> None:
     ax.set_xlim(0, min(horizon, 2.5 * max(seen, curves.cap)) or horizon)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
     ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
-    _tidy(ax, "Generation", y_label)
+    tidy(ax, "Generation", y_label)
 
 
-def _tidy(ax: Axes, x_label: str, y_label: str) -> None:
+def tidy(ax: Axes, x_label: str, y_label: str) -> None:
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
 
 
-def _say(ax: Axes, message: str) -> None:
+def say(ax: Axes, message: str) -> None:
     ax.text(0.45, 0.45, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_axis_off()

@@ -17,6 +17,7 @@ from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import modelled_probabilities
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._summary.summary import Summary
+from stopgen._views.result_figures import ResultSeries, result_series
 
 _MOST_POINTS, _MOST_BINS, _HISTORY_POINTS = 400, 40, 40
 
@@ -66,11 +67,15 @@ class Moment:
 
 @dataclass(frozen=True, eq=False)
 class Figures:
-    """`summary` is None for runs that come from a table or from logs."""
+    """`summary` is None for runs that come from a table or from logs.
+
+    Without a target, `results` takes the place of `curves` and `history`.
+    """
 
     summary: Summary | None
-    curves: Series
+    curves: Series | None
     history: tuple[Moment, ...]
+    results: ResultSeries | None = None
 
 
 _MOMENTS: "weakref.WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]" = (
@@ -81,6 +86,9 @@ _MOMENTS: "weakref.WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]
 def campaign_figures(summary: Summary, snapshot: Snapshot) -> Figures:
     """What to show of a campaign. Each moment of its history is fitted only once."""
     criterion = summary.criterion
+    if summary.results and snapshot.finals is not None:
+        results = result_series(snapshot.finals, summary.results.direction, criterion.horizon)
+        return Figures(summary, None, (), results)
     estimates = Estimates(snapshot.totals.counts, criterion.horizon)
     cost = snapshot.totals.costs.line()
     history = []

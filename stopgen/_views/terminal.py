@@ -10,10 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from stopgen._runs.record import Outcome
-from stopgen._summary.colours import COLOURS
+from stopgen._summary.colours import BLUE, COLOURS
+from stopgen._summary.result_words import fitness_in_words
 from stopgen._summary.summary import Summary, live_label, reads_curves, summary_aim, summary_rows
-from stopgen._text import estimate, printable
-from stopgen._views.figures import Series
+from stopgen._text import UNKNOWN, estimate, printable
+from stopgen._views.figures import Figures, Series
+from stopgen._views.result_figures import ResultSeries
 from stopgen._views.watcher import CampaignView, Watcher
 from stopgen._views.wording import in_flight_line, one_line
 
@@ -48,7 +50,7 @@ def render(views: list[CampaignView]) -> RenderableType:
     grid = Table.grid(padding=(0, 1))
     grid.add_column(style="cyan", width=_LABEL_WIDTH, no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, value in _rows(summary, view.figures.curves):
+    for label, value in _rows(summary, view.figures):
         grid.add_row(label, value)
     title = Text.assemble((printable(summary.name), "bold"), (f"  {summary_aim(summary)}", "dim"))
     return Group(title, *notice, grid)
@@ -57,21 +59,29 @@ def render(views: list[CampaignView]) -> RenderableType:
 def _overview(views: list[CampaignView]) -> Iterator[RenderableType]:
     table = Table(box=None, header_style="cyan", pad_edge=False)
     table.add_column("Campaign", max_width=22, no_wrap=True)
-    for title in "Runs", "Running", "Success rate", "Cap", "Warnings":
+    summaries = [view.figures.summary for view in views if view.figures and view.figures.summary]
+    heading = "Result" if any(s.results for s in summaries) else "Success rate"
+    for title in "Runs", "Running", heading, "Cap", "Warnings":
         table.add_column(title, justify="right", no_wrap=True)
-    for view in views:
-        if view.figures and (s := view.figures.summary):
-            table.add_row(
-                Text(printable(s.name)),
-                f"{s.runs:,}",
-                f"{len(s.in_flight):,}",
-                Text(estimate(s.success_rate, s.success_rate_interval)),
-                _cap_in_brief(s),
-                str(len(s.warnings) or ""),
-            )
+    for s in summaries:
+        table.add_row(
+            Text(printable(s.name)),
+            f"{s.runs:,}",
+            f"{len(s.in_flight):,}",
+            Text(_result_in_brief(s)),
+            _cap_in_brief(s),
+            str(len(s.warnings) or ""),
+        )
     yield table
     for notice in dict.fromkeys(view.notice for view in views if view.notice):
         yield Text(printable(notice), style="yellow")
+
+
+def _result_in_brief(summary: Summary) -> str:
+    if summary.results is None:
+        return estimate(summary.success_rate, summary.success_rate_interval)
+    best = summary.results.best
+    return UNKNOWN if best is None else f"best {fitness_in_words(best)}"
 
 
 def _cap_in_brief(summary: Summary) -> str:
@@ -80,13 +90,15 @@ def _cap_in_brief(summary: Summary) -> str:
     return "by curve" if reads_curves(summary) else "none"
 
 
-def _rows(summary: Summary, curves: Series) -> Iterator[tuple[str, Text]]:
+def _rows(summary: Summary, figures: Figures) -> Iterator[tuple[str, Text]]:
     if summary.runs:
         yield "", _outcome_bar(summary)
     for label, value in summary_rows(summary):
         yield label, Text(printable(value), style="bold" if label == live_label(summary) else "")
-    if summary.successes:
-        yield from _histogram(curves)
+    if summary.successes and figures.curves:
+        yield from _histogram(figures.curves)
+    if figures.results:
+        yield from _result_histogram(figures.results)
     for warning in summary.warnings:
         yield "Warning", Text(printable(warning), style="yellow")
     for number, record in enumerate(summary.in_flight[:_MOST_IN_FLIGHT]):
@@ -127,6 +139,18 @@ def _histogram(curves: Series) -> Iterator[tuple[str, Text]]:
     if curves.cap < horizon and axis[column : column + len(mark) + 1].isspace():
         axis = axis[:column] + mark + axis[column + len(mark) :]
     yield "by generation", Text(axis, style="dim")
+
+
+def _result_histogram(series: ResultSeries) -> Iterator[tuple[str, Text]]:
+    """The runs by their final fitness, from the lowest to the highest."""
+    runs = series.bin_stopped + series.bin_others
+    if np.count_nonzero(runs) < 2:
+        return
+    heights = np.repeat(np.ceil(runs / runs.max() * (len(_BLOCKS) - 1)), _BAR_WIDTH // len(runs))
+    yield "Results", Text("".join(_BLOCKS[int(h)] for h in heights), style=BLUE)
+    low, high = map(fitness_in_words, series.bin_edges[[0, -1]])
+    beyond = f", and {series.beyond:,} off the scale" * bool(series.beyond)
+    yield "by fitness", Text(f"{low}{high + beyond:>{len(heights) - len(low)}}", style="dim")
 
 
 def _views(watcher: Watcher, name: str | None) -> list[CampaignView]:

@@ -10,9 +10,10 @@ from scipy import stats
 
 from curve_pools import ends_of
 from open_ended import TOLERANCE, best_campaign, creeping, real, words_of_success
-from stopgen import Campaign, Outcome, RunRecord
-from stopgen._runs.finals import FinalsLog
+from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion
+from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
+from stopgen._summary.results import Assessment
 
 
 def finish(campaign, *fitness):
@@ -54,9 +55,8 @@ def test_top_1_needs_no_warning_and_an_automatic_tolerance_says_so():
 
 def test_only_finished_runs_with_a_fitness_are_results():
     pilot = Campaign(horizon=2, direction="min")
-    campaign = Campaign(
-        horizon=2, goal="best", direction="min", pilot=[finish(pilot, 0, 0, 0).record]
-    )
+    campaign = Campaign(horizon=2, goal="best", direction="min")
+    campaign.add_pilot([finish(pilot, 0, 0, 0).record])
     assert campaign.summary().results.best is None
     worsened = finish(campaign, 9, 3, 7)
     finish(campaign, 8, 8, 5)
@@ -149,7 +149,31 @@ def test_audit_runs_show_that_the_problem_changed():
     campaign, _ = best_campaign(creeping(), range(300), planned_runs=None)
     before = campaign.summary()
     assert not any("audit runs" in warning for warning in before.warnings)
-    creeping(late=1).play(campaign, range(100))
+    changed = creeping(late=1)
+    for row, run in enumerate([campaign.start_run() for _ in range(100)]):  # all get the old rule
+        assert any(run.report(**report) for report in changed.reports(row))
     after = campaign.summary()
-    assert any("audit runs" in warning for warning in after.warnings)
+    assert any("The rule was learned anew" in warning for warning in after.warnings)
     assert after.results.share_lost > 2 * before.results.share_lost
+
+
+def test_audit_runs_that_keep_recovering_are_warned_of():
+    def warnings(recovered):
+        stopped = RunRecord(id="", outcome=Outcome.STOPPED, generation=2, cap=9, best=5.0)
+        stopped = replace(stopped, stop_risk=0.01, audit_rate=0.1)
+        audit = replace(stopped, outcome=Outcome.HORIZON, generation=9, audit=True, proposed_stop=2)
+        ends = [1] * recovered + [5] * (10 - recovered)
+        audits = [replace(audit, curve=Curve([2, 9], [5, end], direction="min")) for end in ends]
+        criterion = StoppingCriterion(horizon=9, goal="best")
+        finals = Finals.of([stopped] * 90 + audits)
+        return " ".join(Assessment(finals, "min", criterion, 0.1, False).warnings())
+
+    assert "4 of 10 audit runs went on to a result that matters" in warnings(4)
+    assert "audit" not in warnings(1)
+
+
+def test_better_results_of_late_are_warned_of():
+    campaign, _ = best_campaign(creeping(), range(150), planned_runs=None)
+    assert "The last" not in " ".join(campaign.summary().warnings)
+    replace(creeping(), best=creeping().best - 1).play(campaign, range(50))
+    assert "The last 50 runs hold far more of the best" in " ".join(campaign.summary().warnings)

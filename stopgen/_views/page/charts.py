@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from stopgen._summary.summary import has_target, reads_curves
-from stopgen._views import drawing  # first, as it explains a missing Matplotlib
+from stopgen._summary.summary import reads_curves
+from stopgen._views import drawing, result_drawing  # first, as they explain a missing Matplotlib
 from stopgen._views.figures import Figures
+from stopgen._views.result_figures import ResultSeries
 
 # isort: split
 import matplotlib
@@ -35,6 +36,8 @@ class Chart:
 @lru_cache(maxsize=8)
 def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
     """The large plots against generation, and the small ones against runs."""
+    if figures.curves is None:
+        return _result_charts(figures.results) if figures.results else [], []
     large = {
         "Success by generation": drawing.draw_success,
         "When runs succeed": drawing.draw_histogram,
@@ -45,8 +48,6 @@ def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
         large = {"Success by generation": drawing.draw_success}
     by_curves = reads_curves(figures.summary) if figures.summary else figures.curves.has_stops
     left_out = {"cap" if by_curves else "share_stopped"}
-    if figures.summary and not has_target(figures.summary):
-        large, left_out = {}, {name for name in drawing.QUANTITIES if name != "share_stopped"}
     small = [
         Chart(
             f"{'Live' if figures.summary else 'Standalone'} cap" if quantity == "cap" else title,
@@ -63,10 +64,30 @@ def charts(figures: Figures) -> tuple[list[Chart], list[Chart]]:
     ], small
 
 
-def _svg(draw: Callable[[Axes], None], small: bool = False) -> str:
+def _result_charts(series: ResultSeries) -> list[Chart]:
+    plots = {
+        "Best so far, by run": result_drawing.draw_best,
+        "Final fitness": result_drawing.draw_distribution,
+    }
+    if series.share_stopped.any():
+        plots["Where runs were stopped"] = result_drawing.draw_lengths
+        plots["Share of runs stopped"] = result_drawing.draw_share_stopped
+    return [
+        Chart(title, _svg(partial(draw, series=series), fitted=True))
+        for title, draw in plots.items()
+        if len(series.run)
+    ]
+
+
+def _svg(draw: Callable[[Axes], None], small: bool = False, fitted: bool = False) -> str:
+    """If `fitted`, the margins follow the labels, which is slower but suits any fitness."""
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(2.9, 1.9) if small else (6.0, 3.0))
-        ax = figure.add_axes((0.16, 0.23, 0.77, 0.73) if small else (0.12, 0.15, 0.85, 0.82))
+        if fitted:
+            figure.set_layout_engine("constrained")
+            ax = figure.add_subplot()
+        else:
+            ax = figure.add_axes((0.16, 0.23, 0.77, 0.73) if small else (0.12, 0.15, 0.85, 0.82))
         draw(ax)
         if small:
             ax.set_ylabel("")

@@ -6,9 +6,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from stopgen._analysis.common import runs_in_words
-from stopgen._analysis.report import Report, tables_of
+from stopgen._analysis.report import Report, subject_of, tables_of
 from stopgen._analysis.tables import figure, table_html
+from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
 from stopgen._summary.summary import outcome_in_words, summary_aim, summary_rows
 from stopgen._text import duration, printable
@@ -46,7 +46,7 @@ def report_page(figures: Figures, report: Report) -> str:
             if figures.summary
             else {
                 "tiles": report_tiles(report),
-                "aim": runs_in_words(report.runs, report.successes, report.horizon),
+                "aim": subject_of(report),
             }
         ),
     )
@@ -64,7 +64,8 @@ def content_policy() -> str:
 
 def _fill(figures: Figures | None, **values: Any) -> str:
     common: dict[str, Any] = {"style": _asset("page.css"), "policy": content_policy()}
-    if figures is not None and figures.history:
+    if figures is not None and (figures.history or figures.results):
+        common["has_results"] = figures.results is not None
         common["large_charts"], common["small_charts"] = charts(figures)
     if figures is not None and (summary := figures.summary):
         common |= {
@@ -73,7 +74,11 @@ def _fill(figures: Figures | None, **values: Any) -> str:
             "words": dict(summary_rows(summary)),
             "tiles": summary_tiles(summary),
             "warnings": summary.warnings,
-            "outcomes": [(outcome_in_words(o), n, COLOURS[o]) for o, n in summary.outcomes.items()],
+            "outcomes": [
+                (outcome_in_words(o), n, COLOURS[o])
+                for o, n in summary.outcomes.items()
+                if n or o is not Outcome.SOLVED or not summary.results
+            ],
         }
     return _template().render(common | values)
 

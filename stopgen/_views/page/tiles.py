@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from stopgen._analysis.report import Report
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
-from stopgen._summary.summary import Summary, has_target, reads_curves, summary_rows
+from stopgen._summary import result_words
+from stopgen._summary.results import Results
+from stopgen._summary.summary import Summary, reads_curves, summary_rows
 from stopgen._text import UNKNOWN, plural
 
 
@@ -19,6 +21,9 @@ class Tile:
 def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
     """What the caps or stops do, and what the runs show."""
     words, horizon = dict(summary_rows(s)), s.criterion.horizon
+    if s.results:
+        stops = [_stops(s, words["Stops"]), *_cost_of_stops(s.results, words)]
+        return _results(s.results), stops
     saved, forgone = ("Would save", "Would forgo") if s.observe else ("Saved", "Forgone")
     means = "stops" if reads_curves(s) else "caps"
     about = "" if s.observe else "≈ "
@@ -40,8 +45,6 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
             words[forgone],
         ),
     ]
-    if not has_target(s):
-        return [capping[0], capping[2]], []
     if s.share_forgone_interval:  # a few audit runs leave the estimate alone too rough to lead with
         low, high = s.share_forgone_interval
         capping[3] = replace(capping[3], value=f"{low:.0%} to {high:.0%}")
@@ -59,6 +62,8 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
 
 
 def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
+    if r.results:
+        return _results(r.results), []
     fit = r.censored_fit
     intervals = (
         (fit.mu_interval, fit.sigma_interval, fit.asymptotic_success_rate_interval)
@@ -68,6 +73,40 @@ def report_tiles(r: Report) -> tuple[list[Tile], list[Tile]]:
     return [_cap("Standalone cap", r.cap, r.horizon, r.cap_reason)], _estimates(
         r, r.confidence, *intervals
     )
+
+
+def _results(results: Results) -> list[Tile]:
+    if (d := results.final_fitness) is None or results.best is None:
+        return [
+            Tile(label, "–", UNKNOWN) for label in ("Best", "Median final fitness", "Quartiles")
+        ]
+    best, low, median, high = map(
+        result_words.fitness_in_words, (results.best, d.lower_quartile, d.median, d.upper_quartile)
+    )
+    return [
+        Tile("Best", best, f"in {result_words.best_run_in_words(results)}"),
+        Tile("Median final fitness", median, f"over {plural(d.count, 'finished run')}"),
+        Tile("Quartiles", f"{low} to {high}", "the middle half of the results"),
+    ]
+
+
+def _cost_of_stops(r: Results, words: dict[str, str]) -> list[Tile]:
+    saved, loss = ("Would save", "Would lose") if r.is_observed else ("Saved", "Loss")
+    lost = "–" if r.share_lost is None or not r.share_saved else f"{r.share_lost:.1%}"
+    if limits := r.share_lost_interval:  # the estimate alone is too rough to lead with
+        lost = f"{limits.low:.0%} to {limits.high:.0%}"
+    return [
+        Tile(
+            "Compute that stops would save" if r.is_observed else "Compute saved",
+            f"{'≈ ' * (not r.saving_is_exact)}{r.share_saved:.0%}" if r.share_saved else "–",
+            words[saved],
+        ),
+        Tile(
+            "Results that they would lose" if r.is_observed else "Results lost",
+            lost,
+            f"{words[loss]}. Tolerance: {words['Tolerance']}.",
+        ),
+    ]
 
 
 def _stops(s: Summary, reason: str) -> Tile:
