@@ -41,6 +41,7 @@ def bias_warnings(
     campaigns: Sequence[RunSet], results: Sequence[Results], metric: str
 ) -> Iterator[str]:
     """Ranks use every run, so whatever cuts one side's runs shorter counts against that side."""
+    what = "the final fitness" if metric == "best" else metric
     horizons = sorted({runs.horizon for runs in campaigns})
     if len(horizons) > 1:
         yield (
@@ -50,9 +51,7 @@ def bias_warnings(
     for runs, own in zip(campaigns, results, strict=True):
         if not own.stopped:
             continue
-        stopped = (
-            f"{runs.name}: {metric} was measured early in {plural(own.stopped, 'stopped run')}"
-        )
+        stopped = f"{runs.name}: {what} was measured early in {plural(own.stopped, 'stopped run')}"
         if metric == "best" and own.top == 1 and own.share_lost is not None:
             yield (
                 f"{stopped}. An estimated {own.share_lost:.1%} of its runs fell short by more than "

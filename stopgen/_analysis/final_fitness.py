@@ -66,17 +66,18 @@ def result_tables(results: Results, confidence: float) -> Iterator[Table]:
 
 def _stops_table(r: Results, confidence: float) -> Table:
     rows: list[list[Cell]] = [
-        *[["Runs stopped", r.stopped, "", ""]] * (not r.is_observed),
         ["Generations saved", r.generations_saved and round(r.generations_saved), "", ""],
         ["Share of the compute saved", r.share_saved, "", ""],
         ["Share lost, of the runs that matter", r.share_lost, *(r.share_lost_interval or ("", ""))],
         ["Tolerance", r.tolerance, "", ""],
     ]
+    if not r.is_observed:
+        rows.insert(0, ["Runs stopped", r.stopped, "", ""])
     notes = ["The saving is an estimate."] * (not r.saving_is_exact)
     if r.share_lost is None:
         notes.append(f"The loss is {result_words.loss_in_words(r)}.")
     else:
-        notes.append(f"The runs that matter are the best {100 * r.top:g}%.")
+        notes.append(f"The runs that matter are the best {100 * r.top:g}%, with any ties.")
         notes += ["The loss is an estimate."] * (not r.is_observed)
     if r.tolerance is not None and r.tolerance_is_automatic:
         notes.append("The tolerance was chosen automatically.")

@@ -132,7 +132,7 @@ class Assessment:
                 yield f"{early}, so the quartiles may look worse than they are."
             elif top < 1:
                 yield (
-                    f"{early} and protect only the best {100 * top:g}% of results, so the lower "
+                    f"{early} and protect only the best {100 * top:g}% of results, so the poorer "
                     "quartiles look worse than they are. For a table of final fitness, use top=1."
                 )
         cut = finals.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON, Outcome.SOLVED)

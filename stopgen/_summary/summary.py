@@ -139,6 +139,9 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
 
 
 def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
+    loss = result_words.loss_in_words(results)
+    if results.share_lost_interval:
+        loss += f", with its {100 * s.criterion.confidence:g}% interval"
     return [
         ("Runs", _runs(s)),
         ("Best", result_words.best_in_words(results)),
@@ -147,7 +150,7 @@ def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
         (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
         ("Spent", _spent(s)),
         ("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
-        ("Would lose" if s.observe else "Loss", result_words.loss_in_words(results)),
+        ("Would lose" if s.observe else "Loss", loss),
     ]
 
 

@@ -26,7 +26,9 @@ def draw_best(ax: Axes, series: ResultSeries) -> None:
     label = f"Best so far: {fitness_in_words(series.best_so_far[-1])}"
     ax.step(series.run, series.best_so_far, where="post", color=BLUE, label=label, zorder=3)
     _runs_axis(ax, series)
-    _finish(ax, "Runs", _fitness_label(series))
+    is_sample = len(series.run) < series.run[-1]
+    sample = f", of which {len(series.run):,} are drawn" * bool(is_sample)
+    _finish(ax, f"Runs{sample}", _fitness_label(series))
 
 
 def draw_distribution(ax: Axes, series: ResultSeries) -> None:
@@ -41,7 +43,7 @@ def draw_distribution(ax: Axes, series: ResultSeries) -> None:
             below = below + runs
     if series.beyond:
         ax.plot([], [], " ", label=f"{plural(series.beyond, 'run')} off the scale")
-    ax.set_ylim(0, 1.05 * below.max())
+    ax.set_ylim(0, 1.05 * max(below.max(), 1))
     ax.xaxis.set_major_locator(ticker.MaxNLocator(6))
     ax.xaxis.set_major_formatter("{x:.6g}")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))

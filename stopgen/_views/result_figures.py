@@ -9,7 +9,7 @@ from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Floats, Ints
 
-_MOST_POINTS, _MOST_BINS = 500, 30
+_MOST_POINTS, _MOST_BINS = 1000, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,8 @@ def result_series(finals: Finals, direction: Direction | None, horizon: int) -> 
 
 def _sample(rows: Ints) -> Ints:
     """Evenly spaced, with the first and the last."""
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_POINTS)).round().astype(int)]
+    places = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_POINTS))
+    return np.take(rows, places.round().astype(np.int64))
 
 
 def _bin_edges(fitness: Floats, sign: float) -> Floats:

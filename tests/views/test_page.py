@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import workloads
+from open_ended import best_campaign, creeping, words_of_success
 from programs import missing
 from simulation import DATA, NEVER, play
 from stopgen import Campaign, plots
@@ -84,6 +85,24 @@ def test_the_page_follows_another_process_without_reloading(page, server, tmp_pa
     expect(page.locator("img")).to_have_count(0)
     server.kill()
     expect(page.get_by_text("The server is not answering")).to_be_visible()
+
+
+def test_the_page_of_a_campaign_without_a_target(page, server, tmp_path):
+    campaign, _ = best_campaign(creeping(), (), tmp_path / "runs.db", planned_runs=60)
+    winner = campaign.start_run(NASTY)
+    page.goto(server.url)
+    expect(page.get_by_text("No run has finished yet")).to_be_visible()
+    winner.report(50, False, best=0.125)
+    creeping().play(campaign, range(59))
+    expect(page.locator("#runs")).to_have_text("60 of 60 runs")
+    expect(page.locator(".lead")).to_contain_text("0.125in run </title><img src=x")
+    expect(page.locator("svg")).to_have_count(4)
+    expect(page.locator("img")).to_have_count(0)
+    assert not words_of_success(page.inner_text("body"))
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    data = json.loads(ask(server, "/snapshot.json")[1])
+    assert (data["curves"], data["results"]["best_so_far"][-1]) == (None, 0.125)
 
 
 def test_the_server_gives_json_only_reads_and_checks_the_host(server, tmp_path):

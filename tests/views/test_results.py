@@ -1,19 +1,27 @@
 """The summary of a campaign without a target, held against what its whole curves say."""
 
+import io
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from rich.console import Console
 from scipy import stats
 
 from curve_pools import ends_of
 from open_ended import TOLERANCE, best_campaign, creeping, real, words_of_success
-from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion
+from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plots
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._summary.results import Assessment
+from stopgen._views.result_figures import result_series
+from stopgen._views.terminal import render
+from stopgen._views.watcher import Watcher
+from stopgen._views.wording import one_line
 
 
 def finish(campaign, *fitness):
@@ -177,3 +185,49 @@ def test_better_results_of_late_are_warned_of():
     assert "The last" not in " ".join(campaign.summary().warnings)
     replace(creeping(), best=creeping().best - 1).play(campaign, range(50))
     assert "The last 50 runs hold far more of the best" in " ".join(campaign.summary().warnings)
+
+
+def test_the_terminal_shows_results(tmp_path):
+    campaign, _ = best_campaign(creeping(), range(60), tmp_path / "runs.db")
+    view, best = Watcher(tmp_path / "runs.db").look(), campaign.summary().results.best
+    for views in [view], [view, view]:
+        console = Console(file=io.StringIO(), width=80)
+        console.print(render(views))
+        assert f"{best:.6g}" in console.file.getvalue()
+        assert not words_of_success(console.file.getvalue())
+    assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.figures.summary))
+
+
+def test_the_plots_draw_every_result():
+    campaign, records = best_campaign(creeping(), range(60))
+    found = [record.best for record in records]
+    (*_, line) = plots.best(campaign, Figure().add_subplot()).lines
+    assert line.get_ydata().tolist() == np.minimum.accumulate(found).tolist()
+    ax = plots.final_fitness(campaign, Figure().add_subplot())
+    drawn = {bars.get_label(): bars.datavalues.sum() for bars in ax.containers}
+    assert drawn["Ran to its end"] == campaign.summary().outcomes["horizon"]
+    with pytest.raises(ValueError, match="no target"):
+        plots.success(campaign)
+
+
+@pytest.mark.parametrize(
+    ("values", "beyond"),
+    [([1, 2, 3, 4, 1e200, np.inf], 2), ([0, 0], 0), ([np.inf, np.nan], 1), ([-1e308, 1e308], 2)],
+)
+def test_wild_results_are_counted_beside_the_histogram(values, beyond, tmp_path):
+    campaign = Campaign(horizon=1, goal="best", direction="min")
+    for value in values:
+        finish(campaign, value, value)
+    ax = plots.final_fitness(campaign, Figure().add_subplot())
+    drawn = sum(bars.datavalues.sum() for bars in ax.containers)
+    assert drawn == np.count_nonzero(~np.isnan(values)) - beyond
+    plots.save_html(campaign, tmp_path / "page.html")
+
+
+def test_the_series_of_many_runs_is_small_and_keeps_the_records():
+    values = np.random.default_rng(0).random(5000)
+    record = RunRecord(id="", outcome=Outcome.HORIZON, generation=9, cap=9)
+    series = result_series(Finals.of(replace(record, best=v) for v in values), "max", 9)
+    assert len(series.run) < 1100
+    assert set(np.maximum.accumulate(values)) <= set(series.fitness)
+    assert series.bin_others.sum() == 5000

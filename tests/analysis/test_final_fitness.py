@@ -1,0 +1,88 @@
+"""`report` and `compare` of runs without a target."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from open_ended import best_campaign, creeping, words_of_success
+from stopgen import Campaign, compare, export, report
+from stopgen._cli.main import main
+
+
+@pytest.mark.parametrize("options", [{}, {"tolerance": None}, {"observe": True}, {"top": 1}])
+def test_the_report_agrees_with_the_summary(options):
+    campaign, _ = best_campaign(creeping(late=0.05), range(80), **options)
+    result, summary = report(campaign), campaign.summary()
+    assert result.results == summary.results
+    assert result.results.generations_saved > 0
+    assert result.warnings == summary.warnings
+    assert result.success_rate is None
+    texts = str(result), result.to_markdown(), result.to_latex(), result.to_csv()
+    for text in *texts, result._repr_html_():
+        assert f"{result.results.best:.6g}"[:6] in text
+        assert "Share lost" in text
+        assert not words_of_success(text)
+
+
+def test_no_loss_is_given_for_terms_that_the_stops_did_not_go_by(tmp_path):
+    campaign, _ = best_campaign(creeping(), range(60))
+    export(campaign, tmp_path / "runs.csv")
+    own = report(campaign).results
+    assert own.share_lost > 0
+    for other in report(campaign, tolerance=0.5), report(tmp_path / "runs.csv"):
+        assert (other.results.share_lost, other.results.best) == (None, own.best)
+        assert "may look worse" in other.warnings[0]
+
+
+def test_a_table_needs_only_its_direction(tmp_path, capsys):
+    table = tmp_path / "runs.csv"
+    table.write_text("run,generation,fitness,size\na,50,3,7\nb,50,9,8\nc,50,4,9\n")
+    main(["report", str(table), "--direction", "max", "--json", "--html", f"{tmp_path}/r.html"])
+    data = json.loads(capsys.readouterr().out)
+    results = data["results"]
+    assert (results["best"], results["best_run"], results["final_fitness"]["median"]) == (9, "b", 4)
+    assert (data["warnings"], data["metrics"]["size"]["all_runs"]["median"]) == ([], 8)
+    assert "Best so far, by run" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_campaign_with_no_runs_has_a_report():
+    assert "0 runs, no target" in str(report(Campaign(horizon=5, goal="best")))
+
+
+def test_compare_ranks_the_final_fitness():
+    pool, rows = creeping(), (range(30), range(30, 60))
+    campaigns = [best_campaign(pool, each, observe=True)[0] for each in rows]
+    for cap in None, 5:
+        result = compare(*campaigns, cap=cap)
+        first, second = (pool.best[each, cap or -1] for each in rows)
+        assert result.contrasts[0].metric.p_value == stats.mannwhitneyu(second, first).pvalue
+        assert result.campaigns[1].results.best == second.min()
+    assert compare(*campaigns).warnings == ()
+    assert not words_of_success(str(result))
+    assert result.to_dict()["campaigns"][0]["success_rate"] is None
+    against = compare(campaigns[0], baseline=2.5).campaigns[0].against_baseline
+    assert against.effect_size == np.mean(pool.best[:30, -1] > 2.5)
+
+
+def test_compare_warns_of_what_biases_it():
+    pool = creeping()
+    stopped, protected = (best_campaign(pool, range(60), top=top)[0] for top in (0.25, 1))
+    short = best_campaign(replace(pool, best=pool.best[:, :9], median=pool.median[:, :9]), [0])[0]
+    warnings = " ".join(compare(stopped, protected, short).warnings)
+    assert warnings.count("biases the ranks") == warnings.count("fell short by more than") == 1
+    assert "give --cap 8" in warnings
+
+
+def test_compare_refuses_what_has_no_common_measure():
+    pool = creeping()
+    lower, higher = (best_campaign(pool, [0], direction=way)[0] for way in ("min", "max"))
+    with_target = pool.campaign()
+    pool.play(with_target, [1])
+    with pytest.raises(ValueError, match="a higher one in others"):
+        compare(lower, higher)
+    with pytest.raises(ValueError, match="--goal best"):
+        compare(lower, with_target)
+    assert compare(lower, with_target, goal="best").campaigns[1].results.best == pool.best[1, -1]
