@@ -31,7 +31,7 @@ def results_of(
     observed = bool(not was_cut and (columns.numbers("proposed_cap") >= 0).any())
     tolerance = _tolerance(runs, criterion, observed)
     assessment = Assessment(finals, runs.direction, criterion, tolerance, observed)
-    results = assessment.results(runs.counts, int((columns.generation + 1).sum()))
+    results = assessment.results(runs.counts, int((columns.last_generations() + 1).sum()))
     warnings = [*runs.warnings, *assessment.warnings(), *pilot_warning(runs)]
     if unfinished := len(runs) - len(finals):
         warnings.append(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stopgen._curves.curve import Direction
 from stopgen._runs.columns import CODE
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end
 from stopgen._statistics.types import Bools
 
 FINISHED = FINAL | {Outcome.BUDGET}
@@ -54,7 +54,7 @@ class Finals:
 
     @classmethod
     def of(cls, records: Iterable[RunRecord], direction: Direction | None = None) -> "Finals":
-        finished = [record for record in records if record.outcome in FINISHED]
+        finished = [record for record in map(at_its_end, records) if record.outcome in FINISHED]
         rows = np.array([_row(record, direction) for record in finished], _ROW)
         return cls(rows, [record.id for record in finished])
 
@@ -88,7 +88,7 @@ class FinalsLog:
 
     def put(self, record: RunRecord) -> None:
         """Take in the latest word of a run."""
-        place = self._places.get(record.id)
+        record, place = at_its_end(record), self._places.get(record.id)
         if place is None and record.outcome not in FINISHED:
             return
         row = np.array(_row(record), _ROW)

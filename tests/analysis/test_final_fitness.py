@@ -86,3 +86,16 @@ def test_compare_refuses_what_has_no_common_measure():
     with pytest.raises(ValueError, match="--goal best"):
         compare(lower, with_target)
     assert compare(lower, with_target, goal="best").campaigns[1].results.best == pool.best[1, -1]
+
+
+def test_a_run_that_goes_on_after_its_success_has_a_result_only_at_its_end():
+    campaign = Campaign(horizon=2, direction="min", stop_at_success=False)
+    for reports in [5, 4, 3], [2, 1]:
+        run = campaign.start_run()
+        for generation, best in enumerate(reports):
+            run.report(generation, True, best=best)
+    result = report(campaign, goal="best")
+    assert result.results.best == 3
+    assert [warning.split(":")[0] for warning in result.warnings] == [
+        "The results leave out 1 unfinished run"
+    ]
