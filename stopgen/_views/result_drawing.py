@@ -44,7 +44,7 @@ def draw_distribution(ax: Axes, series: ResultSeries) -> None:
     if series.beyond:
         ax.plot([], [], " ", label=f"{plural(series.beyond, 'run')} off the scale")
     ax.set_ylim(0, 1.05 * max(below.max(), 1))
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(6))
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))  # long labels fit
     ax.xaxis.set_major_formatter("{x:.6g}")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
     _finish(ax, _fitness_label(series), "Runs")
