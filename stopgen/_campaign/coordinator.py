@@ -1,5 +1,6 @@
 """Carries out what a `Campaign` is asked to do, under its journal's lock."""
 
+import os
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -168,10 +169,14 @@ class Coordinator:
             self._announce()
             self._journal.append([*entries])
 
-    def plan(self, runs: int) -> None:
+    def follow_plan(self, runs: int | None) -> None:
+        """In a worker's copy, take on the planned runs of the original."""
+        if self._journal.home != os.getpid() and runs != self.settings.planned_runs:
+            self._set_plan(runs)
+
+    def plan(self, runs: int | None) -> None:
         """Set the planned runs."""
-        self.settings = replace(self.settings, planned_runs=runs)
-        self._starter = self._new_starter()
+        self._set_plan(runs)
         with self._synced():
             check_horizon(self._journal.ledger.totals.furthest, self.settings.criterion.horizon)
             self._announce()
@@ -199,6 +204,11 @@ class Coordinator:
         with self._journal.locked():
             self._journal.sync(self.settings.lost_after)
             yield
+
+    def _set_plan(self, runs: int | None) -> None:
+        self.settings, cap = replace(self.settings, planned_runs=runs), self._starter.cap_until_read
+        self._starter = self._new_starter()
+        self.fall_back_on(cap)
 
     def _new_starter(self) -> Starter:
         return Starter(self.settings, self.phase, self.origin, shared=self.location is not None)

@@ -1,10 +1,12 @@
 """When a campaign has run enough."""
 
+import math
 from dataclasses import dataclass
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import StopgenError
+from stopgen._persistence.totals import Totals
 from stopgen._runs.record import FINAL, Outcome
 from stopgen._statistics.estimates import Estimates
 
@@ -29,6 +31,19 @@ class Limits:
     def __bool__(self) -> bool:
         return any(value is not None for value in vars(self).values())
 
+    @property
+    def needs_successes(self) -> bool:
+        return any((self.until_successes, self.until_mu_within, self.until_success_rate_within))
+
+    @property
+    def is_only_a_budget(self) -> bool:
+        return bool(self) and not self.needs_successes
+
+    def share_spent(self, totals: Totals) -> float:
+        """Of the compute budget that is nearest to its end; 0 if there is none."""
+        budgets = (totals.evaluations, self.max_evaluations), (totals.seconds, self.max_seconds)
+        return max((spent / limit for spent, limit in budgets if limit), default=0.0)
+
     def reached(self, campaign: Campaign) -> bool:
         if not self:
             return False
@@ -37,12 +52,8 @@ class Limits:
         finished = sum(totals.outcomes[outcome] for outcome in FINAL)
         if self.max_evaluations and finished and not totals.evaluations:
             raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
-        spent = (
-            (totals.outcomes[Outcome.SOLVED], self.until_successes),
-            (totals.evaluations, self.max_evaluations),
-            (totals.seconds, self.max_seconds),
-        )
-        if any(limit is not None and amount >= limit for amount, limit in spent):
+        has_its_successes = totals.outcomes[Outcome.SOLVED] >= (self.until_successes or math.inf)
+        if has_its_successes or self.share_spent(totals) >= 1:
             return True
         mu, rate = self.until_mu_within, self.until_success_rate_within
         if (mu, rate) == (None, None):

@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+import numpy as np
+
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._persistence.snapshot import Snapshot
 from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
 
@@ -61,10 +64,10 @@ def progress_bar(
 
 def _status(campaign: Campaign) -> str:
     coordinator = coordinator_of(campaign)
-    outcomes, cap = coordinator.snapshot().totals.outcomes, coordinator.hooks.cap
-    by_curves = coordinator.settings.goal.reads_curves
-    always = Outcome.SOLVED, Outcome.STOPPED if by_curves else Outcome.CAPPED
-    parts = [
+    snapshot, goal = coordinator.snapshot(), coordinator.settings.goal
+    outcomes, cap, by_curves = snapshot.totals.outcomes, coordinator.hooks.cap, goal.reads_curves
+    always = [Outcome.STOPPED if by_curves else Outcome.CAPPED] + [Outcome.SOLVED] * goal.has_target
+    parts = _best_result(snapshot) + [
         f"[{COLOURS[outcome]}]{outcomes[outcome]:,} {outcome}[/]"
         for outcome in (Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.CRASHED)
         if outcomes[outcome] or outcome in always
@@ -74,6 +77,15 @@ def _status(campaign: Campaign) -> str:
     elif not by_curves:
         parts.append("no cap")
     return ", ".join(parts)
+
+
+def _best_result(snapshot: Snapshot) -> list[str]:
+    """Nothing where there is a target, or until a run has finished with a fitness."""
+    if snapshot.finals is None:
+        return []
+    better = np.fmax if snapshot.set_up.get("direction") == "max" else np.fmin
+    best = better.reduce(snapshot.finals["fitness"], initial=np.nan)
+    return [] if np.isnan(best) else [f"best {best:.6g}"]
 
 
 def _is_terminal() -> bool:

@@ -1,6 +1,7 @@
 """Feeds seeds to an executor, a few at a time."""
 
 import itertools
+import math
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
@@ -12,6 +13,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import StopgenError, warn
 from stopgen._running.executors import InThisThread, LocalProcesses
 from stopgen._running.limits import Limits
+from stopgen._running.planning import plan_from_budget
 from stopgen._running.progress import progress_bar
 from stopgen._running.task import Done, RunFunction, is_done, run_seed
 
@@ -47,6 +49,7 @@ def run_campaign(
         until_successes: Stop at this many successes in the campaign.
         until_mu_within, until_success_rate_within: Stop once those given are known to ± so much.
         max_evaluations, max_seconds: Stop once the campaign's runs have spent this much in all.
+            Either can be the only limit, and the curve method then plans its runs from it.
         on_error: "raise" passes on the first exception, after the runs in flight. "continue" warns
             and goes on, unless your executor breaks, or the last 20 seeds all failed (or twice
             `workers`, if that is more).
@@ -55,6 +58,11 @@ def run_campaign(
     limits = Limits(
         until_successes, until_mu_within, until_success_rate_within, max_evaluations, max_seconds
     )
+    if limits.needs_successes and not coordinator_of(campaign).settings.goal.has_target:
+        raise ValueError(
+            "the until_ limits need successes, and this campaign has no target: give seeds, "
+            "max_evaluations or max_seconds"
+        )
     listed = _listed(seeds, limits)
     keep_going = _checks.choice("on_error", on_error, ("raise", "continue")) == "continue"
     if executor is not None and workers is None:
@@ -70,13 +78,15 @@ def run_campaign(
 
     pool = executor or (InThisThread() if serial else LocalProcesses(workers))
     total = None if listed is None else len(listed)
+    most_runs = math.inf if total is None or isinstance(seeds, Iterable) else total
     with (
+        plan_from_budget(campaign, limits, most_runs) as replan,
         progress_bar(campaign, total, progress, serial) as show,
         nullcontext() if executor else pool,
     ):
         # One killed process fails every seed in flight.
         tolerated = max(_MOST_FAILURES_IN_A_ROW, 2 * workers) if keep_going else 1
-        feeder = _Feeder(campaign, function, pool, tolerated)
+        feeder = _Feeder(campaign, function, pool, tolerated, replan)
         try:
             feeder.run(iter(itertools.count() if listed is None else listed), workers, limits, show)
         except BaseException:
@@ -89,12 +99,17 @@ def run_campaign(
 
 class _Feeder:
     def __init__(
-        self, campaign: Campaign, function: RunFunction, executor: Executor, tolerated: int
+        self,
+        campaign: Campaign,
+        function: RunFunction,
+        executor: Executor,
+        tolerated: int,
+        replan: Callable[[], None],
     ) -> None:
         self.results: dict[int, Any] = {}
         self.error: Exception | None = None
         self._campaign, self._function, self._executor = campaign, function, executor
-        self._tolerated = tolerated
+        self._tolerated, self._replan = tolerated, replan
         self._in_flight: dict[Future[Done | str], int] = {}
         self._seed_of_run: dict[str, int] = {}
         self._done = self._failures = 0
@@ -122,8 +137,10 @@ class _Feeder:
     def _start_next(self, seeds: Iterator[int]) -> bool:
         for seed in seeds:
             if not is_done(self._campaign, seed):
+                self._replan()
+                planned = coordinator_of(self._campaign).settings.planned_runs
                 future = self._executor.submit(
-                    run_seed, self._campaign, self._function, seed, secrets.token_hex(8)
+                    run_seed, self._campaign, self._function, seed, secrets.token_hex(8), planned
                 )
                 self._in_flight[future] = seed
                 return True

@@ -27,14 +27,18 @@ def is_done(campaign: Campaign, seed: int) -> bool:
     return record is not None and latest_outcome(record) in (*FINAL, Outcome.BUDGET)
 
 
-def run_seed(campaign: Campaign, function: RunFunction, seed: int, attempt: str) -> Done | str:
+def run_seed(
+    campaign: Campaign, function: RunFunction, seed: int, attempt: str, planned_runs: int | None
+) -> Done | str:
     """Only the run's id if it had finished already, as when a cluster repeats a dead worker's task.
 
     `attempt` makes the call a new one, or Dask would answer it with an earlier failure.
+    `planned_runs` comes along, as a worker keeps the campaign that it got first.
     """
     if is_done(campaign, seed):
         return str(seed)
     coordinator = coordinator_of(campaign)
+    coordinator.follow_plan(planned_runs)
     with ExitStack() as cleanup:
         current = cleanup.enter_context(working_on(CurrentSeed(coordinator.identity, str(seed))))
         cleanup.callback(coordinator.flush)

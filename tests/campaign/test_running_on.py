@@ -4,9 +4,11 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import pytest
 from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.indicators.hv import HV
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
@@ -232,3 +234,25 @@ def test_compare_tells_hypervolumes_that_the_target_cut_off():
     assert cut.contrasts[0].log_rank_z == whole.contrasts[0].log_rank_z
     told = [sum("stop_at_success=False" in text for text in c.warnings) for c in (cut, whole)]
     assert told == [2, 0]
+
+
+@pytest.mark.parametrize("saved_after", [2, 7])
+def test_a_pymoo_checkpoint_runs_on_with_the_first_success_as_its_winner(saved_after):
+    def algorithm():
+        campaign = Campaign(horizon=9, stop_at_success=False)
+        hook = stopgen_pymoo.StopgenTermination(campaign, target=0.43)
+        return hook, GA(pop_size=8).setup(get_problem("sphere"), termination=hook, seed=1)
+
+    (unbroken, first), (broken, second) = algorithm(), algorithm()
+    first.run()
+    for step in range(1, 8):
+        second.next()
+        if step == saved_after:
+            checkpoint = cloudpickle.dumps(second)
+    broken.run.finish("interrupted")
+    resumed = stopgen_pymoo.attach(minimize, broken.campaign, target=0.43)
+    resumed(second.problem, cloudpickle.loads(checkpoint))
+    expected, record = unbroken.run.record, resumed.run.record
+    assert 1 < expected.generation < 6
+    assert (both_ends(record), record.curve) == (both_ends(expected), expected.curve)
+    assert (record.last_evaluations, resumed.winner.F) == (80, unbroken.winner.F)
