@@ -22,6 +22,7 @@ class Totals:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
     capped_at: Counter[int] = field(default_factory=Counter)
+    ended_early: Counter[tuple[int, int | None]] = field(default_factory=Counter)  # and own limits
     furthest: int = 0  # that any run ever went
     generations: int = 0
     evaluations: int = 0
@@ -50,6 +51,8 @@ class Totals:
         self.generations += weight * (last + 1)
         self.evaluations += weight * (spent.evaluations or 0)
         self.seconds += weight * (spent.seconds or 0.0)
+        if record.outcome in (Outcome.CAPPED, Outcome.STOPPED):
+            tally(self.ended_early, (record.generation, record.budget), weight)
         if record.outcome is Outcome.CAPPED:
             tally(self.capped_at, record.generation, weight)
         elif record.outcome in (Outcome.CRASHED, Outcome.LOST):

@@ -60,6 +60,8 @@ def _figures_of_successes(
     fit = estimates.fit_or_none(confidence=confidence)
     cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
     saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
+    if not (settings.stop_at_success or settings.observe or totals.counts.gave_up):
+        cost, saved_interval = _with_runs_running_on(cost, totals, horizon), None
     return {
         "success_rate": estimates.success_rate,
         "success_rate_interval": estimates.success_rate_interval(confidence),
@@ -113,6 +115,15 @@ def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
     saved, forgone = effect
     share_saved = _share(saved, totals.generations + saved)
     return _Cost(saved, forgone, share_saved, _share(forgone, successes + forgone))
+
+
+def _with_runs_running_on(cost: _Cost, totals: Totals, horizon: int) -> _Cost:
+    """A run that was ended early would have gone all the way, whether or not it had succeeded."""
+    saved = sum(
+        runs * max(min(horizon, own_limit or horizon) - generation, 0)
+        for (generation, own_limit), runs in totals.ended_early.items()
+    )
+    return cost._replace(saved=saved, share_saved=_share(saved, totals.generations + saved))
 
 
 def _doubt_about_stops(snapshot: Snapshot, cost: _Cost) -> tuple[Interval | None, Interval | None]:

@@ -174,3 +174,13 @@ def test_the_error_says_what_to_add(goal):
     run = Campaign(horizon=50, method="curves", goal=goal).start_run()
     with pytest.raises(ValueError, match=r'best=\.\.\..*direction="min"'):
         run.report(0)
+
+
+@pytest.mark.parametrize("method", ["guarded", "curves"])
+def test_the_saving_counts_what_runs_would_have_run_on(method):
+    pool = plateau(late=0.1)
+    campaign = pool.campaign(method=method, stop_at_success=False, epsilon=0.2)
+    pool.play(campaign, pool.draw(80))
+    summary = campaign.summary()
+    assert summary.successes_forgone > 0
+    assert summary.generations_saved == 80 * (pool.horizon + 1) - summary.generations
