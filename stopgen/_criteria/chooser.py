@@ -17,6 +17,7 @@ from stopgen._curves.stakes import Stakes
 from stopgen._text import plural
 
 _FEWEST_WANTED = 3
+_PAUSED = "paused until more runs have gone on to their end, as more stops now would exceed ε"
 
 # Whether stops pay at all is judged at this price, as the mildest thresholds are mostly luck.
 _TELLING_PRICE = 0.1
@@ -54,7 +55,7 @@ class Chooser:
         prices, savings = lesson.thresholds.prices, lesson.thresholds.savings
         if prices[0] > highest:
             cause = "more runs must go on to their end, to show what stops would miss"
-            return self._no_stops(f"no stops for now: {cause}"), None
+            return self._no_stops(_PAUSED if account.spent else f"no stops yet: {cause}"), None
 
         is_moderate = (prices <= _BOLDEST * self._allowance.epsilon) | (
             np.arange(len(prices)) < _MILD
@@ -78,8 +79,9 @@ class Chooser:
         """Look ahead, at the rate so far, to when the mildest rule can be paid for."""
         seen, planned = self._stakes.count, self._allowance.planned_runs or 0
         rate, needed = (seen + 1) / (len(self._history.ends) + 2), max(seen + 1, _FEWEST_WANTED)
-        when = "for now" if account.spent else "yet"
-        reason = f"no stops {when}: {plural(seen, self._stakes.noun)} seen"
+        if account.spent:
+            return self._no_stops(_PAUSED, needed)
+        reason = f"no stops yet: {plural(seen, self._stakes.noun)} seen"
         while True:
             then = replace(account, runs=account.runs + int((needed - seen) / rate))
             if account.runs < planned <= then.runs:
