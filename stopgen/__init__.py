@@ -1,6 +1,8 @@
 """Learned generation caps for campaigns of evolutionary runs."""
 
 from stopgen import _old_pickles  # noqa: F401  # importing it does the work
+from stopgen._analysis.best_plan import BestPlan
+from stopgen._analysis.best_replay import BestReplay
 from stopgen._analysis.compare import Comparison, compare
 from stopgen._analysis.plan import Plan, plan
 from stopgen._analysis.replay import Replay, replay
@@ -34,6 +36,8 @@ from stopgen._summary.summary import Summary
 
 __all__ = [
     "Adapter",
+    "BestPlan",
+    "BestReplay",
     "Campaign",
     "Comparison",
     "Curve",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from stopgen import _checks
 from stopgen._campaign.pilot import is_pilot_id
@@ -61,6 +61,39 @@ def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     )
 
 
+class Budget(NamedTuple):
+    """So much compute, and what a run costs in the same unit."""
+
+    amount: float
+    unit: str
+    cost: Cost
+
+
+def budget_of(
+    runs: RunSet,
+    cost: Cost | None,
+    evaluations: float | None,
+    seconds: float | None,
+    generations: float | None,
+) -> Budget | None:
+    """The one budget that the user gave, if any. `cost` is in evaluations."""
+    if sum(amount is not None for amount in (evaluations, seconds, generations)) > 1:
+        raise ValueError("give a budget of evaluations, of seconds or of generations: only one")
+    if generations is not None:
+        return Budget(
+            _checks.positive("budget_generations", generations), "generations", Cost(1, 1)
+        )
+    if evaluations is not None:
+        if cost is None:
+            raise ValueError("these runs record no evaluations: give population= (--population)")
+        return Budget(_checks.positive("budget_evaluations", evaluations), "evaluations", cost)
+    if seconds is None:
+        return None
+    if (pace := runs.columns.costs("seconds").mean()) is None:
+        raise ValueError("these runs record no times: give the budget in evaluations")
+    return Budget(_checks.positive("budget_seconds", seconds), "seconds", pace)
+
+
 def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
     """If the recorded evaluations make no sense, or are not what the sizes given imply."""
     sums = runs.columns.costs("evaluations")
@@ -111,17 +144,30 @@ def pilot_warning(runs: RunSet) -> Iterator[str]:
         yield f"These include {plural(pilots, 'pilot run')}."
 
 
+def cap_note(reason: str) -> str:
+    """The reason for a cap as a sentence. One that says there is none needs no label."""
+    return f"N{reason[1:]}." if reason.startswith("no cap") else f"Cap: {reason}."
+
+
+def _grounds(runs: RunSet) -> str:
+    """What the figures know of the runs that were stopped."""
+    stops = runs.counts.stops
+    grounds = ["the risk that the rules stated"] * any(f.risk_of_stopped for f in stops.by_rule())
+    if audits := stops.went_on.total():
+        grounds.append(plural(audits, "audit run"))
+    if not grounds:
+        return "No audit run has gone past a stop, so nothing shows what they would have found."
+    return (
+        "Rates, fits and efforts estimate what they would be without those stops, going by "
+        f"{' and '.join(grounds)}."
+    )
+
+
 def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What anyone who quotes figures from these runs should know."""
     columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
     if stopped := runs.counts.stops.stopped.total():
-        grounds = plural(runs.counts.stops.went_on.total(), "audit run")
-        if any(flagged.risk_of_stopped for flagged in runs.counts.stops.by_rule()):
-            grounds = f"the risk that the rules stated and {grounds}"
-        warnings.append(
-            f"Stopped by their fitness: {plural(stopped, 'run')}. Rates, fits and efforts estimate "
-            f"what they would be without those stops, going by {grounds}."
-        )
+        warnings.append(f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}")
     warnings += stop_warnings(runs.estimates, epsilon)
     if running := int(columns.ended_as(Outcome.RUNNING).sum()):
         warnings.append(

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._analysis.fair_sample import left_alone
 from stopgen._criteria.terms import Terms
 from stopgen._curves.curve import SIGN, Curve
-from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.order import tolerance_limit, values_needed
@@ -27,7 +27,7 @@ def patience_for(runs: RunSet, terms: Terms) -> Patience | None:
         return None
     if terms.error != "relative":
         return Patience(None, None, "it is given only for the relative error")
-    columns = _left_alone(runs)
+    columns = left_alone(runs)
     whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= runs.horizon)
     if (cut := int((~whole).sum())) > terms.epsilon * len(whole):
         return Patience(None, None, f"{plural(cut, 'run')} ended early, which hides long stalls")
@@ -39,14 +39,14 @@ def patience_for(runs: RunSet, terms: Terms) -> Patience | None:
     stalls = np.array([*map(longest_stall, curves, solved.generation.tolist())], dtype=np.int64)
     sure, on_average = (tolerance_limit(stalls, terms.epsilon, c) for c in (terms.confidence, None))
     seen = plural(len(stalls), "success")
-    if len(whole) < len(runs):
-        seen += " in runs that no cap or stop could end"
     if sure is not None:
         reason = f"{int((stalls > sure).sum()):,} of {seen} stalled for longer"
     else:
         reason = f"{seen}, of {values_needed(terms.epsilon, terms.confidence):,} needed"
         if on_average is None:
             reason += f", or {values_needed(terms.epsilon, None):,} to meet ε on average"
+    if len(whole) < len(runs):
+        reason += "; only runs that no cap or stop could end are counted"
     if gave_up := int(columns.ended_as(Outcome.GAVE_UP).sum()):
         reason += f"; what was lost where {plural(gave_up, 'run')} gave up comes on top of ε"
     return Patience(sure, on_average, reason)
@@ -61,11 +61,3 @@ def longest_stall(curve: Curve | None, solved_at: int) -> int:
     gains = curve.generations[known][np.unique(errors, return_index=True)[1][::-1]]
     hidden = min(curve.resolution - 1, solved_at)  # thinning can hide a stall this long
     return max(int(np.diff(gains, append=solved_at).max(initial=1)), hidden)
-
-
-def _left_alone(runs: RunSet) -> Columns:
-    """The runs that were bound for the horizon from their start, which makes them a fair sample."""
-    columns = runs.columns.take(slice(runs.columns.rows_before_any_in_flight()))
-    had_rule = ~np.isnan(columns.numbers("audit_rate")) & np.isnan(columns.numbers("proposed_cap"))
-    uncapped = np.fmin(columns.cap, columns.numbers("budget")) >= runs.horizon
-    return columns.take(uncapped & (~had_rule | (columns.numbers("audit") == 1)))

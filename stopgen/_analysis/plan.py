@@ -9,7 +9,9 @@ import numpy as np
 from scipy import special
 
 from stopgen import _checks
+from stopgen._analysis.best_plan import BestPlan, best_plan
 from stopgen._analysis.common import (
+    budget_of,
     cost_warning,
     criterion_for,
     data_warnings,
@@ -201,25 +203,33 @@ def plan(
     z: float = 0.99,
     budget_evaluations: float | None = None,
     budget_seconds: float | None = None,
+    budget_generations: float | None = None,
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
-) -> Plan:
+) -> Plan | BestPlan:
     """How many generations and runs to use, judging by these runs.
+
+    Runs without a target give a `BestPlan`, for which only the confidence, the budget, `per_step`
+    and the options count.
 
     Args:
         source, epsilon, confidence, z, per_step, options: As for `report`.
         method, error: As for `StoppingCriterion`. The error goes with ε, so by default it is the
             campaign's own.
         mu_within, success_rate_within: The wanted half-widths of those intervals.
-        budget_evaluations, budget_seconds: One budget to split between runs and generations.
+        budget_evaluations, budget_seconds, budget_generations: One budget to split between the
+            number of runs and their length.
     """
     runs, z = read_run_set(source, **options), _checks.probability("z", z)
+    cost = evaluation_cost(runs, per_step)
+    limit = budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
+    if not runs.has_target:
+        return best_plan(runs, criterion_for(runs, confidence=confidence), cost, limit)
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
-    estimates, cost = runs.estimates, evaluation_cost(runs, per_step)
+    estimates = runs.estimates
     decision, fit = standalone_cap(criterion, evidence_of(runs)), estimates.fit_or_none()
-    limit = _compute_limit(runs, cost, budget_evaluations, budget_seconds)
 
     longer, warnings = None, [*data_warnings(runs, criterion.epsilon), *cost_warning(runs, cost)]
     if fit is not None:
@@ -315,22 +325,6 @@ def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
     """Of P(cap), with Bonferroni's allowance for having picked the cap that looked best."""
     tail = (1 - confidence) / max(len(table.event_generations), 2)
     return float(table.band(cap, 1 - 2 * tail)[0])
-
-
-def _compute_limit(
-    runs: RunSet, cost: Cost | None, evaluations: float | None, seconds: float | None
-) -> tuple[float, str, Cost] | None:
-    if evaluations is not None and seconds is not None:
-        raise ValueError("give a budget of evaluations or of seconds, not both")
-    if evaluations is not None:
-        if cost is None:
-            raise ValueError("these runs record no evaluations: give population= (--population)")
-        return _checks.positive("budget_evaluations", evaluations), "evaluations", cost
-    if seconds is None:
-        return None
-    if (pace := runs.columns.costs("seconds").mean()) is None:
-        raise ValueError("these runs record no times: give the budget in evaluations")
-    return _checks.positive("budget_seconds", seconds), "seconds", pace
 
 
 def _best_split(

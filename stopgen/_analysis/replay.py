@@ -8,30 +8,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stopgen import _checks
+from stopgen._analysis.best_replay import BestReplay, best_replay
 from stopgen._analysis.common import criterion_for
-from stopgen._analysis.playback import Recording, play, record_under, totals_of, with_curve
+from stopgen._analysis.playback import Recording, record_under, totals_of
+from stopgen._analysis.recordings import (
+    campaigns_of,
+    lack_of_curves,
+    recordings_of,
+    thinning_warning,
+)
 from stopgen._analysis.tables import Cell, Result, Table
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.goals import Goal, goal_for
+from stopgen._criteria.goals import Goal, goal_for, has_target
 from stopgen._criteria.goals.own_rule import Applied, name_of
 from stopgen._criteria.orders import Orders
 from stopgen._criteria.stagnation import Stagnation
-from stopgen._criteria.terms import GoalName, Method, Terms
+from stopgen._criteria.terms import GOAL_NAMES, GoalName, Method, Terms
 from stopgen._readers.options import SourceOptions
 from stopgen._readers.read import Source, read_run_set
-from stopgen._runs.columns import Columns
-from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Error
 from stopgen._text import plural
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
-
-# Following a curve costs far more than applying a cap, so this many runs are played in all.
-_MOST_CURVES = 4_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class SideBySide:
 class Replay(Result):
     """What `replay` finds. `full` is the runs as they were, each stopping at its success.
 
-    `side_by_side` is given if the runs have fitness curves.
+    `side_by_side` is given if the runs have fitness curves. If they have some that cannot be
+    played, `side_by_side_reason` says why.
     """
 
     name: str
@@ -88,6 +88,7 @@ class Replay(Result):
     shuffled_worst: Playthrough | None
     warnings: tuple[str, ...]
     side_by_side: SideBySide | None = None
+    side_by_side_reason: str | None = None
 
     def _title(self) -> str:
         return (
@@ -114,13 +115,16 @@ class Replay(Result):
             for label, p in passes.items()
             if p
         ]
+        note = "Saved and lost are shares of the generations and successes without stopgen."
+        if self.side_by_side_reason:
+            note += f" The curve method is left out, as {self.side_by_side_reason}."
         yield Table(
             f"{c.error.title()} ε = {c.epsilon:g}, {c.method} method"
             if goal.keeps_epsilon
             else goal.aim().capitalize(),
             ["", "Generations", "Successes", "Saved", "Lost", "Per success"],
             rows,
-            "Saved and lost are shares of the generations and successes without stopgen.",
+            note,
         )
         if self.side_by_side:
             yield _side_by_side_table(self.side_by_side)
@@ -157,50 +161,45 @@ def replay(
     goal: GoalName | None = None,
     method: Method | None = None,
     error: Error | None = None,
+    top: float | None = None,
     patience: int | None = None,
     seed: int = 0,
     **options: "Unpack[SourceOptions]",
-) -> Replay:
+) -> Replay | BestReplay:
     """Feed full-length runs to a new campaign one by one: in their order, and in shuffled orders.
 
-    Runs with fitness curves also get the cap and the curve method side by side.
+    Runs with fitness curves also get the cap and the curve method side by side. Runs without a
+    target, or any with `goal="best"`, give a `BestReplay`.
 
     Args:
         source: Anything that `read_runs` takes, or what it returns.
-        epsilon, confidence, goal, method, error: As for `StoppingCriterion`. By default the
+        epsilon, confidence, goal, method, error, top: As for `StoppingCriterion`. By default the
             campaign's own, if the source is one.
         patience: Score `Stagnation(patience)` too. The runs must have fitness curves.
         seed: Sets the shuffles and the audit runs.
-        options: As for `read_runs`.
+        options: As for `read_runs`. Without a target, `tolerance` is that of the goal.
     """
-    runs, seed = read_run_set(source, **options), _checks.whole("seed", seed)
-    criterion = criterion_for(
-        runs, epsilon=epsilon, confidence=confidence, goal=goal, method=method, error=error
-    )
-    rule, own_goal = None if patience is None else Stagnation(patience), goal_for(criterion)
+    drops_target = goal is not None and not has_target(_checks.choice("goal", goal, GOAL_NAMES))
+    runs = read_run_set(source, goal=goal if drops_target else None, **options)
+    seed, rule = _checks.whole("seed", seed), None if patience is None else Stagnation(patience)
+    terms = {"epsilon": epsilon, "confidence": confidence, "method": method, "error": error}
+    criterion = criterion_for(runs, goal=goal, top=top, **terms)
+    own_goal = goal_for(criterion)
     if not own_goal.has_target:
-        raise ValueError(
-            f"replay counts successes, and the goal {criterion.goal!r} has none: give --goal keep, "
-            "and a --target"
-        )
-    columns, warnings = _full_length(runs), [*runs.warnings]
-    if unfinished := len(runs) - len(columns.outcome):
-        warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
-    ends, solved = columns.generation.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
-    played = [*map(Recording, ends, solved)]
+        return best_replay(runs, criterion, rule, seed)
+    if not runs.has_target:
+        raise ValueError(f"the goal {goal!r} counts successes, so give these runs a --target")
+    if top is not None:
+        raise ValueError("--top (top=) is for runs without a target: add --goal best (goal='best')")
 
-    curves, side = columns.take(slice(_MOST_CURVES)).curves(), None
-    first = [
-        with_curve(run, curve, criterion.horizon, rule.patience if rule else None)
-        for run, curve in zip(played, curves, strict=False)
-    ]
-    if lack := _lack_of_curves(first, any(curves)):
+    played, first, warnings = recordings_of(runs, criterion.horizon, rule)
+    side = None
+    if lack := lack_of_curves(first, runs):
         if rule or own_goal.reads_curves:
             raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
-        warnings += [f"The curve method is left out, as {lack}."] * any(curves)
     else:
         side = _side_by_side(criterion, rule, first, seed)
-        warnings += _thinning_warning(first) if rule else ()
+        warnings += thinning_warning(first) if rule else ()
 
     if own_goal.reads_curves and side and side.curves:
         if len(first) < len(played):
@@ -218,6 +217,7 @@ def replay(
         **vars(score),
         warnings=tuple(warnings),
         side_by_side=side,
+        side_by_side_reason=lack if any(runs.columns.curves()) else None,
     )
 
 
@@ -245,56 +245,12 @@ def _side_by_side(
 
 def _score(goal: Goal, runs: list[Recording], seed: int) -> Score:
     """Goals that get one seed see the same shuffles."""
-    rng = np.random.default_rng(seed)
-    most_shuffled = _MOST_CURVES - len(runs) if goal.reads_curves else _MOST_SHUFFLED_RUNS
-    in_order = _against(totals_of(play(goal, runs, rng.random())), runs)
-    shuffled = [
-        totals_of(play(goal, [runs[row] for row in rng.permutation(len(runs))], rng.random()))
-        for _ in range(min(_MOST_SHUFFLES, most_shuffled // len(runs)))
-    ]
+    first, *shuffled = map(totals_of, campaigns_of(goal, runs, seed))
+    in_order = _against(first, runs)
     if not shuffled:
         return Score(in_order, 0, None, None)
     mean, worst = np.mean(shuffled, axis=0).tolist(), min(shuffled, key=lambda totals: totals[1])
     return Score(in_order, len(shuffled), _against(mean, runs), _against(worst, runs))
-
-
-def _lack_of_curves(runs: list[Recording], has_any: bool) -> str | None:
-    """What keeps a rule from following these runs."""
-    if not has_any:
-        return "these runs have none: use logs with a row for each generation, or report best="
-    if lacking := sum(run.curve is None and run.end > 0 for run in runs):
-        return f"the curve or its direction (--direction) is missing in {plural(lacking, 'run')}"
-    return None
-
-
-def _thinning_warning(runs: list[Recording]) -> Iterator[str]:
-    if (longer := max(run.curve.resolution if run.curve else 1 for run in runs) - 1) > 0:
-        yield (
-            f"Thinned curves make a stall look up to {plural(longer, 'generation')} longer, so the "
-            "patience may save and lose less than this."
-        )
-
-
-def _full_length(runs: RunSet) -> Columns:
-    columns = runs.columns
-    if stopped := int(columns.ended_as(Outcome.STOPPED).sum()):
-        raise ValueError(
-            f"replay needs runs that went to their success or the horizon ({runs.horizon}), but a "
-            f"rule stopped {plural(stopped, 'run')}: record runs with observe=True"
-        )
-    short = columns.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON)
-    short &= columns.generation < runs.horizon
-    if short.any():
-        raise ValueError(
-            f"replay needs runs that went to their success or the horizon ({runs.horizon}), but "
-            f"{plural(int(short.sum()), 'run')} stopped sooner: use --horizon "
-            f"{columns.generation[short].min()}, or record runs with observe=True"
-        )
-    ended = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= runs.horizon)
-    ended &= columns.generation >= 0
-    if not ended.any():
-        raise ValueError(f"{runs.name} has no finished runs to replay")
-    return columns.take(ended)
 
 
 def _in_full(runs: list[Recording]) -> tuple[int, int]:

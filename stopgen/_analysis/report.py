@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stopgen import _checks
 from stopgen._analysis.common import (
+    cap_note,
     cost_warning,
     criterion_for,
     data_warnings,
@@ -151,7 +152,7 @@ def _tables_of_successes(result: Report) -> Iterator[Table]:
             *_fit_rows("censored fit", result.censored_fit),
             *_fit_rows("moments fit", result.moments_fit),
         ],
-        f"Cap: {result.cap_reason}.{_ABOUT_SR[result.identified]}",
+        cap_note(result.cap_reason) + _ABOUT_SR[result.identified],
     )
     yield from _distribution_table(
         f"Runs solved by generation {result.reach}",

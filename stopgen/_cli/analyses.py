@@ -33,9 +33,8 @@ def add_commands(commands: Commands) -> None:
         "ngen=$(stopgen plan pilot.csv --epsilon 0.05 --only cap)",
     )
     options = "epsilon confidence method error mu_within success_rate_within z"
-    _add_analysis(
-        parser, partial(_each, plan), f"{options} budget_evaluations budget_seconds per_step"
-    )
+    budgets = "budget_evaluations budget_seconds budget_generations"
+    _add_analysis(parser, partial(_each, plan), f"{options} {budgets} per_step")
 
     parser = add_command(
         commands,
@@ -64,7 +63,7 @@ def add_commands(commands: Commands) -> None:
         "stopgen replay old-runs.csv --goal restart",
     )
     _add_analysis(
-        parser, partial(_each, replay), "epsilon confidence goal method error patience seed"
+        parser, partial(_each, replay), "epsilon confidence goal method error top patience seed"
     )
 
     parser = add_command(

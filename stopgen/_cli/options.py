@@ -53,6 +53,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "success_rate_within": {"type": probability, "help": "the same for the success rate (0.05)"},
     "budget_evaluations": {"type": positive, "help": "split so many evaluations into runs"},
     "budget_seconds": {"type": positive, "help": "split so much time into runs"},
+    "budget_generations": {"type": positive, "help": "split so many generations into runs"},
+    "top": {"type": positive, "help": "without a target, the share of runs that matter (0.25)"},
     "cap": {"type": whole, "help": "count successes up to here (as far as all campaigns went)"},
     "metric": {"metavar": "NAME", "help": "compare this by ranks: yours, best or seconds"},
     "baseline": {"type": float, "help": "a deterministic method's single value of the metric"},

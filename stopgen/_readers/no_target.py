@@ -29,8 +29,9 @@ def settle_goal(batches: Sequence[Batch], options: Options) -> None:
             change_goal(batch, has_target=False)
         if not batch.has_target:
             _check_direction(batch, options)
-        if options.direction is not None:
-            _direct_curves(batch, options.direction)
+        direction = options.direction if batch.has_target else batch.set_up.get("direction")
+        if direction is not None:
+            _direct_curves(batch, direction)
 
 
 def change_goal(batch: Batch, has_target: bool) -> None:
@@ -75,7 +76,7 @@ def _direct_curves(batch: Batch, direction: Direction) -> None:
         return
     curves = [curve and directed(curve, direction) for curve in old.curves()]
     optional = {**old.optional, "curve": np.array(curves, dtype=object)}
-    if not batch.has_target:  # without a direction, a record holds the last fitness, not the best
+    if not batch.has_target:  # a record may hold the last fitness, and not the best
         pairs = zip(curves, old.numbers("best"), strict=True)
         optional["best"] = np.array([curve.best[-1] if curve else best for curve, best in pairs])
     batch.columns = replace(old, optional=optional)

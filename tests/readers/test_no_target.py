@@ -96,7 +96,8 @@ def test_a_campaign_and_its_export_know_their_goal(tmp_path):
         assert not read_run_set(source).has_target
         judged = read_run_set(source, target=0)
         assert judged.has_target
-        assert results(judged.for_users()) == results(read_runs(fed(runs=8)))
+        own = read_runs(fed(runs=8))
+        assert [run[:2] for run in results(judged.for_users())] == [run[:2] for run in results(own)]
         with pytest.raises(InputError, match="its direction is min"):
             read_runs(source, direction="max")
     assert read_run_set(store, target=0).criterion.goal == "keep"
@@ -109,13 +110,17 @@ def test_runs_with_and_without_a_target_are_pooled_only_by_one_goal(write):
     assert not read_run_set(sources, direction="min", goal="best").has_target
 
 
-def test_a_direction_is_given_to_stored_curves():
-    campaign = Campaign(horizon=2)
+@pytest.mark.parametrize("stored", [None, "min"])
+def test_stored_curves_get_a_direction_and_give_the_final_fitness(stored):
+    campaign = Campaign(horizon=2, direction=stored)
     run = campaign.start_run()
     for generation, best in enumerate([9, 4, 5]):
         run.report(generation, False, best=best)
     (record,) = read_runs(campaign, direction="min")
     assert (record.curve.direction, record.curve.best.tolist()) == ("min", [9, 4, 4])
     assert results(read_runs(campaign, direction="min", goal="best")) == [("horizon", 2, 4)]
-    with pytest.raises(InputError, match="lower or a higher"):
-        read_runs(campaign, goal="best")
+    if stored is None:
+        with pytest.raises(InputError, match="lower or a higher"):
+            read_runs(campaign, goal="best")
+    else:
+        assert results(read_runs(campaign, goal="best")) == [("horizon", 2, 4)]

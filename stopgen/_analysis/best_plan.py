@@ -1,0 +1,154 @@
+"""The plan for runs without a target: many short runs, or a few long ones?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopgen._analysis.common import Budget, cost_warning
+from stopgen._analysis.fair_sample import FairSample, fair_sample
+from stopgen._analysis.splits import BestOf, Split, Splitter
+from stopgen._analysis.tables import Cell, Result, Table, figure, level
+from stopgen._criteria.terms import Terms
+from stopgen._curves.curve import Direction
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.cost import Cost
+from stopgen._text import plural
+
+_RUN_COUNTS = (1, 3, 10, 30, 100)
+_USUAL_BUDGET = 10  # in full-length runs
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestPlan(Result):
+    """What `plan` advises for runs without a target.
+
+    Attributes:
+        runs, runs_used: All the runs, and the whole and unbiased ones that the figures rest on.
+        tolerance: Results this close count as equally good.
+        unit: That of the budgets: "generations", "evaluations" or "seconds".
+        split: For your budget, or else for that of up to ten full-length runs. `split.advised`
+            has the `runs` to make, their `cap`, and the `median` of their best result.
+        splits: The same for a few budgets.
+        growth: The best result for several numbers of runs, at several lengths.
+    """
+
+    name: str
+    horizon: int
+    direction: Direction
+    runs: int
+    runs_used: int
+    confidence: float
+    tolerance: float
+    unit: str
+    split: Split
+    splits: tuple[Split, ...]
+    growth: tuple[BestOf, ...]
+    warnings: tuple[str, ...]
+
+    def _title(self) -> str:
+        runs = plural(self.runs, "run")
+        runs = runs if self.runs == self.runs_used else f"{self.runs_used:,} of {runs}"
+        better = "lower" if self.direction == "min" else "higher"
+        return f"Plan from {self.name}: {runs}, horizon {self.horizon}, {better} is better"
+
+    def _tables(self) -> Iterator[Table]:
+        split, advised = self.split, self.split.advised
+        ways = {"Advised": advised, "Longest runs": split.longest}
+        yield Table(
+            f"With {figure(split.budget)} {self.unit}, make {plural(advised.runs, 'run')} to "
+            f"generation {advised.cap}" + " (extrapolated)" * split.extrapolated,
+            ["", "Runs", "Cap", "Best result", *level(self.confidence)],
+            [[label, *vars(way).values()] for label, way in ways.items()],
+            "The best of the runs reaches that result half the time. Low and high bound this "
+            "median, and one campaign can fall outside them. Shorter runs are advised only where "
+            "they clearly win, or where no run gained later.",
+        )
+        yield Table(
+            f"Splits of other budgets, in {self.unit}",
+            ["Budget", "Runs", "Cap", "Best result", *level(self.confidence), "With longest runs"],
+            [[figure(s.budget), *vars(s.advised).values(), s.longest.median] for s in self.splits],
+            f"For a budget of your own, give --budget-{self.unit}. A dash is more than "
+            f"{plural(self.runs_used, 'run')} can tell.",
+        )
+        yield self._growth_table()
+
+    def _growth_table(self) -> Table:
+        rows: dict[int, list[Cell]] = {}
+        for cell in self.growth:
+            rows.setdefault(cell.runs, [f"Best of {cell.runs}"]).append(cell.median)
+            if cell.cap == self.horizon:
+                rows[cell.runs] += [cell.low, cell.high]
+        caps = dict.fromkeys(f"To {cell.cap}" for cell in self.growth)
+        return Table(
+            "Best result by the number of runs and their last generation",
+            ["", *caps, *level(self.confidence)],
+            list(rows.values()),
+            f"Medians. The bounds are for generation {self.horizon}.",
+        )
+
+
+def best_plan(
+    runs: RunSet, terms: Terms, evaluations: Cost | None, budget: Budget | None
+) -> BestPlan:
+    """Plan for the user's budget, if there is one, and for a few that these runs can judge."""
+    sample, horizon, tolerance = fair_sample(runs), runs.horizon, terms.tolerance or 0.0
+    unit, cost = ("evaluations", evaluations) if evaluations else ("generations", Cost(1, 1))
+    if budget:
+        unit, cost = budget.unit, budget.cost
+    splitter = Splitter(sample, horizon, cost, tolerance, terms.confidence)
+    counts = [n for n in _RUN_COUNTS if n <= len(sample)]
+    splits = {n: splitter.split(n * float(cost.through(horizon))) for n in counts}
+    usual = max(n for n in counts if n <= min(_USUAL_BUDGET, len(sample) / 3))
+    split = splitter.split(budget.amount) if budget else splits[usual]
+
+    caps = np.unique(horizon // np.array([8, 4, 2, 1] if sample.curves else [1]))
+    columns = list(zip(caps.tolist(), sample.errors_at(caps).T, strict=True))
+    warnings = [*runs.warnings, *sample.warnings, *_doubts(sample, split, horizon, tolerance)]
+    if unit == "seconds":
+        warnings.append("Each generation is taken to cost the same time.")
+    return BestPlan(
+        name=runs.name,
+        horizon=horizon,
+        direction="min" if sample.sign > 0 else "max",
+        runs=len(runs),
+        runs_used=len(sample),
+        confidence=terms.confidence,
+        tolerance=tolerance,
+        unit=unit,
+        split=split,
+        splits=tuple(splits.values()),
+        growth=tuple(splitter.best_of(n, cap, errors) for n in counts for cap, errors in columns),
+        warnings=(*warnings, *cost_warning(runs, evaluations)),
+    )
+
+
+def _doubts(sample: FairSample, split: Split, horizon: int, tolerance: float) -> Iterator[str]:
+    """What these runs cannot say about the advice."""
+    if sample.curves is None:
+        yield (
+            "Without fitness curves, only full-length runs can be judged: use logs with a row for "
+            "each generation, or report best=."
+        )
+        return
+    if split.extrapolated:
+        yield (
+            f"That budget pays for more runs than the {len(sample):,} recorded, so they cannot "
+            "tell its best split or its result. The advice is only to run as long as they gained."
+        )
+    elif split.limited:
+        yield (
+            f"Splits into more runs than the {len(sample):,} recorded cannot be judged, and may "
+            "be better."
+        )
+    still_gaining = int((sample.last_gains(tolerance) > 0.9 * horizon).sum())
+    if split.advised.cap > 0.9 * horizon and 4 * still_gaining > len(sample):
+        yield (
+            f"{still_gaining:,} of {plural(len(sample), 'run')} still gained in the last tenth of "
+            "the horizon. Longer runs may be better, which these cannot show."
+        )
+    if (late := max(curve.resolution if curve else 1 for curve in sample.curves) - 1) > 0:
+        yield (
+            f"Thinned curves show a gain up to {plural(late, 'generation')} late, so short runs "
+            "may do a little better than shown."
+        )
