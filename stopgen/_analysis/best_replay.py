@@ -18,6 +18,7 @@ from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
 from stopgen._runs.record import RunRecord
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.types import Floats
 from stopgen._text import plural
 
 
@@ -128,6 +129,7 @@ def best_replay(
     in_order, *shuffled = map(scorer.score, recordings.campaigns_of(goal, played, seed))
     mean, worst = scorer.mean_and_worst(shuffled) if shuffled else (None, None)
     warnings += recordings.thinning_warning(played) if rule else ()
+    warnings += _tie_warning(finals, bar, criterion.top)
     return BestReplay(
         name=runs.name,
         criterion=criterion,
@@ -144,6 +146,17 @@ def best_replay(
         stagnation=scorer.score(_stopped_by(rule, played, horizon)) if rule else None,
         warnings=tuple(warnings),
     )
+
+
+def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
+    """If a plateau makes the share lost a poor guide to the runs that escaped it."""
+    better, wanted = int((finals < bar).sum()), int((finals <= bar).sum())
+    if better and wanted > 2 * math.ceil(top * len(finals)):
+        share = math.floor(1e4 * better / len(finals)) / 1e4
+        yield (
+            f"Ties make {wanted:,} of {len(finals):,} runs matter, so the share lost among the "
+            f"{better:,} that did better may be far higher. To score those, use --top {share:g}."
+        )
 
 
 def _stopped_by(rule: Stagnation, runs: list[Recording], horizon: int) -> list[RunRecord]:

@@ -12,6 +12,7 @@ from stopgen._readers.batch import Batch
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.success import SAY_DIRECTION
 from stopgen._runs.run_set import direction_of
+from stopgen._runs.shortening import at_their_ends
 
 
 def directed(curve: Curve, direction: Direction) -> Curve:
@@ -27,6 +28,8 @@ def settle_goal(batches: Sequence[Batch], options: Options) -> None:
     for batch in (batch for batch in batches if batch.is_recorded):
         if options.drops_target and batch.has_target:
             change_goal(batch, has_target=False)
+            if batch.columns.ran_on().any():
+                batch.columns = at_their_ends(batch.columns)
         if not batch.has_target:
             _check_direction(batch, options)
         direction = options.direction if batch.has_target else batch.set_up.get("direction")

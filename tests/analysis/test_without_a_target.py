@@ -184,6 +184,29 @@ def test_a_patience_is_scored_exactly(sign, direction):
     assert (result.runs_that_matter, result.full.best) == (2, sign)
 
 
+def test_a_plateau_that_dilutes_the_loss_is_pointed_out():
+    plateau = log(np.array([[9, 1], [9, 2], *[[9, 5]] * 10]))
+    assert "Ties make 12 of 12 runs matter" in stopgen.replay(plateau, direction="min").warnings[0]
+    assert "--top 0.1666" in stopgen.replay(plateau, direction="min").warnings[0]
+    narrow = stopgen.replay(plateau, direction="min", top=0.1666)
+    assert (narrow.runs_that_matter, narrow.warnings) == (2, ())
+
+
+def test_runs_that_went_on_after_a_success_count_in_full():
+    errors = levelling(20, 3)
+    campaign = stopgen.Campaign(horizon=40, direction="min", observe=True, stop_at_success=False)
+    for curve in errors:
+        run = campaign.start_run()
+        for generation, best in enumerate(curve):
+            run.report(generation, best < 0, best=best)
+    plan = stopgen.plan(campaign, goal="best")
+    assert (plan.growth, plan.warnings[:1]) == (
+        (logged := stopgen.plan(log(errors), direction="min")).growth,
+        logged.warnings[:1],
+    )
+    assert stopgen.replay(campaign, goal="best").full.generations == 20 * 41
+
+
 def test_the_commands(tmp_path, capsys):
     log(levelling(30, 3)).to_csv(path := tmp_path / "log.csv", index=False)
     source = [str(path), "--direction", "min"]
