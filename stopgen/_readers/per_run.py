@@ -118,9 +118,11 @@ def _implied_success(table: Table, roles: Roles, marked: Mask) -> Mask:
         advice = (
             "name the column that says so with --solved-column, give a --target, or give the "
             "generation that stands for a failure with --failure-value, which is -1 if there is "
-            "none. For runs without a target, give --direction"
+            "none"
         )
         if not names.tells_of_success(name) or last.sum() > max(2, len(table) / 10):
+            if not names.tells_of_success(name):
+                advice += ". For runs without a target, give --direction"
             raise table.error(f"nothing says which runs were solved: {advice}")
         table.note(f"Every run has a {shown(name)}, so all count as solved. If not, {advice}.")
     elif not names.tells_of_success(name) and not is_told:
