@@ -121,7 +121,7 @@ def best_replay(
         warnings.append(f"Only the first {len(played):,} runs were played.")
     goal, sign, horizon = Best(criterion), SIGN[runs.direction], criterion.horizon
     finals = np.sort([_error(run.curve, sign) for run in played])
-    bar = float(finals[math.ceil(criterion.top * len(finals) - 1e-9) - 1])
+    bar = float(finals[math.ceil(criterion.top * len(finals) * (1 - 1e-12)) - 1])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
     tolerance = goal.tolerance(History.of(past, horizon))
     scorer = _Scorer(sign, sum(run.end + 1 for run in played), bar, tolerance)

@@ -12,7 +12,7 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
 
-_FEWEST_RUNS, _MOST_RUNS = 5, 5_000
+_FEWEST_RUNS, _MOST_RUNS = 5, 2_000
 
 # If more than this share of a log's runs end early, their fitness probably had a part in it.
 _MOST_UNEXPLAINED = 0.1

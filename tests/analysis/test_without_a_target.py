@@ -190,6 +190,7 @@ def test_a_plateau_that_dilutes_the_loss_is_pointed_out():
     assert "--top 0.1666" in stopgen.replay(plateau, direction="min").warnings[0]
     narrow = stopgen.replay(plateau, direction="min", top=0.1666)
     assert (narrow.runs_that_matter, narrow.warnings) == (2, ())
+    assert stopgen.replay(plateau, direction="min", top=1e-12).runs_that_matter == 1
 
 
 def test_runs_that_went_on_after_a_success_count_in_full():
