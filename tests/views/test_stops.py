@@ -93,5 +93,5 @@ def test_a_campaign_without_a_target_shows_no_figure_of_successes(tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "Share of runs stopped" in page
     assert "No run has" not in page
-    with pytest.raises(ValueError, match="replay counts successes"):
+    with pytest.raises(ValueError, match="but a rule stopped"):
         stopgen.replay(campaign)
