@@ -1,4 +1,6 @@
-"""Symbolic regression on real, noisy data, where no target is known. It needs scikit-learn.
+"""Symbolic regression on real, noisy data, where no target is known.
+
+The data come with scikit-learn: `pip install scikit-learn`.
 
 The stops and the choice of the winner rest on the training rows alone. The held-out rows are
 scored once, at the end.
