@@ -7,13 +7,12 @@ import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
-from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.table import Note, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.set_up import SetUp
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Bools, Floats, Ints
 
 UNKNOWN_CAP = -1
 FAILED = 255  # stands for an outcome that depends on the horizon
@@ -87,5 +86,5 @@ class Batch:
         return self.origin + line
 
 
-def outcomes(solved: Mask) -> Column:
+def outcomes(solved: Bools) -> Column:
     return np.where(solved, np.uint8(CODE[Outcome.SOLVED]), np.uint8(FAILED))

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopgen._readers.spelling import Value, number
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from stopgen._statistics.types import Bools, Floats
 
 # Some of a column's cells. Text is one string with a NUL around each cell: a tenth of a list.
 Chunk = str | NDArray[Any]
@@ -28,7 +26,7 @@ class Cells(list[Chunk]):
     def mapped(self, convert: Callable[[Value], Any], dtype: type) -> NDArray[Any]:
         return np.fromiter(map(lru_cache(CHUNK, typed=True)(convert), self.values()), dtype)
 
-    def numbers(self, decimal: str = ".") -> tuple[Floats, Mask]:
+    def numbers(self, decimal: str = ".") -> tuple[Floats, Bools]:
         """The values, with NaN where there is none, and which cells hold something else."""
         values, unreadable = zip(*(_numbers(chunk, decimal) for chunk in self), strict=True)
         return np.concatenate(values), np.concatenate(unreadable)
@@ -54,7 +52,7 @@ def _unpacked(chunk: Chunk) -> Sequence[Any]:
     return chunk[1:-1].split("\0") if isinstance(chunk, str) else list(chunk.tolist())
 
 
-def _numbers(chunk: Chunk, decimal: str) -> tuple[Floats, Mask]:
+def _numbers(chunk: Chunk, decimal: str) -> tuple[Floats, Bools]:
     if isinstance(chunk, str) and "_" not in chunk and (decimal == "." or "." not in chunk):
         with suppress(ValueError):  # the quick way, for plain numbers
             chunk = np.fromiter(map(float, _unpacked(chunk.replace(decimal, "."))), np.float64)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._errors import InputError
-from stopgen._readers.cells import Mask
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Column
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Bools, Ints
 
 
 class Layout(NamedTuple):
@@ -23,7 +22,7 @@ class Layout(NamedTuple):
         return np.diff(self.starts, append=len(self.order))
 
     @property
-    def continues(self) -> Mask:
+    def continues(self) -> Bools:
         """For each sorted row but the first, whether it is of the same run as the one before."""
         result = np.ones(len(self.order), dtype=bool)
         result[self.starts] = False

@@ -9,9 +9,8 @@ import numpy as np
 from stopgen._curves.curve import Curve, Direction
 from stopgen._curves.deferred import DeferredCurve
 from stopgen._curves.recorder import thinned
-from stopgen._readers.cells import Floats
 from stopgen._runs.columns import Column
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._errors import InputError
 from stopgen._kit.target import Target
 from stopgen._readers.batch import Batch
-from stopgen._readers.cells import Mask
 from stopgen._readers.no_target import change_goal, directed
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.success import SAY_DIRECTION, meets
@@ -17,7 +16,7 @@ from stopgen._readers.table import Note, shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.shortening import at_their_ends, shortened
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Bools, Ints
 
 _NEVER = np.iinfo(np.int64).max
 
@@ -131,7 +130,7 @@ def _timing(curve: Curve, point: int) -> tuple[int, int]:
     return generation, min(curve.resolution, generation - before) - 1
 
 
-def _refuse_harder(batch: Batch, missed: Mask, options: Options) -> None:
+def _refuse_harder(batch: Batch, missed: Bools, options: Options) -> None:
     """Nothing says how a run would have gone on, unless it had reached the horizon anyway."""
     horizon = batch.reach if options.horizon is None else options.horizon
     if len(rows := np.flatnonzero(missed & (batch.columns.generation < horizon))):

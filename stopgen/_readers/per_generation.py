@@ -7,14 +7,13 @@ import numpy as np
 from stopgen._checks import MAX_GENERATION
 from stopgen._readers import names, values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, LoggedCost, outcomes
-from stopgen._readers.cells import Mask
 from stopgen._readers.layout import Layout
 from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import Roles
 from stopgen._readers.success import SAY_DIRECTION, fitness_among
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Columns
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Bools, Ints
 
 
 def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
@@ -83,7 +82,7 @@ def _generations(table: Table, roles: Roles) -> Ints:
     return values.counted_from_zero(table, name, written, first).astype(np.int64)
 
 
-def _hits(table: Table, roles: Roles, layout: Layout) -> Mask:
+def _hits(table: Table, roles: Roles, layout: Layout) -> Bools:
     """The rows that are a success."""
     if roles.solved is None:
         raise table.error(
@@ -125,7 +124,7 @@ def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at:
 
 
 def _logged_costs(
-    table: Table, roles: Roles, layout: Layout, matters: Mask, ends: Ints, after_gap: Mask
+    table: Table, roles: Roles, layout: Layout, matters: Bools, ends: Ints, after_gap: Bools
 ) -> Iterator[LoggedCost]:
     for role, (name, unsorted) in roles.costs.items():
         column = unsorted[layout.order]

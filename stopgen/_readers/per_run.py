@@ -4,12 +4,12 @@ import numpy as np
 
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
-from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.exported import exported_fields
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
+from stopgen._statistics.types import Bools, Floats
 
 _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
@@ -50,7 +50,7 @@ def runs_from_rows(table: Table, roles: Roles) -> Batch:
     return batch
 
 
-def _ends(table: Table, roles: Roles) -> tuple[Floats, Mask]:
+def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
     """Each run's generation as written, or NaN, and whether it was solved."""
     name, options, written = roles.generation_column, table.options, roles.generation
     marked = np.isnan(written) | (written == -1) | (written == np.inf)
@@ -83,7 +83,7 @@ def _ends(table: Table, roles: Roles) -> tuple[Floats, Mask]:
     return generation, solved
 
 
-def _check_generations(table: Table, name: str, generation: Floats, solved: Mask) -> None:
+def _check_generations(table: Table, name: str, generation: Floats, solved: Bools) -> None:
     """Check that the column is no budget, holds no stand-in for never, and has a known start."""
     successes, failures, options = generation[solved], generation[~solved], table.options
     is_constant = len(successes) > 1 and generation[0] > 0 and (generation == generation[0]).all()
@@ -107,7 +107,7 @@ def _check_generations(table: Table, name: str, generation: Floats, solved: Mask
         raise table.error(f"pymoo's n_gen counts from 1 and DEAP's ngen from 0: {advice}")
 
 
-def _implied_success(table: Table, roles: Roles, marked: Mask) -> Mask:
+def _implied_success(table: Table, roles: Roles, marked: Bools) -> Bools:
     """With no column for it, a run is solved if it has a generation."""
     name, is_told = roles.generation_column, table.options.failure_value is not None
     if roles.ids is None and table.blank_line is not None and not marked.any():
@@ -131,7 +131,7 @@ def _implied_success(table: Table, roles: Roles, marked: Mask) -> Mask:
     return ~marked
 
 
-def _outcomes(table: Table, roles: Roles, solved: Mask) -> Column:
+def _outcomes(table: Table, roles: Roles, solved: Bools) -> Column:
     """How each run ended: as a column of stopgen's own words says, or else solved or failed."""
     for name in names.matching(table.columns, "outcome")[:1]:
         stated = table.columns[name].mapped(

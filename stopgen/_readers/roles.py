@@ -7,10 +7,11 @@ from itertools import islice
 import numpy as np
 
 from stopgen._readers import names, spelling, values
-from stopgen._readers.cells import Cells, Floats
+from stopgen._readers.cells import Cells
 from stopgen._readers.success import fitness_of, has_ideal
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Column
+from stopgen._statistics.types import Floats
 
 
 class Roles:

@@ -7,8 +7,8 @@ import numpy as np
 
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers import names, values
-from stopgen._readers.cells import Floats, Mask
 from stopgen._readers.table import Table, listed, shown
+from stopgen._statistics.types import Bools, Floats
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
 
@@ -19,10 +19,10 @@ class Fitness(NamedTuple):
     column: str
     values: Floats
     direction: Direction | None
-    met: Mask | None = None
+    met: Bools | None = None
     threshold: float = 0.0
 
-    def hidden_by_rounding(self) -> Mask:
+    def hidden_by_rounding(self) -> Bools:
         """The rows that could lie on either side of the target, given six significant digits."""
         size = np.abs(self.values)
         known, rounded = size[np.isfinite(size)], np.isfinite(size) & (size > 0)
@@ -32,7 +32,7 @@ class Fitness(NamedTuple):
         return np.asarray(rounded & (np.abs(self.values - self.threshold) <= half_step))
 
 
-def meets(fitness: Floats, target: float, tolerance: float, direction: Direction) -> Mask:
+def meets(fitness: Floats, target: float, tolerance: float, direction: Direction) -> Bools:
     return fitness <= target + tolerance if direction == "min" else fitness >= target - tolerance
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._readers import limits, spelling
-from stopgen._readers.cells import CHUNK, Cells, Mask, packed
+from stopgen._readers.cells import CHUNK, Cells, packed
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.spelling import Value
-from stopgen._statistics.types import Ints
+from stopgen._statistics.types import Bools, Ints
 from stopgen._text import printable
 
 Row = tuple[int, Sequence[Value]]  # a line's number and its cells
@@ -94,7 +94,7 @@ class Table:
         for line in [self.header_line] if rows is None else self.lines[rows[:1]]:
             self.origin.note(text, line)
 
-    def refuse(self, name: str, wrong: Mask, text: str) -> None:
+    def refuse(self, name: str, wrong: Bools, text: str) -> None:
         """Raise an error at a column's first wrong cell, if it has one. `text` follows the cell."""
         if wrong.any():
             row = int(wrong.argmax())

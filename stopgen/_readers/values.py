@@ -9,11 +9,12 @@ import numpy as np
 from stopgen._checks import MAX_GENERATION
 from stopgen._errors import InputError
 from stopgen._readers import names, spelling
-from stopgen._readers.cells import Cells, Floats, Mask
+from stopgen._readers.cells import Cells
 from stopgen._readers.quoting import unquote
 from stopgen._readers.spelling import EITHER_WAY
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import Column
+from stopgen._statistics.types import Bools, Floats
 
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 
@@ -55,7 +56,7 @@ def counted_from_zero(table: Table, name: str, generation: Floats, first: int | 
     return generation - (first or 0)
 
 
-def flags(table: Table, name: str, blank_is_no: bool = False) -> Mask:
+def flags(table: Table, name: str, blank_is_no: bool = False) -> Bools:
     def read(value: spelling.Value) -> bool | None:
         is_blank = blank_is_no and (spelling.label(value) or "").lower() in spelling.BLANKS
         return False if is_blank else spelling.flag(value)
@@ -94,7 +95,7 @@ def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
     return found
 
 
-def is_missing(column: Column) -> Mask:
+def is_missing(column: Column) -> Bools:
     is_text = column.dtype == object
     return np.asarray(np.equal(column, np.array(None)) if is_text else np.isnan(column))
 
