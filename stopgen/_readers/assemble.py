@@ -48,8 +48,8 @@ def assemble(
     name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
 ) -> RunSet:
     set_up, has_target = _common_set_up(batches), share_a_target(batches)
-    notes = [*notes, *(note for batch in batches for note in batch.notes), *_copies(batches)]
-    if len(campaigns := [batch.origin for batch in batches if batch.criterion]) > 1:
+    notes = [*notes, *(note for batch in batches for note in batch.origin.notes), *_copies(batches)]
+    if len(campaigns := [batch.origin.name for batch in batches if batch.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
         notes.append(Note(", ".join(campaigns[:4]), text))
     horizon = options.horizon
@@ -59,7 +59,7 @@ def assemble(
     parts = [_settled(batch, horizon, options, notes) for batch in batches]
     columns = parts[0] if len(parts) == 1 else _joined(parts, batches)
     if any(batch.lines is not None for batch in batches):  # not again for runs already read
-        notes += _pooled_set_ups(batches[0].origin if len(batches) == 1 else name, columns)
+        notes += _pooled_set_ups(batches[0].origin.name if len(batches) == 1 else name, columns)
     populations = {batch.population for batch in batches}
     criteria = [batch.criterion for batch in batches]
     tolerances = (options.tolerance, *(batch.tolerance for batch in batches))
@@ -81,7 +81,7 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
     """The columns with an outcome for each failure, and a cap and any curve for each run."""
     old = batch.columns
     if batch.logged_curves:
-        old = replace(old, optional={**old.optional, "curve": batch.logged_curves.column(horizon)})
+        old = old.with_fields({"curve": batch.logged_curves.column(horizon)})
     failed, unknown = old.outcome == FAILED, old.cap == UNKNOWN_CAP
     cap = np.where(unknown, horizon, old.cap)
     early = failed & (old.generation < np.minimum(cap, horizon))
@@ -92,7 +92,8 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
         outcome[early] = CODE[Outcome.GAVE_UP]
     elif options.gave_up is None and early.any():
         text = (_EARLY_FAILURE if batch.has_target else _EARLY_END).format(horizon)
-        notes.append(Note(batch.place(int(early.argmax())), text))
+        line = None if batch.lines is None else batch.lines[early.argmax()]
+        notes.append(Note(batch.origin.place(line), text))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))
 
@@ -134,7 +135,7 @@ def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dic
 
 def _common_set_up(batches: Sequence[Batch]) -> SetUp:
     """What the sources declare of their set-up. Refuses to pool those that differ."""
-    if len(logs := {batch.scenario: batch.origin for batch in batches if batch.scenario}) > 1:
+    if len(logs := {batch.scenario: batch.origin.name for batch in batches if batch.scenario}) > 1:
         raise InputError(
             f"{list(logs.values())[1]}, line 1: the logs are of different set-ups "
             f"({listed(logs, 4)}): name one .json file, or tell them apart with "
@@ -144,7 +145,7 @@ def _common_set_up(batches: Sequence[Batch]) -> SetUp:
     for batch in batches:
         if difference := conflict(common, batch.set_up):
             raise InputError(
-                f"{batch.origin} is of another set-up than the sources before it ({difference}), "
+                f"{batch.origin.name} is of another set-up than the sources before it ({difference}), "
                 "so they cannot be pooled: read each by itself, or use `compare`"
             )
         common = {**common, **batch.set_up}
@@ -157,8 +158,10 @@ def _copies(batches: Sequence[Batch]) -> Iterable[Note]:
         if len(batches) > 1 and len(np.unique(batch.columns.generation)) > 3:
             content = hash(batch.columns.generation.tobytes())
             if content in seen:
-                yield Note(batch.origin, f"Its runs seem to be those of {seen[content]} again.")
-            seen[content] = batch.origin
+                yield Note(
+                    batch.origin.name, f"Its runs seem to be those of {seen[content]} again."
+                )
+            seen[content] = batch.origin.name
 
 
 def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:

@@ -8,7 +8,7 @@ import numpy as np
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._readers.logged_curves import LoggedCurves
-from stopgen._readers.table import Note, Table
+from stopgen._readers.table import Origin, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.set_up import SetUp
@@ -24,7 +24,7 @@ class LoggedCost:
 
     role: str
     name: str
-    place: str
+    line: int | None  # of its header
     is_deaps: bool  # DEAP's own count, which is per generation
     at_the_end: Floats
     summed: Floats | None
@@ -37,13 +37,11 @@ class LoggedCost:
 class Batch:
     """The runs of one source, with what is needed to join them to those of others."""
 
-    origin: str
+    origin: Origin
     columns: Columns
     reach: Ints  # how far each run went or was allowed to go
     lines: Ints | None = None
-    unit: str = "line"
     groups: Column | None = None
-    notes: list[Note] = field(default_factory=list)
     logged_costs: list[LoggedCost] = field(default_factory=list)
     logged_curves: LoggedCurves | None = None
     is_recorded: bool = False  # its successes were settled before it was read
@@ -58,10 +56,8 @@ class Batch:
     @classmethod
     def of(cls, table: Table, rows: Any, columns: Columns, reach: Ints, groups: Any) -> "Batch":
         """The runs of a table. Each has its line and its group from its entry in `rows`."""
-        batch = cls(table.origin.name, columns, reach, table.lines[rows], table.origin.unit)
-        batch.groups = None if groups is None else groups[rows]
-        batch.notes, batch.scenario = table.origin.notes, table.scenario
-        return batch
+        groups = None if groups is None else groups[rows]
+        return cls(table.origin, columns, reach, table.lines[rows], groups, scenario=table.scenario)
 
     def lacks_target(self, direction: Direction | None) -> None:
         """Mark the runs as those whose final fitness counts."""
@@ -80,10 +76,6 @@ class Batch:
             logged_curves=self.logged_curves and self.logged_curves.take(rows),
             groups=None,
         )
-
-    def place(self, row: int) -> str:
-        line = "" if self.lines is None else f", {self.unit} {self.lines[row]}"
-        return self.origin + line
 
 
 def outcomes(solved: Bools) -> Column:

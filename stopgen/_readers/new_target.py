@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from stopgen._curves.curve import DIRECTIONS, Curve, Direction
-from stopgen._errors import InputError
 from stopgen._kit.target import Target
 from stopgen._readers.batch import Batch
 from stopgen._readers.no_target import change_goal, directed
-from stopgen._readers.options import Options, with_keywords
+from stopgen._readers.options import Options
 from stopgen._readers.success import SAY_DIRECTION, meets
-from stopgen._readers.table import Note, shown
+from stopgen._readers.table import shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.shortening import at_their_ends, shortened
@@ -40,11 +39,11 @@ def settle_target(batches: Sequence[Batch], target: float, options: Options) -> 
         else:
             why, advice = "nothing says whether a lower or higher fitness is better", SAY_DIRECTION
         if not had_target:
-            raise _error(batch, f"{why}. {advice}")
+            raise batch.origin.error(f"{why}. {advice}")
         text = "Its successes are already recorded, so --target does not apply."
         if not (serves_other_sources or _may_stand(batch, target, options)):
             text += f" The figures are for the target that it ran with, as {why}. {advice}."
-        _note(batch, text)
+        batch.origin.note(text)
 
 
 def _lacking_curves(columns: Columns) -> Ints:
@@ -77,7 +76,7 @@ def _directions(batch: Batch, options: Options) -> set[Direction]:
 
 def _only(directions: set[Direction], batch: Batch) -> Direction:
     if len(directions) > 1:
-        raise _error(batch, "its curves are of the other direction: leave out --direction")
+        raise batch.origin.error("its curves are of the other direction: leave out --direction")
     return next(iter(directions))
 
 
@@ -95,7 +94,7 @@ def _judge_again(batch: Batch, target: float, direction: Direction, options: Opt
     solved, was_solved = first != _NEVER, old.ended_as(Outcome.SOLVED)
     _refuse_harder(batch, was_solved & ~solved, options)
     if any(c is None and g >= 0 for c, g in zip(curves, old.generation, strict=True)):
-        _note(batch, "A run that reported no fitness counts as missing the target.")
+        batch.origin.note("A run that reported no fitness counts as missing the target.")
 
     old = replace(old, optional={**old.optional, "curve": np.array(curves, dtype=object)})
     changed = (solved != was_solved) | (first < old.generation)
@@ -120,7 +119,8 @@ def _judge_again(batch: Batch, target: float, direction: Direction, options: Opt
             f"The curves were thinned, so a success may have come up to {doubt.max():,} "
             "generation(s) before the one that is shown."
         )
-    batch.notes += (Note(batch.origin, text) for text in warnings)
+    for text in warnings:
+        batch.origin.note(text)
 
 
 def _timing(curve: Curve, point: int) -> tuple[int, int]:
@@ -137,8 +137,7 @@ def _refuse_harder(batch: Batch, missed: Bools, options: Options) -> None:
         curve, generation = batch.columns.curves()[rows[0]], batch.columns.generation[rows[0]]
         assert curve is not None  # a success without one is never judged again
         others = f" (and {len(rows) - 1:,} more fell short)" if len(rows) > 1 else ""
-        raise _error(
-            batch,
+        raise batch.origin.error(
             f"the target is harder than the runs' own, as {_run(batch, rows[0])} was solved at "
             f"generation {generation} with {curve.best[-1]:g}{others}. Nothing says how it would "
             "have gone on: give an easier --target",
@@ -152,11 +151,3 @@ def _described(target: float, options: Options, direction: Direction) -> str:
 def _run(batch: Batch, row: int) -> str:
     ids = batch.columns.optional.get("id")
     return f"run {shown(str(row + 1 if ids is None else ids[row]))}"
-
-
-def _note(batch: Batch, text: str) -> None:
-    batch.notes.append(Note(batch.origin, text))
-
-
-def _error(batch: Batch, text: str) -> InputError:
-    return InputError(f"{batch.origin}: {with_keywords(text)}")

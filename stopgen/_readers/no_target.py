@@ -39,8 +39,7 @@ def settle_goal(batches: Sequence[Batch], options: Options) -> None:
 
 def change_goal(batch: Batch, has_target: bool) -> None:
     """The risks that its rules stated are dropped, as they were of losing something else."""
-    optional = {name: c for name, c in batch.columns.optional.items() if name != "stop_risk"}
-    batch.columns, batch.has_target = replace(batch.columns, optional=optional), has_target
+    batch.columns, batch.has_target = batch.columns.without("stop_risk"), has_target
     if own := batch.criterion:
         goal = goal_with(has_target)
         batch.criterion = replace(own, goal=goal, method="curves", error="relative")
@@ -48,7 +47,7 @@ def change_goal(batch: Batch, has_target: bool) -> None:
 
 def share_a_target(batches: Sequence[Batch]) -> bool:
     """Whether the sources have a target. Refuses to pool those that have with those that don't."""
-    kinds = {batch.has_target: batch.origin for batch in batches}
+    kinds = {batch.has_target: batch.origin.name for batch in batches}
     if len(kinds) > 1:
         advice = "give them all a --target, or go by their final fitness with --goal=best"
         raise InputError(
@@ -70,7 +69,7 @@ def _check_direction(batch: Batch, options: Options) -> None:
         return
     else:
         problem = f"is a lower or a higher fitness better? {SAY_DIRECTION}"
-    raise InputError(f"{batch.origin}: {with_keywords(problem)}")
+    raise batch.origin.error(problem)
 
 
 def _direct_curves(batch: Batch, direction: Direction) -> None:

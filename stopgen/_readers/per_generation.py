@@ -133,7 +133,7 @@ def _logged_costs(
         yield LoggedCost(
             role,
             name,
-            table.origin.place(table.header_line),
+            table.header_line,
             is_deaps=names.key(name) in (("nevals", "evals") if table.rows else ("nevals",)),
             at_the_end=column[ends],
             summed=None if (after_gap & matters).any() else summed,

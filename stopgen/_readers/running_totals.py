@@ -5,12 +5,11 @@ A short run can rise all the way by chance, so its log is read as the longer one
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from stopgen._readers import names
 from stopgen._readers.batch import Batch, LoggedCost
 from stopgen._readers.options import Options, option
-from stopgen._readers.table import Note, shown
+from stopgen._readers.table import shown
 
 _STEPS_TO_BE_SURE = 5
 
@@ -60,11 +59,11 @@ def _verdict_for_short_logs(
 
 def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:
     def note(text: str) -> None:
-        batch.notes.append(Note(cost.place, f"{shown(cost.name)} {text}"))
+        batch.origin.note(f"{shown(cost.name)} {text}", cost.line)
 
     if (column := cost.at_the_end if is_total else cost.summed) is None:
         return note("is left out: with generations missing, it has no sum.")
-    batch.columns = replace(batch.columns, optional={**batch.columns.optional, cost.role: column})
+    batch.columns = batch.columns.with_fields({cost.role: column})
     if cost.falls and cost.rises >= 0.9 * cost.steps:
         advice = "If it is a total whose counter was reset, correct it."
         note(f"falls in places, so it is taken as per generation. {advice}")

@@ -13,7 +13,7 @@ from stopgen._readers.batch import Batch
 from stopgen._readers.options import Options, option
 from stopgen._readers.roles import group_columns, joined_labels
 from stopgen._readers.spelling import label
-from stopgen._readers.table import Note, listed, shown
+from stopgen._readers.table import Note, Origin, listed, shown
 from stopgen._readers.values import is_missing
 from stopgen._runs.columns import Column, Columns
 from stopgen._runs.run_set import RunSet
@@ -53,12 +53,12 @@ def _store_name(location: str | None) -> str:
 
 def batch_of(runs: RunSet, options: Options) -> Batch:
     """Runs that are already read, made ready to join others."""
+    notes = [Note("", warning) for warning in runs.warnings]
     return Batch(
-        shown(runs.name),
+        Origin(shown(runs.name), options, notes=notes),
         runs.columns,
         np.full(len(runs), runs.horizon),
         groups=None if options.group_by is None else _groups(runs, options.group_by),
-        notes=[Note("", warning) for warning in runs.warnings],
         is_recorded=True,
         has_target=runs.has_target,
         tolerance=runs.tolerance,

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,12 @@ class Columns:
             {name: column[rows] for name, column in self.optional.items()},
             {name: column[rows] for name, column in self.metrics.items()},
         )
+
+    def with_fields(self, fields: Mapping[str, Column]) -> "Columns":
+        return replace(self, optional={**self.optional, **fields})
+
+    def without(self, name: str) -> "Columns":
+        return replace(self, optional={k: v for k, v in self.optional.items() if k != name})
 
     def ended_as(self, *outcomes: Outcome) -> NDArray[np.bool_]:
         return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
