@@ -1,13 +1,15 @@
-"""The fields that only an exported table has, read back."""
+"""Runs from an exported table, with the fields that only it has."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from stopgen._curves.curve import DIRECTIONS, Curve
+from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import Batch
+from stopgen._readers.per_run import runs_from_rows
+from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Column
 from stopgen._runs.record import Outcome
@@ -15,27 +17,51 @@ from stopgen._runs.record import Outcome
 _CURVE_START = re.compile(r"(min|max|any):\d+:")
 
 
-def has_curves(table: Table) -> bool:
+def runs_from_export(table: Table) -> Batch:
+    """Read it as any table with one row a run, and add what that leaves out."""
+    if has_curves := _has_curves(table):  # these meet a target later, as a campaign's do
+        table.options = replace(table.options, target=None, goal=None)
+    roles, fields, population = Roles(table), _fields(table, has_curves), _population(table)
+    lacks_target = has_curves and names.NO_TARGET in table.columns
+    reserved = {*fields, *names.EXPORT_FIELDS}
+    if population:
+        reserved.add("population")
+    if lacks_target:
+        reserved.add(names.NO_TARGET)
+    batch = runs_from_rows(table, roles, reserved)
+    batch.columns, batch.population = batch.columns.with_fields(fields), population
+    batch.is_recorded = has_curves or not roles.has_target
+    if lacks_target:
+        batch.lacks_target(_direction(table))
+    return batch
+
+
+def _has_curves(table: Table) -> bool:
     """Whether "curve" is stopgen's own column. Release 0.1.0 could write a metric of that name."""
-    if not table.is_export or "curve" not in table.columns:
+    if "curve" not in table.columns:
         return False
     texts = filter(None, map(spelling.label, table.columns["curve"].values()))
     first = next(texts, None)
     return first is None or bool(_CURVE_START.match(first)) or any(map(_CURVE_START.match, texts))
 
 
-def mark_lack_of_target(table: Table, batch: Batch) -> None:
-    """An export of runs without a target says so in a column, which holds their direction."""
-    if names.NO_TARGET in table.columns:
-        words = values.labels(table, names.NO_TARGET)
-        is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
-        table.refuse(names.NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
-        batch.lacks_target(None if words[0] == "any" else words[0])
-        metrics = {k: v for k, v in batch.columns.metrics.items() if k != names.NO_TARGET}
-        batch.columns = replace(batch.columns, metrics=metrics)
+def _direction(table: Table) -> Direction | None:
+    """That of runs without a target, from the column which says that they have none."""
+    words = values.labels(table, names.NO_TARGET)
+    is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
+    table.refuse(names.NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
+    return None if words[0] == "any" else words[0]
 
 
-def exported_fields(table: Table) -> dict[str, Column]:
+def _population(table: Table) -> int | None:
+    """The population's size, if it is the same for every run."""
+    if "population" not in table.columns:
+        return None
+    sizes = values.counts(table, "population")
+    return int(sizes[0]) if sizes[0] > 0 and (sizes == sizes[0]).all() else None
+
+
+def _fields(table: Table, has_curves: bool) -> dict[str, Column]:
     """By their names in `RunRecord`, which are also those of their columns."""
     present, fields = table.columns.keys(), {}
     for name in present & {"reason", "note"}:
@@ -46,7 +72,7 @@ def exported_fields(table: Table) -> dict[str, Column]:
         fields["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
     if present >= {"last_generation", "last_outcome"}:
         fields |= _run_on_fields(table)
-    if has_curves(table):
+    if has_curves:
         fields["curve"] = _curves(table)
     elif not (present & {"proposed_stop"} and _has_stopped_runs(table)):
         return fields  # any column with one of the names below is a metric
@@ -63,11 +89,11 @@ def _run_on_fields(table: Table) -> dict[str, Column]:
     fields: dict[str, Column] = {name: values.counts(table, name) for name in counted}
     if "last_seconds" in table.columns:
         fields["last_seconds"] = values.numbers(table, "last_seconds")
-    words = [*map(spelling.label, table.columns["last_outcome"].values())]
+    words = table.columns["last_outcome"].mapped(spelling.label, object)
     ran_on, known = ~np.isnan(fields["last_generation"]), {*map(str, Outcome)} - {"solved"}
     is_sound = np.where(ran_on, [word in known for word in words], [not word for word in words])
     table.refuse("last_outcome", ~is_sound, "but must say how last_generation ended: correct it")
-    return fields | {"last_outcome": np.array(words, dtype=object)}
+    return fields | {"last_outcome": words}
 
 
 def _has_stopped_runs(table: Table) -> bool:

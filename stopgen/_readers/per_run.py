@@ -1,10 +1,11 @@
 """Runs from a table with one row a run."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
-from stopgen._readers.exported import exported_fields
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import CODE, Column, Columns
@@ -15,8 +16,8 @@ _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
 
 
-def runs_from_rows(table: Table, roles: Roles) -> Batch:
-    """Take each row as a run. An export is trusted, and a user's own table is checked."""
+def runs_from_rows(table: Table, roles: Roles, reserved: Collection[str] = ()) -> Batch:
+    """Take each row as a run. An export is trusted, and its `reserved` columns are no metrics."""
     name, options = roles.generation_column, table.options
     if not table.is_export:
         _refuse_summary_rows(table, roles)
@@ -35,19 +36,21 @@ def runs_from_rows(table: Table, roles: Roles) -> Batch:
         problem = "so the table does not say how long this failed run went on"
         advice = "give its last generation with --horizon"
         table.refuse(name, np.isnan(generation) & ran_out, f"{problem}: {advice}")
-    optional, population = _optional(table, roles), _population(table, roles)
+    optional: dict[str, Column] = {role: column for role, (_, column) in roles.costs.items()}
+    if roles.ids is not None:
+        optional["id"] = roles.ids
+    if roles.fitness is not None:
+        optional["best"] = roles.fitness.values
     columns = Columns(
         outcome,
         np.nan_to_num(generation, nan=-1).astype(np.int64),
         np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
         optional,
-        values.metrics(table, roles.used),
+        values.metrics(table, {*roles.used, *reserved}),
     )
     reach = horizon if table.is_export else np.fmax(generation, np.fmax(cap, horizon))
     reach = np.nan_to_num(reach).astype(np.int64)
-    batch = Batch.of(table, slice(None), columns, reach, roles.groups)
-    batch.population = population
-    return batch
+    return Batch.of(table, slice(None), columns, reach, roles.groups)
 
 
 def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
@@ -155,28 +158,6 @@ def _limit(table: Table, roles: Roles, wanted: str, generation: Floats) -> Float
                 roles.used.add(name)
                 return values.check_counts(table, name, limit)
     return np.full(len(table), np.nan)
-
-
-def _optional(table: Table, roles: Roles) -> dict[str, Column]:
-    optional: dict[str, Column] = {role: column for role, (_, column) in roles.costs.items()}
-    if roles.ids is not None:
-        optional["id"] = roles.ids
-    if roles.fitness is not None:
-        optional["best"] = roles.fitness.values
-    if table.is_export:
-        optional |= (fields := exported_fields(table))
-        roles.used.update(fields, names.EXPORT_FIELDS)
-    return optional
-
-
-def _population(table: Table, roles: Roles) -> int | None:
-    """The population's size, if an export gives the same for every run."""
-    if table.is_export and "population" in table.columns:
-        sizes = values.counts(table, "population")
-        if sizes[0] > 0 and (sizes == sizes[0]).all():
-            roles.used.add("population")
-            return int(sizes[0])
-    return None
 
 
 def _refuse_summary_rows(table: Table, roles: Roles) -> None:

@@ -4,7 +4,6 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +12,7 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, paths
 from stopgen._readers.batch import Batch
-from stopgen._readers.exported import has_curves, mark_lack_of_target
+from stopgen._readers.exported import runs_from_export
 from stopgen._readers.formats import FORMATS
 from stopgen._readers.layout import layout_of
 from stopgen._readers.new_target import settle_target
@@ -141,17 +140,12 @@ def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
 def _runs_in(table: Table) -> Batch:
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
-    if has_curves(table):  # these meet a target later, as a campaign's do
-        table.options = replace(table.options, target=None, goal=None)
-        batch = replace(runs_from_rows(table, Roles(table)), is_recorded=True)
-        mark_lack_of_target(table, batch)
-        return batch
+    if table.is_export:
+        return runs_from_export(table)
     roles = Roles(table)
-    layout = None if table.is_export else layout_of(table, roles)
+    layout = layout_of(table, roles)
     batch = runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)
-    if not roles.has_target and table.is_export:
-        batch.is_recorded = True
-    elif not roles.has_target:
+    if not roles.has_target:
         batch.lacks_target(roles.fitness.direction if roles.fitness else None)
     return batch
 
