@@ -22,9 +22,9 @@ from stopgen._errors import (
     StopgenWarning,
     StoreError,
 )
+from stopgen._export import export
 from stopgen._kit.adapter import Adapter
 from stopgen._kit.tracker import Tracker
-from stopgen._readers.export import export
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._running.runner import run_campaign
 from stopgen._runs.record import Outcome, RunRecord

@@ -19,7 +19,7 @@ LAYERS = [
     {"_summary"},
     {"_campaign"},
     {"_kit", "_running", "_readers"},
-    {"_analysis"},
+    {"_analysis", "_export"},
     {"_views"},
     {"plots", "testing", "_cli", "_old_pickles"},
     {"__init__", "__main__"},

@@ -15,8 +15,8 @@ from stopgen._analysis.report import report
 from stopgen._analysis.tables import CSV_HEADER, Result
 from stopgen._cli.inputs import add_input_options, load
 from stopgen._cli.options import Commands, add_command, add_options, given_options
+from stopgen._export import export
 from stopgen._persistence.follower import campaign_names
-from stopgen._readers.export import export
 from stopgen._runs.run_set import Runs, run_set_of
 from stopgen._stores import is_server, is_store, resolve
 from stopgen._text import printable

@@ -64,8 +64,7 @@ def read_run_set(source: Source, **options: "Unpack[ReadOptions]") -> RunSet:
     checked = Options.checked(options)
     if isinstance(source, Runs) and checked == Options():
         return run_set_of(source)
-    reading = Reading(source, checked)
-    return assemble(reading.name, reading.batches, reading.notes, checked)
+    return Reading(source, checked).run_set()
 
 
 def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]") -> list[Runs]:

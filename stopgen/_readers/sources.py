@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, paths
+from stopgen._readers.assemble import assemble
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.formats import FORMATS
@@ -68,8 +69,10 @@ class Reading:
         if options.target is not None:
             settle_target(self.batches, options.target, options)
 
-    @property
-    def name(self) -> str:
+    def run_set(self) -> RunSet:
+        return assemble(self._name(), self.batches, self.notes, self._options)
+
+    def _name(self) -> str:
         names = list(dict.fromkeys(self._names))
         if len(names) > 1 and len(self.files) == len(self.batches):
             return Path(os.path.commonpath(list(self.files))).name or "runs"

@@ -12,7 +12,7 @@ from curve_campaigns import with_stops
 from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs, report
 from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
-from stopgen._readers.export import export
+from stopgen._export import export
 from stopgen._runs.columns import Columns
 from stopgen._runs.run_set import RunSet
 

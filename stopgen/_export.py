@@ -15,7 +15,6 @@ import numpy as np
 
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
-from stopgen._readers.assemble import assemble
 from stopgen._readers.cells import CHUNK
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import quote
@@ -63,7 +62,7 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise FileExistsError(f"{shown_path} already exists: {advice}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"{shown_path} cannot be written: its folder does not exist")
-    runs = assemble(reading.name, reading.batches, reading.notes, Options())
+    runs = reading.run_set()
     if not len(runs):
         raise NotEnoughDataError(f"{printable(runs.name)} has no runs to export")
     with TemporaryDirectory(".part", ".", path.resolve().parent) as folder:
