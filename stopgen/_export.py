@@ -20,9 +20,8 @@ from stopgen._readers.options import Options
 from stopgen._readers.quoting import quote
 from stopgen._readers.sources import Reading, Source
 from stopgen._readers.spelling import Value, plain_number
-from stopgen._readers.values import is_missing
 from stopgen._readers.workbook import import_openpyxl
-from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column
+from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._text import printable

@@ -1,7 +1,7 @@
 """Joins the runs of all sources into one set, or one for each group, and settles the horizon."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +13,7 @@ from stopgen._readers.layout import codes
 from stopgen._readers.no_target import share_a_target
 from stopgen._readers.options import Options, option, with_keywords
 from stopgen._readers.table import Note, listed, shown
-from stopgen._readers.values import is_missing
-from stopgen._runs.columns import CODE, Column, Columns
+from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._runs.set_up import SetUp, conflict
@@ -99,18 +98,12 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
 
 
 def _joined(parts: Sequence[Columns], batches: Sequence[Batch]) -> Columns:
-    sizes = [len(part.outcome) for part in parts]
-    optional = _stacked([part.optional for part in parts], sizes)
-    is_named = all("id" in part.optional for part in parts)
-    if not is_named or codes(optional["id"]).max(initial=-1) + 1 < sum(sizes):
-        optional["id"] = np.array([i for batch in batches for i in _full_ids(batch)], dtype=object)
-    return Columns(
-        np.concatenate([part.outcome for part in parts]),
-        np.concatenate([part.generation for part in parts]),
-        np.concatenate([part.cap for part in parts]),
-        optional,
-        _stacked([part.metrics for part in parts], sizes),
-    )
+    """The runs of all parts. Where their own ids do not tell them apart, the source's name does."""
+    columns, is_named = Columns.joined(parts), all("id" in part.optional for part in parts)
+    if is_named and codes(columns.optional["id"]).max(initial=-1) + 1 == len(columns.outcome):
+        return columns
+    ids = [full_id for batch in batches for full_id in _full_ids(batch)]
+    return columns.with_fields({"id": np.array(ids, dtype=object)})
 
 
 def _full_ids(batch: Batch) -> list[str]:
@@ -119,18 +112,6 @@ def _full_ids(batch: Batch) -> list[str]:
         return [batch.label]
     own = [None] * len(batch) if ids is None else ids.tolist()
     return [f"{batch.label}:{row if i is None else i}" for row, i in enumerate(own, 1)]
-
-
-def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dict[str, Column]:
-    """The parts' columns end to end, with no value where a part lacks one."""
-    result = {}
-    for name in dict.fromkeys(name for part in parts for name in part):
-        pairs = zip(parts, sizes, strict=True)
-        pieces = [part.get(name, np.full(size, np.nan)) for part, size in pairs]
-        if any(piece.dtype == object for piece in pieces):  # among objects, None stands for NaN
-            pieces = [np.where(is_missing(piece), np.array(None), piece) for piece in pieces]
-        result[name] = np.concatenate(pieces)
-    return result
 
 
 def _common_set_up(batches: Sequence[Batch]) -> SetUp:

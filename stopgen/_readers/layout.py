@@ -7,7 +7,7 @@ import numpy as np
 from stopgen._errors import InputError
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
-from stopgen._runs.columns import Column
+from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Bools, Ints
 
 
@@ -94,7 +94,7 @@ def _by_id(table: Table, roles: Roles, ids: Column, is_log: bool) -> Layout | No
         return None
     run = codes(ids) if groups is None else codes(groups, ids)
     if not is_log:
-        named = run if ids.dtype != object else run[np.not_equal(ids, np.array(None))]
+        named = run[~is_missing(ids)]
         if len(np.unique(named)) == len(named):
             return None
     order = np.lexsort((generation, run))

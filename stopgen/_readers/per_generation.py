@@ -12,7 +12,7 @@ from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import Roles
 from stopgen._readers.success import SAY_DIRECTION, fitness_among
 from stopgen._readers.table import Table, listed, shown
-from stopgen._runs.columns import Columns
+from stopgen._runs.columns import Columns, is_missing
 from stopgen._statistics.types import Bools, Ints
 
 
@@ -70,7 +70,7 @@ def _generations(table: Table, roles: Roles) -> Ints:
     name, written = roles.generation_column, roles.generation
     for column, cells in ((name, written), (roles.run_column, roles.ids)):
         if column and cells is not None:
-            table.refuse(column, values.is_missing(cells), "but a log needs it")
+            table.refuse(column, is_missing(cells), "but a log needs it")
     values.check_counts(table, name, written, "generation")
     first = 0 if table.counts_from_zero else table.options.first_generation
     if first is None and written.min() == 1:

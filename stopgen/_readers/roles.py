@@ -10,7 +10,7 @@ from stopgen._readers import names, spelling, values
 from stopgen._readers.cells import Cells
 from stopgen._readers.success import fitness_of, has_ideal
 from stopgen._readers.table import Table, listed, shown
-from stopgen._runs.columns import Column
+from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Floats
 
 
@@ -82,7 +82,7 @@ def groups_of(table: Table) -> Column | None:
         name = names.named(table, wanted, "--group-by", *table.origin.labels)
         parts.append(values.labels(table, name))
         advice = "fill it in, or choose another column with --group-by"
-        table.refuse(name, values.is_missing(parts[-1]), f"so the row is in no group: {advice}")
+        table.refuse(name, is_missing(parts[-1]), f"so the row is in no group: {advice}")
     return joined_labels(parts)
 
 
@@ -99,7 +99,7 @@ def joined_labels(parts: list[Column]) -> Column:
 def _ids(table: Table, name: str, generation: Floats) -> Column:
     """Each row's run. A log may name a run in its first row only, as merged cells do."""
     ids = values.identifiers(table, name)
-    if ids.dtype != object or (blank := values.is_missing(ids))[0] or not blank.any():
+    if ids.dtype != object or (blank := is_missing(ids))[0] or not blank.any():
         return ids
     steps = np.diff(generation)[blank[1:]]
     if (generation[~blank] == generation[0]).all() and (steps > 0).all() and generation[0] <= 1:

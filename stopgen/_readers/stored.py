@@ -14,8 +14,7 @@ from stopgen._readers.options import Options, option
 from stopgen._readers.roles import group_columns, joined_labels
 from stopgen._readers.spelling import label
 from stopgen._readers.table import Note, Origin, listed, shown
-from stopgen._readers.values import is_missing
-from stopgen._runs.columns import Column, Columns
+from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_server, resolve
 

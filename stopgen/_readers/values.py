@@ -13,7 +13,7 @@ from stopgen._readers.cells import Cells
 from stopgen._readers.quoting import unquote
 from stopgen._readers.spelling import EITHER_WAY
 from stopgen._readers.table import Table, shown
-from stopgen._runs.columns import Column
+from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Bools, Floats
 
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
@@ -93,11 +93,6 @@ def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
             is_marked = name.startswith(names.METRIC_PREFIX) and table.is_export
             found[unquote(name[len(names.METRIC_PREFIX) :]) or "" if is_marked else name] = values
     return found
-
-
-def is_missing(column: Column) -> Bools:
-    is_text = column.dtype == object
-    return np.asarray(np.equal(column, np.array(None)) if is_text else np.isnan(column))
 
 
 def correct_it(role: str) -> str:

@@ -72,6 +72,18 @@ class Columns:
             {name: _column([r.metrics.get(name) for r in records]) for name in names},
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Columns"]) -> "Columns":
+        """The runs of each part in turn."""
+        sizes = [len(part.outcome) for part in parts]
+        return cls(
+            np.concatenate([part.outcome for part in parts]),
+            np.concatenate([part.generation for part in parts]),
+            np.concatenate([part.cap for part in parts]),
+            _stacked([part.optional for part in parts], sizes),
+            _stacked([part.metrics for part in parts], sizes),
+        )
+
     def take(self, rows: Any) -> "Columns":
         return Columns(
             self.outcome[rows],
@@ -156,6 +168,23 @@ class Columns:
                 metrics=_present(self.metrics, row),
                 **{"id": str(row + 1), **fields},
             )
+
+
+def is_missing(column: Column) -> NDArray[np.bool_]:
+    is_text = column.dtype == object
+    return np.asarray(np.equal(column, np.array(None)) if is_text else np.isnan(column))
+
+
+def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dict[str, Column]:
+    """The parts' columns end to end, with no value where a part lacks one."""
+    result = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        pairs = zip(parts, sizes, strict=True)
+        pieces = [part.get(name, np.full(size, np.nan)) for part, size in pairs]
+        if any(piece.dtype == object for piece in pieces):  # among objects, None stands for NaN
+            pieces = [np.where(is_missing(piece), np.array(None), piece) for piece in pieces]
+        result[name] = np.concatenate(pieces)
+    return result
 
 
 def _known(generation: int) -> int | None:
