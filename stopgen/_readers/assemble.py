@@ -11,7 +11,7 @@ from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
 from stopgen._readers.no_target import share_a_target
-from stopgen._readers.options import Options, option, with_keywords
+from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome
@@ -116,18 +116,18 @@ def _full_ids(batch: Batch) -> list[str]:
 
 def _common_set_up(batches: Sequence[Batch]) -> SetUp:
     """What the sources declare of their set-up. Refuses to pool those that differ."""
-    if len(logs := {batch.scenario: batch.origin.name for batch in batches if batch.scenario}) > 1:
-        raise InputError(
-            f"{list(logs.values())[1]}, line 1: the logs are of different set-ups "
-            f"({listed(logs, 4)}): name one .json file, or tell them apart with "
-            f"{option('group_by', 'algorithm,function,dimension')}"
+    if len(logs := {batch.scenario: batch.origin for batch in batches if batch.scenario}) > 1:
+        raise list(logs.values())[1].error(
+            f"the logs are of different set-ups ({listed(logs, 4)}): name one .json file, or tell "
+            "them apart with --group-by=algorithm,function,dimension",
+            1,
         )
     common: SetUp = {}
     for batch in batches:
         if difference := conflict(common, batch.set_up):
             raise InputError(
-                f"{batch.origin.name} is of another set-up than the sources before it ({difference}), "
-                "so they cannot be pooled: read each by itself, or use `compare`"
+                f"{batch.origin.name} is of another set-up than the sources before it "
+                f"({difference}), so they cannot be pooled: read each by itself, or use `compare`"
             )
         common = {**common, **batch.set_up}
     return common

@@ -79,8 +79,8 @@ class Options:
         values = {**given, "group_by": group_by}
         options = cls(**{name: _checked(name, v) for name, v in values.items() if v is not None})
         if options.drops_target and options.target is not None:
-            goal = option("goal", options.goal)
-            raise ValueError(f"{goal} has no target: leave out that, or {option('target')}")
+            problem = f"--goal={options.goal} has no target: leave out that, or --target"
+            raise ValueError(with_keywords(problem))
         return options
 
     @property
@@ -111,23 +111,18 @@ _CHOICES = {
 }
 
 
-def option(name: str, value: object = None) -> str:
-    """An option as the command line and as Python spell it, for a message."""
-    flag = ("--no-" if value is False else "--") + name.replace("_", "-")
-    typed = flag if value is None or isinstance(value, bool) else f"{flag} {value}"
-    return f"{typed} ({name}={'' if value is None else repr(value)})"
-
-
 def with_keywords(message: str) -> str:
-    """Spell out with `option` each bare flag in a message, such as --horizon or --rows=runs."""
+    """Follow each bare flag in a message, such as --horizon or --rows=runs, with its keyword."""
+    return _FLAG.sub(_with_keyword, message)
 
-    def spelled_out(flag: re.Match[str]) -> str:
-        name, value = flag[2].replace("-", "_"), flag[3]
-        if name in _SWITCHES:
-            return option(name, not flag[1])
-        return option(name, int(value) if value and value.isdecimal() else value)
 
-    return _FLAG.sub(spelled_out, message)
+def _with_keyword(match: re.Match[str]) -> str:
+    flag, name, value = match[0].replace("=", " "), match[2].replace("-", "_"), match[3] or ""
+    if name in _SWITCHES:
+        value = str(not match[1])
+    elif value and not value.isdecimal():
+        value = repr(value)
+    return f"{flag} ({name}={value})"
 
 
 def _checked(name: str, value: object) -> Any:

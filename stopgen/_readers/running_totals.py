@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from stopgen._readers import names
 from stopgen._readers.batch import Batch, LoggedCost
-from stopgen._readers.options import Options, option
+from stopgen._readers.options import Options
 from stopgen._readers.table import shown
 
 _STEPS_TO_BE_SURE = 5
@@ -69,4 +69,4 @@ def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> Non
         note(f"falls in places, so it is taken as per generation. {advice}")
     elif not is_sure:
         reading = "the total so far" if is_total else "per generation"
-        note(f"is taken as {reading}. If it is not, say {option('cumulative', not is_total)}.")
+        note(f"is taken as {reading}. If it is not, say --{'no-' if is_total else ''}cumulative.")

@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._errors import InputError
 from stopgen._persistence.follower import Follower, chosen_name
 from stopgen._persistence.snapshot import Snapshot
 from stopgen._readers import names
 from stopgen._readers.batch import Batch
-from stopgen._readers.options import Options, option
+from stopgen._readers.options import Options
 from stopgen._readers.roles import group_columns, joined_labels
 from stopgen._readers.spelling import label
 from stopgen._readers.table import Note, Origin, listed, shown
@@ -53,11 +52,12 @@ def _store_name(location: str | None) -> str:
 def batch_of(runs: RunSet, options: Options) -> Batch:
     """Runs that are already read, made ready to join others."""
     notes = [Note("", warning) for warning in runs.warnings]
+    origin = Origin(shown(runs.name), options, notes=notes)
     return Batch(
-        Origin(shown(runs.name), options, notes=notes),
+        origin,
         runs.columns,
         np.full(len(runs), runs.horizon),
-        groups=None if options.group_by is None else _groups(runs, options.group_by),
+        groups=None if options.group_by is None else _groups(origin, runs, options.group_by),
         is_recorded=True,
         has_target=runs.has_target,
         tolerance=runs.tolerance,
@@ -68,15 +68,15 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
     )
 
 
-def _groups(runs: RunSet, group_by: str) -> Column:
+def _groups(origin: Origin, runs: RunSet, group_by: str) -> Column:
     metrics, parts = runs.columns.metrics, []
     for wanted in group_columns(metrics, group_by):
         found = names.matching(metrics, wanted)
         if len(found) != 1 or is_missing(metrics[found[0]]).any():
             complete = [name for name, column in metrics.items() if not is_missing(column).any()]
-            raise InputError(
-                f"{shown(runs.name)}: {option('group_by')} needs a metric that every run has, and "
-                f"{shown(wanted)} is none: there is {listed(complete) or 'no such metric'}"
+            raise origin.error(
+                f"--group-by needs a metric that every run has, and {shown(wanted)} is none: there "
+                f"is {listed(complete) or 'no such metric'}"
             )
         parts.append(np.array([label(v) or "" for v in metrics[found[0]].tolist()], dtype=object))
     return joined_labels(parts)
