@@ -6,21 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from stopgen._criteria.goals import goal_with
-from stopgen._curves.curve import SIGN, Curve, Direction
+from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._readers.batch import Batch
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.success import SAY_DIRECTION
+from stopgen._runs.judging import directed
 from stopgen._runs.run_set import direction_of
 from stopgen._runs.shortening import at_their_ends
-
-
-def directed(curve: Curve, direction: Direction) -> Curve:
-    """The best so far. A curve without a direction holds whatever the run reported."""
-    if curve.direction is not None:
-        return curve
-    best = SIGN[direction] * np.fmin.accumulate(SIGN[direction] * curve.best)
-    return Curve(curve.generations, best, curve.median, direction, curve.resolution)
 
 
 def settle_goal(batches: Sequence[Batch], options: Options) -> None:
@@ -33,7 +26,7 @@ def settle_goal(batches: Sequence[Batch], options: Options) -> None:
         if not batch.has_target:
             _check_direction(batch, options)
         direction = options.direction if batch.has_target else batch.set_up.get("direction")
-        if direction is not None:
+        if direction is not None and "curve" in batch.columns.optional:
             _direct_curves(batch, direction)
 
 
@@ -73,12 +66,8 @@ def _check_direction(batch: Batch, options: Options) -> None:
 
 
 def _direct_curves(batch: Batch, direction: Direction) -> None:
-    old = batch.columns
-    if "curve" not in old.optional:
-        return
-    curves = [curve and directed(curve, direction) for curve in old.curves()]
-    optional = {**old.optional, "curve": np.array(curves, dtype=object)}
+    columns = batch.columns = directed(batch.columns, direction)
     if not batch.has_target:  # a record may hold the last fitness, and not the best
-        pairs = zip(curves, old.numbers("best"), strict=True)
-        optional["best"] = np.array([curve.best[-1] if curve else best for curve, best in pairs])
-    batch.columns = replace(old, optional=optional)
+        pairs = zip(columns.curves(), columns.numbers("best"), strict=True)
+        bests = [curve.best[-1] if curve else best for curve, best in pairs]
+        batch.columns = columns.with_fields({"best": np.array(bests)})

@@ -6,9 +6,9 @@ from stopgen._readers import values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import groups_of
-from stopgen._readers.success import meets
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Columns
+from stopgen._runs.judging import meets
 
 
 def runs_from_evaluations(table: Table) -> Batch:

@@ -8,6 +8,7 @@ import numpy as np
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers import names, values
 from stopgen._readers.table import Table, listed, shown
+from stopgen._runs.judging import meets
 from stopgen._statistics.types import Bools, Floats
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
@@ -30,10 +31,6 @@ class Fitness(NamedTuple):
             rounded &= size >= 1e6  # a column of counts, which print exactly
         half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) - 5)
         return np.asarray(rounded & (np.abs(self.values - self.threshold) <= half_step))
-
-
-def meets(fitness: Floats, target: float, tolerance: float, direction: Direction) -> Bools:
-    return fitness <= target + tolerance if direction == "min" else fitness >= target - tolerance
 
 
 def has_ideal(table: Table) -> bool:
