@@ -7,7 +7,7 @@ import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
-from stopgen._readers.logged_curves import LoggedCurves
+from stopgen._curves.logged import LoggedCurves
 from stopgen._readers.table import Origin, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome

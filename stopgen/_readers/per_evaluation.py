@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stopgen._curves.logged import LoggedCurves
 from stopgen._readers import values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, outcomes
-from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import groups_of
 from stopgen._readers.table import Table
 from stopgen._runs.columns import Columns

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from stopgen._checks import MAX_GENERATION
+from stopgen._curves.logged import LoggedCurves
 from stopgen._readers import names, values
 from stopgen._readers.batch import UNKNOWN_CAP, Batch, LoggedCost, outcomes
 from stopgen._readers.layout import Layout
-from stopgen._readers.logged_curves import LoggedCurves
 from stopgen._readers.roles import Roles
 from stopgen._readers.success import SAY_DIRECTION, fitness_among
 from stopgen._readers.table import Table, listed, shown

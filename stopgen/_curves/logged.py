@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stopgen._curves.curve import Curve, Direction
 from stopgen._curves.deferred import DeferredCurve
 from stopgen._curves.recorder import thinned
-from stopgen._runs.columns import Column
 from stopgen._statistics.types import Floats, Ints
 
 
@@ -30,7 +30,7 @@ class LoggedCurves:
     def take(self, runs: Any) -> "LoggedCurves":
         return replace(self, spans=self.spans[runs])
 
-    def column(self, horizon: int) -> Column:
+    def column(self, horizon: int) -> NDArray[Any]:
         """Each run's curve as a campaign would have kept it; None for a run with no fitness."""
         known = np.concatenate([[0], np.cumsum(~np.isnan(self.best))])
         has_fitness = known[self.spans[:, 1]] > known[self.spans[:, 0]]
