@@ -82,8 +82,7 @@ class Reading:
         if isinstance(item, Runs | Campaign):
             self._add_runs(run_set_of(item) if isinstance(item, Runs) else read_campaign(item))
         else:
-            kind = "logbook" if is_logbook(item) else "DataFrame"
-            read = read_logbook if is_logbook(item) else read_frame
+            kind, read = ("DataFrame", read_frame) if is_frame(item) else ("logbook", read_logbook)
             table = read(item, Origin(kind + number, self._options))
             self._add(kind, _runs_in(table)).label = kind + number
 
