@@ -10,7 +10,6 @@ from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch
 from stopgen._readers.layout import codes
-from stopgen._readers.no_target import share_a_target
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
@@ -46,7 +45,7 @@ def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
 def assemble(
     name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
 ) -> RunSet:
-    set_up, has_target = _common_set_up(batches), share_a_target(batches)
+    set_up, has_target = _common_set_up(batches), _share_a_target(batches)
     notes = [*notes, *(note for batch in batches for note in batch.origin.notes), *_copies(batches)]
     if len(campaigns := [batch.origin.name for batch in batches if batch.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
@@ -131,6 +130,17 @@ def _common_set_up(batches: Sequence[Batch]) -> SetUp:
             )
         common = {**common, **batch.set_up}
     return common
+
+
+def _share_a_target(batches: Sequence[Batch]) -> bool:
+    """Whether the sources have a target. Refuses to pool those that have with those that don't."""
+    kinds = {batch.has_target: batch.origin.name for batch in batches}
+    if len(kinds) > 1:
+        advice = "give them all a --target, or go by their final fitness with --goal=best"
+        raise InputError(
+            f"{kinds[True]} has successes and {kinds[False]} has no target: {with_keywords(advice)}"
+        )
+    return False not in kinds
 
 
 def _copies(batches: Sequence[Batch]) -> Iterable[Note]:

@@ -16,13 +16,12 @@ from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.formats import FORMATS
 from stopgen._readers.layout import layout_of
-from stopgen._readers.new_target import settle_target
-from stopgen._readers.no_target import settle_goal
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
 from stopgen._readers.per_evaluation import runs_from_evaluations
 from stopgen._readers.per_generation import runs_from_log
 from stopgen._readers.per_run import runs_from_rows
+from stopgen._readers.recorded import settle_recorded
 from stopgen._readers.roles import Roles
 from stopgen._readers.running_totals import settle_costs
 from stopgen._readers.stored import batch_of, read_campaign, read_store
@@ -65,9 +64,7 @@ class Reading:
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
         settle_costs(self.batches, options)
-        settle_goal(self.batches, options)
-        if options.target is not None:
-            settle_target(self.batches, options.target, options)
+        settle_recorded(self.batches, options)
 
     def run_set(self) -> RunSet:
         return assemble(self._name(), self.batches, self.notes, self._options)
