@@ -63,16 +63,17 @@ def thinning_warning(runs: list[Recording]) -> Iterator[str]:
 
 def _full_length(runs: RunSet) -> Columns:
     columns = runs.columns
+    need = f"replay needs runs that went to {'their success or ' * runs.has_target}the horizon"
     if stopped := int(columns.ended_as(Outcome.STOPPED).sum()):
         raise ValueError(
-            f"replay needs runs that went to their success or the horizon ({runs.horizon}), but a "
+            f"{need} ({runs.horizon}), but a "
             f"rule stopped {plural(stopped, 'run')}: record runs with observe=True"
         )
     short = columns.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON)
     short &= columns.generation < runs.horizon
     if short.any():
         raise ValueError(
-            f"replay needs runs that went to their success or the horizon ({runs.horizon}), but "
+            f"{need} ({runs.horizon}), but "
             f"{plural(int(short.sum()), 'run')} stopped sooner: use --horizon "
             f"{columns.generation[short].min()}, or record runs with observe=True"
         )

@@ -300,6 +300,12 @@ def _checked_rule(rule: StopRule, criterion: StoppingCriterion) -> StopRule:
             f"rule needs a method should_stop(curve), as stopgen.Stagnation(30) has: got {rule!r}"
         )
     c = criterion
+    if not goal_for(c).has_target:
+        raise ValueError(
+            "your own rule is measured by the successes that it loses, so it needs a target. To "
+            "score a patience without one, record runs with observe=True, and use `stopgen replay "
+            "--patience`"
+        )
     if c != StoppingCriterion(horizon=c.horizon, epsilon=c.epsilon, confidence=c.confidence):
         raise ValueError(
             "your rule alone stops the runs: leave out goal, method, error and min_cap"

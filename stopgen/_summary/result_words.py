@@ -44,7 +44,7 @@ def loss_in_words(results: Results) -> str:
         if results.stopped or results.generations_saved:
             return "not known without the risk, top and tolerance that the stops went by"
         return "nothing so far"
-    whom = "all runs" if results.top == 1 else "the runs that matter"
+    whom = "all runs" if results.top == 1 else f"the best {100 * results.top:g}% of runs"
     if limits is None:
         return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"
     return f"an estimated {share:.1%} of {whom} [{limits.low:.1%}, {limits.high:.1%}]"

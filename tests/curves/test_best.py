@@ -7,7 +7,7 @@ import pytest
 
 from curve_pools import Pool, ends_of, quartic
 from simulation import NEVER
-from stopgen import Campaign, Curve, NotEnoughDataError, StoppingCriterion, read_runs
+from stopgen import Campaign, Curve, NotEnoughDataError, Stagnation, StoppingCriterion, read_runs
 from stopgen._criteria.goals import goal_for
 from stopgen._curves.past_run import History, PastRun
 from stopgen._runs.run_set import run_set_of
@@ -117,6 +117,7 @@ def test_a_store_keeps_the_terms(tmp_path):
         ({"goal": "best", "tolerance": -1}, "tolerance must be finite and 0 or more"),
         ({"goal": "best", "method": "paper"}, "leave out method='paper'"),
         ({"goal": "best", "error": "absolute"}, "leave out error"),
+        ({"goal": "best", "rule": Stagnation(5)}, "needs a target.*replay --patience"),
         ({"tolerance": 0.1}, 'are for goal="best"'),
         ({"top": 1, "method": "curves"}, 'are for goal="best"'),
     ],
