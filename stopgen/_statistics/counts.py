@@ -71,7 +71,12 @@ class Counts:
 
     def recoveries(self) -> list[Recovery]:
         """One for each rule that has stopped a run."""
-        return [Recovery(each, self.solved) for each in self.stops.by_rule() if each.stopped]
+        if not self.stops.stopped:
+            return []
+        ends, _, runs = self._gave_up_arrays()
+        failures = (ends, runs), arrays(self.censored)
+        rules = (each for each in self.stops.by_rule() if each.stopped)
+        return [Recovery(each, self.solved, *failures) for each in rules]
 
     def unstopped(self, chance: Callable[[Recovery], Floats] | None = None) -> "Counts":
         """These runs without the stops: each stopped run is split among the ends it might have had.

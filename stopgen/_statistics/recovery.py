@@ -37,7 +37,8 @@ class Recovery:
     It is Kaplan-Meier's estimate among the audit runs alone. Where the rule stated its risk, they
     are joined by imagined ones: one success, and as many failures as give that risk. For audit runs
     that all ended, the result is the mean of a beta posterior. The campaign's `successes`, by
-    generation, say when the imagined one comes.
+    generation, say when the imagined one comes. Until an audit run shows whether stopped runs
+    would have given up, the campaign's runs that `gave_up` or were `censored` stand in.
 
     Attributes:
         chance: The estimate at each of `generations`, the last of which is the highest cap.
@@ -45,14 +46,24 @@ class Recovery:
             nothing is known, and `chance` then only counts the recoveries so far.
     """
 
-    def __init__(self, flagged: Flagged, successes: Counter[int]) -> None:
+    def __init__(
+        self,
+        flagged: Flagged,
+        successes: Counter[int],
+        gave_up: tuple[Ints, Floats],
+        censored: tuple[Ints, Floats],
+    ) -> None:
         self.flagged = flagged
         pairs, self._runs = arrays(flagged.stopped)
         self._stops, self._caps = pairs.T
         self.stopped, last = float(self._runs.sum()), int(self._caps.max())
         ends = _weighted_audits(flagged)
         (solved_at, solved), (cut_at, cut) = ends["solved"], ends["censored"]
-        self._gave_up, self._failures = ends["gave_up"], ends["gave_up"][1].sum() + cut.sum()
+        failures = ends["gave_up"][1].sum() + cut.sum()
+        self._gave_up, self._failures = ends["gave_up"], failures
+        is_unaudited = not len(self._gave_up[0]) and (gave_up[0] > cut_at.max(initial=-1)).any()
+        if is_unaudited:
+            self._gave_up, self._failures = self._giving_up_like(gave_up, censored), self.stopped
 
         spaced = np.geomspace(self._stops.min() + 1, last, _PRIOR_POINTS).round().astype(np.int64)
         seen_at, seen = arrays(successes)
@@ -65,7 +76,7 @@ class Recovery:
         # Where no run succeeds there is no target, and the risk is not one of a lost success.
         self._prior = bool(risk and successes) * self._likely_timing(seen_at, seen)
 
-        total = solved.sum() + self._failures + imagined
+        total = solved.sum() + failures + imagined
         events = np.diff(self._prior, prepend=0) + self._binned(solved_at, solved)
         gone = self._binned(cut_at + 1, cut)
         at_risk = np.maximum(total - np.cumsum(events + gone) + events, 0)
@@ -73,7 +84,8 @@ class Recovery:
         # Peto's effective sample size, which falls as audit runs are cut short.
         self._sizes = total * np.cumprod(1 - gone / np.maximum(at_risk + gone, _TINY))
         self.audits = float(self._sizes[-1]) if self._sizes[-1] > _TINY else 0.0
-        self._real_audits = self.audits * (1 - imagined / max(total, _TINY))
+        real_audits = self.audits * (1 - imagined / max(total, _TINY))
+        self._real_audits = 0.0 if is_unaudited else real_audits
 
     def limit(self, level: float, timing: Timing = "soonest") -> Floats:
         """A quantile of `chance`. `timing` says when the recoveries that it adds would come.
@@ -135,6 +147,16 @@ class Recovery:
             share = min(limit, share) if level > 0.5 else max(limit, share)
         return room * (1 - share)
 
+    def _giving_up_like(
+        self, gave_up: tuple[Ints, Floats], censored: tuple[Ints, Floats]
+    ) -> tuple[Ints, Floats]:
+        """Where the stopped runs would give up, if each ends like the failures that got as far."""
+        ends, row = np.unique(gave_up[0], return_inverse=True)
+        runs = np.bincount(row, gave_up[1]).astype(np.float64)
+        as_far = _at_or_after(self._stops, ends, runs) + _at_or_after(self._stops, *censored)
+        stood_for = _at_or_after(-ends, -self._stops, self._runs / np.maximum(as_far, _TINY))
+        return ends[stood_for > 0], (runs * stood_for)[stood_for > 0]
+
     def _latest(self, level: float) -> Floats:
         later = (self.chance[-1] - np.append(0, self.chance[:-1])) * self.audits
         imagined_later = self._prior[-1] - np.append(0, self._prior[:-1])
@@ -189,6 +211,14 @@ def _weighted_audits(flagged: Flagged) -> dict[AuditEnd, tuple[Ints, Floats]]:
         rows = [(last, n * weight * scale) for (last, end, weight), n in audits if end == wanted]
         generations, weights = np.array(rows).reshape(-1, 2).T
         result[wanted] = generations.astype(np.int64), weights
+    return result
+
+
+def _at_or_after(limits: Ints, generations: Ints, runs: Floats) -> Floats:
+    """For each limit, the sum of the runs whose generation is no lower."""
+    order = np.argsort(generations)
+    sums = np.append(runs[order][::-1].cumsum()[::-1], 0)
+    result: Floats = sums[generations[order].searchsorted(limits)]
     return result
 
 

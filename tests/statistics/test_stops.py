@@ -186,3 +186,26 @@ def test_the_log_rank_test_keeps_its_level_against_unstopped_runs():
     rng = np.random.default_rng(2)
     pairs = ([simulated(rng, 100, rate).successes(H) for rate in (0.1, 1)] for _ in range(200))
     assert np.mean([log_rank(*pair).p_value < 0.1 for pair in pairs]) <= 0.12
+
+
+@pytest.mark.parametrize(
+    ("others", "saved"),
+    [
+        ([(9, "gave_up", 40)], 20),  # the loop ends at 40
+        ([(9, "gave_up", 40), (50, "gave_up", 19)], 20),
+        ([(9, "gave_up", 40), (1, "crashed", 30, 20)], 20),
+        ([(3, "gave_up", 40), (1, "horizon", H)], 3 / 4 * 20 + 1 / 4 * 80),
+        ([(9, "gave_up", 19)], 80),
+        ([(9, "gave_up", 40), (1, "horizon", H, 20)], 80),  # an audit run knows better
+    ],
+)
+def test_unaudited_stops_save_no_more_than_other_failures_ran(others, saved):
+    groups = (10, "solved", 10), (5, "stopped", 20, 20), *others
+    (recovery,) = counts_of(*groups, stop_risk=1e-9).recoveries()
+    assert recovery.generations_saved() == pytest.approx(5 * saved, rel=1e-4)
+
+
+def test_runs_that_stand_in_for_audit_runs_say_nothing_of_recoveries():
+    groups = (10, "solved", 30), (5, "stopped", 20, 20), (9, "gave_up", 40)
+    (recovery,) = counts_of(*groups, stop_risk=0.04).recoveries()
+    assert recovery.successes() == pytest.approx(24 * 0.04 * 0.75)
