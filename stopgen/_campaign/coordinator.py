@@ -8,7 +8,7 @@ from typing import Any
 
 from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.hooks import Hooks
-from stopgen._campaign.pilot import direction_of, new_pilot_entries
+from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
 from stopgen._campaign.starter import Starter
@@ -16,6 +16,7 @@ from stopgen._curves.curve import Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
+from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.snapshot import Snapshot
 from stopgen._runs.record import RunRecord
@@ -74,6 +75,8 @@ class Coordinator:
             self._journal.read()
             ledger = self._journal.ledger
             check_horizon(ledger.totals.furthest, self.settings.criterion.horizon)
+            if self.settings.goal.has_target:
+                _refuse_runs_without_target(ledger)
             unchecked = ledger.totals.outcomes.total() if ledger.declared("config") is None else 0
             if config is not None:
                 self.declare_once("config", config)
@@ -160,6 +163,8 @@ class Coordinator:
             entries = new_pilot_entries(
                 runs, self._journal.ledger.runs, self.settings.criterion.horizon
             )
+            if self.settings.goal.has_target:
+                check_target(runs, entries)
             if self.settings.goal.reads_curves or self.declared_direction:
                 set_up = {**direction_of(entries), **set_up}
             if difference := conflict(set_up, self._journal.ledger.set_up()):
@@ -222,3 +227,15 @@ class Coordinator:
         if is_news and ledger.totals.furthest <= settings.criterion.horizon:
             self._announced = settings
             self._journal.declare("settings", settings.to_dict())
+
+
+def _refuse_runs_without_target(ledger: Ledger) -> None:
+    if not (accounts := set(filter(Settings.is_without_target, ledger.accounts))):
+        return
+    records = [entry.record for entry in ledger.runs.values() if entry.account in accounts]
+    if records and not any(record.solved for record in records):
+        raise SetupMismatchError(
+            f"the campaign has {plural(len(records), 'run')} made without a target, which would "
+            'count as failures: open it with goal="best", or use another store or `name`. To judge '
+            "its runs by a target, use `stopgen report --target`"
+        )

@@ -3,13 +3,15 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from stopgen._curves.recorder import thinned
+from stopgen._curves.stakes import TOP_RUN
 from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.run_set import Runs, run_set_of
 from stopgen._runs.set_up import SetUp
 
 _PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
@@ -26,6 +28,21 @@ def direction_of(entries: Iterable[RunEntry]) -> SetUp:
     if len(directions) > 1:
         raise SetupMismatchError("the pilot mixes set-ups: its runs differ in direction")
     return {"direction": directions.pop()} if directions else {}
+
+
+def check_target(runs: Iterable[RunRecord], entries: Collection[RunEntry]) -> None:
+    """Refuse runs that had no target. In a list of records, only their reasons show that."""
+    if not entries or any(entry.record.solved for entry in entries):
+        return
+    if isinstance(runs, Runs):
+        has_target = run_set_of(runs).has_target
+    else:
+        has_target = not any(TOP_RUN in (entry.record.reason or "") for entry in entries)
+    if not has_target:
+        raise SetupMismatchError(
+            "the pilot's runs had no target, and would all count as failures: judge them by "
+            "yours, with stopgen.read_runs(source, target=...)"
+        )
 
 
 def new_pilot_entries(

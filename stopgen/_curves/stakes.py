@@ -8,6 +8,8 @@ import numpy as np
 from stopgen._curves.past_run import WORST, History
 from stopgen._statistics.types import Bools, Ints
 
+TOP_RUN = "top run"
+
 
 @dataclass(frozen=True, eq=False)
 class Stakes:
@@ -69,7 +71,7 @@ def best_results(history: History, top: float, tolerance: float) -> Stakes:
         target=float(bar),
         least_gap=tolerance,
         typical=_typical(needs),
-        noun="top run",
+        noun=TOP_RUN,
     )
 
 

@@ -30,6 +30,10 @@ class Settings:
         parts += [] if self.goal.has_target else [c.top, c.tolerance]
         return "/".join(map(str, parts))
 
+    @staticmethod
+    def is_without_target(account: str | None) -> bool:
+        return account is not None and account.split("/")[3:4] == ["best"]
+
     @property
     def goal(self) -> Goal:
         return goal_for(self.criterion, self.rule_name, self.rule)

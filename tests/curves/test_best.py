@@ -7,7 +7,15 @@ import pytest
 
 from curve_pools import Pool, ends_of, quartic
 from simulation import NEVER
-from stopgen import Campaign, Curve, NotEnoughDataError, Stagnation, StoppingCriterion, read_runs
+from stopgen import (
+    Campaign,
+    Curve,
+    NotEnoughDataError,
+    SetupMismatchError,
+    Stagnation,
+    StoppingCriterion,
+    read_runs,
+)
 from stopgen._criteria.goals import goal_for
 from stopgen._curves.past_run import History, PastRun
 from stopgen._runs.run_set import run_set_of
@@ -133,3 +141,30 @@ def test_freezing_needs_a_cap():
         campaign.freeze()
     campaign.freeze(20)
     assert campaign.start_run().cap == 20
+
+
+def reaching_zero(campaign):
+    with campaign.start_run() as run:
+        for generation in range(10):
+            run.report(generation, best=9 - generation)
+
+
+def test_runs_without_a_target_never_count_as_failures(tmp_path):
+    store = tmp_path / "runs.db"
+    reaching_zero(campaign := Campaign(store, horizon=9, goal="best", direction="min"))
+    with pytest.raises(SetupMismatchError, match="1 run made without a target"):
+        Campaign(store, horizon=9)
+    assert Campaign(store, horizon=20, goal="best").summary().runs == 1
+
+    sequel = Campaign(horizon=9)
+    for pilot in campaign.records(), read_runs(store):
+        with pytest.raises(SetupMismatchError, match="had no target"):
+            sequel.add_pilot(pilot)
+    sequel.add_pilot(read_runs(store, target=-1))
+    assert (sequel.summary().pilot_runs, sequel.summary().success_rate) == (1, 0)
+
+
+def test_a_store_goes_back_to_its_target_if_no_run_lacked_it(tmp_path):
+    store = tmp_path / "runs.db"
+    Campaign(store, horizon=9, goal="best", direction="min").start_run().report(3, True, best=0)
+    assert Campaign(store, horizon=9).summary().success_rate == 1
