@@ -188,6 +188,8 @@ class Campaign:
 
     def has_enough(self, *, mu: float | None = None, success_rate: float | None = None) -> bool:
         """Whether μ and P(H), those that are given, are known to within ± so much."""
+        if not self._coordinator.settings.goal.has_target:
+            raise ValueError("has_enough needs successes, and this campaign has no target")
         return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
 
     def freeze(self, cap: int | None = None) -> int:

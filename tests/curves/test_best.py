@@ -168,3 +168,8 @@ def test_a_store_goes_back_to_its_target_if_no_run_lacked_it(tmp_path):
     store = tmp_path / "runs.db"
     Campaign(store, horizon=9, goal="best", direction="min").start_run().report(3, True, best=0)
     assert Campaign(store, horizon=9).summary().success_rate == 1
+
+
+def test_no_success_rate_is_ever_precise_enough():
+    with pytest.raises(ValueError, match="has no target"):
+        Campaign(horizon=9, goal="best").has_enough(success_rate=0.2)
