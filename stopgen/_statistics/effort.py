@@ -39,7 +39,8 @@ def least_effort(
     generations: Ints, probability: Floats, cost: Cost, z: float, ceiling: bool = False
 ) -> Effort:
     runs = runs_needed(probability, z, ceiling)
-    individuals = runs * cost.through(generations)
+    with np.errstate(over="ignore"):  # far in a model's tail, where I is never least
+        individuals = runs * cost.through(generations)
     best = int(np.argmin(individuals))
     return Effort(
         float(individuals[best]),

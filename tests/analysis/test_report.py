@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import stopgen
 from simulation import DATA, NEVER, campaign_of, lognormal_times, recorded_times
 from stopgen._statistics.cost import Cost, CostSums
+from stopgen._statistics.effort import least_effort
 from stopgen._statistics.weighted import describe
 
 HAND = [2, 4, 4, 9, *[NEVER] * 6]
@@ -221,3 +222,9 @@ def test_users_text_stays_text_in_every_format():
     rows = list(csv.DictReader(io.StringIO(report.to_csv())))
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
     assert float(rows[0]["value"]) == report.success_rate
+
+
+def test_the_far_tail_of_a_model_does_not_overflow_the_effort():
+    generations, chance = np.array([1, 2]), np.array([1e-307, 0.99])
+    with np.errstate(over="raise"):
+        assert least_effort(generations, chance, Cost(50, 50), 0.99).effort == pytest.approx(150)
