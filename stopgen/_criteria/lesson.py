@@ -1,6 +1,6 @@
 """What past curves teach: a score, and the thresholds that a goal may choose from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,12 @@ def learn(history: History, stakes: Stakes, earliest: int) -> Lesson | None:
     if not stakes.pending.any():
         return None
     scale = Scale.of(history, stakes)
+    # As a pilot from a log may have none, a median would set the later runs apart, good or bad.
+    if lacks_medians := history.lacks_medians:
+        history = replace(history, medians=np.full_like(history.medians, np.nan))
     weights, scores = regress(history, features_of(history, scale), stakes.pending)
+    if lacks_medians:
+        weights = weights._replace(spread=0.0)
     scores[:, history.marks < earliest] = np.inf
     thresholds = thresholds_of(history, scores, stakes)
     return Lesson(history.horizon, earliest, scale, weights, thresholds, stakes.count, stakes.noun)

@@ -75,3 +75,9 @@ class History:
     @property
     def horizon(self) -> int:
         return int(self.marks[-1])
+
+    @property
+    def lacks_medians(self) -> bool:
+        """Whether some run went on from a fitness, and never showed a median."""
+        has_fitness = (self.going & (self.errors < WORST)).any(axis=1)
+        return bool((has_fitness & np.isnan(self.medians).all(axis=1)).any())

@@ -184,3 +184,15 @@ def test_the_saving_counts_what_runs_would_have_run_on(method):
     summary = campaign.summary()
     assert summary.successes_forgone > 0
     assert summary.generations_saved == 80 * (pool.horizon + 1) - summary.generations
+
+
+def test_a_median_that_the_pilot_lacks_stops_no_run():
+    close = replace(POOL, median=1.01 * POOL.best)
+    without = replace(POOL, median=np.full_like(POOL.median, np.nan))
+    pilot = without.play(POOL.campaign(observe=True), POOL.draw(60, seed=1))
+    ends = []
+    for pool in close, without:
+        campaign = POOL.campaign(planned_runs=30)
+        campaign.add_pilot(pilot)
+        ends.append(ends_of(pool.play(campaign, DRAWN[:30])).tolist())
+    assert ends[0] == ends[1] != POOL.ends[DRAWN[:30]].tolist()
