@@ -12,13 +12,15 @@ from stopgen._criteria.goals import goal_for
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet
+from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._summary import result_words
 from stopgen._summary.results import Assessment, Results
 from stopgen._text import plural
 
 
 def finals_of(runs: RunSet) -> Finals:
+    if (runs.columns.last_generations() > runs.horizon).any():  # pilot runs may have gone further
+        runs = with_horizon(runs, runs.horizon)
     return Finals.of(runs.columns.records(), runs.direction)
 
 
@@ -31,7 +33,8 @@ def results_of(
     observed = bool(not was_cut and (columns.numbers("proposed_cap") >= 0).any())
     tolerance = _tolerance(runs, criterion, observed)
     assessment = Assessment(finals, runs.direction, criterion, tolerance, observed)
-    results = assessment.results(runs.counts, int((columns.last_generations() + 1).sum()))
+    lengths = np.minimum(columns.last_generations(), runs.horizon) + 1
+    results = assessment.results(runs.counts, int(lengths.sum()))
     warnings = [*runs.warnings, *assessment.warnings(), *pilot_warning(runs)]
     if unfinished := len(runs) - len(finals):
         warnings.append(

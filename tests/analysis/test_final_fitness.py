@@ -99,3 +99,12 @@ def test_a_run_that_goes_on_after_its_success_has_a_result_only_at_its_end():
     assert [warning.split(":")[0] for warning in result.warnings] == [
         "The results leave out 1 unfinished run"
     ]
+
+
+def test_a_longer_pilot_counts_only_up_to_the_horizon():
+    longer, campaign = (Campaign(horizon=h, goal="best", direction="min") for h in (20, 10))
+    run = longer.start_run()
+    for generation in range(21):
+        run.report(generation, best=100 - generation)
+    campaign.add_pilot(longer.records())
+    assert report(campaign).results.best == 90
