@@ -1,5 +1,6 @@
 """The final fitness of runs without a target, for `report` and `compare`."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -34,7 +35,7 @@ def results_of(
     tolerance = _tolerance(runs, criterion, observed)
     assessment = Assessment(finals, runs.direction, criterion, tolerance, observed)
     lengths = np.minimum(columns.last_generations(), runs.horizon) + 1
-    results = assessment.results(runs.counts, int(lengths.sum()))
+    results = assessment.results(runs.counts, int(lengths.sum()), Counter())
     warnings = [*runs.warnings, *assessment.warnings(), *pilot_warning(runs)]
     if unfinished := len(runs) - len(finals):
         warnings.append(

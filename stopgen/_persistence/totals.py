@@ -19,6 +19,7 @@ class Totals:
     counts: Counts = field(default_factory=Counts)
     costs: CostSums = field(default_factory=CostSums)
     pilot_runs: int = 0
+    pilot_stops: Counter[str] = field(default_factory=Counter)  # by rule
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
     capped_at: Counter[int] = field(default_factory=Counter)
@@ -41,6 +42,8 @@ class Totals:
             self.costs.add(record.generation, record.evaluations, weight)
         if entry.account is None:
             self.pilot_runs += weight
+            if ending.is_stopped:
+                tally(self.pilot_stops, ending.rule, weight)
             return
         self.outcomes[record.outcome] += weight
         if record.generation is None:

@@ -49,13 +49,22 @@ class Ending(NamedTuple):
             return ending._replace(outcome=Outcome.CAPPED, generation=cap)
         return ending
 
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a rule ended the run short of where it would have ended anyway."""
+        if self.outcome is not Outcome.STOPPED or self.generation is None:
+            return False
+        return self.generation < self.cap and (
+            self.own_limit is None or self.generation < self.own_limit
+        )
+
     def add_to(self, counts: Counts, weight: int = 1) -> None:
         """Add `weight` such runs to the counts, or take them out if it is negative."""
         outcome, generation, cap, own_limit, proposed_stop, stop_risk, audit_rate, rule = self
         if generation is None:
             return
         limit = cap if own_limit is None else min(cap, own_limit)
-        is_stopped = outcome is Outcome.STOPPED and generation < limit
+        is_stopped = self.is_stopped
         if is_stopped:
             counts.stops.add_stop(rule, generation, limit, weight)
         elif outcome is Outcome.GAVE_UP:

@@ -18,14 +18,14 @@ class Effect(NamedTuple):
 
 
 def effect_of_stopping(
-    counts: Counts, capped_at: Counter[int], stopped: int, horizon: int
+    counts: Counts, capped_at: Counter[int], pilot_stops: Counter[str], horizon: int
 ) -> Effect | None:
-    """Of the runs capped at these generations, and so many stopped ones.
+    """Of the runs capped at these generations, and the stopped ones.
 
-    `counts` may hold pilot runs too.
+    `counts` may hold pilot runs too, of which each rule stopped `pilot_stops`.
     """
     generations = successes = 0.0
-    for recovery, own in _own_shares(counts, stopped):
+    for recovery, own in _own_shares(counts, pilot_stops):
         if not recovery.audits:
             return None
         generations += own * recovery.generations_saved()
@@ -43,19 +43,19 @@ def effect_of_stopping(
     )
 
 
-def limit_of_effect(counts: Counts, stopped: int, level: float) -> Effect:
-    """A quantile of each effect of so many stops. It says nothing of caps."""
-    shares = _own_shares(counts, stopped)
+def limit_of_effect(counts: Counts, pilot_stops: Counter[str], level: float) -> Effect:
+    """A quantile of each effect of the stops. It says nothing of caps."""
+    shares = _own_shares(counts, pilot_stops)
     return Effect(
         sum(own * recovery.generations_saved(level) for recovery, own in shares),
         sum(own * recovery.successes(level) for recovery, own in shares),
     )
 
 
-def _own_shares(counts: Counts, stopped: int) -> list[tuple[Recovery, float]]:
-    """Each rule's recovery, with the share of stops that were not of pilot runs."""
-    found = counts.recoveries() if stopped else []
-    return [(recovery, stopped / counts.stops.stopped.total()) for recovery in found]
+def _own_shares(counts: Counts, pilot_stops: Counter[str]) -> list[tuple[Recovery, float]]:
+    """Each rule's recovery, with the share of its stops that were not of pilot runs, if any."""
+    shares = ((r, 1 - pilot_stops[r.flagged.rule] / r.stopped) for r in counts.recoveries())
+    return [(recovery, own) for recovery, own in shares if own > 0]
 
 
 def _generations_saved(counts: Counts, capped_at: Counter[int], horizon: int) -> float:

@@ -92,8 +92,11 @@ class Assessment:
         self._was_observed = ~np.isnan(finals["observed_end"])
         self._audited = ~np.isnan(finals["audit_rate"]) & self._let_past & ~self._was_observed
 
-    def results(self, counts: Counts, spent: int) -> Results:
-        """`counts` and the generations `spent` are those of all runs, finished or not."""
+    def results(self, counts: Counts, spent: int, pilot_stops: Counter[str]) -> Results:
+        """`counts` and the generations `spent` are those of all runs, finished or not.
+
+        `pilot_stops` says, by rule, how many of the stops in `counts` are not among the finals.
+        """
         known, place = np.flatnonzero(~np.isnan(self._fitness)), None
         if self._direction and len(known):
             place = int(known[self._errors(self._fitness[known]).argmin()])
@@ -101,7 +104,7 @@ class Assessment:
         is_exact = (
             self._observed or not self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED).any()
         )
-        saved = self._exact_saving() if is_exact else self._estimated_saving(counts)
+        saved = self._exact_saving() if is_exact else self._estimated_saving(counts, pilot_stops)
         in_full = spent if self._observed else spent + (saved or 0)
         return Results(
             direction=self._direction,
@@ -160,9 +163,9 @@ class Assessment:
         full = np.fmin(np.where(self._stopped, finals["cap"], horizon), finals["budget"])
         return float(np.fmax(full - finals["generation"], 0)[self._stopped | self._capped].sum())
 
-    def _estimated_saving(self, counts: Counts) -> float | None:
+    def _estimated_saving(self, counts: Counts, pilot_stops: Counter[str]) -> float | None:
         caps = Counter(self._finals["generation"][self._capped].astype(int).tolist())
-        effect = effect_of_stopping(counts, caps, int(self._stopped.sum()), self._criterion.horizon)
+        effect = effect_of_stopping(counts, caps, pilot_stops, self._criterion.horizon)
         return None if effect is None else effect.generations
 
     def _exact_loss(self) -> tuple[float | None, None]:

@@ -108,8 +108,8 @@ def _observed_cost(totals: Totals) -> _Cost:
 
 
 def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
-    stopped, successes = totals.outcomes[Outcome.STOPPED], totals.outcomes[Outcome.SOLVED]
-    effect = effect_of_stopping(totals.counts, totals.capped_at, stopped, horizon)
+    successes = totals.outcomes[Outcome.SOLVED]
+    effect = effect_of_stopping(totals.counts, totals.capped_at, totals.pilot_stops, horizon)
     if effect is None:
         return _Cost()
     saved, forgone = effect
@@ -133,7 +133,8 @@ def _doubt_about_stops(snapshot: Snapshot, cost: _Cost) -> tuple[Interval | None
     if snapshot.settings.observe or not stopped or totals.capped_at or cost.saved is None:
         return None, None
     limits = [
-        limit_of_effect(totals.counts, stopped, (1 + side * confidence) / 2) for side in (-1, 1)
+        limit_of_effect(totals.counts, totals.pilot_stops, (1 + side * confidence) / 2)
+        for side in (-1, 1)
     ]
     return (
         Interval(*(saved / (totals.generations + saved) for saved, _ in limits)),

@@ -45,7 +45,7 @@ def figures_of_results(snapshot: Snapshot) -> dict[str, Any]:
         standing.tolerance,
         settings.observe,
     )
-    results = assessment.results(totals.counts, totals.generations)
+    results = assessment.results(totals.counts, totals.generations, totals.pilot_stops)
     warnings = [*store_warnings(snapshot), *assessment.warnings(), *_about_stops(snapshot)]
     if standing.has_changed:
         warnings.append(

@@ -182,3 +182,20 @@ def test_a_pilots_long_curve_is_thinned():
     (record,) = campaign.records()
     assert len(record.curve.best) <= 128
     assert (record.curve.best[-1], campaign.direction) == (1, "min")
+
+
+def test_what_a_pilots_rule_lost_is_not_laid_to_this_one():
+    hasty, summaries = with_rule(Stagnation(2)), []
+    for _ in range(20):
+        run = hasty.start_run()
+        any(run.report(g, solved=g == 8, best=1) for g in range(9))
+    assert hasty.summary().successes_forgone > 5
+    for pilot in [], hasty.records():
+        campaign = with_rule()
+        campaign.add_pilot(pilot)
+        for _ in range(20):
+            stagnate(campaign.start_run())
+        summaries.append(campaign.summary())
+    alone, after = summaries
+    assert after.successes_forgone == 0
+    assert after.generations_saved == alone.generations_saved == 85 * alone.outcomes["stopped"] > 0
