@@ -16,6 +16,7 @@ from stopgen._criteria.orders import Orders
 from stopgen._criteria.stagnation import Stagnation
 from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
+from stopgen._curves.stakes import top_count
 from stopgen._runs.record import RunRecord
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats
@@ -121,7 +122,7 @@ def best_replay(
         warnings.append(f"Only the first {len(played):,} runs were played.")
     goal, sign, horizon = Best(criterion), SIGN[runs.direction], criterion.horizon
     finals = np.sort([_error(run.curve, sign) for run in played])
-    bar = float(finals[math.ceil(criterion.top * len(finals) * (1 - 1e-12)) - 1])
+    bar = float(finals[top_count(criterion.top, len(finals)) - 1])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
     tolerance = goal.tolerance(History.of(past, horizon))
     scorer = _Scorer(sign, sum(run.end + 1 for run in played), bar, tolerance)
@@ -151,7 +152,7 @@ def best_replay(
 def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
     """If a plateau makes the share lost a poor guide to the runs that escaped it."""
     better, wanted = int((finals < bar).sum()), int((finals <= bar).sum())
-    if better and wanted > 2 * math.ceil(top * len(finals)):
+    if better and wanted > 2 * top_count(top, len(finals)):
         share = math.floor(1e4 * better / len(finals)) / 1e4
         yield (
             f"Ties make {wanted:,} of {len(finals):,} runs matter, so the share lost among the "

@@ -58,7 +58,7 @@ def successes(history: History) -> Stakes:
 def best_results(history: History, top: float, tolerance: float) -> Stakes:
     """Wants the runs that end among the `top` share, to within `tolerance` of their results."""
     errors, finals = history.errors, history.errors[:, -1]
-    bar = np.sort(finals)[: math.ceil(top * len(finals))].max(initial=-WORST)
+    bar = np.sort(finals)[: top_count(top, len(finals))].max(initial=-WORST)
     wanted, wanted_from = finals <= bar, (errors <= bar).argmax(axis=1)
     pending = wanted[:, None] & (errors > finals[:, None] + tolerance)
     needs = history.marks[pending[wanted].sum(axis=1)]
@@ -73,6 +73,11 @@ def best_results(history: History, top: float, tolerance: float) -> Stakes:
         typical=_typical(needs),
         noun=TOP_RUN,
     )
+
+
+def top_count(top: float, runs: int) -> int:
+    """How many of these runs are the `top` share, rounded up and before any ties."""
+    return math.ceil(top * runs * (1 - 1e-12))  # in floats, 0.07 * 100 is just over 7
 
 
 def _typical(generations: Ints) -> float:

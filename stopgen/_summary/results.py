@@ -1,6 +1,5 @@
 """What runs without a target found, and what stopping them saved and lost."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from scipy import special
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._curves.stakes import top_count
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
@@ -83,7 +83,7 @@ class Assessment:
         self._capped = finals.ended_as(Outcome.CAPPED)
 
         errors = self._errors(self._fitness)
-        rank = math.ceil(criterion.top * len(finals) - 1e-9) - 1
+        rank = top_count(criterion.top, len(finals)) - 1
         bar = np.partition(errors, rank)[rank] if len(finals) else np.inf
         self._matters = (errors <= bar) & (errors < np.inf)
         self._let_past = finals["was_let_past"] > 0

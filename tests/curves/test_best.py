@@ -18,6 +18,7 @@ from stopgen import (
 )
 from stopgen._criteria.goals import goal_for
 from stopgen._curves.past_run import History, PastRun
+from stopgen._curves.stakes import best_results
 from stopgen._runs.run_set import run_set_of
 
 
@@ -103,6 +104,16 @@ def test_the_default_tolerance_comes_from_the_better_half_of_whole_runs():
     ]
     goal = goal_for(StoppingCriterion(horizon=10, goal="best"))
     assert goal.tolerance(History.of(runs, 10)) == 0.3
+
+
+@pytest.mark.parametrize(
+    ("top", "wanted"), [(0.07, 7), (0.25, 25), (0.251, 26), (1e-15, 1), (1, 100)]
+)
+def test_the_top_share_is_rounded_up_to_whole_runs(top, wanted):
+    runs = [
+        PastRun(Curve([10], [final], direction="min"), 10, False, False) for final in range(100)
+    ]
+    assert best_results(History.of(runs, 10), top, 0).count == wanted
 
 
 def test_curves_are_implied():

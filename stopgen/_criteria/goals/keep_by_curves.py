@@ -32,10 +32,9 @@ class KeepByCurves(Keep):
         return f"ε = {self.terms.epsilon:g} on average, by curves"
 
     def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
-        terms, allowance = self.terms, Allowance(self.terms.epsilon, planned_runs)
         history, stakes, has_changed = self._since_latest_change(evidence)
-        allowance = replace(allowance, has_savings=not has_changed)
-        chooser = Chooser(history, stakes, allowance, terms.min_cap)
+        allowance = Allowance(self.terms.epsilon, planned_runs, has_savings=not has_changed)
+        chooser = Chooser(history, stakes, allowance, self.terms.min_cap)
 
         def orders(account: Account, phase: float) -> Orders:
             decision, offer = chooser.choose(account)
