@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from stopgen._cli import analyses, watching
+from stopgen._cli import analyses, comparing, watching
 from stopgen._errors import StopgenError
 from stopgen._text import printable
 
@@ -22,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"stopgen {version('stopgen')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     analyses.add_commands(commands)
+    comparing.add_commands(commands)
     watching.add_commands(commands)
     _survive_narrow_encodings()
     args = parser.parse_args(arguments)
