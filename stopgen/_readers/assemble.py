@@ -1,7 +1,7 @@
 """Joins the runs of all sources into one set, or one for each group, and settles the horizon."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +29,15 @@ _EARLY_END = (
 )
 
 
-def split(batches: Iterable[Batch]) -> dict[str, list[Batch]]:
-    """The batches of each group, in the order in which the groups first appear."""
-    groups = defaultdict(list)
-    for batch in batches:
-        if batch.groups is None or not len(batch):
-            continue
-        numbers = codes(batch.groups)
-        order = np.argsort(numbers, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            groups[batch.groups[rows[0]]].append(batch.take(rows))
-    return groups
+def split(batch: Batch) -> Iterator[tuple[tuple[str, ...], Batch]]:
+    """The levels and the runs of each group, in the order in which the groups first appear."""
+    if not (batch.groups and len(batch)):
+        yield (), batch
+        return
+    numbers = codes(*batch.groups.values())
+    order = np.argsort(numbers, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+        yield tuple(levels[rows[0]] for levels in batch.groups.values()), batch.take(rows)
 
 
 def assemble(
@@ -71,6 +69,9 @@ def assemble(
         set_up,
         has_target,
         None if has_target else next((each for each in tolerances if each is not None), None),
+        levels={
+            k: v for k, v in batches[0].levels.items() if all(b.levels.get(k) == v for b in batches)
+        },
     )
     return runs if options.horizon is None else with_horizon(runs, horizon)
 

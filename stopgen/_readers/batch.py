@@ -1,5 +1,7 @@
 """The runs of one source, before the horizon of the whole set is known."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -41,7 +43,8 @@ class Batch:
     columns: Columns
     reach: Ints  # how far each run went or was allowed to go
     lines: Ints | None = None
-    groups: Column | None = None
+    groups: Mapping[str, Column] = field(default_factory=dict)  # each run's level of each factor
+    levels: Mapping[str, Any] = field(default_factory=dict)  # those that all its runs share
     logged_costs: list[LoggedCost] = field(default_factory=list)
     logged_curves: LoggedCurves | None = None
     is_recorded: bool = False  # its successes were settled before it was read
@@ -56,7 +59,7 @@ class Batch:
     @classmethod
     def of(cls, table: Table, rows: Any, columns: Columns, reach: Ints, groups: Any) -> "Batch":
         """The runs of a table. Each has its line and its group from its entry in `rows`."""
-        groups = None if groups is None else groups[rows]
+        groups = {factor: levels[rows] for factor, levels in groups.items()}
         return cls(table.origin, columns, reach, table.lines[rows], groups, scenario=table.scenario)
 
     def lacks_target(self, direction: Direction | None) -> None:
@@ -68,14 +71,25 @@ class Batch:
 
     def take(self, rows: Ints) -> "Batch":
         """Some of the runs, as one group."""
+        known = {**self.set_up.get("config", {}), **self.levels}
+        levels = {f: _level(each[rows[0]]) for f, each in self.groups.items() if f not in known}
         return replace(
             self,
             columns=self.columns.take(rows),
             reach=self.reach[rows],
             lines=None if self.lines is None else self.lines[rows],
             logged_curves=self.logged_curves and self.logged_curves.take(rows),
-            groups=None,
+            groups={},
+            levels={**self.levels, **levels},
         )
+
+
+def _level(text: str) -> object:
+    """A level as a campaign's config would hold it: 7 for "7", but "007" as it is."""
+    with suppress(ValueError):
+        if str(number := int(text) if text.lstrip("-").isdecimal() else float(text)) == text:
+            return number if text not in ("nan", "inf", "-inf") else text
+    return {"True": True, "False": False}.get(text, text)
 
 
 def outcomes(solved: Bools) -> Column:

@@ -55,12 +55,11 @@ def layout_of(table: Table, roles: Roles) -> Layout | None:
 
 def _by_restarts(table: Table, roles: Roles, is_log: bool) -> Layout | None:
     """With no column for the run, a new one begins wherever the generations start again."""
-    generation, solved, groups = roles.generation, roles.solved, roles.groups
-    order = np.arange(len(table)) if groups is None else np.argsort(codes(groups), kind="stable")
+    generation, solved = roles.generation, roles.solved
+    group = codes(*roles.groups.values()) if roles.groups else np.zeros(len(table), np.int64)
+    order = np.argsort(group, kind="stable")
     ordered = generation[order]
-    begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1])])
-    if groups is not None:
-        begins[1:] |= groups[order][1:] != groups[order][:-1]
+    begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1]) | (np.diff(group[order]) > 0)])
     layout = Layout(order, np.flatnonzero(begins))
     strays = begins & (ordered != ordered[0])
     if is_log:
@@ -89,10 +88,10 @@ def _by_restarts(table: Table, roles: Roles, is_log: bool) -> Layout | None:
 
 
 def _by_id(table: Table, roles: Roles, ids: Column, is_log: bool) -> Layout | None:
-    generation, groups = roles.generation, roles.groups
+    generation = roles.generation
     if not is_log and ids.dtype != object and (ids[1:] > ids[:-1]).all():
         return None
-    run = codes(ids) if groups is None else codes(groups, ids)
+    run = codes(*roles.groups.values(), ids)
     if not is_log:
         named = run[~is_missing(ids)]
         if len(np.unique(named)) == len(named):

@@ -12,6 +12,7 @@ from stopgen._criteria.terms import GOAL_NAMES, GoalName
 from stopgen._curves.curve import DIRECTIONS, Direction
 
 Rows = Literal["runs", "generations"]
+GroupBy = str | tuple[str, ...]  # text may hold several names, with commas between them
 
 
 class SourceOptions(TypedDict, total=False):
@@ -70,14 +71,14 @@ class Options:
     sheet: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    group_by: str | None = None
+    group_by: GroupBy | None = None
 
     @classmethod
-    def checked(cls, given: Mapping[str, object], group_by: str | None = None) -> "Options":
+    def checked(cls, given: Mapping[str, object], group_by: GroupBy | None = None) -> "Options":
         if unknown := [name for name in given if name not in OPTION_NAMES]:
             raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(OPTION_NAMES)}")
-        values = {**given, "group_by": group_by}
-        options = cls(**{name: _checked(name, v) for name, v in values.items() if v is not None})
+        checked = {name: _checked(name, v) for name, v in given.items() if v is not None}
+        options = cls(**checked, group_by=group_by)
         if options.drops_target and options.target is not None:
             problem = f"--goal={options.goal} has no target: leave out that, or --target"
             raise ValueError(with_keywords(problem))

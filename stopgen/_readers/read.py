@@ -1,17 +1,18 @@
 """From any source to a set of runs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from stopgen._readers.assemble import assemble, split
+from stopgen._readers.names import matching
 from stopgen._readers.options import Options, ReadOptions
-from stopgen._readers.paths import POOLED_FOLDERS
 from stopgen._readers.sources import Reading, Source
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["ReadOptions", "Source", "read_groups", "read_run_set", "read_runs"]
+__all__ = ["ReadOptions", "Source", "read_groups", "read_run_set", "read_runs", "read_set_ups"]
 
 
 def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
@@ -77,10 +78,22 @@ def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]")
     """
     if not isinstance(group_by, str):
         raise TypeError(f"group_by must be the name of a column, got {group_by!r}")
-    checked = Options.checked(options, group_by)
-    reading = Reading(source, checked)
-    notes = reading.notes
-    if {"file", "folder"}.intersection(map(str.strip, group_by.split(","))):
-        notes = [note for note in notes if not note.text.startswith(POOLED_FOLDERS)]
-    groups = split(reading.batches).items()
-    return [assemble(name, part, notes, checked).for_users() for name, part in groups]
+    reading = Reading(source, Options.checked(options, group_by))
+    return [runs.for_users() for runs in reading.run_sets(apart=False)]
+
+
+def read_set_ups(
+    source: Source, factors: Sequence[str] = (), **options: "Unpack[ReadOptions]"
+) -> list[RunSet]:
+    """One set, with its `factors`, for each campaign and each combination of levels in a table.
+
+    A store gives all its campaigns, unless `name` chooses one.
+    """
+    reading = Reading(source, Options.checked(options, tuple(factors)), whole_stores=True)
+    return [_without_metrics(runs, factors) for runs in reading.run_sets(apart=True)]
+
+
+def _without_metrics(runs: RunSet, factors: Sequence[str]) -> RunSet:
+    taken = {name for factor in factors for name in matching(runs.columns.metrics, factor)}
+    metrics = {name: column for name, column in runs.columns.metrics.items() if name not in taken}
+    return replace(runs, columns=replace(runs.columns, metrics=metrics))

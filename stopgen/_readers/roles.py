@@ -1,13 +1,13 @@
 """The columns of a table that have a meaning, read as what they are."""
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import numpy as np
 
 from stopgen._readers import names, spelling, values
 from stopgen._readers.cells import Cells
+from stopgen._readers.options import Options
 from stopgen._readers.success import fitness_of, has_ideal
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Column, is_missing
@@ -69,31 +69,26 @@ def _generation_column(table: Table) -> str:
     raise table.error(f"no column is named as a generation: {advice}")
 
 
-def groups_of(table: Table) -> Column | None:
-    """Each row's group, by its columns or by the labels of its source, such as "file"."""
-    if table.options.group_by is None:
-        return None
-    parts: list[Column] = []
-    for wanted in group_columns(table.columns, table.options.group_by):
+def groups_of(table: Table) -> dict[str, Column]:
+    """Each row's level of each factor: a column, or a label of its source such as "file"."""
+    groups: dict[str, Column] = {}
+    for wanted in factor_names(table.columns, table.options):
         label = table.origin.labels.get(wanted.strip().lower())
         if label is not None and not names.matching(table.columns, wanted):
-            parts.append(np.array([label], dtype=object).repeat(len(table)))
+            groups[wanted] = np.array([label], dtype=object).repeat(len(table))
             continue
         name = names.named(table, wanted, "--group-by", *table.origin.labels)
-        parts.append(values.labels(table, name))
+        groups[wanted] = values.labels(table, name)
         advice = "fill it in, or choose another column with --group-by"
-        table.refuse(name, is_missing(parts[-1]), f"so the row is in no group: {advice}")
-    return joined_labels(parts)
+        table.refuse(name, is_missing(groups[wanted]), f"so the row is in no group: {advice}")
+    return groups
 
 
-def group_columns(available: Mapping[str, object], group_by: str) -> list[str]:
-    """One name, or several with commas between them."""
-    is_one = bool(names.matching(available, group_by))
-    return [group_by] if is_one else [part.strip() for part in group_by.split(",")]
-
-
-def joined_labels(parts: list[Column]) -> Column:
-    return reduce(lambda left, right: left + ", " + right, parts)
+def factor_names(available: Collection[str], options: Options) -> Sequence[str]:
+    """What the user groups by. A comma parts two names, unless it is in a column's name."""
+    if not isinstance(wanted := options.group_by, str):
+        return wanted or ()
+    return [wanted] if names.matching(available, wanted) else [*map(str.strip, wanted.split(","))]
 
 
 def _ids(table: Table, name: str, generation: Floats) -> Column:

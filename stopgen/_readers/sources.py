@@ -3,7 +3,8 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ from typing import Any, Protocol
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, paths
-from stopgen._readers.assemble import assemble
+from stopgen._readers.assemble import assemble, split
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.formats import FORMATS
@@ -46,11 +47,11 @@ _CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
 class Reading:
     """Reads all that a source holds, into one batch for each file, store or object."""
 
-    def __init__(self, source: Source, options: Options) -> None:
-        self._options = options
+    def __init__(self, source: Source, options: Options, whole_stores: bool = False) -> None:
+        self._options, self._whole_stores = options, whole_stores
         self.batches: list[Batch] = []
         self.notes: list[Note] = []
-        self.files: dict[Path, Batch] = {}
+        self.files: set[Path] = set()
         self._names: list[str] = []
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
@@ -68,6 +69,30 @@ class Reading:
 
     def run_set(self) -> RunSet:
         return assemble(self._name(), self.batches, self.notes, self._options)
+
+    def run_sets(self, apart: bool) -> list[RunSet]:
+        """One set for each group. With `apart`, two campaigns are never in the same."""
+        groups = defaultdict(list)
+        for name, batch in zip(self._names, self.batches, strict=True):
+            own = (
+                (name, repr(batch.set_up), repr(batch.levels))
+                if apart and batch.lines is None
+                else ()
+            )
+            for levels, part in split(batch) if len(batch) or own else ():
+                groups[own, levels].append(part)
+        notes = self.notes
+        if any(batch.groups.keys() & {"file", "folder"} for batch in self.batches):
+            notes = [note for note in notes if not note.text.startswith(paths.POOLED_FOLDERS)]
+        return [
+            assemble(self._group_name(own, levels, part), part, notes, self._options)
+            for (own, levels), part in groups.items()
+        ]
+
+    def _group_name(self, own: Sequence[str], levels: Sequence[str], part: list[Batch]) -> str:
+        if own:  # the campaign's name, and the levels that it does not imply
+            return ", ".join([own[0], *map(str, part[0].levels.values())]) if levels else own[0]
+        return ", ".join(levels) or self._name()
 
     def _name(self) -> str:
         names = list(dict.fromkeys(self._names))
@@ -93,21 +118,26 @@ class Reading:
 
     def _read_location(self, text: str, files: list[Path]) -> None:
         if is_server(text):
-            self._add_runs(read_store(text, self._options.name))
+            self._read_store(text)
         kinds: dict[str, Path] = {}
         for path in files:
             if (real := path.resolve()) in self.files:
                 continue
+            self.files.add(real)
             if is_store(str(path)):
-                self.files[real] = self._add_runs(read_store(str(path), self._options.name))
-            else:
-                origin = Origin(printable(str(path)), self._options, self._labels[real])
-                kind, table = _read_file(path, origin)
-                self.files[real] = self._add(_name(Path(text).expanduser(), path), _runs_in(table))
-                _refuse_second(kinds, kind, path)
-                if kind.startswith("ECJ"):
-                    _refuse_second(self._ecj_forms, kind, path)
-            self.files[real].label = self._labels[real]["file"]
+                self._read_store(str(path), self._labels[real]["file"])
+                continue
+            origin = Origin(printable(str(path)), self._options, self._labels[real])
+            kind, table = _read_file(path, origin)
+            batch = self._add(_name(Path(text).expanduser(), path), _runs_in(table))
+            batch.label = self._labels[real]["file"]
+            _refuse_second(kinds, kind, path)
+            if kind.startswith("ECJ"):
+                _refuse_second(self._ecj_forms, kind, path)
+
+    def _read_store(self, location: str, label: str = "") -> None:
+        for runs in read_store(location, self._options.name, self._whole_stores):
+            self._add_runs(runs).label = label or runs.name
 
     def _add_runs(self, runs: RunSet) -> Batch:
         return self._add(runs.name, batch_of(runs, self._options))

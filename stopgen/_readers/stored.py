@@ -1,18 +1,19 @@
 """The runs of a campaign, live or in its store."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._persistence.follower import Follower, chosen_name
+from stopgen._persistence.follower import Follower, campaign_names, chosen_name
 from stopgen._persistence.snapshot import Snapshot
 from stopgen._readers import names
 from stopgen._readers.batch import Batch
 from stopgen._readers.options import Options
-from stopgen._readers.roles import group_columns, joined_labels
+from stopgen._readers.roles import factor_names
 from stopgen._readers.spelling import label
-from stopgen._readers.table import Note, Origin, listed, shown
+from stopgen._readers.table import Note, Origin, listed, plain, shown
 from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_server, resolve
@@ -25,10 +26,12 @@ def read_campaign(campaign: Campaign) -> RunSet:
     return _runs(coordinator.snapshot(thorough=True, with_records=True), coordinator.location)
 
 
-def read_store(location: str, name: str | None) -> RunSet:
+def read_store(location: str, name: str | None, every: bool = False) -> Iterator[RunSet]:
+    """The campaign that is named, or else the only one, or with `every` all of them."""
     location = resolve(location)
-    follower = Follower(location, chosen_name(location, name))
-    return _runs(follower.snapshot(with_records=True), location)
+    chosen = campaign_names(location) if every and name is None else []
+    for each in chosen or [chosen_name(location, name)]:
+        yield _runs(Follower(location, each).snapshot(with_records=True), location)
 
 
 def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
@@ -57,7 +60,8 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
         origin,
         runs.columns,
         np.full(len(runs), runs.horizon),
-        groups=None if options.group_by is None else _groups(origin, runs, options.group_by),
+        groups=dict(_groups(origin, runs)),
+        levels=runs.levels or {},
         is_recorded=True,
         has_target=runs.has_target,
         tolerance=runs.tolerance,
@@ -68,15 +72,18 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
     )
 
 
-def _groups(origin: Origin, runs: RunSet, group_by: str) -> Column:
-    metrics, parts = runs.columns.metrics, []
-    for wanted in group_columns(metrics, group_by):
+def _groups(origin: Origin, runs: RunSet) -> Iterator[tuple[str, Column]]:
+    """Each run's level of each factor: a metric, or a key of the config."""
+    metrics, factors = runs.columns.metrics, runs.factors
+    for wanted in factor_names([*metrics, *factors], origin.options):
         found = names.matching(metrics, wanted)
-        if len(found) != 1 or is_missing(metrics[found[0]]).any():
+        if len(found) == 1 and not is_missing(metrics[found[0]]).any():
+            yield wanted, np.array([label(v) or "" for v in metrics[found[0]].tolist()], object)
+        elif wanted in factors:
+            yield wanted, np.full(len(runs), label(plain(factors[wanted])) or "None", object)
+        elif len(runs):
             complete = [name for name, column in metrics.items() if not is_missing(column).any()]
             raise origin.error(
-                f"--group-by needs a metric that every run has, and {shown(wanted)} is none: there "
-                f"is {listed(complete) or 'no such metric'}"
+                f"--group-by needs a metric that every run has, or a key of the config, and "
+                f"{shown(wanted)} is none: there is {listed([*complete, *factors]) or 'neither'}"
             )
-        parts.append(np.array([label(v) or "" for v in metrics[found[0]].tolist()], dtype=object))
-    return joined_labels(parts)

@@ -1,8 +1,9 @@
 """A set of runs in columns: what every reader gives, and every analysis takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +32,15 @@ class RunSet:
     set_up: SetUp = field(default_factory=dict)  # what its campaigns declared
     has_target: bool = True  # if not, what counts is each run's final fitness
     tolerance: float | None = None  # of that fitness, if the reader was told
+    levels: Mapping[str, Any] | None = None  # of the columns that it was grouped by
 
     def __len__(self) -> int:
         return len(self.columns.outcome)
+
+    @property
+    def factors(self) -> dict[str, Any]:
+        """What tells this set-up from others: each factor's name and its level here."""
+        return {**self.set_up.get("config", {}), **(self.levels or {})}
 
     @cached_property
     def counts(self) -> Counts:
