@@ -1,0 +1,260 @@
+"""Turns lines of text into generations, by regular expressions with named groups.
+
+A running program and a saved log are read alike, one line at a time.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+# ECJ's "Evaluations So Far" is left out: it is printed before the generation that it stands beside.
+NAMED: dict[str, tuple[str, ...]] = {
+    "ecj": (
+        r"^(?:Initializing )?Generation (?P<generation>\d+)(?:\s+Evaluations So Far \d+)?\s*$",
+        r"^Subpop \d+ best fitness of generation.*?Fitness: (?:Standardized=|Raw=)?(?P<best>\S+)",
+        r"(?P<solved>Found Ideal Individual|has an ideal fitness)",
+    ),
+}
+
+_EXAMPLE = r"'gen (?P<generation>\d+): err (?P<best>\S+)'"
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[(0-~]B?)")
+_AROUND_A_NUMBER = " \t,;:|()[]{}\"'"
+_NO_NUMBER = frozenset({"", "-", "na", "n/a", "none", "null", "nil", "-nan(ind", "nan(ind"})
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
+_TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_YES = frozenset({"true", "t", "yes", "y", "solved", "success"})
+_NO = frozenset({"false", "f", "no", "n", "nil", "unsolved", "failure", "failed"})
+
+
+@dataclass
+class Generation:
+    """What the lines of one generation said.
+
+    Attributes:
+        number: As printed, so the first may be 1.
+        line: Where it began, counting from 1.
+        best, median: NaN if not printed.
+        evaluations: As printed, or None.
+        solved: Whether any of its lines said so.
+        metrics: Every other group, as a number where it is one.
+    """
+
+    number: int
+    line: int
+    best: float = math.nan
+    median: float = math.nan
+    evaluations: int | None = None
+    solved: bool = False
+    metrics: dict[str, float | str] = field(default_factory=dict)
+
+
+class Patterns:
+    """A user's patterns, checked: one or several, in the order in which their lines are printed.
+
+    A key of `NAMED` stands for its patterns.
+
+    Attributes:
+        each: The compiled patterns.
+        groups: The names of all their groups.
+    """
+
+    def __init__(self, patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]]) -> None:
+        given = patterns if isinstance(patterns, list | tuple) else [patterns]
+        self.each = tuple(pattern for one in given for pattern in _compiled(one))
+        self.groups = frozenset(name for pattern in self.each for name in pattern.groupindex)
+        for needed in ("generation",), ("best", "solved"):
+            if self.groups.isdisjoint(needed):
+                raise ValueError(
+                    f"the pattern needs a group (?P<{needed[0]}>...), as in {_EXAMPLE}: it has "
+                    f"{', '.join(sorted(self.groups)) or 'none'}"
+                )
+
+    def read(self, lines: Iterable[str], direction: str | None = None) -> Iterator[Generation]:
+        """The generations of a whole log. See `Parser`."""
+        parser = Parser(self, direction)
+        yield from filter(None, map(parser.feed, lines))
+        if parser.current is not None:
+            yield parser.current
+
+
+class Parser:
+    """Gathers lines into generations. One ends where a line names another, higher or lower.
+
+    A line that names no generation belongs to the one named before it, or, if its pattern comes
+    before the generation's, to the one named after it. Of several values for one generation, as
+    from islands, the best `best` counts, and otherwise the last.
+
+    Attributes:
+        current: The generation under way. At the end of the text, it is the last one.
+        line: How many lines have been fed.
+    """
+
+    def __init__(self, patterns: Patterns, direction: str | None = None) -> None:
+        self.current: Generation | None = None
+        self.line = 0
+        self._patterns, self._direction = patterns.each, direction
+        self._numbering, self._scoring = (
+            next((i for i, each in enumerate(patterns.each) if name in each.groupindex), None)
+            for name in ("generation", "best")
+        )
+        self._held: dict[int, re.Match[str]] = {}  # lines that wait for their generation's number
+        self._matched: set[int] = set()
+        self._has_ended_one = self._has_repeated = False
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether `current` has had all its lines, to judge by the generations before it."""
+        has_all = len(self._matched) == len(self._patterns)
+        return has_all and self._has_ended_one and not self._has_repeated
+
+    def feed(self, line: str) -> Generation | None:
+        """Take in a line, and return the generation that it ends, if any.
+
+        A ValueError says what is wrong with the line, and the caller adds where it is.
+        """
+        self.line += 1
+        line, before = without_codes(line).rstrip("\r\n"), self.current
+        for index, pattern in enumerate(self._patterns):
+            if match := pattern.search(line):
+                self._place(index, match)
+        return None if self.current is before else before
+
+    def _place(self, index: int, match: re.Match[str]) -> None:
+        if (text := match.groupdict().get("generation")) is not None:
+            self._begin(_count("generation", text))
+            self._held[index] = match
+        elif index < (self._numbering or 0):
+            self._hold(index, match)
+            return
+        elif self.current is not None:
+            self._take(self.current, index, match)
+            return
+        elif index == self._scoring:
+            raise _out_of_order("best", "generation")
+        while self._held and self.current is not None:
+            self._take(self.current, *self._held.popitem())
+
+    def _hold(self, index: int, match: re.Match[str]) -> None:
+        if (earlier := self._held.get(index)) and "best" in match.re.groupindex:
+            old, new = (_number("best", each["best"] or "") for each in (earlier, match))
+            match = earlier if self._better(old, new) == old else match
+        self._held[index] = match
+
+    def _begin(self, number: int) -> None:
+        if self.current is None:
+            scoring = self._scoring
+            if scoring is not None and scoring < (self._numbering or 0) and not self._held:
+                raise _out_of_order("generation", "best")
+        elif number == self.current.number:
+            return
+        self._has_ended_one = self.current is not None
+        self.current, self._matched = Generation(number, self.line), set()
+
+    def _take(self, generation: Generation, index: int, match: re.Match[str]) -> None:
+        self._has_repeated |= index in self._matched
+        self._matched.add(index)
+        for name, text in match.groupdict().items():
+            if text is None or name == "generation":
+                continue
+            if name == "best":
+                generation.best = self._better(generation.best, _number(name, text))
+            elif name == "median":
+                generation.median = _number(name, text)
+            elif name == "evaluations":
+                generation.evaluations = _count(name, text)
+            elif name == "solved":
+                generation.solved |= _says_solved(text, match.re.pattern)
+            else:
+                generation.metrics[name] = _metric(text)
+
+    def _better(self, old: float, new: float) -> float:
+        if math.isnan(old) or math.isnan(new) or old == new:
+            return new if math.isnan(old) else old
+        if self._direction is None:
+            raise ValueError(
+                f"one generation has two values of best, {old:g} and {new:g}: give the direction, "
+                "or a pattern that matches only one"
+            )
+        return min(old, new) if self._direction == "min" else max(old, new)
+
+
+def without_codes(line: str) -> str:
+    """The line without a terminal's codes for colours, titles and the cursor."""
+    return _TERMINAL_CODES.sub("", line) if "\x1b" in line else line
+
+
+def _compiled(pattern: object) -> list[re.Pattern[str]]:
+    if not isinstance(pattern, str | re.Pattern):
+        raise TypeError(f"a pattern must be text, as in {_EXAMPLE}, got {pattern!r}")
+    if isinstance(pattern, str) and pattern in NAMED:
+        return list(map(re.compile, NAMED[pattern]))
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        advice = "; a group is written (?P<name>...)" if "unknown extension" in error.msg else ""
+        raise ValueError(
+            f"the pattern '{pattern}' is no regular expression: {error}{advice}"
+        ) from None
+    if not compiled.groupindex:
+        raise ValueError(
+            f"the pattern '{compiled.pattern}' has no named group, as in {_EXAMPLE}, and is not "
+            f"the name of one ({', '.join(NAMED)})"
+        )
+    return [compiled]
+
+
+def _out_of_order(first: str, second: str) -> ValueError:
+    return ValueError(
+        f"{first} is printed before any {second}: give the patterns in the order of their lines"
+    )
+
+
+def _number(name: str, text: str) -> float:
+    """Also as Clojure (1/3, 12N), Fortran (1D-3) and other locales (0,5) print it."""
+    bare = text.strip(_AROUND_A_NUMBER).replace("−", "-").removesuffix(".")
+    if bare.lower() in _NO_NUMBER:
+        return math.nan
+    if _TWO_READINGS.fullmatch(bare):
+        raise ValueError(f"{name} is {text!r}, whose comma has two readings: print it without")
+    bare = bare.replace(",", "" if _THOUSANDS.fullmatch(bare) else ".")
+    above, is_ratio, below = re.sub(r"(?<=\d)N$", "", bare).partition("/")
+    try:
+        if "_" not in bare:  # float() would take 1_2 for 12
+            return int(above) / int(below) if is_ratio else float(re.sub("[dD]", "e", above))
+    except (ValueError, ArithmeticError):
+        pass
+    raise ValueError(f"{name} is {text[:60]!r}, which is no number: let its group match only that")
+
+
+def _count(name: str, text: str) -> int:
+    bare = text.strip(_AROUND_A_NUMBER)
+    value = _number(name, bare.replace(",", "") if _THOUSANDS.fullmatch(bare) else bare)
+    if "/" in bare or not (0 <= value < 2**53 and value.is_integer()):
+        raise ValueError(f"{name} is {text[:60]!r}, which is no count: match it with \\d+")
+    return int(value)
+
+
+def _metric(text: str) -> float | str:
+    try:
+        value = _number("it", text)
+    except ValueError:
+        return text.strip()
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def _says_solved(text: str, pattern: str) -> bool:
+    """A yes, a number above 0, or words that the pattern spells out, as in (?P<solved>Eureka)."""
+    word = text.strip(_AROUND_A_NUMBER + ".").lower()
+    if not word:
+        return "(?P<solved>)" in pattern
+    if word in _YES or word in _NO:
+        return word in _YES
+    if not isinstance(count := _metric(word), str):
+        return count > 0
+    if word in pattern.partition("(?P<solved>")[2].replace("\\", "").lower():
+        return True
+    raise ValueError(
+        f"solved is {text[:60]!r}, which is neither yes nor no: spell out what a success prints, "
+        "as in (?P<solved>SUCCESS)"
+    )
