@@ -10,7 +10,7 @@ import stopgen
 from simulation import ROOT
 
 LAYERS = [
-    {"_errors", "_checks", "_text"},
+    {"_errors", "_checks", "_text", "_patterns"},
     {"_statistics"},
     {"_curves"},
     {"_criteria", "_stores"},
@@ -19,7 +19,7 @@ LAYERS = [
     {"_summary"},
     {"_campaign"},
     {"_kit", "_running", "_readers"},
-    {"_analysis", "_export"},
+    {"_analysis", "_export", "_programs"},
     {"_views"},
     {"plots", "testing", "_cli", "_old_pickles"},
     {"__init__", "__main__"},
