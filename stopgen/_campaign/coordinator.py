@@ -136,6 +136,12 @@ class Coordinator:
                 entry = ledger.runs[run_id]
         return None if entry is None else entry.record
 
+    def known_record(self, run_id: str) -> RunRecord | None:
+        """The run of this name as last read. It does not touch the store."""
+        with self._journal.locked():
+            entry = self._journal.ledger.runs.get(run_id)
+        return None if entry is None else entry.record
+
     def freeze(self, cap: int) -> None:
         with self._journal.locked():
             self._announce()
