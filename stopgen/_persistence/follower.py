@@ -1,9 +1,13 @@
 """A stored campaign, seen from outside. Nothing here writes."""
 
+from itertools import islice
+
 from stopgen._errors import StoreError
+from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal, Listener
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.record import Outcome
 from stopgen._stores import open_store
 
 
@@ -36,9 +40,13 @@ class Follower:
         self._name = name
         self._store = open_store(location, name, read_only=True)
         self._journal = Journal(self._store, Listener())
+        self._last: tuple[object, Snapshot] | None = None
 
     def snapshot(self, with_records: bool = False) -> Snapshot:
-        """Catch up, or raise `StoreError` and keep what was known."""
+        """Catch up, or raise `StoreError` and keep what was known.
+
+        Where nothing has changed, it returns the very same snapshot as before.
+        """
         journal = self._journal
         try:
             with journal.locked():
@@ -54,9 +62,28 @@ class Follower:
                     journal.read()
                 journal.ledger.mark_lost(settings.lost_after)
                 journal.ledger.learn()
-            return journal.snapshot(self._name, settings, with_records)
+            state = journal.state, with_records
+            if self._last is None or self._last[0] != state:
+                self._last = state, journal.snapshot(self._name, settings, with_records)
+            return self._last[1]
         finally:
             self._store.close()  # or SQLite could not fold in its log when the last worker leaves
+
+    def count(self, outcome: Outcome) -> int:
+        """How many runs `latest` can give."""
+        return len(self._journal.ledger.listed[outcome])
+
+    def latest(self, outcome: Outcome, count: int, skip: int = 0) -> list[RunEntry]:
+        """The campaign's own runs of a latest outcome in `LISTED`, the last to come to it first."""
+        ledger = self._journal.ledger
+        ids = islice(reversed(ledger.listed[outcome]), skip, skip + count)
+        return [ledger.runs[run_id] for run_id in ids]
+
+    def last_started(self, count: int) -> list[RunEntry]:
+        """The last runs in start order, less pilot runs. Up to 600 have their curves."""
+        runs = self._journal.ledger.runs
+        entries = [runs[run_id] for run_id in islice(reversed(runs), count)]
+        return [entry for entry in reversed(entries) if entry.account is not None]
 
     def _settings(self) -> Settings:
         try:

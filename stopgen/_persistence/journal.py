@@ -63,6 +63,12 @@ class Journal:
         """False for as long as the store has never answered."""
         return self.connection is None or self.connection.was_read
 
+    @property
+    def state(self) -> object:
+        """Stays equal for as long as a snapshot would show the same."""
+        link = self.connection
+        return self.ledger, self.ledger.changes, link and (link.outage, len(link.damage))
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         if self.connection is None and self.home != os.getpid():

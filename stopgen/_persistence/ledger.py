@@ -23,6 +23,9 @@ _PATIENCE = 100
 
 _MILESTONE_GROWTH = 1.15
 
+# The outcomes whose runs someone who watches the campaign may want listed.
+LISTED = frozenset(Outcome) - FINAL | {Outcome.STOPPED}
+
 # Curves would take most of a campaign's memory, so those of older runs are left to the store.
 # Learning lags behind the runs in flight, so each of those keeps some more at hand.
 _CURVES_AT_HAND, _MORE_FOR_EACH_IN_FLIGHT = RECENT_RUNS, 12
@@ -30,11 +33,15 @@ _CURVES_AT_HAND, _MORE_FOR_EACH_IN_FLIGHT = RECENT_RUNS, 12
 
 @dataclass(frozen=True, eq=False)
 class Milestone:
-    """The evidence after so many runs, and the median cap since the milestone before."""
+    """The evidence after so many runs, and the median cap since the milestone before.
+
+    That is the cap of the campaign's own runs, unless `is_pilot` says that there were none.
+    """
 
     runs: int
     counts: Counts
     cap: int
+    is_pilot: bool = False
 
 
 class Ledger:
@@ -42,6 +49,7 @@ class Ledger:
 
     With `as_proposed`, the evidence cuts each run at its proposed cap, as a campaign that stops
     runs would. Unless it `keeps_all_curves`, it lets go of those that no rule or resume needs.
+    `listed` holds the ids of its own runs by latest outcome, in the order that they came to it.
     """
 
     def __init__(self, as_proposed: bool = False, keeps_all_curves: bool = True) -> None:
@@ -57,12 +65,15 @@ class Ledger:
         self.lacks_curves = False
         self.curve_directions: set[Direction] = set()
         self.finals: FinalsLog | None = None
+        self.listed: dict[Outcome, dict[str, None]] = {outcome: {} for outcome in LISTED}
+        self.changes = 0
         self._latest_ids: deque[str] = deque()
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
         self._ended = 0
         self._in_flight: dict[str, int] = {}  # how many runs had ended when each was last heard
-        self._recent_caps: list[int] = []
+        self._own_caps: list[int] = []  # since the last milestone
+        self._pilot_caps: list[int] = []
 
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None
@@ -88,6 +99,7 @@ class Ledger:
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
         elif _is_same_but_for_its_curve(known, entry):
+            self.changes += 1
             self._note_result(entry)
             if self.keeps_all_curves:
                 self.runs[entry.record.id] = entry
@@ -118,13 +130,15 @@ class Ledger:
             self._weigh_evidence(entry, 1)
             self.evidence.runs += 1
             if not entry.record.audit or entry.record.audit_rate is not None:
-                self._recent_caps.append(_intended_cap(entry))
+                caps = self._pilot_caps if entry.account is None else self._own_caps
+                caps.append(_intended_cap(entry))
             due = self.milestones[-1].runs * _MILESTONE_GROWTH if self.milestones else 0
-            if self._recent_caps and self.evidence.runs >= due:
-                cap, self._recent_caps = median_high(self._recent_caps), []
+            if (caps := self._own_caps or self._pilot_caps) and self.evidence.runs >= due:
+                runs, counts = self.evidence.runs, self.evidence.counts.copy()
                 self.milestones.append(
-                    Milestone(self.evidence.runs, self.evidence.counts.copy(), cap)
+                    Milestone(runs, counts, median_high(caps), is_pilot=not self._own_caps)
                 )
+                self._own_caps, self._pilot_caps = [], []
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""
@@ -139,6 +153,7 @@ class Ledger:
         return ledger
 
     def _declare(self, entry: Declaration) -> None:
+        self.changes += 1
         known = self._declarations.get(entry.key)
         if known is None or (entry.time < known.time) == (entry.key in SET_UP_KEYS):
             self._declarations[entry.key] = entry
@@ -147,6 +162,8 @@ class Ledger:
     def _replace(self, old: RunEntry | None, new: RunEntry) -> None:
         run_id = new.record.id
         self.runs[run_id] = new
+        self.changes += 1
+        self._list(old, new)
         if (curve := new.record.curve) is not None and curve.direction is not None:
             self.curve_directions.add(curve.direction)
         if old is None:
@@ -161,6 +178,14 @@ class Ledger:
         elif self._in_flight.pop(run_id, None) is not None:
             self._ended += 1
             self.recent_ends.append(new.time)
+
+    def _list(self, old: RunEntry | None, new: RunEntry) -> None:
+        before, now = old and latest_outcome(old.record), latest_outcome(new.record)
+        if before is not now:
+            if before in LISTED:
+                self.listed[before].pop(new.record.id, None)
+            if now in LISTED and new.account is not None:
+                self.listed[now][new.record.id] = None
 
     def _note_result(self, entry: RunEntry) -> None:
         if self.finals is not None and entry.account is not None:
