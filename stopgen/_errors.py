@@ -32,6 +32,13 @@ class InputError(StopgenError, ValueError):
     """A table or log cannot be read as it is. The message says where, and which option helps."""
 
 
+class CannotRunError(StopgenError, ValueError):
+    """Other seeds would fail alike, so the campaign ends even under on_error="continue".
+
+    Its message may have several lines, each fit to print.
+    """
+
+
 class StopgenWarning(UserWarning):
     """Something went wrong that does not stop a run."""
 
