@@ -14,6 +14,7 @@ from stopgen._persistence.journal import Journal
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.workers import this_worker
+from stopgen._runs.breaks import PAUSED
 from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
 
 
@@ -71,6 +72,8 @@ class Starter:
             note="",
             updated=now,
         )
+        if old.outcome in PAUSED and old.generation is not None:
+            record = replace(record, resumed_from=old.generation)
         if old.solved:
             record = with_success(record, old)
         rule = self._restored_rule(known)

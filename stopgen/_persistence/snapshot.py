@@ -17,8 +17,9 @@ class Snapshot:
     """A copy of a ledger's sums, which later runs leave as it is.
 
     Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
-    say what is wrong with the store. `finals` leaves out pilot runs, and is kept only where there
-    is no target.
+    say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
+    out pilot runs, and is kept only where there is no target. `awaited` names the run in flight
+    that holds up learning.
     """
 
     name: str
@@ -35,3 +36,5 @@ class Snapshot:
     damage: tuple[str, ...]
     finals: Finals | None
     records: tuple[RunRecord, ...]
+    rescued: str | None = None
+    awaited: str | None = None

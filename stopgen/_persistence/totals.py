@@ -3,10 +3,13 @@
 from collections import Counter
 from copy import copy
 from dataclasses import dataclass, field
+from functools import lru_cache
 
+from stopgen._checks import MAX_GENERATION
 from stopgen._persistence.entries import RunEntry
+from stopgen._runs.breaks import BROKEN, Breaks
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import Outcome, at_its_end
+from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.tally import tally
@@ -14,21 +17,28 @@ from stopgen._statistics.tally import tally
 
 @dataclass
 class Totals:
-    """`counts` and `costs` hold every run as last heard of. The rest leaves out pilot runs."""
+    """`counts`, `costs` and `breaks` hold every run as last heard of. The rest leave out pilots.
+
+    `capped_at` and `stopped_at` are keyed by the generation where a run ended, and the one that it
+    could have reached otherwise: the horizon that it started under, or its own lower limit.
+    """
 
     counts: Counts = field(default_factory=Counts)
     costs: CostSums = field(default_factory=CostSums)
+    breaks: Breaks = field(default_factory=Breaks)
     pilot_runs: int = 0
     pilot_stops: Counter[str] = field(default_factory=Counter)  # by rule
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
-    capped_at: Counter[int] = field(default_factory=Counter)
-    ended_early: Counter[tuple[int, int | None]] = field(default_factory=Counter)  # and own limits
+    capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
+    stopped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
     furthest: int = 0  # that any run ever went
     generations: int = 0
     evaluations: int = 0
     seconds: float = 0.0
-    # In observe-only mode: what came after the caps and stops that runs would have got.
+    # Of the runs that were only observed: all, and what came after the caps and stops proposed.
+    generations_observed: int = 0
+    successes_observed: int = 0
     generations_past_proposal: int = 0
     successes_past_proposal: int = 0
 
@@ -36,10 +46,14 @@ class Totals:
         return Totals(**{name: copy(value) for name, value in vars(self).items()})
 
     def add(self, entry: RunEntry, weight: int) -> None:
+        self.add_ending(entry, weight)
+        self.add_cost(entry.record, entry.account is None, weight)
+
+    def add_ending(self, entry: RunEntry, weight: int) -> None:
+        """Add what goes by how a run ended, so that runs that ended alike can be added at once."""
         record, ending = entry.record, Ending.of(entry.record)
         ending.add_to(self.counts, weight)
-        if record.generation is not None:
-            self.costs.add(record.generation, record.evaluations, weight)
+        self.breaks.add(record, weight)
         if entry.account is None:
             self.pilot_runs += weight
             if ending.is_stopped:
@@ -48,20 +62,41 @@ class Totals:
         self.outcomes[record.outcome] += weight
         if record.generation is None:
             return
-        spent = at_its_end(record)
-        last = spent.generation or 0
-        self.furthest = max(self.furthest, last)
+        last = (record.last_generation or 0) if record.last_outcome else record.generation
         self.generations += weight * (last + 1)
-        self.evaluations += weight * (spent.evaluations or 0)
-        self.seconds += weight * (spent.seconds or 0.0)
         if record.outcome in (Outcome.CAPPED, Outcome.STOPPED):
-            tally(self.ended_early, (record.generation, record.budget), weight)
-        if record.outcome is Outcome.CAPPED:
-            tally(self.capped_at, record.generation, weight)
-        elif record.outcome in (Outcome.CRASHED, Outcome.LOST):
+            horizon = horizon_of(entry.account)
+            limit = horizon if record.budget is None else min(horizon, record.budget)
+            ended = self.capped_at if record.outcome is Outcome.CAPPED else self.stopped_at
+            tally(ended, (record.generation, limit), weight)
+        elif record.outcome in BROKEN:
             ending.add_to(self.broken, weight)
         if record.proposed_cap is not None:
+            self.generations_observed += weight * (last + 1)
+            self.successes_observed += weight * record.solved
             proposed = Ending.as_proposed(record).generation or 0
             if record.generation > proposed:
                 self.generations_past_proposal += weight * (last - proposed)
                 self.successes_past_proposal += weight * record.solved
+
+    def add_cost(self, record: RunRecord, is_pilot: bool, weight: int) -> None:
+        """Add the rest, which differs from run to run. It only reads the record's fields."""
+        if (last := record.generation) is None:
+            return
+        evaluations, seconds = record.evaluations, record.seconds
+        self.costs.add(last, evaluations, weight)
+        if is_pilot:
+            return
+        if record.last_outcome:
+            last = record.last_generation or 0
+            evaluations, seconds = record.last_evaluations, record.last_seconds
+        self.furthest = max(self.furthest, last)
+        self.evaluations += weight * (evaluations or 0)
+        self.seconds += weight * (seconds or 0.0)
+
+
+@lru_cache(maxsize=64)
+def horizon_of(account: str) -> int:
+    """The horizon of the runs in this account, with which its name begins."""
+    horizon = account.partition("/")[0]
+    return int(horizon) if horizon.isdecimal() else MAX_GENERATION

@@ -39,6 +39,8 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "last_outcome": Outcome,
     "last_evaluations": int,
     "last_seconds": float,
+    "resumed_from": int,
+    "abandoned": str,
 }
 
 Column = NDArray[Any]  # numbers with NaN for no value, or objects with None

@@ -66,6 +66,10 @@ class RunRecord:
         last_generation, last_evaluations, last_seconds: Where it got to, if it was let run on
             after its success. `best`, `metrics`, `note` and `curve` then reach to there.
         last_outcome: How that ended, or "running", which a killed run stays.
+        resumed_from: The generation where it last stood out of budget or interrupted, if it was
+            then resumed.
+        abandoned: The generations that it ran again after a break, as in "0 to 37; 20 to 45".
+            "retraced" follows those where its fitness shows that it took the same path again.
     """
 
     id: str
@@ -91,6 +95,8 @@ class RunRecord:
     last_outcome: Outcome | None = field(default=None, repr=False)
     last_evaluations: int | None = field(default=None, repr=False)
     last_seconds: float | None = field(default=None, repr=False)
+    resumed_from: int | None = field(default=None, repr=False)
+    abandoned: str | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:

@@ -103,6 +103,12 @@ class LifeTable:
         result: Floats = np.append(self.at_risk, 0)[self._rows_before(generation)]
         return result
 
+    def outlasting(self, generation: ArrayLike) -> Floats:
+        """How many runs evaluated this generation without an event."""
+        row, before = self._rows_through(generation), self._rows_before(generation)
+        result: Floats = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
+        return result
+
     def mean_length(self, cap: ArrayLike) -> Floats:
         """The mean number of generations that a run evaluates under a cap: Σ S(g − 1), g ≤ cap."""
         knots = np.append(-1, self.generations)
@@ -142,8 +148,7 @@ class LifeTable:
         square = mean * _running_product((spared + 2) / (risk + 2))[row]
         low = 1 - _beta_quantile(mean, square - mean**2, 1 - tail)
 
-        before = self._rows_before(generation)
-        y = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
+        y = self.outlasting(generation)
         mean, square = mean * y / (y + 1), square * y / (y + 2)
         return low, 1 - _beta_quantile(mean, square - mean**2, tail)
 

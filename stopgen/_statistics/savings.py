@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._statistics.counts import Counts
+from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.recovery import Recovery
 from stopgen._statistics.tally import arrays
+from stopgen._statistics.types import Floats, Ints
 
 
 class Effect(NamedTuple):
@@ -18,13 +20,16 @@ class Effect(NamedTuple):
 
 
 def effect_of_stopping(
-    counts: Counts, capped_at: Counter[int], pilot_stops: Counter[str], horizon: int
+    counts: Counts, capped_at: Counter[tuple[int, int]], pilot_stops: Counter[str], horizon: int
 ) -> Effect | None:
-    """Of the runs capped at these generations, and the stopped ones.
+    """Of the capped runs and the stopped ones; None if too few runs went on to tell.
 
-    `counts` may hold pilot runs too, of which each rule stopped `pilot_stops`.
+    Args:
+        counts: All runs. They may hold pilot runs too, of which each rule stopped `pilot_stops`.
+        capped_at: By the cap, and by the generation that the run could have reached without it.
     """
     generations = successes = 0.0
+    limits, cut_off = dict(sorted(capped_at)), capped_at.copy()
     for recovery, own in _own_shares(counts, pilot_stops):
         if not recovery.audits:
             return None
@@ -32,15 +37,10 @@ def effect_of_stopping(
         successes += own * recovery.successes()
         if capped_at:  # under a cap, that cap would have ended some of the stopped runs
             for end, generation, _, runs in recovery.fates(recovery.chance):
-                if end == "censored" and generation in capped_at:
-                    capped_at = capped_at + Counter({generation: own * runs})
-    whole = counts.unstopped()
-    if not _foreseeable(whole, capped_at, horizon):
-        return None
-    return Effect(
-        generations + _generations_saved(whole, capped_at, horizon),
-        successes + _successes_forgone(whole, capped_at, horizon),
-    )
+                if end == "censored" and generation in limits:
+                    cut_off += Counter({(generation, limits[generation]): own * runs})
+    of_caps = _effect_of_caps(counts, cut_off, horizon)
+    return of_caps and Effect(generations + of_caps.generations, successes + of_caps.successes)
 
 
 def limit_of_effect(counts: Counts, pilot_stops: Counter[str], level: float) -> Effect:
@@ -58,27 +58,38 @@ def _own_shares(counts: Counts, pilot_stops: Counter[str]) -> list[tuple[Recover
     return [(recovery, own) for recovery, own in shares if own > 0]
 
 
-def _generations_saved(counts: Counts, capped_at: Counter[int], horizon: int) -> float:
-    """Σ E[length − cap | still running at the cap]."""
-    table, (caps, runs) = counts.endings(horizon), arrays(capped_at)
-    end = min(horizon, table.last_generation)  # what no run reached is not counted as saved
-    further = np.maximum(table.mean_length(end) - table.mean_length(caps), 0)
-    return float(runs @ (further / (1 - table.probability(caps))))
+def _effect_of_caps(
+    counts: Counts, capped_at: Counter[tuple[int, int]], horizon: int
+) -> Effect | None:
+    pairs, runs = arrays(capped_at)
+    caps, limits = pairs.reshape(-1, 2).T
+    limits = np.minimum(limits, horizon)
+    caps, limits, runs = (column[caps < limits] for column in (caps, limits, runs))
+    if not len(runs):
+        return Effect(0.0, 0.0)
+    whole = counts.unstopped()
+    table, endings = whole.successes(horizon), whole.endings(horizon)
+    if not table.knows(int(limits.max())) or caps.min() >= table.last_generation:
+        return None
+    running = 1 - endings.probability(caps)
+    return Effect(
+        float(runs @ (_further(endings, caps, limits) / running)),
+        float(runs @ np.minimum(_solved_later(table, caps, limits) / running, 1)),
+    )
 
 
-def _successes_forgone(counts: Counts, capped_at: Counter[int], horizon: int) -> float:
-    """Σ P(success by the horizon | still running at the cap).
+def _further(endings: LifeTable, caps: Ints, limits: Ints) -> Floats:
+    """The mean generations between each cap and its limit. What no run reached does not count."""
+    ends = np.minimum(limits, endings.last_generation)
+    return np.maximum(endings.mean_length(ends) - endings.mean_length(caps), 0)
+
+
+def _solved_later(table: LifeTable, caps: Ints, limits: Ints) -> Floats:
+    """P(cap < T ≤ limit).
 
     Caps settle just past the successes seen so far, so Kaplan-Meier alone finds about half of the
-    true loss. One imagined success at the horizon, as in the bound, makes up for that.
+    true loss. One imagined success at the limit, as in the bound, makes up for that.
     """
-    table, (caps, runs) = counts.successes(horizon), arrays(capped_at)
-    failures = table.censored[table.generations == horizon].sum()
-    never = (1 - table.probability(horizon)) * failures / (failures + 1)
-    running = 1 - counts.endings(horizon).probability(caps)
-    return float(runs @ np.minimum((1 - table.probability(caps) - never) / running, 1))
-
-
-def _foreseeable(counts: Counts, capped_at: Counter[int], horizon: int) -> bool:
-    table = counts.successes(horizon)
-    return not capped_at or (table.knows(horizon) and min(capped_at) < table.last_generation)
+    failures = table.outlasting(limits)
+    never = (1 - table.probability(limits)) * failures / (failures + 1)
+    return 1 - table.probability(caps) - never

@@ -25,6 +25,8 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         yield f"The store is not answering, so these figures may be out of date: {snapshot.outage}."
     if damage:
         yield f"Damage was skipped in {plural(len(damage), 'place')}: {damage[0]}."
+    if snapshot.rescued:
+        yield snapshot.rescued
     if lost := outcomes[Outcome.LOST]:
         yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
 

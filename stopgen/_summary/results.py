@@ -164,7 +164,8 @@ class Assessment:
         return float(np.fmax(full - finals["generation"], 0)[self._stopped | self._capped].sum())
 
     def _estimated_saving(self, counts: Counts, pilot_stops: Counter[str]) -> float | None:
-        caps = Counter(self._finals["generation"][self._capped].astype(int).tolist())
+        ends = self._finals["generation"][self._capped].astype(int).tolist()
+        caps = Counter((cap, self._criterion.horizon) for cap in ends)
         effect = effect_of_stopping(counts, caps, pilot_stops, self._criterion.horizon)
         return None if effect is None else effect.generations
 

@@ -1,6 +1,6 @@
 """Works out a campaign's summary, from sums and arrays, without walking its runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.decision import Decision, frozen_at
 from stopgen._criteria.evidence import Account
 from stopgen._persistence.snapshot import Snapshot
-from stopgen._persistence.totals import Totals
+from stopgen._persistence.totals import Totals, horizon_of
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
@@ -103,8 +103,8 @@ def _share(part: float, whole: float) -> float | None:
 
 def _observed_cost(totals: Totals) -> _Cost:
     saved, forgone = totals.generations_past_proposal, totals.successes_past_proposal
-    successes = totals.outcomes[Outcome.SOLVED]
-    return _Cost(saved, forgone, _share(saved, totals.generations), _share(forgone, successes))
+    spent, successes = totals.generations_observed, totals.successes_observed
+    return _Cost(saved, forgone, _share(saved, spent), _share(forgone, successes))
 
 
 def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
@@ -114,14 +114,16 @@ def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
         return _Cost()
     saved, forgone = effect
     share_saved = _share(saved, totals.generations + saved)
+    if saved and not totals.counts.solved:  # nothing shows that any run can succeed
+        return _Cost(saved, None, share_saved, None)
     return _Cost(saved, forgone, share_saved, _share(forgone, successes + forgone))
 
 
 def _with_runs_running_on(cost: _Cost, totals: Totals, horizon: int) -> _Cost:
     """A run that was ended early would have gone all the way, whether or not it had succeeded."""
     saved = sum(
-        runs * max(min(horizon, own_limit or horizon) - generation, 0)
-        for (generation, own_limit), runs in totals.ended_early.items()
+        runs * max(min(horizon, limit) - generation, 0)
+        for (generation, limit), runs in (totals.capped_at + totals.stopped_at).items()
     )
     return cost._replace(saved=saved, share_saved=_share(saved, totals.generations + saved))
 
@@ -151,13 +153,18 @@ def _live_cap(snapshot: Snapshot, evidence: Estimates) -> Decision:
 
 
 def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None) -> float | None:
-    """Over the caps of every account, as the estimate is."""
-    settings = snapshot.settings
-    caps = sum((account.caps for account in snapshot.accounts.values()), Counter[int]())
-    if not caps or not evidence.successes or settings.observe:
-        return None
-    bound = LossBound(evidence.table, settings.criterion.horizon, settings.criterion.confidence)
-    return max(bound.upper(bound.cut_off(caps)) / caps.total(), estimate or 0.0)
+    """Over the caps of every account, as the estimate is, and each against its own horizon."""
+    criterion, counts = snapshot.settings.criterion, evidence.counts
+    caps_under = defaultdict[int, Counter[int]](Counter)
+    for key, account in snapshot.accounts.items():
+        caps_under[min(horizon_of(key), criterion.horizon)] += account.caps
+    lost = in_all = 0.0
+    for horizon, caps in caps_under.items():
+        table = evidence.table if horizon == criterion.horizon else counts.successes(horizon)
+        bound, rate = LossBound(table, horizon, criterion.confidence), table.probability(horizon)
+        lost += float(rate) * bound.upper(bound.cut_off(caps))
+        in_all += float(rate) * caps.total()
+    return max(lost / in_all, estimate or 0.0) if in_all and not snapshot.settings.observe else None
 
 
 def _seconds_left(snapshot: Snapshot) -> float | None:

@@ -1,0 +1,75 @@
+"""Runs that broke off and runs that were taken up again, either of which can bias the estimates."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from stopgen._runs.columns import Columns
+from stopgen._runs.evidence import Ending
+from stopgen._runs.record import Outcome, RunRecord
+from stopgen._statistics.counts import Counts
+from stopgen._statistics.tally import tally
+
+BROKEN = (Outcome.CRASHED, Outcome.LOST)
+PAUSED = (Outcome.BUDGET, Outcome.INTERRUPTED)
+
+_STRETCH = re.compile(r"\b(\d{1,13}) to (\d{1,13})( retraced)?")
+
+
+class Stretch(NamedTuple):
+    """The generations that a run went through unsolved, and ran again after a break.
+
+    It was `retraced` if the fitness shows that the run took the same path again.
+    """
+
+    first: int
+    last: int
+    retraced: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.first} to {self.last}{' retraced' * self.retraced}"
+
+
+def stretches_in(abandoned: object) -> list[Stretch]:
+    """Those that `RunRecord.abandoned` lists."""
+    found = _STRETCH.findall(str(abandoned))
+    return [Stretch(int(first), int(last), bool(mark)) for first, last, mark in found]
+
+
+@dataclass
+class Breaks:
+    """Sums of all that. A negative `weight` takes a run back out.
+
+    Attributes:
+        paused: The runs that are still out of budget or interrupted.
+        resumed_from: How many others were taken up again from such a pause, by its generation.
+        abandoned: The stretches that were run again.
+    """
+
+    paused: Counts = field(default_factory=Counts)
+    resumed_from: Counter[int] = field(default_factory=Counter)
+    abandoned: Counter[Stretch] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Breaks":
+        resumed, texts = columns.numbers("resumed_from"), columns.optional.get("abandoned", ())
+        return cls(
+            columns.take(columns.ended_as(*PAUSED)).counts(),
+            Counter(resumed[~np.isnan(resumed)].astype(int).tolist()),
+            Counter(each for text in texts if isinstance(text, str) for each in stretches_in(text)),
+        )
+
+    def add(self, record: RunRecord, weight: int) -> None:
+        if record.outcome in PAUSED:
+            Ending.of(record).add_to(self.paused, weight)
+        if record.resumed_from is not None:
+            tally(self.resumed_from, record.resumed_from, weight)
+        if record.abandoned is not None:
+            for stretch in stretches_in(record.abandoned):
+                tally(self.abandoned, stretch, weight)
+
+    def __copy__(self) -> "Breaks":
+        return Breaks(self.paused.copy(), self.resumed_from.copy(), self.abandoned.copy())
