@@ -1,9 +1,10 @@
-"""The progress bar of run_campaign."""
+"""The progress bar of a campaign or a study."""
 
 import random
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -18,9 +19,12 @@ _SECONDS_BETWEEN_REDRAWS = 0.1
 
 @contextmanager
 def progress_bar(
-    campaign: Campaign, total: int | None, shown: bool, serial: bool
-) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes the number of seeds done. A broken terminal is ignored."""
+    done: Callable[[], int], total: int | None, status: Callable[[], str] | None, serial: bool
+) -> Iterator[Callable[[], None]]:
+    """Yields a function that redraws the bar. A broken terminal is ignored."""
+    if status is None:
+        yield lambda: None
+        return
     state = random.getstate()  # importing Rich draws from it
     from rich import progress  # slow to import, and workers never need it
     from rich.console import Console
@@ -34,20 +38,17 @@ def progress_bar(
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         # What runs print goes through this console, and must stay as it is.
         console=Console(stderr=True, markup=False, emoji=False, highlight=False),
-        disable=not shown,
         auto_refresh=False,  # a drawing thread must not be alive at a fork
         redirect_stdout=serial and _is_terminal(),
         redirect_stderr=serial,
     )
-    task, redraw_at = bar.add_task("", total=total), 0.0
+    task, redraw_at = bar.add_task("", total=total, completed=done()), 0.0
 
-    def update(done: int) -> None:
+    def update() -> None:
         nonlocal redraw_at
-        due = shown and time.monotonic() >= redraw_at
-        with suppress(Exception):
-            status = _status(campaign) if due else None
-            bar.update(task, completed=done, description=status, refresh=due)
-        if due:
+        if time.monotonic() >= redraw_at:
+            with suppress(Exception):
+                bar.update(task, completed=done(), description=status(), refresh=True)
             redraw_at = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
 
     with suppress(Exception):
@@ -55,28 +56,32 @@ def progress_bar(
     try:
         yield update
     finally:
-        if shown:
-            with suppress(Exception):
-                bar.update(task, description=_status(campaign))
-            with suppress(Exception):
-                bar.stop()
+        with suppress(Exception):
+            bar.update(task, completed=done(), description=status())
+        with suppress(Exception):
+            bar.stop()
 
 
-def _status(campaign: Campaign) -> str:
+def campaign_status(campaign: Campaign) -> str:
     coordinator = coordinator_of(campaign)
     snapshot, goal = coordinator.snapshot(), coordinator.settings.goal
-    outcomes, cap, by_curves = snapshot.totals.outcomes, coordinator.hooks.cap, goal.reads_curves
+    cap, by_curves = coordinator.hooks.cap, goal.reads_curves
     always = [Outcome.STOPPED if by_curves else Outcome.CAPPED] + [Outcome.SOLVED] * goal.has_target
-    parts = _best_result(snapshot) + [
-        f"[{COLOURS[outcome]}]{outcomes[outcome]:,} {outcome}[/]"
-        for outcome in (Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.CRASHED)
-        if outcomes[outcome] or outcome in always
-    ]
+    parts = _best_result(snapshot) + outcome_counts(snapshot.totals.outcomes, always)
     if cap not in (None, campaign.horizon):
         parts.append(f"cap {cap}")
     elif not by_curves:
         parts.append("no cap")
     return ", ".join(parts)
+
+
+def outcome_counts(outcomes: Counter[Outcome], always: Container[Outcome] = ()) -> list[str]:
+    """Those worth a place in the bar, in Rich's markup."""
+    return [
+        f"[{COLOURS[outcome]}]{outcomes[outcome]:,} {outcome}[/]"
+        for outcome in (Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.CRASHED)
+        if outcomes[outcome] or outcome in always
+    ]
 
 
 def _best_result(snapshot: Snapshot) -> list[str]:
@@ -90,3 +95,6 @@ def _best_result(snapshot: Snapshot) -> list[str]:
 
 def _is_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
+
+
+_status = campaign_status

@@ -1,25 +1,19 @@
-"""Feeds seeds to an executor, a few at a time."""
+"""`run_campaign`: a campaign's seeds, until they are done or a limit is reached."""
 
-import itertools
 import math
-import secrets
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import nullcontext
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from functools import partial
+from typing import Literal, TypeVar
 
-from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._errors import StopgenError, warn
-from stopgen._running.executors import InThisThread, LocalProcesses
-from stopgen._running.limits import Limits
+from stopgen._running.feeder import Feeder, listed_seeds
+from stopgen._running.lane import Lane
+from stopgen._running.limits import Limits, LimitWatch
 from stopgen._running.planning import plan_from_budget
-from stopgen._running.progress import progress_bar
-from stopgen._running.task import Done, RunFunction, is_done, run_seed
+from stopgen._running.progress import campaign_status
 
 _Result = TypeVar("_Result")
-
-_MOST_FAILURES_IN_A_ROW = 20
 
 
 def run_campaign(
@@ -42,6 +36,9 @@ def run_campaign(
     The function makes one run, with `campaign.start_run()` or an adapter, and that run is named
     after the seed. Once a limit is reached no run starts, and those in flight finish.
 
+    Ctrl-C records the runs in flight as interrupted. So does SIGTERM, unless you handle it
+    yourself, and the call then raises SystemExit(143).
+
     Args:
         seeds: A number N for 0..N−1, the seeds themselves, or None to go on until a limit.
         workers: How many runs may be in flight. Without `executor`, more than one means processes.
@@ -54,6 +51,9 @@ def run_campaign(
             and goes on, unless your executor breaks, or the last 20 seeds all failed (or twice
             `workers`, if that is more).
         progress: Show a progress bar on standard error.
+
+    Returns:
+        What the function returned, by seed, for the seeds that this call ran.
     """
     limits = Limits(
         until_successes, until_mu_within, until_success_rate_within, max_evaluations, max_seconds
@@ -63,121 +63,15 @@ def run_campaign(
             "the until_ limits need successes, and this campaign has no target: give seeds, "
             "max_evaluations or max_seconds"
         )
-    listed = _listed(seeds, limits)
-    keep_going = _checks.choice("on_error", on_error, ("raise", "continue")) == "continue"
-    if executor is not None and workers is None:
-        raise ValueError(
-            "give workers= with an executor: runs that start together cannot learn from each other"
-        )
-    workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
-    serial = executor is None and workers == 1
-    if executor is None and not serial and coordinator_of(campaign).location is None:
-        raise ValueError('worker processes need a store to share, as in Campaign("runs.db", ...)')
-    if listed and not limits and not isinstance(seeds, Iterable):  # a list may be one job's share
-        coordinator_of(campaign).plan(len(listed))
-
-    pool = executor or (InThisThread() if serial else LocalProcesses(workers))
-    total = None if listed is None else len(listed)
-    most_runs = math.inf if total is None or isinstance(seeds, Iterable) else total
-    with (
-        plan_from_budget(campaign, limits, most_runs) as replan,
-        progress_bar(campaign, total, progress, serial) as show,
-        nullcontext() if executor else pool,
-    ):
-        # One killed process fails every seed in flight.
-        tolerated = max(_MOST_FAILURES_IN_A_ROW, 2 * workers) if keep_going else 1
-        feeder = _Feeder(campaign, function, pool, tolerated, replan)
-        try:
-            feeder.run(iter(itertools.count() if listed is None else listed), workers, limits, show)
-        except BaseException:
-            feeder.abandon()
-            raise
-    if feeder.error is not None:
-        raise feeder.error
-    return dict(sorted(feeder.results.items()))
-
-
-class _Feeder:
-    def __init__(
-        self,
-        campaign: Campaign,
-        function: RunFunction,
-        executor: Executor,
-        tolerated: int,
-        replan: Callable[[], None],
-    ) -> None:
-        self.results: dict[int, Any] = {}
-        self.error: Exception | None = None
-        self._campaign, self._function, self._executor = campaign, function, executor
-        self._tolerated, self._replan = tolerated, replan
-        self._in_flight: dict[Future[Done | str], int] = {}
-        self._seed_of_run: dict[str, int] = {}
-        self._done = self._failures = 0
-
-    def run(
-        self, seeds: Iterator[int], workers: int, limits: Limits, show: Callable[[int], None]
-    ) -> None:
-        starting = True
-        while starting or self._in_flight:
-            while starting and len(self._in_flight) < workers:
-                starting = not self.error and not limits.reached(self._campaign)
-                starting = starting and self._start_next(seeds)
-            finished, _ = wait(self._in_flight, timeout=0.5, return_when=FIRST_COMPLETED)
-            coordinator_of(self._campaign).sync()
-            for future in finished:
-                self._collect(future, self._in_flight.pop(future))
-            show(self._done)
-
-    def abandon(self) -> None:
-        for future in self._in_flight:
-            future.cancel()
-        if isinstance(self._executor, LocalProcesses):
-            self._executor.interrupt()
-
-    def _start_next(self, seeds: Iterator[int]) -> bool:
-        for seed in seeds:
-            if not is_done(self._campaign, seed):
-                self._replan()
-                planned = coordinator_of(self._campaign).settings.planned_runs
-                future = self._executor.submit(
-                    run_seed, self._campaign, self._function, seed, secrets.token_hex(8), planned
-                )
-                self._in_flight[future] = seed
-                return True
-            self._done += 1
-        return False
-
-    def _collect(self, future: Future[Done | str], seed: int) -> None:
-        self._done += 1
-        try:
-            done = future.result()
-        except Exception as error:
-            self._failures += 1
-            recovers = isinstance(self._executor, LocalProcesses)
-            if self._failures >= self._tolerated or (
-                isinstance(error, BrokenExecutor) and not recovers
-            ):
-                self.error = self.error or error
-            else:
-                warn(f"seed {seed} failed, and the campaign goes on: {error!r}")
-            return
-        self._failures = 0
-        run_id = done.entry.record.id if isinstance(done, Done) else done
-        if (first := self._seed_of_run.setdefault(run_id, seed)) != seed:
-            self.error = self.error or StopgenError(
-                f"seeds {first} and {seed} both came to run {run_id!r}, which counts once: give "
-                "each seed a run_id of its own, or none, and a new algorithm or population"
-            )
-        if isinstance(done, Done):
-            self.results[seed] = done.value
-            coordinator_of(self._campaign).adopt(done.entry)
-
-
-def _listed(seeds: int | Iterable[int] | None, limits: Limits) -> list[int] | None:
-    if seeds is None:
-        if not limits:
-            raise ValueError("say when to stop: give seeds, or one of the until_ and max_ limits")
-        return None
-    if not isinstance(seeds, Iterable):
-        return list(range(_checks.whole("seeds", seeds)))
-    return list(dict.fromkeys(_checks.whole("a seed", seed) for seed in seeds))
+    if seeds is None and not limits:
+        raise ValueError("say when to stop: give seeds, or one of the until_ and max_ limits")
+    listed = None if seeds is None else listed_seeds(seeds)
+    feeder = Feeder(campaign, workers, executor, on_error)
+    # A list may be one job's share, so only a number tells how many runs there will be.
+    most_runs = None if listed is None or isinstance(seeds, Iterable) else len(listed)
+    if most_runs and not limits:
+        coordinator_of(campaign).plan(most_runs)
+    with plan_from_budget(campaign, limits, most_runs or math.inf) as replan:
+        lane = Lane(campaign, function, listed, LimitWatch(campaign, limits).allows_more, replan)
+        feeder.run([lane], partial(campaign_status, campaign) if progress else None)
+    return dict(sorted(lane.results.items()))

@@ -22,9 +22,17 @@ class Done:
     entry: RunEntry
 
 
-def is_done(campaign: Campaign, seed: int) -> bool:
-    record = coordinator_of(campaign).record(str(seed))
+def was_done(campaign: Campaign, seed: int) -> bool:
+    """Whether the seed had finished when the store was last read."""
+    record = coordinator_of(campaign).known_record(str(seed))
     return record is not None and latest_outcome(record) in (*FINAL, Outcome.BUDGET)
+
+
+def is_done(campaign: Campaign, seed: int) -> bool:
+    """Reads the store only for a seed that is not known to be done, as a read can be slow."""
+    if not was_done(campaign, seed):
+        coordinator_of(campaign).sync()
+    return was_done(campaign, seed)
 
 
 def run_seed(

@@ -1,16 +1,13 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 import workloads
-from simulation import ROOT
 from stopgen import Campaign, RunFinishedError, StopgenError, StopgenWarning, run_campaign
 from workloads import one_run
 
@@ -102,29 +99,6 @@ def test_bad_arguments_start_nothing(options, message):
     assert campaign.records() == []
 
 
-@pytest.mark.parametrize(("workers", "whole_group"), [(1, False), (2, False), (2, True)])
-def test_ctrl_c_leaves_a_clean_state(campaign, tmp_path, workers, whole_group):
-    code = f"""
-import signal, stopgen, workloads
-signal.signal(signal.SIGINT, signal.default_int_handler)
-campaign = stopgen.Campaign({str(tmp_path / "runs.db")!r}, horizon=200)
-stopgen.run_campaign(campaign, workloads.hang_from_seed_3, 9, workers={workers})
-"""
-    command = [sys.executable, "-c", code]
-    with subprocess.Popen(command, cwd=ROOT / "tests", start_new_session=True) as script:
-        try:
-            deadline = time.monotonic() + 60
-            while not (last := campaign.record(2 + workers)) or last.generation is None:
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
-            (os.killpg if whole_group else os.kill)(script.pid, signal.SIGINT)
-            assert script.wait(60) == -signal.SIGINT
-        finally:
-            script.kill()
-    assert [outcomes(campaign)[seed] for seed in range(3, 3 + workers)] == ["interrupted"] * workers
-    assert list(run_campaign(campaign, one_run, 9)) == list(range(3, 9))
-
-
 def test_a_killed_local_worker_is_reported_and_its_seed_resumes(campaign, tmp_path):
     function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
     with pytest.raises(BrokenExecutor):
@@ -147,7 +121,7 @@ def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     from distributed import Client, LocalCluster
 
     function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         results = run_campaign(campaign, function, 80, executor=client.get_executor(), workers=2)
         flaky = partial(
@@ -228,3 +202,39 @@ assert states() == before
             [sys.executable, "-c", code], stdout=output, stderr=output, env=environment, check=True
         )
         assert b"saving to [/ckpt] :smile:" in shown.read(4096)
+
+
+def ending_at_its_budget(campaign, seed):
+    campaign.start_run(budget=50).report(50)
+
+
+def breaking_off(campaign, seed):
+    campaign.start_run().finish("crashed")
+
+
+@pytest.mark.parametrize(
+    ("earlier_runs", "function", "limit", "message"),
+    [
+        (0, ending_at_its_budget, {"max_evaluations": 10**6}, "needs runs that pass evaluations="),
+        (0, ending_at_its_budget, {"until_success_rate_within": 0.05}, "short of the horizon"),
+        (5, ending_at_its_budget, {"until_success_rate_within": 0.05}, "short of the horizon"),
+        (5, ending_at_its_budget, {"max_evaluations": 10**6}, "added nothing"),
+        (0, breaking_off, {"until_success_rate_within": 0.05}, "short of the horizon"),
+        (0, breaking_off, {"max_seconds": 10**6}, "added nothing"),
+    ],
+)
+def test_a_limit_that_runs_never_move_towards_is_refused(earlier_runs, function, limit, message):
+    campaign = Campaign(horizon=200, seed=0)
+    run_campaign(campaign, one_run, earlier_runs, progress=False)
+    with pytest.raises(StopgenError, match=message):
+        run_campaign(campaign, function, 600, progress=False, **limit)
+
+
+@pytest.mark.parametrize("again", [{"seeds": 200}, {"until_successes": 10**6, "seeds": 200}])
+def test_skipping_finished_seeds_does_not_read_the_store_for_each(campaign, monkeypatch, again):
+    run_campaign(campaign, one_run, 200, progress=False)
+    store, reads = type(campaign._coordinator._journal.connection.store), []
+    read_new = store.read_new
+    monkeypatch.setattr(store, "read_new", lambda self: reads.append(1) or read_new(self))
+    assert run_campaign(campaign, one_run, progress=False, **again) == {}
+    assert 0 < len(reads) < 10

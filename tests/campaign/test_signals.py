@@ -1,0 +1,138 @@
+"""However a script ends, its runs are recorded and no worker is left."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from simulation import ROOT
+from stopgen import Campaign, run_campaign
+from workloads import one_run
+
+SCRIPT = """
+import multiprocessing, os, signal, time, stopgen, stopgen._running.sigterm
+from workloads import hang_from_seed_3
+signal.signal(signal.SIGINT, signal.default_int_handler)
+campaign = stopgen.Campaign({store!r}, horizon=200)
+{prelude}
+try:
+    stopgen.run_campaign(campaign, hang_from_seed_3, 9, workers={workers}, progress=False)
+finally:
+    print("cleaned up")
+"""
+
+SWALLOWING = """
+def hang_from_seed_3(campaign, seed, hang=hang_from_seed_3):
+    try:
+        hang(campaign, seed)
+    except KeyboardInterrupt:
+        {then}
+"""
+STUBBORN = "stopgen._running.sigterm.GRACE_SECONDS = 0.5" + SWALLOWING.format(
+    then="time.sleep(600)"
+)
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    return Campaign(tmp_path / "runs.db", horizon=200)
+
+
+@contextmanager
+def hanging_script(campaign, workers, prelude=""):
+    """A script in which every worker is in the middle of a run."""
+    code = SCRIPT.format(store=campaign._coordinator.location, workers=workers, prelude=prelude)
+    with subprocess.Popen(
+        [sys.executable, "-c", code],
+        cwd=ROOT / "tests",
+        start_new_session=True,
+        stdout=subprocess.PIPE,
+    ) as script:
+        try:
+            deadline = time.monotonic() + 120
+            for seed in range(3, 3 + workers):
+                while not (record := campaign.record(seed)) or record.generation is None:
+                    assert time.monotonic() < deadline and script.poll() is None
+                    time.sleep(0.05)
+            yield script
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(script.pid, signal.SIGKILL)
+
+
+def whole_output(script):
+    """It ends only when the script and all its workers have."""
+    return script.communicate(timeout=120)[0].decode()
+
+
+def unfinished(campaign):
+    return [record.outcome for record in campaign.records() if int(record.id) >= 3]
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("workers", "send"), [(1, os.kill), (2, os.kill), (2, os.killpg)])
+def test_ctrl_c_and_sigterm_leave_a_clean_state(campaign, workers, send, number, status):
+    with hanging_script(campaign, workers) as script:
+        send(script.pid, number)
+        assert whole_output(script) == "cleaned up\n"
+    assert script.returncode == status
+    assert unfinished(campaign) == ["interrupted"] * workers
+    assert list(run_campaign(campaign, one_run, 9, progress=False)) == list(range(3, 9))
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn", "forkserver"])
+def test_workers_record_their_runs_and_end_when_the_parent_is_killed(campaign, start_method):
+    prelude = f"multiprocessing.set_start_method({start_method!r})"
+    with hanging_script(campaign, 2, prelude) as script:
+        script.kill()
+        assert whole_output(script) == ""
+    assert unfinished(campaign) == ["interrupted"] * 2
+
+
+@pytest.mark.parametrize(("workers", "number"), [(1, signal.SIGTERM), (2, signal.SIGKILL)])
+def test_a_run_that_will_not_end_is_ended(campaign, workers, number):
+    with hanging_script(campaign, workers, STUBBORN) as script:
+        script.send_signal(number)
+        assert whole_output(script) == ""
+
+
+def test_no_seed_starts_after_a_run_swallowed_sigterm(campaign):
+    with hanging_script(campaign, 1, SWALLOWING.format(then="pass")) as script:
+        script.terminate()
+        assert whole_output(script) == "cleaned up\n"
+    assert (script.returncode, unfinished(campaign)) == (143, ["interrupted"])
+
+
+def test_the_users_own_handler_stays_and_no_other_is_left(campaign):
+    def handlers(campaign, seed):
+        one_run(campaign, seed)
+        return signal.getsignal(signal.SIGTERM)
+
+    assert run_campaign(campaign, handlers, [0], progress=False)[0] is not signal.SIG_DFL
+    assert signal.signal(signal.SIGTERM, print) is signal.SIG_DFL
+    try:
+        assert run_campaign(campaign, handlers, [1], progress=False) == {1: print}
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def test_a_process_that_a_run_forks_still_dies_of_sigterm(campaign):
+    def with_a_child(campaign, seed):
+        one_run(campaign, seed)
+        ready, told = os.pipe()
+        if not (child := os.fork()):
+            try:
+                os.write(told, b".")
+                time.sleep(120)
+            finally:
+                os._exit(0)
+        select.select([ready], [], [], 120)
+        os.kill(child, signal.SIGTERM)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    assert run_campaign(campaign, with_a_child, 1, progress=False) == {0: -signal.SIGTERM}
