@@ -35,9 +35,10 @@ class Generation:
         number: As printed, so the first may be 1.
         line: Where it began, counting from 1.
         best, median: NaN if not printed.
-        evaluations: As printed, or None.
+        evaluations: As printed. None if they are not, or are given as -1.
         solved: Whether any of its lines said so.
         metrics: Every other group, as a number where it is one.
+        mentions: How many lines named its number, by the first pattern that has one.
     """
 
     number: int
@@ -47,6 +48,7 @@ class Generation:
     evaluations: int | None = None
     solved: bool = False
     metrics: dict[str, float | str] = field(default_factory=dict)
+    mentions: int = 0
 
 
 class Patterns:
@@ -88,6 +90,7 @@ class Parser:
     Attributes:
         current: The generation under way. At the end of the text, it is the last one.
         line: How many lines have been fed.
+        has_best: Whether the pattern with `best` has matched yet, if there is one.
     """
 
     def __init__(self, patterns: Patterns, direction: str | None = None) -> None:
@@ -98,6 +101,7 @@ class Parser:
             next((i for i, each in enumerate(patterns.each) if name in each.groupindex), None)
             for name in ("generation", "best")
         )
+        self.has_best = self._scoring is None
         self._held: dict[int, re.Match[str]] = {}  # lines that wait for their generation's number
         self._matched: set[int] = set()
         self._has_ended_one = self._has_repeated = False
@@ -154,15 +158,17 @@ class Parser:
     def _take(self, generation: Generation, index: int, match: re.Match[str]) -> None:
         self._has_repeated |= index in self._matched
         self._matched.add(index)
+        generation.mentions += index == self._numbering
         for name, text in match.groupdict().items():
             if text is None or name == "generation":
                 continue
             if name == "best":
                 generation.best = self._better(generation.best, _number(name, text))
+                self.has_best = True
             elif name == "median":
                 generation.median = _number(name, text)
             elif name == "evaluations":
-                generation.evaluations = _count(name, text)
+                generation.evaluations = None if _metric(text) == -1 else _count(name, text)
             elif name == "solved":
                 generation.solved |= _says_solved(text, match.re.pattern)
             else:
@@ -236,6 +242,8 @@ def _count(name: str, text: str) -> int:
 
 
 def _metric(text: str) -> float | str:
+    if re.fullmatch(r"-?\d{1,40}", text):  # a float would round a 64-bit seed
+        return int(text)
     try:
         value = _number("it", text)
     except ValueError:

@@ -26,6 +26,12 @@ def test_every_group_has_its_place():
     assert first.metrics == {"size": 7, "tree": "x + x"}
 
 
+def test_a_long_seed_stays_exact_and_minus_one_is_unknown():
+    pattern = r"(?P<generation>\d) (?P<best>\d) (?P<evaluations>\S+) (?P<seed>\d+)"
+    (only,) = read(pattern, f"0 1 -1 {2**64 - 1}\n" * 2)
+    assert (only.evaluations, only.metrics, only.mentions) == (None, {"seed": 2**64 - 1}, 2)
+
+
 def test_a_generation_may_be_spread_over_lines():
     log = "generation 0\nTotal: 12\nSize: 9\ngeneration 1\nTotal: 0\n\nSUCCESS at generation 1\n"
     first, second = read([HEADER, TOTAL, "(?P<solved>SUCCESS)", r"Size: (?P<size>\d+)"], log)
