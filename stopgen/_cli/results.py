@@ -40,7 +40,9 @@ def show(results: Sequence[Result], args: argparse.Namespace, as_list: bool) -> 
     elif args.format == "csv":
         print(CSV_HEADER, *(r.to_csv().removeprefix(CSV_HEADER) for r in results), sep="", end="")
     else:
-        print("\n\n".join(_RENDER[args.format](result).rstrip() for result in results))
+        # With no text between them, LaTeX would run out of room for the tables that wait.
+        between = "\n\n\\clearpage\n" if args.format == "latex" else "\n\n"
+        print(between.join(_RENDER[args.format](result).rstrip() for result in results))
 
 
 def _show_one_figure(result: Result, path: str, labelled: bool) -> None:
