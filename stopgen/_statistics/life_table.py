@@ -106,7 +106,9 @@ class LifeTable:
     def outlasting(self, generation: ArrayLike) -> Floats:
         """How many runs evaluated this generation without an event."""
         row, before = self._rows_through(generation), self._rows_before(generation)
-        result: Floats = self.reached(generation) - np.append(self.events, 0)[before] * (row > before)
+        result: Floats = self.reached(generation) - np.append(self.events, 0)[before] * (
+            row > before
+        )
         return result
 
     def mean_length(self, cap: ArrayLike) -> Floats:

@@ -64,7 +64,8 @@ def _effect_of_caps(
     pairs, runs = arrays(capped_at)
     caps, limits = pairs.reshape(-1, 2).T
     limits = np.minimum(limits, horizon)
-    caps, limits, runs = (column[caps < limits] for column in (caps, limits, runs))
+    is_short = caps < limits
+    caps, limits, runs = caps[is_short], limits[is_short], runs[is_short]
     if not len(runs):
         return Effect(0.0, 0.0)
     whole = counts.unstopped()

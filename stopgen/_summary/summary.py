@@ -230,7 +230,9 @@ def _saved(s: Summary, is_exact: bool) -> str:
 
 def _forgone(s: Summary) -> str:
     if s.successes_forgone is None:
-        return _not_known(s) if s.generations_saved is None else "not known, as no run has succeeded"
+        return (
+            _not_known(s) if s.generations_saved is None else "not known, as no run has succeeded"
+        )
     if not s.successes_forgone and not s.generations_saved:
         return "nothing so far"
     share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"
