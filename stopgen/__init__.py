@@ -32,6 +32,7 @@ from stopgen._runs.run_set import Runs
 from stopgen._statistics.estimator import Estimator
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.types import Interval
+from stopgen._studies.study import Study
 from stopgen._summary.summary import Summary
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "StopgenWarning",
     "StoppingCriterion",
     "StoreError",
+    "Study",
     "Summary",
     "Tracker",
     "compare",

@@ -20,7 +20,7 @@ LAYERS = [
     {"_campaign"},
     {"_kit", "_running", "_readers"},
     {"_analysis", "_export", "_programs"},
-    {"_views"},
+    {"_views", "_studies"},
     {"plots", "testing", "_cli", "_old_pickles"},
     {"__init__", "__main__"},
 ]

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._errors import StopgenError, warn
+from stopgen._errors import CannotRunError, StopgenError, warn
 from stopgen._running.executors import InThisThread, LocalProcesses
 from stopgen._running.lane import Lane
 from stopgen._running.progress import progress_bar
@@ -93,13 +93,15 @@ class Feeder:
             if lane.label and not isinstance(error, BrokenExecutor):  # add_note needs Python 3.11
                 error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
             lane.failures += 1
-            if not self._keeps_going or (self._given and isinstance(error, BrokenExecutor)):
+            is_broken = self._given is not None and isinstance(error, BrokenExecutor)
+            if not self._keeps_going or is_broken or isinstance(error, CannotRunError):
                 self._close(self._open, error)
             # One killed process fails every seed in flight.
             elif lane.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self._workers):
                 self._close([lane], error)
             else:
-                warn(f"{which} failed, and the campaign goes on: {error!r}")
+                cause = str(error) if isinstance(error, StopgenError) else repr(error)
+                warn(f"{which} failed, and the campaign goes on: {cause}")
             return
         try:
             lane.keep(seed, done)

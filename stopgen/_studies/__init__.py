@@ -1,0 +1,1 @@
+"""Studies: a grid of set-ups, each a campaign of one store."""

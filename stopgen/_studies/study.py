@@ -1,0 +1,145 @@
+"""The study: set-ups × seeds, run together and compared in one table."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._running.feeder import Feeder, listed_seeds
+from stopgen._stores import Location
+from stopgen._studies.grid import Cell, Factors, Grid, Level
+from stopgen._studies.lanes import SetUpLane, let_go, study_status
+from stopgen._studies.options import TARGET, check_names, options_of
+from stopgen._text import plural
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class _SetUp:
+    campaign: Campaign
+    keywords: dict[str, Any]  # for the user's function
+
+
+class Study:
+    """Every combination of some factors' levels, each as a campaign of one store.
+
+    Each set-up learns from its own runs alone, and so keeps its own promise. Its `config` holds
+    its levels. Iterating yields the campaigns, and a study serves wherever a source does.
+
+    Args:
+        store: As for `Campaign`. The set-ups that are already there are continued.
+        factors: Each factor's name, and its levels: text, numbers, True, False or None. For
+            anything else, give a dict from the name of each level to what it stands for.
+        options: Those of `Campaign` but `name`, and `target`, which is kept in `config` and
+            passed to your function. To let one differ by set-up, give a dict by the levels of one
+            factor, or a function whose arguments are named after factors.
+
+    >>> def evolve(campaign, seed, problem, tournament):
+    ...     with campaign.start_run() as run:
+    ...         run.report(seed + tournament, solved=True)
+    >>> factors = {"problem": ["trap", "queens"], "tournament": [2, 3, 7]}
+    >>> study = Study(None, factors, horizon={"trap": 200, "queens": 50})
+    >>> results = study.run(evolve, seeds=10, progress=False)
+    >>> study.campaign(problem="queens", tournament=3).summary().successes
+    10
+    """
+
+    def __init__(self, store: Location | None, factors: Factors, **options: Any) -> None:
+        self._grid = Grid(factors)
+        check_names(options)
+        cells = [(cell, options_of(cell, self._grid, options)) for cell in self._grid]
+        for cell, own in cells:  # in memory first, so that a bad option leaves nothing in the store
+            _opened(None, cell, own)
+        self._set_ups = {
+            tuple(cell.levels.values()): _opened(store, cell, own) for cell, own in cells
+        }
+        self._planned_runs = [own.get("planned_runs") or 0 for _, own in cells]
+
+    @property
+    def factors(self) -> dict[str, list[Level]]:
+        """Each factor's levels."""
+        return {name: list(levels) for name, levels in self._grid.factors.items()}
+
+    def campaign(self, /, **levels: Level) -> Campaign:
+        """Return the campaign of the set-up that has these levels, one for each factor."""
+        key = tuple(levels.get(name) for name in self._grid.factors)
+        if levels.keys() != self._grid.factors.keys() or key not in self._set_ups:
+            raise ValueError(f"{levels} is no set-up: give one level of each of {self.factors}")
+        return self._set_ups[key].campaign
+
+    def run(
+        self,
+        function: Callable[..., _Result],
+        seeds: int | Iterable[int],
+        *,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        on_error: Literal["raise", "continue"] = "raise",
+        progress: bool = True,
+    ) -> dict[tuple[Level, ...], dict[int, _Result]]:
+        """Call `function(campaign, seed, **factors)` for each set-up's unfinished seeds.
+
+        The set-ups take turns, so that few runs of one are in flight together and each can learn
+        from those before it. Run it again to go on after a break, or with more seeds or levels.
+
+        Args:
+            function: Makes one run, as for `run_campaign`. It also gets `target=`, if the study
+                has one.
+            seeds: A number N for 0..N−1, which is also each set-up's `planned_runs` unless you
+                gave more; or the seeds themselves.
+            workers, executor, progress: As for `run_campaign`.
+            on_error: "raise" passes on the first exception, after the runs in flight. "continue"
+                warns and goes on. A set-up whose last 20 seeds all failed is then left, and its
+                exception is raised once the others are done.
+
+        Returns:
+            For each set-up's levels, in the order of the factors, what the function returned by
+            seed, for the seeds that this call ran.
+        """
+        listed = listed_seeds(seeds)
+        feeder = Feeder(next(iter(self)), workers, executor, on_error)
+        for set_up in self._set_ups.values():
+            _check_call(function, set_up.keywords)
+        lanes = []
+        for set_up, planned in zip(self._set_ups.values(), self._planned_runs, strict=True):
+            if listed and not isinstance(seeds, Iterable):  # a list may be one job's share
+                coordinator_of(set_up.campaign).plan(max(len(listed), planned))
+            lanes.append(SetUpLane(set_up.campaign, partial(function, **set_up.keywords), listed))
+        feeder.run(lanes, partial(study_status, lanes) if progress else None)
+        results = (dict(sorted(lane.results.items())) for lane in lanes)
+        return dict(zip(self._set_ups, results, strict=True))
+
+    def close(self) -> None:
+        """Save anything still unsaved and let go of the store. This also happens at exit."""
+        for campaign in self:
+            campaign.close()
+
+    def __iter__(self) -> Iterator[Campaign]:
+        return (set_up.campaign for set_up in self._set_ups.values())
+
+    def __len__(self) -> int:
+        return len(self._set_ups)
+
+    def __repr__(self) -> str:
+        where = coordinator_of(next(iter(self))).shown_location
+        return f"<Study of {', '.join(self.factors)} ({where}), {plural(len(self), 'set-up')}>"
+
+
+def _opened(store: Location | None, cell: Cell, options: dict[str, Any]) -> _SetUp:
+    campaign = Campaign(store, **{name: options[name] for name in options.keys() - {TARGET}})
+    let_go(campaign)
+    target = {} if options.get(TARGET) is None else {TARGET: options[TARGET]}
+    return _SetUp(campaign, cell.values | target)
+
+
+def _check_call(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
+    try:
+        inspect.signature(function).bind(None, 0, **keywords)
+    except TypeError as error:
+        raise TypeError(
+            f"the function must take (campaign, seed, {', '.join(keywords)}): {error}"
+        ) from None
