@@ -11,6 +11,7 @@ from simulation import ROOT
 
 LAYERS = [
     {"_errors", "_checks", "_text", "_patterns"},
+    {"_units"},
     {"_statistics"},
     {"_curves"},
     {"_criteria", "_stores"},

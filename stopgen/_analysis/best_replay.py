@@ -14,6 +14,7 @@ from stopgen._criteria.goals.best import Best
 from stopgen._criteria.goals.own_rule import Applied
 from stopgen._criteria.orders import Orders
 from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.terms import Terms
 from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.stakes import top_count
@@ -57,7 +58,7 @@ class BestReplay(Result):
     shuffles: int
     shuffled_mean: BestPlaythrough | None
     shuffled_worst: BestPlaythrough | None
-    patience: int | None
+    patience: float | None
     stagnation: BestPlaythrough | None
     warnings: tuple[str, ...]
 
@@ -144,7 +145,7 @@ def best_replay(
         shuffled_mean=mean,
         shuffled_worst=worst,
         patience=rule.patience if rule else None,
-        stagnation=scorer.score(_stopped_by(rule, played, horizon)) if rule else None,
+        stagnation=scorer.score(_stopped_by(rule, played, criterion)) if rule else None,
         warnings=tuple(warnings),
     )
 
@@ -160,8 +161,8 @@ def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
         )
 
 
-def _stopped_by(rule: Stagnation, runs: list[Recording], horizon: int) -> list[RunRecord]:
-    return [record_under(Orders(horizon, "", Applied(rule)), run, horizon) for run in runs]
+def _stopped_by(rule: Stagnation, runs: list[Recording], terms: Terms) -> list[RunRecord]:
+    return [record_under(Orders(terms.horizon, "", Applied(rule)), run, terms) for run in runs]
 
 
 def _error(curve: Curve | None, sign: float, generation: int | None = None) -> float:

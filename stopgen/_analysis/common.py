@@ -16,6 +16,7 @@ from stopgen._statistics.life_table import LifeTable
 from stopgen._summary.audits import stop_warnings
 from stopgen._summary.health import crash_warning, slip_warnings, with_failures
 from stopgen._text import plural
+from stopgen._units import Unit
 
 _COST_TOLERANCE = 0.1
 
@@ -27,7 +28,7 @@ def criterion_for(runs: RunSet, **options: Any) -> StoppingCriterion:
     given = {name: value for name, value in options.items() if value is not None}
     if own is None:
         given.setdefault("goal", goal_with(runs.has_target))
-        return StoppingCriterion(horizon=horizon, **given)
+        return StoppingCriterion(horizon=horizon, unit=runs.unit, **given)
     return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
 
 
@@ -50,6 +51,8 @@ def table_within_reach(runs: RunSet) -> LifeTable:
 
 def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     """From the sizes given, else from the evaluations recorded; None if there is neither."""
+    if runs.unit is not Unit.GENERATIONS:
+        return Cost(0, 1) if runs.unit is Unit.EVALUATIONS else None
     if (first := runs.population) is None:
         if per_step is not None:
             raise ValueError(
@@ -59,6 +62,13 @@ def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     return Cost(
         first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
     )
+
+
+def cost_and_unit(runs: RunSet, evaluations: Cost | None) -> tuple[Cost, str]:
+    """What a run costs up to a position, and in what: exactly, unless it counts generations."""
+    if runs.unit is not Unit.GENERATIONS:
+        return Cost(0, runs.unit.shown(1)), str(runs.unit.public)
+    return (evaluations, "evaluations") if evaluations else (Cost(1, 1), "generations")
 
 
 class Budget(NamedTuple):

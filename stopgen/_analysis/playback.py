@@ -10,6 +10,7 @@ from stopgen._criteria.dispatcher import Dispatcher
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._criteria.goals import Goal
 from stopgen._criteria.orders import Orders
+from stopgen._criteria.terms import Terms, unit_of
 from stopgen._curves.curve import SIGN, Curve
 from stopgen._curves.marks import marks
 from stopgen._runs.evidence import learn_from
@@ -50,29 +51,30 @@ def play(goal: Goal, runs: list[Recording], phase: float) -> list[RunRecord]:
     evidence, account, records = Evidence(), Account(), []
     for number, run in enumerate(runs):
         orders = dispatcher.orders(evidence, account)
-        records.append(record_under(orders, run, goal.terms.horizon, str(number)))
+        records.append(record_under(orders, run, goal.terms, str(number)))
         learn_from(evidence, records[-1])
         evidence.runs += 1
         account.add(orders.ceiling, orders.audit, orders.price)
     return records
 
 
-def record_under(orders: Orders, run: Recording, horizon: int, run_id: str = "") -> RunRecord:
+def record_under(orders: Orders, run: Recording, terms: Terms, run_id: str = "") -> RunRecord:
     """How the run would have ended with these orders."""
-    referee, last = Referee(orders, horizon), min(run.end, orders.ceiling)
+    horizon = terms.horizon
+    referee, last = Referee(orders, horizon, unit=unit_of(terms)), min(run.end, orders.ceiling)
     verdict = None
     if orders.rule is not None and run.curve is not None and run.curve.direction is not None:
         referee.begin(run.curve.direction)
         for generation, best, median in run.reports:
-            if verdict := referee.verdict(generation, False, best, median):
+            if verdict := referee.verdict(generation, generation, False, best, median):
                 break
     if verdict is None:
         solved = run.solved and last == run.end
-        verdict = Referee(orders, horizon).verdict(last, solved, np.nan, np.nan)
+        verdict = Referee(orders, horizon).verdict(last, last, solved, np.nan, np.nan)
     return RunRecord(
         id=run_id,
         outcome=verdict.outcome if verdict else Outcome.GAVE_UP,
-        generation=verdict.generation if verdict else last,
+        generation=verdict.position if verdict else last,
         cap=orders.ceiling,
         reason=orders.reason,
         audit=orders.audit,

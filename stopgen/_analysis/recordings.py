@@ -27,9 +27,9 @@ def recordings_of(
         warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
     ends, solved = columns.generation.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
     bare, curves = [*map(Recording, ends, solved)], columns.take(slice(_MOST_CURVES)).curves()
+    patience = runs.unit.checked("patience", rule.patience, minimum=1) if rule else None
     first = [
-        with_curve(run, curve, horizon, rule.patience if rule else None)
-        for run, curve in zip(bare, curves, strict=False)
+        with_curve(run, curve, horizon, patience) for run, curve in zip(bare, curves, strict=False)
     ]
     return bare, first, warnings
 

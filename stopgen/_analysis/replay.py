@@ -65,7 +65,7 @@ class SideBySide:
     runs: int
     cap: Score
     curves: Score | None
-    patience: int | None
+    patience: float | None
     stagnation: Score | None
     audited_stagnation: Score | None
 
@@ -162,7 +162,7 @@ def replay(
     method: Method | None = None,
     error: Error | None = None,
     top: float | None = None,
-    patience: int | None = None,
+    patience: float | None = None,
     seed: int = 0,
     **options: "Unpack[SourceOptions]",
 ) -> Replay | BestReplay:
@@ -229,10 +229,11 @@ def _side_by_side(
     with suppress(ValueError):  # not all terms go with that method
         curves = goal_for(replace(criterion, method="curves"))
     if rule:
-        horizon, orders = criterion.horizon, Orders(criterion.horizon, "", Applied(rule))
-        stopped = totals_of(record_under(orders, run, horizon) for run in runs)
+        orders = Orders(criterion.horizon, "", Applied(rule))
+        stopped = totals_of(record_under(orders, run, criterion) for run in runs)
         plain = Score(_against(stopped, runs), 0, None, None)
-        audited = _score(goal_for(Terms(horizon=horizon), name_of(rule), rule), runs, seed)
+        terms = Terms(horizon=criterion.horizon, unit=criterion.unit)
+        audited = _score(goal_for(terms, name_of(rule), rule), runs, seed)
     return SideBySide(
         runs=len(runs),
         cap=_score(goal_for(by_cap), runs, seed),

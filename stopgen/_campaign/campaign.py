@@ -11,15 +11,15 @@ from stopgen import _checks
 from stopgen._campaign.coordinator import Coordinator
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
-from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.criterion import StoppingCriterion, in_whole_numbers
 from stopgen._criteria.goals import goal_for
 from stopgen._criteria.goals.own_rule import name_of
-from stopgen._criteria.stagnation import StopRule
-from stopgen._criteria.terms import GoalName, Method, Terms
+from stopgen._criteria.stagnation import Stagnation, StopRule
+from stopgen._criteria.terms import GoalName, Method, Terms, unit_of
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
-from stopgen._runs.record import RunRecord
+from stopgen._runs.record import RunRecord, as_reported
 from stopgen._runs.run_set import Runs, run_set_of
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
@@ -28,6 +28,7 @@ from stopgen._statistics.types import Error
 from stopgen._stores import Location, resolve
 from stopgen._summary.summarise import summarise
 from stopgen._summary.summary import Summary, summary_html
+from stopgen._units import UnitName, in_public_unit
 
 RunId = str | int
 
@@ -57,6 +58,8 @@ class Campaign:
             `should_stop(curve)`. Some of its stops are overruled, to measure what it loses.
         stop_at_success: If False, a run's first success is recorded and the run goes on to the
             horizon, so that its `best` and its metrics are those of a whole run.
+        unit: "generations", "evaluations" or "seconds": what the horizon, the caps, the curves and
+            the model count. A run ends with the first generation that reaches its cap.
 
     >>> campaign = Campaign(horizon=200)
     >>> with campaign.start_run() as run:
@@ -71,18 +74,18 @@ class Campaign:
         self,
         store: Location | None = None,
         *,
-        horizon: int,
+        horizon: float,
         epsilon: float = 0.05,
         confidence: float = 0.9,
         goal: GoalName = "keep",
         method: Method = "guarded",
         error: Error = "relative",
-        min_cap: int = 0,
+        min_cap: float = 0,
         seed: int | None = None,
         name: str = "default",
         config: Mapping[str, object] | None = None,
         observe: bool = False,
-        frozen_cap: int | None = None,
+        frozen_cap: float | None = None,
         planned_runs: int | None = None,
         lost_after: float = 600.0,
         direction: Direction | None = None,
@@ -90,18 +93,21 @@ class Campaign:
         top: float = 0.25,
         tolerance: float | None = None,
         stop_at_success: bool = True,
+        unit: UnitName = "generations",
     ) -> None:
         criterion = StoppingCriterion(
-            horizon=horizon,
+            horizon=horizon,  # type: ignore[arg-type]  # seconds have fractions
             epsilon=epsilon,
             confidence=confidence,
             goal=goal,
             method=method,
             error=error,
-            min_cap=min_cap,
+            min_cap=min_cap,  # type: ignore[arg-type]
             top=top,
             tolerance=tolerance,
+            unit=unit,
         )
+        criterion = in_whole_numbers(criterion)
         if goal_for(criterion).has_target and (top, tolerance) != (Terms.top, None):
             raise ValueError(
                 'top and tolerance are for goal="best". The tolerance of a target goes with that '
@@ -121,7 +127,8 @@ class Campaign:
         direction = (
             None if direction is None else _checks.choice("direction", direction, DIRECTIONS)
         )
-        frozen_cap = None if frozen_cap is None else _checked_cap(frozen_cap, criterion.horizon)
+        if frozen_cap is not None:
+            _checked_cap(frozen_cap, criterion)
         plain_config = None if config is None else set_up.plain_config(config)
         self._coordinator = Coordinator(
             secrets.token_hex(6),
@@ -143,7 +150,14 @@ class Campaign:
 
     @property
     def horizon(self) -> int:
-        return self.criterion.horizon
+        """Where a run ends if nothing ends it sooner, in `unit`."""
+        horizon: int = self._coordinator.settings.unit.shown(self._terms.horizon)
+        return horizon
+
+    @property
+    def unit(self) -> str:
+        """What the horizon and the caps count: "generations", "evaluations" or "seconds"."""
+        return str(self._coordinator.settings.unit.public)
 
     @property
     def direction(self) -> Direction | None:
@@ -153,12 +167,13 @@ class Campaign:
     @property
     def criterion(self) -> StoppingCriterion:
         """The campaign's rule. Used alone, it gives the standalone cap."""
-        return self._coordinator.settings.criterion
+        return in_public_unit(self._terms, unit_of(self._terms))
 
     @property
     def estimator(self) -> Estimator:
         """A copy of what all runs show now. Those in flight are censored where they stand."""
-        return estimator_of(self._coordinator.snapshot().totals.counts, self.horizon)
+        counts = self._coordinator.snapshot().totals.counts
+        return estimator_of(counts, self._terms.horizon, unit_of(self._terms))
 
     def start_run(self, run_id: RunId | None = None, *, budget: int | None = None) -> Run:
         """Start a run and fix its cap.
@@ -166,8 +181,9 @@ class Campaign:
         Args:
             run_id: Names the run. An unfinished run of that name is resumed, with its cap, and a
                 finished one raises `RunFinishedError`.
-            budget: The last generation that your own loop will reach, if that is below the
-                horizon. A run that gets there unsolved is censored, and has not given up.
+            budget: The last generation that your own loop will reach, if that may come before
+                the horizon. It is a generation in any unit. A run that gets there unsolved is
+                censored, and has not given up.
         """
         own_limit = None if budget is None else _checks.generation("budget", budget)
         return Run(
@@ -176,11 +192,13 @@ class Campaign:
 
     def records(self) -> list[RunRecord]:
         """Every run, in start order."""
-        return list(self._coordinator.snapshot(thorough=True, with_records=True).records)
+        snapshot = self._coordinator.snapshot(thorough=True, with_records=True)
+        return list(map(as_reported, snapshot.records))
 
     def record(self, run_id: RunId) -> RunRecord | None:
         """The run of this name, if one was started."""
-        return self._coordinator.record(checked_id(run_id), with_curve=True)
+        record = self._coordinator.record(checked_id(run_id), with_curve=True)
+        return None if record is None else as_reported(record)
 
     def summary(self) -> Summary:
         """The campaign as it stands. Print it, or read its fields."""
@@ -192,17 +210,19 @@ class Campaign:
             raise ValueError("has_enough needs successes, and this campaign has no target")
         return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
 
-    def freeze(self, cap: int | None = None) -> int:
+    def freeze(self, cap: float | None = None) -> int:
         """Give all later runs one cap, with no audit runs and no other stops, and return it.
 
         The default is the standalone cap, or for restarts the best cap. It holds for every worker,
         and after reopening.
         """
         if cap is None:
-            cap = self._coordinator.settings.goal.cap_to_freeze(self._evidence())
-        cap = _checked_cap(cap, self.horizon)
-        self._coordinator.freeze(cap)
-        return cap
+            frozen = self._coordinator.settings.goal.cap_to_freeze(self._evidence())
+        else:
+            frozen = _checked_cap(cap, self._terms)
+        self._coordinator.freeze(frozen)
+        shown: int = unit_of(self._terms).shown(frozen)
+        return shown
 
     def unfreeze(self) -> None:
         """Go back to learned caps."""
@@ -248,8 +268,9 @@ class Campaign:
         self._coordinator.close()
 
     def __repr__(self) -> str:
-        where = self._coordinator.shown_location
-        return f"<Campaign {self.name!r} ({where}), horizon {self.horizon}>"
+        where, terms = self._coordinator.shown_location, self._terms
+        horizon = unit_of(terms).brief(terms.horizon)
+        return f"<Campaign {self.name!r} ({where}), horizon {horizon}>"
 
     def _repr_html_(self) -> str:
         return summary_html(self.summary())
@@ -262,11 +283,16 @@ class Campaign:
         self._coordinator = coordinator
         coordinator.mark_as_copy()
 
+    @property
+    def _terms(self) -> StoppingCriterion:
+        """The criterion as it is used inside."""
+        return self._coordinator.settings.criterion
+
     def _evidence(self) -> Estimates:
         snapshot = self._coordinator.snapshot()
         # When observing, the evidence is cut at the proposed caps, and the totals know more.
         source = snapshot.totals if snapshot.settings.observe else snapshot.evidence
-        return Estimates(source.counts, self.horizon)
+        return Estimates(source.counts, self._terms.horizon)
 
 
 def coordinator_of(campaign: Campaign) -> Coordinator:
@@ -308,15 +334,20 @@ def _checked_rule(rule: StopRule, criterion: StoppingCriterion) -> StopRule:
             "score a patience without one, record runs with observe=True, and use `stopgen replay "
             "--patience`"
         )
-    if c != StoppingCriterion(horizon=c.horizon, epsilon=c.epsilon, confidence=c.confidence):
+    if isinstance(rule, Stagnation):
+        unit_of(c).checked("patience", rule.patience, minimum=1)
+    if (c.goal, c.method, c.error, c.min_cap) != (Terms.goal, Terms.method, Terms.error, 0):
         raise ValueError(
             "your rule alone stops the runs: leave out goal, method, error and min_cap"
         )
     return rule
 
 
-def _checked_cap(cap: object, horizon: int) -> int:
-    result = _checks.generation("the frozen cap", cap)
-    if result > horizon:
-        raise ValueError(f"the frozen cap ({result}) must not exceed the horizon ({horizon})")
+def _checked_cap(cap: object, terms: Terms) -> int:
+    unit = unit_of(terms)
+    if (result := unit.checked("the frozen cap", cap)) > terms.horizon:
+        raise ValueError(
+            f"the frozen cap ({unit.brief(result)}) must not exceed the horizon "
+            f"({unit.brief(terms.horizon)})"
+        )
     return result

@@ -39,7 +39,7 @@ class Coordinator:
     ) -> None:
         self.origin, self.location, self.name = origin, location, name
         self.settings, self.phase = settings, phase
-        self.hooks = Hooks(origin)
+        self.hooks = Hooks(origin, settings.unit)
         store = None if location is None else open_store(location, name)
         self.shown_location = "in memory" if store is None else store.location
         self._journal = Journal(store, self.hooks, as_proposed=settings.observe)
@@ -74,7 +74,12 @@ class Coordinator:
         with self._journal.locked():
             self._journal.read()
             ledger = self._journal.ledger
-            check_horizon(ledger.totals.furthest, self.settings.criterion.horizon)
+            if ledger.runs and (stored := ledger.declared("settings")):
+                units = Settings.from_dict(stored).unit, self.settings.unit
+                check_same("unit", *(str(unit.public) for unit in units))
+            check_horizon(
+                ledger.totals.furthest, self.settings.criterion.horizon, self.settings.unit
+            )
             if self.settings.goal.has_target:
                 _refuse_runs_without_target(ledger)
             unchecked = ledger.totals.outcomes.total() if ledger.declared("config") is None else 0
@@ -109,7 +114,8 @@ class Coordinator:
                 self._announce()
             self._journal.append([entry])
         observed_to = None if entry.record.proposed_cap is None else entry.record.cap
-        referee = Referee(orders, self.settings.criterion.horizon, own_limit, observed_to)
+        horizon, unit = self.settings.criterion.horizon, self.settings.unit
+        referee = Referee(orders, horizon, own_limit, observed_to, unit)
         state = RunState(self._journal, entry, referee, self.settings)
         if seed:
             seed.state = state
@@ -189,7 +195,8 @@ class Coordinator:
         """Set the planned runs."""
         self._set_plan(runs)
         with self._synced():
-            check_horizon(self._journal.ledger.totals.furthest, self.settings.criterion.horizon)
+            furthest = self._journal.ledger.totals.furthest
+            check_horizon(furthest, self.settings.criterion.horizon, self.settings.unit)
             self._announce()
 
     def adopt(self, entry: RunEntry) -> None:

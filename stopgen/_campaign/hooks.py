@@ -7,7 +7,8 @@ from functools import partial
 from stopgen._errors import logger, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Listener
-from stopgen._runs.record import Outcome, RunRecord, latest_outcome
+from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
+from stopgen._units import Unit
 
 
 class Hooks(Listener):
@@ -17,8 +18,8 @@ class Hooks(Listener):
     report every run.
     """
 
-    def __init__(self, origin: str) -> None:
-        self.origin = origin
+    def __init__(self, origin: str, unit: Unit) -> None:
+        self.origin, self._unit = origin, unit
         self.run_ended: list[Callable[[RunRecord], object]] = []
         self.cap_changed: list[Callable[[int, str], object]] = []
         self.cap: int | None = None
@@ -30,12 +31,14 @@ class Hooks(Listener):
         record = new.record
         if old is None and not record.audit and record.cap != self.cap:
             self.cap = record.cap
-            logger.info("cap %d: %s", record.cap, record.reason)
-            self._due.extend(partial(hook, record.cap, record.reason) for hook in self.cap_changed)
+            logger.info("cap %s: %s", self._unit.brief(record.cap), record.reason)
+            cap = self._unit.shown(record.cap)
+            self._due.extend(partial(hook, cap, record.reason) for hook in self.cap_changed)
         outcome = latest_outcome(record)
         if outcome is not Outcome.RUNNING and (
             old is None or latest_outcome(old.record) is not outcome
         ):
+            record = as_reported(record)
             logger.debug(
                 "run %r: %s at generation %s", record.id, record.outcome, record.generation
             )

@@ -6,14 +6,15 @@ from typing import NamedTuple
 from stopgen._criteria.orders import Lookout, Orders
 from stopgen._curves.curve import Curve, Direction, points_of
 from stopgen._errors import warn
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import TOO_LATE, Outcome
+from stopgen._units import Unit
 
 
 class Verdict(NamedTuple):
-    """How a run ends, and the generation that goes on its record."""
+    """How a run ends, and the position that goes on its record."""
 
     outcome: Outcome
-    generation: int
+    position: int
     note: str = ""
 
 
@@ -23,6 +24,7 @@ class Referee:
     Args:
         own_limit: The last generation that the user's own loop will reach.
         observed_to: Let the run go on to here, and only note where its rule would stop it.
+        unit: That of every position but `own_limit`, which is always a generation.
 
     Attributes:
         proposed_stop: The generation at which the rule said stop, whether or not the run did.
@@ -34,12 +36,12 @@ class Referee:
         horizon: int,
         own_limit: int | None = None,
         observed_to: int | None = None,
+        unit: Unit = Unit.GENERATIONS,
     ) -> None:
         self.proposed_stop: int | None = None
-        self._orders, self._horizon = orders, horizon
+        self._orders, self._horizon, self._unit = orders, horizon, unit
         self._ceiling = orders.ceiling if observed_to is None else observed_to
         self._own_limit = math.inf if own_limit is None else own_limit
-        self._last = min(self._ceiling, self._own_limit)
         self._goes_on = observed_to is not None or orders.audit
         self._lookout: Lookout | None = None
 
@@ -49,42 +51,43 @@ class Referee:
         """Set the rule to work. A resumed run brings its `earlier` curve and its rule's word."""
         self.proposed_stop = proposed_stop
         if self._orders.rule is not None and proposed_stop is None:
-            self._lookout = self._orders.rule.lookout(direction)
+            self._lookout = self._orders.rule.lookout(direction, self._unit)
             for point in points_of(earlier) if earlier else ():
                 self._ask(*point)
 
     def let_run_on(self) -> None:
         """Lift the cap and the rule, as the run has had its success."""
         self._ceiling, self._lookout = self._horizon, None
-        self._last = min(self._horizon, self._own_limit)
 
-    def verdict(self, generation: int, solved: bool, best: float, median: float) -> Verdict | None:
+    def verdict(
+        self, generation: int, position: int, solved: bool, best: float, median: float
+    ) -> Verdict | None:
         """None means that the run goes on. `best` is the best so far."""
-        if solved or generation >= self._last:
-            return self._at_the_end(generation, solved)
-        if self._lookout is None or generation >= self._orders.ceiling:
+        if solved or position >= self._ceiling or generation >= self._own_limit:
+            return self._at_the_end(position, solved)
+        if self._lookout is None or position >= self._orders.ceiling:
             return None
-        if not (reason := self._ask(generation, best, median)):
+        if not (reason := self._ask(position, best, median)):
             return None
-        self.proposed_stop, self._lookout = generation, None
-        note = f"stopped at {generation}: {reason}"
-        return None if self._goes_on else Verdict(Outcome.STOPPED, generation, note)
+        self.proposed_stop, self._lookout = position, None
+        note = f"stopped at {self._unit.brief(position)}: {reason}"
+        return None if self._goes_on else Verdict(Outcome.STOPPED, position, note)
 
-    def _ask(self, generation: int, best: float, median: float) -> str | None:
+    def _ask(self, position: int, best: float, median: float) -> str | None:
         try:
-            return None if self._lookout is None else self._lookout(generation, best, median)
+            return None if self._lookout is None else self._lookout(position, best, median)
         except Exception as error:  # a fault in a rule must not cost the user a run
             self._lookout = None
             warn(f"the stopping rule failed, so this run goes on without it: {error!r}")
             return None
 
-    def _at_the_end(self, generation: int, solved: bool) -> Verdict:
-        if generation > self._horizon:
-            late = f"solved at generation {generation}, past the horizon" if solved else ""
+    def _at_the_end(self, position: int, solved: bool) -> Verdict:
+        if position > self._horizon:
+            late = f"solved at {self._unit.at(position)}, {TOO_LATE}" if solved else ""
             return Verdict(Outcome.HORIZON, self._horizon, late)
         if solved:
-            return Verdict(Outcome.SOLVED, generation)
-        if generation == self._horizon:
-            return Verdict(Outcome.HORIZON, generation)
-        is_capped = generation >= self._ceiling
-        return Verdict(Outcome.CAPPED if is_capped else Outcome.BUDGET, generation)
+            return Verdict(Outcome.SOLVED, position)
+        if position == self._horizon:
+            return Verdict(Outcome.HORIZON, position)
+        is_capped = position >= self._ceiling
+        return Verdict(Outcome.CAPPED if is_capped else Outcome.BUDGET, position)

@@ -8,7 +8,7 @@ from typing import Literal, NoReturn
 from stopgen import _checks
 from stopgen._campaign.run_state import RunState
 from stopgen._errors import RunFinishedError
-from stopgen._runs.record import Outcome, RunRecord, checked_metrics
+from stopgen._runs.record import Outcome, RunRecord, as_reported, checked_metrics
 
 EarlyEnd = Literal["gave_up", "budget", "interrupted", "crashed"]
 _EARLY_ENDS: tuple[EarlyEnd, ...] = ("gave_up", "budget", "interrupted", "crashed")
@@ -32,9 +32,12 @@ class Run:
     def cap(self) -> int:
         """The last generation that this run may evaluate. It is the horizon if uncapped.
 
+        In a campaign of evaluations or seconds it is in that unit, and the run ends with the first
+        generation that reaches it.
         Under `stop_at_success=False`, it holds only until the run's success.
         """
-        return self._state.entry.record.cap
+        cap: int = self._state.unit.shown(self._state.entry.record.cap)
+        return cap
 
     @property
     def reason(self) -> str:
@@ -53,7 +56,7 @@ class Run:
     @property
     def record(self) -> RunRecord:
         """The run as it stands."""
-        return self._state.record
+        return as_reported(self._state.record)
 
     def report(
         self,
@@ -64,6 +67,7 @@ class Run:
         best: float | None = None,
         median: float | None = None,
         metrics: Mapping[str, object] | None = None,
+        seconds: float | None = None,
     ) -> bool:
         """Say that a generation has been evaluated. True means stop: the run is then recorded.
 
@@ -71,10 +75,12 @@ class Run:
             generation: 0 is the initial population. Generations may be skipped.
             solved: Whether the target was first met at exactly this generation. Under
                 `stop_at_success=False`, later successes are passed over.
-            evaluations: Fitness evaluations so far, in all.
+            evaluations: Fitness evaluations so far, in all. A campaign of evaluations needs it.
             best: The best fitness so far, or NaN if there is none yet. It makes the run's curve.
             median: The population's median fitness, which helps to tell that a run is stuck.
             metrics: Your own numbers and text, as for `log`.
+            seconds: The run's time so far by a clock of your own, such as CPU time. Give it in
+                every report or in none. By default it is the wall-clock time since `start_run`.
         """
         state = self._state
         if state.ended:
@@ -96,7 +102,9 @@ class Run:
             median = math.nan if median is None else _checks.number("median", median)
         if metrics is not None:
             state.log(checked_metrics(metrics))
-        return state.report(generation, solved, evaluations, best, median)
+        if seconds is not None and not 0 <= (seconds := _checks.number("seconds", seconds)) < 1e9:
+            raise ValueError(f"seconds must be from 0 to a billion, got {seconds!r}")
+        return state.report(generation, solved, evaluations, best, median, seconds)
 
     def log(self, **metrics: object) -> None:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""

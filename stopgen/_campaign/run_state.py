@@ -18,10 +18,12 @@ from stopgen._runs.record import (
     Metric,
     Outcome,
     RunRecord,
+    as_reported,
     at_its_end,
     latest_outcome,
     with_success,
 )
+from stopgen._units import Unit, milliseconds
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -37,6 +39,7 @@ class RunState:
         entry: As the run started, as last written while it runs on, or as it `ended`.
         success: The record at the first success, if the run went on after it.
         generation: The last one reported, or -1, as a resumed run may go back to its checkpoint.
+        position: The same in the campaign's unit, and never past the horizon.
         direction: This run's own, for its curve, where the campaign has declared none.
     """
 
@@ -47,7 +50,9 @@ class RunState:
         self.success = entry.record if entry.record.solved else None
         if self.success is not None:
             referee.let_run_on()
-        self.entry, self.generation, self.ended = entry, -1, False
+        self.entry, self.generation, self.position, self.ended = entry, -1, -1, False
+        self.unit = settings.unit
+        self._counts_generations = self.unit is Unit.GENERATIONS
         self.direction: Direction | None = None
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
@@ -58,6 +63,7 @@ class RunState:
         self._keeps_best_so_far = not settings.goal.has_target  # a validation score may get worse
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
+        self._own_seconds: float | None = None
         self._began = self._reported_at = time.monotonic()
         self._updated = record.updated  # by the wall clock, which other machines can compare
         self._publish_at = self._began + min(_SHORTEST_PAUSE, self._longest_pause)
@@ -74,32 +80,37 @@ class RunState:
         evaluations: int | None,
         best: float | None,
         median: float,
+        seconds: float | None = None,
     ) -> bool:
         """Take in a generation. True means that the run has ended, and is recorded."""
+        now, position = time.monotonic(), generation
+        if not self._counts_generations:
+            position = self._position_at(generation, evaluations, seconds, now)
         if self.generation < 0:
             if best is None and not solved:
                 self._refuse_if_curves_are_read(has_best=False)
-            self._take_up_at(generation)
+            self._take_up_at(generation, position)
         if self._recorder is None and best is not None:
             self._begin_curve(has_fitness=best == best, solved=solved)
-        self.generation = generation
+        self.generation, self.position, self._own_seconds = generation, position, seconds
         if evaluations is not None:
             self._evaluations = evaluations
         if best is not None and best == best:  # NaN differs from itself
             self._best = best
-        self._reported_at = now = time.monotonic()
-        self._updated = time.time()
+        self._reported_at, self._updated = now, time.time()
 
         so_far = math.nan
         if (recorder := self._recorder) is not None:
-            recorder.add(generation, math.nan if best is None else best, median)
+            recorder.add(position, math.nan if best is None else best, median)
             so_far = recorder.best
             if self._keeps_best_so_far and so_far == so_far:
                 self._best = so_far
-        if solved and self._runs_on(generation):
+        if solved and self._runs_on(position):
             solved = False
-        if verdict := self._referee.verdict(generation, solved, so_far, median):
-            self.generation = verdict.generation
+        if verdict := self._referee.verdict(generation, position, solved, so_far, median):
+            self.position = verdict.position
+            if self._counts_generations:
+                self.generation = verdict.position
             self._end(verdict.outcome, verdict.note)
             return True
         if now < self._publish_at:
@@ -113,7 +124,8 @@ class RunState:
     def wants_median(self, generation: int) -> bool:
         """Whether a rule would see the median of this generation, or the curve might keep it."""
         return (
-            generation != self.generation + 1  # a run that skips may skip the next mark too
+            not self._counts_generations
+            or generation != self.generation + 1  # a run that skips may skip the next mark too
             or generation in self._marks
             or (generation >= self.entry.record.cap and self.success is None)
             or self._settings.rule is not None
@@ -153,23 +165,43 @@ class RunState:
 
     def starts_afresh(self, first_generation: int) -> bool:
         """Whether a resumed run goes back to its beginning, which some loops number 1."""
-        reached = at_its_end(self.entry.record).generation or 0
+        reached = as_reported(at_its_end(self.entry.record)).generation or 0
         return first_generation == 0 or first_generation == 1 < reached
 
     def progress(self) -> RunEntry:
         first = self.entry  # read once: another thread may end the run meanwhile
         return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
 
-    def _runs_on(self, generation: int) -> bool:
+    def _position_at(
+        self, generation: int, evaluations: int | None, seconds: float | None, now: float
+    ) -> int:
+        if self.unit is Unit.MILLISECONDS:
+            if seconds is None:
+                is_afresh = self.generation < 0 and self.starts_afresh(generation)
+                seconds = (0.0 if is_afresh else self._earlier_seconds) + now - self._began
+            position = int(milliseconds(seconds))
+        elif (position := evaluations) is None:  # type: ignore[assignment]
+            raise ValueError(
+                "this campaign counts evaluations: pass the total so far, as in "
+                "run.report(generation, solved, evaluations=...)"
+            )
+        if position < self.position:
+            raise ValueError(
+                f"{self.unit.at(position)} came after {self.unit.at(self.position)}: report the "
+                "run's total so far, not that of one generation"
+            )
+        return position
+
+    def _runs_on(self, position: int) -> bool:
         """Whether the run goes on after this success. The first is saved at once."""
         settings = self._settings
         if self.success is None:
-            if settings.stop_at_success or generation > settings.criterion.horizon:
+            if settings.stop_at_success or position > settings.criterion.horizon:
                 return False
             self.success = self._current(Outcome.SOLVED)
             self._referee.let_run_on()
             if self._recorder is not None:
-                self._recorder.keep(generation)
+                self._recorder.keep(position)
             self._publish_at = -math.inf
         return True
 
@@ -180,14 +212,14 @@ class RunState:
             self.entry = replace(self._next_entry(self.record), rule=None)
             self._journal.write(self.entry)
 
-    def _take_up_at(self, generation: int) -> None:
+    def _take_up_at(self, generation: int, position: int) -> None:
         """At the first report, keep only what an earlier attempt did before this generation."""
         if self.starts_afresh(generation):
             self._evaluations = self._best = self._earlier_curve = None
             self._earlier_metrics, self._earlier_seconds = {}, 0.0
         if self._earlier_curve is not None:
-            self._earlier_curve = cut_at(self._earlier_curve, generation - 1)
-        if self._earlier_curve is None or (self._earlier_stop or 0) >= generation:
+            self._earlier_curve = cut_at(self._earlier_curve, position - 1)
+        if self._earlier_curve is None or (self._earlier_stop or 0) >= position:
             self._earlier_stop = None
 
     def _begin_curve(self, has_fitness: bool, solved: bool) -> None:
@@ -227,7 +259,7 @@ class RunState:
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
-        is_at_its_cap = self.generation == entry.record.cap
+        is_at_its_cap = self.position == entry.record.cap
         if entry.record.last_outcome is Outcome.GAVE_UP and is_at_its_cap:
             warn(
                 f"run {entry.record.id!r} was to go on after its success, but its loop ended at "
@@ -238,7 +270,7 @@ class RunState:
         success, known = self.success, self.entry.record
         if success is None:
             return self._as_reported(outcome, note)
-        if self.generation < (success.generation or 0):  # resumed, and not back there yet
+        if self.position < (success.generation or 0):  # resumed, and not back there yet
             return replace(known, last_outcome=outcome, note=note)
         return with_success(self._as_reported(outcome, note), success)
 
@@ -246,12 +278,23 @@ class RunState:
         first, elapsed = self.entry.record, self._reported_at - self._began
         recorder = self._recorder
         curve = self._earlier_curve if recorder is None else recorder.curve()
+        seconds = (
+            self._earlier_seconds + elapsed if self._own_seconds is None else self._own_seconds
+        )
+        if not self._counts_generations:
+            first = replace(
+                first,
+                reported_generation=first.reported_generation
+                if self.generation < 0
+                else self.generation,
+                budget=self.position if outcome is Outcome.BUDGET else None,  # else it is not known
+            )
         return replace(
             first,
             outcome=outcome,
-            generation=self.generation if self.generation >= 0 else first.generation,
+            generation=self.position if self.generation >= 0 else first.generation,
             evaluations=self._evaluations,
-            seconds=self._earlier_seconds + elapsed,
+            seconds=seconds,
             best=self._best,
             metrics=self._all_metrics(),
             note=note,

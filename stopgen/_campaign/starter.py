@@ -16,6 +16,7 @@ from stopgen._persistence.settings import Settings
 from stopgen._persistence.workers import this_worker
 from stopgen._runs.breaks import PAUSED
 from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
+from stopgen._units import Unit
 
 
 class Starter:
@@ -37,7 +38,7 @@ class Starter:
         if run_id is not None and run_id in ledger.runs:
             return self._resumed(ledger.runs[run_id], own_limit)
         orders = self._orders(ledger, journal.was_read)
-        observe, now = self._settings.observe, time.time()
+        observe, unit, now = self._settings.observe, self._settings.unit, time.time()
         record = RunRecord(
             id=self._free_id(ledger) if run_id is None else run_id,
             outcome=Outcome.RUNNING,
@@ -51,6 +52,7 @@ class Starter:
             updated=now,
             audit_rate=orders.audit_rate,
             stop_risk=orders.stop_risk,
+            unit=None if unit is Unit.GENERATIONS else str(unit),
         )
         rule = None if orders.rule is None else orders.rule.to_json()
         account, price = self._settings.account, orders.price or None
@@ -99,7 +101,7 @@ class Starter:
 
     def _orders(self, ledger: Ledger, was_read: bool) -> Orders:
         if (cap := ledger.declared("frozen_cap")) is not None:
-            return Orders(cap, frozen_at(cap).reason)
+            return Orders(cap, frozen_at(cap, unit=self._settings.unit).reason)
         if self.cap_until_read is not None and not was_read:
             return Orders(self.cap_until_read, "the last known cap: the store is down")
         try:

@@ -6,10 +6,11 @@ from functools import lru_cache
 from stopgen import _checks
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.goals import goal_for, method_for
-from stopgen._criteria.terms import GOAL_NAMES, METHODS, Terms
+from stopgen._criteria.terms import GOAL_NAMES, METHODS, Terms, unit_of
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimates_of
 from stopgen._statistics.types import ERRORS
+from stopgen._units import Unit, in_public_unit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class StoppingCriterion(Terms):
         top: For "best", the share of runs that matter. 1 protects every run's result.
         tolerance: For "best", how far short of its final fitness a run may be stopped at no loss.
             By default it is chosen from the spread of the results.
+        unit: "generations", "evaluations" or "seconds": what `horizon`, `min_cap` and the caps
+            count. Seconds are kept to the millisecond.
 
     >>> estimator = Estimator()
     >>> estimator.update_many([10, 12, 15, 19, 24] * 20 + [200] * 50, [True] * 100 + [False] * 50)
@@ -45,14 +48,23 @@ class StoppingCriterion(Terms):
 
     def __post_init__(self) -> None:
         goal = _checks.choice("goal", self.goal, GOAL_NAMES)
+        inside = Unit.named(self.unit)
+        unit = inside.public if self.unit == "seconds" else inside
+
+        def position(name: str, value: object, minimum: int = 0) -> float:
+            if unit is inside:
+                return _checks.generation(name, value, minimum)
+            return float(inside.shown(unit.checked(name, value, minimum)))
+
         vars(self).update(
-            horizon=_checks.generation("horizon", self.horizon, minimum=1),
+            unit=str(unit) if unit is Unit.GENERATIONS else unit,
+            horizon=position("horizon", self.horizon, minimum=1),
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),
             goal=goal,
             method=method_for(goal, _checks.choice("method", self.method, METHODS)),
             error=_checks.choice("error", self.error, ERRORS),
-            min_cap=_checks.generation("min_cap", self.min_cap),
+            min_cap=position("min_cap", self.min_cap),
             top=_checks.number("top", self.top),
             tolerance=None if self.tolerance is None else _checks.tolerance(self.tolerance),
         )
@@ -66,11 +78,23 @@ class StoppingCriterion(Terms):
         """The cap that these runs support, the ε there, and why."""
         if not isinstance(estimator, Estimator):
             raise TypeError(f"expected an Estimator, got {estimator!r}")
-        return standalone_cap(self, estimates_of(estimator))
+        terms = in_whole_numbers(self)
+        if estimator.unit != unit_of(self).public:
+            raise ValueError(f"the estimator counts {estimator.unit}, and this rule {self.unit}")
+        return in_public_unit(standalone_cap(terms, estimates_of(estimator)), unit_of(terms))
 
     def should_stop(self, estimator: Estimator, generation: int) -> bool:
         """Whether a run that is unsolved after this generation should stop."""
-        return _checks.generation("generation", generation) >= self.decide(estimator).cap
+        unit, cap = unit_of(self), self.decide(estimator).cap
+        return unit.checked("generation", generation) >= unit.checked("cap", cap)
+
+
+def in_whole_numbers(criterion: StoppingCriterion) -> StoppingCriterion:
+    """The criterion that is used inside: the same, but with milliseconds for seconds."""
+    if (unit := unit_of(criterion)) is not Unit.SECONDS:
+        return criterion
+    limits = {name: unit.checked(name, getattr(criterion, name)) for name in ("horizon", "min_cap")}
+    return replace(criterion, **limits, unit=Unit.MILLISECONDS)  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=16)  # a run asks each generation, and the estimates stay the same meanwhile

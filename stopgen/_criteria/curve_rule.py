@@ -10,7 +10,7 @@ from stopgen._curves.curve import SIGN, Direction
 from stopgen._curves.features import PROGRESS, Features, LiveFeatures, Scale
 from stopgen._curves.marks import marks
 from stopgen._curves.past_run import WORST
-from stopgen._text import plural
+from stopgen._units import Unit
 
 _NOTABLE = 3  # the generations of a stall that is worth naming as a reason
 
@@ -26,8 +26,8 @@ class CurveRule:
     threshold: float
     precedent: str
 
-    def lookout(self, direction: Direction) -> Lookout:
-        return _Follower(self, direction).reason_to_stop
+    def lookout(self, direction: Direction, unit: Unit) -> Lookout:
+        return _Follower(self, direction, unit).reason_to_stop
 
     def to_json(self) -> Any:
         return astuple(self)
@@ -41,12 +41,12 @@ class CurveRule:
 class _Follower:
     """Scores one live run on just what its record will keep: the last report by each mark."""
 
-    def __init__(self, rule: CurveRule, direction: Direction) -> None:
+    def __init__(self, rule: CurveRule, direction: Direction, unit: Unit) -> None:
         self._rule, self._sign, self._features = rule, SIGN[direction], LiveFeatures(rule.scale)
         self._marks = iter(marks(rule.horizon))
         self._next_mark: float = next(self._marks)
         self._best = self._median = math.nan
-        self._improved_at = 0
+        self._improved_at, self._unit = 0, unit
 
     def reason_to_stop(self, generation: int, best: float, median: float) -> str | None:
         is_low = False
@@ -78,9 +78,7 @@ class _Follower:
             place += f", short of {shown:.6g}"
         still, slow = generation - self._improved_at, self._features.stall
         if still >= _NOTABLE and 2 * still >= slow:
-            return f"no improvement for {plural(still, 'generation')} {place}"
+            return f"no improvement for {self._unit.span(still)} {place}"
         if slow >= _NOTABLE:
-            return (
-                f"under {PROGRESS:.0%} of the gap closed in {plural(slow, 'generation')}, {place}"
-            )
+            return f"under {PROGRESS:.0%} of the gap closed in {self._unit.span(slow)}, {place}"
         return f"too slow, {place}"

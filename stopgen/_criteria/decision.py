@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from stopgen._units import Position, Unit
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -11,12 +13,12 @@ class Decision:
     `successes_needed` says about how many in all.
     """
 
-    cap: int
+    cap: Position
     epsilon: float | None
     reason: str
     successes_needed: int | None = None
 
 
-def frozen_at(cap: int, epsilon: float | None = None) -> Decision:
+def frozen_at(cap: int, epsilon: float | None = None, unit: Unit = Unit.GENERATIONS) -> Decision:
     """The decision of a campaign whose cap the user has fixed."""
-    return Decision(cap, epsilon, f"frozen at generation {cap}")
+    return Decision(cap, epsilon, f"frozen at {unit.at(cap)}")

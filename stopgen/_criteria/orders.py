@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stopgen._curves.curve import Direction
+from stopgen._units import Unit
 
 # Is told each generation with its best so far and its median, and says why to stop there, or None.
 Lookout = Callable[[int, float, float], str | None]
@@ -13,8 +14,8 @@ Lookout = Callable[[int, float, float], str | None]
 class Rule(Protocol):
     """Decides from a run's fitness whether it should stop short of its ceiling."""
 
-    def lookout(self, direction: Direction) -> Lookout:
-        """A new follower for one run."""
+    def lookout(self, direction: Direction, unit: Unit) -> Lookout:
+        """A new follower for one run, whose positions are in this unit."""
 
     def to_json(self) -> Any:
         """What the goal's `restored_rule` needs, so that a resumed run keeps this rule."""

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from stopgen import _checks
 from stopgen._curves.curve import SIGN, Curve
-from stopgen._text import plural
+from stopgen._units import Unit
 
 
 class StopRule(Protocol):
@@ -24,7 +24,7 @@ class Stagnation:
     """Stops a run whose best fitness has not improved for a while.
 
     Args:
-        patience: The generations to wait.
+        patience: How long to wait, in the campaign's unit: generations, unless it has another.
         tolerance: An improvement of this much or less, over all that time, counts as none.
 
     >>> Stagnation(30).should_stop(Curve([0, 11, 41], [50, 59, 59], direction="max"))
@@ -33,18 +33,21 @@ class Stagnation:
     False
     """
 
-    patience: int
+    patience: float
     tolerance: float = 0.0
 
     def __post_init__(self) -> None:
         tolerance = _checks.tolerance(self.tolerance)
-        patience = _checks.generation("patience", self.patience, minimum=1)
+        patience = _checks.positive("patience", self.patience)
+        if patience.is_integer():  # only seconds have fractions
+            patience = _checks.generation("patience", patience)
         vars(self).update(patience=patience, tolerance=tolerance)
 
     def should_stop(self, curve: Curve) -> bool | str:
         """The reason if the run has stagnated, and else False. It waits for a first fitness."""
-        now, then = float(curve.best[-1]), curve.best_at(int(curve.generations[-1]) - self.patience)
+        since = round(curve.generations[-1].item() - self.patience, 6)
+        now, then = float(curve.best[-1]), curve.best_at(since)
         if now != then and not SIGN[curve.direction or "min"] * (then - now) <= self.tolerance:
             return False
         size = f" of more than {self.tolerance:g}" if self.tolerance else ""
-        return f"no improvement{size} for {plural(self.patience, 'generation')} at {now:.6g}"
+        return f"no improvement{size} for {Unit(curve.unit).span(self.patience)} at {now:.6g}"

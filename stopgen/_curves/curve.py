@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stopgen._statistics.types import Floats, Ints
+from stopgen._units import Unit, UnitName
 
 Direction = Literal["min", "max"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -34,6 +35,7 @@ class Curve:
         direction: "min", "max", or None if the campaign was not told.
         resolution: An improvement may have come up to `resolution` − 1 generations before the
             point that first shows it. It is 1 unless there were too many to keep them all.
+        unit: What `generations` counts. In a campaign of evaluations or seconds, it holds those.
 
     >>> curve = Curve([0, 4, 9], [30.0, 12.0, 12.0], direction="min")
     >>> curve.best_at(3), curve.best_at(7)
@@ -42,7 +44,7 @@ class Curve:
     True
     """
 
-    __slots__ = ("_columns", "_direction", "_resolution", "_text")
+    __slots__ = ("_columns", "_direction", "_resolution", "_text", "_unit")
 
     def __init__(
         self,
@@ -51,8 +53,11 @@ class Curve:
         median: ArrayLike | None = None,
         direction: Direction | None = None,
         resolution: int = 1,
+        unit: UnitName | Unit = "generations",
     ) -> None:
-        when, values = np.asarray(generations, np.int64), np.asarray(best, np.float64)
+        self._unit = Unit.GENERATIONS if unit == "generations" else Unit.named(unit).public
+        when: Any = np.asarray(generations, np.float64 if self._unit is Unit.SECONDS else np.int64)
+        values = np.asarray(best, np.float64)
         middle = np.full(values.shape, np.nan) if median is None else np.asarray(median, np.float64)
         if not (when.ndim == 1 and len(when) and when.shape == values.shape == middle.shape):
             raise ValueError("a curve needs one or more generations, and a value for each")
@@ -65,6 +70,9 @@ class Curve:
     @classmethod
     def from_text(cls, text: str) -> "Curve":
         """The curve that a store or an exported table holds as this text."""
+        if text.startswith(("evaluations:", "seconds:")):
+            unit, _, text = text.partition(":")
+            return in_unit(cls.from_text(text), Unit(unit))
         direction, resolution, _ = text.split(":", 2) if text.count(":") == 2 else ("", "", "")
         if direction not in (*DIRECTIONS, "any") or not resolution.isdecimal():
             raise ValueError(f"{text[:20]!r} is not the beginning of a curve")
@@ -92,7 +100,11 @@ class Curve:
     def resolution(self) -> int:
         return self._resolution
 
-    def best_at(self, generation: int) -> float:
+    @property
+    def unit(self) -> str:
+        return str(self._unit)
+
+    def best_at(self, generation: float) -> float:
         """The best fitness known by this generation, or NaN before the first point."""
         points = self.generations.searchsorted(generation, side="right")
         return float(self.best[points - 1]) if points else np.nan
@@ -101,6 +113,8 @@ class Curve:
         """One line of ASCII, from which `from_text` gives back every digit."""
         if self._text is not None:
             return self._text
+        if self._unit is not Unit.GENERATIONS:
+            return f"{self._unit}:{without_unit(self).to_text()}"
         generations, best, median = self._unpacked()
         steps = np.diff(generations, prepend=0).astype("<i8")
         data = steps.tobytes() + best.astype("<f8").tobytes() + median.astype("<f8").tobytes()
@@ -111,21 +125,25 @@ class Curve:
         if not isinstance(other, Curve):
             return NotImplemented
         pairs = zip(self._unpacked(), other._unpacked(), strict=True)
-        return (self.direction, self.resolution) == (other.direction, other.resolution) and all(
+        return self._facts() == other._facts() and all(
             np.array_equal(own, theirs, equal_nan=True) for own, theirs in pairs
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Curve, (*self._unpacked(), self._direction, self._resolution)
+        return Curve, (*self._unpacked(), *self._facts())
 
     def __setstate__(self, packed: tuple[str, Any, int]) -> None:
         self._columns, (self._text, self._direction, self._resolution) = None, packed
+        self._unit = Unit.GENERATIONS
 
     def __repr__(self) -> str:
         first, last = (
-            f"{self.best[end]:g} at generation {self.generations[end]}" for end in (0, -1)
+            f"{self.best[end]:g} at {self._unit.at(self.generations[end])}" for end in (0, -1)
         )
         return f"<Curve from {first} to {last}>"
+
+    def _facts(self) -> tuple[Direction | None, int, str]:
+        return self._direction, self._resolution, self.unit
 
     def _unpacked(self) -> _Columns:
         return self._columns or _columns_in(self._text)
@@ -149,6 +167,24 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def in_unit(curve: Curve, unit: Unit) -> Curve:
+    """For users, a curve whose whole numbers count this unit, or milliseconds for seconds."""
+    inside = Unit.named(unit)
+    positions, resolution = inside.shown(curve.generations), inside.shown(curve.resolution)
+    return Curve(positions, curve.best, curve.median, curve.direction, resolution, unit)
+
+
+def without_unit(curve: Curve) -> Curve:
+    """The reverse of `in_unit`."""
+    if curve.unit == "generations":
+        return curve
+    unit = Unit.named(curve.unit)
+    *positions, resolution = (
+        unit.checked("a position", value) for value in (*curve.generations, curve.resolution)
+    )
+    return Curve(positions, curve.best, curve.median, curve.direction, resolution)
 
 
 def points_of(curve: Curve) -> list[tuple[int, float, float]]:

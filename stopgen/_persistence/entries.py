@@ -82,10 +82,11 @@ def format_of(entry: Entry) -> int:
         if entry.key != "settings":
             return 1
         settings = Settings.from_dict(entry.value)
-        return 2 if settings.goal.reads_curves or not settings.stop_at_success else 1
+        is_new = settings.goal.reads_curves or settings.unit != "generations"
+        return 2 if is_new or not settings.stop_at_success else 1
     record = entry.record
     had_a_rule = record.audit_rate is not None or record.outcome is Outcome.STOPPED
-    return 2 if had_a_rule or record.last_outcome is not None else 1
+    return 2 if had_a_rule or record.last_outcome is not None or record.unit else 1
 
 
 def decode(text: str) -> Entry | None:

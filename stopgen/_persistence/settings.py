@@ -7,6 +7,8 @@ from typing import Any
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goals import Goal, goal_for
 from stopgen._criteria.stagnation import StopRule
+from stopgen._criteria.terms import unit_of
+from stopgen._units import Unit
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Settings:
         return account is not None and account.split("/")[3:4] == ["best"]
 
     @property
+    def unit(self) -> Unit:
+        return unit_of(self.criterion)
+
+    @property
     def goal(self) -> Goal:
         return goal_for(self.criterion, self.rule_name, self.rule)
 
@@ -56,13 +62,15 @@ class Settings:
         return values | {"criterion": self._criterion_as_dict()}
 
     def _criterion_as_dict(self) -> dict[str, Any]:
-        """Without the terms that the goal has no use for, which release 0.1.0 would refuse."""
-        unused = ("top", "tolerance") if self.goal.has_target else ()
+        """Without the terms that are not in use, which release 0.1.0 would refuse."""
+        unused = ["top", "tolerance"] * self.goal.has_target
+        unused += ["unit"] * (self.unit is Unit.GENERATIONS)
         return {key: value for key, value in vars(self.criterion).items() if key not in unused}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Settings":
-        criterion = StoppingCriterion(**_known(StoppingCriterion, values["criterion"]))
+        terms = _known(StoppingCriterion, values["criterion"])
+        criterion = StoppingCriterion(**{**terms, "unit": Unit(terms.get("unit", "generations"))})
         return cls(**_known(cls, {**values, "criterion": criterion, "rule": None}))
 
 

@@ -44,6 +44,7 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
         criterion=criterion,
         set_up=snapshot.set_up,
         has_target=snapshot.settings.goal.has_target,
+        unit=snapshot.settings.unit,
     )
 
 

@@ -41,6 +41,8 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "last_seconds": float,
     "resumed_from": int,
     "abandoned": str,
+    "reported_generation": int,
+    "last_reported_generation": int,
 }
 
 Column = NDArray[Any]  # numbers with NaN for no value, or objects with None

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from stopgen import _checks
-from stopgen._curves.curve import Curve
+from stopgen._curves.curve import Curve, in_unit
 from stopgen._text import NOT_IN_JSON
+from stopgen._units import Unit
 
 Metric = float | int | str
 
@@ -37,6 +38,9 @@ class Outcome(str, Enum):
 FINAL = frozenset(
     {Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.HORIZON, Outcome.GAVE_UP}
 )
+
+# Ends the note of a run whose success came too late to count.
+TOO_LATE = "past the horizon"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +74,8 @@ class RunRecord:
             then resumed.
         abandoned: The generations that it ran again after a break, as in "0 to 37; 20 to 45".
             "retraced" follows those where its fitness shows that it took the same path again.
+        unit: "evaluations" or "seconds", if its campaign counts in that. `cap`, `proposed_cap`,
+            `proposed_stop` and `curve` are then in that unit.
     """
 
     id: str
@@ -97,6 +103,11 @@ class RunRecord:
     last_seconds: float | None = field(default=None, repr=False)
     resumed_from: int | None = field(default=None, repr=False)
     abandoned: str | None = field(default=None, repr=False)
+    unit: str | None = field(default=None, repr=False)
+    # Inside a campaign of another unit, `generation` holds the position in that unit, and these
+    # hold what the run reported. Users get them back in place from `as_reported`.
+    reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    last_reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
     @property
     def solved(self) -> bool:
@@ -122,6 +133,8 @@ def at_its_end(record: RunRecord) -> RunRecord:
         last_outcome=None,
         last_evaluations=None,
         last_seconds=None,
+        reported_generation=record.last_reported_generation,
+        last_reported_generation=None,
     )
 
 
@@ -139,6 +152,26 @@ def with_success(end: RunRecord, success: RunRecord) -> RunRecord:
         last_outcome=end.outcome,
         last_evaluations=end.evaluations,
         last_seconds=end.seconds,
+        reported_generation=success.reported_generation,
+        last_reported_generation=end.reported_generation,
+    )
+
+
+def as_reported(record: RunRecord) -> RunRecord:
+    """The record as users get it: with the run's own generations, and seconds for milliseconds."""
+    if record.unit is None:
+        return record
+    r, unit = record, Unit(record.unit)
+    return replace(
+        r,
+        generation=r.reported_generation,
+        last_generation=r.last_reported_generation,
+        budget=r.budget and r.reported_generation,
+        cap=unit.shown(r.cap),
+        proposed_cap=unit.shown(r.proposed_cap),
+        proposed_stop=unit.shown(r.proposed_stop),
+        curve=r.curve and in_unit(r.curve, unit.public),
+        unit=str(unit.public),
     )
 
 

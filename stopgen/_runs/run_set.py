@@ -10,13 +10,14 @@ import numpy as np
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._runs.columns import CODE, Columns
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome, RunRecord, as_reported
 from stopgen._runs.set_up import SetUp
 from stopgen._runs.shortening import at_their_ends, shortened, with_successes
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._text import plural
+from stopgen._units import Unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class RunSet:
     has_target: bool = True  # if not, what counts is each run's final fitness
     tolerance: float | None = None  # of that fitness, if the reader was told
     levels: Mapping[str, Any] | None = None  # of the columns that it was grouped by
+    unit: Unit = Unit.GENERATIONS  # of the horizon, and of every position in the columns
 
     def __len__(self) -> int:
         return len(self.columns.outcome)
@@ -56,7 +58,7 @@ class RunSet:
         return direction_of(self.columns, self.set_up)
 
     def for_users(self) -> "Runs":
-        return Runs(self.name, self.horizon, self, self.warnings)
+        return Runs(self.name, self.unit.shown(self.horizon), self, self.warnings)
 
 
 def direction_of(columns: Columns, set_up: SetUp) -> Direction | None:
@@ -79,24 +81,33 @@ class Runs:
 
     @property
     def estimator(self) -> Estimator:
-        return estimator_of(self._set.counts, self.horizon)
+        return estimator_of(self._set.counts, run_set_of(self).horizon, self._set.unit)
+
+    @property
+    def unit(self) -> str:
+        """What `horizon` counts: "generations", "evaluations" or "seconds"."""
+        return str(self._set.unit.public)
 
     def __len__(self) -> int:
         return len(self._set)
 
     def __iter__(self) -> Iterator[RunRecord]:
-        return self._set.columns.records()
+        unit = None if self._set.unit is Unit.GENERATIONS else self._set.unit
+        records = self._set.columns.records()
+        return (as_reported(replace(r, unit=unit)) for r in records) if unit else records
 
     def __repr__(self) -> str:
         runs, solved = plural(len(self), "run"), self._set.counts.solved.total()
         successes = f"{solved:,} solved" if self._set.has_target else "no target"
-        return f"<Runs {self.name!r}: {runs}, {successes}, horizon {self.horizon}>"
+        horizon = self._set.unit.public.brief(self.horizon)
+        return f"<Runs {self.name!r}: {runs}, {successes}, horizon {horizon}>"
 
 
 def run_set_of(runs: Runs) -> RunSet:
     """The inside of `Runs`, with any field that the user has replaced."""
     inside = runs._set  # noqa: SLF001  # the one way in, so that users see none of it
-    return replace(inside, name=runs.name, horizon=runs.horizon, warnings=runs.warnings)
+    horizon = inside.unit.checked("horizon", runs.horizon)
+    return replace(inside, name=runs.name, horizon=horizon, warnings=runs.warnings)
 
 
 def with_horizon(runs: RunSet, horizon: int) -> RunSet:
@@ -109,8 +120,8 @@ def with_horizon(runs: RunSet, horizon: int) -> RunSet:
     columns, warnings = shortened(
         old,
         np.broadcast_to(horizon, len(runs)),
-        f"runs cut at generation {horizon}",
-        f"generation {horizon}",
+        f"runs cut at {runs.unit.at(horizon)}",
+        runs.unit.at(horizon),
     )
     was_ended = old.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.STOPPED)
     reached = (old.generation > horizon) | (was_ended & (old.generation == horizon))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._errors import SetupMismatchError
+from stopgen._units import Unit
 
 # What defines the set-up. Whoever declares one of them first fixes it.
 SET_UP_KEYS = ("target", "config", "direction")
@@ -43,11 +44,12 @@ def conflict(first: SetUp, second: SetUp) -> str:
     return "; ".join(text for key in shared for text in _differences(key, first[key], second[key]))
 
 
-def check_horizon(furthest: int, horizon: int) -> None:
+def check_horizon(furthest: int, horizon: int, unit: Unit) -> None:
     if horizon < furthest:
         raise SetupMismatchError(
-            f"the campaign's runs went to generation {furthest}, so its horizon cannot shrink to "
-            f"{horizon}: to see them cut there, use `stopgen report --horizon {horizon}`"
+            f"the campaign's runs went to {unit.at(furthest)}, so its horizon cannot shrink to "
+            f"{unit.brief(horizon)}: to see them cut there, use "
+            f"`stopgen report --horizon {unit.shown(horizon)}`"
         )
 
 

@@ -9,6 +9,8 @@ from stopgen._runs.columns import CODE, OUTCOMES, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Ints
 
+_AT_THE_END = "evaluations", "seconds", "reported_generation"  # a run that ran on has two of each
+
 
 def shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Columns, list[str]]:
     """The runs, each ended by its generation in `ends`, with warnings. Outcomes stay as they are.
@@ -34,6 +36,9 @@ def shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Colu
     # Time is far from linear, as programs grow.
     optional["seconds"] = np.where(cut, np.nan, old.numbers("seconds"))
 
+    if "reported_generation" in optional:
+        optional["reported_generation"] = np.where(cut, np.nan, optional["reported_generation"])
+
     curves, best, is_rough = _read_from_curves(old, generation)
     if "curve" in optional:
         optional["curve"] = curves
@@ -55,7 +60,7 @@ def at_their_ends(old: Columns) -> Columns:
     for row in np.flatnonzero(ran_on):
         outcome[row] = CODE[Outcome(old.optional["last_outcome"][row])]
     optional = {name: c for name, c in old.optional.items() if not name.startswith("last_")}
-    for name in optional.keys() & {"evaluations", "seconds"}:
+    for name in optional.keys() & set(_AT_THE_END):
         optional[name] = np.where(ran_on, old.numbers(f"last_{name}"), optional[name])
     return replace(old, outcome=outcome, generation=old.last_generations(), optional=optional)
 
@@ -65,7 +70,7 @@ def with_successes(ends: Columns, old: Columns, rows: Bools) -> Columns:
     optional, names = dict(ends.optional), np.array([str(one) for one in OUTCOMES], dtype=object)
     optional["last_outcome"] = np.where(rows, names[ends.outcome], np.array(None))
     optional["last_generation"] = np.where(rows, ends.generation, np.nan)
-    for name in "evaluations", "seconds":
+    for name in _AT_THE_END:
         optional[f"last_{name}"] = np.where(rows, ends.numbers(name), np.nan)
         optional[name] = np.where(rows, old.numbers(name), ends.numbers(name))
     return replace(

@@ -7,7 +7,9 @@ from stopgen import _checks
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import FIT_METHODS, Fit, FitMethod
+from stopgen._statistics.fit_in_seconds import fit_for_users
 from stopgen._statistics.types import ERRORS, Error, Interval
+from stopgen._units import Unit, UnitName
 
 
 class Estimator:
@@ -15,7 +17,8 @@ class Estimator:
 
     It keeps only counts by generation and outcome, so an update is O(1) and two estimators merge
     with `+`. A figure that the runs cannot tell is None. Without a `horizon`, H is the furthest
-    that enough runs went.
+    that enough runs went. With a `unit` of "evaluations" or "seconds", every generation below is
+    a position in that unit.
 
     >>> estimator = Estimator()
     >>> estimator.update_many([4, 9, 14, 50, 50], [True, True, True, False, False])
@@ -23,21 +26,24 @@ class Estimator:
     Estimator(runs=5, successes=3, success_rate=0.6, mu=2.14, sigma=0.483)
     """
 
-    def __init__(self, horizon: int | None = None) -> None:
-        self._horizon = None if horizon is None else _checks.generation("horizon", horizon)
+    def __init__(
+        self, horizon: float | None = None, *, unit: UnitName | Unit = "generations"
+    ) -> None:
+        self._unit = Unit.named(unit)
+        self._horizon = None if horizon is None else self._unit.checked("horizon", horizon)
         self._counts = Counts()
         self._forget()
 
-    def update(self, generation: int, solved: bool) -> None:
+    def update(self, generation: float, solved: bool) -> None:
         """Add a run that first succeeded at `generation`, or was censored there."""
         self._counts.add(
-            _checks.generation("generation", generation), _checks.flag("solved", solved)
+            self._unit.checked("generation", generation), _checks.flag("solved", solved)
         )
         self._forget()
 
-    def update_many(self, generations: Iterable[int], solved: Iterable[bool]) -> None:
+    def update_many(self, generations: Iterable[float], solved: Iterable[bool]) -> None:
         """Add many runs, or none if one of them is invalid."""
-        ends = [_checks.generation("generation", value) for value in generations]
+        ends = [self._unit.checked("generation", value) for value in generations]
         flags = [_checks.flag("solved", value) for value in solved]
         if len(ends) != len(flags):
             raise ValueError(f"got {len(ends)} generations but {len(flags)} solved flags")
@@ -45,30 +51,33 @@ class Estimator:
             self._counts.add(generation, flag, runs)
         self._forget()
 
-    def give_up(self, generation: int, cap: int) -> None:
+    def give_up(self, generation: float, cap: float) -> None:
         """Add a run that its own rule ended at `generation`: a failure all the way to `cap`."""
-        generation = _checks.generation("generation", generation)
-        self._counts.give_up(generation, _checks.generation("cap", cap, minimum=generation))
+        end = self._unit.checked("generation", generation)
+        self._counts.give_up(end, self._unit.checked("cap", cap, minimum=end))
         self._forget()
 
     def __add__(self, other: "Estimator") -> "Estimator":
         if not isinstance(other, Estimator):
             return NotImplemented
+        if self._unit is not other._unit:
+            raise ValueError(f"cannot merge {self.unit} and {other.unit}")
         horizons = {self._horizon, other._horizon} - {None}
         if len(horizons) > 1:
-            raise ValueError(f"cannot merge horizons {self._horizon} and {other._horizon}")
-        return estimator_of(self._counts + other._counts, horizons.pop() if horizons else None)
+            raise ValueError(f"cannot merge horizons {self.horizon} and {other.horizon}")
+        horizon = horizons.pop() if horizons else None
+        return estimator_of(self._counts + other._counts, horizon, self._unit)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Estimator):
             return NotImplemented
-        return (self._horizon, self._counts) == (other._horizon, other._counts)
+        return self._state() == other._state()
 
     def __copy__(self) -> "Estimator":
-        return estimator_of(self._counts, self._horizon)
+        return estimator_of(*self._state())
 
     def __reduce__(self) -> tuple[object, ...]:
-        return estimator_of, (self._counts, self._horizon)
+        return estimator_of, self._state()
 
     def __repr__(self) -> str:
         estimates = {"success_rate": self.success_rate, "mu": self.mu, "sigma": self.sigma}
@@ -85,7 +94,12 @@ class Estimator:
 
     @property
     def horizon(self) -> int | None:
-        return self._estimates.horizon
+        horizon: int | None = self._unit.shown(self._estimates.horizon)
+        return horizon
+
+    @property
+    def unit(self) -> str:
+        return str(self._unit.public)
 
     @property
     def success_rate(self) -> float | None:
@@ -95,31 +109,31 @@ class Estimator:
     @property
     def mu(self) -> float | None:
         """μ of the censored fit."""
-        return fit.mu if (fit := self._estimates.fit_or_none()) else None
+        return fit_for_users(fit, self._unit).mu if (fit := self._estimates.fit_or_none()) else None
 
     @property
     def sigma(self) -> float | None:
         """σ of the censored fit."""
         return fit.sigma if (fit := self._estimates.fit_or_none()) else None
 
-    def probability(self, generation: int) -> float | None:
+    def probability(self, generation: float) -> float | None:
         """The observed P(g), by Kaplan-Meier. The modelled one is `fit().probability(g)`."""
-        return self._estimates.probability(_checks.generation("generation", generation))
+        return self._estimates.probability(self._unit.checked("generation", generation))
 
-    def probability_interval(self, generation: int, confidence: float = 0.9) -> Interval:
+    def probability_interval(self, generation: float, confidence: float = 0.9) -> Interval:
         """The pointwise band around the observed P(g)."""
         return self._estimates.probability_interval(
-            _checks.generation("generation", generation),
+            self._unit.checked("generation", generation),
             _checks.probability("confidence", confidence),
         )
 
     def success_rate_interval(self, confidence: float = 0.9) -> Interval:
         return self.probability_interval(self.horizon or 0, confidence)
 
-    def epsilon(self, generation: int, *, error: Error = "relative") -> float | None:
+    def epsilon(self, generation: float, *, error: Error = "relative") -> float | None:
         """The observed ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute."""
         return self._estimates.epsilon(
-            _checks.generation("generation", generation), _checks.choice("error", error, ERRORS)
+            self._unit.checked("generation", generation), _checks.choice("error", error, ERRORS)
         )
 
     def fit(self, method: FitMethod = "censored", *, confidence: float = 0.9) -> Fit:
@@ -128,18 +142,22 @@ class Estimator:
         "censored" is maximum likelihood, and stays right when runs were cut short. "moments" is
         the paper's fit, which looks at the successes alone.
         """
-        return self._estimates.fit(
+        fit = self._estimates.fit(
             _checks.choice("method", method, FIT_METHODS),
             _checks.probability("confidence", confidence),
         )
+        return fit_for_users(fit, self._unit)
+
+    def _state(self) -> tuple[Counts, int | None, Unit]:
+        return self._counts, self._horizon, self._unit
 
     def _forget(self) -> None:
         self._estimates = Estimates(self._counts, self._horizon)
 
 
-def estimator_of(counts: Counts, horizon: int | None) -> Estimator:
+def estimator_of(counts: Counts, horizon: int | None, unit: Unit = Unit.GENERATIONS) -> Estimator:
     """An estimator of a copy of these counts. Pickles call this, so its name and arguments stay."""
-    estimator = Estimator(horizon)
+    estimator = Estimator(unit.shown(horizon), unit=unit)
     estimates_of(estimator).counts.include(counts)
     return estimator
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._criteria.orders import Orders, Rule
-from stopgen._criteria.terms import Terms
+from stopgen._criteria.terms import Terms, unit_of
 from stopgen._statistics.estimates import Estimates
 
 
@@ -48,7 +48,7 @@ class Goal(ABC):
     has_target: ClassVar[bool] = True
 
     def __init__(self, terms: Terms) -> None:
-        self.terms = terms
+        self.terms, self.unit = terms, unit_of(terms)
 
     @abstractmethod
     def aim(self) -> str:

@@ -10,7 +10,7 @@ from stopgen._criteria.decision import Decision
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._criteria.goals.base import Goal, Policy
 from stopgen._criteria.orders import Orders
-from stopgen._criteria.terms import Terms
+from stopgen._criteria.terms import Terms, unit_of
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
@@ -129,7 +129,7 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
     note = ", the minimum cap" if cap > max(model, guard) else ""
     if guarded and epsilon > terms.epsilon:
         note += f"; uncapped runs keep the campaign within {terms.epsilon:g}"
-    return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at generation {cap}{note}")
+    return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at {unit_of(terms).at(cap)}{note}")
 
 
 def _guard(terms: Terms, estimates: Estimates, spending: _Spending) -> int:

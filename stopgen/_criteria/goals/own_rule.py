@@ -15,6 +15,7 @@ from stopgen._criteria.orders import Lookout, Orders, Rule
 from stopgen._criteria.stagnation import Stagnation, StopRule
 from stopgen._criteria.terms import Terms
 from stopgen._curves.curve import Curve, Direction
+from stopgen._units import Unit
 
 # Only audit runs can tell what this rule loses, so many early runs are audit runs: the chance
 # starts at 1, is a half after this many runs, and falls no lower than the least rate.
@@ -59,8 +60,8 @@ class Applied:
 
     rule: StopRule
 
-    def lookout(self, direction: Direction) -> Lookout:
-        return _WholeCurve(self.rule, direction).reason_to_stop
+    def lookout(self, direction: Direction, unit: Unit) -> Lookout:
+        return _WholeCurve(self.rule, direction, unit).reason_to_stop
 
     def to_json(self) -> str:
         return name_of(self.rule)
@@ -69,8 +70,8 @@ class Applied:
 class _WholeCurve:
     """Shows a user's rule every report of one run, at a cost that does not grow with them."""
 
-    def __init__(self, rule: StopRule, direction: Direction) -> None:
-        self._rule, self._direction = rule, direction
+    def __init__(self, rule: StopRule, direction: Direction, unit: Unit) -> None:
+        self._rule, self._direction, self._unit = rule, direction, unit
         self._generations, self._values = np.zeros(64, np.int64), np.zeros((2, 64))
         self._size = 0
 
@@ -83,8 +84,9 @@ class _WholeCurve:
         self._generations[self._size], self._values[:, self._size] = generation, (best, median)
         self._size = size = self._size + 1
         bests, medians = self._values[:, :size]
+        positions = self._unit.shown(self._generations[:size])
         answer = self._rule.should_stop(
-            Curve(self._generations[:size], bests, medians, self._direction)
+            Curve(positions, bests, medians, self._direction, unit=self._unit)
         )
         if isinstance(answer, str):
             return answer[:500] or None

@@ -11,6 +11,7 @@ from stopgen._criteria.goals.base import Goal, Policy
 from stopgen._criteria.orders import Orders
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.estimates import Estimates
+from stopgen._units import Unit
 
 # A cap that is too low costs far more than one as much too high, so the estimate gets a margin of
 # this share, over the root of the number of successes.
@@ -32,18 +33,18 @@ class Restart(Goal):
         if estimates.successes:
             decision = self.standalone_cap(estimates)
         else:
-            decision = _opening_cap(horizon, self.terms.min_cap)
+            decision = _opening_cap(horizon, self.terms.min_cap, self.unit)
         explorer = _Explorer(estimates, horizon, decision.cap)
 
         def orders(account: Account, phase: float) -> Orders:
             if (cap := explorer.next_cap(account.caps)) is not None:
-                return Orders(cap, f"audit run, to generation {cap}", audit=True)
+                return Orders(cap, f"audit run, to {self.unit.at(cap)}", audit=True)
             return Orders(decision.cap, decision.reason)
 
         return Policy(decision, orders)
 
     def standalone_cap(self, estimates: Estimates) -> Decision:
-        return _cheapest_cap(estimates, self.terms.horizon, self.terms.min_cap)
+        return _cheapest_cap(estimates, self.terms.horizon, self.terms.min_cap, self.unit)
 
     def cap_to_freeze(self, estimates: Estimates) -> int:
         decision = self.standalone_cap(estimates)
@@ -52,7 +53,7 @@ class Restart(Goal):
         return decision.cap
 
 
-def _cheapest_cap(estimates: Estimates, horizon: int, min_cap: int) -> Decision:
+def _cheapest_cap(estimates: Estimates, horizon: int, min_cap: int, unit: Unit) -> Decision:
     """Maximise P(G) over the mean length of a run under G."""
     table = estimates.table
     if not table.successes:
@@ -64,15 +65,15 @@ def _cheapest_cap(estimates: Estimates, horizon: int, min_cap: int) -> Decision:
     best = int(table.generations[np.argmax(solved / lengths)])
     cap = round((best + 1) * (1 + _MARGIN / math.sqrt(table.successes))) - 1
     cap = min(max(cap, min_cap), horizon)
-    cost = endings.mean_length(cap) / table.probability(cap)
-    reason = f"restart after generation {cap}: about {cost:,.0f} generations a success"
+    cost = float(endings.mean_length(cap) / table.probability(cap))
+    reason = f"restart after {unit.at(cap)}: about {unit.span(cost)} a success"
     return Decision(cap, estimates.epsilon(cap), reason)
 
 
-def _opening_cap(horizon: int, min_cap: int) -> Decision:
+def _opening_cap(horizon: int, min_cap: int, unit: Unit) -> Decision:
     """Where a campaign starts. Short failures are cheap, and exploring soon lengthens them."""
     cap = max(int((horizon + 1) ** (2 / 3)) - 1, min_cap)
-    return Decision(cap, None, f"no success yet: trying short runs, to generation {cap}")
+    return Decision(cap, None, f"no success yet: trying short runs, to {unit.at(cap)}")
 
 
 class _Explorer:
