@@ -69,6 +69,7 @@ def assemble(
         set_up,
         has_target,
         None if has_target else next((each for each in tolerances if each is not None), None),
+        unit=batches[0].unit,
         levels={
             k: v for k, v in batches[0].levels.items() if all(b.levels.get(k) == v for b in batches)
         },

@@ -15,6 +15,7 @@ from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.set_up import SetUp
 from stopgen._statistics.types import Bools, Floats, Ints
+from stopgen._units import Unit
 
 UNKNOWN_CAP = -1
 FAILED = 255  # stands for an outcome that depends on the horizon
@@ -55,6 +56,7 @@ class Batch:
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
     population: int | None = None
     criterion: StoppingCriterion | None = None
+    unit: Unit = Unit.GENERATIONS
 
     @classmethod
     def of(cls, table: Table, rows: Any, columns: Columns, reach: Ints, groups: Any) -> "Batch":

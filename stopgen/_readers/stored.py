@@ -70,6 +70,7 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
         set_up=runs.set_up,
         population=runs.population,
         criterion=runs.criterion,
+        unit=runs.unit,
     )
 
 

@@ -112,7 +112,7 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
     if guard == terms.horizon:
         return _held_back(terms, estimates, spending)
 
-    fit = estimates.fit_or_none("moments" if terms.method == "paper" else "censored")
+    fit = _model(terms, estimates)
     if fit is None and not guarded:
         return _no_cap(terms, estimates, "no cap yet: the successes are too alike to fit the model")
     model = fit.cap(terms.epsilon, error=terms.error, horizon=terms.horizon) if fit else 0
@@ -123,13 +123,24 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
     if cap >= terms.horizon:
         cause = "the minimum cap" if cap == terms.min_cap else "the model's cap"
         return _no_cap(terms, estimates, f"no cap: {cause} is not below the horizon")
-    epsilon = fit.epsilon(cap, error=terms.error, horizon=terms.horizon) if fit else 0.0
-    if guarded:
-        epsilon = max(epsilon, _distribution_free_epsilon(terms, estimates, cap))
+    epsilon = stated_epsilon(terms, estimates, cap)
     note = ", the minimum cap" if cap > max(model, guard) else ""
     if guarded and epsilon > terms.epsilon:
         note += f"; uncapped runs keep the campaign within {terms.epsilon:g}"
     return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at {unit_of(terms).at(cap)}{note}")
+
+
+def stated_epsilon(terms: Terms, estimates: Estimates, cap: int) -> float:
+    """The ε that a decision gives for this cap: the model's, raised by the guarded method."""
+    fit = _model(terms, estimates)
+    epsilon = fit.epsilon(cap, error=terms.error, horizon=terms.horizon) if fit else 0.0
+    if terms.method == "guarded":
+        epsilon = max(epsilon, _distribution_free_epsilon(terms, estimates, cap))
+    return epsilon
+
+
+def _model(terms: Terms, estimates: Estimates) -> Fit | None:
+    return estimates.fit_or_none("moments" if terms.method == "paper" else "censored")
 
 
 def _guard(terms: Terms, estimates: Estimates, spending: _Spending) -> int:
