@@ -27,6 +27,16 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
+def natural_order(name: str) -> list[str | float]:
+    """A key that sorts names as people would, by the size of the numbers in them.
+
+    >>> sorted(["pop-100", "Pop-50", "rate=0.25", "rate=0.5"], key=natural_order)
+    ['Pop-50', 'pop-100', 'rate=0.25', 'rate=0.5']
+    """
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def estimate(value: float | None, interval: tuple[float, float] | None, decimals: int = 3) -> str:
     if value is None:
         return UNKNOWN
