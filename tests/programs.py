@@ -5,6 +5,8 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:
@@ -76,6 +83,30 @@ class Postgres:
         with psycopg.connect(self.url(), autocommit=True) as server:
             server.execute(f"CREATE DATABASE test{self._databases}")
         return self.url(f"test{self._databases}")
+
+    @contextmanager
+    def pooled(self):
+        """A new database's URL through pgbouncer, which shares two sessions by transaction."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if program is None:
+            missing("pgbouncer")
+        direct, port = self.new_database(), free_port()
+        (self._folder / "users.txt").write_text(f'"tester" "{self.PASSWORD}"\n')
+        (self._folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users.txt\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        command = [program, "--quiet", "pooler.ini"]
+        with subprocess.Popen(command, cwd=self._folder, user=self._user) as pooler:
+            try:
+                while not _is_listening(port):
+                    assert pooler.poll() is None, "pgbouncer did not start"
+                    time.sleep(0.02)
+                yield direct.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.kill()
 
     def _call(self, program, *arguments):
         command = [self._programs / program, "-D", "data", *arguments]

@@ -18,8 +18,17 @@ def has_died(worker: str) -> bool:
     try:
         os.kill(int(pid), 0)  # signal 0 only asks whether the process exists
     except (OSError, OverflowError) as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+        if not isinstance(error, PermissionError):  # which only says that it is another user's
+            return isinstance(error, ProcessLookupError)
+    return _is_zombie(pid)
+
+
+def _is_zombie(pid: str) -> bool:
+    """A dead process goes on existing until its parent reaps it. Linux tells."""
+    try:
+        return b"\nState:\tZ" in Path("/proc", pid, "status").read_bytes()
+    except OSError:
+        return False
 
 
 @cache

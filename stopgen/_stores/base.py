@@ -41,6 +41,11 @@ class Store(ABC):
         self.read_only = read_only
         self.patient = True  # off during an outage, so that retries do not hold up a run
 
+    @property
+    def rest_seconds(self) -> float:
+        """How long to leave between reads that could be done without, where reading is slow."""
+        return 0.0
+
     @abstractmethod
     def append(self, entries: Sequence[str], durable: bool) -> None:
         """Add entries. They outlive this process, and if `durable`, this machine's crash too."""

@@ -22,6 +22,9 @@ _TORN_AFTER_SECONDS = 2.0
 # The files are read side by side, and share this much memory.
 _BYTES_IN_HAND, _LEAST_PORTION = 1 << 20, 1 << 10
 
+# Looking for news takes a call for each file.
+_MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
+
 
 class FolderStore(Store):
     """Each writer appends lines, each with its checksum, to a file of its own."""
@@ -40,6 +43,11 @@ class FolderStore(Store):
     def exists(location: str) -> bool:
         return Path(location).is_dir() and bool(_versions(Path(location)))
 
+    @property
+    def rest_seconds(self) -> float:
+        files = len(self._offsets)
+        return files * _REST_FOR_EACH_FILE if files >= _MANY_FILES else 0.0
+
     def append(self, entries: Sequence[str], durable: bool) -> None:
         data = b"".join(
             b"%08x %b\n" % (zlib.crc32(body), body) for body in map(str.encode, entries)
@@ -56,25 +64,28 @@ class FolderStore(Store):
                     data = b"\n" + data  # in case the last write was cut short
             while data:
                 data = data[self._file.write(data) :]
-            if durable:
-                os.fsync(self._file.fileno())
+            # Even a start: if NFS held it back, other machines would see only the quick runs.
+            os.fsync(self._file.fileno())
 
     def read_new(self) -> News:
         news, grown = News(), []
         with self._open():
             absent = self.read_only and not self._folder.exists()
-            files = [] if absent else list(os.scandir(self._folder))
-            if self.read_only and self._offsets.keys() - {file.name for file in files}:
+            names = [] if absent else os.listdir(self._folder)  # noqa: PTH208
+            if self.read_only and self._offsets.keys() - set(names):
                 raise StoreReplacedError(f"{self.location} has been replaced")
-            for file in files:
-                if file.name.endswith(".log") and not file.name.startswith("."):
+            for name in names:
+                if name.endswith(".log") and not name.startswith("."):
                     try:
-                        if (size := file.stat().st_size) > self._offsets.get(file.name, 0):
-                            grown.append((Path(file), size))
+                        # On Windows the size in a listing is stale while the file is open.
+                        size = os.stat(f"{self._folder}/{name}").st_size  # noqa: PTH116
                     except OSError as error:
-                        self._report(Path(file), -1, f"cannot be read ({error.strerror})", news)
+                        self._report(name, -1, f"cannot be read ({error.strerror})", news)
+                    else:
+                        if size > self._offsets.get(name, 0):
+                            grown.append((name, size))
         portion = max(_BYTES_IN_HAND // max(len(grown), 1), _LEAST_PORTION)
-        news.streams += (self._entries(path, size, portion, news) for path, size in grown)
+        news.streams += (self._entries(name, size, portion, news) for name, size in grown)
         return news
 
     def raise_format(self, version: int) -> None:
@@ -98,11 +109,12 @@ class FolderStore(Store):
         if file is not None:
             file.close()
 
-    def _entries(self, path: Path, size: int, portion: int, news: News) -> Iterator[str]:
+    def _entries(self, name: str, size: int, portion: int, news: News) -> Iterator[str]:
         """A file's new lines. It is closed between portions, as thousands may be read together."""
+        path = f"{self._folder}/{name}"  # a Path would cost more than reading a small file
         try:
-            while (offset := self._offsets.get(path.name, 0)) < size:
-                with path.open("rb") as file:
+            while (offset := self._offsets.get(name, 0)) < size:
+                with open(path, "rb") as file:  # noqa: PTH123
                     file.seek(offset)
                     lines = file.readlines(portion)
                 for line in lines:
@@ -110,21 +122,21 @@ class FolderStore(Store):
                     if body and line[:9] == b"%08x " % zlib.crc32(body):
                         yield body.decode(errors="replace")
                     elif line.strip() and (
-                        whole or time.time() - path.stat().st_mtime > _TORN_AFTER_SECONDS
+                        whole or time.time() - Path(path).stat().st_mtime > _TORN_AFTER_SECONDS
                     ):
-                        self._report(path, offset, f"has a damaged record at byte {offset}", news)
+                        self._report(name, offset, f"has a damaged record at byte {offset}", news)
                     if not whole:
                         return
-                    self._offsets[path.name] = offset = offset + len(line)
+                    self._offsets[name] = offset = offset + len(line)
                 if not lines:
                     return
         except OSError as error:
-            self._report(path, -1, f"cannot be read ({error.strerror})", news)
+            self._report(name, -1, f"cannot be read ({error.strerror})", news)
 
-    def _report(self, path: Path, offset: int, problem: str, news: News) -> None:
-        if (path.name, offset) not in self._reported:
-            self._reported.add((path.name, offset))
-            news.damage.append(f"{path} {problem}")
+    def _report(self, name: str, offset: int, problem: str, news: News) -> None:
+        if (name, offset) not in self._reported:
+            self._reported.add((name, offset))
+            news.damage.append(f"{self._folder / name} {problem}")
 
     @contextmanager
     def _open(self) -> Iterator[None]:

@@ -60,6 +60,14 @@ _NAMES = """
     SELECT name FROM names WHERE name IS NOT NULL
 """
 
+_LACKS_RIGHTS = ("42501", "3F000")  # no privilege, and no schema that the user may use
+_RIGHTS = (
+    "To make its tables the user needs `GRANT USAGE, CREATE ON SCHEMA public TO <user>`, which "
+    "PostgreSQL 15 and later do not give by default. Where another user made them, it needs "
+    "`GRANT SELECT, INSERT, UPDATE ON stopgen_entries, stopgen_format TO <user>`"
+)
+
+_QUOTED_QUERY = re.compile(r"\nLINE \d+:.*\n *\^")
 _PASSWORDS = (re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S), re.compile(r"([?&]\w*password=)([^&]*)"))
 
 
@@ -101,6 +109,8 @@ class PostgresStore(NumberedStore):
                 dropped = self._connection is not None and self._connection.closed
                 self.close()
                 cause = self._scrubbed(error)
+                if getattr(error, "sqlstate", None) in _LACKS_RIGHTS:
+                    cause += f". {_RIGHTS}"
             except BaseException:
                 self.close()
                 raise
@@ -117,9 +127,11 @@ class PostgresStore(NumberedStore):
     def _connect(self) -> "psycopg.Connection[Any]":
         import psycopg.conninfo
 
-        options: dict[str, Any] = {**_DEFAULTS, **psycopg.conninfo.conninfo_to_dict(self._url)}
+        given = psycopg.conninfo.conninfo_to_dict(self._url)
+        options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+        # Nothing is prepared, as a pooler may hand each statement to another session.
         self._connection = server = psycopg.connect(
-            autocommit=True, client_encoding="utf8", **options
+            autocommit=True, prepare_threshold=None, **options
         )
         if self._ask(server, "SELECT to_regclass('stopgen_format')")[0][0] is None:
             if self.read_only:
@@ -130,7 +142,7 @@ class PostgresStore(NumberedStore):
 
     def _scrubbed(self, error: Exception) -> str:
         """The driver quotes the parts of a URL that it cannot parse, a password's included."""
-        message = " ".join(str(error).split())
+        message = " ".join(_QUOTED_QUERY.sub("", str(error)).split())
         for match in filter(None, (pattern.search(self._url) for pattern in _PASSWORDS)):
             if re.search(r"[@/?\s]|%(?![0-9A-Fa-f]{2})", match[2]):
                 return "the connection failed; percent-encode the password's special characters"

@@ -12,6 +12,8 @@ from stopgen._stores.base import FIRST_FORMAT, NumberedStore
 
 BUSY_SECONDS = 15.0
 
+_WITHOUT_LOCKS = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
+
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS stopgen_format (version INTEGER NOT NULL)",
     f"INSERT INTO stopgen_format SELECT {FIRST_FORMAT}"
@@ -82,8 +84,18 @@ class SQLiteStore(NumberedStore):
         except BaseException as error:
             self.close()  # rolls back whatever was begun
             if isinstance(error, sqlite3.Error | OSError):
-                raise StoreError(f"cannot use {self.location}: {error}") from error
+                raise StoreError(f"cannot use {self.location}: {error}{self._advice()}") from error
             raise
+
+    def _advice(self) -> str:
+        if not os.access(self.location, os.F_OK) or _is_writable(Path(self.location)):
+            return ""
+        return (
+            ". It or its folder is read-only: copy it, with any -wal file, to a folder where you "
+            "can write"
+            + ", or only read it, with read_runs() or the commands"
+            * (not self.read_only)
+        )
 
     def _follow_the_files(self) -> None:
         """SQLite would go on writing to a file that is gone, and say nothing.
@@ -105,15 +117,9 @@ class SQLiteStore(NumberedStore):
         path = Path(self.location)
         if not self.read_only:
             path.parent.mkdir(parents=True, exist_ok=True)
-            options = "mode=rwc"
         elif not path.exists():
             raise StoreError(f"there is no store at {path}")
-        elif Path(f"{path}-wal").exists():
-            options = "mode=ro"
-        elif os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-            options = "mode=rw"  # only so that SQLite may clear away the side files that it makes
-        else:
-            options = "immutable=1"  # an archive, where SQLite cannot make its side files
+        options = _options_to_read(path) if self.read_only else "mode=rwc"
         self._connection = database = sqlite3.connect(
             f"{path.as_uri()}?{options}",
             uri=True,
@@ -121,17 +127,35 @@ class SQLiteStore(NumberedStore):
             isolation_level=None,
             check_same_thread=False,
         )
+        if options == _WITHOUT_LOCKS:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the log's index in memory
         if not database.execute(
             "SELECT 1 FROM sqlite_master WHERE name = 'stopgen_format'"
         ).fetchall():
             if self.read_only:
-                raise StoreError(f"{path} holds no stopgen campaign")
+                raise StoreError(
+                    f"{path} holds no stopgen campaign. If it is a copy, it may lack its -wal file"
+                )
             _create(database)
         self._check_version(
             database.execute("SELECT max(version) FROM stopgen_format").fetchone()[0]
         )
         self._files = self._inodes()
         return database
+
+
+def _options_to_read(path: Path) -> str:
+    """SQLite makes side files even to read, which it cannot do in an archive."""
+    if not Path(f"{path}-wal").exists():
+        # With "rw", SQLite may clear away the side files that it makes.
+        return "mode=rw" if _is_writable(path) else "immutable=1"
+    if Path(f"{path}-shm").exists() or os.access(path.parent, os.W_OK):
+        return "mode=ro"
+    return _WITHOUT_LOCKS  # no one is writing, or there would be a -shm file
+
+
+def _is_writable(path: Path) -> bool:
+    return all(os.access(each, os.W_OK) for each in (path, path.parent))
 
 
 def _inode(path: str) -> int | None:
