@@ -103,7 +103,7 @@ class Coordinator:
         """Start or resume a run. `own_limit` is the last generation of the user's own loop."""
         if (seed := current_seed(self.identity)) and run_id is None:
             run_id = seed.run_id
-        with self._synced():
+        with self._synced(about=run_id):
             try:
                 entry, orders = self._starter.start(self._journal, run_id, own_limit)
             except RunFinishedError:
@@ -133,7 +133,7 @@ class Coordinator:
 
     def record(self, run_id: str, with_curve: bool = False) -> RunRecord | None:
         """The run of this name. The curve of an old one takes a new read of the store, once."""
-        with self._synced():
+        with self._synced(about=run_id):
             ledger = self._journal.ledger
             entry = ledger.runs.get(run_id)
             if with_curve and entry and entry.record.curve is None and ledger.lacks_curves:
@@ -218,9 +218,11 @@ class Coordinator:
         self._journal.close()
 
     @contextmanager
-    def _synced(self) -> Iterator[None]:
+    def _synced(self, about: str | None = None) -> Iterator[None]:
+        """Lock and catch up. A loop over finished runs must not read a slow store for each."""
         with self._journal.locked():
-            self._journal.sync(self.settings.lost_after)
+            if about is None or not self._journal.is_settled(about):
+                self._journal.sync(self.settings.lost_after)
             yield
 
     def _set_plan(self, runs: int | None) -> None:

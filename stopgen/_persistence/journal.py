@@ -16,7 +16,7 @@ from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.snapshot import Snapshot
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import FINAL, Outcome, latest_outcome
 from stopgen._stores.base import Store
 
 _SECONDS_BETWEEN_SLOW_CHECKS = 0.25
@@ -67,7 +67,11 @@ class Journal:
     def state(self) -> object:
         """Stays equal for as long as a snapshot would show the same."""
         link = self.connection
-        return self.ledger, self.ledger.changes, link and (link.outage, len(link.damage))
+        return (
+            self.ledger,
+            self.ledger.changes,
+            link and (link.outage, len(link.damage), link.rescue.notice),
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -83,6 +87,7 @@ class Journal:
                 self.ledger = self.ledger.rebuilt()
                 if self.connection is not None:
                     self.connection.store.rewind()
+                    self.connection.rescue.rewind()
                 raise
             if (
                 self.connection is not None and self.connection.outage
@@ -93,6 +98,13 @@ class Journal:
         for alert in alerts:
             warn(alert)
         self._listener.fire()
+
+    def is_settled(self, run_id: str) -> bool:
+        """Whether the run has finished, and the store is better left alone for a moment."""
+        if self.connection is None or not self.connection.is_resting:
+            return False
+        entry = self.ledger.runs.get(run_id)
+        return entry is not None and latest_outcome(entry.record) in FINAL
 
     def write(self, entry: RunEntry) -> None:
         with self.locked():
@@ -126,6 +138,7 @@ class Journal:
         if self.connection is not None:
             with _collector_paused():
                 self.apply(self.connection.receive_or_raise())
+            self._take_in_rescued(self.connection)
 
     def keep_all_curves(self) -> None:
         """Hold every run's curve from now on. The next read fetches those that were let go."""
@@ -148,8 +161,8 @@ class Journal:
         if self.connection is not None:
             self.connection.flush([], insist=thorough)
             self.apply(self.connection.receive(insist=thorough))
-            if is_slow_turn:
-                self.apply(self.connection.deliver_rescued(self.ledger.created or 0.0))
+            if is_slow_turn and self.connection.was_read:
+                self._take_in_rescued(self.connection)
         while self.moved:
             if (entry := self.moved.pop().progress()).record.outcome is Outcome.RUNNING:
                 self.ledger.apply(entry)
@@ -175,6 +188,7 @@ class Journal:
                 recent_ends=tuple(ledger.recent_ends),
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
+                rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
                 records=tuple(ledger.records() if with_records else ()),
             )
@@ -203,6 +217,26 @@ class Journal:
     def after_fork_in_child(self) -> None:
         self._lock = threading.RLock()
         self._listener.clear()  # the parent's hooks hear of the child's runs
+
+    def _take_in_rescued(self, connection: Connection) -> None:
+        """Count the runs in this machine's rescue files, whether or not the store takes them."""
+        ledger = self.ledger
+        is_unborn, entries = ledger.created is None, connection.rescue.take_new(ledger.created)
+        for entry in entries:
+            changes = ledger.changes
+            self.apply([entry])
+            if isinstance(entry, RunEntry) and ledger.changes > changes:
+                connection.rescue.unsaved.add(entry.record.id)
+        if entries and not connection.store.read_only:
+            for entry in *entries, *ledger.declarations():  # of declarations, those that hold
+                connection.send(entry)
+            connection.flush([])
+        if is_unborn and ledger.created is not None:
+            connection.alerts.append(
+                f"this campaign never reached {connection.store.location}, and goes on from its "
+                f"rescue files in {connection.rescue.folder}"
+            )
+            self._take_in_rescued(connection)
 
     def _take_alerts(self) -> list[str]:
         if self.connection is None:

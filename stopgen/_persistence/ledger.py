@@ -70,10 +70,16 @@ class Ledger:
         self._latest_ids: deque[str] = deque()
         self._declarations: dict[str, Declaration] = {}
         self._unlearned: OrderedDict[str, None] = OrderedDict()
+        self._revisable: dict[str, int] = {}  # the places of runs that were learned unfinished
         self._ended = 0
         self._in_flight: dict[str, int] = {}  # how many runs had ended when each was last heard
         self._own_caps: list[int] = []  # since the last milestone
         self._pilot_caps: list[int] = []
+
+    @property
+    def awaited(self) -> str | None:
+        """The run in flight that holds up learning."""
+        return next(iter(self._unlearned), None)
 
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None
@@ -128,6 +134,8 @@ class Ledger:
             del self._unlearned[run_id]
             entry = self.runs[run_id]
             self._weigh_evidence(entry, 1)
+            if entry.record.outcome not in FINAL:
+                self._revisable[run_id] = self.evidence.runs
             self.evidence.runs += 1
             if not entry.record.audit or entry.record.audit_rate is not None:
                 caps = self._pilot_caps if entry.account is None else self._own_caps
@@ -153,9 +161,9 @@ class Ledger:
         return ledger
 
     def _declare(self, entry: Declaration) -> None:
-        self.changes += 1
         known = self._declarations.get(entry.key)
         if known is None or (entry.time < known.time) == (entry.key in SET_UP_KEYS):
+            self.changes += 1
             self._declarations[entry.key] = entry
         self.created = min(entry.time, self.created or entry.time)
 
@@ -210,6 +218,17 @@ class Ledger:
             )
         if entry.record.id not in self._unlearned:
             self._weigh_evidence(entry, weight)
+        if (place := self._revisable.get(entry.record.id)) is not None:
+            self._revise_milestones(place, entry, weight)
+
+    def _revise_milestones(self, place: int, entry: RunEntry, weight: int) -> None:
+        """Or a run that is resumed long after would look like a change in the later runs."""
+        record = replace(entry.record, curve=None)
+        for number, milestone in enumerate(self.milestones):
+            if milestone.runs > place:
+                revised = Evidence(milestone.counts.copy())
+                learn_from(revised, record, weight, self.as_proposed)
+                self.milestones[number] = replace(milestone, counts=revised.counts)
 
     def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
         learn_from(self.evidence, entry.record, weight, self.as_proposed)

@@ -41,6 +41,7 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
         name,
         criterion.horizon,
         columns,
+        warnings=(snapshot.rescued,) if snapshot.rescued else (),
         criterion=criterion,
         set_up=snapshot.set_up,
         has_target=snapshot.settings.goal.has_target,
