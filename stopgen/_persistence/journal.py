@@ -188,6 +188,7 @@ class Journal:
                 recent_ends=tuple(ledger.recent_ends),
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
+                awaited=ledger.awaited,
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
                 records=tuple(ledger.records() if with_records else ()),

@@ -17,6 +17,7 @@ from stopgen._readers.table import Note, Origin, listed, plain, shown
 from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_server, resolve
+from stopgen._summary.health import store_warnings
 
 _DEFAULT = "default"
 
@@ -41,7 +42,7 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
         name,
         criterion.horizon,
         columns,
-        warnings=(snapshot.rescued,) if snapshot.rescued else (),
+        warnings=tuple(store_warnings(snapshot)),
         criterion=criterion,
         set_up=snapshot.set_up,
         has_target=snapshot.settings.goal.has_target,
