@@ -68,6 +68,10 @@ class Unit(str, Enum):
             )
         return round(seconds * _PER_SECOND)
 
+    def cost_of(self, position: Any) -> Any:
+        """What a run has spent at this position. Generation 0 has to be paid for too."""
+        return position + (self is Unit.GENERATIONS)
+
     def span(self, length: float) -> str:
         """Such as "28 generations", "1,200 evaluations" or "2.5 s"."""
         if self.public is Unit.SECONDS:

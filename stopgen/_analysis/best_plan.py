@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stopgen._analysis.common import Budget, cost_warning
+from stopgen._analysis.common import Budget, cost_and_unit, cost_warning
 from stopgen._analysis.fair_sample import FairSample, fair_sample
 from stopgen._analysis.splits import BestOf, Split, Splitter
 from stopgen._analysis.tables import Cell, Result, Table, figure, level
@@ -14,6 +14,7 @@ from stopgen._curves.curve import Direction
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._text import plural
+from stopgen._units import Position, Unit
 
 _RUN_COUNTS = (1, 3, 10, 30, 100)
 _USUAL_BUDGET = 10  # in full-length runs
@@ -27,6 +28,7 @@ class BestPlan(Result):
         runs, runs_used: All the runs, and the whole and unbiased ones that the figures rest on.
         tolerance: Results this close count as equally good.
         unit: That of the budgets: "generations", "evaluations" or "seconds".
+        cap_unit: That of the horizon and the caps.
         split: For your budget, or else for that of up to ten full-length runs. `split.advised`
             has the `runs` to make, their `cap`, and the `median` of their best result.
         splits: The same for a few budgets.
@@ -34,7 +36,7 @@ class BestPlan(Result):
     """
 
     name: str
-    horizon: int
+    horizon: Position
     direction: Direction
     runs: int
     runs_used: int
@@ -45,19 +47,21 @@ class BestPlan(Result):
     splits: tuple[Split, ...]
     growth: tuple[BestOf, ...]
     warnings: tuple[str, ...]
+    cap_unit: Unit = Unit.GENERATIONS
 
     def _title(self) -> str:
         runs = plural(self.runs, "run")
         runs = runs if self.runs == self.runs_used else f"{self.runs_used:,} of {runs}"
         better = "lower" if self.direction == "min" else "higher"
-        return f"Plan from {self.name}: {runs}, horizon {self.horizon}, {better} is better"
+        horizon = self.cap_unit.brief(self.horizon)
+        return f"Plan from {self.name}: {runs}, horizon {horizon}, {better} is better"
 
     def _tables(self) -> Iterator[Table]:
         split, advised = self.split, self.split.advised
         ways = {"Advised": advised, "Longest runs": split.longest}
         yield Table(
             f"With {figure(split.budget)} {self.unit}, make {plural(advised.runs, 'run')} to "
-            f"generation {advised.cap}" + " (extrapolated)" * split.extrapolated,
+            f"{self.cap_unit.at(advised.cap)}" + " (extrapolated)" * split.extrapolated,
             ["", "Runs", "Cap", "Best result", *level(self.confidence)],
             [[label, *vars(way).values()] for label, way in ways.items()],
             "The best of the runs reaches that result half the time. Low and high bound this "
@@ -81,10 +85,10 @@ class BestPlan(Result):
                 rows[cell.runs] += [cell.low, cell.high]
         caps = dict.fromkeys(f"To {cell.cap}" for cell in self.growth)
         return Table(
-            "Best result by the number of runs and their last generation",
+            "Best result by the number of runs and their length",
             ["", *caps, *level(self.confidence)],
             list(rows.values()),
-            f"Medians. The bounds are for generation {self.horizon}.",
+            f"Medians. The bounds are for {self.cap_unit.at(self.horizon)}.",
         )
 
 
@@ -93,7 +97,7 @@ def best_plan(
 ) -> BestPlan:
     """Plan for the user's budget, if there is one, and for a few that these runs can judge."""
     sample, horizon, tolerance = fair_sample(runs), runs.horizon, terms.tolerance or 0.0
-    unit, cost = ("evaluations", evaluations) if evaluations else ("generations", Cost(1, 1))
+    cost, unit = cost_and_unit(runs, evaluations)
     if budget:
         unit, cost = budget.unit, budget.cost
     splitter = Splitter(sample, horizon, cost, tolerance, terms.confidence)
@@ -104,8 +108,12 @@ def best_plan(
 
     caps = np.unique(horizon // np.array([8, 4, 2, 1] if sample.curves else [1]))
     columns = list(zip(caps.tolist(), sample.errors_at(caps).T, strict=True))
-    warnings = [*runs.warnings, *sample.warnings, *_doubts(sample, split, horizon, tolerance)]
-    if unit == "seconds":
+    warnings = [
+        *runs.warnings,
+        *sample.warnings,
+        *_doubts(sample, split, horizon, tolerance, runs.unit),
+    ]
+    if unit == "seconds" and runs.unit is Unit.GENERATIONS:
         warnings.append("Each generation is taken to cost the same time.")
     return BestPlan(
         name=runs.name,
@@ -120,10 +128,13 @@ def best_plan(
         splits=tuple(splits.values()),
         growth=tuple(splitter.best_of(n, cap, errors) for n in counts for cap, errors in columns),
         warnings=(*warnings, *cost_warning(runs, evaluations)),
+        cap_unit=runs.unit,
     )
 
 
-def _doubts(sample: FairSample, split: Split, horizon: int, tolerance: float) -> Iterator[str]:
+def _doubts(
+    sample: FairSample, split: Split, horizon: int, tolerance: float, unit: Unit
+) -> Iterator[str]:
     """What these runs cannot say about the advice."""
     if sample.curves is None:
         yield (
@@ -149,6 +160,6 @@ def _doubts(sample: FairSample, split: Split, horizon: int, tolerance: float) ->
         )
     if (late := max(curve.resolution if curve else 1 for curve in sample.curves) - 1) > 0:
         yield (
-            f"Thinned curves show a gain up to {plural(late, 'generation')} late, so short runs "
+            f"Thinned curves show a gain up to {unit.span(late)} late, so short runs "
             "may do a little better than shown."
         )

@@ -22,13 +22,14 @@ from stopgen._runs.record import RunRecord
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats
 from stopgen._text import plural
+from stopgen._units import Length, Unit
 
 
 @dataclass(frozen=True)
 class BestPlaythrough:
     """One pass over the runs. `share_lost` is of the runs that matter, and `best` is of all."""
 
-    generations: float
+    generations: Length
     share_saved: float
     share_lost: float
     best: float
@@ -44,7 +45,8 @@ class BestReplay(Result):
         full: The runs as they were.
         in_order, shuffled_mean, shuffled_worst: Under the curve method. The last has the worst of
             each figure, which may come from different shuffles.
-        stagnation: With every run stopped once it has stalled for `patience` generations.
+        stagnation: With every run stopped once it has stalled for `patience`.
+        unit: What that and each pass's `generations` count.
     """
 
     name: str
@@ -61,10 +63,11 @@ class BestReplay(Result):
     patience: float | None
     stagnation: BestPlaythrough | None
     warnings: tuple[str, ...]
+    unit: Unit = Unit.GENERATIONS
 
     def _title(self) -> str:
         runs = plural(self.runs, "run")
-        return f"Replay of {self.name}: {runs}, horizon {self.criterion.horizon}"
+        return f"Replay of {self.name}: {runs}, horizon {self.unit.brief(self.criterion.horizon)}"
 
     def _tables(self) -> Iterator[Table]:
         passes = {
@@ -82,7 +85,7 @@ class BestReplay(Result):
             note += " That tolerance comes from the spread of the results: set it with --tolerance."
         yield Table(
             f"Keeping {Best(self.criterion).aim()}",
-            ["", "Generations", "Saved", "Lost", "Best result"],
+            ["", self.unit.title(), "Saved", "Lost", "Best result"],
             [[label, *astuple(each)] for label, each in passes.items() if each],
             note + " A patience promises no ε." * bool(self.patience),
         )
@@ -96,11 +99,13 @@ class _Scorer:
     generations: int
     bar: float  # the worst final error of a run that matters
     tolerance: float
+    unit: Unit
 
     def score(self, records: list[RunRecord]) -> BestPlaythrough:
         finals = np.array([_error(record.curve, self.sign) for record in records])
         reached = np.array([_error(r.curve, self.sign, r.generation) for r in records])
-        lost, spent = (reached > finals + self.tolerance)[finals <= self.bar], totals_of(records)[0]
+        lost = (reached > finals + self.tolerance)[finals <= self.bar]
+        spent, _ = totals_of(records, self.unit)
         best = self.sign * float(reached.min())
         return BestPlaythrough(spent, 1 - spent / self.generations, float(lost.mean()), best)
 
@@ -126,11 +131,12 @@ def best_replay(
     bar = float(finals[top_count(criterion.top, len(finals)) - 1])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
     tolerance = goal.tolerance(History.of(past, horizon))
-    scorer = _Scorer(sign, sum(run.end + 1 for run in played), bar, tolerance)
+    spent = sum(runs.unit.cost_of(run.end) for run in played)
+    scorer = _Scorer(sign, spent, bar, tolerance, runs.unit)
 
     in_order, *shuffled = map(scorer.score, recordings.campaigns_of(goal, played, seed))
     mean, worst = scorer.mean_and_worst(shuffled) if shuffled else (None, None)
-    warnings += recordings.thinning_warning(played) if rule else ()
+    warnings += recordings.thinning_warning(played, runs.unit) if rule else ()
     warnings += _tie_warning(finals, bar, criterion.top)
     return BestReplay(
         name=runs.name,
@@ -147,6 +153,7 @@ def best_replay(
         patience=rule.patience if rule else None,
         stagnation=scorer.score(_stopped_by(rule, played, criterion)) if rule else None,
         warnings=tuple(warnings),
+        unit=runs.unit,
     )
 
 

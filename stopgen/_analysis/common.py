@@ -52,6 +52,8 @@ def table_within_reach(runs: RunSet) -> LifeTable:
 def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     """From the sizes given, else from the evaluations recorded; None if there is neither."""
     if runs.unit is not Unit.GENERATIONS:
+        if per_step is not None:
+            raise ValueError("per_step (--per-step) is only for runs counted in generations")
         return Cost(0, 1) if runs.unit is Unit.EVALUATIONS else None
     if (first := runs.population) is None:
         if per_step is not None:
@@ -89,6 +91,16 @@ def budget_of(
     """The one budget that the user gave, if any. `cost` is in evaluations."""
     if sum(amount is not None for amount in (evaluations, seconds, generations)) > 1:
         raise ValueError("give a budget of evaluations, of seconds or of generations: only one")
+    if runs.unit is not Unit.GENERATIONS:
+        cost, unit = cost_and_unit(runs, None)
+        given = {"evaluations": evaluations, "seconds": seconds, "generations": generations}
+        if (amount := given.pop(unit)) is not None:
+            return Budget(_checks.positive(f"budget_{unit}", amount), unit, cost)
+        for other in (name for name, amount in given.items() if amount is not None):
+            raise ValueError(
+                f"these runs count {unit}: give the budget in those, or --unit {other}"
+            )
+        return None
     if generations is not None:
         return Budget(
             _checks.positive("budget_generations", generations), "generations", Cost(1, 1)
@@ -106,6 +118,8 @@ def budget_of(
 
 def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
     """If the recorded evaluations make no sense, or are not what the sizes given imply."""
+    if runs.unit is not Unit.GENERATIONS:
+        return
     sums = runs.columns.costs("evaluations")
     if sums.is_flat():
         yield (
@@ -141,12 +155,12 @@ def _crashes(runs: RunSet, epsilon: float) -> tuple[Estimates, int] | None:
     return Estimates(runs.columns.take(~broken).counts(), runs.horizon), int(broken.sum())
 
 
-def headline(name: str, runs: int, successes: int, horizon: int) -> str:
-    return f"{name}: {runs_in_words(runs, successes, horizon)}"
+def headline(name: str, runs: int, successes: int, horizon: int, unit: Unit) -> str:
+    return f"{name}: {runs_in_words(runs, successes, horizon, unit)}"
 
 
-def runs_in_words(runs: int, successes: int, horizon: int) -> str:
-    return f"{plural(runs, 'run')}, {successes:,} solved, horizon {horizon}"
+def runs_in_words(runs: int, successes: int, horizon: int, unit: Unit) -> str:
+    return f"{plural(runs, 'run')}, {successes:,} solved, horizon {unit.brief(horizon)}"
 
 
 def pilot_warning(runs: RunSet) -> Iterator[str]:

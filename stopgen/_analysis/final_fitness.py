@@ -17,6 +17,7 @@ from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._summary import result_words
 from stopgen._summary.results import Assessment, Results
 from stopgen._text import plural
+from stopgen._units import Unit
 
 
 def finals_of(runs: RunSet) -> Finals:
@@ -56,7 +57,7 @@ def _tolerance(runs: RunSet, criterion: StoppingCriterion, observed: bool) -> fl
     return goal_for(criterion).standing(evidence).tolerance
 
 
-def result_tables(results: Results, confidence: float) -> Iterator[Table]:
+def result_tables(results: Results, confidence: float, unit: Unit) -> Iterator[Table]:
     rows: list[list[Cell]] = [["Best", results.best]]
     if d := results.final_fitness:
         worst = d.minimum if results.direction == "max" else d.maximum
@@ -65,12 +66,12 @@ def result_tables(results: Results, confidence: float) -> Iterator[Table]:
     note = "" if results.best is None else f"The best is {result_words.best_run_in_words(results)}."
     yield Table("Final fitness", ["", "Value"], rows, note, result_words.DIGITS)
     if results.stopped or (results.is_observed and results.generations_saved):
-        yield _stops_table(results, confidence)
+        yield _stops_table(results, confidence, unit)
 
 
-def _stops_table(r: Results, confidence: float) -> Table:
+def _stops_table(r: Results, confidence: float, unit: Unit) -> Table:
     rows: list[list[Cell]] = [
-        ["Generations saved", r.generations_saved and round(r.generations_saved), "", ""],
+        [f"{unit.title()} saved", r.generations_saved and round(r.generations_saved), "", ""],
         ["Share of the compute saved", r.share_saved, "", ""],
         ["Share lost, of the runs that matter", r.share_lost, *(r.share_lost_interval or ("", ""))],
         ["Tolerance", r.tolerance, "", ""],

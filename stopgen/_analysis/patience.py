@@ -10,6 +10,7 @@ from stopgen._curves.curve import SIGN, Curve
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.order import tolerance_limit, values_needed
+from stopgen._statistics.types import Ints
 from stopgen._text import plural
 
 
@@ -56,8 +57,27 @@ def longest_stall(curve: Curve | None, solved_at: int) -> int:
     """The least patience with which `Stagnation` lets this run reach its success."""
     if curve is None:
         return max(solved_at, 1)
-    known = ~np.isnan(curve.best) & (curve.generations < solved_at)
-    errors = np.minimum.accumulate(SIGN[curve.direction or "min"] * curve.best[known])
-    gains = curve.generations[known][np.unique(errors, return_index=True)[1][::-1]]
+    gains = _gains(curve, solved_at)
     hidden = min(curve.resolution - 1, solved_at)  # thinning can hide a stall this long
     return max(int(np.diff(gains, append=solved_at).max(initial=1)), hidden)
+
+
+def effect_of_patience(runs: RunSet, patience: int) -> tuple[float, float]:
+    """The shares of the compute and the successes that it would have cost the unstopped runs."""
+    columns = left_alone(runs)
+    ends = np.minimum(columns.generation, runs.horizon)
+    stops, solved = ends.copy(), columns.ended_as(Outcome.SOLVED)
+    for row, curve in enumerate(columns.curves()):
+        if curve is not None:
+            gains = _gains(curve, ends[row])
+            stalls = gains[np.diff(gains, append=ends[row]) > patience]
+            stops[row] = stalls[0] + patience if len(stalls) else ends[row]
+    spent, whole = (int(runs.unit.cost_of(each[ends >= 0]).sum()) for each in (stops, ends))
+    return 1 - spent / whole, float((stops < ends)[solved].mean())
+
+
+def _gains(curve: Curve, end: int) -> Ints:
+    """Where the best fitness improved, before this position."""
+    known = ~np.isnan(curve.best) & (curve.generations < end)
+    errors = np.minimum.accumulate(SIGN[curve.direction or "min"] * curve.best[known])
+    return curve.generations[known][np.unique(errors, return_index=True)[1][::-1]]

@@ -10,8 +10,10 @@ from scipy import special
 
 from stopgen import _checks
 from stopgen._analysis.best_plan import BestPlan, best_plan
+from stopgen._analysis.choices import Choice, choices_for, choices_table, recommendation
 from stopgen._analysis.common import (
     budget_of,
+    cost_and_unit,
     cost_warning,
     criterion_for,
     data_warnings,
@@ -35,6 +37,7 @@ from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
 from stopgen._summary.health import horizon_warning
+from stopgen._units import Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -48,8 +51,8 @@ class AbsoluteCap:
     paper's Eq. 8 solved for G, which promises nothing, and is `extrapolated` if no run got there.
     """
 
-    cap: int | None
-    modelled_cap: int | None
+    cap: Position | None
+    modelled_cap: Position | None
     floor: float
     extrapolated: bool
 
@@ -74,7 +77,7 @@ class Restarts:
     """
 
     z: float
-    cap: int
+    cap: Position
     runs: int
     cautious_runs: int
     cost: float
@@ -91,7 +94,7 @@ class BudgetSplit:
 
     budget: float
     unit: str
-    cap: int
+    cap: Position
     runs: int
     probability: float
     cautious_probability: float
@@ -100,60 +103,72 @@ class BudgetSplit:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Result):
-    """What `plan` advises. `cap` is the standalone cap, or the horizon if none is safe yet.
+    """What `plan` advises. A figure that the runs cannot tell is None.
 
-    `patience` is the number for `Stagnation` that meets ε by itself, at the plan's confidence.
-    `patience_on_average` meets it only on average over pilots. Both need fitness curves, and where
-    those cannot tell, `patience_reason` says why.
+    Attributes:
+        recommendation: What to do, in plain words.
+        choices: Caps and patiences, each with its `share_saved`, `share_lost` and `promise`.
+        name, horizon, runs, successes: Of the runs that were read.
+        unit: What the horizon, the caps and the patiences count.
+        epsilon, error, method, confidence: The terms that the cap meets.
+        cap, cap_epsilon, cap_reason: The standalone cap, or the horizon if none is safe yet.
+        patience: The number for `Stagnation` that meets ε by itself, at the plan's confidence.
+        patience_on_average: The one that meets it only on average over pilots.
+        patience_reason: What both rest on, or why the fitness curves cannot tell them.
+        sample_size: The runs that it takes to know the success rate, and μ.
+        restarts: The cheapest way to one success.
+        budget: The best split of your budget, if you gave one.
+        absolute: The caps by which nearly every run succeeds.
+        longer_horizon: One to try, if successes may still come after this one.
+        warnings: What to know before quoting these figures.
     """
 
     name: str
-    horizon: int
+    horizon: Position
     runs: int
     successes: int
     epsilon: float
     error: Error
     method: Method
     confidence: float
-    cap: int
+    cap: Position
     cap_epsilon: float | None
     cap_reason: str
     absolute: AbsoluteCap | None
     sample_size: SampleSize
     restarts: Restarts | None
     budget: BudgetSplit | None
-    longer_horizon: int | None
+    longer_horizon: Position | None
     warnings: tuple[str, ...]
-    patience: int | None = None
-    patience_on_average: int | None = None
+    patience: Position | None = None
+    patience_on_average: Position | None = None
     patience_reason: str | None = None
+    unit: Unit = Unit.GENERATIONS
+    recommendation: str = ""
+    choices: tuple[Choice, ...] = ()
 
     def _title(self) -> str:
-        return f"Plan from {headline(self.name, self.runs, self.successes, self.horizon)}"
+        return (
+            f"Plan from {headline(self.name, self.runs, self.successes, self.horizon, self.unit)}"
+        )
+
+    def _opening(self) -> str:
+        return self.recommendation
 
     def _tables(self) -> Iterator[Table]:
-        yield self._generations_table()
-        if self.patience_reason is not None:
-            yield Table(
-                f"Generations to wait for an improvement, for ε = {self.epsilon:g}",
-                ["", "Patience"],
-                [
-                    [f"At {100 * self.confidence:g}% confidence", self.patience],
-                    ["On average over pilots", self.patience_on_average],
-                ],
-                f"Patience: {self.patience_reason}. Stop a run when that many generations in a row "
-                "bring no improvement at all, and use no cap with it.",
-            )
+        if self.choices:
+            yield choices_table(self.choices, self.horizon, self.unit)
         size = self.sample_size
         yield Table(
             f"Runs for a precision, at {100 * self.confidence:g}% confidence",
             ["", "Runs", "Successes"],
             [
-                [f"μ to ± {size.mu_within:g} (Eq. 7)", size.runs_for_mu, size.successes_for_mu],
                 [f"Success rate to ± {size.success_rate_within:g}", size.runs_for_success_rate, ""],
+                [f"μ to ± {size.mu_within:g} (Eq. 7)", size.runs_for_mu, size.successes_for_mu],
             ],
+            f"μ says when runs typically succeed: it is the mean logarithm of their {self.unit}. "
             "Eq. 7 is for the moments fit. The censored fit's μ needs more runs, and far more "
-            "where the horizon is too short to tell SR.",
+            "where the horizon is short.",
         )
         if r := self.restarts:
             yield Table(
@@ -170,6 +185,18 @@ class Plan(Result):
                 "The best of many estimates is optimistic: the chance of any success may be as "
                 f"low as {b.cautious_probability:.2f}.",
             )
+        yield self._generations_table()
+        if self.patience_reason is not None:
+            yield Table(
+                f"{self.unit.title()} to wait for an improvement, for ε = {self.epsilon:g}",
+                ["", "Patience"],
+                [
+                    [f"At {100 * self.confidence:g}% confidence", self.patience],
+                    ["On average over pilots", self.patience_on_average],
+                ],
+                f"Patience: {self.patience_reason}. Stop a run when that many {self.unit} in a row "
+                "bring no improvement at all, and use no cap with it.",
+            )
 
     def _generations_table(self) -> Table:
         by_model = self.method in ("lognormal", "paper")
@@ -180,14 +207,21 @@ class Plan(Result):
             rows.append(["Absolute error, guarded", eq8.cap])
             label = "Absolute error, Eq. 8" + " (extrapolated)" * eq8.extrapolated
             rows.append([label, eq8.modelled_cap])
+            note += " The absolute error is the chance that a run is still unsolved."
             if eq8.modelled_cap is None:
-                note += f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, an extrapolation."
+                note += (
+                    f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, where SR is the share of "
+                    "runs that would ever succeed, an extrapolation."
+                )
             else:
                 note += " Eq. 8 trusts the lognormal, and promises nothing."
         if self.longer_horizon is not None:
             rows.append(["Longer horizon to try (extrapolated)", self.longer_horizon])
         return Table(
-            f"Generations for {self.error} ε = {self.epsilon:g}", ["", "Generation"], rows, note
+            f"{self.unit.title()} for {self.error} ε = {self.epsilon:g}",
+            ["", self.unit.heading],
+            rows,
+            note,
         )
 
 
@@ -219,12 +253,16 @@ def plan(
         mu_within, success_rate_within: The wanted half-widths of those intervals.
         budget_evaluations, budget_seconds, budget_generations: One budget to split between the
             number of runs and their length.
+
+    Returns:
+        A `Plan`, or without a target a `BestPlan`. Both print as tables.
     """
     runs, z = read_run_set(source, **options), _checks.probability("z", z)
     cost = evaluation_cost(runs, per_step)
     limit = budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
     if not runs.has_target:
-        return best_plan(runs, criterion_for(runs, confidence=confidence), cost, limit)
+        terms = criterion_for(runs, confidence=confidence)
+        return in_public_unit(best_plan(runs, terms, cost, limit), runs.unit)
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
@@ -246,8 +284,10 @@ def plan(
     split = _best_split(table_within_reach(runs), *limit, criterion.confidence) if limit else None
     if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
-    patience, on_average, patience_reason = patience_for(runs, criterion) or (None, None, None)
-    return Plan(
+    waits = patience_for(runs, criterion)
+    patience, on_average, patience_reason = waits or (None, None, None)
+    choices = tuple(choices_for(runs, criterion, decision, waits))
+    result = Plan(
         name=runs.name,
         horizon=runs.horizon,
         runs=len(runs),
@@ -268,7 +308,11 @@ def plan(
         patience=patience,
         patience_on_average=on_average,
         patience_reason=patience_reason,
+        unit=runs.unit,
+        recommendation=recommendation(runs, criterion, decision, choices, longer),
+        choices=choices,
     )
+    return in_public_unit(result, runs.unit)
 
 
 def _absolute_cap(runs: RunSet, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
@@ -303,7 +347,7 @@ def _sample_size(
 def _restarts(
     runs: RunSet, evaluations: Cost | None, z: float, confidence: float
 ) -> Restarts | None:
-    table, cost = table_within_reach(runs), evaluations or Cost(1, 1)
+    table, (cost, unit) = table_within_reach(runs), cost_and_unit(runs, evaluations)
     if not table.successes:
         return None
     best = observed_effort(table, cost, z, ceiling=True)
@@ -317,7 +361,7 @@ def _restarts(
         cautious_runs=int(runs_needed(low, z, ceiling=True)),
         cost=best.effort,
         expected_cost=float(expected_runs * cost.through(length - 1)),
-        unit="evaluations" if evaluations else "generations",
+        unit=unit,
     )
 
 
@@ -331,7 +375,7 @@ def _best_split(
     table: LifeTable, budget: float, unit: str, cost: Cost, confidence: float
 ) -> BudgetSplit | None:
     caps = table.event_generations
-    caps = caps[cost.through(caps) <= budget]
+    caps = caps[(cost.through(caps) <= budget) & (cost.through(caps) > 0)]
     if len(caps) == 0:
         return None
     runs, solved = np.floor(budget / cost.through(caps)), table.probability(caps)

@@ -15,6 +15,7 @@ from stopgen._curves.curve import SIGN, Curve
 from stopgen._curves.marks import marks
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.record import Outcome, RunRecord
+from stopgen._units import Unit
 
 Report = tuple[int, float, float]  # a generation, the best by then, and the median
 
@@ -85,10 +86,10 @@ def record_under(orders: Orders, run: Recording, terms: Terms, run_id: str = "")
     )
 
 
-def totals_of(records: Iterable[RunRecord]) -> tuple[int, int]:
-    """The generations that they spent, and their successes."""
+def totals_of(records: Iterable[RunRecord], unit: Unit) -> tuple[int, int]:
+    """What they spent, and their successes."""
     generations = successes = 0
     for record in records:
-        generations += (record.generation or 0) + 1
+        generations += unit.cost_of(record.generation or 0)
         successes += record.solved
     return generations, successes

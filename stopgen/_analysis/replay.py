@@ -23,11 +23,12 @@ from stopgen._criteria.goals import Goal, goal_for, has_target
 from stopgen._criteria.goals.own_rule import Applied, name_of
 from stopgen._criteria.orders import Orders
 from stopgen._criteria.stagnation import Stagnation
-from stopgen._criteria.terms import GOAL_NAMES, GoalName, Method, Terms
+from stopgen._criteria.terms import GOAL_NAMES, GoalName, Method, Terms, unit_of
 from stopgen._readers.options import SourceOptions
 from stopgen._readers.read import Source, read_run_set
 from stopgen._statistics.types import Error
 from stopgen._text import plural
+from stopgen._units import Length, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -37,11 +38,11 @@ if TYPE_CHECKING:
 class Playthrough:
     """One pass over the runs, or the mean of several. Shares are of what the full runs had."""
 
-    generations: float
+    generations: Length
     successes: float
     share_saved: float
     share_lost: float | None
-    generations_per_success: float | None
+    generations_per_success: Length | None
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,18 @@ class SideBySide:
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Result):
-    """What `replay` finds. `full` is the runs as they were, each stopping at its success.
+    """What `replay` finds.
 
-    `side_by_side` is given if the runs have fitness curves. If they have some that cannot be
-    played, `side_by_side_reason` says why.
+    Attributes:
+        name, runs, criterion: What was played, and under which terms.
+        unit: What every field named for generations counts.
+        full: The runs as they were, each stopping at its success. This and the next three have
+            `generations`, `successes`, `share_saved`, `share_lost` and `generations_per_success`.
+        in_order: Under stopgen, with the runs in their own order.
+        shuffled_mean, shuffled_worst: Over so many `shuffles`: the mean, and the greatest loss.
+        side_by_side: The cap, the curve method and any patience, if the runs have fitness curves.
+        side_by_side_reason: Why curves that they have could not be played.
+        warnings: What to know before quoting these figures.
     """
 
     name: str
@@ -89,11 +98,11 @@ class Replay(Result):
     warnings: tuple[str, ...]
     side_by_side: SideBySide | None = None
     side_by_side_reason: str | None = None
+    unit: Unit = Unit.GENERATIONS
 
     def _title(self) -> str:
-        return (
-            f"Replay of {self.name}: {plural(self.runs, 'run')}, horizon {self.criterion.horizon}"
-        )
+        horizon = self.unit.brief(self.criterion.horizon)
+        return f"Replay of {self.name}: {plural(self.runs, 'run')}, horizon {horizon}"
 
     def _tables(self) -> Iterator[Table]:
         c, goal = self.criterion, goal_for(self.criterion)
@@ -115,14 +124,14 @@ class Replay(Result):
             for label, p in passes.items()
             if p
         ]
-        note = "Saved and lost are shares of the generations and successes without stopgen."
+        note = f"Saved and lost are shares of the {self.unit} and successes without stopgen."
         if self.side_by_side_reason:
             note += f" The curve method is left out, as {self.side_by_side_reason}."
         yield Table(
             f"{c.error.title()} ε = {c.epsilon:g}, {c.method} method"
             if goal.keeps_epsilon
             else goal.aim().capitalize(),
-            ["", "Generations", "Successes", "Saved", "Lost", "Per success"],
+            ["", self.unit.title(), "Successes", "Saved", "Lost", "Per success"],
             rows,
             note,
         )
@@ -178,6 +187,9 @@ def replay(
         patience: Score `Stagnation(patience)` too. The runs must have fitness curves.
         seed: Sets the shuffles and the audit runs.
         options: As for `read_runs`. Without a target, `tolerance` is that of the goal.
+
+    Returns:
+        A `Replay`, or without a target a `BestReplay`. Both print as tables.
     """
     drops_target = goal is not None and not has_target(_checks.choice("goal", goal, GOAL_NAMES))
     runs = read_run_set(source, goal=goal if drops_target else None, **options)
@@ -186,7 +198,7 @@ def replay(
     criterion = criterion_for(runs, goal=goal, top=top, **terms)
     own_goal = goal_for(criterion)
     if not own_goal.has_target:
-        return best_replay(runs, criterion, rule, seed)
+        return in_public_unit(best_replay(runs, criterion, rule, seed), runs.unit)
     if not runs.has_target:
         raise ValueError(f"the goal {goal!r} counts successes, so give these runs a --target")
     if top is not None:
@@ -199,7 +211,7 @@ def replay(
             raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
     else:
         side = _side_by_side(criterion, rule, first, seed)
-        warnings += thinning_warning(first) if rule else ()
+        warnings += thinning_warning(first, runs.unit) if rule else ()
 
     if own_goal.reads_curves and side and side.curves:
         if len(first) < len(played):
@@ -209,16 +221,18 @@ def replay(
         score = side.cap
     else:
         score = _score(own_goal, played, seed)
-    return Replay(
+    result = Replay(
         name=runs.name,
         criterion=criterion,
         runs=len(played),
-        full=_against(_in_full(played), played),
+        full=_against(_in_full(played, runs.unit), played, runs.unit),
         **vars(score),
         warnings=tuple(warnings),
         side_by_side=side,
         side_by_side_reason=lack if any(runs.columns.curves()) else None,
+        unit=runs.unit,
     )
+    return in_public_unit(result, runs.unit)
 
 
 def _side_by_side(
@@ -229,9 +243,9 @@ def _side_by_side(
     with suppress(ValueError):  # not all terms go with that method
         curves = goal_for(replace(criterion, method="curves"))
     if rule:
-        orders = Orders(criterion.horizon, "", Applied(rule))
-        stopped = totals_of(record_under(orders, run, criterion) for run in runs)
-        plain = Score(_against(stopped, runs), 0, None, None)
+        orders, unit = Orders(criterion.horizon, "", Applied(rule)), unit_of(criterion)
+        stopped = totals_of((record_under(orders, run, criterion) for run in runs), unit)
+        plain = Score(_against(stopped, runs, unit), 0, None, None)
         terms = Terms(horizon=criterion.horizon, unit=criterion.unit)
         audited = _score(goal_for(terms, name_of(rule), rule), runs, seed)
     return SideBySide(
@@ -246,20 +260,22 @@ def _side_by_side(
 
 def _score(goal: Goal, runs: list[Recording], seed: int) -> Score:
     """Goals that get one seed see the same shuffles."""
-    first, *shuffled = map(totals_of, campaigns_of(goal, runs, seed))
-    in_order = _against(first, runs)
+    first, *shuffled = (totals_of(each, goal.unit) for each in campaigns_of(goal, runs, seed))
+    in_order = _against(first, runs, goal.unit)
     if not shuffled:
         return Score(in_order, 0, None, None)
     mean, worst = np.mean(shuffled, axis=0).tolist(), min(shuffled, key=lambda totals: totals[1])
-    return Score(in_order, len(shuffled), _against(mean, runs), _against(worst, runs))
+    return Score(
+        in_order, len(shuffled), *(_against(each, runs, goal.unit) for each in (mean, worst))
+    )
 
 
-def _in_full(runs: list[Recording]) -> tuple[int, int]:
-    return sum(run.end + 1 for run in runs), sum(run.solved for run in runs)
+def _in_full(runs: list[Recording], unit: Unit) -> tuple[int, int]:
+    return sum(unit.cost_of(run.end) for run in runs), sum(run.solved for run in runs)
 
 
-def _against(played: tuple[float, float], runs: list[Recording]) -> Playthrough:
-    (generations, successes), full = played, _in_full(runs)
+def _against(played: tuple[float, float], runs: list[Recording], unit: Unit) -> Playthrough:
+    (generations, successes), full = played, _in_full(runs, unit)
     return Playthrough(
         generations,
         successes,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,7 @@ from stopgen._summary.health import horizon_warning
 from stopgen._summary.results import Results
 from stopgen._summary.without_target import NO_SUCCESSES
 from stopgen._text import plural
+from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -52,8 +53,8 @@ _ABOUT_SR = {
 class Parameters:
     """μ, σ and SR by one fit."""
 
-    mu: float
-    mu_interval: Interval
+    mu: Annotated[float, LOG_OF_UNIT]
+    mu_interval: Annotated[Interval, LOG_OF_UNIT]
     sigma: float
     sigma_interval: Interval
     asymptotic_success_rate: float
@@ -70,14 +71,28 @@ class MetricReport:
 class Report(Result):
     """What `report` finds. A figure that the runs cannot tell is None.
 
-    `success_rate` is the measured P(H), and `cap` the standalone cap. `mu`, `sigma` and
-    `asymptotic_success_rate` repeat those of `censored_fit`. `reach`, `identified` and
-    `success_rate_if_crashes_fail` are as in `Summary`. So is `results`, which takes the place
-    of the figures of successes where there is no target.
+    Attributes:
+        name, horizon, runs, successes: Of the runs that were read.
+        unit: What the horizon, the caps, μ and every field named for generations count.
+        epsilon, error, confidence: The terms of the cap and of the intervals.
+        success_rate, success_rate_interval: The measured P(H), allowing for caps and stops.
+        reach, success_rate_at_reach, success_rate_at_reach_interval: How far enough runs went,
+            and the share solved by then.
+        success_rate_if_crashes_fail: Given when crashed and lost runs exceed ε of all runs.
+        cap, cap_reason: The standalone cap, or the horizon if none is safe.
+        mu, sigma, asymptotic_success_rate: Those of `censored_fit`.
+        identified: False if the runs are too short to tell the asymptotic success rate.
+        censored_fit, moments_fit: The lognormal model with intervals, fitted in two ways.
+        generations_to_success, evaluations_to_success: Quartiles and moments, over solved runs.
+        goodness_of_fit: Whether the lognormal fits, and which family fits best.
+        effort: Koza's effort and the expected running time.
+        metrics: For each, its distribution over `all_runs` and over `solved_runs`.
+        results: Without a target, the final fitness, in place of the figures of successes.
+        warnings: What to know before quoting these figures.
     """
 
     name: str
-    horizon: int
+    horizon: Position
     epsilon: float
     error: Error
     confidence: float
@@ -85,13 +100,13 @@ class Report(Result):
     successes: int
     success_rate: float | None
     success_rate_interval: Interval
-    reach: int
+    reach: Position
     success_rate_at_reach: float | None
     success_rate_at_reach_interval: Interval
     success_rate_if_crashes_fail: float | None
-    cap: int
+    cap: Position
     cap_reason: str
-    mu: float | None
+    mu: Annotated[float | None, LOG_OF_UNIT]
     sigma: float | None
     asymptotic_success_rate: float | None
     identified: bool | None
@@ -104,6 +119,7 @@ class Report(Result):
     metrics: Mapping[str, MetricReport]
     warnings: tuple[str, ...]
     results: Results | None = None
+    unit: Unit = Unit.GENERATIONS
 
     def _title(self) -> str:
         return f"{self.name}: {subject_of(self)}"
@@ -114,15 +130,15 @@ class Report(Result):
 
 def subject_of(result: Report) -> str:
     if result.results is None:
-        return runs_in_words(result.runs, result.successes, result.horizon)
-    return f"{plural(result.runs, 'run')}, no target, horizon {result.horizon}"
+        return runs_in_words(result.runs, result.successes, result.horizon, result.unit)
+    return f"{plural(result.runs, 'run')}, no target, horizon {result.unit.brief(result.horizon)}"
 
 
 def tables_of(result: Report) -> Iterator[Table]:
     if result.results is None:
         yield from _tables_of_successes(result)
     else:
-        yield from result_tables(result.results, result.confidence)
+        yield from result_tables(result.results, result.confidence, result.unit)
         yield from _metrics_table(result)
 
 
@@ -133,7 +149,7 @@ def _metrics_table(result: Report) -> Iterator[Table]:
 
 def _tables_of_successes(result: Report) -> Iterator[Table]:
     at_reach: list[Cell] = [
-        f"Solved by generation {result.reach}",
+        f"Solved by {result.unit.at(result.reach)}",
         result.success_rate_at_reach,
         *result.success_rate_at_reach_interval,
     ]
@@ -155,9 +171,9 @@ def _tables_of_successes(result: Report) -> Iterator[Table]:
         cap_note(result.cap_reason) + _ABOUT_SR[result.identified],
     )
     yield from _distribution_table(
-        f"Runs solved by generation {result.reach}",
+        f"Runs solved by {result.unit.at(result.reach)}",
         {
-            "Generation": result.generations_to_success,
+            result.unit.heading: result.generations_to_success,
             "Evaluations": result.evaluations_to_success,
             "Koza's I": result.effort.over_successes if result.effort else None,
             **{f"{name} (metric)": metric.solved_runs for name, metric in result.metrics.items()},
@@ -167,7 +183,7 @@ def _tables_of_successes(result: Report) -> Iterator[Table]:
     if result.goodness_of_fit:
         yield from goodness_tables(result.goodness_of_fit)
     if result.effort:
-        yield from effort_tables(result.effort, result.confidence)
+        yield from effort_tables(result.effort, result.confidence, result.unit)
 
 
 def report(
@@ -189,11 +205,20 @@ def report(
         z: The probability of one success that Koza's effort is for.
         per_step: Individuals in each later generation or steady-state step, if not `population`.
         options: As for `read_runs`. Without `population`, costs follow the evaluations recorded.
+
+    Returns:
+        A `Report`, which prints as tables.
     """
     runs, z = read_run_set(source, **options), _checks.probability("z", z)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
-    if not runs.has_target:
-        return _report_of_results(runs, criterion)
+    if runs.has_target:
+        return in_public_unit(_report_of_successes(runs, criterion, z, per_step), runs.unit)
+    return in_public_unit(_report_of_results(runs, criterion), runs.unit)
+
+
+def _report_of_successes(
+    runs: RunSet, criterion: StoppingCriterion, z: float, per_step: int | None
+) -> Report:
     estimates, columns, confidence = runs.estimates, runs.columns, criterion.confidence
     cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
     fit = estimates.fit_or_none(confidence=confidence)
@@ -228,11 +253,12 @@ def report(
         identified=fit.identified if fit else None,
         censored_fit=_parameters(fit),
         moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
-        generations_to_success=describe(solved.generation.astype(float), weights),
+        generations_to_success=describe(runs.unit.shown(solved.generation.astype(float)), weights),
         evaluations_to_success=evaluations,
         goodness_of_fit=goodness_of(estimates.table, fit) if fit else None,
         effort=effort_report(runs, fit, cost, z, confidence),
         metrics=metrics,
+        unit=runs.unit,
         warnings=(
             *data_warnings(runs, criterion.epsilon),
             *horizon_warning(estimates, fit),
@@ -273,6 +299,7 @@ def _report_of_results(runs: RunSet, criterion: StoppingCriterion) -> Report:
         metrics=metrics,
         warnings=(*warnings, *_gaps_in(metrics, int(ended.sum()))),
         results=results,
+        unit=runs.unit,
         **NO_SUCCESSES,
     )
 
@@ -313,7 +340,7 @@ def _censoring_warning(runs: RunSet, has_metrics: bool) -> Iterator[str]:
     if has_metrics and (stopped := runs.counts.stops.stopped.total()):
         yield (
             "The metrics of all finished runs cannot allow for stops: they were measured early in "
-            f"{plural(stopped, 'run')}. Those of solved runs allow for them only by generation."
+            f"{plural(stopped, 'run')}. Those of solved runs allow for them only by their length."
         )
     if early := round(table.censored[table.generations < runs.horizon].sum()):
         biased = (

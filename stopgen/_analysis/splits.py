@@ -9,6 +9,7 @@ from stopgen._analysis.best_of import median_best, safest_choice
 from stopgen._analysis.fair_sample import FairSample
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.types import Floats, Ints
+from stopgen._units import Position
 
 _MOST_SPLITS = 24
 
@@ -24,7 +25,7 @@ class BestOf:
     """
 
     runs: int
-    cap: int
+    cap: Position
     median: float | None
     low: float | None
     high: float | None
@@ -64,11 +65,11 @@ class Splitter:
 
     def split(self, budget: float) -> Split:
         size, fewest = len(self.sample), max(self._runs_within(budget, self.horizon), 1)
-        shortest = self.horizon if self.sample.curves is None else 0
+        shortest = self.horizon if self.sample.curves is None else self._first_report()
         if (most := self._runs_within(budget, shortest)) < 1:
             cheapest = float(self.cost.through(shortest))
             raise ValueError(f"a budget of {budget:g} pays for no run: one costs {cheapest:g}")
-        first = max(fewest, self._runs_within(budget, self._last_gain()))
+        first = max(fewest, self._runs_within(budget, max(self._last_gain(), shortest)))
         spread = np.geomspace(first, max(first, min(most, size)), _MOST_SPLITS)
         counts = np.append(fewest, np.unique(spread.round())).astype(np.int64)
         caps = self._caps(budget, counts)
@@ -79,6 +80,11 @@ class Splitter:
         )
         is_limited = most > size and 2 * advised.runs > size
         return Split(budget, advised, longest, is_limited, advised.runs > size)
+
+    def _first_report(self) -> int:
+        """No run can be shorter than this, where its first generation is all that it costs."""
+        firsts = (int(curve.generations[0]) for curve in self.sample.curves or () if curve)
+        return 0 if self.cost.first else max(min(firsts, default=self.horizon), 1)
 
     def _last_gain(self) -> int:
         """The generation after which no run gained, so that no split need go further."""

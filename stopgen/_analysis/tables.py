@@ -72,13 +72,17 @@ class Result(ABC):
     @abstractmethod
     def _tables(self) -> Iterator[Table]: ...
 
+    def _opening(self) -> str:
+        """Plain words that come before the tables."""
+        return ""
+
     def to_dict(self) -> dict[str, Any]:
         """Returns the fields as plain data, ready for JSON."""
         result: dict[str, Any] = plain_data(self)
         return result
 
     def __str__(self) -> str:
-        parts = [printable(self._title())]
+        parts = [printable(self._title()), *filter(None, [_wrapped(self._opening(), "")])]
         for table in self._tables():
             note = [_wrapped(table.note, "  ")] if table.note else []
             parts.append("\n".join([printable(table.title), *_aligned(table), *note]))
@@ -86,7 +90,7 @@ class Result(ABC):
 
     def to_markdown(self) -> str:
         """Returns the tables and the warnings as Markdown."""
-        parts = [f"## {_markdown(self._title())}"]
+        parts = [f"## {_markdown(self._title())}", _markdown(self._opening())]
         for table in self._tables():
             header, *rows = ([_markdown(cell) for cell in row] for row in table.grid())
             rule = ["---"] * table.labels + ["---:"] * (len(header) - table.labels)
@@ -126,9 +130,9 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         warnings = "".join(f"<p><b>Warning:</b> {_html(text)}</p>" for text in self.warnings)
-        return (
-            f"<h3>{_html(self._title())}</h3>{''.join(map(table_html, self._tables()))}{warnings}"
-        )
+        opening = self._opening() and f"<p>{_html(self._opening())}</p>"
+        tables = "".join(map(table_html, self._tables()))
+        return f"<h3>{_html(self._title())}</h3>{opening}{tables}{warnings}"
 
 
 def data_frame(

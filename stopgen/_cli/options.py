@@ -58,7 +58,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "cap": {"type": whole, "help": "count successes up to here (as far as all campaigns went)"},
     "metric": {"metavar": "NAME", "help": "compare this by ranks: yours, best or seconds"},
     "baseline": {"type": float, "help": "a deterministic method's single value of the metric"},
-    "patience": {"type": count, "help": "also score a stop after N generations without a gain"},
+    "patience": {"type": positive, "help": "also score a stop after so long without a gain"},
     "seed": {"type": whole, "help": "sets the shuffles and the audit runs (0)"},
 }
 

@@ -69,7 +69,7 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
     return result if horizon in (None, limit) else with_horizon(result, horizon or 0)
 
 
-def _amounts(runs: RunSet, unit: Unit) -> Floats:
+def amounts_of(runs: RunSet, unit: Unit) -> Floats:
     """How far each run got, or NaN."""
     columns = runs.columns
     if unit is Unit.MILLISECONDS:
@@ -85,13 +85,13 @@ def _amounts(runs: RunSet, unit: Unit) -> Floats:
 
 
 def _lacking(runs: RunSet, unit: Unit) -> int:
-    return int((np.isnan(_amounts(runs, unit)) & (runs.columns.generation >= 0)).sum())
+    return int((np.isnan(amounts_of(runs, unit)) & (runs.columns.generation >= 0)).sum())
 
 
 def _in_unit(runs: RunSet, unit: Unit) -> Columns:
     """Each run's end is what it reported. A limit that it never met goes by its own pace."""
     old, has_reported = runs.columns, runs.columns.generation >= 0
-    amounts = np.where(has_reported, np.nan_to_num(_amounts(runs, unit)), 0)
+    amounts = np.where(has_reported, np.nan_to_num(amounts_of(runs, unit)), 0)
     before, after = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
     pace = (amounts + after) / np.maximum(old.generation + before, 1)
 

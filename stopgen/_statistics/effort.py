@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
+from stopgen._units import Position
 
 KOZAS_Z = 0.99
 
@@ -21,7 +22,7 @@ class Effort:
     """E, the generation where I is least, and P and R there."""
 
     effort: float
-    generation: int
+    generation: Position
     probability: float
     runs: float
 

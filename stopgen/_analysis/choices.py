@@ -1,0 +1,108 @@
+"""The opening of a plan: what to do, and what the other choices would save and lose."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from stopgen._analysis.patience import Patience, effect_of_patience
+from stopgen._analysis.tables import Table
+from stopgen._criteria.decision import Decision
+from stopgen._criteria.terms import Terms
+from stopgen._runs.run_set import RunSet
+from stopgen._text import plural
+from stopgen._units import Position, Unit
+
+_BOLDER_LOSSES = 0.05, 0.1, 0.2
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One way to stop runs, by a `cap` or a `patience`, and what it would have done to these.
+
+    The shares are of the compute and the successes of runs that go to their success or the
+    horizon. `promise` says what holds for new runs.
+    """
+
+    cap: Position | None
+    patience: Position | None
+    share_saved: float
+    share_lost: float
+    promise: str
+
+
+def choices_for(
+    runs: RunSet, terms: Terms, advised: Decision, patience: Patience | None
+) -> Iterator[Choice]:
+    """From the safest to the boldest cap, then the patiences. None until the runs can tell."""
+    estimates, horizon = runs.estimates, runs.horizon
+    if estimates.epsilon(horizon) is None:
+        return
+    sure = f"ε ≤ {terms.epsilon:g}, at {100 * terms.confidence:g}% confidence"
+    promises = {horizon: "loses nothing"}
+    promises.setdefault(advised.cap, sure if _is_guarded(terms) else "none: it trusts the model")
+    generations = estimates.table.event_generations
+    kept = estimates.table.probability(generations) / estimates.table.probability(horizon)
+    for loss in (x for x in _BOLDER_LOSSES if x > terms.epsilon or advised.cap == horizon):
+        promises.setdefault(int(generations[(kept >= 1 - loss - 1e-9).argmax()]), "none")
+
+    lengths = runs.counts.endings(horizon).mean_length
+    for cap in sorted(promises, reverse=True):
+        spent, whole = (runs.unit.cost_of(float(lengths(end)) - 1) for end in (cap, horizon))
+        saved = 1 - spent / whole if whole else 0.0
+        yield Choice(cap, None, saved, estimates.epsilon(cap) or 0.0, promises[cap])
+    if patience is not None:
+        waits = {patience.on_average: f"ε ≤ {terms.epsilon:g} on average", patience.sure: sure}
+        for wait in sorted(filter(None, waits), reverse=True):
+            yield Choice(None, wait, *effect_of_patience(runs, wait), waits[wait])
+
+
+def recommendation(
+    runs: RunSet, terms: Terms, advised: Decision, choices: Sequence[Choice], longer: int | None
+) -> str:
+    """A few plain sentences. `longer` is a horizon to try, if this one seems too short."""
+    unit, successes = runs.unit, runs.estimates.successes
+    if not successes:
+        ways = f"a longer horizon, such as {unit.brief(longer)}, or " if longer else ""
+        return f"No run succeeded, so no cap can be chosen. Try {ways}an easier target."
+    if advised.cap < runs.horizon:
+        saved = next((c.share_saved for c in choices if c.cap == advised.cap), None)
+        text = f"Stop each run after {unit.at(advised.cap)}."
+        text += "" if saved is None else f" That saves about {saved:.0%} of the compute."
+        return f"{text} {_what_holds(terms)}"
+    if advised.successes_needed:
+        return (
+            f"Let runs go on to {unit.at(runs.horizon)} for now. A safe cap takes about "
+            f"{plural(advised.successes_needed, 'success')}, and these runs have {successes:,}. "
+            'To save sooner, stop runs by their fitness, with method="curves".'
+        )
+    why = advised.reason.partition(": ")[2] or advised.reason
+    return f"Let runs go on to {unit.at(runs.horizon)}, as no earlier cap is safe: {why}."
+
+
+def choices_table(choices: Sequence[Choice], horizon: int, unit: Unit) -> Table:
+    def label(choice: Choice) -> str:
+        if choice.patience is not None:
+            return f"After {unit.span(choice.patience)} without a gain"
+        return "At the horizon" if choice.cap == horizon else f"After {unit.at(choice.cap or 0)}"
+
+    return Table(
+        "Choices, with what each would have done to these runs",
+        ["Stop an unsolved run", "Saved", "Lost", "Promise for new runs"],
+        [[label(c), c.share_saved, c.share_lost, c.promise] for c in choices],
+        "Saved is a share of the compute, and lost of the successes. A cap without a promise was "
+        "picked to suit these very runs, and may lose more on new ones. "
+        '  `stopgen replay` shows what method="curves" would have done.',
+        formats={"Saved": ".0%", "Lost": ".1%"},
+    )
+
+
+def _is_guarded(terms: Terms) -> bool:
+    return terms.method not in ("lognormal", "paper")
+
+
+def _what_holds(terms: Terms) -> str:
+    if not _is_guarded(terms):
+        return f"The {terms.method} method trusts the model, and promises nothing."
+    share, level = f"at most {100 * terms.epsilon:g}%", f"{100 * terms.confidence:g}% confidence"
+    if terms.error == "absolute":
+        return f"At {level}, {share} of runs are unsolved by then."
+    return f"At {level}, it loses {share} of the successes."
