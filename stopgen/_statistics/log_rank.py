@@ -24,23 +24,25 @@ def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
 
     The variance also holds how far the unknown fate of stopped runs could shrink the difference.
     """
-    excess, variance = _excess(first, second)
+    excess, variance = excess_successes(first, second)
     if variance <= 0:
         return None
     for pairs in (
         [(table, second) for table in first.extremes(_DOUBT_LEVEL)],
         [(first, table) for table in second.extremes(_DOUBT_LEVEL)],
     ):
-        shifts = [(_excess(*pair)[0] - excess) * math.copysign(1, excess) for pair in pairs]
+        shifts = [
+            (excess_successes(*pair)[0] - excess) * math.copysign(1, excess) for pair in pairs
+        ]
         variance += (min([0.0, *shifts]) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
     z = excess / math.sqrt(variance)
     return LogRank(z, float(2 * special.ndtr(-abs(z))))
 
 
-def _excess(first: LifeTable, second: LifeTable) -> tuple[float, float]:
+def excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float]:
     """The first set's successes beyond those expected of it, and their variance."""
     generations = np.union1d(first.event_generations, second.event_generations)
-    own, events = _events_at(first, generations), _events_at(second, generations)
+    own, events = events_at(first, generations), events_at(second, generations)
     events = events + own
     at_risk = first.reached(generations) + second.reached(generations)
     share = first.reached(generations) / at_risk
@@ -48,7 +50,7 @@ def _excess(first: LifeTable, second: LifeTable) -> tuple[float, float]:
     return float(own.sum() - events @ share), float(variance)
 
 
-def _events_at(table: LifeTable, generations: Ints) -> Floats:
+def events_at(table: LifeTable, generations: Ints) -> Floats:
     result = np.zeros(len(generations))
     result[generations.searchsorted(table.event_generations)] = table.events[table.events > 0]
     return result
