@@ -8,20 +8,32 @@ import numpy as np
 from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import Batch
+from stopgen._readers.cells import Cells
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
+from stopgen._runs.as_table import FIELDS_IN_THE_UNIT, TITLES_IN_A_UNIT
 from stopgen._runs.columns import Column
 from stopgen._runs.record import Outcome
+from stopgen._units import Unit
 
-_CURVE_START = re.compile(r"(min|max|any):\d+:")
+RESUME_FIELDS = ("resumed_from", "abandoned")  # not in release 0.1.0
+
+_CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
+
+
+def curve_mark(unit: Unit) -> str:
+    """What the text of a curve starts with in this unit."""
+    return "" if unit is Unit.GENERATIONS else f"{unit.public}:"
 
 
 def runs_from_export(table: Table) -> Batch:
     """Read it as any table with one row a run, and add what that leaves out."""
     if has_curves := _has_curves(table):  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
-    roles, fields, population = Roles(table), _fields(table, has_curves), _population(table)
+    unit = _take_unit(table)
+    roles, population = Roles(table), _population(table)
+    fields = _fields(table, has_curves, unit)
     lacks_target = has_curves and names.NO_TARGET in table.columns
     reserved = {*fields, *names.EXPORT_FIELDS}
     if population:
@@ -30,10 +42,25 @@ def runs_from_export(table: Table) -> Batch:
         reserved.add(names.NO_TARGET)
     batch = runs_from_rows(table, roles, reserved)
     batch.columns, batch.population = batch.columns.with_fields(fields), population
-    batch.is_recorded = has_curves or not roles.has_target
+    batch.is_recorded, batch.unit = has_curves or not roles.has_target, unit
     if lacks_target:
         batch.lacks_target(_direction(table))
     return batch
+
+
+def _take_unit(table: Table) -> Unit:
+    """The table's unit. Its columns are changed to those that stopgen uses inside."""
+    if not table.columns.keys() >= {"unit", "position"}:
+        return Unit.GENERATIONS
+    words = values.labels(table, "unit")
+    if words[0] not in ("evaluations", "seconds"):
+        return Unit.GENERATIONS  # two metrics, in an export of release 0.1.0
+    table.refuse("unit", words != words[0], f"but must be {words[0]} in all rows: correct it")
+    unit, fields = Unit.named(words[0]), {title: name for name, title in TITLES_IN_A_UNIT.items()}
+    table.columns = {fields.get(k, k): cells for k, cells in table.columns.items() if k != "unit"}
+    for name in table.columns.keys() & FIELDS_IN_THE_UNIT if unit is Unit.MILLISECONDS else ():
+        table.columns[name] = Cells([np.round(values.numbers(table, name) / unit.shown(1))])
+    return unit
 
 
 def _has_curves(table: Table) -> bool:
@@ -61,19 +88,23 @@ def _population(table: Table) -> int | None:
     return int(sizes[0]) if sizes[0] > 0 and (sizes == sizes[0]).all() else None
 
 
-def _fields(table: Table, has_curves: bool) -> dict[str, Column]:
+def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
     """By their names in `RunRecord`, which are also those of their columns."""
     present, fields = table.columns.keys(), {}
     for name in present & {"reason", "note"}:
         fields[name] = values.labels(table, name)
-    for name in present & {"budget", "proposed_cap"}:
+    reported = {"reported_generation", "last_reported_generation"}
+    for name in present & {"budget", "proposed_cap", *(reported if curve_mark(unit) else ())}:
         fields[name] = values.counts(table, name)
     if "audit" in present:
         fields["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
     if present >= {"last_generation", "last_outcome"}:
         fields |= _run_on_fields(table)
     if has_curves:
-        fields["curve"] = _curves(table)
+        fields["curve"] = _curves(table, curve_mark(unit))
+        for name, read in zip(RESUME_FIELDS, (values.counts, values.labels), strict=True):
+            if name in present:
+                fields[name] = read(table, name)
     elif not (present & {"proposed_stop"} and _has_stopped_runs(table)):
         return fields  # any column with one of the names below is a metric
     if "proposed_stop" in present:
@@ -100,10 +131,11 @@ def _has_stopped_runs(table: Table) -> bool:
     return Outcome.STOPPED.value in map(spelling.word, table.columns["outcome"].values())
 
 
-def _curves(table: Table) -> Column:
+def _curves(table: Table, mark: str) -> Column:
     curves = np.full(len(table), None)
     for row, text in enumerate(map(spelling.label, table.columns["curve"].values())):
         if text is not None:
+            text = text.removeprefix(mark)
             try:
                 Curve.from_text(text).best_at(0)  # a copy: unpacked curves take more memory
             except ValueError:

@@ -71,8 +71,8 @@ class LimitWatch:
         return True
 
     def _refuse_what_cannot_come(self, snapshot: Snapshot) -> None:
-        limits, totals, horizon = self._limits, snapshot.totals, self._campaign.horizon
-        outcomes = totals.outcomes
+        limits, totals = self._limits, snapshot.totals
+        outcomes, horizon = totals.outcomes, snapshot.settings.criterion.horizon
         ended = outcomes.total() - outcomes[Outcome.RUNNING]
         if limits.is_only_a_budget:
             if self._spending.is_lasting(limits.share_spent(totals), ended):

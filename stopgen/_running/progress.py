@@ -68,8 +68,8 @@ def campaign_status(campaign: Campaign) -> str:
     cap, by_curves = coordinator.hooks.cap, goal.reads_curves
     always = [Outcome.STOPPED if by_curves else Outcome.CAPPED] + [Outcome.SOLVED] * goal.has_target
     parts = _best_result(snapshot) + outcome_counts(snapshot.totals.outcomes, always)
-    if cap not in (None, campaign.horizon):
-        parts.append(f"cap {cap}")
+    if cap not in (None, snapshot.settings.criterion.horizon):
+        parts.append(f"cap {snapshot.settings.unit.brief(cap or 0)}")
     elif not by_curves:
         parts.append("no cap")
     return ", ".join(parts)
