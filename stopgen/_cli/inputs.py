@@ -15,6 +15,7 @@ _COLUMNS = {
     "fitness": "holds the fitness",
     "evaluations": "counts evaluations",
     "seconds": "holds the time taken",
+    "last-generation": "says how far a failed run went, beside the generation of success",
 }
 
 
@@ -74,6 +75,20 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
     for role, meaning in _COLUMNS.items():
         add(f"--{role}-column", metavar="COLUMN", help=f"the column that {meaning}")
+    add(
+        "--ignore-column",
+        action="append",
+        metavar="COLUMN",
+        help="a column to leave out; repeatable",
+    )
+    add(
+        "--pattern",
+        action="append",
+        metavar="REGEX",
+        help="read any log by a regular expression with the groups generation and best, such as "
+        r"'gen (?P<generation>\d+): err (?P<best>\S+)'; repeat it if a generation takes "
+        "several lines",
+    )
     add("--sheet", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: '.' or ','")
     add("--encoding", help="of text files, if it is not UTF-8, UTF-16 or Windows-1252")

@@ -28,6 +28,7 @@ class LoggedCost:
     role: str
     name: str
     line: int | None  # of its header
+    is_total: bool  # by its name or its format
     is_deaps: bool  # DEAP's own count, which is per generation
     at_the_end: Floats
     summed: Floats | None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stopgen._readers import names, spelling
 from stopgen._readers.options import Options
 from stopgen._readers.spelling import Value
-from stopgen._readers.table import Origin, Row, Table, table_of_rows
+from stopgen._readers.table import NO_ROW, Origin, Row, Table, table_of_rows
 
 HEADER_ROWS = 200  # how far down a header is looked for
 
@@ -48,6 +48,12 @@ def find_header(head: Iterable[Row], options: Options) -> Header | None:
     return best
 
 
+def fits_under(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
+    """Whether any row has a cell for each title, and half of those are figures, not words."""
+    figures = (sum(map(_is_figure, row)) for row in rows if 0 <= len(row) - len(titles) <= 1)
+    return not any(map(_is_number, titles)) and any(2 * n >= len(titles) for n in figures)
+
+
 def read_grid(
     origin: Origin, rows: Iterable[Row], header: Header | None, separator: str = ""
 ) -> Table:
@@ -66,20 +72,30 @@ def read_grid(
             if (unit := text.strip("()[]")) and names.candidates([titles[index]], "seconds"):
                 titles[index] += f" ({unit})"
     gaps: list[int] = []
-    body = _body(origin, written, chain(below, rows), separator, gaps)
+    is_numbered = any(len(c) == len(written) and _is_number(_texts(c)[0]) for _, c in below)
+    body = _body(origin, written, chain(below, rows), separator, gaps, is_numbered)
     table = table_of_rows(origin, titles, body, header_line=header.line, separator=separator)
     table.blank_line = min(gaps, default=None)
     return table
 
 
 def _body(
-    origin: Origin, header: Sequence[Value], rows: Iterable[Row], separator: str, gaps: list[int]
+    origin: Origin,
+    header: Sequence[Value],
+    rows: Iterable[Row],
+    separator: str,
+    gaps: list[int],
+    is_numbered: bool,
 ) -> Iterator[Row]:
     """The rows of data. Adds to `gaps` the lines of the empty rows that might have been runs."""
     width, gap, has_begun = len(header), None, False
     for line, cells in rows:
         start = cells[0] if len(cells) == width else None
-        is_plainly_data = isinstance(start, str) and start[:1].isalnum() and start != header[0]
+        is_plainly_data = (
+            isinstance(start, str)
+            and start != header[0]
+            and (start[:1].isdigit() if is_numbered else start[:1].isalnum())
+        )
         # A lone column with an empty cell is how pandas writes a missing value.
         if not is_plainly_data and not (width == 1 and cells == [""]):
             if _is_blank(cells):
@@ -88,6 +104,9 @@ def _body(
                     gaps.append(line)
                 continue
             if cells == header or _is_remark(origin, line, cells, width):
+                continue
+            if separator and _is_other_output(cells, width, is_numbered):
+                origin.note(NO_ROW, line)
                 continue
             cells = _fitted(origin, line, cells, width, separator)
         if gap and has_begun:
@@ -105,6 +124,14 @@ def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) ->
     is_run = re.fullmatch(r"#\d+", cells[0])
     origin.note(f"A row after # is {'read as a run' if is_run else 'left out'}.", line)
     return not is_run
+
+
+def _is_other_output(cells: Sequence[Value], width: int, is_numbered: bool) -> bool:
+    """Whether a line is something else that a program printed. `is_numbered`: rows start so."""
+    if not is_numbered:
+        return len(cells) == 1 < width and " " in str(cells[0]).strip()
+    is_prose = " " in "".join(_texts(cells)) and not any(map(_is_figure, cells))
+    return not _is_figure(cells[0]) and (len(cells) != width or is_prose)
 
 
 def _fitted(
@@ -131,6 +158,10 @@ def _is_blank(cells: Sequence[Value]) -> bool:
 
 def _is_number(text: str) -> bool:
     return spelling.number(text) is not None and any(map(str.isdigit, text))
+
+
+def _is_figure(cell: Value) -> bool:
+    return spelling.number(cell) is not None or spelling.flag(cell) is not None
 
 
 def _holds_units(titles: list[str], row: list[str], *below: list[str]) -> bool:

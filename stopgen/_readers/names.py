@@ -17,6 +17,11 @@ NO_TARGET = "no_target"  # likewise
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
 _OF_SUCCESS = f"{_STEP}(of|to|at|until)?{_HIT}|{_HIT}(at|in)?{_STEP}|{_HIT}at|firstsuccess"
+_OF_END = (
+    f"(max|maximum|last|final|end|stop|total|n|num)?{_STEP}(run|done|completed|used|limit|max)?"
+    f"|(stopped|ended|terminated)(at{_STEP}|at|{_STEP})"
+)
+_STATISTICS = ("min", "max", "avg", "mean", "std", "median", "med")
 _SECONDS_IN = {
     word: seconds
     for seconds, words in {
@@ -141,7 +146,10 @@ def column_for(table: Table, role: str) -> str | None:
     """The column that the user named for a role, or else the only one whose name fits."""
     if (wanted := getattr(table.options, f"{role}_column")) is not None:
         return named(table, wanted, f"--{role}-column")
-    taken = {key(getattr(table.options, f"{other}_column") or "") for other in _ROLES}
+    taken = {
+        key(getattr(table.options, f"{other}_column") or "")
+        for other in (*_ROLES, "last_generation")
+    }
     taken |= {*map(key, RUN_ON_FIELDS)} if table.is_export else set()
     found = candidates((name for name in table.columns if key(name) not in taken), role)
     if len(found) > 1:
@@ -155,6 +163,15 @@ def column_for(table: Table, role: str) -> str | None:
 def tells_of_success(name: str) -> bool:
     """Whether a generation column is that of a success only, as "solved_at" is."""
     return re.fullmatch(_OF_SUCCESS, stem(name)) is not None
+
+
+def tells_of_end(name: str) -> bool:
+    """Whether a column may say how far each run went or could go, as "max_gen" does."""
+    return re.fullmatch(_OF_END, stem(name)) is not None
+
+
+def may_be_fitness(name: str) -> bool:
+    return bool(candidates([name], "fitness")) or any(statistic([name], s) for s in _STATISTICS)
 
 
 def tells_set_up(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
@@ -10,8 +10,10 @@ from stopgen import _checks
 from stopgen._criteria.goals import has_target
 from stopgen._criteria.terms import GOAL_NAMES, GoalName
 from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._patterns import Patterns
 
 Rows = Literal["runs", "generations"]
+Pattern = str | re.Pattern[str]
 GroupBy = str | tuple[str, ...]  # text may hold several names, with commas between them
 
 
@@ -35,6 +37,9 @@ class SourceOptions(TypedDict, total=False):
     fitness_column: str | None
     evaluations_column: str | None
     seconds_column: str | None
+    last_generation_column: str | None
+    ignore_column: str | Sequence[str] | None
+    pattern: Pattern | Sequence[Pattern] | None
     sheet: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None
@@ -68,6 +73,9 @@ class Options:
     fitness_column: str | None = None
     evaluations_column: str | None = None
     seconds_column: str | None = None
+    last_generation_column: str | None = None
+    ignore_column: tuple[str, ...] = ()
+    pattern: tuple[Pattern, ...] = ()
     sheet: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -129,6 +137,11 @@ def _with_keyword(match: re.Match[str]) -> str:
 def _checked(name: str, value: object) -> Any:
     if name in _CHOICES:
         return _checks.choice(name, value, _CHOICES[name])
+    several: Any = value if isinstance(value, list | tuple) else [value]
+    if name == "pattern":
+        return Patterns(several).each if several else ()
+    if name == "ignore_column":
+        return tuple(_checked("each ignored column", each) for each in several)
     if name == "horizon":
         return _checks.generation(name, value)
     if name == "population":

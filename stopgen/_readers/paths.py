@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stopgen._errors import InputError
 from stopgen._readers import limits
-from stopgen._readers.formats import ioh
+from stopgen._readers.formats import coco, ioh
 from stopgen._readers.table import Note, listed
 from stopgen._stores import is_store
 from stopgen._text import printable
@@ -68,15 +68,17 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
     if is_store(str(path)):
         return [path]
     if not path.is_dir():
-        return list(ioh.scenarios(path)) if path.match(ioh.INDEX_PATTERN) else [path]
+        return _listed_in([path]) or [path]
     origin = printable(str(path))
     below = [
         entry
         for entry in _limited(origin, path.rglob("*"))
         if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
     ]
-    if indexes := [entry for entry in below if entry.match(ioh.INDEX_PATTERN)]:
-        return [file for index in indexes for file in ioh.scenarios(index)]
+    if indexed := _listed_in(below):
+        return indexed
+    if any(entry.name.endswith("xrecentbest.dat") for entry in below):  # among pycma's many files
+        return [entry for entry in below if entry.name.endswith("fit.dat")] or below
     readable = [entry for entry in below if _SUFFIXES.fullmatch(suffix(entry))]
     readable = [entry for entry in readable if suffix(entry) != ".json"] or readable
     files = [entry for entry in readable if entry.parent == path] or readable
@@ -88,6 +90,12 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
         notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
     _note_pooled_folders(origin, files, notes)
     return files
+
+
+def _listed_in(files: list[Path]) -> list[Path]:
+    """The logs that any indexes among the files describe."""
+    indexes = ((each, file) for each in (ioh, coco) for file in files if file.match(each.INDEXES))
+    return [log for platform, index in indexes for log in platform.scenarios(index)]
 
 
 def _note_pooled_folders(origin: str, files: list[Path], notes: list[Note]) -> None:

@@ -15,6 +15,20 @@ from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Columns, is_missing
 from stopgen._statistics.types import Bools, Ints
 
+_WORDS = {6: "six", 7: "seven"}
+_SKIPS = (
+    "The log skips generations ({}), so a failed run may have gone on, or succeeded, after its "
+    "last row."
+)
+_END_UNKNOWN = (
+    "Only improvements seem to be logged, so the end of a failed run is unknown. It is taken to be "
+    "its last row: give the --horizon that it ran to."
+)
+_WENT_ON = (
+    "Only improvements seem to be logged, so a failed run is taken to have gone on to the horizon. "
+    "If it ended at its last row, say --gave-up or --no-gave-up."
+)
+
 
 def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     """Reduce each run's rows to how it ended. Arrays here are in the layout's order."""
@@ -30,19 +44,20 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     ends = np.where(solved, first_hit, np.maximum.reduceat(positions * in_time, starts))
     matters = positions <= np.repeat(ends, layout.lengths)  # up to the success or the horizon
     reach = generation[starts + layout.lengths - 1]
-    last = np.where(solved, generation[ends], np.minimum(reach, horizon))
-
     after_gap = np.diff(generation, prepend=-1) > 1
     after_gap[starts] = generation[starts] > 0
-    text = "Generations just before this success were not logged, so it may have come earlier."
-    table.note(
-        text, order[ends[solved & roles.has_target & after_gap[ends] & (generation[ends] > 1)]]
-    )
-    if table.has_six_digits and roles.fitness and roles.by_target:
+    if not table.has_only_improvements:
+        text = "Generations just before this success were not logged, so it may have come earlier."
+        is_late = solved & roles.has_target & after_gap[ends] & (generation[ends] > 1)
+        table.note(text, order[ends[is_late]])
+    went_on = _went_on(table, roles, layout, generation, ~solved & (reach < horizon))
+    reach = np.where(went_on, horizon, reach)
+    last = np.where(solved, generation[ends], np.minimum(reach, horizon))
+    if table.digits and roles.fitness and roles.by_target:
         table.note(
-            "A printed logbook keeps six digits, too few to tell whether the target was met here. "
-            "Allow for that with --tolerance, or read the Logbook object.",
-            order[roles.fitness.hidden_by_rounding()[order] & matters],
+            f"The log keeps {_WORDS[table.digits]} digits, too few to tell whether the target was "
+            "met here. Allow for that with --tolerance.",
+            order[roles.fitness.hidden_by_rounding(table.digits)[order] & matters],
         )
     _note_broken_runs(table, layout, generation, ends[solved])
 
@@ -55,7 +70,7 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     metrics = {name: column[rows] for name, column in logged.items()}
     columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
     batch = Batch.of(table, rows, columns, reach, roles.groups)
-    batch.logged_costs += _logged_costs(table, roles, layout, matters, ends, after_gap)
+    batch.logged_costs += _logged_costs(table, roles, layout, matters, ends, after_gap, went_on)
     numeric = {name: column for name, column in logged.items() if column.dtype != object}
     if fitness := roles.fitness or fitness_among(numeric, table.options.direction):
         name = names.median_beside(numeric, fitness.column)
@@ -72,7 +87,8 @@ def _generations(table: Table, roles: Roles) -> Ints:
         if column and cells is not None:
             table.refuse(column, is_missing(cells), "but a log needs it")
     values.check_counts(table, name, written, "generation")
-    first = 0 if table.counts_from_zero else table.options.first_generation
+    first = table.options.first_generation
+    first = table.first_generation if first is None or table.first_generation == 0 else first
     if first is None and written.min() == 1:
         raise table.error(
             "the log starts at generation 1. If that is the initial population, say "
@@ -113,6 +129,29 @@ def _hits(table: Table, roles: Roles, layout: Layout) -> Bools:
     return hit
 
 
+def _went_on(table: Table, roles: Roles, layout: Layout, generation: Ints, failed: Bools) -> Bools:
+    """The failed runs that went on to the horizon after their last row. Warns if none can tell."""
+    steps, options = np.diff(generation)[layout.continues], table.options
+    nobody, gaps = (
+        np.zeros_like(failed),
+        np.flatnonzero(layout.continues & (np.diff(generation) > 1)),
+    )
+    if not failed.any() or not (len(gaps) or table.has_only_improvements):
+        return nobody
+    rows = layout.order[(layout.starts + layout.lengths - 1)[failed]]
+    changes = roles.fitness and np.diff(roles.fitness.values[layout.order])[layout.continues].all()
+    is_periodic = len(steps) > 1 and 2 * np.unique(steps, return_counts=True)[1].max() >= len(steps)
+    if not changes or (is_periodic and not table.has_only_improvements):
+        skips = ", ".join(f"{generation[row]} to {generation[row + 1]}" for row in gaps[:2])
+        table.note(_SKIPS.format(skips), rows if len(gaps) else [])
+    elif options.horizon is None:
+        table.note(_END_UNKNOWN, rows)
+    elif options.gave_up is None:
+        table.note(_WENT_ON, [] if table.has_only_improvements else rows)
+        return failed
+    return nobody
+
+
 def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at: Ints) -> None:
     """Warn of logs that lack their beginning or their end."""
     starts = layout.starts[layout.lengths > 1]
@@ -121,10 +160,18 @@ def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at:
     table.note(f"The run's log starts late. {advice}", layout.order[late])
     if table.may_be_cut_off and len(table) - 1 in layout.order[solved_at]:
         table.note("This success is on a short last line, which may be cut off.", [-1])
+    elif table.may_be_cut_off and table.digits:
+        table.note("The last row is shorter than the others, and may be cut off.", [-1])
 
 
 def _logged_costs(
-    table: Table, roles: Roles, layout: Layout, matters: Bools, ends: Ints, after_gap: Bools
+    table: Table,
+    roles: Roles,
+    layout: Layout,
+    matters: Bools,
+    ends: Ints,
+    after_gap: Bools,
+    went_on: Bools,
 ) -> Iterator[LoggedCost]:
     for role, (name, unsorted) in roles.costs.items():
         column = unsorted[layout.order]
@@ -134,9 +181,10 @@ def _logged_costs(
             role,
             name,
             table.header_line,
+            is_total=table.has_totals or names.key(name).startswith(("total", "cumulative")),
             is_deaps=names.key(name) in (("nevals", "evals") if table.rows else ("nevals",)),
-            at_the_end=column[ends],
-            summed=None if (after_gap & matters).any() else summed,
+            at_the_end=np.where(went_on, np.nan, column[ends]),
+            summed=None if (after_gap & matters).any() or went_on.any() else summed,
             steps=len(steps),
             rises=int((steps > 0).sum()),
             falls=bool((steps < 0).any()),

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from stopgen._checks import MAX_GENERATION
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.roles import Roles
@@ -32,9 +33,11 @@ def runs_from_rows(table: Table, roles: Roles, reserved: Collection[str] = ()) -
     if not table.is_export:  # a failure without a generation ran as far as it was allowed to
         ran_out = np.isin(outcome, [FAILED, CODE[Outcome.HORIZON], CODE[Outcome.CAPPED]])
         allowed = cap if options.horizon is None else np.nan_to_num(cap, nan=options.horizon)
+        last = _last_generations(table, roles, solved, np.isnan(generation)) - first
+        generation = np.where(solved | np.isnan(last), generation, last)
         generation = np.where(np.isnan(generation) & ran_out, allowed, generation)
         problem = "so the table does not say how long this failed run went on"
-        advice = "give its last generation with --horizon"
+        advice = "give its last generation with --horizon, or name the --last-generation-column"
         table.refuse(name, np.isnan(generation) & ran_out, f"{problem}: {advice}")
     optional: dict[str, Column] = {role: column for role, (_, column) in roles.costs.items()}
     if roles.ids is not None:
@@ -84,6 +87,39 @@ def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
             "met: leave out --target",
         )
     return generation, solved
+
+
+def _last_generations(table: Table, roles: Roles, solved: Bools, unknown: Bools) -> Floats:
+    """How far the failed runs went, as a second column says. NaN where none does."""
+    if (wanted := table.options.last_generation_column) is not None:
+        roles.used.add(name := names.named(table, wanted, "--last-generation-column"))
+        last = values.numbers(table, name, "last-generation", whole=True)
+        table.refuse(
+            name,
+            solved & (last >= 0) & (last < roles.generation),
+            "which is before the run's success: correct it",
+        )
+        return values.check_counts(
+            table, name, np.where(last == -1, np.nan, last), "last-generation"
+        )
+    last = np.full(len(table), np.nan)
+    for name in [name for name in table.columns if name not in roles.used and unknown.any()]:
+        column, found = table.columns[name].numbers()[0], roles.generation[solved]
+        is_count = (
+            unknown & (column >= 0) & (column <= MAX_GENERATION) & (column == np.floor(column))
+        )
+        if names.tells_of_end(name) and is_count.any() and not (column[solved] < found).any():
+            last = np.fmin(last, np.where(is_count, column, np.nan))
+            if (column[is_count] != table.options.horizon).any():
+                table.note(
+                    f"{shown(name)} is taken as the last generation of a failed run. If it is not, "
+                    "leave it out with --ignore-column."
+                )
+        elif is_count.any() and len(np.unique(found)) > 1 and (column[solved] == found).all():
+            table.note(
+                f"If {shown(name)} is where each run ended, say so with --last-generation-column."
+            )
+    return last
 
 
 def _check_generations(table: Table, name: str, generation: Floats, solved: Bools) -> None:

@@ -23,8 +23,8 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
 
     Args:
         source: A campaign or its store; a file, folder or glob of tables (CSV, TSV, JSON Lines,
-            xlsx) or of DEAP, ECJ or IOHprofiler logs; a DataFrame; a DEAP Logbook; `Runs`; or a
-            list of these, which together make one set.
+            xlsx) or of logs (DEAP, pymoo, gplearn, pycma, ECJ, IOHprofiler, COCO); a DataFrame; a
+            DEAP Logbook; `Runs`; or a list of these, which together make one set.
         name: The campaign, in a store that holds several.
         horizon: The last generation, counted from 0. Failures without a generation ran this far,
             and longer runs are cut here. By default, the furthest any run went or was allowed.
@@ -44,6 +44,12 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         cumulative: Whether a log's evaluations and seconds are totals so far.
         run_column, generation_column, solved_column, fitness_column, evaluations_column,
             seconds_column: The name of a column, where it is not a usual one.
+        last_generation_column: The column that says how far a failed run went, in a table whose
+            generation is only that of a success.
+        ignore_column: A column to leave out, or a list of them.
+        pattern: A regular expression that reads any log, or a list of them in the order of a
+            generation's lines. Its groups are `generation`, `best`, and perhaps `median`,
+            `evaluations`, `seconds`, `solved` and `run`; any other becomes a metric.
         sheet: The sheet of a workbook.
         decimal: "." or ",": the decimal mark, for numbers such as 1,234.
         encoding: That of text files, if it is not UTF-8, UTF-16 or Windows-1252.

@@ -1,7 +1,8 @@
 """The columns of a table that have a meaning, read as what they are."""
 
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count, islice
 
 import numpy as np
 
@@ -22,9 +23,11 @@ class Roles:
     """
 
     def __init__(self, table: Table) -> None:
-        self.generation_column = name = _generation_column(table)
+        self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
+        self.generation_column = name = names.column_for(table, "generation") or self._counted(
+            table
+        )
         self.generation = values.numbers(table, name, "generation", whole=True)
-        self.run_column = names.column_for(table, "run")
         self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
         self.solved_column = _solved_column(table)
         self.has_target = not table.options.drops_target and (
@@ -38,11 +41,34 @@ class Roles:
             self.solved = values.flags(table, self.solved_column)
         elif not self.by_target and not self.has_target:
             self.solved = np.zeros(len(table), dtype=bool)
-        self.groups = groups_of(table)
         costs = {role: _cost(table, role) for role in ("evaluations", "seconds")}
         self.costs = {role: cost for role, cost in costs.items() if cost}
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
+
+    def _counted(self, table: Table) -> str:
+        """Add the column of generations that a table lacks, if the user says what its rows are."""
+        options, first = table.options, table.options.first_generation or 0
+        may_be_final = options.may_lack_target and names.column_for(table, "solved") is None
+        if (table.rows or options.rows) == "generations":
+            ids = [values.labels(table, self.run_column)] if self.run_column else []
+            counts = defaultdict[object, Iterator[int]](lambda: count(first))
+            runs = zip(*self.groups.values(), *ids, np.zeros(len(table)), strict=True)
+            generation = np.array([next(counts[run]) for run in runs], dtype=np.float64)
+            table.first_generation = first
+            if not ids:
+                table.note("No column names the runs or the generations, so the rows are one run.")
+        elif may_be_final and options.horizon is not None and options.rows == "runs":
+            generation = np.full(len(table), float(options.horizon + first))
+        else:
+            raise table.error(
+                f"no column is named as a generation: give --generation-column one of "
+                f"{listed(table.columns)}. If each row is a generation, say --rows=generations"
+                + ". If each is a run's final result, say --rows=runs and give the --horizon"
+                * may_be_final
+            )
+        table.columns["generation"] = Cells([generation])
+        return "generation"
 
     def _tells_of_successes(self, table: Table) -> bool:
         has_failures = ~np.isfinite(self.generation) | (self.generation == -1)
@@ -53,20 +79,6 @@ class Roles:
             or table.options.failure_value is not None
             or bool(has_failures.any())
         )
-
-
-def _generation_column(table: Table) -> str:
-    """A table of final results needs none, if the user says how far its runs went."""
-    if (name := names.column_for(table, "generation")) is not None:
-        return name
-    options, advice = table.options, f"give --generation-column one of {listed(table.columns)}"
-    if options.may_lack_target and names.column_for(table, "solved") is None:
-        if options.horizon is not None and options.rows == "runs":
-            last = options.horizon + (options.first_generation or 0)
-            table.columns["generation"] = Cells([np.full(len(table), float(last))])
-            return "generation"
-        advice += ". If each row is a run's final result, say --rows=runs and give the --horizon"
-    raise table.error(f"no column is named as a generation: {advice}")
 
 
 def groups_of(table: Table) -> dict[str, Column]:
@@ -118,10 +130,11 @@ def _cost(table: Table, role: str) -> tuple[str, Floats] | None:
             advice = f"If they are plain numbers of {role}, say --{role}-column."
             table.note(f"The values of {shown(name)} are kept as a metric. {advice}")
         return None
+    costs = values.numbers(table, name, role, whole=role == "evaluations")
+    costs = np.where(costs == -1, np.nan, costs)  # stands for unknown
     if role == "evaluations":
-        return name, values.counts(table, name, role, most=2.0**63)
-    times, unit = values.numbers(table, name, role), names.seconds_in_unit(name)
-    wrong = (times < 0) | np.isinf(times)
+        return name, values.check_counts(table, name, costs, role, most=2.0**63)
+    wrong, unit = (costs < 0) | np.isinf(costs), names.seconds_in_unit(name)
     table.refuse(name, wrong, f"which is no duration: {values.correct_it(role)}")
-    is_time_of_day = is_guess and unit == 1 and np.nanmin(times) > 1e9  # seconds since 1970
-    return None if is_time_of_day else (name, times * unit)
+    is_time_of_day = is_guess and unit == 1 and np.fmin.reduce(costs) > 1e9  # seconds since 1970
+    return None if is_time_of_day else (name, costs * unit)

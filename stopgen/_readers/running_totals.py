@@ -34,7 +34,7 @@ def _is_total(cost: LoggedCost, options: Options) -> bool | None:
     """None if the log is too short to tell."""
     if cost.falls:
         return False
-    if names.key(cost.name).startswith(("total", "cumulative")):
+    if cost.is_total:
         return True
     if options.cumulative is not None:
         return options.cumulative

@@ -11,11 +11,12 @@ from typing import Any, Protocol
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
-from stopgen._readers import limits, paths
+from stopgen._readers import limits, names, paths
+from stopgen._readers.arrays import split_arrays
 from stopgen._readers.assemble import assemble, split
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
-from stopgen._readers.formats import FORMATS
+from stopgen._readers.formats import format_of
 from stopgen._readers.layout import layout_of
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
@@ -95,10 +96,12 @@ class Reading:
         return ", ".join(levels) or self._name()
 
     def _name(self) -> str:
-        names = list(dict.fromkeys(self._names))
-        if len(names) > 1 and len(self.files) == len(self.batches):
+        first, *others = dict.fromkeys(self._names)
+        if others and len(self.files) == len(self.batches):
             return Path(os.path.commonpath(list(self.files))).name or "runs"
-        return " + ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+        return (
+            " + ".join([first, *others]) if len(others) < 3 else f"{first} and {len(others)} more"
+        )
 
     def _read_object(self, item: Any, number: str) -> None:
         if isinstance(item, Runs | Campaign):
@@ -159,18 +162,22 @@ def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
         if paths.suffix(path) in (".xlsx", ".xlsm"):
             return "xlsx", read_workbook(path, origin)
         file = TextFile(path, origin)
-        known = next(known for known in FORMATS if known.recognises(file))
-        return known.NAME, known.read(file)
+        table = (known := format_of(file)).read(file)
+        table.may_be_cut_off = file.may_be_cut_off and table.lines[-1] > file.line_count
+        return known.NAME, table
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{origin.name} cannot be read: {reason}") from None
 
 
 def _runs_in(table: Table) -> Batch:
+    for unwanted in table.options.ignore_column:
+        del table.columns[names.named(table, unwanted, "--ignore-column")]
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
     if table.is_export:
         return runs_from_export(table)
+    split_arrays(table)
     roles = Roles(table)
     layout = layout_of(table, roles)
     batch = runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)

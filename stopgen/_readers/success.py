@@ -23,13 +23,13 @@ class Fitness(NamedTuple):
     met: Bools | None = None
     threshold: float = 0.0
 
-    def hidden_by_rounding(self) -> Bools:
-        """The rows that could lie on either side of the target, given six significant digits."""
+    def hidden_by_rounding(self, digits: int) -> Bools:
+        """The rows that could lie on either side of the target, at so many significant digits."""
         size = np.abs(self.values)
         known, rounded = size[np.isfinite(size)], np.isfinite(size) & (size > 0)
         if (known == np.floor(known)).all() and (known != 1).any():
-            rounded &= size >= 1e6  # a column of counts, which print exactly
-        half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) - 5)
+            rounded &= size >= 10**digits  # a column of counts, which print exactly
+        half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) + 1 - digits)
         return np.asarray(rounded & (np.abs(self.values - self.threshold) <= half_step))
 
 
@@ -51,8 +51,9 @@ def fitness_of(table: Table, has_target: bool) -> Fitness | None:
     is_needed = target is not None or not has_target or options.fitness_column is not None
     if name is None or not (is_needed or values.holds_numbers(table, name)):
         return None
-    fitness, implied = values.numbers(table, name, "fitness"), names.direction_of(name)
-    if name == table.fitness and options.direction not in (None, implied):
+    fitness = values.numbers(table, name, "fitness")
+    implied = (name == table.fitness and table.direction) or names.direction_of(name)
+    if name == table.fitness and implied and options.direction not in (None, implied):
         advice = f"leave out --direction, or give {choose}"
         raise table.error(f"the direction of {shown(name)} is {implied}: {advice}")
     direction = options.direction or implied

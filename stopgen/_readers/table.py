@@ -22,7 +22,13 @@ Row = tuple[int, Sequence[Value]]  # a line's number and its cells
 Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
 
 _PLAIN = frozenset({str, float, int, bool, type(None)})
-_MOST_OBJECTIVES = 8
+MOST_OBJECTIVES = 8
+NO_ROW = "The line is no row of the table, and is left out."
+_UNKNOWN_FORMAT = (
+    "the file is in no format that stopgen knows. For a program's log, describe its lines with "
+    r"--pattern, such as 'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header, "
+    "with names such as run, solved and generation"
+)
 
 
 class Note(NamedTuple):
@@ -44,11 +50,13 @@ class Origin:
     labels: dict[str, str] = field(default_factory=dict)  # to group by, such as "file"
     unit: str = "line"
     notes: list[Note] = field(default_factory=list)
+    is_unknown: bool = False  # it is tried as a table, though nothing says that it is one
 
     def place(self, line: int | None) -> str:
         return self.name if line is None else f"{self.name}, {self.unit} {line}"
 
     def error(self, text: str, line: int | None = None) -> InputError:
+        text, line = (_UNKNOWN_FORMAT, None) if self.is_unknown else (text, line)
         return InputError(f"{self.place(line)}: {with_keywords(text)}")
 
     def note(self, text: str, line: int | None = None) -> None:
@@ -68,8 +76,10 @@ class Table:
     may_be_cut_off: bool = False
 
     rows: Literal["generations", "evaluations"] | None = None  # what one row is
-    counts_from_zero: bool = False
-    has_six_digits: bool = False
+    first_generation: int | None = None
+    digits: int | None = None  # the significant ones that a printed fitness keeps
+    has_totals: bool = False  # its costs are those of the run so far
+    has_only_improvements: bool = False
     fitness: str | None = None  # the column that holds it
     direction: Direction | None = None  # of `fitness`
     ideal: float | None = None  # the value of `fitness` that is success by default
@@ -79,8 +89,7 @@ class Table:
         self.options = self.origin.options
         self.is_export = {"run", "outcome", "generation", "cap", "horizon"} <= self.columns.keys()
         if not len(self):
-            advice = "remove it, or leave it out with a glob"
-            raise InputError(f"{self.origin.name} holds no runs: {advice}")
+            raise self.origin.error("it holds no runs: remove it, or leave it out with a glob")
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -186,7 +195,7 @@ def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Value]:
             cells |= _flat({name: value.tolist()}, prefix)
         elif isinstance(value, Mapping):
             cells |= _flat(value, f"{prefix}{name}.")
-        elif isinstance(value, list | tuple) and 1 < len(value) <= _MOST_OBJECTIVES:
+        elif isinstance(value, list | tuple) and 1 < len(value) <= MOST_OBJECTIVES:
             cells |= _flat(dict(enumerate(value)), f"{prefix}{name}.")
         else:
             cells[f"{prefix}{name}"] = plain(value)

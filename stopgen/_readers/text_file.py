@@ -42,12 +42,21 @@ class TextFile:
         self.head = [line[:100_000] for line in islice(self.lines(), 1_000)]
         if not any(map(str.strip, self.lines())):
             raise InputError(f"{origin.name} is empty: remove it, or leave it out with a glob")
+        if re.match(r'\s*\{\s*"(cells|nbformat)":', "".join(self.head[:3])):
+            advice = "save the cell's output as a text file, or pass read_runs() the objects"
+            raise InputError(f"{origin.name} is a notebook, and notebooks are not read: {advice}")
         before, last = deque(chain([""], self.lines()), maxlen=2)
         self.may_be_cut_off = not last.endswith("\n") and len(last) < len(before) - 1
 
     def lines(self) -> Iterator[str]:
         """Each line, without colours, NULs or byte order marks."""
         return chain.from_iterable(self._blocks_of_lines())
+
+    def search(self, pattern: str) -> str | None:
+        """What a pattern first finds in the lines of `head`."""
+        return next(
+            (match[0] for match in map(re.compile(pattern).search, self.head) if match), None
+        )
 
     def whole_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
         """The rows of a log, of which only the last may lack cells, as when a run is killed."""

@@ -16,6 +16,7 @@ from stopgen._readers.table import Table, shown
 from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Bools, Floats
 
+_INTEGER = re.compile(r"[+-]?[0-9]{1,308}")
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 
 # These search `Cells.texts`, where a NUL stands around each cell.
@@ -97,7 +98,9 @@ def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
 
 def correct_it(role: str) -> str:
     """The advice for a wrong cell."""
-    return f"correct it, or choose another column with --{role}-column" if role else "correct it"
+    instead = f"choose another column with --{role}-column"
+    instead += ", or leave it out with --ignore-column" * (role in ("evaluations", "seconds"))
+    return f"correct it, or {instead}" if role else "correct it"
 
 
 def _metric(table: Table, name: str) -> Column | None:
@@ -106,18 +109,31 @@ def _metric(table: Table, name: str) -> Column | None:
     except InputError as doubt:
         table.note(f"{shown(name)} is kept as text. {doubt}.")
         return labels(table, name)
+    if (np.abs(values) >= 2**53).any() and (exact := _exact(table, name, values)) is not None:
+        values = exact
     if not is_text.any():
-        return None if np.isnan(values).all() else values
+        return None if is_missing(values).all() else values
     texts = labels(table, name)
     if table.is_export:
         return np.where(is_text | is_missing(texts), texts, values.astype(object))
     if all((text or "").lower() in spelling.TRUTHS for text in texts[is_text]):
         values[is_text] = [spelling.TRUTHS[text.lower()] for text in texts[is_text]]
         return values
-    if is_text.sum() < np.isfinite(values).sum():
+    if is_text.sum() < (~is_missing(values)).sum():
         row = int(is_text.argmax())
         table.note(f"{table.cell(name, row)}, so that column is kept as text.", [row])
     return texts
+
+
+def _exact(table: Table, name: str, values: Floats) -> Column | None:
+    """The numbers as objects, if any is a whole one that a float would round, as a seed may be."""
+    texts = table.columns[name].mapped(spelling.label, object)
+    huge = [
+        row for row in np.flatnonzero(np.abs(values) >= 2**53) if _INTEGER.fullmatch(texts[row])
+    ]
+    exact = np.where(np.isnan(values), np.array(None), values)
+    exact[huge] = [int(text) for text in texts[huge]]
+    return exact if huge else None
 
 
 def _decimal_mark(table: Table, name: str, whole: bool = False) -> str:

@@ -168,7 +168,6 @@ def test_other_forms(write, ends, text, options):
         ("solved\tgen\tbest\ttag\n1\t3\t1.234\t1,5\n", r"line 2: .*1.234 or 1234"),
         ("solved,gen\n1,0\n1,1\n0,2\n", r"line 2: .*--rows runs"),
         ("run,solved_at\nA,killed\nB,4\n", r"line 2: .*'killed'"),
-        ("1,1,12\n2,0,50\n", r"line 1: no header"),
     ],
 )
 def test_open_questions_name_the_line(write, text, message):

@@ -1,8 +1,17 @@
-"""The formats of text files. Each is one module that fits `Format`, and is listed in `FORMATS`."""
+"""The formats of text files. Each fits `Format`, and is listed in `FORMATS`."""
 
 from typing import Protocol
 
-from stopgen._readers.formats import deap_logbook, delimited, ecj_long, ecj_short, ioh, json_lines
+from stopgen._readers.formats import (
+    coco,
+    deap_logbook,
+    delimited,
+    ecj_long,
+    ecj_short,
+    ioh,
+    json_lines,
+    patterned,
+)
 from stopgen._readers.table import Table
 from stopgen._readers.text_file import TextFile
 
@@ -18,4 +27,19 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it.
-FORMATS: tuple[Format, ...] = (ioh, json_lines, ecj_long, ecj_short, deap_logbook, delimited)
+FORMATS: tuple[Format, ...] = (
+    ioh,
+    coco,
+    ecj_long,
+    ecj_short,
+    *patterned.FORMATS,
+    deap_logbook,
+    json_lines,
+    delimited,
+)
+
+
+def format_of(file: TextFile) -> Format:
+    if patterns := file.origin.options.pattern:
+        return patterned.of_user(patterns)
+    return next(known for known in FORMATS if known.recognises(file))

@@ -1,11 +1,10 @@
 """A DEAP logbook as it is printed, among whatever else the program printed."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from stopgen._readers import names
-from stopgen._readers.table import Table, distinct, table_of_records, table_of_rows
+from stopgen._readers.table import Table, distinct, table_of_rows
 from stopgen._readers.text_file import TextFile, TextRow
 
 NAME = "a printed logbook"
@@ -16,7 +15,6 @@ _CELL = re.compile(r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|\S+")
 _BEFORE_HEADER = re.compile(r"^[^\t]{0,200}[\d:.\]][^\t]{0,200}?(?<![A-Za-z_])(?=gen *\t)")
 _BEFORE_ROW = re.compile(r"(.*\D)(\d{1,20})")
 _VALUE = re.compile(r"[-+\d\[(]|nan|inf")
-_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
 def recognises(file: TextFile) -> bool:
@@ -30,17 +28,12 @@ def read(file: TextFile) -> Table:
     titles = distinct(log.titles())
     rows = log.rows(titles.index("gen") if "gen" in titles else log.words.index("gen"))
     rows = file.whole_rows(rows, len(titles))
-    below = file.head[log.header_line :]
-    if any(cell[:1] in ("[", "(") for line in below for cell in log.split(line)):
-        table = table_of_records(file.origin, ((line, _entry(titles, row)) for line, row in rows))
-    else:
-        table = table_of_rows(file.origin, titles, rows)
+    table = table_of_rows(
+        file.origin, titles, rows, header_line=log.header_line, rows="generations", digits=6
+    )
     for name in list(table.columns):
         if "." in name and name.rpartition(".")[2] in titles:
             del table.columns[name]  # DEAP repeats the logbook's own columns in every chapter
-    table.header_line, table.rows, table.has_six_digits = log.header_line, "generations", True
-    if file.may_be_cut_off and table.lines[-1] > file.line_count:
-        table.note("The last row is shorter than the others, and may be cut off.", [-1])
     return table
 
 
@@ -49,15 +42,6 @@ def _header_in(line: str) -> str:
     words = (line := _BEFORE_HEADER.sub("", line) if "gen" in line else "").split()
     is_header = "gen" in words and not _STATISTICS.isdisjoint(words)
     return line if is_header and not re.search(r"[,;|:=]|(?<!\S)\d+(?!\S)", line) else ""
-
-
-def _entry(titles: list[str], cells: Sequence[str]) -> dict[str, Any]:
-    """A row by its titles, with a list for each printed array or tuple."""
-    entry: dict[str, Any] = dict(zip(titles, cells, strict=True))
-    for title, cell in entry.items():
-        if cell[:1] in ("[", "("):
-            entry[title] = _NUMPY_SCALAR.sub(r"\1", cell)[1:-1].replace(",", " ").split()
-    return entry
 
 
 class _Logbook:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from stopgen._readers import limits
-from stopgen._readers.grid import HEADER_ROWS, Header, find_header, read_grid
+from stopgen._readers.grid import HEADER_ROWS, Header, find_header, fits_under, read_grid
 from stopgen._readers.table import Row, Table
 from stopgen._readers.text_file import TextFile
 
@@ -27,11 +27,14 @@ def recognises(file: TextFile) -> bool:
 def read(file: TextFile) -> Table:
     headers = {mark: header for mark in ",;\t| " if (header := _header(file, mark))}
     if not headers:
+        file.origin.is_unknown = True
         return read_grid(file.origin, [], None)
     separator = max(headers, key=headers.__getitem__)
     start = headers[separator].line  # nothing above it is parsed: a title may hold a stray quote
     titles, *below = _reader(file.head[start - 1 : start + 9], separator)
     limits.check_shape(file.origin.name, file.line_count, len(titles))
+    is_named = separator != " " and len(titles) > 1 and headers[separator].roles > 0
+    file.origin.is_unknown = not (is_named or fits_under(titles, below))
     rows = _rows(file, separator, start)
     # R's write.table numbers the rows, in a column that the header has no cell for.
     may_be_from_r = separator == "\t" or (separator == " " and file.head[start - 1][0] == '"')
@@ -40,9 +43,7 @@ def read(file: TextFile) -> Table:
         rows = chain([(start, ["", *next(rows)[1]])], rows)
         text = "The header is one cell short, so the first column is taken as row names."
         file.origin.note(text, start)
-    table = read_grid(file.origin, rows, headers[separator], separator)
-    table.may_be_cut_off = file.may_be_cut_off
-    return table
+    return read_grid(file.origin, rows, headers[separator], separator)
 
 
 def _header(file: TextFile, separator: str) -> Header | None:

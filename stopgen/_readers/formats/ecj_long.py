@@ -18,7 +18,9 @@ def recognises(file: TextFile) -> bool:
 
 
 def read(file: TextFile) -> Table:
-    table = table_of_records(file.origin, _entries(file), rows="generations", counts_from_zero=True)
+    table = table_of_records(file.origin, _entries(file), rows="generations", first_generation=0)
+    # By default, ECJ's package for gene expression programming logs nothing else.
+    table.has_only_improvements = bool(file.search("^Maximum number of generations in this run"))
     is_koza = "standardized" in table.columns
     table.fitness, table.ideal = ("standardized", 0.0) if is_koza else ("max fitness", None)
     return table

@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, groupby, islice
 
 from stopgen._readers.table import Record, Table, table_of_records
 from stopgen._readers.text_file import CUT_OFF, TextFile
 
 NAME = "ECJ's short statistics"
 
-_FIRST_ROW = re.compile(r"0(\s+[-+\d.E\[\]|]+)*(\s+(-?\d+\.\d+(E-?\d+)?|-?Infinity|NaN)){3}")
-_LAST_TITLE = "bestSoFarFitness"
+_ROW = re.compile(r"\s*\d+(\[|\s+[-+\d\[]|\s+(NaN|Infinity)|\s*$)[-+\d\s.E\[\]|,NaInfity]*")
+_FIRST_ROW = re.compile(r"0\[?(\s+[-+\d.E\[\]|]+)*(\s+(-?\d+\.\d+(E-?\d+)?|-?Infinity|NaN)){3}")
+_HEADER = r"^[\w\s]*\sbestSoFarFitness\s*$"
+_GAPS = (
+    "The rows skip generations (to {}), as with ECJ's modulus. ECJ then leaves out the row of a "
+    "success and may label the others one too low, so a solved run can look failed: log every one."
+)
 
 
 def recognises(file: TextFile) -> bool:
-    start = next((line.strip() for line in file.head if line.strip()), "")
-    return start.split()[-1:] == [_LAST_TITLE] or _FIRST_ROW.fullmatch(start) is not None
+    """By its header, or by its first row if only the console's messages stand before that."""
+    lines = [line.strip() for line in file.head if line.strip()]
+    if "Initializing Generation 0" in lines:
+        lines = [line for line in lines if _ROW.fullmatch(line)]
+    return any(map(_FIRST_ROW.fullmatch, lines[:1])) or bool(file.search(_HEADER))
 
 
 def read(file: TextFile) -> Table:
-    table = table_of_records(file.origin, _entries(file), rows="generations", counts_from_zero=True)
+    table = table_of_records(file.origin, _entries(file), rows="generations", first_generation=0)
     table.fitness = "max fitness"
     best, _ = table.columns[table.fitness].numbers()
     if table.options.target is None and ((best > 0) & (best <= 1)).all():
@@ -29,22 +38,37 @@ def read(file: TextFile) -> Table:
     return table
 
 
+def _numbered(file: TextFile) -> Iterator[tuple[int, float, list[str]]]:
+    """Each row's line, its generation, and its other cells less the sizes of trees in brackets."""
+    lines = ((n, line) for n, line in enumerate(file.lines(), 1) if _ROW.fullmatch(line))
+    rows = file.whole_rows((n, re.sub(r"\[[^\[\]]*\]", " ", line).split()) for n, line in lines)
+    # ECJ 25 numbers its rows 0, 2, 3 and so on, which the start of each run shows.
+    for _, group in groupby(rows, key=lambda row: row[1][0] == "0"):
+        head = list(islice(group, 2))
+        labels = [cells[0] for _, cells in head]
+        shift = labels in (["2", "3"], ["2"])
+        if not shift and labels[0] != "0" and labels not in (["1", "2"], ["1"]):
+            file.origin.note(_GAPS.format(", ".join(labels)), head[0][0])
+        for line, (label, *cells) in chain(head, group):  # it goes on after the head
+            yield line, float(label) - shift, cells
+
+
 def _entries(file: TextFile) -> Iterator[Record]:
-    lines = enumerate(map(str.split, file.lines()), 1)
-    rows = ((line, cells) for line, cells in lines if cells and cells[-1] != _LAST_TITLE)
-    seconds = 0.0
-    for line, cells in file.whole_rows(rows):
+    header, seconds = (file.search(_HEADER) or "").lower(), 0.0
+    for line, generation, cells in _numbered(file):
         try:
-            generation, mean, best, so_far = map(float, [cells[0], *cells[1:][-3:]])
+            mean, best, so_far = map(float, cells[-3:])
             entry = {"generation": generation, "mean fitness": mean, "max fitness": so_far}
-            extra = cells[1:-3]
-            if len(extra) >= 2 and extra[0].isdigit() and extra[1].isdigit():  # milliseconds
+            extra = cells[:-3]
+            # Without a header, four more cells are sizes, which may start with whole numbers too.
+            is_timed = "time" in header if header else len(extra) not in (0, 1, 4)
+            if is_timed and extra[0].isdigit() and extra[1].isdigit():  # milliseconds
                 spent = (float(extra[0]) + float(extra[1])) / 1000
                 entry["total seconds"] = seconds = spent + (seconds if generation else 0.0)
                 extra = extra[2:]
             if len(extra) == 4:
                 entry["size"] = float(extra[3])
-        except ValueError:
+        except (ValueError, IndexError):
             raise file.origin.error("a value is missing or is not a number", line) from None
         if not best > so_far:
             yield line, entry

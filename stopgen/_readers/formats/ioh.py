@@ -1,103 +1,79 @@
 """IOHprofiler's logs: .dat files of improvements, and a .json index that describes them."""
 
+import math
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from stopgen._curves.curve import Direction
+from stopgen._readers import spelling
+from stopgen._readers.formats import improvements
+from stopgen._readers.formats.improvements import Listed, Scenario
 from stopgen._readers.formats.json_lines import document
-from stopgen._readers.options import Options
-from stopgen._readers.table import Origin, Row, Table, table_of_rows
-from stopgen._readers.text_file import TextFile
-from stopgen._text import printable
+from stopgen._readers.table import Table
+from stopgen._readers.text_file import TextFile, TextRow
 
 NAME = "IOHprofiler"
-INDEX_PATTERN = "IOHprofiler_*.json"
+INDEXES = "IOHprofiler_*.json"
 
-_HEADER = re.compile(r'\s*(evaluations\s+raw_y|"function evaluation")')
-
-
-class Scenario(NamedTuple):
-    """What an index says about one .dat file."""
-
-    set_up: dict[str, str]
-    direction: Direction | None = None
-    evaluations: list[int] | None = None  # of each run
+_HEADER = r'\s*(evaluations\s+raw_y|"function evaluation")'
 
 
 def recognises(file: TextFile) -> bool:
-    return _HEADER.match("".join(file.head[:5])) is not None
+    return re.match(_HEADER, "".join(file.head[:5])) is not None
 
 
 def read(file: TextFile) -> Table:
-    set_up, direction, evaluations = _scenario_of(file.path.resolve())
-    file.origin.labels |= set_up
-    if evaluations is None:
-        file.origin.note("Without its .json file, each run is taken to end at its last row.")
-    rows = _rows(file) if evaluations is None else _with_ends(file, evaluations)
-    table = table_of_rows(file.origin, ["run", "evaluations", "value"], rows, separator=",")
-    table.rows, table.direction, table.header_line = "evaluations", direction, 1
-    table.scenario = ", ".join(f"{name} {text}" for name, text in set_up.items())
-    return table
+    scenario = improvements.scenario_of(file.path, INDEXES, scenarios)
+    if scenario.runs is not None:
+        scenario = scenario._replace(runs=_with_unlisted(file, scenario.runs))
+    return improvements.table_of(file, scenario, _feasible(file, scenario))
 
 
 def scenarios(index: Path) -> dict[Path, Scenario]:
     """The .dat files that an index lists."""
-    origin = Origin(printable(str(index)), Options())
-    content = document(TextFile(index, origin))
-    try:
-        return dict(_scenario(index, content, part) for part in content["scenarios"])
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        problem = f"this is not as IOHprofiler writes it ({printable(str(error))})"
-        raise origin.error(f"{problem}: restore the file", 1) from None
+    with improvements.index_file(index, NAME) as file:
+        content = document(file)
+        return {
+            improvements.inside(index.parent, part["path"]): _scenario(content, part)
+            for part in content["scenarios"]
+        }
 
 
-def _rows(file: TextFile) -> Iterator[Row]:
-    run, width = "0", 2
-    for number, line in enumerate(file.lines(), 1):
-        if not line[:1].isdigit() and _HEADER.match(line):
-            run, width = str(int(run) + 1), max(len(re.findall(r'"[^"]*"|\S+', line)), 2)
-        elif cells := line.split():
-            if len(cells) < width:
-                raise file.origin.error("the row is cut off: remove it", number)
-            yield number, (run, cells[0], cells[1])
+def _scenario(content: Any, part: Any) -> Scenario:
+    levels = content["algorithm"]["name"], content["function_name"], part["dimension"]
+    runs = [Listed(int(r["evals"]), float(r.get("best", {}).get("y", "nan"))) for r in part["runs"]]
+    return Scenario(levels, "max" if content["maximization"] else "min", runs)
 
 
-def _with_ends(file: TextFile, evaluations: list[int]) -> Iterator[Row]:
-    """Add a row for each run's last evaluation, which may come long after its last improvement."""
-    runs = line = 0
-    for runs, (run, rows) in enumerate(groupby(_rows(file), key=lambda row: row[1][0]), 1):
-        for line, cells in rows:
-            yield line, cells
-        if runs <= len(evaluations):
-            yield line, [run, str(evaluations[runs - 1]), "nan"]
-    if runs and runs != len(evaluations):
-        problem = f"the file holds {runs} runs, but its .json file lists {len(evaluations)}"
-        advice = "remove the unfinished run, or restore the missing ones"
-        raise file.origin.error(f"{problem}: {advice}", line)
+def _runs(file: TextFile) -> Iterator[list[TextRow]]:
+    return improvements.runs_in(file, _HEADER, lambda line: len(re.findall(r'"[^"]*"|\S+', line)))
 
 
-def _scenario_of(path: Path) -> Scenario:
-    folder, function = path.parent.parent, path.parent.name.removeprefix("data_")
-    for index in sorted(folder.glob(INDEX_PATTERN), key=lambda p: function not in p.name):
-        for data, scenario in scenarios(index).items():
-            if data.resolve() == path:
-                return scenario
-    dimension = match[1] if (match := re.search(r"DIM(\d+)", path.name)) else "unknown"
-    return Scenario({"algorithm": folder.name, "function": function, "dimension": dimension})
+def _with_unlisted(file: TextFile, listed: list[Listed]) -> list[Listed]:
+    """A run with no feasible point logs its first evaluation alone, and is not in the index."""
+    runs, lone = list(listed), [len(rows) == 1 and rows[0][0] for rows in _runs(file)]
+    for position, line in enumerate(lone):
+        is_listed = position < len(runs) and runs[position].evaluations == 1
+        if line and len(runs) < len(lone) and not is_listed:
+            runs.insert(position, Listed(1, math.inf))
+            file.origin.note("The run found no feasible point, and its end is not logged.", line)
+    return runs
 
 
-def _scenario(index: Path, content: Any, part: Any) -> tuple[Path, Scenario]:
-    relative = Path(part["path"].replace("\\", "/"))
-    if relative.is_absolute() or ".." in relative.parts:
-        raise ValueError("its data lie outside its folder")
-    set_up = {
-        "algorithm": str(content["algorithm"]["name"]),
-        "function": str(content["function_name"]),
-        "dimension": str(part["dimension"]),
-    }
-    direction: Direction = "max" if content["maximization"] else "min"
-    evaluations = [min(max(int(run["evals"]), 0), 2**53) for run in part["runs"]]
-    return index.parent / relative, Scenario(set_up, direction, evaluations)
+def _feasible(file: TextFile, scenario: Scenario) -> Iterator[list[TextRow]]:
+    """raw_y has no penalty, so a value that beats the index's best is of an infeasible point."""
+    sign = -1 if scenario.direction == "max" else 1
+    bests = chain((run.best for run in scenario.runs or []), repeat(math.nan))
+    for rows, best in zip(_runs(file), bests, strict=False):
+        limit = math.inf if math.isinf(best) else sign * best - 1e-5 * abs(best) - 1e-9
+        for line, cells in rows if not math.isnan(best) else ():
+            if (value := spelling.number(cells[1])) is not None and sign * value < limit:
+                cells[1] = "nan"
+                file.origin.note(
+                    "A raw_y that beats the best in the .json file is left out, as infeasible. "
+                    "Others may be infeasible too, so a success may be shown too early.",
+                    line,
+                )
+        yield rows

@@ -5,17 +5,24 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from stopgen._readers import limits
-from stopgen._readers.table import Record, Table, table_of_records
+from stopgen._readers import limits, names
+from stopgen._readers.table import NO_ROW, Record, Table, table_of_records
 from stopgen._readers.text_file import TextFile
 
 NAME = "JSON"
 
+_OBJECT = re.compile(r'[^{"]*(\{ *"[^"]+" *:.*)')  # perhaps after a time stamp
 _REMARKS = ("//", "#", "```")
 
 
 def recognises(file: TextFile) -> bool:
-    return re.match(r'\s*(\[\s*)?\{\s*["}]', _without_remarks(file.head[:50])) is not None
+    """By its start, or among other output by objects that have a generation."""
+    if re.match(r'\s*(\[\s*\{\s*|\{ *)["}]', _without_remarks(file.head[:50])):
+        return True
+    objects = [line for line in file.head if _OBJECT.match(line) and line.rstrip().endswith("}")]
+    return (
+        sum(bool(names.candidates(re.findall(r'"(\w+)":', s), "generation")) for s in objects) > 1
+    )
 
 
 def read(file: TextFile) -> Table:
@@ -34,18 +41,29 @@ def document(file: TextFile) -> Any:
 
 
 def _objects(file: TextFile) -> Iterator[Record]:
-    lines = enumerate((line.strip().removesuffix(",") for line in file.lines()), 1)
     items: Iterable[tuple[int, Any]]
-    if _without_remarks(file.head).lstrip().startswith("["):
+    if re.match(r"\s*\[\s*\{", _without_remarks(file.head)):
         items = enumerate(document(file), 1)
         file.origin.unit = "record"
     else:
-        items = ((n, _parsed(file, s, n)) for n, s in lines if s and not s.startswith(_REMARKS))
+        items = _lines(file)
     for number, item in items:
         if not isinstance(item, dict):
             example = '{"solved": true, "generation": 12}'
             raise file.origin.error(f"each row must be an object, such as {example}", number)
         yield number, item
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate((line.strip().removesuffix(",") for line in file.lines()), 1):
+        if not line or line.startswith(_REMARKS):
+            continue
+        if line.startswith("{"):
+            yield number, _parsed(file, line, number)
+        elif match := _OBJECT.match(line):
+            yield number, _parsed(file, match[1], number)
+        else:
+            file.origin.note(NO_ROW, number)
 
 
 def _without_remarks(lines: Iterable[str]) -> str:

@@ -1,0 +1,156 @@
+"""Logs that are read by patterns: the user's own, and the output of real packages."""
+
+import re
+from pathlib import Path
+
+import cma
+import numpy as np
+import pytest
+from gplearn.genetic import SymbolicRegressor
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.algorithms.soo.nonconvex.ga import GA
+from pymoo.algorithms.soo.nonconvex.pso import PSO
+from pymoo.optimize import minimize
+from pymoo.problems import get_problem
+
+from stopgen import InputError, read_runs, report
+from stopgen._cli.main import main
+
+TWO_LINES = Path(__file__).parent / "awkward" / "two-line-log.txt"
+PATTERN = r"gen (?P<generation>\d+): err (?P<best>\S+)"
+ZERO = {"target": 0, "direction": "min"}
+
+
+def test_a_generation_on_several_lines():
+    patterns = [
+        r"at generation (?P<generation>\d+)",
+        r"Total: (?P<best>\S+)",
+        r"Size: (?P<size>\d+)",
+    ]
+    runs = read_runs(TWO_LINES, pattern=patterns, **ZERO)
+    assert [(r.solved, r.generation, r.metrics) for r in runs] == [(True, 1, {"size": 7})]
+    assert ([list(run.curve.best) for run in runs], runs.warnings) == ([[12, 0]], ())
+
+
+def test_every_analysis_takes_patterns(write, capsys):
+    path = write("gen 0: err 5\ngen 1: err 0\nnext\ngen 0: err 4\ngen 1: err 3\n", "ga.log")
+    assert report(path, pattern=re.compile(PATTERN), **ZERO).to_dict()["runs"] == 2
+    flags = ["--pattern", r"gen (?P<generation>\d+)", "--pattern", r"err (?P<best>\S+)"]
+    main(["export", str(path), *flags, "--target=0", "--direction=min", f"--output={path}.csv"])
+    assert [run.solved for run in read_runs(f"{path}.csv")] == [True, False]
+
+
+def test_groups_have_the_meanings_of_columns(write):
+    text = "run a\n0 5 9 10 1.5 no\n1 4 8 20 2.5 yes\nrun b\n0 5 7 10 1 no\n1 5 6 20 2 no\n"
+    groups = ("generation", "best", "median", "evaluations", "seconds", "solved")
+    patterns = [r"run (?P<run>\w+)", " ".join(rf"(?P<{name}>\S+)" for name in groups)]
+    runs = read_runs(write(text), pattern=patterns, cumulative=True)
+    assert [(r.id, r.solved, r.evaluations, r.seconds, r.curve.median[-1]) for r in runs] == [
+        ("a", True, 20, 2.5, 8),
+        ("b", False, 20, 2, 6),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hello\nepoch 0\n", "no line matches the --pattern.*'hello', 'epoch 0'"),
+        ("gen 0: err 4\ngen 1: err oops\n", "line 2: best is 'oops'"),
+        ("gen 1: err 4\ngen 2: err 0\n", "--first-generation"),
+    ],
+)
+def test_what_a_pattern_cannot_read(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_runs(write(text), pattern=PATTERN, **ZERO)
+
+
+def test_a_bad_pattern_is_refused_before_any_file_is_opened():
+    with pytest.raises(ValueError, match="needs a group"):
+        read_runs("nowhere.log", pattern=r"(?P<best>\d+)")
+
+
+def test_a_run_that_ends_where_the_next_begins_is_pointed_out(write):
+    runs = read_runs(write("gen 0: err 0\ngen 0: err 4\ngen 1: err 3\n"), pattern=PATTERN, **ZERO)
+    assert "Generation 0 is printed twice" in runs.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("fitness", "options"),
+    [
+        (["Standardized=3.0 Adjusted=0.25 Hits=1", "Standardized=0.0 Adjusted=1.0 Hits=4"], {}),
+        (["3.0", "9.0"], {}),
+        (["3.0", "9.0"], {"target": 8}),
+    ],
+)
+def test_ecjs_console(write, ends, fitness, options):
+    best = [f"Subpop 0 best fitness of generation Fitness: {each}\n" for each in fitness]
+    start = "| ECJ\nSeed: 4357\nJob: 0\nSetting up\nInitializing Generation 0\n"
+    run = f"{start}{best[0]}Generation 1\tEvaluations So Far 1024\n"
+    text = f"{run}{best[1]}Found Ideal Individual\n{run}{best[0]}"
+    assert ends(read_runs(write(text, "ecj.out"), **options)) == [(True, 1), (False, 1)]
+
+
+@pytest.mark.parametrize(("problem", "algorithm"), [("sphere", GA), ("sphere", PSO), ("g1", GA)])
+def test_pymoo(write, capsys, problem, algorithm):
+    histories = []
+    for seed in 1, 2:
+        result = minimize(
+            get_problem(problem),
+            algorithm(20),
+            ("n_gen", 25),
+            seed=seed,
+            verbose=True,
+            save_history=True,
+        )
+        print("finished, answer", result.F)
+        histories.append(
+            [
+                (a.opt[0].F[0] if a.opt[0].feas else np.inf, a.evaluator.n_eval)
+                for a in result.history
+            ]
+        )
+    target = max(history[-1][0] for history in histories) + 1e-3
+    firsts = [
+        next((g, n) for g, (f, n) in enumerate(history) if f <= target) for history in histories
+    ]
+    runs = read_runs(write(capsys.readouterr().out, "pymoo.log"), target=target)
+    assert [(run.generation, run.evaluations) for run in runs if run.solved] == firsts
+
+
+def test_pymoo_with_several_objectives(write, capsys):
+    result = minimize(get_problem("zdt1"), NSGA2(10), ("n_gen", 4), seed=1, verbose=True)
+    path = write(capsys.readouterr().out, "pymoo.log")
+    with pytest.raises(InputError, match=r"--fitness-column.*'igd'"):
+        read_runs(path, target=0)
+    (run,) = read_runs(path, direction="min", fitness_column="igd")
+    assert (run.generation, run.evaluations, run.metrics["n_nds"]) == (3, 40, len(result.opt))
+
+
+@pytest.mark.parametrize(("metric", "best"), [("mse", min), ("pearson", max)])
+def test_gplearn(write, capsys, metric, best):
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    model = SymbolicRegressor(
+        population_size=40,
+        generations=5,
+        metric=metric,
+        stopping_criteria=float(best is max),
+        verbose=1,
+        random_state=0,
+    )
+    scores = model.fit(x, x[:, 0] ** 3 - x[:, 1] * x[:, 2] + 1).run_details_["best_fitness"]
+    path = write(capsys.readouterr().out, "gplearn.log")
+    (run,) = read_runs(path, target=best(scores), tolerance=1e-4)
+    assert (run.solved, run.generation) == (True, scores.index(best(scores)))
+    assert run.best == pytest.approx(best(scores), rel=1e-5)
+
+
+@pytest.mark.parametrize("restarts", [0, 2])
+def test_pycma(tmp_path, restarts):
+    settings = {"seed": 1, "maxiter": 6, "verb_disp": 0, "verb_filenameprefix": f"{tmp_path}/"}
+    _, strategy = cma.fmin2(
+        cma.ff.sphere, [1, 1], 1, settings, restarts=restarts, eval_initial_x=False
+    )
+    rows = np.loadtxt(tmp_path / "fit.dat", comments="%")
+    (run,) = read_runs(tmp_path, target=-1)
+    assert (run.generation, run.best) == (6 * (restarts + 1) - 1, rows[-1, 4])
+    assert run.evaluations == pytest.approx(strategy.countevals, abs=1)  # it tries the mean last
