@@ -50,7 +50,9 @@ def find_header(head: Iterable[Row], options: Options) -> Header | None:
 
 def fits_under(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
     """Whether any row has a cell for each title, and half of those are figures, not words."""
-    figures = (sum(map(_is_figure, row)) for row in rows if 0 <= len(row) - len(titles) <= 1)
+    figures = (
+        sum(map(_is_figure, filter(None, row))) for row in rows if 0 <= len(row) - len(titles) <= 1
+    )
     return not any(map(_is_number, titles)) and any(2 * n >= len(titles) for n in figures)
 
 
@@ -105,7 +107,7 @@ def _body(
                 continue
             if cells == header or _is_remark(origin, line, cells, width):
                 continue
-            if separator and _is_other_output(cells, width, is_numbered):
+            if separator and _is_other_output(cells, width, separator, is_numbered):
                 origin.note(NO_ROW, line)
                 continue
             cells = _fitted(origin, line, cells, width, separator)
@@ -126,11 +128,14 @@ def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) ->
     return not is_run
 
 
-def _is_other_output(cells: Sequence[Value], width: int, is_numbered: bool) -> bool:
+def _is_other_output(cells: Sequence[Value], width: int, separator: str, is_numbered: bool) -> bool:
     """Whether a line is something else that a program printed. `is_numbered`: rows start so."""
     if not is_numbered:
         return len(cells) == 1 < width and " " in str(cells[0]).strip()
-    is_prose = " " in "".join(_texts(cells)) and not any(map(_is_figure, cells))
+    figures = sum(map(_is_figure, cells))
+    is_prose = (
+        2 * figures < width if separator == " " else not figures and " " in "".join(_texts(cells))
+    )
     return not _is_figure(cells[0]) and (len(cells) != width or is_prose)
 
 

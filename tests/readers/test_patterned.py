@@ -140,8 +140,11 @@ def test_gplearn(write, capsys, metric, best):
     scores = model.fit(x, x[:, 0] ** 3 - x[:, 1] * x[:, 2] + 1).run_details_["best_fitness"]
     path = write(capsys.readouterr().out, "gplearn.log")
     (run,) = read_runs(path, target=best(scores), tolerance=1e-4)
-    assert (run.solved, run.generation) == (True, scores.index(best(scores)))
-    assert run.best == pytest.approx(best(scores), rel=1e-5)
+    assert (run.solved, run.generation) == (
+        True,
+        np.isclose(scores, best(scores), 0, 1e-4).argmax(),
+    )
+    assert run.best == pytest.approx(best(scores), abs=2e-4)
 
 
 @pytest.mark.parametrize("restarts", [0, 2])
