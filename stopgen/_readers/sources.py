@@ -16,6 +16,7 @@ from stopgen._readers.arrays import split_arrays
 from stopgen._readers.assemble import assemble, split
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
+from stopgen._readers.exported_store import is_exported_store, set_ups_in
 from stopgen._readers.formats import format_of
 from stopgen._readers.layout import layout_of
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
@@ -53,6 +54,7 @@ class Reading:
         self.batches: list[Batch] = []
         self.notes: list[Note] = []
         self.files: set[Path] = set()
+        self.found_set_ups = False  # a store of several campaigns, or its export
         self._names: list[str] = []
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
@@ -109,7 +111,7 @@ class Reading:
         else:
             kind, read = ("DataFrame", read_frame) if is_frame(item) else ("logbook", read_logbook)
             table = read(item, Origin(kind + number, self._options))
-            self._add(kind, _runs_in(table)).label = kind + number
+            self._add_table(kind, table, kind + number)
 
     def _expanded(self, text: str) -> list[Path]:
         if is_server(text):
@@ -132,15 +134,26 @@ class Reading:
                 continue
             origin = Origin(printable(str(path)), self._options, self._labels[real])
             kind, table = _read_file(path, origin)
-            batch = self._add(_name(Path(text).expanduser(), path), _runs_in(table))
-            batch.label = self._labels[real]["file"]
+            self._add_table(_name(Path(text).expanduser(), path), table, self._labels[real]["file"])
             _refuse_second(kinds, kind, path)
             if kind.startswith("ECJ"):
                 _refuse_second(self._ecj_forms, kind, path)
 
     def _read_store(self, location: str, label: str = "") -> None:
-        for runs in read_store(location, self._options.name, self._whole_stores):
+        every = self._whole_stores or bool(self._options.group_by)
+        for number, runs in enumerate(read_store(location, self._options.name, every)):
+            self.found_set_ups |= number > 0
             self._add_runs(runs).label = label or runs.name
+
+    def _add_table(self, name: str, table: Table, label: str) -> None:
+        for unwanted in table.options.ignore_column if table.rows != "evaluations" else ():
+            del table.columns[names.named(table, unwanted, "--ignore-column")]
+        if not is_exported_store(table):
+            self._add(name, _runs_in(table)).label = label
+            return
+        self.found_set_ups |= self._options.name is None
+        for runs in set_ups_in(table, self._whole_stores):
+            self._add_runs(runs)
 
     def _add_runs(self, runs: RunSet) -> Batch:
         return self._add(runs.name, batch_of(runs, self._options))
@@ -171,8 +184,6 @@ def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
 
 
 def _runs_in(table: Table) -> Batch:
-    for unwanted in table.options.ignore_column:
-        del table.columns[names.named(table, unwanted, "--ignore-column")]
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
     if table.is_export:

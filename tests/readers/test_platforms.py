@@ -15,12 +15,13 @@ TARGETS = [10.0, 1.0, 1e-2, 1e-8]
 
 # Importing cocopp would fetch the lists of its online archives, so that module is replaced.
 COCOPP = """
-import json, sys, types
+import json, sys
+from unittest.mock import MagicMock
 def offline(event, _):
     if event in ("socket.connect", "socket.getaddrinfo", "urllib.Request"):
         raise SystemExit("cocopp reached for the network")
 sys.addaudithook(offline)
-sys.modules["cocopp.archiving"] = types.SimpleNamespace(official_archives=None)
+sys.modules["cocopp.archiving"] = MagicMock(**{"official_archives.bbob.find.return_value": []})
 from cocopp.pproc import DataSetList
 sets = DataSetList(sys.argv[1])
 print(json.dumps({f"{s.funcId}, {s.dim}": list(s.detERT(json.loads(sys.argv[2]))) for s in sets}))
