@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from stopgen._curves.curve import Curve, Direction
 from stopgen._statistics.types import Floats, Ints
+from stopgen._units import Unit
 
 
 class DeferredCurve(Curve):
@@ -12,7 +13,7 @@ class DeferredCurve(Curve):
     __slots__ = ("_make",)
 
     def __init__(self, make: Callable[[], Curve], direction: Direction | None) -> None:
-        self._make, self._direction = make, direction
+        self._make, self._direction, self._unit = make, direction, Unit.GENERATIONS
         self._columns = self._text = None
 
     @property
