@@ -50,14 +50,22 @@ class _Follower:
 
     def reason_to_stop(self, generation: int, best: float, median: float) -> str | None:
         is_low = False
+        if self._next_mark == 0 < generation:  # the first report stands for the marks before it
+            self._best, self._median, self._improved_at = best, median, generation
         while self._next_mark < generation:  # the run skipped this mark
             is_low = self._is_low_at_mark()
         if best != self._best and best == best:  # NaN differs from itself
-            self._best, self._improved_at, is_low = best, generation, False
+            is_low = is_low and not self._is_progress(best)
+            self._best, self._improved_at = best, generation
         self._median = median
         if self._next_mark == generation:
             is_low = self._is_low_at_mark()
         return f"{self._state(generation)}; {self._rule.precedent}" if is_low else None
+
+    def _is_progress(self, best: float) -> bool:
+        scale, error = self._rule.scale, self._sign * best
+        gap = max(error - scale.target, scale.least_gap)
+        return not self._sign * self._best <= error + PROGRESS * gap  # so too if there was none
 
     def _is_low_at_mark(self) -> bool:
         rule, mark = self._rule, int(self._next_mark)

@@ -29,7 +29,10 @@ class PastRun:
     _views: dict[tuple[int, Direction], Floats] = field(default_factory=dict)
 
     def at_marks(self, horizon: int, direction: Direction) -> Floats:
-        """Two rows, the errors of the best and of the median, and a column for each mark."""
+        """Two rows, the errors of the best and of the median, and a column for each mark.
+
+        The first report stands for any marks before it.
+        """
         if (horizon, direction) not in self._views:
             curve, sign = self.curve, SIGN[direction]
             points = curve.generations.searchsorted(np.minimum(marks(horizon), self.end), "right")
@@ -37,6 +40,7 @@ class PastRun:
             errors[:, 1:] = sign * curve.best, sign * curve.median
             errors[0, 0] = WORST
             np.fmin.accumulate(errors[0], out=errors[0])
+            points = np.maximum(points, curve.generations[0] <= self.end)
             self._views[horizon, direction] = errors[:, points].clip(-WORST, WORST)
         return self._views[horizon, direction]
 

@@ -31,9 +31,11 @@ class Recorder:
     def add(self, generation: int, best: float, median: float) -> None:
         """Take in a report. NaN stands for no value."""
         if generation > self._next_mark:
-            if self._latest is not None:
+            if self._latest is None:
+                self._next_mark = generation  # the first report is always kept
+            else:
                 self._at_marks.append(self._latest)
-            self._next_mark = self._marks[bisect_left(self._marks, generation)]
+                self._next_mark = self._marks[bisect_left(self._marks, generation)]
         if best != self.best and best == best:  # NaN differs from itself
             sign = self._sign
             if sign is None or not sign * best >= sign * self.best:

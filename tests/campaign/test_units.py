@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import stopgen
+from curve_pools import plateau
 from stopgen import Campaign, Curve, Estimator, SetupMismatchError, Stagnation, StoppingCriterion
 
 SIZE = {"evaluations": 50, "seconds": 0.05}  # of a generation
@@ -141,3 +142,41 @@ def test_the_model_in_seconds_is_that_of_the_times():
     assert not criterion.should_stop(estimator, cap - 0.01)
     with pytest.raises(ValueError, match="counts generations"):
         criterion.decide(Estimator())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "guarded"},
+        {"method": "lognormal"},
+        {"method": "paper"},
+        {"method": "curves"},
+        {"goal": "restart"},
+        {"goal": "restart", "method": "curves"},
+        {"goal": "best"},
+    ],
+    ids=lambda options: "-".join(options.values()),
+)
+def test_every_goal_saves_in_another_unit_where_costs_differ_by_run(unit, options):
+    pool, size = plateau(), SIZE[unit]
+    campaign = Campaign(
+        horizon=round(40 * size, 3), unit=unit, direction="min", planned_runs=120, seed=0, **options
+    )
+    paces = np.random.default_rng(0).uniform(1, 1.5, 120)
+    solved = possible = cost = whole = 0
+    for row, pace in zip(pool.draw(120), paces, strict=True):
+        run = campaign.start_run()
+        for report in pool.reports(row):
+            amount = spent(unit, round(pace * report["generation"]))
+            report["solved"] &= options.get("goal") != "best"
+            if run.report(**report, **amount):
+                break
+        solved, possible = solved + run.record.solved, possible + (pool.solved_at[row] < 20)
+        cost += amount[unit]
+        whole += size * min(pace * pool.solved_at[row] + 1, 40)
+    if options.get("goal") == "best":
+        assert cost < 0.7 * 120 * campaign.horizon
+    else:
+        assert cost < 0.75 * whole
+        assert solved >= (0.7 if "goal" in options else 0.92) * possible
+    assert "generation" not in " ".join(r.reason + r.note for r in campaign.records())
