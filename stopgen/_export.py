@@ -5,7 +5,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,36 +16,40 @@ import numpy as np
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.cells import CHUNK
+from stopgen._readers.exported import RESUME_FIELDS, curve_mark
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import quote
 from stopgen._readers.sources import Reading, Source
 from stopgen._readers.spelling import Value, plain_number
+from stopgen._readers.whole import has_set_ups, set_ups_of
 from stopgen._readers.workbook import import_openpyxl
-from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column, is_missing
-from stopgen._runs.record import Outcome
+from stopgen._runs.as_table import (
+    METRIC_PREFIX,
+    NO_TARGET,
+    OWN_TITLES,
+    SET_UP,
+    in_order,
+    level_cells,
+    own_columns,
+)
+from stopgen._runs.columns import Column
 from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
-_TEXT_FIELDS = ("run", "outcome", "reason", "note", "curve", "last_outcome")
-_OWN_FIELDS = (
-    *names.EXPORT_FIELDS,
-    *names.CURVE_FIELDS,
-    *names.RUN_ON_FIELDS,
-    names.NO_TARGET,
-    "population",
-)
-_NEED_CURVES = (*names.CURVE_FIELDS, names.NO_TARGET)
+_TEXT_FIELDS = (SET_UP, "run", "outcome", "reason", "note", "curve", "last_outcome", "abandoned")
+_NEED_CURVES = (*names.CURVE_FIELDS, *RESUME_FIELDS, NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
 
 
 def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write one row a run, so that `read_runs(path)` gives the same runs.
+    """Write one row a run, so that reading the file gives the same runs.
 
-    The file appears whole or not at all.
+    The file appears whole or not at all. It is read back first, and refused if that fails.
 
     Args:
-        source: As for `read_runs`. To give options, pass its result.
+        source: As for `read_runs`; to give options, pass its result. A `Study`, or a store of
+            several campaigns, gives one table with each run's set-up and factors as columns.
         path: Its suffix sets the format: .csv, .tsv, .jsonl or .xlsx.
         overwrite: Replace a file that is already there, unless it is being read.
     """
@@ -53,7 +57,7 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
     shown_path, suffix = printable(str(path)), path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise ValueError(f"{shown_path} must end in one of {', '.join(_SUFFIXES)}")
-    reading = Reading(source, Options())
+    reading = Reading(source, Options(), whole_stores=True)
     if path.resolve() in reading.files:
         raise InputError(f"{shown_path} is one of the sources: export to another file")
     if path.exists() and not overwrite:
@@ -61,45 +65,61 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise FileExistsError(f"{shown_path} already exists: {advice}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"{shown_path} cannot be written: its folder does not exist")
-    runs = reading.run_set()
-    if not len(runs):
-        raise NotEnoughDataError(f"{printable(runs.name)} has no runs to export")
+    is_whole = has_set_ups(source, reading)
+    found = set_ups_of(source, reading) if is_whole else [reading.run_set()]
+    if not (set_ups := [runs for runs in found if len(runs)]):
+        raise NotEnoughDataError(f"{printable(found[0].name)} has no runs to export")
+    if suffix == ".xlsx" and sum(map(len, set_ups)) >= limits.MAX_SHEET_ROWS:
+        raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
     with TemporaryDirectory(".part", ".", path.resolve().parent) as folder:
         draft = Path(folder, path.name)
-        (_write_workbook if suffix == ".xlsx" else _write_text)(draft, _columns(runs))
+        (_write_workbook if suffix == ".xlsx" else _write_text)(draft, _tables(set_ups, is_whole))
+        _refuse_if_unreadable(draft, shown_path)
         with draft.open("rb+") as stream:
             os.fsync(stream.fileno())
         draft.replace(path.resolve())
-    for warning in runs.warnings:  # the table will not repeat them
-        warn(warning)
+    for runs in found:  # the table will not repeat these
+        for warning in runs.warnings if len(runs) else ["It has no runs, and is left out."]:
+            warn(f"{printable(runs.name)}: {warning}" if is_whole else warning)
+
+
+def _refuse_if_unreadable(draft: Path, shown_path: str) -> None:
+    try:
+        Reading(draft, Options(), whole_stores=True)
+    except InputError as error:
+        cause = str(error).replace(printable(str(draft)), "the table")
+        raise InputError(
+            f"{shown_path} is not written, as it would not read back: {cause}"
+        ) from None
+
+
+def _tables(set_ups: Sequence[RunSet], with_levels: bool) -> list[dict[str, Column]]:
+    """Each set-up's rows. All have the same titles."""
+    tables = [_columns(runs) for runs in set_ups]
+    titles = in_order(title for table in tables for title in table)
+    levels = level_cells(set_ups, titles, _as_title) if with_levels else [{}] * len(set_ups)
+    return [
+        {
+            title: table[title]
+            if title in table
+            else np.broadcast_to(np.array(cells.get(title), dtype=object), len(table["run"]))
+            for title in (*cells, *titles)
+        }
+        for cells, table in zip(levels, tables, strict=True)
+    ]
 
 
 def _columns(runs: RunSet) -> dict[str, Column]:
-    source, size = runs.columns, len(runs)
-    ids = source.optional.get("id", np.arange(1, size + 1))
-    columns: dict[str, Column] = {
-        "run": np.where(is_missing(ids), np.arange(1, size + 1), ids),
-        "solved": source.ended_as(Outcome.SOLVED).astype(np.int8),
-        "generation": np.where(source.generation < 0, np.nan, source.generation),
-        "outcome": np.array([outcome.value for outcome in OUTCOMES], dtype=object)[source.outcome],
-        "cap": source.cap,
-        "horizon": np.broadcast_to(runs.horizon, size),
-    }
-    if runs.population is not None:
-        columns["population"] = np.broadcast_to(runs.population, size)
-    for name in OPTIONAL_FIELDS:
-        column = source.optional.get(name)
-        if name != "id" and column is not None:
-            if name in _TEXT_FIELDS and column.dtype == object:
-                column = np.where(column == "", np.array(None), column)
-            if not is_missing(column).all():
-                columns[name] = column
-    if not runs.has_target:
-        columns[names.NO_TARGET] = np.full(size, runs.direction or "any", dtype=object)
+    columns, curves = own_columns(runs), runs.columns.curves()
     # Even if it is empty, this column tells a reader that the others of its kind are no metrics.
-    if any(curves := source.curves()) or not columns.keys().isdisjoint(_NEED_CURVES):
-        columns["curve"] = np.array([curve and curve.to_text() for curve in curves], dtype=object)
-    return columns | {_title(name): column for name, column in source.metrics.items()}
+    if any(curves) or not columns.keys().isdisjoint(_NEED_CURVES):
+        mark = curve_mark(runs.unit)
+        columns["curve"] = np.array([c and mark + c.to_text() for c in curves], dtype=object)
+    return columns | {_title(name): column for name, column in runs.columns.metrics.items()}
+
+
+def _as_title(factor: str) -> str:
+    return quote(factor, formulas=True, numbers=True)
 
 
 def _title(metric: str) -> str:
@@ -107,21 +127,22 @@ def _title(metric: str) -> str:
     is_plain = (
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", metric)
         and quote(metric, formulas=True, numbers=True) == metric
-        and names.key(metric) not in map(names.key, _OWN_FIELDS)
+        and names.key(metric) not in map(names.key, OWN_TITLES)
         and names.role_of(metric, Options()) is None
     )
-    return metric if is_plain else names.METRIC_PREFIX + quote(metric)
+    return metric if is_plain else METRIC_PREFIX + quote(metric)
 
 
-def _rows(columns: dict[str, Column], formulas: bool = False) -> Iterator[tuple[Value, ...]]:
+def _rows(tables: list[dict[str, Column]], formulas: bool = False) -> Iterator[tuple[Value, ...]]:
     def cells(name: str, part: Column) -> Any:
         if part.dtype.kind == "i":
             return part.tolist()
         return [_cell(value, formulas, name not in _TEXT_FIELDS) for value in part.tolist()]
 
-    for start in range(0, len(columns["run"]), CHUNK):
-        parts = (cells(name, column[start : start + CHUNK]) for name, column in columns.items())
-        yield from zip(*parts, strict=True)
+    for table in tables:
+        for start in range(0, len(table["run"]), CHUNK):
+            parts = (cells(name, column[start : start + CHUNK]) for name, column in table.items())
+            yield from zip(*parts, strict=True)
 
 
 def _cell(value: Value, formulas: bool, numbers: bool) -> Value:
@@ -132,19 +153,17 @@ def _cell(value: Value, formulas: bool, numbers: bool) -> Value:
     return plain_number(value) if isinstance(value, float) else value
 
 
-def _write_text(path: Path, columns: dict[str, Column]) -> None:
+def _write_text(path: Path, tables: list[dict[str, Column]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
         if separator := {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower()):
             writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-            writer.writerows(chain([columns], _rows(columns, formulas=True)))
+            writer.writerows(chain([tables[0]], _rows(tables, formulas=True)))
         else:
-            objects = (dict(zip(columns, row, strict=True)) for row in _rows(columns))
+            objects = (dict(zip(tables[0], row, strict=True)) for row in _rows(tables))
             stream.writelines(json.dumps(item, ensure_ascii=False) + "\n" for item in objects)
 
 
-def _write_workbook(path: Path, columns: dict[str, Column]) -> None:
-    if len(columns["run"]) >= limits.MAX_SHEET_ROWS:
-        raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
+def _write_workbook(path: Path, tables: list[dict[str, Column]]) -> None:
     openpyxl = import_openpyxl(printable(path.name))
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("runs")
@@ -154,11 +173,13 @@ def _write_workbook(path: Path, columns: dict[str, Column]) -> None:
             raise ValueError(f"a cell holds {_LONGEST_SHEET_TEXT:,} characters at most: use .csv")
         # Left to itself, openpyxl takes "=..." for a formula and rounds to 16 digits.
         result = openpyxl.cell.WriteOnlyCell(sheet, str(value))
-        result.data_type = "s" if isinstance(value, str) else "n"
+        # A spreadsheet would round a whole number of more than 15, unless it is text.
+        is_text = isinstance(value, str | bool) or (isinstance(value, int) and abs(value) >= 1e15)
+        result.data_type = "s" if is_text else "n"
         return result
 
     try:
-        for row in chain([tuple(columns)], _rows(columns)):
+        for row in chain([tuple(tables[0])], _rows(tables)):
             sheet.append([None if value is None else cell(value) for value in row])
     finally:
         book.save(path)  # also removes openpyxl's own temporary file

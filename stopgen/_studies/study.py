@@ -5,15 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._readers.read import read_set_ups
+from stopgen._readers.whole import SetUps
 from stopgen._running.feeder import Feeder, listed_seeds
+from stopgen._runs.as_table import runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Cell, Factors, Grid, Level
 from stopgen._studies.lanes import SetUpLane, let_go, study_status
 from stopgen._studies.options import TARGET, check_names, options_of
 from stopgen._text import plural
+
+if TYPE_CHECKING:
+    import pandas
 
 _Result = TypeVar("_Result")
 
@@ -24,7 +30,7 @@ class _SetUp:
     keywords: dict[str, Any]  # for the user's function
 
 
-class Study:
+class Study(SetUps):
     """Every combination of some factors' levels, each as a campaign of one store.
 
     Each set-up learns from its own runs alone, and so keeps its own promise. Its `config` holds
@@ -112,6 +118,10 @@ class Study:
         feeder.run(lanes, partial(study_status, lanes) if progress else None)
         results = (dict(sorted(lane.results.items())) for lane in lanes)
         return dict(zip(self._set_ups, results, strict=True))
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Return one row a run, with its set-up's name and its factors as the first columns."""
+        return runs_frame(read_set_ups(self), with_levels=True)
 
     def close(self) -> None:
         """Save anything still unsaved and let go of the store. This also happens at exit."""

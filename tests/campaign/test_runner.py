@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -238,3 +239,26 @@ def test_skipping_finished_seeds_does_not_read_the_store_for_each(campaign, monk
     monkeypatch.setattr(store, "read_new", lambda self: reads.append(1) or read_new(self))
     assert run_campaign(campaign, one_run, progress=False, **again) == {}
     assert 0 < len(reads) < 10
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_the_bar_shows_on_a_console_without_unicode(monkeypatch, encoding):
+    console = io.TextIOWrapper(io.BytesIO(), encoding, errors="strict")
+    monkeypatch.setattr(sys, "stderr", console)
+    run_campaign(Campaign(horizon=200), one_run, 5)
+    console.seek(0)
+    assert "5/5" in console.read()
+
+
+def test_the_bar_and_the_limits_follow_the_unit(capsys):
+    def timed(campaign, seed):
+        campaign.start_run().report(7, solved=True, seconds=0.25, evaluations=80)
+
+    campaign = Campaign(horizon=2.5, unit="seconds", frozen_cap=1.5)
+    assert len(run_campaign(campaign, timed, max_seconds=1)) == 4
+    assert "cap 1.5 s" in capsys.readouterr().err
+    assert len(run_campaign(campaign, timed, max_evaluations=800)) == 6
+    # A cap frozen at the horizon cuts no run short, in any unit.
+    whole = Campaign(horizon=2.5, unit="seconds", frozen_cap=2.5)
+    assert len(run_campaign(whole, timed, 510, until_success_rate_within=1e-4)) == 510
+    assert "no cap" in capsys.readouterr().err

@@ -13,12 +13,13 @@ from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs, rep
 from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
 from stopgen._export import export
+from stopgen._runs.as_table import runs_frame
 from stopgen._runs.columns import Columns
 from stopgen._runs.run_set import RunSet
 
 TRAPS = ["=1+1", "-x", "007", "1,5", "NA", "true", " a ", "'", "#a", "---", "a\r\nb", "_x005F_"]
 TEXT = st.sampled_from([*TRAPS, '"', "a;b|c", "\ud800", "\\u0041\0"]) | st.text(max_size=6)
-OWN_NAMES = ["generation", "Solved", "time", "cap", "metric:a", "curve", "stop_risk"]
+OWN_NAMES = ["generation", "Solved", "time", "cap", "metric:a", "curve", "stop_risk", "unit"]
 NAMES = st.sampled_from([*OWN_NAMES, "max", "size"]) | TEXT
 CURVES = st.builds(
     Curve,
@@ -47,6 +48,8 @@ RECORDS = st.builds(
     audit_rate=st.none() | st.floats(0, 1),
     stop_risk=st.none() | st.floats(0, 1),
     curve=st.none() | CURVES,
+    resumed_from=st.none() | COUNT,
+    abandoned=st.sampled_from([None, "0 to 37; 20 to 45"]),
 ) | st.just(RunRecord(id="new", outcome=Outcome.RUNNING, generation=None, cap=50))
 
 
@@ -155,3 +158,46 @@ def test_a_damaged_cell_is_named(tmp_path, row, column, text):
     table = edited_export(tmp_path, lambda rows: rows[row].update({column: text}))
     with pytest.raises(InputError, match=f"line {row + 2}: '{column}' is '{text}'"):
         read_runs(table)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx"])
+@pytest.mark.parametrize(("unit", "horizon"), [("evaluations", 2000), ("seconds", 2.007)])
+@pytest.mark.parametrize("stop_at_success", [True, False])
+def test_a_campaign_in_another_unit_reads_back(tmp_path, suffix, unit, horizon, stop_at_success):
+    options = {"unit": unit, "direction": "min", "stop_at_success": stop_at_success}
+    campaign, table = Campaign(horizon=horizon, **options), tmp_path / f"runs.{suffix}"
+    for solved_at, budget in (4, None), (None, None), (None, 6):
+        run, step = campaign.start_run(budget=budget), 0
+        while not run.report(
+            step,
+            step == solved_at,
+            best=9 - step,
+            evaluations=70 * (step + 1),
+            seconds=0.071 * step,
+        ):
+            step += 1
+    campaign.start_run()
+    export(campaign, table)
+    runs = read_runs(table)
+    assert (runs.unit, runs.horizon) == (unit, horizon)
+    assert list(runs) == [replace(run, started=0.0, updated=0.0) for run in read_runs(campaign)]
+    first = runs_frame([runs._set], False).iloc[0]
+    assert (first["generation"], first["horizon"]) == (4, horizon)
+    assert first["position"] == {"evaluations": 350, "seconds": 0.284}[unit]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"evaluations": 10**30}, "'evaluations' is .* but must be a whole number"),
+        ({"seconds": -2.0}, "no duration"),
+        ({"note": "x" * 5_000_000}, "the limit"),
+        ({"metrics": {f"m{number}": 1 for number in range(2001)}}, "2,000 columns"),
+    ],
+    ids=["evaluations", "seconds", "a long line", "many columns"],
+)
+def test_what_would_not_read_back_is_not_written(tmp_path, fields, cause):
+    record = RunRecord(id="a", outcome=Outcome.SOLVED, generation=1, cap=5, **fields)
+    with pytest.raises(InputError, match=f"would not read back: .*{cause}"):
+        export(RunSet("x", 5, Columns.of([record])).for_users(), tmp_path / "runs.csv")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,219 @@
+"""The reports of all the set-ups of a study or a store, side by side."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from stopgen._analysis.tables import Cell, Result, Table, data_frame
+from stopgen._errors import NotEnoughDataError
+from stopgen._readers.quoting import quote
+from stopgen._runs.as_table import level_cell, level_cells
+from stopgen._runs.run_set import Runs, run_set_of
+from stopgen._statistics.types import Interval
+from stopgen._statistics.weighted import Distribution
+from stopgen._text import plural
+
+if TYPE_CHECKING:
+    import pandas
+
+    from stopgen._analysis.report import Report
+
+_Figures = Mapping[str, Cell]
+
+
+@dataclass(frozen=True)
+class SetUpReport:
+    """One set-up of a `StudyReport`.
+
+    Attributes:
+        name: Its campaign's.
+        factors: Its `config`, which for a study holds its level of each factor.
+        report: What `report` gives for it alone.
+    """
+
+    name: str
+    factors: dict[str, Any]
+    report: "Report"
+
+
+@dataclass(frozen=True)
+class StudyReport(Result):
+    """What `report` finds in a study, a store of several campaigns, or an export of one.
+
+    Its tables have a row for each set-up, and a column for each factor that tells them apart.
+
+    Attributes:
+        set_ups: Those that have runs.
+        warnings: Each once, after the set-ups that it is about.
+    """
+
+    set_ups: tuple[SetUpReport, ...]
+    warnings: tuple[str, ...]
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Returns one row a set-up: its name, its factors, and every figure of its report.
+
+        An interval becomes two columns, such as `success_rate_low`. The warnings are in `attrs`.
+        """
+        header, *rows = self._wide()
+        return data_frame(rows, header, self.warnings)
+
+    def to_csv(self) -> str:
+        """Returns the table of `to_dataframe`, whose last column has each set-up's warnings."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [quote(cell, formulas=True) if cell and isinstance(cell, str) else cell for cell in row]
+            for row in self._wide()
+        )
+        return text.getvalue()
+
+    def _wide(self) -> list[list[Any]]:
+        rows = [dict(_flattened(each.report)) for each in self.set_ups]
+        titles = [*dict.fromkeys(title for row in rows for title in row if title != "name")]
+        levels = level_cells(self.set_ups, [*titles, "warnings"])
+        return [[*levels[0], *titles, "warnings"]] + [
+            [*cells.values(), *map(row.get, titles), " ".join(each.report.warnings)]
+            for cells, row, each in zip(levels, rows, self.set_ups, strict=True)
+        ]
+
+    def _title(self) -> str:
+        runs = sum(each.report.runs for each in self.set_ups)
+        return f"{plural(len(self.set_ups), 'set-up')}, {plural(runs, 'run')}"
+
+    def _tables(self) -> Iterator[Table]:
+        reports = [each.report for each in self.set_ups]
+        yield from self._table(
+            "Success",
+            _success,
+            "P(H) is the success rate, allowing for caps and stops. The cap is the standalone one.",
+        )
+        yield from self._table(
+            "Cost of a success",
+            _cost,
+            "The quartiles are of the solved runs. ERT is the expected running time. Koza's E is a "
+            "minimum over noisy values, so it is biased low.",
+        )
+        yield from self._table("Censored fit", _fit, "SR is an extrapolation.")
+        yield from self._table("Final fitness", _final_fitness)
+        for name in dict.fromkeys(name for report in reports for name in report.metrics):
+            yield from self._table(f"{name}, over all finished runs", _metric(name))
+
+    def _table(
+        self, title: str, figures_of: Callable[["Report"], _Figures], note: str = ""
+    ) -> Iterator[Table]:
+        """Of the set-ups that have such figures, if any has."""
+        names, labels = self._labels()
+        found = zip(labels, (figures_of(each.report) for each in self.set_ups), strict=True)
+        if rows := [(label, figures) for label, figures in found if figures]:
+            header = [*dict.fromkeys(name for _, figures in rows for name in figures)]
+            cells = [[*label, *map(figures.get, header)] for label, figures in rows]
+            yield Table(title, [*names, *header], cells, note, digits=3, labels=len(names))
+
+    def _labels(self) -> tuple[list[str], list[tuple[str, ...]]]:
+        """The factors that it takes to tell the set-ups apart, or else their names."""
+        levels = {
+            name: [str(level_cell(each.factors.get(name, "–"))) for each in self.set_ups]
+            for set_up in self.set_ups
+            for name in set_up.factors
+        }
+        for name in reversed([*levels]):
+            others = {other: column for other, column in levels.items() if other != name}
+            if self._tell_apart(others):
+                levels = others
+        if not self._tell_apart(levels):
+            levels = {"Set-up": [each.name for each in self.set_ups]}
+        return [*levels], [*zip(*levels.values(), strict=True)]
+
+    def _tell_apart(self, levels: Mapping[str, list[str]]) -> bool:
+        return len(set(zip(*levels.values(), strict=True))) == len(self.set_ups)
+
+
+def study_report(set_ups: Sequence[Runs], report_of: Callable[[Runs], "Report"]) -> StudyReport:
+    reports, about = [], defaultdict(list)
+    for runs in set_ups:
+        if run_set_of(runs).estimates.runs:
+            reports.append(SetUpReport(runs.name, run_set_of(runs).factors, report_of(runs)))
+            for warning in reports[-1].report.warnings:
+                about[warning].append(runs.name)
+        else:
+            about["Left out, for want of runs."].append(runs.name)
+    if not reports:
+        raise NotEnoughDataError("no set-up has any runs yet")
+    warnings = (
+        f"{'All set-ups' if len(names) == len(set_ups) else '; '.join(names)}: {text}"
+        for text, names in about.items()
+    )
+    return StudyReport(tuple(reports), tuple(warnings))
+
+
+def _success(r: "Report") -> _Figures:
+    if r.results is not None:
+        return {}
+    return {
+        "Runs": r.runs,
+        "Solved": r.successes,
+        "Horizon": r.unit.brief(r.horizon),
+        "P(H)": r.success_rate,
+        _interval(r): r.success_rate_interval,
+        "Cap": r.unit.brief(r.cap) if r.cap < r.horizon else "none",
+    }
+
+
+def _cost(r: "Report") -> _Figures:
+    if not (r.effort and (solved := r.generations_to_success)):
+        return {}
+    return {
+        f"{r.unit.heading} Q1": solved.lower_quartile,
+        f"{r.unit.heading} median": solved.median,
+        f"{r.unit.heading} Q3": solved.upper_quartile,
+        f"ERT, {r.effort.unit}": r.effort.expected_running_time,
+        f"E, {r.effort.unit}": r.effort.observed.effort,
+    }
+
+
+def _fit(r: "Report") -> _Figures:
+    if not (fit := r.censored_fit):
+        return {}
+    return {
+        "μ": fit.mu,
+        f"μ, {_interval(r)}": fit.mu_interval,
+        "σ": fit.sigma,
+        "SR": fit.asymptotic_success_rate if r.identified else "not identified",
+    }
+
+
+def _final_fitness(r: "Report") -> _Figures:
+    if not (r.results and r.results.final_fitness):
+        return {}
+    own: _Figures = {"Stopped": r.results.stopped, "Horizon": r.unit.brief(r.horizon)}
+    return {**_quartiles(r.results.final_fitness), "Best": r.results.best, **own}
+
+
+def _metric(name: str) -> Callable[["Report"], _Figures]:
+    return lambda r: _quartiles(r.metrics[name].all_runs) if name in r.metrics else {}
+
+
+def _quartiles(d: Distribution | None) -> _Figures:
+    if d is None:
+        return {}
+    return {"Runs": d.count, "Q1": d.lower_quartile, "Median": d.median, "Q3": d.upper_quartile}
+
+
+def _interval(report: "Report") -> str:
+    return f"{100 * report.confidence:g}% CI"
+
+
+def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single figure that is known, under its path. Series, such as curves, are left out."""
+    if isinstance(value, Interval):
+        stem = path.removesuffix("_interval")
+        yield from zip((f"{stem}_low", f"{stem}_high"), value, strict=True)
+    elif is_dataclass(value) or isinstance(value, Mapping):
+        for name, part in (value if isinstance(value, Mapping) else vars(value)).items():
+            yield from _flattened(part, f"{path}.{name}" if path else name)
+    elif isinstance(value, int | float | str) or path == "success_rate":
+        yield path, value.value if isinstance(value, Enum) else value
