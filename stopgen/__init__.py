@@ -9,6 +9,7 @@ from stopgen._analysis.replay import Replay, replay
 from stopgen._analysis.report import Report, report
 from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
+from stopgen._console import make_printable as _make_printable
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.stagnation import Stagnation
@@ -74,3 +75,5 @@ __all__ = [
     "report",
     "run_campaign",
 ]
+
+_make_printable(map(globals().get, __all__))

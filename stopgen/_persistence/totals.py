@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from stopgen._checks import MAX_GENERATION
 from stopgen._persistence.entries import RunEntry
-from stopgen._runs.breaks import BROKEN, Breaks
+from stopgen._runs.breaks import BROKEN, Breaks, stretches_in
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.cost import CostSums
@@ -33,13 +33,15 @@ class Totals:
     capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
     stopped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
     furthest: int = 0  # that any run ever went
+    spent: int = 0  # in the campaign's unit
+    abandoned: int = 0  # likewise, and besides: what was run again after a break
     generations: int = 0
     evaluations: int = 0
     seconds: float = 0.0
     # Of the runs that were only observed: all, and what came after the caps and stops proposed.
-    generations_observed: int = 0
+    spent_observed: int = 0
     successes_observed: int = 0
-    generations_past_proposal: int = 0
+    spent_past_proposal: int = 0
     successes_past_proposal: int = 0
 
     def copy(self) -> "Totals":
@@ -63,7 +65,10 @@ class Totals:
         if record.generation is None:
             return
         last = (record.last_generation or 0) if record.last_outcome else record.generation
-        self.generations += weight * (last + 1)
+        length = last + (record.unit is None)  # generation 0 costs as much as any other
+        self.spent += weight * length
+        for first, end, _ in stretches_in(record.abandoned) if record.abandoned else ():
+            self.abandoned += weight * (end - first + (record.unit is None))
         if record.outcome in (Outcome.CAPPED, Outcome.STOPPED):
             horizon = horizon_of(entry.account)
             limit = horizon if record.budget is None else min(horizon, record.budget)
@@ -72,11 +77,11 @@ class Totals:
         elif record.outcome in BROKEN:
             ending.add_to(self.broken, weight)
         if record.proposed_cap is not None:
-            self.generations_observed += weight * (last + 1)
+            self.spent_observed += weight * length
             self.successes_observed += weight * record.solved
             proposed = Ending.as_proposed(record).generation or 0
             if record.generation > proposed:
-                self.generations_past_proposal += weight * (last - proposed)
+                self.spent_past_proposal += weight * (last - proposed)
                 self.successes_past_proposal += weight * record.solved
 
     def add_cost(self, record: RunRecord, is_pilot: bool, weight: int) -> None:
@@ -91,6 +96,9 @@ class Totals:
             last = record.last_generation or 0
             evaluations, seconds = record.last_evaluations, record.last_seconds
         self.furthest = max(self.furthest, last)
+        if record.unit is not None:
+            last = record.last_reported_generation or record.reported_generation or 0
+        self.generations += weight * (last + 1)
         self.evaluations += weight * (evaluations or 0)
         self.seconds += weight * (seconds or 0.0)
 

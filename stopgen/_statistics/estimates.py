@@ -1,5 +1,6 @@
 """What a fixed set of counts shows."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from stopgen._errors import NotEnoughDataError
@@ -63,7 +64,9 @@ class Estimates:
     def fit(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit:
         if (method, confidence) not in self._fits:
             fitter = censored_fit if method == "censored" else moments_fit
-            self._fits[method, confidence] = fitter(self.table, confidence)
+            self._fits[method, confidence] = replace(
+                fitter(self.table, confidence), _horizon=self._horizon
+            )
         return self._fits[method, confidence]
 
     def fit_or_none(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit | None:

@@ -46,6 +46,7 @@ class Fit:
     confidence: float
     _table: LifeTable = field(repr=False, compare=False)
     _interval: Callable[[int], Interval] = field(repr=False, compare=False)
+    _horizon: int | None = field(default=None, repr=False, compare=False)
 
     @cached_property
     def mu_interval(self) -> Interval:
@@ -61,11 +62,11 @@ class Fit:
 
     @property
     def identified(self) -> bool:
-        """False if the horizon is too short to tell SR: more successes may come after it."""
+        """False if the runs were too short to tell SR: more successes may come after them."""
         table, last = self._table, self._table.reach
-        if table.reach_within(last + 1) > last:
+        if table.knows(table.last_generation + 1):  # hardly a run is left unsolved
             return True
-        if table.probability(last) == 0:
+        if table.probability(last) == 0 or not table.knows(self._horizon or last):
             return False
         late = 1 - table.probability(int(0.8 * last)) / table.probability(last)
         return bool(
@@ -78,11 +79,11 @@ class Fit:
     def suggested_horizon(self) -> int | None:
         """A horizon to try where SR is not identified.
 
-        It is the model's 99th percentile, kept between 2 and 10 times the runs' reach.
+        It is the model's 99th percentile, kept between 2 and 10 times the present horizon.
         """
         if self.identified:
             return None
-        last = self._table.last_generation
+        last = max(self._table.last_generation, self._horizon or 0)
         return max(2 * last, modelled_quantile(self, 0.99, 10 * last))
 
     def probability(self, generation: int) -> float:

@@ -52,6 +52,11 @@ def limit_of_effect(counts: Counts, pilot_stops: Counter[str], level: float) -> 
     )
 
 
+def generations_short(ended_at: Counter[tuple[int, int]], horizon: int) -> int:
+    """What was saved in runs that would have gone all the way. The keys are as in `capped_at`."""
+    return sum(runs * max(min(limit, horizon) - end, 0) for (end, limit), runs in ended_at.items())
+
+
 def _own_shares(counts: Counts, pilot_stops: Counter[str]) -> list[tuple[Recovery, float]]:
     """Each rule's recovery, with the share of its stops that were not of pilot runs, if any."""
     shares = ((r, 1 - pilot_stops[r.flagged.rule] / r.stopped) for r in counts.recoveries())

@@ -3,56 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._persistence.snapshot import Snapshot
-from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
-from stopgen._statistics.goodness import chi_square
 from stopgen._statistics.stops import Stops
-from stopgen._summary.audits import ALARM_LEVEL, stop_warnings
-from stopgen._summary.drift import drift_warning
 from stopgen._text import plural
 
 _FEWEST_SUCCESSES = 10
 
 
 def store_warnings(snapshot: Snapshot) -> Iterator[str]:
-    """What is wrong with the store or the workers, whatever the goal."""
-    outcomes, damage = snapshot.totals.outcomes, snapshot.damage
+    """What only the store can tell. Runs that are read from it carry these along."""
+    settings, damage = snapshot.settings, snapshot.damage
     if snapshot.outage:
         yield f"The store is not answering, so these figures may be out of date: {snapshot.outage}."
     if damage:
         yield f"Damage was skipped in {plural(len(damage), 'place')}: {damage[0]}."
     if snapshot.rescued:
         yield snapshot.rescued
-    if lost := outcomes[Outcome.LOST]:
-        yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
-
-
-def warnings_for(snapshot: Snapshot, estimates: Estimates, fit: Fit | None) -> Iterator[str]:
-    criterion, totals = snapshot.settings.criterion, snapshot.totals
-    outcomes = totals.outcomes
-    yield from store_warnings(snapshot)
-    if broken := _too_many_broken(totals, criterion):
-        yield crash_warning(_sound_runs(totals, criterion), broken, outcomes.total())
-    if outcomes[Outcome.BUDGET] and estimates.success_rate is None:
+    others = (account for key, account in snapshot.accounts.items() if key != settings.account)
+    rests_on_risks = not settings.goal.has_target and snapshot.totals.outcomes[Outcome.STOPPED]
+    if rests_on_risks and any(account.spent for account in others):
         yield (
-            f"{plural(outcomes[Outcome.BUDGET], 'run')} ran out of budget short of the horizon of "
-            f"{criterion.horizon}, so the success rate there is not known. Give new runs a larger "
-            f"budget, or lower the horizon to {estimates.table.reach}."
+            "Some runs had their rules under other settings. The loss goes by the risk stated "
+            "then, which says little if the goal, top or tolerance has changed."
         )
-    yield from slip_warnings(estimates)
-    yield from stop_warnings(estimates, criterion.epsilon)
-    yield from horizon_warning(estimates, fit)
-    if fit and (test := chi_square(estimates.table, fit)) and test.p_value < ALARM_LEVEL:
-        yield (
-            "The lognormal fits badly, so take μ, σ and the asymptotic SR as rough. The measured "
-            "success rate and the guarded method's promise do not rest on it."
-        )
-    if drift := drift_warning(snapshot):
-        yield drift
 
 
 def slip_warnings(estimates: Estimates) -> Iterator[str]:
@@ -93,23 +69,8 @@ def crash_warning(sound: Estimates, broken: int, runs: int) -> str:
     )
 
 
-def rate_if_crashes_fail(totals: Totals, criterion: StoppingCriterion) -> float | None:
-    broken = _too_many_broken(totals, criterion)
-    return with_failures(_sound_runs(totals, criterion), broken) if broken else None
-
-
 def with_failures(sound: Estimates, failures: int) -> float | None:
     # Few capped runs reach the horizon, so failures censored there would weigh far too much.
     if sound.success_rate is None:
         return None if sound.runs else 0.0
     return sound.success_rate * sound.runs / (sound.runs + failures)
-
-
-def _sound_runs(totals: Totals, criterion: StoppingCriterion) -> Estimates:
-    return Estimates(totals.counts - totals.broken, criterion.horizon)
-
-
-def _too_many_broken(totals: Totals, criterion: StoppingCriterion) -> int:
-    """The crashed and lost runs if they exceed ε of all runs, and else 0."""
-    broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
-    return broken if broken > criterion.epsilon * totals.outcomes.total() else 0

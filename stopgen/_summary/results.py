@@ -14,11 +14,12 @@ from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.lost_runs import lost_runs
-from stopgen._statistics.savings import effect_of_stopping
+from stopgen._statistics.savings import effect_of_stopping, generations_short
 from stopgen._statistics.types import Bools, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
 from stopgen._summary.audits import ALARM_LEVEL
 from stopgen._text import plural
+from stopgen._units import Length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Results:
     tolerance_is_automatic: bool
     stopped: int
     capped: int
-    generations_saved: float | None
+    generations_saved: Length | None
     share_saved: float | None
     saving_is_exact: bool
     share_lost: float | None
@@ -66,6 +67,8 @@ class Assessment:
         tolerance: The one in force. None if the runs were not stopped under this criterion, so
             that their stated risks say nothing of it.
         observed: Whether to say what the observed runs would have saved and lost.
+        has_changed: Whether the goal has set its earlier runs aside, after a run of losses.
+        in_order: How many of the runs started before the oldest one in flight. By default, all.
     """
 
     def __init__(
@@ -75,9 +78,12 @@ class Assessment:
         criterion: StoppingCriterion,
         tolerance: float | None,
         observed: bool,
+        has_changed: bool = False,
+        in_order: int | None = None,
     ) -> None:
+        self.top, self._has_changed, self._in_order = criterion.top, has_changed, in_order
         self._finals, self._direction, self._criterion = finals, direction, criterion
-        self._tolerance, self._observed = tolerance, observed
+        self.tolerance, self._observed = tolerance, observed
         self._fitness = finals["fitness"]
         self._stopped = finals.ended_as(Outcome.STOPPED)
         self._capped = finals.ended_as(Outcome.CAPPED)
@@ -92,10 +98,17 @@ class Assessment:
         self._was_observed = ~np.isnan(finals["observed_end"])
         self._audited = ~np.isnan(finals["audit_rate"]) & self._let_past & ~self._was_observed
 
-    def results(self, counts: Counts, spent: int, pilot_stops: Counter[str]) -> Results:
+    def results(
+        self,
+        counts: Counts,
+        spent: int,
+        pilot_stops: Counter[str],
+        capped_at: Counter[tuple[int, int]] | None = None,
+    ) -> Results:
         """`counts` and the generations `spent` are those of all runs, finished or not.
 
         `pilot_stops` says, by rule, how many of the stops in `counts` are not among the finals.
+        `capped_at` is as in `Totals`. Without it, every run is taken to have had today's horizon.
         """
         known, place = np.flatnonzero(~np.isnan(self._fitness)), None
         if self._direction and len(known):
@@ -104,7 +117,12 @@ class Assessment:
         is_exact = (
             self._observed or not self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED).any()
         )
-        saved = self._exact_saving() if is_exact else self._estimated_saving(counts, pilot_stops)
+        capped_at = self._capped_at() if capped_at is None else capped_at
+        if is_exact:
+            saved: float | None = self._exact_saving(capped_at)
+        else:
+            effect = effect_of_stopping(counts, capped_at, pilot_stops, self._criterion.horizon)
+            saved = None if effect is None else effect.generations
         in_full = spent if self._observed else spent + (saved or 0)
         return Results(
             direction=self._direction,
@@ -112,7 +130,7 @@ class Assessment:
             best_run=None if place is None else self._finals.id_at(place),
             final_fitness=describe(self._fitness),
             top=self._criterion.top,
-            tolerance=self._tolerance,
+            tolerance=self.tolerance,
             tolerance_is_automatic=self._criterion.tolerance is None,
             stopped=int(self._stopped.sum()),
             capped=int(self._capped.sum()),
@@ -151,27 +169,38 @@ class Assessment:
                 f" of {audits} went on to a result that matters after the stop was due. If the "
                 "set-up changed, the promise does not hold: start a new campaign."
             )
+        if self._has_changed:
+            yield (
+                "Of late, audit runs went on to a result that matters far more often than their "
+                "rules expected. The rule was learned anew, and the loss may be above its "
+                "estimate. If the set-up changed, start a new campaign."
+            )
+
+    def errors_in_start_order(self) -> Floats:
+        """The results, lower being better. Stopped runs end first, so none follow one in flight."""
+        fitness = self._fitness[: self._in_order if self._direction else 0]
+        return self._errors(fitness[~np.isnan(fitness)])
 
     def _errors(self, fitness: Floats) -> Floats:
         """Lower is better, and no fitness is the worst."""
         return np.where(np.isnan(fitness), np.inf, SIGN[self._direction or "min"] * fitness)
 
-    def _exact_saving(self) -> float:
+    def _capped_at(self) -> Counter[tuple[int, int]]:
+        ends = self._finals["generation"][self._capped]
+        limits = np.fmin(self._finals["budget"][self._capped], self._criterion.horizon)
+        return Counter(zip(ends.astype(int).tolist(), limits.astype(int).tolist(), strict=True))
+
+    def _exact_saving(self, capped_at: Counter[tuple[int, int]]) -> float:
         finals, horizon = self._finals, self._criterion.horizon
         if self._observed:
             return float(np.nansum(finals["generation"] - finals["observed_end"]))
-        full = np.fmin(np.where(self._stopped, finals["cap"], horizon), finals["budget"])
-        return float(np.fmax(full - finals["generation"], 0)[self._stopped | self._capped].sum())
-
-    def _estimated_saving(self, counts: Counts, pilot_stops: Counter[str]) -> float | None:
-        ends = self._finals["generation"][self._capped].astype(int).tolist()
-        caps = Counter((cap, self._criterion.horizon) for cap in ends)
-        effect = effect_of_stopping(counts, caps, pilot_stops, self._criterion.horizon)
-        return None if effect is None else effect.generations
+        full = np.fmin(np.fmin(finals["cap"], horizon), finals["budget"])
+        by_stops = float(np.fmax(full - finals["generation"], 0)[self._stopped].sum())
+        return by_stops + generations_short(capped_at, horizon)
 
     def _exact_loss(self) -> tuple[float | None, None]:
         matter = int((self._matters & self._was_observed).sum())
-        if not matter or self._tolerance is None:
+        if not matter or self.tolerance is None:
             return None, None
         return int(self._is_loss[self._was_observed].sum()) / matter, None
 
@@ -190,7 +219,7 @@ class Assessment:
     def _stated_risk(self) -> float | None:
         """The runs that the rules expected to lose; None unless each stop had such a rule."""
         risks = self._finals["risk"]
-        if self._tolerance is None or np.isnan(risks[self._stopped]).any():
+        if self.tolerance is None or np.isnan(risks[self._stopped]).any():
             return None
         return float(np.nansum(risks[~self._was_observed]))
 

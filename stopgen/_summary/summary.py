@@ -1,10 +1,11 @@
 """The figures of a campaign, which feed every view of it."""
 
 import html
+import math
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
@@ -12,8 +13,10 @@ from stopgen._criteria.goals import goal_for
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
 from stopgen._summary import result_words
+from stopgen._summary.restart_gain import RestartGain
 from stopgen._summary.results import Results
-from stopgen._text import duration, estimate, plain_data, plural, printable
+from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
+from stopgen._units import LOG_OF_UNIT, Length, Position, Unit
 
 _OUTCOME_WORDS = {
     Outcome.HORIZON: "at the horizon",
@@ -26,23 +29,34 @@ _OUTCOME_WORDS = {
 class Summary:
     """A campaign at one moment. A figure that the runs cannot tell is None.
 
+    Caps, `reach`, μ and the generations saved or abandoned are in `unit`, the campaign's.
+
     Attributes:
+        recommendation: What to do or to quote, in plain words.
+        name, criterion, observe, planned_runs: The campaign's settings.
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
-        success_rate: P(H), allowing for caps and stops. `success_rate_if_crashes_fail` counts
+        successes: Those of them that were solved.
+        success_rate, success_rate_interval: P(H), allowing for caps and stops.
+            `success_rate_if_crashes_fail` counts
             crashed and lost runs as failures, and is given when they exceed ε of all runs.
         reach: The horizon, or the furthest that enough runs went if caps kept them from it.
-        mu, sigma, asymptotic_success_rate: The censored fit. `identified` is False when the
-            horizon is too short to tell the last of these.
+        success_rate_at_reach, success_rate_at_reach_interval: The share solved by then.
+        mu, sigma, asymptotic_success_rate: The censored fit, each with its `_interval`. The last
+            is raised to the measured rate where the fit is below it. `identified` is False when the
+            runs were too short to tell it, and `asymptote_note` then says what to try.
         live_cap: What the next run gets, unless it is an audit run. Where runs are stopped by
             their fitness, its reason says how.
         standalone_cap: The cap that is safe to reuse elsewhere.
-        generations, evaluations, seconds: What the runs have cost.
+        generations, evaluations, seconds: What the runs have cost, each as it last ran.
+        generations_abandoned: What they cost besides, in attempts that broke off and ran again.
+        restart_gain: For restarts: the cost of a success, against that with longer runs.
         generations_saved, share_saved: Estimates, against runs that stop at their success or the
             horizon. In observe-only mode they are exact, and say what the caps would have saved.
         successes_forgone, share_forgone: Likewise. None for a goal without a target.
         share_forgone_bound: The upper confidence bound on the expected share forgone.
         in_flight: The runs now running, oldest first.
         seconds_left: An estimate, given `planned_runs`.
+        warnings: What anyone who quotes these figures should know.
         rule: The name of your own rule, if you gave one.
         share_saved_interval, share_forgone_interval: Limits of what this campaign's stops by
             fitness did, in place of `share_forgone_bound`. None if caps ended runs too.
@@ -60,12 +74,12 @@ class Summary:
     outcomes: Mapping[Outcome, int]
     success_rate: float | None
     success_rate_interval: Interval
-    reach: int
+    reach: Position
     success_rate_at_reach: float | None
     success_rate_at_reach_interval: Interval
     success_rate_if_crashes_fail: float | None
-    mu: float | None
-    mu_interval: Interval | None
+    mu: Annotated[float, LOG_OF_UNIT] | None
+    mu_interval: Annotated[Interval, LOG_OF_UNIT] | None
     sigma: float | None
     sigma_interval: Interval | None
     asymptotic_success_rate: float | None
@@ -76,7 +90,7 @@ class Summary:
     generations: int
     evaluations: int | None
     seconds: float
-    generations_saved: float | None
+    generations_saved: Length | None
     share_saved: float | None
     successes_forgone: float | None
     share_forgone: float | None
@@ -88,16 +102,21 @@ class Summary:
     share_saved_interval: Interval | None = None
     share_forgone_interval: Interval | None = None
     results: Results | None = None
+    recommendation: str = ""
+    asymptote_note: str = ""
+    restart_gain: RestartGain | None = None
+    generations_abandoned: Length = 0
+    unit: Unit = Unit.GENERATIONS
 
     def to_dict(self) -> dict[str, Any]:
-        """The same figures as plain data, ready for JSON."""
+        """Returns the same figures as plain data, ready for JSON."""
         result: dict[str, Any] = plain_data(self)
         return result
 
     def __str__(self) -> str:
         lines = [printable(summary_title(self))]
-        for label, value in _rows_and_warnings(self):
-            first, *rest = textwrap.wrap(printable(value), 62)
+        for label, texts in _everything(self):
+            first, *rest = (line for text in texts for line in textwrap.wrap(printable(text), 62))
             lines += [f"  {label:<16}{first}", *(" " * 18 + line for line in rest)]
         return "\n".join(lines)
 
@@ -107,16 +126,23 @@ class Summary:
 
 def summary_html(summary: Summary) -> str:
     cell = 'style="text-align: left"'
-    body = "".join(
-        f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(printable(value))}</td></tr>"
-        for label, value in _rows_and_warnings(summary)
-    )
+    body = ""
+    for label, texts in _everything(summary):
+        value = "<br>".join(html.escape(printable(text)) for text in texts)
+        body += f"<tr><th {cell}>{label}</th><td {cell}>{value}</td></tr>"
     title = html.escape(printable(summary_title(summary)))
     return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
 
 
-def _rows_and_warnings(summary: Summary) -> list[tuple[str, str]]:
-    return [*summary_rows(summary), *(("Warning", warning) for warning in summary.warnings)]
+def _everything(s: Summary) -> list[tuple[str, list[str]]]:
+    """Each label with its value, and any note on that."""
+    rows = [("Advice", s.recommendation), *(("Warning", text) for text in s.warnings)]
+    notes = summary_notes(s)
+    return [
+        (label, [value, notes[label]] if label in notes else [value])
+        for label, value in [*rows, *summary_rows(s)]
+        if value
+    ]
 
 
 def summary_title(summary: Summary) -> str:
@@ -126,7 +152,7 @@ def summary_title(summary: Summary) -> str:
 
 def summary_aim(summary: Summary) -> str:
     c = summary.criterion
-    parts = [f"horizon {c.horizon}", goal_for(c, summary.rule).aim()]
+    parts = [f"horizon {summary.unit.brief(c.horizon)}", goal_for(c, summary.rule).aim()]
     return ", ".join(parts + ["observing only"] * summary.observe)
 
 
@@ -135,7 +161,24 @@ def summary_rows(s: Summary) -> list[tuple[str, str]]:
     rows = _rows_of_successes(s) if s.results is None else _rows_of_results(s, s.results)
     if s.seconds_left is not None:
         rows.append(("Time left", f"about {duration(s.seconds_left)}"))
-    return rows
+    return rows if s.results else rows + _rows_of_the_model(s)
+
+
+def summary_notes(s: Summary) -> dict[str, str]:
+    """A few words on what the model's figures mean, by their labels, once they are known."""
+    if s.mu is None or s.sigma is None:
+        return {}
+    unit = s.unit
+    median, factor = math.exp(s.mu), math.exp(s.sigma)
+    half = unit.at(
+        max(round(median) - 1, 0) if unit is Unit.GENERATIONS else float(f"{median:.2g}")
+    )
+    limit = "The share of runs that would succeed with no horizon."
+    return {
+        "μ": f"The log of the time to success: half come by {half}.",
+        "σ": f"Its spread: two thirds come within a factor of {factor:,.1f} of that.",
+        "Asymptotic SR": f"{limit} {s.asymptote_note}".strip(),
+    }
 
 
 def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
@@ -147,7 +190,7 @@ def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
         ("Best", result_words.best_in_words(results)),
         ("Final fitness", result_words.quartiles_in_words(results)),
         ("Tolerance", result_words.tolerance_in_words(results)),
-        (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
+        (live_label(s), cap_in_words(s.live_cap, s)),
         ("Spent", _spent(s)),
         ("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
         ("Would lose" if s.observe else "Loss", loss),
@@ -155,28 +198,46 @@ def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
 
 
 def _rows_of_successes(s: Summary) -> list[tuple[str, str]]:
-    rate = estimate(s.success_rate, s.success_rate_interval)
-    if s.success_rate is not None:
-        without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
-        rate += f" by the horizon{without}, with its {100 * s.criterion.confidence:g}% interval"
-    elif s.reach and s.success_rate_at_reach is not None:
-        rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
-        rate += f" by generation {s.reach}; too few runs went on to tell it at the horizon"
     rows = [
         ("Runs", _runs(s)),
-        ("Success rate", rate),
-        ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
-        ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
-        ("Asymptotic SR", _asymptote(s)),
-        (live_label(s), cap_in_words(s.live_cap, s.criterion.horizon)),
-        ("Standalone cap", cap_in_words(s.standalone_cap, s.criterion.horizon)),
+        ("Success rate", _success_rate(s)),
+        (live_label(s), cap_in_words(s.live_cap, s)),
+        ("Standalone cap", cap_in_words(s.standalone_cap, s)),
         ("Spent", _spent(s)),
         ("Would save" if s.observe else "Saved", _saved(s, s.observe)),
         ("Would forgo" if s.observe else "Forgone", _forgone(s)),
     ]
+    if s.restart_gain and s.generations_saved is None:  # restarts seldom reach the horizon
+        del rows[-2:]
     if not goal_for(s.criterion).keeps_epsilon and s.successes:
         rows.append(("Per success", _spent(s, s.successes)))
+    if s.restart_gain:
+        rows.append(("Gain", _gain(s, s.restart_gain)))
     return rows
+
+
+def _rows_of_the_model(s: Summary) -> list[tuple[str, str]]:
+    return [
+        ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
+        ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
+        ("Asymptotic SR", _asymptote(s)),
+    ]
+
+
+def _success_rate(s: Summary) -> str:
+    if s.success_rate is not None:
+        rate = estimate(s.success_rate, s.success_rate_interval)
+        without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
+        return (
+            f"{rate} by the horizon{without}, with its {100 * s.criterion.confidence:g}% interval"
+        )
+    reach = s.unit.at(s.reach)
+    if s.successes and not s.success_rate_at_reach:
+        return f"{UNKNOWN}: every success came after {reach}, and too few runs went that far"
+    if not s.reach or s.success_rate_at_reach is None:
+        return UNKNOWN
+    rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
+    return f"{rate} by {reach}; too few runs went on to tell it at the horizon"
 
 
 def reads_curves(summary: Summary) -> bool:
@@ -192,8 +253,10 @@ def outcome_in_words(outcome: Outcome) -> str:
     return _OUTCOME_WORDS.get(outcome, str(outcome))
 
 
-def cap_in_words(decision: Decision, horizon: int) -> str:
-    return decision.reason if decision.cap >= horizon else f"{decision.cap} ({decision.reason})"
+def cap_in_words(decision: Decision, s: Summary) -> str:
+    if decision.cap >= s.criterion.horizon:
+        return decision.reason
+    return f"{s.unit.brief(decision.cap)} ({decision.reason})"
 
 
 def _runs(s: Summary) -> str:
@@ -214,7 +277,26 @@ def _asymptote(s: Summary) -> str:
 def _spent(s: Summary, over: int = 1) -> str:
     counts = {"generation": s.generations, "evaluation": s.evaluations}
     parts = (plural(round(n / over), noun) for noun, n in counts.items() if n is not None)
-    return ", ".join([*parts, duration(s.seconds / over)])
+    text = ", ".join([*parts, duration(s.seconds / over)])
+    if abandoned := s.generations_abandoned / over:
+        text += f"; and {s.unit.span(abandoned)} in attempts that were run again"
+    return text
+
+
+def _gain(s: Summary, gain: RestartGain) -> str:
+    unit = s.unit
+    longer = f"runs to {unit.at(gain.longest)}"
+    if gain.gain is None or gain.cost_of_longest is None:
+        return f"{longer} had no success, and too few went further to compare with"
+    text = f"{gain.gain:,.2f} times the successes for the cost, against "
+    cost = f"which need about {unit.span(gain.cost_of_longest)} a success"
+    if gain.gain_at_horizon is None:
+        return f"{text}runs to the horizon, {cost}"
+    low, high = gain.gain_at_horizon
+    return (
+        f"{text}{longer}, the longest measured, {cost}. Against runs to the horizon: at least "
+        f"{low:,.2f} times, and {high:,.2f} if no run succeeds later"
+    )
 
 
 def _saved(s: Summary, is_exact: bool) -> str:
@@ -222,9 +304,7 @@ def _saved(s: Summary, is_exact: bool) -> str:
         return _not_known(s)
     if not s.generations_saved:
         return "nothing so far"
-    amount = (
-        f"{plural(round(s.generations_saved), 'generation')}, {s.share_saved:.0%} of the compute"
-    )
+    amount = f"{s.unit.span(s.generations_saved)}, {s.share_saved:.0%} of the compute"
     return amount if is_exact else f"an estimated {amount}{_limits(s.share_saved_interval, 0)}"
 
 

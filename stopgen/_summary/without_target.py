@@ -1,16 +1,21 @@
 """Works out the part of a summary that takes the place of successes where there is no target."""
 
-from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.evidence import RECENT_RUNS, Evidence
+from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goals.base import Standing
 from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.types import Interval
-from stopgen._summary.drift import result_drift_warning
-from stopgen._summary.health import store_warnings
 from stopgen._summary.results import Assessment
-from stopgen._text import plural
 
 # The fields that a summary and a report have of successes, as they are without a target.
 NO_SUCCESSES: dict[str, Any] = {
@@ -34,47 +39,60 @@ _NOR_IN_A_SUMMARY = (
 )
 
 
-def figures_of_results(snapshot: Snapshot) -> dict[str, Any]:
+def figures_of_results(snapshot: Snapshot, assessment: Assessment) -> dict[str, Any]:
     """The fields of `Summary` that depend on whether there is a target."""
-    settings, totals = snapshot.settings, snapshot.totals
-    standing = settings.goal.standing(snapshot.evidence)
-    assessment = Assessment(
-        snapshot.finals or Finals.of(()),
-        snapshot.set_up.get("direction"),
-        settings.criterion,
-        standing.tolerance,
-        settings.observe,
-    )
-    results = assessment.results(totals.counts, totals.generations, totals.pilot_stops)
-    warnings = [*store_warnings(snapshot), *assessment.warnings(), *_about_stops(snapshot)]
-    if standing.has_changed:
-        warnings.append(
-            "Of late, audit runs went on to a result that matters far more often than their rules "
-            "expected. The rule was learned anew, and the loss may be above its estimate. If the "
-            "set-up changed, start a new campaign."
-        )
-    warnings += result_drift_warning(snapshot, standing.tolerance or 0.0)
-    broken = totals.outcomes[Outcome.CRASHED] + totals.outcomes[Outcome.LOST]
-    if broken > settings.criterion.epsilon * totals.outcomes.total():
-        warnings.append(
-            f"{broken:,} of {plural(totals.outcomes.total(), 'run')} crashed or got lost, and the "
-            "results leave those out."
-        )
+    totals = snapshot.totals
+    spent = totals.spent_observed if snapshot.settings.observe else totals.spent
+    results = assessment.results(totals.counts, spent, totals.pilot_stops, totals.capped_at)
     return {
         **NO_SUCCESSES,
         **dict.fromkeys(_NOR_IN_A_SUMMARY),
         "generations_saved": results.generations_saved,
         "share_saved": results.share_saved,
-        "warnings": tuple(warnings),
         "results": results,
     }
 
 
-def _about_stops(snapshot: Snapshot) -> Iterator[str]:
-    settings = snapshot.settings
-    others = (account for key, account in snapshot.accounts.items() if key != settings.account)
-    if snapshot.totals.outcomes[Outcome.STOPPED] and any(account.spent for account in others):
-        yield (
-            "Some runs had their rules under other settings. The loss goes by the risk stated "
-            "then, which says little if the goal, top or tolerance has changed."
-        )
+def assessment_of_campaign(snapshot: Snapshot) -> Assessment:
+    settings, finals = snapshot.settings, snapshot.finals or Finals.of(())
+    tolerance, has_changed = settings.goal.standing(snapshot.evidence)
+    oldest = min((record.started for record in snapshot.in_flight), default=np.inf)
+    return Assessment(
+        finals,
+        snapshot.set_up.get("direction"),
+        settings.criterion,
+        tolerance,
+        settings.observe,
+        has_changed,
+        int((finals["started"] <= oldest).sum()),
+    )
+
+
+def finals_of(runs: RunSet) -> Finals:
+    if (runs.columns.last_generations() > runs.horizon).any():  # pilot runs may have gone further
+        runs = with_horizon(runs, runs.horizon)
+    return Finals.of(runs.columns.records(), runs.direction)
+
+
+def assessment_of_runs(
+    runs: RunSet, criterion: StoppingCriterion, finals: Finals | None = None
+) -> Assessment:
+    """`finals` are those of the runs, if they are at hand."""
+    columns = runs.columns
+    was_cut = columns.ended_as(Outcome.STOPPED, Outcome.CAPPED).any()
+    observed = bool(not was_cut and (columns.numbers("proposed_cap") >= 0).any())
+    tolerance, has_changed = _standing(runs, criterion, observed)
+    in_order = int(at_their_ends(columns).finished()[: columns.rows_before_any_in_flight()].sum())
+    finals = finals_of(runs) if finals is None else finals
+    return Assessment(finals, runs.direction, criterion, tolerance, observed, has_changed, in_order)
+
+
+def _standing(runs: RunSet, criterion: StoppingCriterion, observed: bool) -> Standing:
+    """The campaign's own. Other runs have none, nor those stopped under another tolerance."""
+    if runs.criterion is None or not (observed or criterion.tolerance == runs.criterion.tolerance):
+        return Standing()
+    evidence, ended = Evidence(), runs.columns.rows_before_any_in_flight()
+    with_curve = np.flatnonzero([curve is not None for curve in runs.columns.curves()[:ended]])
+    for record in runs.columns.take(with_curve[-RECENT_RUNS:]).records():
+        learn_from(evidence, record, as_proposed=observed)
+    return goal_for(criterion).standing(evidence)

@@ -25,7 +25,8 @@ _IN_ONE_LINE = (
 
 
 def one_line(summary: Summary) -> str:
-    rows = (f"{label}: {value}" for label, value in summary_rows(summary) if label in _IN_ONE_LINE)
+    words = dict(summary_rows(summary))
+    rows = (f"{label}: {words[label]}" for label in _IN_ONE_LINE if label in words)
     return " | ".join([summary.name, *rows])
 
 

@@ -187,7 +187,8 @@ def test_many_crashes_are_warned_of():
 
 def test_a_short_horizon_a_bad_fit_and_drift_are_warned_of():
     rng = np.random.default_rng(2)
-    assert "horizon is too short" in warnings_of(played(lognormal_times(rng, 300, mu=5)))
+    short = played(lognormal_times(rng, 300, mu=5)).summary()
+    assert "horizon is too short" in short.asymptote_note and not short.warnings
     assert "fits badly" in warnings_of(played(np.where(TIMES % 2, TIMES + 70, TIMES)))
     assert "less readily" in warnings_of(played(np.r_[TIMES, lognormal_times(rng, 250, rate=0.1)]))
 

@@ -35,14 +35,14 @@ def summary_tiles(s: Summary) -> tuple[list[Tile], list[Tile]]:
         Tile(
             f"Compute that {means} would save" if s.observe else "Compute saved",
             f"{about}{s.share_saved:.0%}" if s.share_saved else "–",
-            words[saved],
+            words.get(saved) or words["Gain"],
         ),
         Tile(
             "Successes that they would forgo" if s.observe else "Successes forgone",
             f"{about}{s.share_forgone:.1%}"
             if s.share_saved and s.share_forgone is not None
             else "–",
-            words[forgone],
+            words.get(forgone, ""),
         ),
     ]
     if s.share_forgone_interval:  # a few audit runs leave the estimate alone too rough to lead with
