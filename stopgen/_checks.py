@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 MAX_GENERATION = 10**12
+MAX_EVALUATIONS = 2**53  # up to which a float is exact
+_HUGE = 2**1000
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -20,12 +22,17 @@ def number(name: str, value: object) -> float:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, got {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:  # the value is not shown, as Python may refuse to print it
+        raise ValueError(
+            f"{name} is too large: a number must lie between -1.7e308 and 1.7e308"
+        ) from None
 
 
 def whole(name: str, value: object, minimum: int = 0) -> int:
     """An integer, or a float that equals one."""
-    if type(value) is not int:
+    if type(value) is not int or not -_HUGE < value < _HUGE:
         if not number(name, value).is_integer():
             raise ValueError(f"{name} must be a whole number, got {value!r}")
         value = int(value) if isinstance(value, Integral) else int(number(name, value))
@@ -40,6 +47,14 @@ def generation(name: str, value: object, minimum: int = 0) -> int:
     result = whole(name, value, minimum)
     if result > MAX_GENERATION:
         raise ValueError(f"{name} must be at most {MAX_GENERATION:,}, got {result:,}")
+    return result
+
+
+def evaluations(value: object) -> int:
+    if type(value) is int and 0 <= value <= MAX_EVALUATIONS:
+        return value
+    if (result := whole("evaluations", value)) > MAX_EVALUATIONS:
+        raise ValueError(f"evaluations must be at most {MAX_EVALUATIONS:,}, got {result:.3g}")
     return result
 
 

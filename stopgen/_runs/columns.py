@@ -45,6 +45,8 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "last_reported_generation": int,
 }
 
+_LARGEST_EXACT = 2**53
+
 Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
 
 
@@ -73,7 +75,7 @@ class Columns:
             np.array(generations, dtype=np.int64),
             np.array([record.cap for record in records], dtype=np.int64),
             optional,
-            {name: _column([r.metrics.get(name) for r in records]) for name in names},
+            {name: _metric_column([r.metrics.get(name) for r in records]) for name in names},
         )
 
     @classmethod
@@ -199,6 +201,13 @@ def _column(values: list[Any]) -> Column:
     if any(isinstance(value, str) for value in values):
         return np.array([str(v) if isinstance(v, Outcome) else v for v in values], dtype=object)
     return np.array(values, dtype=np.float64)
+
+
+def _metric_column(values: list[Any]) -> Column:
+    """A float would round a 64-bit seed, so such whole numbers are kept as they are."""
+    if any(isinstance(value, int) and abs(value) > _LARGEST_EXACT for value in values):
+        return np.array(values, dtype=object)
+    return _column(values)
 
 
 def _present(columns: Mapping[str, Column], row: int) -> dict[str, Any]:

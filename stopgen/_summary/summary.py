@@ -175,7 +175,7 @@ def summary_notes(s: Summary) -> dict[str, str]:
     )
     limit = "The share of runs that would succeed with no horizon."
     return {
-        "μ": f"The log of the time to success: half come by {half}.",
+        "μ": f"The log of the time to success: by the fit, half come by {half}.",
         "σ": f"Its spread: two thirds come within a factor of {factor:,.1f} of that.",
         "Asymptotic SR": f"{limit} {s.asymptote_note}".strip(),
     }
