@@ -26,6 +26,7 @@ from stopgen._errors import (
 from stopgen._export import export
 from stopgen._kit.adapter import Adapter
 from stopgen._kit.tracker import Tracker
+from stopgen._programs.program import Program
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._running.runner import run_campaign
 from stopgen._runs.record import Outcome, RunRecord
@@ -51,6 +52,7 @@ __all__ = [
     "NotEnoughDataError",
     "Outcome",
     "Plan",
+    "Program",
     "Replay",
     "Report",
     "Run",

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from stopgen._cli import analyses, comparing, watching
-from stopgen._errors import StopgenError
+from stopgen._cli import analyses, comparing, running, watching
+from stopgen._errors import CannotRunError, StopgenError
 from stopgen._text import printable
 
 
@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     analyses.add_commands(commands)
     comparing.add_commands(commands)
+    running.add_commands(commands)
     watching.add_commands(commands)
     _survive_narrow_encodings()
     args = parser.parse_args(arguments)
@@ -33,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`: not an error, and nothing more can be said
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except CannotRunError as error:
+        print(f"stopgen: {error}", file=sys.stderr)
+        return 1
     except (StopgenError, ValueError, OSError, ImportError) as error:
         _complain(str(error))
         return 1

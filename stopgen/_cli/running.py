@@ -1,0 +1,181 @@
+"""The command that makes a campaign of another program: run."""
+
+import argparse
+import json
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import fields
+from typing import Any
+
+from stopgen._campaign.campaign import Campaign
+from stopgen._cli.options import (
+    Commands,
+    add_command,
+    add_options,
+    count,
+    given_options,
+    positive,
+    probability,
+    whole,
+)
+from stopgen._criteria.goals import has_target
+from stopgen._criteria.stagnation import Stagnation
+from stopgen._curves.curve import DIRECTIONS
+from stopgen._errors import StopgenError
+from stopgen._patterns import NAMED
+from stopgen._programs.listener import has_results
+from stopgen._programs.program import Program
+from stopgen._running.limits import Limits
+from stopgen._running.runner import run_campaign
+from stopgen._units import UNIT_NAMES
+
+_EXAMPLE = (
+    "stopgen run runs.db --horizon 400 --target 0 --direction min --seeds 100 --workers 4 "
+    r"--pattern 'gen (?P<generation>\d+): err (?P<best>\S+)' -- ./ga --seed {seed}"
+)
+_MOST_SEEDS = 10_000_000
+_OF_THE_CAMPAIGN = (
+    "horizon unit name direction min_cap frozen_cap planned_runs lost_after observe stop_at_success"
+)
+
+
+def add_commands(commands: Commands) -> None:
+    purpose = "run any program once for each seed, and stop it when it has run enough"
+    parser = add_command(commands, "run", purpose, _EXAMPLE)
+    parser.usage = "stopgen run STORE --horizon N --pattern REGEX [options] -- COMMAND ..."
+    parser.add_argument(
+        "store", metavar="STORE", help="an SQLite file, a folder or a PostgreSQL URL"
+    )
+    parser.add_argument(
+        "words",
+        nargs=argparse.PARSER,  # with "+", a command's own -- may be dropped
+        metavar="COMMAND",
+        help="after --, the program and its arguments, with {seed}, {horizon} or {target} in them",
+    )
+    _add_program_options(parser.add_argument_group("the program"))
+    _add_limits(parser.add_argument_group("how many runs", "Give --seeds, a limit, or both."))
+    _add_campaign_options(parser.add_argument_group("the campaign"))
+    add_options(parser, "goal method epsilon confidence error top")
+    parser.set_defaults(command=_run)
+
+
+def _add_program_options(group: Any) -> None:
+    add = group.add_argument
+    add(
+        "--pattern",
+        action="append",
+        required=True,
+        metavar="REGEX",
+        help="with the groups generation and best, and perhaps median, evaluations, solved and "
+        f"your metrics; one for each line of a generation, in their order; or {', '.join(NAMED)}",
+    )
+    add("--target", type=float, metavar="FITNESS", help="the fitness that counts as success")
+    add(
+        "--tolerance",
+        type=float,
+        metavar="X",
+        help="how far short of the target still counts; without one, how far short of its final "
+        "fitness a run may be stopped at no loss",
+    )
+    add("--direction", choices=DIRECTIONS, help="whether a lower or higher fitness is better")
+    add(
+        "--first-generation", type=int, choices=[0, 1], help="its number for the initial population"
+    )
+    add("--population", type=count, metavar="N", help="evaluations a generation, if it prints none")
+    add("--budget", type=whole, metavar="G", help="the last generation that its own limit allows")
+    add("--follow", metavar="FILE", help="read this file that it writes, such as stats-{seed}.txt")
+    add("--output", metavar="FILE", help="keep what each run prints, such as in logs/{seed}.txt")
+    add("--cwd", metavar="FOLDER", help="run it in this folder, such as work/{seed}")
+    add("--grace", type=float, metavar="SECONDS", help="between SIGTERM and SIGKILL (5)")
+    add("--timeout", type=positive, metavar="SECONDS", help="so long on one generation is a crash")
+
+
+def _add_limits(group: Any) -> None:
+    add = group.add_argument
+    add("--seeds", type=_seeds, metavar="N", help="N for 0 to N-1, or a list such as 1-30,42")
+    add("--workers", type=count, metavar="N", help="runs at a time (1)")
+    add("--until-successes", type=count, metavar="N", help="stop at so many successes")
+    add("--until-mu-within", type=positive, metavar="X", help="stop once mu is known to +/- X")
+    add("--until-success-rate-within", type=probability, metavar="X", help="the same for that rate")
+    add("--max-evaluations", type=count, metavar="N", help="of all runs together")
+    add("--max-seconds", type=positive, metavar="SECONDS", help="of all runs together")
+    add(
+        "--on-error",
+        choices=["continue", "raise"],
+        default="continue",
+        help="after a crash, go on unless 20 come in a row (the default), or end the campaign",
+    )
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def _add_campaign_options(group: Any) -> None:
+    add = group.add_argument
+    add("--horizon", type=float, required=True, metavar="N", help="where a run ends at the latest")
+    add("--unit", choices=UNIT_NAMES, help="what the horizon and the caps count (generations)")
+    add("--name", help="tells this campaign from others in the store")
+    add(
+        "--config",
+        action="append",
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="what defines the set-up, in place of the command; may be repeated",
+    )
+    add("--patience", type=positive, metavar="N", help="stop runs after so long without a gain")
+    add("--min-cap", type=float, metavar="N", help="stop no run before this")
+    add("--frozen-cap", type=float, metavar="N", help="give every run this cap")
+    add("--planned-runs", type=count, metavar="N", help="how many runs you intend, in all")
+    add("--lost-after", type=positive, metavar="SECONDS", help="a silent run is lost by then (600)")
+    add("--audit-seed", type=whole, metavar="N", help="sets which runs are audit runs")
+    add("--observe", action="store_true", help="stop no run early, and show what that would do")
+    add(
+        "--stop-at-success",
+        action=argparse.BooleanOptionalAction,
+        help="end a run at its first success (the default), or let it go on to the horizon",
+    )
+
+
+def _run(args: argparse.Namespace) -> None:
+    of_program = _given(args, (each.name for each in fields(Program) if each.name != "command"))
+    of_campaign = given_options(args) | _given(args, _OF_THE_CAMPAIGN.split())
+    limits = _given(args, (each.name for each in fields(Limits)))
+    if args.seeds is None and not limits:
+        raise ValueError("say when to stop: give --seeds, or one of the --until and --max limits")
+    if args.goal and not has_target(args.goal):
+        of_campaign["tolerance"] = of_program.pop("tolerance", None)
+    program = Program(args.words[args.words[0] == "--" :], **of_program)
+    campaign = Campaign(
+        args.store,
+        seed=args.audit_seed,
+        config=args.config and dict(args.config),
+        rule=args.patience and Stagnation(args.patience),
+        **of_campaign,
+    )
+    with closing(campaign):
+        options = {"workers": args.workers, "on_error": args.on_error, "progress": not args.quiet}
+        run_campaign(campaign, program, args.seeds, **options, **limits)
+        if not has_results(campaign):
+            raise StopgenError("every run crashed: the warnings above say how")
+        print(campaign.summary())
+
+
+def _given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _seeds(text: str) -> int | list[int]:
+    if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*,?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor a list such as 1-30,42")
+    ends = [part.split("-") for part in text.rstrip(",").split(",")]
+    spans = [range(int(each[0]), int(each[-1]) + 1) for each in ends]
+    sizes = [int(text)] if text.isdigit() else [span.stop - span.start for span in spans]
+    if min(sizes) < 1 or sum(sizes) > _MOST_SEEDS:
+        raise argparse.ArgumentTypeError(f"give 1 to {_MOST_SEEDS:,} seeds, in ranges that rise")
+    return int(text) if text.isdigit() else [seed for span in spans for seed in span]
+
+
+def _setting(text: str) -> tuple[str, object]:
+    key, is_pair, value = text.partition("=")
+    if not (key and is_pair):
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, json.loads(value) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value) else value

@@ -1,0 +1,1 @@
+"""Runs of other programs, which stopgen starts, reads and stops."""

@@ -1,0 +1,214 @@
+"""`Program`: any command that prints its progress, as the function of a campaign or a study."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+
+from stopgen import _checks
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._errors import CannotRunError, RunFinishedError, warn
+from stopgen._kit import core
+from stopgen._kit.tracker import Tracker
+from stopgen._patterns import Patterns
+from stopgen._programs.listener import Listener, has_results
+from stopgen._programs.output import FollowedFile
+from stopgen._programs.placeholders import filled, names_in
+from stopgen._programs.process import Process
+from stopgen._programs.reporter import Reporter
+from stopgen._runs.record import RunRecord
+from stopgen._text import printable
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Program:
+    r"""A command that prints its progress, as the function for `run_campaign` or a study.
+
+    Each call starts the command, without a shell, reports the generations that it prints, and
+    stops it when the campaign says so. In the command and the paths, `{seed}`, `{horizon}`,
+    `{target}` and each `{factor}` are filled in. All other braces stay.
+
+    Attributes:
+        command: The program and its arguments, as a list.
+        pattern: A regular expression with the groups `generation` and `best`, and perhaps
+            `median`, `evaluations` (so far, in all) and `solved`. Any other group is a metric.
+            Give a list, in the order of the lines, if a generation has several, or "ecj".
+        target: The fitness that is a success. With a `solved` group, either makes one.
+        tolerance: How far short of the target is still a success.
+        direction: "min" or "max", if the campaign does not say.
+        first_generation: 0 or 1: the program's number for the initial population.
+        population: Evaluations a generation, if the program prints no count.
+        budget: The last generation, counted from 0, that the program's own limit allows. A run
+            that gets there is censored. One that ends anywhere else has given up.
+        follow: Read this file, which the program writes, in place of what it prints.
+        output: Keep what each run prints in this file, such as "logs/{seed}.txt".
+        cwd: The folder to run in, which is made if need be. `follow` is relative to it.
+        grace: Seconds between SIGTERM and SIGKILL.
+        timeout: Seconds without a new generation after which a run has crashed.
+
+    >>> import sys
+    >>> countdown = "for g in range(99): print('gen', g, 'err', {seed} - g)"
+    >>> pattern = r"gen (?P<generation>\d+) err (?P<best>\S+)"
+    >>> program = Program([sys.executable, "-c", countdown], pattern, target=0, direction="min")
+    >>> record = program(Campaign(horizon=50), seed=7)
+    >>> print(record.outcome, record.generation)
+    solved 7
+    """
+
+    command: Sequence[FilePath | float]
+    pattern: str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
+    _: KW_ONLY
+    target: float | None = None
+    tolerance: float = 0
+    direction: Direction | None = None
+    first_generation: int | None = None
+    population: int | None = None
+    budget: int | None = None
+    follow: FilePath | None = None
+    output: FilePath | None = None
+    cwd: FilePath | None = None
+    grace: float = 5
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.command, list | tuple) or not self.command:
+            raise TypeError(
+                'command must be a list, as in ["./ga", "--seed", "{seed}"], since no shell splits '
+                f"it: got {self.command!r}"
+            )
+        if "evaluations" in Patterns(self.pattern).groups and self.population is not None:
+            raise ValueError("give population or a group `evaluations`, not both")
+        if self.direction is not None:
+            _checks.choice("direction", self.direction, DIRECTIONS)
+        if self.first_generation not in (None, 0, 1):
+            raise ValueError(f"first_generation must be 0 or 1, got {self.first_generation!r}")
+        if self.population is not None:
+            _checks.whole("population", self.population, minimum=1)
+        if self.budget is not None:
+            _checks.generation("budget", self.budget)
+        if self.timeout is not None:
+            _checks.positive("timeout", self.timeout)
+        if self.grace != 0:
+            _checks.positive("grace", self.grace)
+
+    def __call__(self, campaign: Campaign, seed: int, **factors: object) -> RunRecord:
+        """Make one run.
+
+        Args:
+            factors: Each fills the placeholder of its name. `target` replaces the program's own.
+
+        Returns:
+            The run's record. A crash is recorded too, and then raised as a `StopgenError`.
+        """
+        with ExitStack() as stack:
+            try:
+                listener = self._start(campaign, seed, factors, stack)
+            except (RunFinishedError, CannotRunError):
+                raise
+            except (TypeError, ValueError, OSError) as error:
+                raise CannotRunError(printable(str(error))) from error
+            return listener.listen()
+
+    def _start(
+        self, campaign: Campaign, seed: int, factors: dict[str, object], stack: ExitStack
+    ) -> Listener:
+        patterns, target = Patterns(self.pattern), factors.pop("target", self.target)
+        tracker = self._tracker(campaign, seed, patterns, target)
+        direction = self.direction or campaign.direction
+        if direction is None and "best" in patterns.groups:
+            raise ValueError('is a lower or a higher `best` better? Give direction "min" or "max"')
+
+        values = {"horizon": campaign.horizon, **factors, "seed": seed}
+        if target is not None:
+            values["target"] = _checks.number("target", target)
+        command = self._command(values, factors)
+        folder, followed, kept = self._paths(values, factors)
+        set_up = shlex.join(filled(str(word), factors) for word in self.command)
+        if has_results(campaign):
+            _declare(campaign, set_up)
+
+        process = stack.enter_context(Process(command, folder, self.grace))
+        run = stack.enter_context(tracker.start(direction or "min", budget=self.budget))
+        file = None if followed is None else FollowedFile(followed)
+        process.start(kept)
+        stack.push(lambda kind, *_: None if kind else _declare(campaign, set_up))
+        reporter = Reporter(tracker, patterns, direction, self.first_generation, self.population)
+        return Listener(campaign, run, process, file, reporter, self.timeout)
+
+    def _tracker(
+        self, campaign: Campaign, seed: int, patterns: Patterns, target: object
+    ) -> Tracker:
+        groups, needs_target = patterns.groups, core.needs_target(campaign)
+        if "best" not in groups and (target is not None or core.reads_curves(campaign)):
+            raise ValueError("a target, and stopping by curves, need a group (?P<best>...)")
+        if needs_target and target is None and "solved" not in groups:
+            raise ValueError(
+                'say what success is, with a target or a group (?P<solved>...), or take goal "best"'
+            )
+        counts = "evaluations" in groups or self.population is not None
+        if campaign.unit == "evaluations" and not counts:
+            raise ValueError(
+                "to count evaluations, give a group (?P<evaluations>...) or population"
+            )
+        return Tracker(
+            campaign,
+            target=None if target is None else _checks.number("target", target),
+            tolerance=self.tolerance,
+            solved=_never if needs_target and target is None else None,
+            run_id=core.assigned_run_id(campaign) or seed,
+        )
+
+    def _command(self, values: Mapping[str, object], factors: Mapping[str, object]) -> list[str]:
+        words = list(map(str, self.command))
+        used = names_in([*words, str(self.cwd or "")])
+        if unused := [name for name in factors if name not in used]:
+            raise ValueError(f"the command has no {{{unused[0]}}}, so that factor changes nothing")
+        if "seed" not in used:
+            warn("the command has no {seed}, so its runs may be all alike, or not repeatable")
+        name, *arguments = (filled(word, values) for word in words)
+        if any("\0" in word for word in (name, *arguments)):
+            raise ValueError("a command cannot hold a null character")
+        is_a_path = self.cwd is not None and Path(name).name != name
+        return [str(Path(name).absolute()) if is_a_path else name, *arguments]
+
+    def _paths(
+        self, values: Mapping[str, object], factors: Mapping[str, object]
+    ) -> tuple[Path | None, Path | None, Path | None]:
+        """The run's folder, the file to follow and the file to keep, with their folders made."""
+        follow = None if self.follow is None else Path(self.cwd or "", self.follow)
+        for option, template in ("follow", follow), ("output", self.output):
+            if template and (missing := {"seed", *factors} - names_in([str(template)])):
+                raise ValueError(
+                    f"runs would share the file {str(template)!r}: put {{{min(missing)}}} in "
+                    f"{option}{' or in cwd' if option == 'follow' else ''}"
+                )
+        folder, followed, kept = (
+            Path(filled(str(template), values)) if template else None
+            for template in (self.cwd, follow, self.output)
+        )
+        if followed and kept and followed.resolve() == kept.resolve():
+            raise ValueError("follow and output are one file: the program's output would spoil it")
+        for needed in filter(None, [folder, followed and followed.parent, kept and kept.parent]):
+            needed.mkdir(parents=True, exist_ok=True)
+        return folder, followed, kept
+
+
+def _declare(campaign: Campaign, command: str) -> None:
+    """Hold a campaign to one command, unless its `config` says what defines its set-up.
+
+    That waits for a run to end well, so that a mistyped command can be put right.
+    """
+    coordinator = coordinator_of(campaign)
+    if "config" not in coordinator.snapshot().set_up:
+        coordinator.declare_once("command", command)
+
+
+def _never(_: object) -> bool:
+    """The predicate where only the program can say that it has succeeded."""
+    return False

@@ -1,0 +1,98 @@
+"""Reports the generations in a program's lines to its run."""
+
+import math
+
+from stopgen._curves.curve import Direction
+from stopgen._errors import warn
+from stopgen._kit.tracker import Tracker
+from stopgen._patterns import Generation, Parser, Patterns
+
+
+class Reporter:
+    """Reports each generation as soon as it is whole. A ValueError says what is wrong with a line.
+
+    Attributes:
+        count: How many generations have been reported.
+        is_over: Whether the run has ended, so that the program must stop.
+    """
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        patterns: Patterns,
+        direction: Direction | None,
+        first_generation: int | None,
+        population: int | None,
+    ) -> None:
+        self.count, self.is_over = 0, False
+        self._tracker, self._parser = tracker, Parser(patterns, direction)
+        self._first_generation, self._population = first_generation, population
+        self._reported: tuple[object, ...] = ()
+        self._evaluations = self._rises = 0
+        tracker.evaluations = 0  # a program that is tried again counts from its own beginning
+
+    @property
+    def has_matched(self) -> bool:
+        return self._parser.current is not None and self._parser.has_best
+
+    @property
+    def missing_group(self) -> str:
+        """What has kept every generation so far from being reported."""
+        return "generation" if self._parser.current is None else "best"
+
+    def hear(self, line: str) -> None:
+        parser = self._parser
+        ended, current = parser.feed(line), parser.current
+        if ended and current:
+            self._report(ended)
+            if current.number < ended.number and not self.is_over:
+                raise ValueError(
+                    f"generation {current.number} came after {ended.number}: the command must make "
+                    "one run, and the pattern match only its progress"
+                )
+        if current and parser.is_complete:
+            self._report(current)
+
+    def finish(self) -> None:
+        """Report the last generation, unless only its heading was printed."""
+        if (last := self._parser.current) and (last.solved or not math.isnan(last.best)):
+            self._report(last)
+
+    def _report(self, generation: Generation) -> None:
+        news = generation.number, repr(generation.best), generation.solved
+        if self.is_over or news == self._reported or not self._parser.has_best:
+            return
+        tracker, number = self._tracker, self._counted_from_0(generation.number)
+        assert tracker.run is not None
+        tracker.run.log(**generation.metrics)
+        self.is_over = tracker.report(
+            number,
+            [generation.best],
+            total_evaluations=self._total_evaluations(number, generation.evaluations),
+            population=[generation.median],
+            solved=(generation.solved and tracker.has_target) or None,
+        )
+        self.count, self._reported = self.count + 1, news
+
+    def _counted_from_0(self, number: int) -> int:
+        if self._first_generation is None and number == 1 and not self.count:
+            warn(
+                "the program's first generation is 1, which is taken to follow the initial "
+                "population. Give the first generation as 1 if it is that population, or else as 0"
+            )
+        if number < (self._first_generation or 0):
+            raise ValueError("the program prints generation 0, so its first generation is not 1")
+        return number - (self._first_generation or 0)
+
+    def _total_evaluations(self, number: int, printed: int | None) -> int:
+        if self._population is not None:
+            return self._population * (number + 1)
+        if printed is not None:
+            self._rises += printed > self._evaluations
+            if printed < self._evaluations or (self._rises == 1 and self.count == 2):
+                raise ValueError(
+                    f"evaluations went from {self._evaluations} to {printed}: the group must hold "
+                    "the total so far. If the program prints none, give the population"
+                )
+            self._evaluations = printed
+        return self._evaluations
