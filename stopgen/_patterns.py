@@ -90,18 +90,17 @@ class Parser:
     Attributes:
         current: The generation under way. At the end of the text, it is the last one.
         line: How many lines have been fed.
-        has_best: Whether the pattern with `best` has matched yet, if there is one.
+        last_used: The last of those lines that went into a generation.
     """
 
     def __init__(self, patterns: Patterns, direction: str | None = None) -> None:
         self.current: Generation | None = None
-        self.line = 0
+        self.line = self.last_used = 0
         self._patterns, self._direction = patterns.each, direction
         self._numbering, self._scoring = (
             next((i for i, each in enumerate(patterns.each) if name in each.groupindex), None)
             for name in ("generation", "best")
         )
-        self.has_best = self._scoring is None
         self._held: dict[int, re.Match[str]] = {}  # lines that wait for their generation's number
         self._matched: set[int] = set()
         self._has_ended_one = self._has_repeated = False
@@ -111,6 +110,11 @@ class Parser:
         """Whether `current` has had all its lines, to judge by the generations before it."""
         has_all = len(self._matched) == len(self._patterns)
         return has_all and self._has_ended_one and not self._has_repeated
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether `current` has had its line with `best`, if there is to be one."""
+        return self._scoring is None or self._scoring in self._matched
 
     def feed(self, line: str) -> Generation | None:
         """Take in a line, and return the generation that it ends, if any.
@@ -158,13 +162,13 @@ class Parser:
     def _take(self, generation: Generation, index: int, match: re.Match[str]) -> None:
         self._has_repeated |= index in self._matched
         self._matched.add(index)
+        self.last_used = self.line
         generation.mentions += index == self._numbering
         for name, text in match.groupdict().items():
             if text is None or name == "generation":
                 continue
             if name == "best":
                 generation.best = self._better(generation.best, _number(name, text))
-                self.has_best = True
             elif name == "median":
                 generation.median = _number(name, text)
             elif name == "evaluations":

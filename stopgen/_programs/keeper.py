@@ -46,8 +46,10 @@ def main(grace: float, command: list[str]) -> str:
         return str(program.wait())
     while not orders and _reap(program) and program.returncode is None:
         time.sleep(_PAUSE)
+    # One that is stopped has not ended by itself, even if it then exits with 0.
+    status = -signal.SIGTERM if program.returncode is None else program.returncode
     _stop(program, grace)
-    return str(-signal.SIGKILL if program.returncode is None else program.returncode)
+    return str(status)
 
 
 def _stop(program: "subprocess.Popen[bytes]", grace: float) -> None:

@@ -45,17 +45,15 @@ class Listener:
 
     def listen(self) -> RunRecord:
         """Return the run's record once it has ended. A crash is recorded, and raised."""
-        reporter, count, heard_at = self.reporter, 0, time.monotonic()
+        reporter = self.reporter
         for chunk in self._chunks():
             for line in self._read.add(chunk):
                 self._hear(line)
                 if reporter.is_over:
                     return self.run.record
-            if reporter.count > count:
-                count, heard_at = reporter.count, time.monotonic()
-            elif (silence := time.monotonic() - heard_at) > (self.timeout or math.inf):
+            if (silence := time.monotonic() - reporter.advanced_at) > (self.timeout or math.inf):
                 return self._end(f"printed no generation for {self.timeout:g} s")
-            elif not reporter.has_matched:
+            if not reporter.has_matched:
                 self._doubt_the_pattern(silence)
         if isinstance(status := self.process.status, str):
             self._refuse(f"{self.process.name!r} cannot start: {status}")
@@ -93,8 +91,10 @@ class Listener:
         if failure is not None:
             self._crash(f"the program {failure}:", self._printed.last)
         self.run.finish("gave_up", "the program ended by itself")
+        if self.run.record.solved:  # and was to run on
+            return self.run.record
         warn(
-            "the program ended by itself, unsolved and before its cap, which counts as giving up. "
+            "the program ended by itself before its cap, which counts as giving up. "
             "If it has a limit of its own, raise that, or give it as the budget"
         )
         return self.run.record

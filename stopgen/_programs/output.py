@@ -58,7 +58,9 @@ class FollowedFile:
 
     def __init__(self, path: Path) -> None:
         self._path, self._offset = path, 0
-        if path.is_file():
+        if path.exists():
+            if not path.is_file():
+                raise ValueError(f"{str(path)!r} cannot be followed, as it is no ordinary file")
             path.replace(f"{path}.old")
 
     def __str__(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._curves.curve import DIRECTIONS, Direction
-from stopgen._errors import CannotRunError, RunFinishedError, warn
+from stopgen._errors import CannotRunError, RunFinishedError, SetupMismatchError, warn
 from stopgen._kit import core
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Patterns
@@ -20,6 +20,7 @@ from stopgen._programs.output import FollowedFile
 from stopgen._programs.placeholders import filled, names_in
 from stopgen._programs.process import Process
 from stopgen._programs.reporter import Reporter
+from stopgen._readers.spelling import plain_number
 from stopgen._runs.record import RunRecord
 from stopgen._text import printable
 
@@ -126,7 +127,7 @@ class Program:
 
         values = {"horizon": campaign.horizon, **factors, "seed": seed}
         if target is not None:
-            values["target"] = _checks.number("target", target)
+            values["target"] = plain_number(_checks.number("target", target))
         command = self._command(values, factors)
         folder, followed, kept = self._paths(values, factors)
         set_up = shlex.join(filled(str(word), factors) for word in self.command)
@@ -205,8 +206,13 @@ def _declare(campaign: Campaign, command: str) -> None:
     That waits for a run to end well, so that a mistyped command can be put right.
     """
     coordinator = coordinator_of(campaign)
-    if "config" not in coordinator.snapshot().set_up:
+    if "config" in coordinator.snapshot().set_up:
+        return
+    try:
         coordinator.declare_once("command", command)
+    except SetupMismatchError as error:
+        advice = "If the set-up is the same, give the campaign a `config` that says what defines it"
+        raise CannotRunError(printable(f"{error}. {advice}")) from None
 
 
 def _never(_: object) -> bool:

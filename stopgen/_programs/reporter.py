@@ -1,6 +1,6 @@
 """Reports the generations in a program's lines to its run."""
 
-import math
+import time
 
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
@@ -13,6 +13,8 @@ class Reporter:
 
     Attributes:
         count: How many generations have been reported.
+        has_matched: Whether one has come with its fitness. None is reported before that.
+        advanced_at: When the program started, or last began a generation.
         is_over: Whether the run has ended, so that the program must stop.
     """
 
@@ -24,7 +26,8 @@ class Reporter:
         first_generation: int | None,
         population: int | None,
     ) -> None:
-        self.count, self.is_over = 0, False
+        self.count, self.has_matched, self.is_over = 0, False, False
+        self.advanced_at = self._began = self._heard_at = time.monotonic()
         self._tracker, self._parser = tracker, Parser(patterns, direction)
         self._first_generation, self._population = first_generation, population
         self._reported: tuple[object, ...] = ()
@@ -32,35 +35,38 @@ class Reporter:
         tracker.evaluations = 0  # a program that is tried again counts from its own beginning
 
     @property
-    def has_matched(self) -> bool:
-        return self._parser.current is not None and self._parser.has_best
-
-    @property
     def missing_group(self) -> str:
         """What has kept every generation so far from being reported."""
         return "generation" if self._parser.current is None else "best"
 
     def hear(self, line: str) -> None:
-        parser = self._parser
+        parser, before = self._parser, self._parser.current
         ended, current = parser.feed(line), parser.current
-        if ended and current:
+        if current is None or parser.last_used < parser.line:
+            return
+        now = time.monotonic()
+        if ended:
             self._report(ended)
             if current.number < ended.number and not self.is_over:
                 raise ValueError(
                     f"generation {current.number} came after {ended.number}: the command must make "
                     "one run, and the pattern match only its progress"
                 )
-        if current and parser.is_complete:
+        self._heard_at = now
+        self.has_matched |= parser.is_scored or current.solved
+        if parser.is_complete:
             self._report(current)
+        if current is not before:
+            self.advanced_at = time.monotonic()
 
     def finish(self) -> None:
         """Report the last generation, unless only its heading was printed."""
-        if (last := self._parser.current) and (last.solved or not math.isnan(last.best)):
+        if (last := self._parser.current) and (last.solved or self._parser.is_scored):
             self._report(last)
 
     def _report(self, generation: Generation) -> None:
         news = generation.number, repr(generation.best), generation.solved
-        if self.is_over or news == self._reported or not self._parser.has_best:
+        if self.is_over or news == self._reported or not self.has_matched:
             return
         tracker, number = self._tracker, self._counted_from_0(generation.number)
         assert tracker.run is not None
@@ -89,7 +95,8 @@ class Reporter:
             return self._population * (number + 1)
         if printed is not None:
             self._rises += printed > self._evaluations
-            if printed < self._evaluations or (self._rises == 1 and self.count == 2):
+            is_constant = printed == self._evaluations and (self._rises, self.count) == (1, 2)
+            if printed < self._evaluations or is_constant:
                 raise ValueError(
                     f"evaluations went from {self._evaluations} to {printed}: the group must hold "
                     "the total so far. If the program prints none, give the population"

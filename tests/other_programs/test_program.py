@@ -11,7 +11,7 @@ import pytest
 
 from programs import missing
 from shell_programs import PATTERN, WAIT, is_alive, pids, printing, shell, whole_run
-from stopgen import Campaign, Program, StopgenError, StopgenWarning, run_campaign
+from stopgen import Campaign, Program, StopgenError, StopgenWarning, Study, run_campaign
 from stopgen._programs import listener
 
 
@@ -115,6 +115,22 @@ def test_a_program_may_print_no_fitness():
     pattern = r"(?P<generation>\d+) (?P<solved>\w+)"
     program = shell("echo 0 no; echo 1 no; echo 2 yes", pattern, target=None, direction=None)
     assert ending(one_run(program)) == ("solved", 2)
+
+
+def test_the_last_generation_counts_without_a_fitness():
+    pattern = [r"(?P<generation>\d+)", "(?P<solved>Eureka)"]
+    assert ending(one_run(shell("seq 0 10", pattern, target=None))) == ("horizon", 10)
+
+
+def test_a_heading_alone_is_no_generation():
+    pattern = [r"gen (?P<generation>\d+)", r"err (?P<best>\d+)"]
+    program = shell("echo gen 9; echo err 4; echo gen 10; exit 1", pattern)
+    assert ending(failing(program, "status 1")) == ("crashed", 9)
+
+
+def test_a_program_that_is_stopped_from_outside_has_not_given_up():
+    script = f"trap exit TERM; {printing(2, 1)} kill $PPID; while :; do sleep 0.01; done"
+    assert ending(failing(shell(script), "signal 15")) == ("crashed", 1)
 
 
 def test_the_last_island_is_heard_before_the_cap():
@@ -304,6 +320,16 @@ def test_a_campaign_holds_to_the_first_command_that_works():
 def test_bad_arguments_are_refused_at_once(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         replace(shell(""), **options)
+
+
+def test_in_a_study_each_factor_fills_its_placeholder(ga):
+    study = Study("study.db", {"size": [2, 7]}, horizon=40, target={2: 0, 7: 3})
+    program = Program([ga, "--seed", "{seed}", "--tournament", "{size}"], PATTERN, direction="min")
+    results = study.run(program, seeds=3, workers=2, progress=False)
+    for size, target in (2, 0), (7, 3):
+        runs = (whole_run(ga, seed, 40, size) for seed in range(3))
+        expected = [min(40, sum(error > target for error in errors)) for errors in runs]
+        assert [record.generation for record in results[size,].values()] == expected
 
 
 def test_on_a_dask_cluster(ga, tmp_path):
