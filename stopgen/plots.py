@@ -1,27 +1,33 @@
 """Plots for a paper, and the HTML report. This module needs the extra "plot".
 
 Each plot takes anything that `read_runs` takes, or what it returns. It draws on `ax`, or on a new
-figure, and returns the axes. The cap that it marks is the standalone cap.
+figure, and returns the axes. The cap that it marks is the standalone cap. `convergence` and
+`success_curves` show several set-ups in several panels, so they return the whole figure.
 """
 
 import os
 from typing import TYPE_CHECKING
 
 from stopgen import _checks
+from stopgen._analysis import equal_terms
+from stopgen._analysis.design import Design, Factors, read_design
 from stopgen._analysis.final_fitness import finals_of
 from stopgen._analysis.report import report
 from stopgen._errors import warn
-from stopgen._readers.read import Source, read_run_set
+from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
-from stopgen._views import drawing, result_drawing
+from stopgen._views import drawing, result_drawing, study_drawing, study_figures
 from stopgen._views.figures import runs_history, runs_series
 from stopgen._views.result_figures import ResultSeries, result_series
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from typing_extensions import Unpack
 
 __all__ = [
     "best",
+    "convergence",
     "effort",
     "epsilon",
     "final_fitness",
@@ -29,6 +35,7 @@ __all__ = [
     "history",
     "save_html",
     "success",
+    "success_curves",
 ]
 
 
@@ -87,6 +94,60 @@ def final_fitness(source: Source, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
+def convergence(
+    source: Source,
+    figure: "Figure | None" = None,
+    *,
+    by: Factors = None,
+    within: Factors = None,
+    **options: "Unpack[ReadOptions]",
+) -> "Figure":
+    """The median and the quartiles of the best fitness so far, for each set-up.
+
+    A run that has ended keeps its last best. Where over 5% of the runs were cut short by a stop,
+    a cap or a crash, the line is dotted: whole runs might have done better, but not worse.
+
+    Args:
+        source: A study, a store, campaigns or logs, with fitness curves.
+        figure: An empty one to draw on, which gets a size to suit. By default a new one.
+        by: The factor that has a line for each level. By default each campaign has one.
+        within, options: As for `compare`. Each block is a panel.
+
+    Returns:
+        The figure. Its `axes` are the panels.
+    """
+    design, terms = _read_study(source, by, within, options)
+    panels = [*study_figures.convergence_panels(design, terms)]
+    study_drawing.draw_convergence(figure := _figure(figure), design, panels, terms.unit)
+    return figure
+
+
+def success_curves(
+    source: Source,
+    figure: "Figure | None" = None,
+    *,
+    by: Factors = None,
+    within: Factors = None,
+    confidence: float = 0.9,
+    **options: "Unpack[ReadOptions]",
+) -> "Figure":
+    """P(g) for each set-up, allowing for caps and stops.
+
+    Args:
+        source, figure, by, within, options: As for `convergence`, but curves are not needed.
+        confidence: Of the pointwise bands.
+
+    Returns:
+        The figure. Its `axes` are the panels.
+    """
+    confidence = _checks.probability("confidence", confidence)
+    design, terms = _read_study(source, by, within, options)
+    panels = [*study_figures.success_panels(design, terms, confidence)]
+    figure = _figure(figure)
+    study_drawing.draw_success_curves(figure, design, panels, terms.unit, confidence)
+    return figure
+
+
 def save_html(source: Source, path: str | os.PathLike[str]) -> None:
     """Write the figures, the plots and the tables of `report` as one self-contained page."""
     from stopgen._views.page.saving import save_page  # the plots work without Jinja2
@@ -111,6 +172,32 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
     for warning in () if isinstance(source, Runs) else runs.warnings:
         warn(warning)
     return runs
+
+
+def _read_study(
+    source: Source, by: Factors, within: Factors, options: ReadOptions
+) -> tuple[Design, equal_terms.Terms]:
+    unit, options = equal_terms.unit_apart(options)
+    design = read_design(source, by, within, **options)
+    if len(design.blocks) > study_drawing.MOST_PANELS:
+        raise ValueError(
+            f"a figure holds at most {study_drawing.MOST_PANELS} panels, and this would have "
+            f"{len(design.blocks):,}: choose some of the set-ups"
+        )
+    terms = equal_terms.terms_for([[*b.set_ups.values()] for b in design.blocks], unit)
+    assumed = (text for runs in design.set_ups for text in runs.warnings)
+    for warning in dict.fromkeys([*design.warnings, *assumed, *terms.warnings * terms.is_unfair]):
+        warn(warning)
+    return design, terms
+
+
+def _figure(figure: "Figure | None") -> "Figure":
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    figure.set_layout_engine("constrained")
+    return figure
 
 
 def _axes(ax: "Axes | None") -> "Axes":

@@ -1,25 +1,29 @@
-"""Campaigns side by side, each against the first."""
+"""`compare`, and campaigns side by side, each against the first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
 from stopgen import _checks
+from stopgen._analysis import equal_terms
 from stopgen._analysis.common import (
+    cost_and_unit,
     cost_warning,
     criterion_for,
     data_warnings,
     evaluation_cost,
     missing_values_warning,
-    reach_of,
 )
 from stopgen._analysis.compare_results import bias_warnings, comparable, results_table
+from stopgen._analysis.compare_study import Question, compare_study
+from stopgen._analysis.design import Factors, read_design
 from stopgen._analysis.final_fitness import finals_of, results_of
+from stopgen._analysis.final_values import metric_of
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
-from stopgen._analysis.report import metric_values
+from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.record import Outcome
@@ -28,10 +32,12 @@ from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import effort_interval, observed_effort
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.sooner import difference_interval
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
 from stopgen._summary.results import Results
 from stopgen._text import plural
+from stopgen._units import Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -72,9 +78,20 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
-    """What `compare` finds, with successes counted up to the common `cap`."""
+    """What `compare` finds when it sets each campaign against the first.
 
-    cap: int
+    Attributes:
+        cap: How far the runs are counted, in `unit`.
+        confidence: Of the intervals.
+        effort_unit: That of Koza's effort.
+        metric, baseline: As given. "best" is the final fitness.
+        campaigns: Each one's figures.
+        contrasts: Each later one's difference from the first.
+        warnings: What anyone who quotes the figures should know.
+        unit: "generations", "evaluations" or "seconds".
+    """
+
+    cap: Position
     confidence: float
     effort_unit: str
     metric: str | None
@@ -82,11 +99,12 @@ class Comparison(Result):
     campaigns: tuple[Side, ...]
     contrasts: tuple[Contrast, ...]
     warnings: tuple[str, ...]
+    unit: Unit = Unit.GENERATIONS
 
     def _title(self) -> str:
         if self.campaigns[0].results:
-            return f"Comparison of final results, by generation {self.cap}"
-        return f"Comparison at a common cap of {self.cap}"
+            return f"Comparison of final results, by {self.unit.at(self.cap)}"
+        return f"Comparison at a common cap of {self.unit.brief(self.cap)}"
 
     def _tables(self) -> Iterator[Table]:
         results = [(side.name, side.results) for side in self.campaigns if side.results]
@@ -98,7 +116,7 @@ class Comparison(Result):
         limits, unknown = level(self.confidence), (None, None)
         sides, contrasts, first = self.campaigns, self.contrasts, self.campaigns[0].name
         yield Table(
-            f"Success by generation {self.cap}",
+            f"Success by {self.unit.at(self.cap)}",
             ["", "Runs", "Solved", "Rate", *limits],
             [
                 [s.name, s.runs, s.successes, s.success_rate, *s.success_rate_interval]
@@ -158,50 +176,132 @@ class Comparison(Result):
                 yield Table(f"{title} against {against}", ["", "A", test, "p"], rows, note)
 
 
+@overload
 def compare(
     *sources: Source,
-    cap: int | None = None,
+    by: str | Sequence[str],
+    within: Factors = None,
+    control: object = None,
+    alpha: float = 0.05,
+    cap: float | None = None,
+    metric: str | None = None,
+    confidence: float = 0.9,
+    z: float = 0.99,
+    per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
+) -> StudyComparison: ...
+
+
+@overload
+def compare(
+    *sources: Source,
+    cap: float | None = None,
     metric: str | None = None,
     baseline: float | None = None,
     confidence: float = 0.9,
     z: float = 0.99,
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
-) -> Comparison:
-    """Compare each set of runs with the first.
+) -> Comparison: ...
+
+
+def compare(
+    *sources: Source,
+    by: Factors = None,
+    within: Factors = None,
+    control: object = None,
+    alpha: float | None = None,
+    cap: float | None = None,
+    metric: str | None = None,
+    baseline: float | None = None,
+    confidence: float = 0.9,
+    z: float = 0.99,
+    per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
+) -> Comparison | StudyComparison:
+    """Compare the set-ups of a study by a factor, or each of several campaigns with the first.
 
     Args:
-        sources: One for each campaign: anything that `read_runs` takes, or what it returns.
-        cap: Count successes up to here. By default, as far as all the campaigns went. Without
-            a target, take each run's fitness here.
+        sources: Anything that `read_runs` takes, or what it returns. Without `by`, each is one
+            campaign. With it, a campaign's factors are its `config`, and a table's its columns.
+        by: The factor whose levels are compared, or several whose combinations are.
+        within: The factors whose levels are never compared, such as the problem. By default,
+            any others in which campaigns differ.
+        control: A level of `by` to test each other against. By default all pairs are tested.
+        alpha: The level of those tests, after Holm's correction: 0.05 by default.
+        cap: Count successes, and read the best fitness, up to here. By default, as far as all
+            the set-ups that are compared went.
         metric: One of your metrics, "best" or "seconds", to compare by ranks. Without a target
             it is by default "best": the final fitness.
-        baseline: A deterministic method's single value of that metric.
+        baseline: A deterministic method's single value of that metric. Not with `by`.
         confidence, z, per_step: As for `report`.
-        options: As for `read_runs`, and the same for every source.
+        options: As for `read_runs`, and the same for every source. Without a `unit`, set-ups
+            whose generations differ in cost are compared on equal evaluations.
+
+    Returns:
+        A `StudyComparison` if `by` is given, and otherwise a `Comparison`.
+
+    >>> from stopgen import Campaign
+    >>> campaigns = [Campaign(horizon=50, config={"size": size}) for size in (2, 7)]
+    >>> for campaign, first in zip(campaigns, (30, 10)):
+    ...     for generation in range(first, first + 10):
+    ...         _ = campaign.start_run().report(generation, solved=True)
+    >>> (pair,) = compare(campaigns, by="size").pairs
+    >>> pair.level, pair.verdict, pair.against
+    (7, 'sooner', 2)
     """
     confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
-    campaigns = _named_apart([read_run_set(source, **options) for source in sources])
-    has_target = all(runs.has_target for runs in campaigns)
-    metric = "best" if metric is None and not has_target else metric
+    unit, options = equal_terms.unit_apart(options)
+    if by is None and any(option is not None for option in (within, control, alpha)):
+        raise ValueError(
+            "--within, --control and --alpha need the factor to compare: give --by (by=)"
+        )
+    alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
+    question = Question(control, cap, unit, metric, alpha, confidence, z, per_step)
+    if by is None:
+        campaigns = _named_apart([read_run_set(source, **options) for source in sources])
+        return _compare_with_first(campaigns, question, baseline)
+    if baseline is not None:
+        raise ValueError("a baseline is for campaigns of one problem: leave out that, or --by")
+    source = sources[0] if len(sources) == 1 else sources
+    return compare_study(read_design(source, by, within, **options), question)
+
+
+def _compare_with_first(
+    own: list[RunSet], question: Question, baseline: float | None
+) -> Comparison:
+    has_target = all(runs.has_target for runs in own)
+    metric = "best" if question.metric is None and not has_target else question.metric
     if baseline is not None and (
         metric is None or math.isnan(_checks.number("baseline", baseline))
     ):
         raise ValueError(
             "a baseline is a number, and needs the metric (--metric) that it is a value of"
         )
-    if len(sources) < (2 if baseline is None else 1):
+    if len(own) < (2 if baseline is None else 1):
         raise ValueError("compare needs two campaigns, or one and a baseline")
+    terms = equal_terms.terms_for([own], question.unit, question.cap)
     if metric is not None and not has_target:
-        return _compare_results(campaigns, cap, metric, baseline, confidence)
-    cap = _common_cap(campaigns, cap)
-    costs = [evaluation_cost(runs, per_step) for runs in campaigns]
+        result = _compare_results(own, terms, metric, baseline, question.confidence)
+    else:
+        result = _compare_successes(own, terms, question, baseline)
+    warnings = *equal_terms.target_warning(own), *terms.warnings, *result.warnings
+    return in_public_unit(replace(result, unit=terms.unit, warnings=warnings), terms.unit)
+
+
+def _compare_successes(
+    own: list[RunSet], terms: equal_terms.Terms, question: Question, baseline: float | None
+) -> Comparison:
+    metric, confidence, z = question.metric, question.confidence, question.z
+    campaigns = [terms.counted(runs) for runs in own]
+    cap = equal_terms.common_cap(campaigns, terms.cap)
+    costs = [evaluation_cost(runs, question.per_step) for runs in campaigns]
     tables = [runs.counts.successes(cap) for runs in campaigns]
-    samples = [None if metric is None else _sample(runs, metric) for runs in campaigns]
+    samples = [None if metric is None else _sample(runs, metric) for runs in own]
 
     sides = []
     for runs, table, cost, sample in zip(campaigns, tables, costs, samples, strict=True):
-        cost = cost if cost and all(costs) else Cost(1, 1)
+        cost, effort_unit = cost_and_unit(runs, cost if all(costs) else None)
         sides.append(
             Side(
                 runs.name,
@@ -219,7 +319,7 @@ def compare(
     return Comparison(
         cap=cap,
         confidence=confidence,
-        effort_unit="evaluations" if all(costs) else "generations",
+        effort_unit=effort_unit,
         metric=metric,
         baseline=None if baseline is None else float(baseline),
         campaigns=tuple(sides),
@@ -229,9 +329,13 @@ def compare(
 
 
 def _compare_results(
-    campaigns: list[RunSet], cap: int | None, metric: str, baseline: float | None, confidence: float
+    campaigns: list[RunSet],
+    terms: equal_terms.Terms,
+    metric: str,
+    baseline: float | None,
+    confidence: float,
 ) -> Comparison:
-    campaigns = comparable(campaigns, None if cap is None else _checks.generation("cap", cap))
+    campaigns, horizons = comparable(campaigns, terms, metric)
     sides, samples, results, warnings = [], [], [], []
     for runs in campaigns:
         finals = finals_of(runs)
@@ -250,9 +354,9 @@ def _compare_results(
         warnings += [f"{runs.name}: {note}" for note in notes]
     tests = (against_sample(sample, samples[0]) for sample in samples[1:])
     return Comparison(
-        cap=max(runs.horizon for runs in campaigns),
+        cap=max(horizons),
         confidence=confidence,
-        effort_unit="generations",
+        effort_unit=str(terms.unit.public),
         metric=metric,
         baseline=None if baseline is None else float(baseline),
         campaigns=tuple(sides),
@@ -260,7 +364,11 @@ def _compare_results(
             Contrast(side.name, math.nan, _NO_RATE, None, None, None, None, test)
             for side, test in zip(sides[1:], tests, strict=True)
         ),
-        warnings=(*warnings, *bias_warnings(campaigns, results, metric), *_many_tests(campaigns)),
+        warnings=(
+            *warnings,
+            *bias_warnings(campaigns, results, metric, horizons, terms.unit),
+            *_many_tests(campaigns),
+        ),
     )
 
 
@@ -274,25 +382,21 @@ def _contrast(other: _Compared, first: _Compared) -> Contrast:
     ratio = ratio_interval = None
     if a.effort and a.effort_interval and b.effort and b.effort_interval:
         logs = np.log([[a.effort, *a.effort_interval], [b.effort, *b.effort_interval]])
-        ratio, ratio_interval = a.effort / b.effort, Interval(*map(math.exp, _difference(*logs)))
+        ratio, ratio_interval = (
+            a.effort / b.effort,
+            Interval(*map(math.exp, difference_interval(*logs))),
+        )
     rates = (np.array([side.success_rate, *side.success_rate_interval]) for side in (a, b))
     return Contrast(
         a.name,
         a.success_rate - b.success_rate,
-        _difference(*rates),
+        difference_interval(*rates),
         z,
         p_value,
         ratio,
         ratio_interval,
         None if a_sample is None or b_sample is None else against_sample(a_sample, b_sample),
     )
-
-
-def _difference(a: Floats, b: Floats) -> Interval:
-    """The interval of a − b, from each one's estimate and limits (Newcombe's square-and-add)."""
-    centre = float(a[0] - b[0])
-    below, above = math.hypot(a[0] - a[1], b[2] - b[0]), math.hypot(a[2] - a[0], b[0] - b[1])
-    return Interval(centre - below, centre + above)
 
 
 def _named_apart(campaigns: list[RunSet]) -> list[RunSet]:
@@ -303,30 +407,9 @@ def _named_apart(campaigns: list[RunSet]) -> list[RunSet]:
     ]
 
 
-def _common_cap(campaigns: list[RunSet], cap: int | None) -> int:
-    for runs in campaigns:
-        if not runs.estimates.runs:
-            raise ValueError(f"{runs.name} has no runs to compare")
-    # Where every run was solved, a later cap would have changed nothing.
-    bounded = [runs for runs in campaigns if runs.estimates.successes < runs.estimates.runs]
-    shortest = min(bounded, key=reach_of, default=None)
-    if cap is None:
-        return max(map(reach_of, campaigns)) if shortest is None else reach_of(shortest)
-    cap = _checks.generation("cap", cap)
-    if shortest is not None and cap > reach_of(shortest):
-        raise ValueError(f"the cap can be at most {reach_of(shortest)}, where {shortest.name} ends")
-    return cap
-
-
 def _sample(runs: RunSet, metric: str) -> Floats:
-    ended = runs.columns.finished()
-    samples: dict[str, Floats] = {
-        name: values[ended & ~np.isnan(values)] for name, values in metric_values(runs).items()
-    }
-    if len(samples.get(metric, ())) == 0:
-        known = ", ".join(repr(name) for name, values in samples.items() if len(values)) or "none"
-        raise ValueError(f"{runs.name} has no numeric metric {metric!r}; it has {known}")
-    return samples[metric]
+    values = metric_of(runs, metric)
+    return values[runs.columns.finished() & ~np.isnan(values)]
 
 
 def _warnings(
@@ -376,9 +459,10 @@ def _unfairness(metric: str, campaigns: list[RunSet]) -> Iterator[str]:
     longest = max(
         caps.max(initial=0), *(runs.columns.last_generations().max() for runs in campaigns)
     )
-    if len(caps) and caps.min() < longest:
+    unit = campaigns[0].unit
+    if len(caps) and caps.min() < longest * equal_terms.slack(unit):
         yield (
-            f"Some unsolved runs had a cap of {caps.min():.0f}, and other runs could go on to "
-            f"{longest:.0f}. {metric} was measured where each stopped, so comparing it is unfair: "
-            "use one frozen cap for all."
+            f"Some unsolved runs had a cap of {unit.brief(int(caps.min()))}, and other runs could "
+            f"go on to {unit.brief(int(longest))}. {metric} was measured where each stopped, so "
+            "comparing it is unfair: use one frozen cap for all."
         )

@@ -2,28 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from stopgen._analysis import equal_terms
+from stopgen._analysis.final_values import position_at
 from stopgen._analysis.tables import Cell, Table
 from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._summary import result_words
 from stopgen._summary.results import Results
 from stopgen._text import plural
+from stopgen._units import Unit
 
 
-def comparable(campaigns: Sequence[RunSet], cap: int | None) -> list[RunSet]:
-    """The runs as they stood at the cap. Refuses those whose fitness cannot be set side by side."""
-    if len({runs.has_target for runs in campaigns}) > 1:
-        with_one = next(runs.name for runs in campaigns if runs.has_target)
-        raise ValueError(
-            f"{with_one} has a target, and not all the others do: to go by the final fitness of "
-            'all, give --goal best (goal="best")'
-        )
-    if len({runs.direction for runs in campaigns} - {None}) > 1:
-        raise ValueError("a lower fitness is better in some of these, and a higher one in others")
-    if cap is None:
-        return list(campaigns)
-    if cap > (shortest := min(campaigns, key=lambda runs: runs.horizon)).horizon:
-        raise ValueError(f"the cap can be at most {shortest.horizon}, where {shortest.name} ends")
-    return [with_horizon(runs, cap) if cap < runs.horizon else runs for runs in campaigns]
+def comparable(
+    campaigns: Sequence[RunSet], terms: equal_terms.Terms, metric: str
+) -> tuple[list[RunSet], list[int]]:
+    """The runs as they stood at the cap, in their own unit, and their horizons in that of `terms`.
+
+    Where the unit is a new one, the fitness is read at the shortest horizon even without a cap.
+    """
+    equal_terms.check_alike(campaigns)
+    equal_terms.check_one_direction(campaigns)
+    counted = [terms.counted(runs) for runs in campaigns]
+    is_recounted = any(runs.unit is not terms.unit for runs in campaigns)
+    has_curves = all(any(runs.columns.curves()) for runs in campaigns)
+    if terms.cap is None and not (is_recounted and has_curves and metric == "best"):
+        return list(campaigns), [runs.horizon for runs in counted]
+    end = equal_terms.common_end(counted, terms.cap)
+    cut = []
+    for runs in campaigns:
+        own = max(int(np.median(position_at(runs, terms.unit, end))), 0)
+        cut.append(with_horizon(runs, own) if own < runs.horizon else runs)
+    return cut, [end]
 
 
 def results_table(named: Sequence[tuple[str, Results]]) -> Table:
@@ -38,15 +48,19 @@ def results_table(named: Sequence[tuple[str, Results]]) -> Table:
 
 
 def bias_warnings(
-    campaigns: Sequence[RunSet], results: Sequence[Results], metric: str
+    campaigns: Sequence[RunSet],
+    results: Sequence[Results],
+    metric: str,
+    horizons: Sequence[int],
+    unit: Unit,
 ) -> Iterator[str]:
     """Ranks use every run, so whatever cuts one side's runs shorter counts against that side."""
     what = "the final fitness" if metric == "best" else metric
-    horizons = sorted({runs.horizon for runs in campaigns})
-    if len(horizons) > 1:
+    least, most = min(horizons), max(horizons)
+    if least < most * equal_terms.slack(unit):
         yield (
-            f"The horizons differ, from {horizons[0]} to {horizons[-1]}, which favours the longer "
-            f"runs. To compare them at one generation, give --cap {horizons[0]}."
+            f"The horizons differ, from {unit.brief(least)} to {unit.brief(most)}, which favours "
+            f"the longer runs. To compare them at one point, give --cap {unit.shown(least)}."
         )
     for runs, own in zip(campaigns, results, strict=True):
         if not own.stopped:

@@ -1,5 +1,6 @@
 """Each plot, drawn on a Matplotlib axes from a view's figures."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from stopgen._criteria.goals import goal_for
 from stopgen._statistics.types import Floats
 from stopgen._summary.colours import BLUE, GREY, ORANGE, PURPLE
 from stopgen._text import printable
+from stopgen._units import Unit
 from stopgen._views.figures import Moment, Series
 
 try:
@@ -36,7 +38,7 @@ def draw_success(ax: Axes, curves: Series, label: str | None = None) -> None:
         colour: Any = BLUE
         _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
     else:
-        shown = printable(label).replace("$", r"\$")
+        shown = literal(label)
         colour = ax.step(generation, curves.observed, where="post", label=shown)[0].get_color()
         ax.plot(generation, curves.modelled, color=colour, ls="--", lw=1)
         curves, band = replace(curves, cap=curves.criterion.horizon), ""
@@ -174,9 +176,23 @@ def _finish(ax: Axes, curves: Series, y_label: str) -> None:
     # Where caps kept the runs far from the horizon, the rest would be extrapolation alone.
     seen = curves.generation[~np.isnan(curves.observed)].max(initial=0)
     ax.set_xlim(0, min(horizon, 2.5 * max(seen, curves.cap)) or horizon)
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    position_axis(ax, Unit.GENERATIONS)
     ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
     tidy(ax, "Generation", y_label)
+
+
+def position_axis(ax: Axes, unit: Unit, most_ticks: int = 6) -> None:
+    """Ticks for an x axis whose limits are set. Large numbers are shortened, as in 20k."""
+    is_whole = unit.public is not Unit.SECONDS
+    locator = ticker.MaxNLocator(most_ticks, integer=is_whole, steps=[1, 2, 2.5, 5, 10])
+    ax.xaxis.set_major_locator(locator)
+    is_long = ax.get_xlim()[1] >= 10_000
+    ax.xaxis.set_major_formatter(ticker.EngFormatter(sep="") if is_long else "{x:,g}")
+
+
+def literal(text: str, width: int = 200) -> str:
+    """A user's text, in lines of this width, with nothing that Matplotlib takes for a formula."""
+    return textwrap.fill(printable(text), width).replace("$", r"\$")
 
 
 def tidy(ax: Axes, x_label: str, y_label: str) -> None:

@@ -60,7 +60,7 @@ def test_compare_ranks_the_final_fitness():
         first, second = (pool.best[each, cap or -1] for each in rows)
         assert result.contrasts[0].metric.p_value == stats.mannwhitneyu(second, first).pvalue
         assert result.campaigns[1].results.best == second.min()
-    assert compare(*campaigns).warnings == ()
+    assert compare(*campaigns, population=10).warnings == ()
     assert not words_of_success(str(result))
     assert result.to_dict()["campaigns"][0]["success_rate"] is None
     against = compare(campaigns[0], baseline=2.5).campaigns[0].against_baseline

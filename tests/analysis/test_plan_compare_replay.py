@@ -144,7 +144,8 @@ def test_a_metric_is_unfair_if_only_one_side_was_cut_short():
     times, sizes = [10, 30, 50, 70], {"size": [1, 2, 3, 4]}
     whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
     assert "unfair" in stopgen.compare(whole, cut, metric="size").warnings[-1]
-    warnings = stopgen.compare(cut, cut, metric="size").warnings
+    assumed, *warnings = stopgen.compare(cut, cut, metric="size").warnings
+    assert "assumes that a generation costs the same" in assumed
     assert ["size was cut off by the target in 2 runs" in text for text in warnings] == [True] * 2
 
 

@@ -1,0 +1,203 @@
+"""A study's set-ups, arranged by the factor to compare and in blocks of the others."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from stopgen._campaign.campaign import Campaign
+from stopgen._readers.read import ReadOptions, Source, read_set_ups
+from stopgen._runs.run_set import Runs, RunSet
+from stopgen._text import natural_order
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Factors = str | Sequence[str] | None
+
+_NAME = "Set-up"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The set-ups that are compared with each other, as on one problem.
+
+    Attributes:
+        factors: The levels that they share.
+        set_ups: Each under the label of its level.
+    """
+
+    factors: dict[str, Any]
+    set_ups: dict[str, RunSet]
+
+    @property
+    def name(self) -> str:
+        return in_words(self.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`levels` holds each level of `by` under its label: a tuple, if `by` has several factors."""
+
+    by: tuple[str, ...]
+    within: tuple[str, ...]
+    levels: dict[str, Any]
+    blocks: tuple[Block, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def set_ups(self) -> list[RunSet]:
+        return [runs for block in self.blocks for runs in block.set_ups.values()]
+
+    def label_of(self, wanted: object) -> str:
+        """The label of a level, which the command line can only give as text."""
+        for candidate in label(wanted), label(_as_number(wanted)):
+            if candidate in self.levels:
+                return candidate
+        raise ValueError(
+            f"{label(wanted)!r} is no level of {', '.join(self.by)}: choose from "
+            f"{', '.join(map(repr, self.levels))}"
+        )
+
+
+def read_design(
+    source: Source, by: Factors, within: Factors, **options: "Unpack[ReadOptions]"
+) -> Design:
+    """Read and arrange a source. Without `by`, each set-up's name is its level.
+
+    Without `within`, the blocks are made by any other factors that tell the set-ups apart.
+    """
+    compared, blocking = _names("by", by), _names("within", within)
+    if by is not None and not compared:
+        raise ValueError("by must name a factor")
+    if len({*compared, *blocking}) < len(compared + blocking):
+        raise ValueError("a factor can be named only once, in --by or in --within")
+    found = read_set_ups(source, compared + blocking, **options)
+    if by is None:
+        compared, within = (_NAME,), blocking
+        found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]
+    set_ups = [runs for runs in found if runs.estimates.runs]
+    if not set_ups:
+        raise ValueError("there are no runs to compare yet")
+    if within is None:
+        blocking = tuple(name for cell in _cells(set_ups, compared) for name in _differing(cell))
+        blocking = tuple(dict.fromkeys(blocking))
+    for cell in _cells(set_ups, compared + blocking):
+        _check_single(cell, compared + blocking)
+
+    is_listed = isinstance(source, list | tuple) and all(
+        isinstance(each, Campaign | Runs) for each in source
+    )
+    order = _Order(set_ups, is_listed)
+    blocks = []
+    for members in _cells(order.sorted(set_ups, blocking + compared), blocking):
+        named = {
+            label(_level(runs, compared)): replace(runs, name=_name(runs, blocking + compared))
+            for runs in members
+        }
+        blocks.append(Block(_levels(members[0], blocking), named))
+    levels = [_level(runs, compared) for runs in order.sorted(set_ups, compared)]
+    warnings = [
+        f"Left out, as it has no runs yet: {_name(runs, blocking + compared)}."
+        for runs in found
+        if not runs.estimates.runs
+    ]
+    return Design(
+        compared, blocking, {label(each): each for each in levels}, tuple(blocks), tuple(warnings)
+    )
+
+
+def confounded(design: Design) -> Iterator[str]:
+    """Warns of other factors that change along with the one compared."""
+    others = (name for block in design.blocks for name in _differing([*block.set_ups.values()]))
+    if names := [name for name in dict.fromkeys(others) if name not in design.by]:
+        yield (
+            f"The set-ups that are compared also differ in {', '.join(names)}, so a difference "
+            f"need not come from {', '.join(design.by)}."
+        )
+
+
+def label(level: object) -> str:
+    """A level as it is shown. Levels with one label count as the same."""
+    if isinstance(level, tuple):
+        return ", ".join(map(label, level))
+    if isinstance(level, list | dict):
+        return json.dumps(level, ensure_ascii=False, sort_keys=True)
+    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def in_words(factors: Mapping[str, Any]) -> str:
+    """Such as "problem = trap, tournament = 7"."""
+    return ", ".join(f"{name} = {label(level)}" for name, level in factors.items())
+
+
+class _Order:
+    """Campaigns that the user listed keep their order. Others go as a person would sort them."""
+
+    def __init__(self, set_ups: Sequence[RunSet], is_listed: bool) -> None:
+        self._set_ups, self._is_listed = set_ups, is_listed
+
+    def sorted(self, set_ups: Sequence[RunSet], names: Sequence[str]) -> list[RunSet]:
+        places = {name: self._labels(name) for name in names}
+        return sorted(
+            set_ups, key=lambda runs: [places[n].index(label(runs.factors.get(n))) for n in names]
+        )
+
+    def _labels(self, name: str) -> list[str]:
+        levels: list[Any] = [runs.factors.get(name) for runs in self._set_ups]
+        if not self._is_listed:
+            are_numbers = all(isinstance(level, int | float) for level in levels)
+            levels.sort(key=lambda level: level if are_numbers else natural_order(label(level)))
+        return [*dict.fromkeys(map(label, levels))]
+
+
+def _names(option: str, factors: Factors) -> tuple[str, ...]:
+    names = [] if factors is None else factors.split(",") if isinstance(factors, str) else factors
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{option} must be a factor's name or a list of names, got {factors!r}")
+    return tuple(name.strip() for name in names)
+
+
+def _levels(runs: RunSet, names: Sequence[str]) -> dict[str, Any]:
+    return {name: runs.factors.get(name) for name in names}
+
+
+def _level(runs: RunSet, names: Sequence[str]) -> Any:
+    levels = tuple(_levels(runs, names).values())
+    return levels[0] if len(levels) == 1 else levels
+
+
+def _name(runs: RunSet, names: Sequence[str]) -> str:
+    return in_words(_levels(runs, names))
+
+
+def _cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]]:
+    """The set-ups in groups that agree in these factors."""
+    cells = defaultdict(list)
+    for runs in set_ups:
+        cells[_name(runs, names)].append(runs)
+    return list(cells.values())
+
+
+def _differing(set_ups: Sequence[RunSet]) -> list[str]:
+    names = dict.fromkeys(name for runs in set_ups for name in runs.factors)
+    return [name for name in names if len(_cells(set_ups, [name])) > 1]
+
+
+def _check_single(cell: Sequence[RunSet], names: Sequence[str]) -> None:
+    """Runs of different set-ups are never pooled."""
+    if len(cell) == 1:
+        return
+    differing = ", ".join(_differing(cell))
+    advice = f"add {differing} to --within (within=)" if differing else "leave one of them out"
+    raise ValueError(
+        f"{cell[0].name!r} and {cell[1].name!r} both have {_name(cell[0], names)}: {advice}"
+    )
+
+
+def _as_number(text: Any) -> Any:
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        return text
