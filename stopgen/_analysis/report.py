@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +24,14 @@ from stopgen._analysis.common import (
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
 from stopgen._analysis.final_fitness import finals_of, result_tables, results_of
 from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
+from stopgen._analysis.study_report import StudyReport, study_report
 from stopgen._analysis.tables import Cell, Result, Table, level
+from stopgen._campaign.campaign import Campaign
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap
-from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._readers.read import ReadOptions, Source
+from stopgen._readers.whole import read_whole
 from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet
+from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Floats, Interval
@@ -186,6 +190,17 @@ def _tables_of_successes(result: Report) -> Iterator[Table]:
         yield from effort_tables(result.effort, result.confidence, result.unit)
 
 
+@overload
+def report(
+    source: Runs | Campaign,
+    *,
+    epsilon: float | None = None,
+    confidence: float | None = None,
+    z: float = 0.99,
+    per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
+) -> Report: ...
+@overload
 def report(
     source: Source,
     *,
@@ -194,7 +209,16 @@ def report(
     z: float = 0.99,
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
-) -> Report:
+) -> Report | StudyReport: ...
+def report(
+    source: Source,
+    *,
+    epsilon: float | None = None,
+    confidence: float | None = None,
+    z: float = 0.99,
+    per_step: int | None = None,
+    **options: "Unpack[ReadOptions]",
+) -> Report | StudyReport:
     """Success rate, fits, effort and metrics of a set of runs, allowing for caps and stops.
 
     For runs without a target it gives their final fitness instead, as `results`.
@@ -207,9 +231,14 @@ def report(
         options: As for `read_runs`. Without `population`, costs follow the evaluations recorded.
 
     Returns:
-        A `Report`, which prints as tables.
+        A `Report`, which prints as tables. A `Study`, a store of several campaigns or an export of
+        one gives a `StudyReport`, with a row for each set-up.
     """
-    runs, z = read_run_set(source, **options), _checks.probability("z", z)
+    found, z = read_whole(source, **options), _checks.probability("z", z)
+    if not isinstance(found, Runs):
+        each = partial(report, epsilon=epsilon, confidence=confidence, z=z, per_step=per_step)
+        return study_report(found, each)
+    runs = run_set_of(found)
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
     if runs.has_target:
         return in_public_unit(_report_of_successes(runs, criterion, z, per_step), runs.unit)

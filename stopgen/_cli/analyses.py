@@ -8,7 +8,7 @@ from stopgen._analysis.plan import plan
 from stopgen._analysis.replay import replay
 from stopgen._analysis.report import report
 from stopgen._analysis.tables import Result
-from stopgen._cli.inputs import add_input_options, load
+from stopgen._cli.inputs import add_input_options, load, load_whole
 from stopgen._cli.options import Commands, add_command, given_options
 from stopgen._cli.results import SOURCES, add_analysis, show
 from stopgen._export import export
@@ -68,7 +68,7 @@ def add_commands(commands: Commands) -> None:
 def _export(args: argparse.Namespace) -> None:
     if resolve(args.output) in map(resolve, args.sources):
         raise ValueError(f"{args.output} is one of the sources: export to another file")
-    export(_only_set(load(args.sources, args), "export"), args.output, overwrite=args.overwrite)
+    export(load_whole(args.sources, args), args.output, overwrite=args.overwrite)
 
 
 def _only_set(groups: list[Runs], what: str) -> Runs:
@@ -83,6 +83,8 @@ def _each(analyse: Callable[..., Result], args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace) -> None:
+    if args.html is None and args.group_by is None:
+        return show([report(load_whole(args.sources, args), **given_options(args))], args, False)
     if args.html is None:
         return _each(report, args)
     from stopgen._views.page.saving import save_page

@@ -6,6 +6,7 @@ from stopgen._criteria.goals import has_target
 from stopgen._criteria.terms import GOAL_NAMES
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import read_groups, read_runs
+from stopgen._readers.whole import ReadSetUps, read_whole
 from stopgen._runs.run_set import Runs
 
 _COLUMNS = {
@@ -92,6 +93,13 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--sheet", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: '.' or ','")
     add("--encoding", help="of text files, if it is not UTF-8, UTF-16 or Windows-1252")
+
+
+def load_whole(sources: list[str], args: argparse.Namespace) -> Runs | ReadSetUps:
+    """As `load`, but a store of several campaigns gives them all."""
+    if args.group_by is not None:
+        return ReadSetUps(load(sources, args))
+    return read_whole(sources, **{name: getattr(args, name) for name in OPTION_NAMES})
 
 
 def load(sources: list[str], args: argparse.Namespace) -> list[Runs]:

@@ -38,7 +38,8 @@ def show(results: Sequence[Result], args: argparse.Namespace, as_list: bool) -> 
         for result in results:
             _show_one_figure(result, args.only, labelled=as_list)
     elif args.format == "csv":
-        print(CSV_HEADER, *(r.to_csv().removeprefix(CSV_HEADER) for r in results), sep="", end="")
+        first, *others = (result.to_csv() for result in results)
+        print(first, *(text.removeprefix(CSV_HEADER) for text in others), sep="", end="")
     else:
         # With no text between them, LaTeX would run out of room for the tables that wait.
         between = "\n\n\\clearpage\n" if args.format == "latex" else "\n\n"

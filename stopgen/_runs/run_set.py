@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
+from stopgen._runs.as_table import runs_frame
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.record import Outcome, RunRecord, as_reported
 from stopgen._runs.set_up import SetUp
@@ -18,6 +19,9 @@ from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
 from stopgen._text import plural
 from stopgen._units import Unit
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,10 @@ class Runs:
     def unit(self) -> str:
         """What `horizon` counts: "generations", "evaluations" or "seconds"."""
         return str(self._set.unit.public)
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Returns one row a run, as in an export but without curves. `attrs` has the warnings."""
+        return runs_frame([run_set_of(self)], with_levels=False)
 
     def __len__(self) -> int:
         return len(self._set)
