@@ -8,6 +8,7 @@ from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._readers.whole import ReadSetUps, read_whole
 from stopgen._runs.run_set import Runs
+from stopgen._units import UNIT_NAMES
 
 _COLUMNS = {
     "run": "names each run",
@@ -27,11 +28,13 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--name", help="the campaign, in a store that holds several")
     add(
         "--horizon",
-        type=int,
+        type=float,
         metavar="G",
-        help="the last generation, counted from 0: failures without a generation ran this far, "
-        "and longer runs are cut here (default: the furthest any run went or was allowed)",
+        help="the last generation, counted from 0, or so much of the --unit: failures "
+        "without an end ran this far, and longer runs are cut here (default: the furthest any run "
+        "went or was allowed)",
     )
+    add("--unit", choices=UNIT_NAMES, help="what the runs are counted in (default: their own)")
     add("--population", type=int, metavar="N", help="individuals a generation")
     add(
         "--group-by",

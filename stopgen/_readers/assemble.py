@@ -48,7 +48,7 @@ def assemble(
     if len(campaigns := [batch.origin.name for batch in batches if batch.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
         notes.append(Note(", ".join(campaigns[:4]), text))
-    horizon = options.horizon
+    horizon = options.horizon_in(batches[0].unit)
     if horizon is None:
         stated = (batch.criterion.horizon for batch in batches if batch.criterion)
         horizon = max([*(int(batch.reach.max(initial=0)) for batch in batches), *stated])
@@ -91,7 +91,9 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
     if options.gave_up:
         outcome[early] = CODE[Outcome.GAVE_UP]
     elif options.gave_up is None and early.any():
-        text = (_EARLY_FAILURE if batch.has_target else _EARLY_END).format(horizon)
+        text = (_EARLY_FAILURE if batch.has_target else _EARLY_END).format(
+            batch.unit.brief(horizon)
+        )
         line = None if batch.lines is None else batch.lines[early.argmax()]
         notes.append(Note(batch.origin.place(line), text))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)

@@ -23,15 +23,16 @@ FAILED = 255  # stands for an outcome that depends on the horizon
 
 @dataclass(frozen=True)
 class LoggedCost:
-    """A log's column of evaluations or seconds, with each run's cost by either reading of it."""
+    """A log's column of evaluations or seconds, with each row's total by either reading of it."""
 
     role: str
     name: str
     line: int | None  # of its header
     is_total: bool  # by its name or its format
     is_deaps: bool  # DEAP's own count, which is per generation
-    at_the_end: Floats
-    summed: Floats | None
+    as_logged: Floats
+    summed: Floats | None  # over each run's rows so far
+    ends: Ints  # each run's last row that matters, or -1 if its end was not logged
     steps: int  # changes of generation within runs
     rises: int  # those at which it rose
     falls: bool
@@ -49,6 +50,8 @@ class Batch:
     levels: Mapping[str, Any] = field(default_factory=dict)  # those that all its runs share
     logged_costs: list[LoggedCost] = field(default_factory=list)
     logged_curves: LoggedCurves | None = None
+    row_costs: dict[str, Floats] | None = None  # these two follow the rows of `logged_curves`,
+    row_metrics: Mapping[str, Column] = field(default_factory=dict)  # for a change of unit
     is_recorded: bool = False  # its successes were settled before it was read
     has_target: bool = True
     tolerance: float | None = None  # of the final fitness

@@ -42,7 +42,7 @@ def codes(*columns: Column) -> Ints:
 def layout_of(table: Table, roles: Roles) -> Layout | None:
     """The layout of a log with one row a generation, or None for one row a run."""
     rows = table.rows or table.options.rows
-    if rows == "runs":
+    if rows == "runs" or not roles.has_generations:
         return None
     if roles.ids is None:
         return _by_restarts(table, roles, rows == "generations")

@@ -11,6 +11,7 @@ from stopgen._criteria.goals import has_target
 from stopgen._criteria.terms import GOAL_NAMES, GoalName
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._patterns import Patterns
+from stopgen._units import Unit, UnitName
 
 Rows = Literal["runs", "generations"]
 Pattern = str | re.Pattern[str]
@@ -21,7 +22,8 @@ class SourceOptions(TypedDict, total=False):
     """The keywords of `read_runs` but the goal, for functions that have a `goal` of their own."""
 
     name: str | None
-    horizon: int | None
+    horizon: float | None
+    unit: UnitName | None
     population: int | None
     target: float | None
     tolerance: float | None
@@ -56,7 +58,8 @@ class Options:
     """The same keywords, checked and with their defaults."""
 
     name: str | None = None
-    horizon: int | None = None
+    horizon: float | None = None  # as users give it: see `horizon_in`
+    unit: Unit | None = None
     population: int | None = None
     target: float | None = None
     tolerance: float | None = None
@@ -91,6 +94,12 @@ class Options:
             problem = f"--goal={options.goal} has no target: leave out that, or --target"
             raise ValueError(with_keywords(problem))
         return options
+
+    def horizon_in(self, unit: Unit) -> int | None:
+        """The horizon for runs that are counted in this unit, unless it is meant for another."""
+        if self.horizon is None or self.unit not in (None, unit):
+            return None
+        return unit.checked("horizon", self.horizon)
 
     @property
     def drops_target(self) -> bool:
@@ -142,8 +151,8 @@ def _checked(name: str, value: object) -> Any:
         return Patterns(several).each if several else ()
     if name == "ignore_column":
         return tuple(_checked("each ignored column", each) for each in several)
-    if name == "horizon":
-        return _checks.generation(name, value)
+    if name == "unit":
+        return Unit.named(value)
     if name == "population":
         return _checks.generation(name, value, minimum=1)
     if name in _SWITCHES:
@@ -152,12 +161,12 @@ def _checked(name: str, value: object) -> Any:
         if _checks.whole(name, value) > 1:
             raise ValueError(f"first_generation must be 0 or 1, got {value!r}")
         return _checks.whole(name, value)
-    if name in ("target", "tolerance", "failure_value"):
+    if name in ("target", "tolerance", "failure_value", "horizon"):
         number = _checks.number(name, value)
         if not math.isfinite(number):
             raise ValueError(f"{name} must be a finite number, got {value!r}")
-        if name == "tolerance" and number < 0:
-            raise ValueError(f"tolerance must be 0 or more, got {value!r}")
+        if name in ("tolerance", "horizon") and number < 0:
+            raise ValueError(f"{name} must be 0 or more, got {value!r}")
         return number
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, got {value!r}")

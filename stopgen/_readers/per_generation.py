@@ -14,6 +14,7 @@ from stopgen._readers.success import SAY_DIRECTION, fitness_among
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Columns, is_missing
 from stopgen._statistics.types import Bools, Ints
+from stopgen._units import Unit
 
 _WORDS = {6: "six", 7: "seven"}
 _SKIPS = (
@@ -33,7 +34,7 @@ _WENT_ON = (
 def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     """Reduce each run's rows to how it ended. Arrays here are in the layout's order."""
     order, starts = layout.order, layout.starts
-    horizon = MAX_GENERATION if table.options.horizon is None else table.options.horizon
+    horizon = MAX_GENERATION if table.horizon is None else table.horizon
     generation = _generations(table, roles)[order]
     in_time = generation <= horizon
     if len(late := order[starts[~in_time[starts]]]):
@@ -70,7 +71,9 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     metrics = {name: column[rows] for name, column in logged.items()}
     columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
     batch = Batch.of(table, rows, columns, reach, roles.groups)
-    batch.logged_costs += _logged_costs(table, roles, layout, matters, ends, after_gap, went_on)
+    batch.logged_costs += _logged_costs(table, roles, layout, after_gap & matters, np.where(went_on, -1, ends))
+    if table.options.unit not in (None, Unit.GENERATIONS):
+        batch.row_costs, batch.row_metrics = {}, {k: v[order] for k, v in logged.items()}
     numeric = {name: column for name, column in logged.items() if column.dtype != object}
     if fitness := roles.fitness or fitness_among(numeric, table.options.direction):
         name = names.median_beside(numeric, fitness.column)
@@ -144,7 +147,7 @@ def _went_on(table: Table, roles: Roles, layout: Layout, generation: Ints, faile
     if not changes or (is_periodic and not table.has_only_improvements):
         skips = ", ".join(f"{generation[row]} to {generation[row + 1]}" for row in gaps[:2])
         table.note(_SKIPS.format(skips), rows if len(gaps) else [])
-    elif options.horizon is None:
+    elif table.horizon is None:
         table.note(_END_UNKNOWN, rows)
     elif options.gave_up is None:
         table.note(_WENT_ON, [] if table.has_only_improvements else rows)
@@ -164,27 +167,20 @@ def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at:
         table.note("The last row is shorter than the others, and may be cut off.", [-1])
 
 
-def _logged_costs(
-    table: Table,
-    roles: Roles,
-    layout: Layout,
-    matters: Bools,
-    ends: Ints,
-    after_gap: Bools,
-    went_on: Bools,
-) -> Iterator[LoggedCost]:
+def _logged_costs(table: Table, roles: Roles, layout: Layout, after_gap: Bools, ends: Ints) -> Iterator[LoggedCost]:
     for role, (name, unsorted) in roles.costs.items():
         column = unsorted[layout.order]
         steps = np.diff(column)[layout.continues]
-        summed = np.add.reduceat(np.where(matters, column, 0), layout.starts)
+        summed = np.concatenate([part.cumsum() for part in np.split(column, layout.starts[1:])])
         yield LoggedCost(
             role,
             name,
             table.header_line,
             is_total=table.has_totals or names.key(name).startswith(("total", "cumulative")),
             is_deaps=names.key(name) in (("nevals", "evals") if table.rows else ("nevals",)),
-            at_the_end=np.where(went_on, np.nan, column[ends]),
-            summed=None if (after_gap & matters).any() or went_on.any() else summed,
+            as_logged=column,
+            ends=ends,
+            summed=None if after_gap.any() else summed,
             steps=len(steps),
             rises=int((steps > 0).sum()),
             falls=bool((steps < 0).any()),

@@ -1,6 +1,7 @@
 """Runs from a table with one row a run."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from stopgen._checks import MAX_GENERATION
 from stopgen._readers import names, spelling, values
 from stopgen._readers.batch import FAILED, UNKNOWN_CAP, Batch, outcomes
 from stopgen._readers.roles import Roles
-from stopgen._readers.table import Table, shown
+from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Floats
+from stopgen._units import Unit, milliseconds
 
 _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
@@ -30,30 +32,50 @@ def runs_from_rows(table: Table, roles: Roles, reserved: Collection[str] = ()) -
     outcome = _outcomes(table, roles, solved)
     cap, horizon = (_limit(table, roles, limit, written) - first for limit in ("cap", "horizon"))
     cap = np.where(np.isnan(cap), horizon, cap)
+    unit, position = Unit.GENERATIONS, generation
     if not table.is_export:  # a failure without a generation ran as far as it was allowed to
-        ran_out = np.isin(outcome, [FAILED, CODE[Outcome.HORIZON], CODE[Outcome.CAPPED]])
-        allowed = cap if options.horizon is None else np.nan_to_num(cap, nan=options.horizon)
         last = _last_generations(table, roles, solved, np.isnan(generation)) - first
-        generation = np.where(solved | np.isnan(last), generation, last)
-        generation = np.where(np.isnan(generation) & ran_out, allowed, generation)
+        position = generation = np.where(solved | np.isnan(last), generation, last)
+        ran_out = np.isin(outcome, [FAILED, CODE[Outcome.HORIZON], CODE[Outcome.CAPPED]])
+        if np.isnan(generation).any() and (unit := options.unit or unit) is not Unit.GENERATIONS:
+            name, position = _amounts(table, roles, unit, solved)
+            cap = horizon = np.full(len(table), np.nan)
+        given = options.horizon_in(unit)
+        allowed = cap if given is None else np.nan_to_num(cap, nan=given)
+        position = np.where(np.isnan(position) & ran_out, allowed, position)
         problem = "so the table does not say how long this failed run went on"
-        advice = "give its last generation with --horizon, or name the --last-generation-column"
-        table.refuse(name, np.isnan(generation) & ran_out, f"{problem}: {advice}")
+        advice = "give its end with --horizon, or name the --last-generation-column"
+        table.refuse(name, np.isnan(position) & ran_out, f"{problem}: {advice}")
     optional: dict[str, Column] = {role: column for role, (_, column) in roles.costs.items()}
     if roles.ids is not None:
         optional["id"] = roles.ids
+    if unit is not Unit.GENERATIONS:
+        optional["reported_generation"] = generation
     if roles.fitness is not None:
         optional["best"] = roles.fitness.values
     columns = Columns(
         outcome,
-        np.nan_to_num(generation, nan=-1).astype(np.int64),
+        np.nan_to_num(position, nan=-1).astype(np.int64),
         np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
         optional,
         values.metrics(table, {*roles.used, *reserved}),
     )
-    reach = horizon if table.is_export else np.fmax(generation, np.fmax(cap, horizon))
+    reach = horizon if table.is_export else np.fmax(position, np.fmax(cap, horizon))
     reach = np.nan_to_num(reach).astype(np.int64)
-    return Batch.of(table, slice(None), columns, reach, roles.groups)
+    return replace(Batch.of(table, slice(None), columns, reach, roles.groups), unit=unit)
+
+
+def _amounts(table: Table, roles: Roles, unit: Unit, solved: Bools) -> tuple[str, Floats]:
+    """The column that places the runs in this unit, for a table that lacks some generations."""
+    if (role := str(unit.public)) not in roles.costs:
+        raise table.error(
+            f"which column holds the {role}? Give --{role}-column one of {listed(table.columns)}"
+        )
+    name, amounts = roles.costs[role]
+    table.refuse(name, solved & np.isnan(amounts), "but the run is solved: fill it in")
+    return name, values.check_counts(
+        table, name, milliseconds(amounts) if role == "seconds" else amounts
+    )
 
 
 def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
@@ -65,7 +87,7 @@ def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
     solved = _implied_success(table, roles, marked) if roles.solved is None else roles.solved
     generation = np.where(marked & ~solved, np.nan, written)
     values.check_counts(table, name, generation, "generation")
-    if len(unknown := np.flatnonzero(solved & np.isnan(generation))):
+    if roles.has_generations and len(unknown := np.flatnonzero(solved & np.isnan(generation))):
         problem = f"the run is solved, but {table.cell(name, unknown[0])}"
         advice = "fill it in, or choose another column with --generation-column"
         raise table.error(f"{problem}: {advice}", unknown[0])
@@ -78,7 +100,8 @@ def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
             int(at_zero.argmax()),
         )
     if roles.by_target and roles.solved_column is None:
-        table.note(f"{shown(name)} is taken as where a run first met the target.")
+        what = shown(name) if roles.has_generations else "Its cost"
+        table.note(f"{what} is taken as where a run first met the target.")
     elif roles.by_target and roles.solved_column is not None:
         table.refuse(
             roles.solved_column,
@@ -110,7 +133,7 @@ def _last_generations(table: Table, roles: Roles, solved: Bools, unknown: Bools)
         )
         if names.tells_of_end(name) and is_count.any() and not (column[solved] < found).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
-            if (column[is_count] != table.options.horizon).any():
+            if (column[is_count] != table.horizon).any():
                 table.note(
                     f"{shown(name)} is taken as the last generation of a failed run. If it is not, "
                     "leave it out with --ignore-column."
@@ -149,6 +172,8 @@ def _check_generations(table: Table, name: str, generation: Floats, solved: Bool
 def _implied_success(table: Table, roles: Roles, marked: Bools) -> Bools:
     """With no column for it, a run is solved if it has a generation."""
     name, is_told = roles.generation_column, table.options.failure_value is not None
+    if not roles.has_generations:
+        raise table.error("nothing says which runs were solved: give --solved-column or --target")
     if roles.ids is None and table.blank_line is not None and not marked.any():
         problem = "an empty row could be a failed run or just a gap"
         raise table.origin.error(f"{problem}: write NA in it, or remove it", table.blank_line)

@@ -28,7 +28,10 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         name: The campaign, in a store that holds several.
         horizon: The last generation, counted from 0. Failures without a generation ran this far,
             and longer runs are cut here. By default, the furthest any run went or was allowed.
-        population: Individuals a generation. IOHprofiler logs need it.
+        unit: "generations", "evaluations" or "seconds": what the runs and `horizon` are counted
+            in, by what each run logged. By default, that of the source.
+        population: Individuals a generation. With it, IOHprofiler's and COCO's logs are counted
+            in generations, and runs that logged no evaluations can be counted in those.
         target: The fitness that counts as success. A campaign or its export is judged again
             by its curves, at an easier target than it ran with.
         tolerance: How far short of the target still counts. Without a target, how far short
@@ -53,6 +56,9 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         sheet: The sheet of a workbook.
         decimal: "." or ",": the decimal mark, for numbers such as 1,234.
         encoding: That of text files, if it is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns:
+        The runs, with their name, horizon, unit and warnings.
 
     >>> from stopgen import Campaign
     >>> campaign = Campaign(horizon=50, name="ant")

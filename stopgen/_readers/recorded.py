@@ -137,22 +137,23 @@ def _judge_again(batch: Batch, target: float, direction: Direction, options: Opt
         batch.origin.note(text)
     if doubt:
         batch.origin.note(
-            f"The curves were thinned, so a success may have come up to {doubt:,} generation(s) "
+            f"The curves were thinned, so a success may have come up to {batch.unit.span(doubt)} "
             "before the one that is shown."
         )
 
 
 def _refuse_harder(batch: Batch, missed: Bools, options: Options) -> None:
     """Nothing says how a run would have gone on, unless it had reached the horizon anyway."""
-    horizon = batch.reach if options.horizon is None else options.horizon
+    given = options.horizon_in(batch.unit)
+    horizon = batch.reach if given is None else given
     if len(rows := np.flatnonzero(missed & (batch.columns.generation < horizon))):
         curve, generation = batch.columns.curves()[rows[0]], batch.columns.generation[rows[0]]
         assert curve is not None  # a success without one is never judged again
         others = f" (and {len(rows) - 1:,} more fell short)" if len(rows) > 1 else ""
         raise batch.origin.error(
             f"the target is harder than the runs' own, as {_run(batch, rows[0])} was solved at "
-            f"generation {generation} with {curve.best[-1]:g}{others}. Nothing says how it would "
-            "have gone on: give an easier --target",
+            f"{batch.unit.at(generation)} with {curve.best[-1]:g}{others}. Nothing says how it "
+            "would have gone on: give an easier --target",
         )
 
 

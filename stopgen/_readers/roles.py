@@ -13,6 +13,7 @@ from stopgen._readers.success import fitness_of, has_ideal
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Floats
+from stopgen._units import Unit
 
 
 class Roles:
@@ -23,6 +24,7 @@ class Roles:
     """
 
     def __init__(self, table: Table) -> None:
+        self.has_generations = True
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
         self.generation_column = name = names.column_for(table, "generation") or self._counted(
             table
@@ -49,7 +51,8 @@ class Roles:
     def _counted(self, table: Table) -> str:
         """Add the column of generations that a table lacks, if the user says what its rows are."""
         options, first = table.options, table.options.first_generation or 0
-        may_be_final = options.may_lack_target and names.column_for(table, "solved") is None
+        has_solved = names.column_for(table, "solved") is not None
+        may_be_final = options.may_lack_target and not has_solved
         if (table.rows or options.rows) == "generations":
             ids = [values.labels(table, self.run_column)] if self.run_column else []
             counts = defaultdict[object, Iterator[int]](lambda: count(first))
@@ -58,8 +61,10 @@ class Roles:
             table.first_generation = first
             if not ids:
                 table.note("No column names the runs or the generations, so the rows are one run.")
-        elif may_be_final and options.horizon is not None and options.rows == "runs":
-            generation = np.full(len(table), float(options.horizon + first))
+        elif may_be_final and table.horizon is not None and options.rows == "runs":
+            generation = np.full(len(table), float(table.horizon + first))
+        elif options.unit not in (None, Unit.GENERATIONS) and (has_solved or options.rows):
+            generation, self.has_generations = np.full(len(table), np.nan), False
         else:
             raise table.error(
                 f"no column is named as a generation: give --generation-column one of "
@@ -77,7 +82,7 @@ class Roles:
             or has_ideal(table)
             or names.tells_of_success(self.generation_column)
             or table.options.failure_value is not None
-            or bool(has_failures.any())
+            or bool(self.has_generations and has_failures.any())
         )
 
 

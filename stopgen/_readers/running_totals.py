@@ -6,6 +6,8 @@ A short run can rise all the way by chance, so its log is read as the longer one
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from stopgen._readers import names
 from stopgen._readers.batch import Batch, LoggedCost
 from stopgen._readers.options import Options
@@ -61,9 +63,11 @@ def _apply(batch: Batch, cost: LoggedCost, is_total: bool, is_sure: bool) -> Non
     def note(text: str) -> None:
         batch.origin.note(f"{shown(cost.name)} {text}", cost.line)
 
-    if (column := cost.at_the_end if is_total else cost.summed) is None:
+    if (column := cost.as_logged if is_total else cost.summed) is None:
         return note("is left out: with generations missing, it has no sum.")
-    batch.columns = batch.columns.with_fields({cost.role: column})
+    batch.columns = batch.columns.with_fields({cost.role: np.append(column, np.nan)[cost.ends]})
+    if batch.row_costs is not None:
+        batch.row_costs[cost.role] = column
     if cost.falls and cost.rises >= 0.9 * cost.steps:
         advice = "If it is a total whose counter was reset, correct it."
         note(f"falls in places, so it is taken as per generation. {advice}")

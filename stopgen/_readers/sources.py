@@ -13,11 +13,12 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, names, paths
 from stopgen._readers.arrays import split_arrays
-from stopgen._readers.assemble import assemble, split
+from stopgen._readers.assemble import split
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.exported_store import is_exported_store, set_ups_in
 from stopgen._readers.formats import format_of
+from stopgen._readers.in_unit import joined
 from stopgen._readers.layout import layout_of
 from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
 from stopgen._readers.options import Options
@@ -71,7 +72,7 @@ class Reading:
         settle_recorded(self.batches, options)
 
     def run_set(self) -> RunSet:
-        return assemble(self._name(), self.batches, self.notes, self._options)
+        return joined(self._name(), self.batches, self.notes, self._options)
 
     def run_sets(self, apart: bool) -> list[RunSet]:
         """One set for each group. With `apart`, two campaigns are never in the same."""
@@ -88,7 +89,7 @@ class Reading:
         if any(batch.groups.keys() & {"file", "folder"} for batch in self.batches):
             notes = [note for note in notes if not note.text.startswith(paths.POOLED_FOLDERS)]
         return [
-            assemble(self._group_name(own, levels, part), part, notes, self._options)
+            joined(self._group_name(own, levels, part), part, notes, self._options)
             for (own, levels), part in groups.items()
         ]
 

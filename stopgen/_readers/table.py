@@ -17,6 +17,7 @@ from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.spelling import Value
 from stopgen._statistics.types import Bools, Ints
 from stopgen._text import printable
+from stopgen._units import Unit
 
 Row = tuple[int, Sequence[Value]]  # a line's number and its cells
 Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
@@ -93,6 +94,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def horizon(self) -> int | None:
+        """The last generation, if the user has given one."""
+        return self.options.horizon_in(Unit.GENERATIONS)
 
     def error(self, text: str, row: int | None = None) -> InputError:
         """An error at a row's line, or else at the header's."""

@@ -160,19 +160,19 @@ def test_a_log_of_every_tenth_generation_is_not_stretched(write, ends):
 
 
 def test_an_infeasible_point_is_no_success():
-    runs = read_runs(FILES / "ioh-constrained", target=1.5, population=1)
+    runs = read_runs(FILES / "ioh-constrained", target=1.5)
     assert [(run.solved, run.best) for run in runs] == [(False, 8)]
     assert "infeasible" in runs.warnings[0]
 
 
 def test_a_run_without_a_feasible_point_is_a_failure():
-    runs = read_runs(FILES / "ioh-no-feasible-point", target=1e-8, population=1)
+    runs = read_runs(FILES / "ioh-no-feasible-point", target=1e-8)
     assert [run.solved for run in runs] == [True, False, False]
     assert any("line 12: The run found no feasible point" in text for text in runs.warnings)
 
 
 def test_cocos_data_without_an_index():
-    runs = read_runs(FILES / "coco.dat", target=1e-8, population=1)
+    runs = read_runs(FILES / "coco.dat", target=1e-8)
     assert [(run.solved, run.evaluations) for run in runs] == [(True, 25), (False, 50)]
     assert "taken to end at its last row" in runs.warnings[0]
 

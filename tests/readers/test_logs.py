@@ -213,7 +213,7 @@ def test_ioh_set_ups_are_never_pooled(tmp_path, ends):
     ioh_folder(tmp_path, [[(1, 2), (61, 9)]], "f1")
     ioh_folder(tmp_path, [[(1, 2), (35, 9)]], "f2")
     with pytest.raises(InputError, match=r"--population.*--target"):
-        read_runs(tmp_path)
+        read_runs(tmp_path, unit="generations")
     with pytest.raises(InputError, match="--group-by"):
         read_runs(tmp_path, target=8, population=10)
     groups = read_groups(tmp_path, "function", target=8, population=10, horizon=5)

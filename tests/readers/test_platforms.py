@@ -69,7 +69,7 @@ def test_coco_gives_cocopps_expected_running_time(tmp_path, monkeypatch, suite, 
     expected = json.loads(done.stdout.splitlines()[-1])
     assert np.isfinite(list(expected.values())).any()
     for position, target in enumerate(TARGETS):
-        groups = read_groups(folder, "function,dimension", target=target, population=1)
+        groups = read_groups(folder, "function,dimension", target=target)
         found = {runs.name: ert(runs) for runs in groups}
         assert found == pytest.approx({name: erts[position] for name, erts in expected.items()})
 
@@ -79,11 +79,11 @@ def test_cocos_set_ups_are_never_pooled_and_its_index_is_checked(tmp_path, monke
     folder = tmp_path / experiment("bbob", "function_indices:1 dimensions:2,3")
     (index,), (data,) = folder.glob("*.info"), folder.glob("*/*DIM2.dat")
     with pytest.raises(InputError, match="algorithm ES, function 1, dimension 3"):
-        read_runs(index, target=1, population=1)
-    assert len(read_runs(data, target=1, population=1)) == 4
+        read_runs(index, target=1)
+    assert len(read_runs(data, target=1)) == 4
     data.write_text(data.read_text().rpartition("% f evaluations")[0])
     with pytest.raises(InputError, match="holds 3 runs, but its index file lists 4"):
-        read_runs(data, target=1, population=1)
+        read_runs(data, target=1)
 
 
 def test_a_run_that_ioh_leaves_out_of_its_index(tmp_path):
@@ -96,5 +96,5 @@ def test_a_run_that_ioh_leaves_out_of_its_index(tmp_path):
             problem([point, point])
         problem.reset()
     logger.close()
-    runs = read_runs(tmp_path, target=2, population=1)
+    runs = read_runs(tmp_path, target=2)
     assert [(run.solved, run.evaluations) for run in runs] == [(False, 4), (False, 1), (True, 3)]
