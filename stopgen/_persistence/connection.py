@@ -1,19 +1,22 @@
 """A campaign's connection to its store, which outlasts the store's failures."""
 
-import heapq
 import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from operator import attrgetter
+from itertools import islice
 
 from stopgen._errors import StoreError, logger
-from stopgen._persistence.entries import Declaration, Entry, RunEntry, decode, encode, format_of
+from stopgen._persistence.drafts import Draft, draft_of
+from stopgen._persistence.entries import Declaration, Entry, RunEntry, encode, format_of
+from stopgen._persistence.merging import merged
 from stopgen._persistence.rescue import RescueFiles
 from stopgen._runs.record import Outcome, latest_outcome
 from stopgen._stores.base import FIRST_FORMAT, Store
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+_ENTRIES_IN_HAND, _LARGEST_BATCH = 2000, 100
 
 
 class Connection:
@@ -67,7 +70,7 @@ class Connection:
         elif outcomes := [e for e in fresh if isinstance(e, RunEntry) and _must_last(e)]:
             self._rescue(outcomes)
 
-    def receive(self, insist: bool = False) -> Iterator[Entry]:
+    def receive(self, insist: bool = False) -> Iterator[Draft | Declaration]:
         """The news, oldest first; none while the store is failing."""
         if insist or time.monotonic() >= self._retry_at:
             try:
@@ -75,23 +78,34 @@ class Connection:
             except StoreError as error:
                 self._failed(error)
 
-    def receive_or_raise(self) -> Iterator[Entry]:
+    def receive_or_raise(self) -> Iterator[Draft | Declaration]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
         news = self.store.read_new()
-        yield from heapq.merge(*map(self._decoded, news.streams), key=attrgetter("time"))
+        batch_size = min(max(_ENTRIES_IN_HAND // max(len(news.streams), 1), 1), _LARGEST_BATCH)
+        yield from merged([self._decoded(stream, batch_size) for stream in news.streams])
         self.was_read, self._read_at = True, time.monotonic()
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
 
-    def _decoded(self, texts: Iterable[str]) -> Iterator[Entry]:
-        unreadable = 0
-        for text in texts:
-            if entry := decode(text):
-                self._is_empty = False
-                yield entry
-            else:
-                unreadable += 1
+    def _decoded(
+        self, stream: Iterable[str], batch_size: int
+    ) -> Iterator[list[tuple[float, Draft | Declaration]]]:
+        """Batches of entries, each with the latest time so far, as a stream keeps its order."""
+        texts, latest, unreadable = iter(stream), -math.inf, 0
+        while drafts := [*map(draft_of, islice(texts, batch_size))]:
+            batch = []
+            for draft in drafts:
+                if draft is None:
+                    unreadable += 1
+                    continue
+                when = draft.record.updated if isinstance(draft, Draft) else draft.time
+                if when > latest:
+                    latest = when
+                batch.append((latest, draft))
+            self._is_empty = False
+            if batch:
+                yield batch
         if unreadable:
             self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
 

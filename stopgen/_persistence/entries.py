@@ -1,13 +1,9 @@
 """The two kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
 
 import json
-import sys
-from dataclasses import dataclass, fields
-from functools import lru_cache
-from operator import attrgetter
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from stopgen._curves.curve import Curve
 from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, RunRecord
 
@@ -35,9 +31,13 @@ class RunEntry:
 
     @property
     def rank(self) -> tuple[bool, float, int, float]:
-        """The first final outcome beats all else. Short of that, the newest news does."""
-        final = self.record.outcome in FINAL
-        return final, -self.time if final else 0.0, self.revision, self.time
+        return rank_of(self.record, self.revision)
+
+
+def rank_of(record: RunRecord, revision: int) -> tuple[bool, float, int, float]:
+    """The first final outcome beats all else. Short of that, the newest news does."""
+    final = record.outcome in FINAL
+    return final, -record.updated if final else 0.0, revision, record.updated
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +52,7 @@ class Declaration:
 Entry = RunEntry | Declaration
 
 _RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
-_KNOWN_FIELDS = frozenset(_RECORD_FIELDS)
 _ENTRY_FIELDS = tuple(field.name for field in fields(RunEntry)[1:])
-_record_values, _entry_values = attrgetter(*_RECORD_FIELDS), attrgetter(*_ENTRY_FIELDS)
-_OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -70,10 +67,7 @@ def encode(entry: Entry) -> str:
 
 
 def without_curve(entry: RunEntry) -> RunEntry:
-    """A copy that has none. Opening a store makes one for most runs, and `replace` is slow."""
-    values = dict(zip(_RECORD_FIELDS, _record_values(entry.record), strict=True))
-    values["curve"] = None
-    return RunEntry(RunRecord(**values), *_entry_values(entry))
+    return replace(entry, record=replace(entry.record, curve=None))
 
 
 def format_of(entry: Entry) -> int:
@@ -87,49 +81,3 @@ def format_of(entry: Entry) -> int:
     record = entry.record
     had_a_rule = record.audit_rate is not None or record.outcome is Outcome.STOPPED
     return 2 if had_a_rule or record.last_outcome is not None or record.unit else 1
-
-
-def decode(text: str) -> Entry | None:
-    """The entry, or None if the text is not one. Keys that a later release adds are passed over."""
-    try:
-        body = json.loads(text)
-        if "declare" in body:
-            return Declaration(str(body["declare"]), body["value"], float(body["time"]))
-        run = body.pop("run")
-        run["outcome"] = _OUTCOMES[run["outcome"]]
-        # These repeat from run to run, and would otherwise take much of a campaign's memory.
-        run["reason"] = sys.intern(run.get("reason", ""))
-        body = {
-            k: sys.intern(v) if type(v) is str else v for k, v in body.items() if k in _ENTRY_FIELDS
-        }
-        if "audit_rate" in run:
-            for values, key in (run, "audit_rate"), (run, "stop_risk"), (body, "price"):
-                values[key] = _interned(values.get(key))
-        if "last_outcome" in run:
-            run["last_outcome"] = _OUTCOMES[run["last_outcome"]]
-        if "curve" in run:
-            run["curve"] = Curve.from_text(run["curve"])
-        if not run.keys() <= _KNOWN_FIELDS:
-            run = {key: value for key, value in run.items() if key in _KNOWN_FIELDS}
-        record = RunRecord(generation=run.pop("generation", None), **run)
-        entry = RunEntry(record, **body)
-        counts: tuple[int, ...] = (
-            record.generation or 0,
-            record.cap,
-            record.evaluations or 0,
-            entry.revision,
-        )
-        counts += (
-            record.proposed_stop or 0,
-            record.last_generation or 0,
-            record.last_evaluations or 0,
-        )
-        sound = all(type(count) is int and count >= 0 for count in counts)
-        return entry if sound and entry.time >= 0 and type(record.id) is str else None
-    except (ValueError, TypeError, KeyError, AttributeError):
-        return None
-
-
-@lru_cache(maxsize=64, typed=True)
-def _interned(number: float | None) -> float | None:
-    return number

@@ -56,7 +56,8 @@ class Follower:
                 settings = self._settings()
                 if journal.ledger.as_proposed != settings.observe:
                     journal.ledger.as_proposed = settings.observe
-                    journal.ledger = journal.ledger.rebuilt()
+                    if journal.ledger.evidence.runs:
+                        journal.ledger = journal.ledger.rebuilt()
                 if not settings.goal.has_target and journal.ledger.finals is None:
                     journal.keep_finals()
                     journal.read()
@@ -71,19 +72,19 @@ class Follower:
 
     def count(self, outcome: Outcome) -> int:
         """How many runs `latest` can give."""
-        return len(self._journal.ledger.listed[outcome])
+        return len(self._journal.ledger.activity.listed[outcome])
 
     def latest(self, outcome: Outcome, count: int, skip: int = 0) -> list[RunEntry]:
         """The campaign's own runs of a latest outcome in `LISTED`, the last to come to it first."""
         ledger = self._journal.ledger
-        ids = islice(reversed(ledger.listed[outcome]), skip, skip + count)
+        ids = islice(reversed(ledger.activity.listed[outcome]), skip, skip + count)
         return [ledger.runs[run_id] for run_id in ids]
 
     def last_started(self, count: int) -> list[RunEntry]:
         """The last runs in start order, less pilot runs. Up to 600 have their curves."""
-        runs = self._journal.ledger.runs
-        entries = [runs[run_id] for run_id in islice(reversed(runs), count)]
-        return [entry for entry in reversed(entries) if entry.account is not None]
+        return [
+            entry for entry in self._journal.ledger.runs.last(count) if entry.account is not None
+        ]
 
     def _settings(self) -> Settings:
         try:

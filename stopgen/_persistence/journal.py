@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from stopgen._errors import StopgenError, warn
+from stopgen._persistence.backlog import Backlog
 from stopgen._persistence.connection import Connection
+from stopgen._persistence.drafts import Draft, completed
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
@@ -20,6 +22,9 @@ from stopgen._runs.record import FINAL, Outcome, latest_outcome
 from stopgen._stores.base import Store
 
 _SECONDS_BETWEEN_SLOW_CHECKS = 0.25
+
+# Of a backlog, the listener hears only enough for a worker's copy to know the cap.
+_RUNS_FOR_THE_LAST_CAP = 100
 
 
 class Listener:
@@ -136,13 +141,13 @@ class Journal:
     def read(self) -> None:
         """Take in the store's news, or raise `StoreError`."""
         if self.connection is not None:
-            with _collector_paused():
-                self.apply(self.connection.receive_or_raise())
+            self._take_in(self.connection, self.connection.receive_or_raise())
             self._take_in_rescued(self.connection)
 
     def keep_all_curves(self) -> None:
         """Hold every run's curve from now on. The next read fetches those that were let go."""
         self.ledger.keeps_all_curves = True
+        self.ledger.runs.unpack()
         if self.ledger.lacks_curves and self.connection is not None:
             self.connection.store.rewind()
             self.ledger.lacks_curves = False
@@ -160,7 +165,7 @@ class Journal:
         is_slow_turn = thorough or now >= self._next_slow_check
         if self.connection is not None:
             self.connection.flush([], insist=thorough)
-            self.apply(self.connection.receive(insist=thorough))
+            self._take_in(self.connection, self.connection.receive(insist=thorough))
             if is_slow_turn and self.connection.was_read:
                 self._take_in_rescued(self.connection)
         while self.moved:
@@ -185,7 +190,7 @@ class Journal:
                 accounts={key: account.copy() for key, account in ledger.accounts.items()},
                 milestones=tuple(ledger.milestones),
                 in_flight=tuple(entry.record for entry in ledger.in_flight()),
-                recent_ends=tuple(ledger.recent_ends),
+                recent_ends=tuple(ledger.activity.recent_ends),
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
                 awaited=ledger.awaited,
@@ -218,6 +223,21 @@ class Journal:
     def after_fork_in_child(self) -> None:
         self._lock = threading.RLock()
         self._listener.clear()  # the parent's hooks hear of the child's runs
+
+    def _take_in(self, connection: Connection, news: Iterable[Draft | Declaration]) -> None:
+        ledger = self.ledger
+        wants_all = ledger.keeps_all_curves or ledger.finals is not None
+        with _collector_paused():
+            if connection.was_read or ledger.runs or wants_all:
+                self.apply(map(completed, news))
+                return
+            try:
+                ledger.load(Backlog(news))
+            except Exception:
+                connection.store.rewind()  # what had been read is gone
+                raise
+        for entry in ledger.runs.last(_RUNS_FOR_THE_LAST_CAP):
+            self._listener.notice(None, entry)
 
     def _take_in_rescued(self, connection: Connection) -> None:
         """Count the runs in this machine's rescue files, whether or not the store takes them."""

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stopgen._persistence.entries import Entry, RunEntry, decode, encode
+from stopgen._persistence.drafts import decode
+from stopgen._persistence.entries import Entry, RunEntry, encode
 from stopgen._stores.base import Store
 from stopgen._text import plural
 

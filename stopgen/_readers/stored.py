@@ -24,7 +24,10 @@ _DEFAULT = "default"
 
 def read_campaign(campaign: Campaign) -> RunSet:
     coordinator = coordinator_of(campaign)
-    return _runs(coordinator.snapshot(thorough=True, with_records=True), coordinator.location)
+    snapshot = coordinator.snapshot(thorough=True, with_records=True)
+    if snapshot.outage is None:
+        coordinator.close()  # a study has more campaigns than a server has connections
+    return _runs(snapshot, coordinator.location)
 
 
 def read_store(location: str, name: str | None, every: bool = False) -> Iterator[RunSet]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from stopgen._errors import StoreError
 
@@ -92,10 +93,9 @@ class NumberedStore(Store):
 
     def _entries(self, page: list[tuple[int, str]]) -> Iterator[str]:
         while True:
-            for row in page:
-                if row != self._last:
-                    self._last = row
-                    yield row[1]
+            if rows := page[1:] if page[:1] == [self._last] else page:
+                yield from map(itemgetter(1), rows)
+                self._last = rows[-1]
             if len(page) < PAGE:
                 return
             page = self._next_page()

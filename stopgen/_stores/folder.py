@@ -20,7 +20,7 @@ _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 _TORN_AFTER_SECONDS = 2.0
 
 # The files are read side by side, and share this much memory.
-_BYTES_IN_HAND, _LEAST_PORTION = 1 << 20, 1 << 10
+_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 1 << 21, 1 << 10, 1 << 16
 
 # Looking for news takes a call for each file.
 _MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
@@ -84,7 +84,7 @@ class FolderStore(Store):
                     else:
                         if size > self._offsets.get(name, 0):
                             grown.append((name, size))
-        portion = max(_BYTES_IN_HAND // max(len(grown), 1), _LEAST_PORTION)
+        portion = min(max(_BYTES_IN_HAND // max(len(grown), 1), _LEAST_PORTION), _LARGEST_PORTION)
         news.streams += (self._entries(name, size, portion, news) for name, size in grown)
         return news
 
@@ -111,27 +111,36 @@ class FolderStore(Store):
 
     def _entries(self, name: str, size: int, portion: int, news: News) -> Iterator[str]:
         """A file's new lines. It is closed between portions, as thousands may be read together."""
-        path = f"{self._folder}/{name}"  # a Path would cost more than reading a small file
         try:
             while (offset := self._offsets.get(name, 0)) < size:
-                with open(path, "rb") as file:  # noqa: PTH123
-                    file.seek(offset)
-                    lines = file.readlines(portion)
-                for line in lines:
-                    whole, body = line.endswith(b"\n"), line[9:].rstrip(b"\r\n")
-                    if body and line[:9] == b"%08x " % zlib.crc32(body):
-                        yield body.decode(errors="replace")
-                    elif line.strip() and (
-                        whole or time.time() - Path(path).stat().st_mtime > _TORN_AFTER_SECONDS
-                    ):
-                        self._report(name, offset, f"has a damaged record at byte {offset}", news)
-                    if not whole:
-                        return
-                    self._offsets[name] = offset = offset + len(line)
-                if not lines:
+                entries, end = self._portion(name, offset, portion, news)
+                yield from entries
+                if end == offset:
                     return
+                self._offsets[name] = end
         except OSError as error:
             self._report(name, -1, f"cannot be read ({error.strerror})", news)
+
+    def _portion(self, name: str, offset: int, portion: int, news: News) -> tuple[list[str], int]:
+        """The entries in about so many bytes, and where the last whole line among them ends."""
+        path = f"{self._folder}/{name}"  # a Path would cost more than reading a small file
+        with open(path, "rb", buffering=2 * portion) as file:  # noqa: PTH123
+            file.seek(offset)
+            lines = file.readlines(portion)
+        entries = _entries_in(lines)
+        if len(entries) < len(lines):
+            self._report_damage(name, offset, lines, news)
+        if lines and not lines[-1].endswith(b"\n"):
+            lines.pop()
+        return entries, offset + sum(map(len, lines))
+
+    def _report_damage(self, name: str, offset: int, lines: list[bytes], news: News) -> None:
+        for line in lines:
+            if line.strip() and not _entries_in([line]):
+                age = time.time() - (self._folder / name).stat().st_mtime
+                if line.endswith(b"\n") or age > _TORN_AFTER_SECONDS:
+                    self._report(name, offset, f"has a damaged record at byte {offset}", news)
+            offset += len(line)
 
     def _report(self, name: str, offset: int, problem: str, news: News) -> None:
         if (name, offset) not in self._reported:
@@ -169,6 +178,15 @@ class FolderStore(Store):
             draft = self._folder / f".{secrets.token_hex(8)}"
             draft.write_bytes(name)
             draft.replace(label)
+
+
+def _entries_in(lines: list[bytes]) -> list[str]:
+    """Those whose checksums are right."""
+    return [
+        body.decode("utf-8", "replace")
+        for line in lines
+        if (body := line[9:].rstrip(b"\r\n")) and line[:9] == b"%08x " % zlib.crc32(body)
+    ]
 
 
 def _was_replaced(file: FileIO) -> bool:

@@ -14,7 +14,7 @@ import workloads
 from simulation import ROOT
 from stopgen import Campaign, SetupMismatchError, Stagnation, StoreError, read_runs
 from stopgen._campaign.campaign import coordinator_of
-from stopgen._persistence import ledger
+from stopgen._persistence import activity
 from stopgen._stores import base, is_server, open_store
 from stopgen.testing._contract import waiting_run
 from workloads import curved_run
@@ -121,7 +121,7 @@ def test_a_worker_that_starts_while_the_store_is_down_needs_no_direction(tmp_pat
 
 @pytest.fixture
 def few_at_hand(monkeypatch):
-    monkeypatch.setattr(ledger, "_CURVES_AT_HAND", 5)
+    monkeypatch.setattr(activity, "_CURVES_AT_HAND", 5)
     monkeypatch.setattr(base, "PAGE", 7)
 
 

@@ -1,6 +1,5 @@
 """Runs that a store could not take count everywhere, and are never repeated."""
 
-import gc
 import subprocess
 import sys
 
@@ -8,6 +7,7 @@ import pytest
 
 import workloads
 from stopgen import Campaign, StopgenWarning, StoreError, read_runs, report, run_campaign
+from stopgen._campaign.campaign import coordinator_of
 from stopgen._persistence.follower import Follower
 from stopgen._stores import open_store
 from stopgen._summary.summarise import summarise
@@ -28,12 +28,11 @@ def full(store, monkeypatch):
 
 
 def job(store, seeds, horizon=200, **settings):
-    """The seeds that a job ran. It leaves nothing behind in this process."""
+    """The seeds that a job ran."""
     campaign = Campaign(store, horizon=horizon, seed=1, **settings)
     ran = list(run_campaign(campaign, workloads.one_run, range(seeds), progress=False))
     campaign.close()
-    del campaign
-    gc.collect()
+    coordinator_of(campaign)._journal.connection.store.read_only = True  # as if its process ended
     return ran
 
 
