@@ -10,7 +10,7 @@ import stopgen
 class AttachedCMA(stopgen.Adapter):
     """Runs a `CMAEvolutionStrategy` until stopgen or one of its own rules ends it."""
 
-    def __call__(self, strategy, objective, *, run_id=None, offset=0):
+    def __call__(self, strategy, objective, *, run_id=None, offset=None):
         tracker = self.track(run_id, offset)
         if strategy.countiter:
             tracker.resume("strategy")

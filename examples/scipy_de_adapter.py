@@ -17,7 +17,9 @@ class StoppedAtOnce(Exception):
 class AttachedDE(stopgen.Adapter):
     """`differential_evolution` with `updating="deferred"` and `polish=False`."""
 
-    def __call__(self, func, bounds, *, maxiter, callback=None, run_id=None, offset=0, **options):
+    def __call__(
+        self, func, bounds, *, maxiter, callback=None, run_id=None, offset=None, **options
+    ):
         tracker, points, values = self.track(run_id, offset), [], []
 
         def evaluate(function, batch):
@@ -45,6 +47,8 @@ class AttachedDE(stopgen.Adapter):
                 )
             except StoppedAtOnce as stop:
                 return stop.args[0]
+            except RuntimeError as error:  # SciPy hides a ValueError from `workers` behind one
+                raise error.__cause__ or error from None
 
 
 def rastrigin(x):

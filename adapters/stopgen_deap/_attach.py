@@ -57,6 +57,8 @@ def attach(
         A function with the loop's arguments and result. It also takes `run_id` and `offset`, and
         has the `run` and the `winner` of its latest call.
     """
+    if isinstance(loop, AttachedLoop):  # as when a notebook's `loop = attach(loop, ...)` runs again
+        loop = loop.stock
     if not any(loop is known for known in _SHORTFALL):
         raise TypeError(
             f"attach takes one of DEAP's {', '.join(known.__name__ for known in _SHORTFALL)}, "
@@ -88,17 +90,22 @@ class AttachedLoop(Adapter):
             raise TypeError(f"prune must be True or False, got {prune!r}")
         self._loop, self._prune, self._signature = loop, prune, inspect.signature(loop)
 
+    @property
+    def stock(self) -> Loop:
+        """The loop without stopgen."""
+        return self._loop
+
     def __call__(
         self, *args: Any, run_id: str | int | None = None, offset: int | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         """Run the loop. For a resumed run, `offset` is the run's generation at the loop's 0."""
-        tracker = self.track(run_id, 0 if offset is None else offset)
+        tracker = self.track(run_id, offset)
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         given, shortfall = bound.arguments, _SHORTFALL[self._loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
-        if offset is None:
-            tracker.require_offset(_is_evaluated(given.get("population")))
+        population = given.get("population")  # eaGenerateUpdate has none
+        tracker.require_offset(None if population is None else _is_mostly_evaluated(population))
         reporter = Reporter(
             tracker,
             budget=ngen - shortfall,
@@ -127,10 +134,10 @@ class AttachedLoop(Adapter):
         return f"<{self._loop.__name__} attached to {self.campaign!r}>"
 
 
-def _is_evaluated(population: Any) -> bool | None:
-    if population is None:  # eaGenerateUpdate
-        return None
-    return all(hasattr(one, "fitness") and one.fitness.valid for one in population)
+def _is_mostly_evaluated(population: Any) -> bool:
+    """A few immigrants do not make a population new, nor a few seeded individuals old."""
+    evaluated = sum(hasattr(one, "fitness") and one.fitness.valid for one in population)
+    return 2 * evaluated > len(population)
 
 
 class _Stop(BaseException):

@@ -37,7 +37,7 @@ class Monitor:
         score: Callable[[Any], float] | None = None,
         indicator: Callable[[Any], float] | None = None,
         run_id: str | int | None = None,
-        offset: int = 0,
+        offset: int = Adapter.NO_OFFSET,
         budget: int | None = None,
         prune_with: Evaluate | None = None,
     ) -> None:
@@ -88,6 +88,8 @@ class Monitor:
         individuals = _checked_individuals(individuals)
         nevals = len(individuals) if nevals is None else Adapter.whole_number("nevals", nevals)
         survivors = individuals if population is None else _checked_individuals(population)
+        if not generation and self._tracker.evaluations is None:
+            self._tracker.require_offset(evaluated=2 * nevals < len(survivors))
         return self._reporter.report(generation, individuals, nevals, survivors)
 
     def __enter__(self) -> "Monitor":

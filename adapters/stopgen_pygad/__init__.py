@@ -1,9 +1,12 @@
 """stopgen for PyGAD: `attach` makes `ga.run` a run of a campaign."""
 
+# ruff: noqa: E402  # the framework is checked before anything imports it
+
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from operator import getitem
+from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +14,9 @@ from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Run, Tracker
 
-try:
-    import pygad
-except ModuleNotFoundError as error:
-    raise ImportError(
-        'stopgen_pygad needs PyGAD: in your clone of stopgen, run `pip install ".[pygad]"`'
-    ) from error
+Adapter.require("pygad", "3.8", 'in your clone of stopgen, run `pip install ".[pygad]"`')
+
+import pygad
 
 __all__ = ["Solution", "attach"]
 
@@ -53,20 +53,31 @@ def attach(
         A function to call in place of `ga.run`. It also takes `run_id` and `offset`, and has the
         `run` and the `winner` of its latest call.
     """
-    ga = getattr(run, "__self__", None)
-    if not isinstance(ga, pygad.GA) or run != ga.run:
+    method: Any = run.stock if isinstance(run, AttachedRun) else run
+    ga = getattr(method, "__self__", None)
+    if not isinstance(ga, pygad.GA) or (method.__name__ != "run" and method != ga.run):
         raise TypeError(f"attach takes a GA's run method, as in attach(ga.run, ...), not {run!r}")
-    return AttachedRun(ga, campaign, target=target, tolerance=tolerance, solved=solved, score=score)
+    return AttachedRun(
+        method, campaign, target=target, tolerance=tolerance, solved=solved, score=score
+    )
 
 
 class AttachedRun(Adapter):
     """`ga.run`, whose calls are runs of a campaign."""
 
-    def __init__(self, ga: Any, campaign: Campaign, **target: Any) -> None:
-        super().__init__(campaign, **target)
-        self._ga = ga
+    _function: Any = None  # older pickles have none
 
-    def __call__(self, *, run_id: str | int | None = None, offset: int = 0) -> None:
+    def __init__(self, run: Any, campaign: Campaign, **target: Any) -> None:
+        super().__init__(campaign, **target)
+        # A pickled method is looked up by its name, which may by then be this object's.
+        self._ga, self._function = run.__self__, run.__func__
+
+    @property
+    def stock(self) -> Callable[[], Any]:
+        """The method without stopgen."""
+        return MethodType(self._function or type(self._ga).run, self._ga)
+
+    def __call__(self, *, run_id: str | int | None = None, offset: int = Adapter.NO_OFFSET) -> None:
         """Run the GA. `offset` is for a new GA that carries on from a saved population."""
         ga, tracker = self._ga, self.track(run_id, offset)
         if ga.generations_completed:
@@ -74,7 +85,7 @@ class AttachedRun(Adapter):
         with ExitStack() as cleanup:
             callbacks = _Callbacks(ga, tracker, cleanup)
             callbacks.hook("on_start", callbacks.on_start)
-            ga.run()
+            self.stock()
             self.run.finish("budget" if _is_out_of_budget(ga) else "gave_up")
 
     def __repr__(self) -> str:
@@ -89,16 +100,14 @@ class _Callbacks:
     def __init__(self, ga: Any, tracker: Tracker, cleanup: ExitStack) -> None:
         self._ga, self._tracker, self._cleanup = ga, tracker, cleanup
         self._began = time.monotonic()
+        self._evaluated: list[Solution] = []  # since the last report
 
-    def hook(self, name: str, handler: Callable[[Any], object]) -> None:
-        """Have PyGAD call `handler(own)` in place of the user's own callback, for this run."""
-        own = getattr(self._ga, name)
-        self._cleanup.callback(setattr, self._ga, name, own)
-        setattr(self._ga, name, _Hook(handler, own))
+    def hook(self, name: str, handler: Callable[..., object]) -> None:
+        """Have PyGAD call `handler(own, ...)` in place of its own attribute, for this run."""
+        self._replace(name, _Hook(handler, getattr(self._ga, name)), self._cleanup)
 
-    def on_start(self, own: Any) -> None:
+    def on_start(self, own: Any, ga: Any) -> None:
         """No callback can stop PyGAD at generation 0, so evaluate that one ahead of it."""
-        ga = self._ga
         try:
             if own is not None:
                 own(ga)
@@ -109,18 +118,36 @@ class _Callbacks:
             raise
         # Only a fitness tells how many objectives there are, and so whether the target fits.
         self._start(objectives=np.size(fitness[0]))
+        self._keep(ga.population, fitness)
         self._report(fitness)
-        self._hand_over(fitness)
+        self.hook("cal_pop_fitness", self.on_population)
+        self.hook("adaptive_mutation_population_fitness", self.on_trials)
         self.hook("on_generation", self.on_generation)
+        self._hand_over(fitness)
 
-    def on_generation(self, own: Any) -> str | None:
+    def on_generation(self, own: Any, ga: Any) -> str | None:
         run = self._run
         if not run.ended:
-            self._report(self._ga.last_generation_fitness)
-        verdict = None if own is None else own(self._ga)
+            self._report(ga.last_generation_fitness)
+        verdict = None if own is None else own(ga)
         if isinstance(verdict, str) and verdict.lower() == "stop":
             run.finish("gave_up")
         return "stop" if run.ended else None
+
+    def on_population(self, own: Any) -> Any:
+        """PyGAD evaluates once a generation, and a callback with a local search may do so again."""
+        fitness = own()
+        self._keep(self._ga.population, fitness)
+        return fitness
+
+    def on_trials(self, own: Any, offspring: Any) -> Any:
+        """Adaptive mutation evaluates the offspring, and then mutates them."""
+        average, fitness = own(offspring)
+        self._keep(offspring, fitness)
+        return average, fitness
+
+    def _keep(self, population: Any, fitness: Any) -> None:
+        self._evaluated += map(Solution, population.copy(), fitness.copy())  # safe from a predicate
 
     def _start(self, objectives: int) -> None:
         done = self._ga.generations_completed
@@ -134,37 +161,45 @@ class _Callbacks:
 
     def _hand_over(self, fitness: Any) -> None:
         """Answer PyGAD's own evaluation of generation 0, which comes once its range is fixed."""
-        ga, undo = self._ga, self._cleanup.enter_context(ExitStack())
-        names = ("num_generations", "num_fitness_evaluations", "run_start_time", "cal_pop_fitness")
-        undo.callback(vars(ga).update, {name: vars(ga)[name] for name in names if name in vars(ga)})
-        undo.callback(delattr, ga, "cal_pop_fitness")
+        undo = self._cleanup.enter_context(ExitStack())
+        for name in "num_fitness_evaluations", "run_start_time":  # PyGAD is about to reset these
+            undo.callback(setattr, self._ga, name, getattr(self._ga, name))
+        if self._run.ended:
+            self._replace("num_generations", 0, undo)
 
         def answer_once() -> Any:
             undo.close()
             return fitness
 
-        ga.cal_pop_fitness = answer_once
-        if self._run.ended:
-            ga.num_generations = 0
+        self._replace("cal_pop_fitness", answer_once, undo)
+
+    def _replace(self, name: str, value: object, undo: ExitStack) -> None:
+        attributes = vars(self._ga)
+        if name in attributes:
+            undo.callback(setattr, self._ga, name, attributes[name])
+        else:
+            undo.callback(delattr, self._ga, name)
+        attributes[name] = value
 
     def _report(self, fitness: Any) -> None:
-        ga = self._ga
+        evaluated, self._evaluated = self._evaluated, []
         self._tracker.report(
-            ga.generations_completed,
-            np.asarray(fitness, dtype=float),
-            list(map(Solution, ga.population.copy(), fitness.copy())),  # safe from a predicate
-            total_evaluations=ga.num_fitness_evaluations,
+            self._ga.generations_completed,
+            np.array([one.fitness for one in evaluated], dtype=float),
+            evaluated,
+            total_evaluations=self._ga.num_fitness_evaluations,
+            population=np.asarray(fitness, dtype=float),
         )
 
 
 class _Hook:
-    """Stands in for a callback. Checkpoints and worker processes get the user's own."""
+    """Stands in for a callback or a method. Checkpoints and worker processes get the GA's own."""
 
-    def __init__(self, handler: Callable[[Any], object], own: Any) -> None:
+    def __init__(self, handler: Callable[..., object], own: Any) -> None:
         self._handler, self._own = handler, own
 
-    def __call__(self, ga: Any) -> object:
-        return self._handler(self._own)
+    def __call__(self, *args: Any, **kwargs: Any) -> object:
+        return self._handler(self._own, *args, **kwargs)
 
     def __reduce__(self) -> tuple[object, ...]:
         return getitem, ([self._own], 0)

@@ -1,11 +1,10 @@
 """stopgen for pymoo: `attach` for `minimize`, and a callback and a termination for ask/tell."""
 
-try:
-    import pymoo as _pymoo  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ImportError(
-        'stopgen_pymoo needs pymoo: in your clone of stopgen, run `pip install ".[pymoo]"`'
-    ) from error
+# ruff: noqa: E402  # the framework is checked before anything imports it
+
+from stopgen import Adapter
+
+Adapter.require("pymoo", "0.6.1.3", 'in your clone of stopgen, run `pip install ".[pymoo]"`')
 
 from stopgen_pymoo import _adapter, _display, _old_pickles
 from stopgen_pymoo._attach import attach

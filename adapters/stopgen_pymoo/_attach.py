@@ -5,9 +5,9 @@ from copy import deepcopy
 from typing import Any
 
 from numpy.typing import ArrayLike
-from pymoo import optimize
+from pymoo.optimize import minimize as stock_minimize  # the user may replace pymoo's own
 
-from stopgen import Campaign
+from stopgen import Adapter, Campaign
 from stopgen_pymoo._adapter import PymooAdapter
 from stopgen_pymoo._display import ReportingDisplay
 
@@ -40,7 +40,7 @@ def attach(
         A function with the arguments and result of `minimize`. It also takes `run_id` and
         `offset`, and has the `run` and the `winner` of its latest call.
     """
-    if minimize is not optimize.minimize:
+    if minimize is not stock_minimize and not isinstance(minimize, AttachedMinimize):
         raise TypeError(
             f"attach takes pymoo.optimize.minimize, not {minimize!r}: for a loop of your own, use "
             "StopgenCallback or StopgenTermination"
@@ -60,7 +60,7 @@ class AttachedMinimize(PymooAdapter):
         copy_termination: bool = True,
         *,
         run_id: str | int | None = None,
-        offset: int = 0,
+        offset: int = Adapter.NO_OFFSET,
         **kwargs: Any,
     ) -> Any:
         """Minimise. An algorithm from a checkpoint resumes its run without being told."""
@@ -73,7 +73,10 @@ class AttachedMinimize(PymooAdapter):
             algorithm.setup(problem, **kwargs)
         display = ReportingDisplay.install(algorithm, self, run_id, offset)
         with display.start(algorithm):
-            result = optimize.minimize(problem, algorithm, copy_algorithm=False)
+            try:
+                result = stock_minimize(problem, algorithm, copy_algorithm=False)
+            finally:
+                display.evaluations.release(algorithm)
             display.close()
         return result
 

@@ -9,6 +9,7 @@ from typing import Any
 from stopgen import Run, Tracker
 from stopgen_pymoo import _old_pickles
 from stopgen_pymoo._adapter import PymooAdapter
+from stopgen_pymoo._evaluations import Evaluations
 from stopgen_pymoo._judge import copied, quickly_copied
 from stopgen_pymoo._limits import is_out_of_budget, last_n_gen
 
@@ -18,8 +19,9 @@ class ReportingDisplay:
 
     _tracker: Tracker  # a finished run's copy has none, and no adapters
 
-    def __init__(self, display: Any, run_id: str | int | None, offset: int) -> None:
-        self._display, self._run_id, self._offset = display, run_id, offset
+    def __init__(self, algorithm: Any, run_id: str | int | None, offset: int) -> None:
+        self._display, self._run_id, self._offset = algorithm.display, run_id, offset
+        self.evaluations = Evaluations(algorithm)
         self._adapters: list[PymooAdapter] = []  # a checkpoint's own, and any that resumes it
         self._algorithm: Any = None
         self._generation = -1  # before the offset
@@ -33,7 +35,7 @@ class ReportingDisplay:
         """Have the algorithm report through this adapter from now on."""
         display = algorithm.display
         if not isinstance(display, cls):
-            display = cls(display, run_id, offset)
+            display = cls(algorithm, run_id, offset)
         display.add_adapter(adapter, run_id, offset, algorithm.problem)
         algorithm.display = display
         return display
@@ -78,6 +80,8 @@ class ReportingDisplay:
             tracker.resume("algorithm")
             if not self._offset:
                 tracker.evaluations = 0  # its own count covers the generations so far
+        elif self._generation < 0:
+            tracker.require_offset(self.evaluations.came_evaluated(algorithm))
         lead = self._next_generation(n_gen) - n_gen
         limit = last_n_gen(algorithm.termination)
         run = tracker.start(
@@ -88,18 +92,19 @@ class ReportingDisplay:
         )
         self._run_id, self._algorithm, self._spent_termination = run.id, algorithm, None
         self._show()
+        self.evaluations.watch(algorithm)
         return run
 
     def observe(self, algorithm: Any) -> None:
         """Report the generation that has just been evaluated."""
-        termination = algorithm.termination
+        termination, evaluated = algorithm.termination, self.evaluations.take(algorithm)
         if self._is_over or (termination is self._spent_termination and not algorithm.has_next()):
             return  # an ask/tell loop may go on for as long as it likes
         run = self._tracker.run
         if run is None or (run.ended and not self._tracker.finished):
             run = self.start(algorithm)
         if not run.ended:
-            self._report(algorithm)
+            self._report(algorithm, evaluated)
         if self._tracker.finished:
             self._is_over = True
             if algorithm.has_next():
@@ -110,6 +115,7 @@ class ReportingDisplay:
         """The algorithm has terminated. If stopgen did not end the run, say what did."""
         algorithm, self._algorithm = self._algorithm, None
         if algorithm is not None and (run := self._tracker.run) is not None:
+            self.evaluations.release(algorithm)
             if _has_lost_its_strategy(algorithm):
                 run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
             spent = is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
@@ -147,9 +153,9 @@ class ReportingDisplay:
         """pymoo repeats an `n_gen` after a checkpoint that was saved from a callback."""
         return max(self._generation + 1, n_gen - 1)
 
-    def _report(self, algorithm: Any) -> None:
+    def _report(self, algorithm: Any, evaluated: list[Any]) -> None:
         judge = self._adapters[-1].judge
-        value, leader, solved = judge.assess(algorithm, self._tracker)
+        value, leader, solved = judge.assess(algorithm, evaluated, self._tracker)
         if solved or not self._tracker.has_target:
             self._show()  # another algorithm may have started since
         self._generation = self._next_generation(algorithm.n_gen)
@@ -157,7 +163,7 @@ class ReportingDisplay:
             self._generation,
             [value],
             [leader],
-            total_evaluations=_evaluations(algorithm.evaluator),
+            total_evaluations=self.evaluations.total(algorithm),
             population=judge.population(algorithm),
             solved=solved,
             copy=copied if self._tracker.has_target else quickly_copied,
@@ -167,9 +173,3 @@ class ReportingDisplay:
 def _has_lost_its_strategy(algorithm: Any) -> bool:
     """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
     return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
-
-
-def _evaluations(evaluator: Any) -> int:
-    while hasattr(evaluator, "wrapped"):  # epsilon constraint handling's own counter stays at 0
-        evaluator = evaluator.wrapped
-    return int(evaluator.n_eval)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from pymoo.core.callback import Callback
 from pymoo.termination.max_gen import MaximumGenerationTermination
 
-from stopgen import Campaign
+from stopgen import Adapter, Campaign
 from stopgen_pymoo._adapter import PymooAdapter
 from stopgen_pymoo._display import ReportingDisplay
 
@@ -34,7 +34,7 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
         score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
-        offset: int = 0,
+        offset: int = Adapter.NO_OFFSET,
         callback: Callable[[Any], object] | None = None,
     ) -> None:
         if callback is not None and not callable(callback):
@@ -70,7 +70,7 @@ class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: i
         score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
-        offset: int = 0,
+        offset: int = Adapter.NO_OFFSET,
     ) -> None:
         PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset

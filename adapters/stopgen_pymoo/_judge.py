@@ -6,11 +6,11 @@ from copy import copy, deepcopy
 from typing import Any, Literal
 
 import numpy as np
-from pymoo.core.individual import Individual
 from pymoo.core.population import Population
 from pymoo.util.normalization import ZeroToOneNormalization
 
 from stopgen import Adapter, Tracker
+from stopgen_pymoo._evaluations import members
 
 
 class Judge:
@@ -41,7 +41,9 @@ class Judge:
                 "no one best value: give indicator=HV(...) or IGD(...)"
             )
 
-    def assess(self, algorithm: Any, tracker: Tracker) -> tuple[Any, Any, bool]:
+    def assess(
+        self, algorithm: Any, evaluated: list[Any], tracker: Tracker
+    ) -> tuple[Any, Any, bool]:
         """This generation's best value (NaN for none), whose it is, and whether that succeeds."""
         if self._indicator is not None:
             front = [one for one in _front(algorithm) if np.isfinite(one.F).all()]
@@ -50,24 +52,25 @@ class Judge:
             value = float(self._indicator(np.array([one.F for one in front], dtype=float)))
             return value, front, tracker.meets_target(value)
         if algorithm.problem.n_obj == 1:
-            value, leader = _leader(algorithm)
+            value, leader = _leader(algorithm, evaluated)
             return value, leader, value == value and tracker.meets_target(value, algorithm)
         unranked = [math.nan] * algorithm.problem.n_obj  # no one objective stands for a front
         if tracker.has_predicate:
             front = _front(algorithm)
             solved = bool(front) and tracker.meets_target(unranked, algorithm)
             return unranked, front, solved
-        hits = (one for one in _candidates(algorithm) if tracker.meets_target(one.F))
+        candidates = _candidates(algorithm, evaluated)
+        hits = (one for one in candidates if len(one.F) and tracker.meets_target(one.F))
         winner = next(_feasible(hits, algorithm), None)
         return unranked, winner, winner is not None
 
     def population(self, algorithm: Any) -> Iterator[float]:
         """The feasible survivors' values, where each has one to set beside the best."""
         if self._indicator is None and algorithm.problem.n_obj == 1:
-            members = _members(algorithm.pop)
+            survivors = members(algorithm.pop)
             if algorithm.problem.has_constraints():  # asking an unevaluated one would fix its CV
-                members = [one for one in members if len(one.F) and one.feas]
-            yield from _values(members)
+                survivors = [one for one in survivors if len(one.F) and one.feas]
+            yield from _values(survivors)
 
     def __deepcopy__(self, memo: object) -> "Judge":
         return self  # so that the copies of one adapter can be told from another adapter
@@ -88,8 +91,8 @@ def quickly_copied(winner: Any) -> Any:
     return Population.create(*twins)
 
 
-def _leader(algorithm: Any) -> tuple[float, Any]:
-    candidates = _candidates(algorithm)
+def _leader(algorithm: Any, evaluated: list[Any]) -> tuple[float, Any]:
+    candidates = _candidates(algorithm, evaluated)
     values = _values(candidates)
     best = min(values, default=math.nan)  # a NaN leads only if it came first
     if best == best and not algorithm.problem.has_constraints():
@@ -107,27 +110,21 @@ def _values(individuals: list[Any]) -> list[float]:
         return [float(one.F[0]) if len(one.F) else math.nan for one in individuals]
 
 
-def _candidates(algorithm: Any) -> list[Any]:
+def _candidates(algorithm: Any, evaluated: list[Any]) -> list[Any]:
     """Survival may drop a success, and a NaN can take its place in `opt`."""
-    optimum = _members(algorithm.opt)
+    optimum = members(algorithm.opt)
     is_sound = algorithm.problem.n_obj == 1 and not any(map(_has_nan, optimum))
-    return optimum + _members(algorithm.off) + ([] if is_sound else _members(algorithm.pop))
+    return optimum + evaluated + ([] if is_sound else members(algorithm.pop))
 
 
 def _front(algorithm: Any) -> list[Any]:
-    return [one for one in _feasible(_members(algorithm.opt), algorithm) if not _has_nan(one)]
+    return [one for one in _feasible(members(algorithm.opt), algorithm) if not _has_nan(one)]
 
 
 def _feasible(individuals: Iterable[Any], algorithm: Any) -> Iterator[Any]:
     if algorithm.problem.has_constraints():
         return (one for one in individuals if one.feas)
     return iter(individuals)
-
-
-def _members(population: Any) -> list[Any]:
-    if population is None:
-        return []
-    return [population] if isinstance(population, Individual) else population.tolist()
 
 
 def _has_nan(individual: Any) -> bool:

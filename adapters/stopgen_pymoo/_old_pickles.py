@@ -4,6 +4,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from stopgen_pymoo._evaluations import Evaluations
+
 State = dict[str, Any]
 
 
@@ -31,6 +33,7 @@ def display_state(state: State) -> State:
     if "_briefs" not in state:
         return state
     new = {key: state[key] for key in state.keys() - {"_briefs", "_run", "_best"}}
+    new["evaluations"] = Evaluations()
     new["_adapters"], evaluations = state["_briefs"], new.pop("_earlier_evaluations")
     if new["_adapters"]:
         new["_tracker"] = new["_adapters"][-1].track(new["_run_id"], new["_offset"])

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from stopgen import _checks
 from stopgen._curves.curve import Direction
+from stopgen._kit import frameworks
 from stopgen._kit.core import Campaign, Run
 from stopgen._kit.objectives import Objectives
-from stopgen._kit.starting import RunId, checked_campaign
+from stopgen._kit.starting import NoOffset, RunId, checked_campaign
 from stopgen._kit.target import Predicate, Score, checked_target
 from stopgen._kit.tracker import Tracker
 
@@ -40,8 +41,11 @@ class Adapter:
     Args:
         campaign, target, tolerance, solved, score: As for `Tracker`.
 
+    Attributes:
+        NO_OFFSET: A default for `offset` that equals 0 and, like None, means that none was given.
+
     >>> class Countdown(Adapter):
-    ...     def __call__(self, first, *, run_id=None, offset=0):
+    ...     def __call__(self, first, *, run_id=None, offset=None):
     ...         tracker = self.track(run_id, offset)
     ...         with tracker.start("min"):
     ...             for generation in range(first + 1):
@@ -52,6 +56,8 @@ class Adapter:
     >>> countdown.run.record.generation, countdown.winner
     (8, 2)
     """
+
+    NO_OFFSET: int = NoOffset()
 
     def __init__(
         self,
@@ -85,7 +91,7 @@ class Adapter:
         """The `Tracker.winner` of this thread's latest run, or None."""
         return None if self._latest.tracker is None else self._latest.tracker.winner
 
-    def track(self, run_id: RunId | None = None, offset: int = 0) -> Tracker:
+    def track(self, run_id: RunId | None = None, offset: int | None = None) -> Tracker:
         """Make the tracker for the next run, and `show` it.
 
         Args:
@@ -139,6 +145,21 @@ class Adapter:
         1000
         """
         return _checks.generation(name, value, minimum)
+
+    @staticmethod
+    def require(package: str, oldest: str, remedy: str | None = None) -> None:
+        """Raise an ImportError that says what to do if the framework is missing or too old.
+
+        Args:
+            package: Its import name. It must have a `__version__`.
+            oldest: The oldest version that the adapter is tested with.
+            remedy: What the user should do, if not upgrade it with pip.
+
+        >>> Adapter.require("numpy", "99.1")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        ImportError: this stopgen adapter needs numpy 99.1 or later, and ...
+        """
+        frameworks.require(package, oldest, remedy)
 
     def __enter__(self: _Self) -> _Self:
         self._latest.tracker, self._latest.in_block = None, {}

@@ -15,6 +15,10 @@ Advice = Callable[[int], str]
 _WARNED: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
 
 
+class NoOffset(int):
+    """A default of 0 that can be told from a 0 that the user gave."""
+
+
 def checked_campaign(campaign: object) -> Campaign:
     if not isinstance(campaign, Campaign):
         raise TypeError(f"campaign must be a stopgen.Campaign, got {campaign!r}")
@@ -22,6 +26,8 @@ def checked_campaign(campaign: object) -> Campaign:
 
 
 def checked_offset(offset: object, run_id: RunId | None) -> int:
+    if offset is None or isinstance(offset, NoOffset):
+        return NoOffset()
     result = _checks.generation("offset", offset)
     if result and run_id is None and not core.is_inside_run_campaign():
         raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")

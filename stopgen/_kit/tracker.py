@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 from stopgen import _checks
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
-from stopgen._kit import core, starting
+from stopgen._kit import core, freshness, starting
 from stopgen._kit.core import Campaign, Run
 from stopgen._kit.objectives import Objectives, is_better
-from stopgen._kit.starting import Advice, RunId
+from stopgen._kit.starting import Advice, NoOffset, RunId
 from stopgen._kit.target import NoTarget, Predicate, Score, checked_target
 
 _OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
+_FEWEST_TO_TELL = 5  # a smaller population's median says too little about its past
 
 
 class Tracker:
@@ -38,13 +39,14 @@ class Tracker:
             asked about each generation's best, and its result stands for the fitness. The
             campaign's `direction` says which score is better.
         run_id: Names the run, or resumes an unfinished one.
-        offset: Added to every generation, for a resumed loop that counts from 0 again.
+        offset: Added to every generation, for a resumed loop that counts from 0 again. If it is
+            None, a population that seems to have evolved already is refused or warned of.
 
     Attributes:
         run: The `Run`, or None before `start`.
         best, evaluations: So far, or None. If a checkpoint knows them better than the run's
             record does, set both before the first report.
-        offset: As given.
+        offset: As given, or 0.
         has_target: Whether anything can be a success.
         has_predicate: Whether a function decides what success is.
 
@@ -66,7 +68,7 @@ class Tracker:
         solved: Predicate | None = None,
         score: Score | None = None,
         run_id: RunId | None = None,
-        offset: int = 0,
+        offset: int | None = None,
     ) -> None:
         self._campaign = starting.checked_campaign(campaign)
         self._target = checked_target(campaign, target, tolerance, solved, score)
@@ -162,6 +164,7 @@ class Tracker:
         *,
         evaluations: int | None = None,
         total_evaluations: int | None = None,
+        seconds: float | None = None,
         population: Iterable[Any] | None = None,
         solved: bool | None = None,
         metrics: Callable[[Any], Mapping[str, object] | None] | None = None,
@@ -178,6 +181,7 @@ class Tracker:
             evaluations: How many this generation took, if not one for each value.
             total_evaluations: In place of that, the optimiser's own running count. It stays at 0
                 if nobody counts.
+            seconds: The run's time so far, as for `Run.report`, if you have a better clock.
             population: The values of those that live on, if they are not `values`, or `()` if
                 they are unknown. A generator saves time, as it is read only where the campaign has
                 a use for their median.
@@ -222,6 +226,11 @@ class Tracker:
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
+        if not generation and self._may_carry_on_unsaid():
+            population = values if population is None else list(population)
+            if len(population) >= _FEWEST_TO_TELL:
+                middle = self._median(values, population)
+                freshness.check_generation_0(self._campaign, run, fitness, middle, self._direction)
         median = math.nan
         if hit is not None or core.wants_median(run, generation):
             median = self._median(values, population)
@@ -237,6 +246,7 @@ class Tracker:
                 evaluations=count if count or total_evaluations is None else None,
                 best=math.nan if best is None else best,
                 median=median,
+                seconds=seconds,
                 metrics=None
                 if metrics is None or notable is None
                 else metrics(individuals[notable]),
@@ -288,25 +298,19 @@ class Tracker:
         self._carries_on = True
 
     def require_offset(self, evaluated: bool | None) -> None:
-        """Refuse to carry on a run from generation 0, which would put its success too early.
+        """Say, before `start`, whether the population came with its fitness.
 
-        Call it before `start` if the loop always counts from 0 and the user gave no offset.
+        Counting such a population from generation 0 would put its success too early. So unless the
+        user gave an offset, this refuses to carry on an unfinished run, and warns of a new one.
 
         Args:
-            evaluated: Whether the population comes with its fitness. If that is unknown (None),
-                only a second start for one seed of `run_campaign` is taken to carry on.
+            evaluated: Whether most of it did. If that is unknown (None), only a second start for
+                one seed of `run_campaign` is taken to carry on.
 
-        >>> Tracker(Campaign(horizon=50), target=0, run_id="new").require_offset(evaluated=True)
+        >>> Tracker(Campaign(horizon=50), target=0, offset=0).require_offset(evaluated=True)
         """
-        earlier = starting.earlier_record(self._campaign, self._run_id)
-        if earlier is None or not earlier.generation or core.is_final(earlier):
-            return
-        if core.is_second_start(self._campaign) if evaluated is None else evaluated:
-            raise ValueError(
-                f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems "
-                "to carry it on: give the generation that it goes on from as offset=, or offset=0 "
-                "if it starts again"
-            )
+        if isinstance(self.offset, NoOffset):
+            freshness.check_before_start(self._campaign, self._run_id, evaluated)
 
     def take_over(self, other: Tracker) -> None:
         """Go on where another tracker stands, but with this one's campaign object and predicate.
@@ -334,6 +338,10 @@ class Tracker:
 
     def __repr__(self) -> str:
         return f"<Tracker of {self.run or 'a run to come'}>"
+
+    def _may_carry_on_unsaid(self) -> bool:
+        is_first_report = self.evaluations is None
+        return is_first_report and isinstance(self.offset, NoOffset) and not self._carries_on
 
     def _known_objectives(self) -> Objectives:
         if self._objectives is None:

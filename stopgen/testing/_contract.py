@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,7 +18,7 @@ from stopgen._errors import RunFinishedError, SetupMismatchError, StopgenWarning
 from stopgen.testing._driver import Driver
 from stopgen.testing._objective import Objective
 
-HORIZON, NEVER = 6, -1.0
+HORIZON, STAGE, NEVER = 6, 8, -1.0
 
 
 @dataclass
@@ -61,12 +62,31 @@ def first_evaluation_of(driver: Driver, generation: int) -> int:
     return len(stock(driver, generation - 1)[1]) if generation else 0
 
 
+def lucky_at(lucky: int) -> Callable[[int, float], float]:
+    return lambda number, value: -7.0 if number == lucky else value
+
+
 def late_improvement(driver: Driver) -> tuple[int, float]:
     """The last generation before the horizon that set a new best, and that value."""
     best = [min(stock(driver, last)[1]) for last in range(HORIZON)]
     generation = best.index(best[-1])
     assert generation > 0, "this seed never improves: give the driver another `seed`"
     return generation, best[-1]
+
+
+def skip_without(driver: Driver, method: str) -> None:
+    if getattr(type(driver), method) is getattr(Driver, method):
+        pytest.skip(f"this driver has no {method}()")
+
+
+def after_a_stage(driver: Driver) -> tuple[Campaign, Any, int | None]:
+    """A campaign whose run "a" is halfway, what the user kept of it, and its offset."""
+    skip_without(driver, "save")
+    campaign = Campaign(horizon=2 * STAGE)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*short of the horizon", StopgenWarning)
+        driver.adapted(campaign, Objective(), driver.seed, STAGE, target=NEVER, run_id="a")
+    return campaign, *driver.save(Objective(), driver.seed, STAGE)
 
 
 def assert_ended(
@@ -104,12 +124,75 @@ def test_stops_at_the_first_success(driver: Driver, kind: str) -> None:
 @pytest.mark.parametrize("generation", [0, 2, HORIZON])
 def test_one_lucky_evaluation_meets_a_negative_target(driver: Driver, generation: int) -> None:
     lucky = first_evaluation_of(driver, generation)
-    objective = Objective(lambda number, value: -7.0 if number == lucky else value)
+    objective = Objective(lucky_at(lucky))
     campaign = Campaign(horizon=HORIZON)
     _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON, target=-7)
     record = adapter.run.record
     assert (record.outcome, record.generation) == ("solved", generation)
     assert record.best == as_fitness(driver, -7)
+
+
+def test_every_evaluation_of_a_generation_is_seen(driver: Driver) -> None:
+    for lucky in range(first_evaluation_of(driver, 2), first_evaluation_of(driver, 3)):
+        objective = Objective(lucky_at(lucky))
+        campaign = Campaign(horizon=HORIZON)
+        _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON, target=-7)
+        record = adapter.run.record
+        assert (record.outcome, record.generation) == ("solved", 2), f"missed evaluation {lucky}"
+        assert (record.evaluations, driver.value_of(adapter.winner)) == (len(objective.values), -7)
+
+
+def test_the_adapter_can_take_the_place_of_what_it_adapts(driver: Driver) -> None:
+    skip_without(driver, "in_place")
+    campaign = Campaign(horizon=HORIZON, frozen_cap=3)
+    state, adapter = driver.in_place(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+    assert_ended(driver, campaign, state, "capped", 3)
+    assert campaign.records() == [adapter.run.record]
+
+
+def test_a_run_in_stages_counts_whole_or_is_refused(driver: Driver) -> None:
+    campaign, saved, offset = after_a_stage(driver)
+    same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
+    so_far = len(stock(driver, STAGE)[1])
+    if offset is not None:
+        with pytest.raises(ValueError, match=f"got to generation {STAGE}.*offset="):
+            driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, saved=saved, **same)
+        assert [(one.generation, one.evaluations) for one in campaign.records()] == [
+            (STAGE, so_far)
+        ]
+        saved, _ = driver.save(Objective(), driver.seed, STAGE)
+    rest = Objective()
+    driver.adapted(campaign, rest, driver.seed, 2 * STAGE, saved=saved, offset=offset, **same)
+    (record,) = campaign.records()
+    assert (record.outcome, record.generation) == ("horizon", 2 * STAGE)
+    assert record.evaluations == so_far + len(rest.values)
+
+
+def test_an_evolved_population_does_not_pass_for_a_new_run(driver: Driver) -> None:
+    campaign, saved, _ = after_a_stage(driver)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", StopgenWarning)
+        with pytest.raises((ValueError, StopgenWarning), match=r"evolved|evaluated"):
+            driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, saved=saved)
+
+
+def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Driver) -> None:
+    campaign, saved, offset = after_a_stage(driver)
+    if offset is None:
+        pytest.skip("the optimiser knows its generation")
+    options: dict[str, Any] = {"target": NEVER, "saved": saved, "offset": 0}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", StopgenWarning)
+        driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, **options)
+    assert [one.generation for one in campaign.records()] == [STAGE, 2 * STAGE]
+
+
+def test_a_run_that_starts_again_counts_from_nothing(driver: Driver) -> None:
+    campaign, _, _ = after_a_stage(driver)
+    state, _ = driver.adapted(
+        campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, run_id="a"
+    )
+    assert_ended(driver, campaign, state, "horizon", 2 * STAGE)
 
 
 @pytest.mark.parametrize("cap", [0, 3])
@@ -331,7 +414,7 @@ def test_without_a_target_the_winner_is_the_best(driver: Driver, cap: int, outco
 
 def test_without_a_target_an_early_best_stays_the_winner(driver: Driver) -> None:
     lucky = first_evaluation_of(driver, 1)
-    objective = Objective(lambda number, value: -7.0 if number == lucky else value)
+    objective = Objective(lucky_at(lucky))
     campaign = Campaign(horizon=HORIZON, goal="best")
     _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON)
     assert adapter.run.record.best == as_fitness(driver, -7)

@@ -13,7 +13,8 @@ class Driver(ABC):
     """Tells `contract_tests` how to run a small seeded search, with your adapter and without.
 
     The search minimises the given function of a few real numbers, with at least five evaluations
-    in generation 0, and draws all its randomness from the seed.
+    in generation 0, and draws all its randomness from the seed. If the framework can evaluate a
+    generation in several batches, make one driver that does, with a search that drops good points.
 
     Attributes:
         name: Shows in the tests' ids. The default is the class's name.
@@ -79,8 +80,9 @@ class Driver(ABC):
         last: int,
         *,
         run_id: str | int | None = None,
-        offset: int = 0,
+        offset: int | None = None,
         give_up_at: int | None = None,
+        saved: Any = None,
         **target: Any,
     ) -> tuple[object, Any]:
         """Run under stopgen.
@@ -90,10 +92,35 @@ class Driver(ABC):
             campaign, run_id, offset, target: For the adapter. `target` holds its `target`,
                 `tolerance` and `solved`.
             give_up_at: A generation after which a stopping rule of the user's own ends the run.
+            saved: What `save` gave, to go on from. A driver without `save` is never passed it.
 
         Returns:
             What `stock` would, and the object that has `run` and `winner`.
         """
+
+    def save(self, objective: ObjectiveFunction, seed: int, last: int) -> tuple[Any, int | None]:
+        """Run as `stock` does, and keep what a user would go on from.
+
+        Leave it out only if the framework can take no population from elsewhere.
+
+        Returns:
+            The population or the optimiser, and the offset that carries its run on. That is None
+            for an optimiser that knows its generation.
+        """
+        raise NotImplementedError
+
+    def in_place(
+        self, campaign: Campaign, objective: ObjectiveFunction, seed: int, last: int, **target: Any
+    ) -> tuple[object, Any]:
+        """Run with the adapter in place of what it adapts, as in `ga.run = attach(ga.run, ...)`.
+
+        Do that twice before the run, as a notebook does whose cell is run again. Leave this out
+        only if the adapter wraps no function or method.
+
+        Returns:
+            What `adapted` would.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def value_of(self, winner: Any) -> float:

@@ -2,7 +2,9 @@
 
 import operator
 import random
+import sys
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from deap import algorithms, base, cma, gp, tools
@@ -30,6 +32,12 @@ class Tree(gp.PrimitiveTree):
 PRIMITIVES = gp.PrimitiveSet("main", 1)
 for function in (operator.add, operator.sub, operator.mul):
     PRIMITIVES.addPrimitive(function, 2)
+
+
+def naming(options):
+    """Take out the run's id and offset, if they were given, so that the defaults are tested too."""
+    given = {name: options.pop(name, None) for name in ("run_id", "offset")}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def seed_all(seed):
@@ -104,9 +112,8 @@ class StockLoop(DeapDriver):
     def stock(self, objective, seed, last):
         return self._run(self.loop, objective, seed, last)
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
         attached = stopgen_deap.attach(self.loop, campaign, **target)
 
         def own_rule():
@@ -114,48 +121,79 @@ class StockLoop(DeapDriver):
                 attached.run.finish()
 
         return self._run(
-            partial(attached, run_id=run_id, offset=offset), objective, seed, last, own_rule
+            partial(attached, **named), objective, seed, last, own_rule, saved
         ), attached
 
-    def _run(self, loop, objective, seed, last, own_rule=lambda: None):
+    def save(self, objective, seed, last):
+        arguments = self.arguments(objective, seed, last)
+        self.loop(*arguments, verbose=False)
+        return arguments[0], last + (self.loop is algorithms.eaGenerateUpdate)
+
+    def in_place(self, campaign, objective, seed, last, **target):
+        module, name = sys.modules[self.loop.__module__], self.loop.__name__
+        with mock.patch.object(module, name, self.loop):
+            for _ in range(2):
+                setattr(
+                    module, name, stopgen_deap.attach(getattr(module, name), campaign, **target)
+                )
+            return self._run(attached := getattr(module, name), objective, seed, last), attached
+
+    def _run(self, loop, objective, seed, last, own_rule=lambda: None, saved=None):
         stats, hall = tools.Statistics(), tools.HallOfFame(2)
         stats.register("everyone", snapshot)
         stats.register("rule", lambda _: own_rule())
         arguments = self.arguments(objective, seed, last)
+        if isinstance(saved, base.Toolbox):  # it holds eaGenerateUpdate's strategy
+            saved.evaluate = arguments[0].evaluate
+        if saved is not None:
+            arguments = saved, *arguments[1:]
         population, logbook = loop(*arguments, stats=stats, halloffame=hall, verbose=False)
         return snapshot(population), list(logbook), logbook.header, snapshot(hall), random_state()
 
 
 class HandWritten(DeapDriver):
-    name = "deap-Monitor"
     warns_of_short_budget = False  # the user states it
 
+    def __init__(self, islands):
+        self.name, self.islands = f"deap-Monitor-{islands}", islands
+
     def stock(self, objective, seed, last):
-        return self._run(objective, seed, last, lambda generation, evaluated: False)
+        return snapshot(self.save(objective, seed, last)[0]), random_state()
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
-        with stopgen_deap.Monitor(
-            campaign, run_id=run_id, offset=offset, budget=last, **target
-        ) as monitor:
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **options):
+        named = naming(options)
+        with stopgen_deap.Monitor(campaign, budget=last, **named, **options) as monitor:
 
-            def should_stop(generation, evaluated):
-                return monitor.report(generation, evaluated) or generation == give_up_at
+            def should_stop(generation, evaluated, population):
+                stop = monitor.report(generation, evaluated, population=population)
+                return stop or generation == give_up_at
 
-            return self._run(objective, seed, last, should_stop), monitor
+            population = self._evolve(objective, seed, last, should_stop, saved)
+        return (snapshot(population), random_state()), monitor
 
-    def _run(self, objective, seed, last, should_stop):
+    def save(self, objective, seed, last):
+        return self._evolve(objective, seed, last, lambda *_: False), last
+
+    def _evolve(self, objective, seed, last, should_stop, saved=None):
         population, toolbox = vector_search(objective, seed)
+        islands = [(saved or population)[start :: self.islands] for start in range(self.islands)]
         for generation in range(last + 1):
-            if generation:
-                population = algorithms.varAnd(toolbox.select(population, 10), toolbox, 0.6, 0.4)
-            evaluated = [one for one in population if not one.fitness.valid]
-            for one in evaluated:
-                one.fitness.values = toolbox.evaluate(one)
-            if should_stop(generation, evaluated):
+            evaluated = []
+            for island in islands:
+                if generation:
+                    island[:] = algorithms.varAnd(
+                        toolbox.select(island, len(island)), toolbox, 0.6, 0.4
+                    )
+                for one in island:
+                    if not one.fitness.valid:
+                        one.fitness.values = toolbox.evaluate(one)
+                        evaluated.append(one)
+            if len(islands) > 1 and generation % 2:
+                tools.migRing(islands, 1, tools.selBest)
+            population = [one for island in islands for one in island]
+            if should_stop(generation, evaluated, population):
                 break
-        return snapshot(population), random_state()
+        return population
 
 
 STOCK_LOOPS = [
@@ -165,4 +203,4 @@ STOCK_LOOPS = [
     StockLoop(algorithms.eaGenerateUpdate, generate_update_arguments),
     StockLoop(gp.harm, harm_arguments),
 ]
-DRIVERS = [*STOCK_LOOPS, HandWritten()]
+DRIVERS = [*STOCK_LOOPS, HandWritten(islands=1), HandWritten(islands=2)]

@@ -1,12 +1,13 @@
 """Drivers for the example adapters: pycma, and SciPy's differential evolution."""
 
 import runpy
+from unittest import mock
 
 import cma
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from adapter_drivers.for_deap import random_state, seed_all
+from adapter_drivers.for_deap import naming, random_state, seed_all
 from simulation import ROOT
 from stopgen.testing import Driver
 
@@ -37,20 +38,26 @@ class PycmaDriver(PointDriver):
     name = "example-pycma"
 
     def stock(self, objective, seed, last):
+        return self._state(self.save(objective, seed, last)[0])
+
+    def save(self, objective, seed, last):
         strategy = self.strategy(seed, last)
         while not strategy.stop():
             points = strategy.ask()
             strategy.tell(points, [objective(point) for point in points])
-        return self._state(strategy)
+        return strategy, None
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
         attached = AttachedCMA(campaign, **target)
         strategy = self.strategy(
             seed, last, termination_callback=lambda one: one.countiter - 1 == give_up_at
         )
-        attached(strategy, self._remembering(objective), run_id=run_id, offset=offset)
+        if saved is not None:
+            strategy = saved
+            strategy.opts["maxiter"] = last + 1
+            strategy.stop().clear()
+        attached(strategy, self._remembering(objective), **named)
         return self._state(strategy), attached
 
     def strategy(self, seed, last, **options):
@@ -69,13 +76,21 @@ class ScipyDriver(PointDriver):
         options = {"updating": "deferred", "polish": False}
         return self._run(differential_evolution, objective, seed, last, None, **options)
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
         attached, function = AttachedDE(campaign, **target), self._remembering(objective)
-        return self._run(
-            attached, function, seed, last, give_up_at, run_id=run_id, offset=offset
-        ), attached
+        named |= {} if saved is None else {"init": saved}
+        return self._run(attached, function, seed, last, give_up_at, **named), attached
+
+    def save(self, objective, seed, last):
+        _, populations, *_ = self.stock(objective, seed, last)
+        return populations[-1], last
+
+    def in_place(self, campaign, objective, seed, last, **target):
+        with mock.patch(
+            "scipy.optimize.differential_evolution", AttachedDE(campaign, **target)
+        ) as de:
+            return self._run(de, objective, seed, last, None), de
 
     def _run(self, evolve, objective, seed, last, give_up_at, **options):
         def callback(intermediate_result):

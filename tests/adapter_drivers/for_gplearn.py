@@ -3,9 +3,10 @@
 import numpy as np
 from gplearn.fitness import make_fitness
 from gplearn.genetic import SymbolicRegressor
+from sklearn.pipeline import make_pipeline
 
 import stopgen_gplearn
-from adapter_drivers.for_deap import random_state, seed_all
+from adapter_drivers.for_deap import naming, random_state, seed_all
 from stopgen.testing import Driver
 from stopgen.testing._objective import Objective
 
@@ -33,13 +34,23 @@ class GplearnDriver(Driver):
     def stock(self, objective, seed, last):
         return self._state(self._regressor(objective, seed, last).fit(X, Y))
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
         own_rule = -np.inf if give_up_at is None else self._first_reached_at(give_up_at, seed)
         regressor = self._regressor(objective, seed, last, own_rule)
+        if saved is not None:
+            regressor = saved.set_params(**regressor.get_params(deep=False) | {"warm_start": True})
         attached = stopgen_gplearn.attach(regressor.fit, campaign, **target)
-        return self._state(attached(X, Y, run_id=run_id, offset=offset)), attached
+        return self._state(attached(X, Y, **named)), attached
+
+    def save(self, objective, seed, last):
+        return self._regressor(objective, seed, last).fit(X, Y), None
+
+    def in_place(self, campaign, objective, seed, last, **target):
+        regressor = self._regressor(objective, seed, last)
+        for _ in range(2):
+            regressor.fit = stopgen_gplearn.attach(regressor.fit, campaign, **target)
+        return self._state(make_pipeline(regressor).fit(X, Y)[-1]), regressor.fit
 
     def value_of(self, winner):
         return winner.raw_fitness_

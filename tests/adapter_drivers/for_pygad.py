@@ -4,7 +4,7 @@ import numpy as np
 import pygad
 
 import stopgen_pygad
-from adapter_drivers.for_deap import random_state, seed_all
+from adapter_drivers.for_deap import naming, random_state, seed_all
 from stopgen.testing import Driver
 
 
@@ -30,6 +30,12 @@ def snapshot(ga):
     )
 
 
+def negated(options):
+    if "target" not in options or callable(options["target"]):
+        return options
+    return options | {"target": np.negative(options["target"])}
+
+
 class PygadDriver(Driver):
     can_minimise = False
     accepts_nan = False
@@ -42,15 +48,24 @@ class PygadDriver(Driver):
         ga.run()
         return snapshot(ga), log, random_state()
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
-        if "target" in target and not callable(target["target"]):
-            target["target"] = np.negative(target["target"])
-        ga, log = self._logged_ga(objective, seed, last, give_up_at)
-        attached = stopgen_pygad.attach(ga.run, campaign, **target)
-        attached(run_id=run_id, offset=offset)
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
+        ga, log = self._logged_ga(objective, seed, last, give_up_at, saved)
+        attached = stopgen_pygad.attach(ga.run, campaign, **negated(target))
+        attached(**named)
         return (snapshot(ga), log, random_state()), attached
+
+    def save(self, objective, seed, last):
+        ga, _ = self._logged_ga(objective, seed, last)
+        ga.run()
+        return ga.population, last
+
+    def in_place(self, campaign, objective, seed, last, **target):
+        ga, log = self._logged_ga(objective, seed, last)
+        for _ in range(2):
+            ga.run = stopgen_pygad.attach(ga.run, campaign, **negated(target))
+        ga.run()
+        return (snapshot(ga), log, random_state()), ga.run
 
     def value_of(self, winner):
         return -winner.fitness
@@ -58,7 +73,7 @@ class PygadDriver(Driver):
     def reaches(self, value):
         return lambda solution: not -solution.fitness > value  # true of NaN too
 
-    def _logged_ga(self, objective, seed, last, give_up_at=None):
+    def _logged_ga(self, objective, seed, last, give_up_at=None, saved=None):
         log = []
 
         def on_generation(ga):
@@ -72,10 +87,13 @@ class PygadDriver(Driver):
             "on_generation": on_generation,
             "on_stop": lambda ga, fitness: log.append(("stop", fitness.tolist())),
         }
-        return small_ga(objective, seed, last, **callbacks, **self.options), log
+        return small_ga(
+            objective, seed, last, initial_population=saved, **callbacks, **self.options
+        ), log
 
 
 DRIVERS = [
     PygadDriver("elitist"),
     PygadDriver("generational", keep_elitism=0, keep_parents=0, save_solutions=True),
+    PygadDriver("adaptive", mutation_type="adaptive", mutation_num_genes=[2, 1]),
 ]

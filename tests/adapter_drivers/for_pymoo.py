@@ -2,19 +2,25 @@
 
 import pickle
 from functools import partial
+from unittest import mock
 
 import numpy as np
+from pymoo import optimize
 from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.pso import PSO
+from pymoo.core.algorithm import LoopwiseAlgorithm
+from pymoo.core.individual import Individual
+from pymoo.core.initialization import Initialization
 from pymoo.core.problem import Problem
+from pymoo.operators.sampling.rnd import FloatRandomSampling
 from pymoo.optimize import minimize
 from pymoo.termination.collection import TerminationCollection
 from pymoo.termination.max_gen import MaximumGenerationTermination
 
 import stopgen_pymoo
-from adapter_drivers.for_deap import random_state, seed_all
+from adapter_drivers.for_deap import naming, random_state, seed_all
 from stopgen.testing import Driver
 
 small_ga = partial(GA, pop_size=8)
@@ -27,6 +33,27 @@ class Box(Problem):
 
     def _evaluate(self, X, out, *args, **kwargs):
         out["F"] = np.array([self.objective(x) for x in X])
+
+
+class Trickle(LoopwiseAlgorithm):
+    """It evaluates one point at a time, some by asking and some itself, and forgets half."""
+
+    def __init__(self, sampling=None):
+        super().__init__()
+        self.initialization = Initialization(
+            FloatRandomSampling() if sampling is None else sampling
+        )
+
+    def _initialize_infill(self):
+        self.rng = np.random.default_rng(self.seed)
+        return self.initialization.do(self.problem, 6, random_state=self.rng)
+
+    def _next(self):
+        for place in range(len(self.pop)):
+            centre = self.opt[0].X
+            yield Individual(X=centre + self.rng.normal(size=3))
+            self.evaluator.eval(self.problem, Individual(X=centre + self.rng.normal(size=3)))
+            self.pop[place] = yield Individual(X=centre + self.rng.normal(size=3) / 2)
 
 
 def ask_and_tell(problem, algorithm, termination, **options):
@@ -54,7 +81,8 @@ def snapshot(algorithm):
     return (
         algorithm.n_gen,
         [array.tobytes() for array in (*algorithm.pop.get("X", "F"), algorithm.opt.get("X"))],
-        algorithm.random_state.bit_generator.state,
+        # Before 0.6.1.6, pymoo draws from NumPy's global state.
+        algorithm.random_state.bit_generator.state if hasattr(algorithm, "random_state") else None,
     )
 
 
@@ -79,42 +107,58 @@ class PymooDriver(Driver):
         log = Log()
         return self._run(self.loop, objective, seed, ("n_gen", last + 1), log, log)
 
-    def adapted(
-        self, campaign, objective, seed, last, *, run_id=None, offset=0, give_up_at=None, **target
-    ):
+    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
+        named = naming(target)
         log, budget = Log(give_up_at), MaximumGenerationTermination(last + 1)
         if self.form == "attach":
             attached = stopgen_pymoo.attach(self.loop, campaign, **target)
-            loop = partial(attached, run_id=run_id, offset=offset)
-            return self._run(loop, objective, seed, budget, log, log), attached
+            loop = partial(attached, **named)
+            return self._run(loop, objective, seed, budget, log, log, saved), attached
         if self.form == "callback":
-            with stopgen_pymoo.StopgenCallback(
-                campaign, run_id=run_id, offset=offset, callback=log, **target
-            ) as hook:
-                return self._run(self.loop, objective, seed, budget, hook, log), hook
-        with stopgen_pymoo.StopgenTermination(
-            campaign, run_id=run_id, offset=offset, **target
-        ) as hook:
+            with stopgen_pymoo.StopgenCallback(campaign, **named, callback=log, **target) as hook:
+                return self._run(self.loop, objective, seed, budget, hook, log, saved), hook
+        with stopgen_pymoo.StopgenTermination(campaign, **named, **target) as hook:
             both = hook if last == campaign.horizon else TerminationCollection(hook, budget)
-            return self._run(self.loop, objective, seed, both, log, log), hook
+            return self._run(self.loop, objective, seed, both, log, log, saved), hook
+
+    def save(self, objective, seed, last):
+        seed_all(seed)
+        return self.loop(Box(objective), self.algorithm(), ("n_gen", last + 1), seed=seed).pop, last
 
     def value_of(self, winner):
         return winner.F[0]
 
     def reaches(self, value):
+        if self.algorithm is Trickle:  # a predicate gets the algorithm, and this one forgets
+            return lambda algorithm: not min(algorithm.problem.objective.values) > value
         return lambda algorithm: not algorithm.opt[0].F[0] > value  # true of NaN too
 
-    def _run(self, loop, objective, seed, termination, callback, log):
+    def _run(self, loop, objective, seed, termination, callback, log, saved=None):
         seed_all(seed)
-        result = loop(Box(objective), self.algorithm(), termination, seed=seed, callback=callback)
+        algorithm = self.algorithm() if saved is None else self.algorithm(sampling=saved)
+        result = loop(Box(objective), algorithm, termination, seed=seed, callback=callback)
         return snapshot(result.algorithm), list(log), result.X.tobytes(), random_state()
 
 
+class AttachDriver(PymooDriver):
+    def __init__(self, label, algorithm):
+        super().__init__("attach", minimize, label, algorithm)
+
+    def in_place(self, campaign, objective, seed, last, **target):
+        with mock.patch.object(optimize, "minimize", minimize):
+            for _ in range(2):
+                optimize.minimize = stopgen_pymoo.attach(optimize.minimize, campaign, **target)
+            log, attached = Log(), optimize.minimize
+            return self._run(attached, objective, seed, ("n_gen", last + 1), log, log), attached
+
+
 DRIVERS = [
-    PymooDriver("attach", minimize, "GA", small_ga),
-    PymooDriver("attach", minimize, "DE", partial(DE, pop_size=8)),
-    PymooDriver("attach", minimize, "PSO", partial(PSO, pop_size=8)),
-    PymooDriver("attach", minimize, "CMAES", CMAES),
+    AttachDriver("GA", small_ga),
+    AttachDriver("DE", partial(DE, pop_size=8)),
+    AttachDriver("PSO", partial(PSO, pop_size=8)),
+    AttachDriver("CMAES", lambda sampling=None: CMAES(x0=sampling)),
+    AttachDriver("Trickle", Trickle),
+    PymooDriver("termination", ask_and_tell, "Trickle", Trickle),
     *(
         PymooDriver(form, loop, "GA", small_ga)
         for form in ("callback", "termination")

@@ -260,7 +260,7 @@ def test_asking_on_after_termination_records_once(n_gen, ending):
     for _ in range(8):
         algorithm.tell(infills=Evaluator().eval(SPHERE, algorithm.ask()))
     assert endings(campaign) == [ending]
-    assert callback.run.record.evaluations is None  # the algorithm's evaluator counted none
+    assert callback.run.record.evaluations == 8 * (ending[1] + 1)  # those that it was told
 
 
 @pytest.mark.filterwarnings("ignore:this run can only reach")

@@ -1,0 +1,149 @@
+"""A scikit-learn estimator whose fits are runs of a campaign."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from gplearn.genetic import BaseSymbolic
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from stopgen import Campaign, StopgenWarning
+from stopgen_gplearn._attach import attach
+
+# These leave the search as it is, or only say how long it may go on.
+_NOT_OF_THE_SET_UP = "feature_names generations low_memory n_jobs random_state verbose warm_start"
+
+# What each campaign was first given in this process, or None once it has been warned.
+_SET_UPS: "WeakKeyDictionary[Campaign, dict[str, object] | None]" = WeakKeyDictionary()
+
+
+def _if_the_estimator_has(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return available_if(lambda self: hasattr(self.estimator, name))  # type: ignore[no-any-return]
+
+
+class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Wraps a gplearn estimator, so that each fit, and each fit of a clone, is a run of a campaign.
+
+    It works in a `Pipeline`, `cross_val_score` and `GridSearchCV`, where the wrapped estimator's
+    parameters have names such as `estimator__population_size`.
+
+    Args:
+        estimator: A gplearn regressor, classifier or transformer. A clone of it is fitted.
+        campaign: Gives the caps and keeps the records. A campaign is for one set-up, so in a
+            search over parameters give a function from the estimator to its campaign.
+        target, tolerance, solved: As for `attach`.
+        validation_score: The `score` of `attach`, a name that scikit-learn has taken.
+
+    Attributes:
+        estimator_: The fitted gplearn estimator, which holds nothing of stopgen.
+        record_: The `RunRecord` of the fit.
+        winner_: The first success, or without a target the best program; else None.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        campaign: Campaign | Callable[[Any], Campaign],
+        *,
+        target: ArrayLike | Callable[[Any], object] | None = None,
+        tolerance: ArrayLike = 0,
+        solved: Callable[[Any], object] | None = None,
+        validation_score: Callable[[Any], float] | None = None,
+    ) -> None:
+        self.estimator, self.campaign = estimator, campaign
+        self.target, self.tolerance = target, tolerance
+        self.solved, self.validation_score = solved, validation_score
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, run_id: str | int | None = None
+    ) -> "StopgenEstimator":
+        """Fit as one run, which `run_id` may name, and return this estimator."""
+        if not isinstance(self.estimator, BaseSymbolic):
+            raise TypeError(
+                f"StopgenEstimator wraps a gplearn estimator, not {type(self.estimator).__name__}: "
+                "in a Pipeline or a search, wrap the gplearn step alone"
+            )
+        estimator = clone(self.estimator)
+        fit = attach(
+            estimator.fit,
+            self.campaign(estimator) if callable(self.campaign) else self.campaign,
+            target=self.target,
+            tolerance=self.tolerance,
+            solved=self.solved,
+            score=self.validation_score,
+        )
+        _warn_of_mixed_set_ups(fit.campaign, estimator)
+        fit(X, y, sample_weight, run_id=run_id, offset=0)  # a clone starts from nothing
+        self.estimator_, self.record_, self.winner_ = estimator, fit.run.record, fit.winner
+        return self
+
+    @_if_the_estimator_has("predict")
+    def predict(self, X: Any) -> Any:
+        """Return the fitted estimator's predictions."""
+        return self._fitted().predict(X)
+
+    @_if_the_estimator_has("predict_proba")
+    def predict_proba(self, X: Any) -> Any:
+        """Return the fitted classifier's probabilities."""
+        return self._fitted().predict_proba(X)
+
+    @_if_the_estimator_has("score")
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Return the fitted estimator's score."""
+        return self._fitted().score(X, y, sample_weight)
+
+    @_if_the_estimator_has("transform")
+    def transform(self, X: Any) -> Any:
+        """Return the fitted transformer's features."""
+        return self._fitted().transform(X)
+
+    @_if_the_estimator_has("transform")
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Any:
+        """Fit, and return the features of the same data."""
+        return self.fit(X, y, sample_weight, **options).transform(X)
+
+    def __getattr__(self, name: str) -> Any:
+        """Show what was fitted, such as `classes_`, `n_features_in_` and `run_details_`."""
+        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_tags__(self) -> Any:
+        return self.estimator.__sklearn_tags__()
+
+    @property
+    def _estimator_type(self) -> Any:  # in place of the tags, before scikit-learn 1.6
+        return self.estimator._estimator_type  # noqa: SLF001
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self.estimator_
+
+
+def _warn_of_mixed_set_ups(campaign: Campaign, estimator: Any) -> None:
+    set_up = {name: _comparable(value) for name, value in estimator.get_params().items()}
+    set_up |= dict.fromkeys(_NOT_OF_THE_SET_UP.split())
+    first = _SET_UPS.setdefault(campaign, set_up)
+    if first is not None and first != set_up:
+        _SET_UPS[campaign] = None
+        names = ", ".join(name for name in set_up if set_up[name] != first.get(name))
+        warnings.warn(
+            f"this campaign has runs that differ in {names}, so its figures mix set-ups, and its "
+            "caps may favour one: give StopgenEstimator a function that returns a campaign for "
+            "each set-up",
+            StopgenWarning,
+            stacklevel=3,
+        )
+
+
+def _comparable(value: Any) -> object:
+    """A clone has copies of the user's functions and metric, which compare as different."""
+    if isinstance(value, list | tuple):
+        return tuple(map(_comparable, value))
+    if hasattr(value, "function"):
+        return getattr(value, "name", None) or getattr(value.function, "__name__", None)
+    return value
