@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)/oldest
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-oldest lint benchmarks
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# The adapters, with the oldest version of each framework that pyproject.toml allows.
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/pytest -n auto --maxprocesses 4 tests/adapters
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -29,4 +34,9 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@touch $@
+
+$(OLDEST)/.installed: pyproject.toml tests/adapters/oldest.txt
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet --editable . --requirement tests/adapters/oldest.txt
 	@touch $@
