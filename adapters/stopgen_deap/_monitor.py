@@ -17,13 +17,14 @@ class Monitor:
     """One run of a hand-written DEAP loop. Call `report` once a generation.
 
     The run starts at the first report, once the target has been checked against the fitness.
-    Leaving the block early is giving up, and an exception is a crash.
+    Its time counts from the start of the `with` block. Leaving the block early is giving up, and an
+    exception is a crash.
 
     Args:
         campaign, target, tolerance, solved, score, indicator: As for `attach`.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to each generation that you report, for a resumed loop that counts from 0.
-        budget: The last generation that you will report, if that falls short of the horizon.
+        budget: The last generation that you will report, if that may come before the horizon.
         prune_with: Your evaluation function, to record `pruned_size` for a GP tree.
     """
 
@@ -93,6 +94,7 @@ class Monitor:
         return self._reporter.report(generation, individuals, nevals, survivors)
 
     def __enter__(self) -> "Monitor":
+        self._reporter.__enter__()
         return self
 
     def __exit__(

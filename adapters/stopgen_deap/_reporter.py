@@ -1,6 +1,7 @@
 """Shows DEAP individuals to a tracker, for one run."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -34,6 +35,7 @@ class Reporter:
         self._budget, self._advice, self._indicator = budget, advice, indicator
         self._weights: Sequence[float] = ()
         self._tree: Any = None
+        self._entered: float | None = None
         self.is_checking = False  # from then on, an error without a run is refused input
 
     @property
@@ -44,17 +46,16 @@ class Reporter:
         """Start the run if need be, after checking the target against an individual."""
         self.is_checking = True
         if self._indicator is not None:
-            direction = self._indicator.direction
-            return self._tracker.start(direction, budget=self._budget, advice=self._advice)
+            return self._start(direction=self._indicator.direction)
         if example is None:
-            return self._tracker.start(budget=self._budget)
+            return self._start()
         if self._evaluate is not None and not isinstance(example, PrimitiveTree):
             raise TypeError(
                 f"only a gp.PrimitiveTree can be pruned, not {type(example).__name__}: "
                 "leave the option out"
             )
         weights = example.fitness.weights
-        run = self._tracker.start(weights=weights, budget=self._budget, advice=self._advice)
+        run = self._start(weights=weights)
         self._weights = weights
         return run
 
@@ -89,7 +90,7 @@ class Reporter:
         return stop
 
     def __enter__(self) -> None:
-        pass
+        self._entered = time.monotonic()
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         if error is not None and self._tracker.run is None and not self.is_checking:
@@ -99,6 +100,12 @@ class Reporter:
             self._tracker.run.__exit__(kind, error, traceback)
             if error is None:
                 self._prune()
+
+    def _start(self, **objectives: Any) -> Run:
+        seconds = 0 if self._entered is None else time.monotonic() - self._entered
+        return self._tracker.start(
+            budget=self._budget, advice=self._advice, seconds=seconds, **objectives
+        )
 
     def _read(self, everyone: Any) -> tuple[list[Any], Any, bool | None]:
         """Values, their individuals, and a verdict where DEAP's own order picks the winner."""

@@ -4,6 +4,7 @@ It stands in for `algorithm.display`, the one member that hears of every generat
 goes into checkpoints, and stays out of `save_history`. Callbacks and terminations are left alone.
 """
 
+import time
 from typing import Any
 
 from stopgen import Run, Tracker
@@ -73,7 +74,7 @@ class ReportingDisplay:
         self._tracker = tracker
         self._adapters.append(adapter)
 
-    def start(self, algorithm: Any) -> Run:
+    def start(self, algorithm: Any, seconds: float = 0) -> Run:
         """Start or resume the run, unless it is under way."""
         tracker, adapter, n_gen = self._tracker, self._adapters[-1], algorithm.n_gen or 1
         if self._generation < 0 and n_gen > 1:
@@ -89,6 +90,7 @@ class ReportingDisplay:
             budget=None if limit is None else max(limit + lead, 0),
             advice=lambda last: f'("n_gen", {last - lead})',
             description=adapter.judge.describe(adapter, algorithm.problem),
+            seconds=seconds,
         )
         self._run_id, self._algorithm, self._spent_termination = run.id, algorithm, None
         self._show()
@@ -102,7 +104,8 @@ class ReportingDisplay:
             return  # an ask/tell loop may go on for as long as it likes
         run = self._tracker.run
         if run is None or (run.ended and not self._tracker.finished):
-            run = self.start(algorithm)
+            is_late = self._generation < 0 and algorithm.n_gen == 1  # as a hook always is
+            run = self.start(algorithm, max(time.time() - algorithm.start_time, 0) * is_late)
         if not run.ended:
             self._report(algorithm, evaluated)
         if self._tracker.finished:

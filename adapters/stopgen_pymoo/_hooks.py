@@ -1,15 +1,20 @@
 """A callback and a termination, for `minimize` and for ask/tell loops."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
+from pymoo.algorithms.moo.rvea import RVEA
 from pymoo.core.callback import Callback
 from pymoo.termination.max_gen import MaximumGenerationTermination
 
 from stopgen import Adapter, Campaign
 from stopgen_pymoo._adapter import PymooAdapter
 from stopgen_pymoo._display import ReportingDisplay
+
+_ALMOST_OVER = 0.999999  # at 1 pymoo would end the run, and only the campaign knows when it is over
 
 
 class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
@@ -56,8 +61,9 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
 class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: ignore[misc]
     """Ends a run at success, at its cap or at the horizon.
 
-    To the algorithm it is `("n_gen", horizon + 1)`. The arguments, and the use in a `with` block,
-    are as for `StopgenCallback`. Add rules of your own with pymoo's `TerminationCollection`.
+    To the algorithm it is `("n_gen", horizon + 1)`, or a limit on evaluations or time if the
+    campaign counts those. The arguments, and the use in a `with` block, are as for
+    `StopgenCallback`. Add rules of your own with pymoo's `TerminationCollection`.
     """
 
     def __init__(
@@ -74,9 +80,25 @@ class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: i
     ) -> None:
         PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset
-        n_gen = max(campaign.horizon + 1 - self._offset, 1)
+        in_generations = campaign.unit == "generations"
+        n_gen = max(campaign.horizon + 1 - self._offset, 1) if in_generations else math.inf
         MaximumGenerationTermination.__init__(self, n_gen)
 
     def update(self, algorithm: Any) -> float:
+        if self.n_max_gen == math.inf and isinstance(algorithm, RVEA):
+            raise ValueError(
+                f"RVEA must know its generations, and this campaign counts {self.campaign.unit}: "
+                'use attach or StopgenCallback, with a termination such as ("n_gen", 500)'
+            )
         ReportingDisplay.ensure(algorithm, self, self._run_id, self._offset)
         return float(super().update(algorithm))
+
+    def _update(self, algorithm: Any) -> float:
+        """The progress, which the progress bar and some algorithms read."""
+        if self.n_max_gen != math.inf:
+            return float(super()._update(algorithm))
+        if self.campaign.unit == "evaluations":
+            spent = algorithm.display.evaluations.total(algorithm)
+        else:
+            spent = time.time() - algorithm.start_time
+        return float(min(spent / self.campaign.horizon, _ALMOST_OVER))

@@ -144,7 +144,7 @@ class Adapter:
         >>> Adapter.whole_number("steps", 1e3, minimum=1)
         1000
         """
-        return _checks.generation(name, value, minimum)
+        return _checks.whole(name, value, minimum)
 
     @staticmethod
     def require(package: str, oldest: str, remedy: str | None = None) -> None:

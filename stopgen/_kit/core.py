@@ -5,7 +5,7 @@ from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Direction
-from stopgen._runs.record import FINAL, RunRecord, at_its_end, latest_outcome
+from stopgen._runs.record import FINAL, RunRecord, as_reported, at_its_end, latest_outcome
 
 __all__ = ["Campaign", "Run", "RunRecord", "at_its_end", "checked_id"]
 
@@ -33,7 +33,8 @@ def is_second_start(campaign: Campaign) -> bool:
 
 def record_without_curve(campaign: Campaign, run_id: object) -> RunRecord | None:
     """The curve of an old run would take a new read of the whole store."""
-    return coordinator_of(campaign).record(checked_id(run_id))
+    record = coordinator_of(campaign).record(checked_id(run_id))
+    return record and as_reported(record)
 
 
 def declared_target(campaign: Campaign) -> str | None:
@@ -68,6 +69,11 @@ def starts_afresh(run: Run, first_generation: int) -> bool:
 def add_seconds(run: Run, seconds: float) -> None:
     """Count work that had to be done before the run could start."""
     run._state.add_seconds(seconds)  # noqa: SLF001
+
+
+def horizon_in_words(campaign: Campaign) -> str:
+    settings = coordinator_of(campaign).settings
+    return settings.unit.brief(settings.criterion.horizon)
 
 
 def is_same_campaign(one: Campaign, other: Campaign) -> bool:

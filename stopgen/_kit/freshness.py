@@ -38,7 +38,7 @@ def check_generation_0(
     """Go by the fitness, before it is reported. A refused run stays where it was."""
     earlier = core.at_its_end(run.record)
     if earlier.generation and earlier.curve is not None:
-        if _has_evolved(median, earlier.curve, direction):
+        if _has_evolved(median, earlier.curve, earlier.generation, direction):
             run.finish("interrupted", "carried on without an offset")
             raise _refusal(earlier)
     elif best == best:  # NaN differs from itself
@@ -49,16 +49,14 @@ def check_generation_0(
                 _warn_of_a_new_run(campaign, "a population that seems to have evolved")
 
 
-def _has_evolved(median: float, earlier: Curve, direction: Direction | None) -> bool:
+def _has_evolved(median: float, earlier: Curve, reached: int, direction: Direction | None) -> bool:
     """Whether half the population beats all of the earlier start, or it is where that left off.
 
     Two random populations of 20 do the first about once in 5,000 times.
     """
-    if earlier.generations[0] > 0:
-        return False
     if is_better(median, earlier.best[0], direction):
         return True
-    has_moved = earlier.generations[-1] > 1 and is_better(median, earlier.median[0], direction)
+    has_moved = reached > 1 and is_better(median, earlier.median[0], direction)
     return bool(has_moved and median == earlier.median[-1])
 
 

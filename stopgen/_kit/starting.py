@@ -1,5 +1,6 @@
 """Starts or resumes a run, and refuses a start that would count one twice."""
 
+import math
 import weakref
 from collections.abc import Callable
 
@@ -74,13 +75,32 @@ def start_run(
     if run_id is not None:
         core.checked_id(run_id)  # refuses a bad id before the target is stored
     last = None if budget is None else offset + _checks.whole("budget", budget)
-    is_short = last is not None and last < campaign.horizon
-    if is_short and advice is not None and campaign not in _WARNED:
+    if campaign.unit != "generations":  # only the run can show which comes first
+        is_a_limit = last is not None and last <= _checks.MAX_GENERATION
+    elif is_a_limit := last is not None and last < campaign.horizon:
+        _warn_of_a_short_budget(
+            campaign, last, None if advice is None else advice(campaign.horizon - offset)
+        )
+    declare(campaign, target, direction)
+    return campaign.start_run(run_id, budget=last if is_a_limit else None)
+
+
+def review_budget(campaign: Campaign, run: Run, offset: int, advice: Advice | None) -> None:
+    """Warn if a limit on generations has ended a run that counts evaluations or seconds."""
+    if campaign.unit == "generations" or advice is None:
+        return
+    record = core.at_its_end(run.record)
+    if record.outcome == "budget" and (spent := getattr(record, campaign.unit)):
+        reached = record.generation or 0
+        ample = math.ceil(2 * (reached + 1) * campaign.horizon / spent)
+        _warn_of_a_short_budget(campaign, reached, f"more, such as {advice(ample - offset)}")
+
+
+def _warn_of_a_short_budget(campaign: Campaign, last: int | None, remedy: str | None) -> None:
+    if remedy is not None and campaign not in _WARNED:
         _WARNED.add(campaign)
         warn(
             f"this run can only reach generation {last}, short of the horizon "
-            f"({campaign.horizon}), and is censored there: to reach the horizon, use "
-            f"{advice(campaign.horizon - offset)}"
+            f"({core.horizon_in_words(campaign)}), and is censored there: to reach the horizon, "
+            f"use {remedy}"
         )
-    declare(campaign, target, direction)
-    return campaign.start_run(run_id, budget=last if is_short else None)

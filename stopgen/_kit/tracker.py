@@ -84,6 +84,7 @@ class Tracker:
         self._direction: Direction | None = None  # of `best`
         self._winner: Any = None
         self._winners_fitness: float | None = None
+        self._advice: Advice | None = None
         self._has_won = False  # and runs on, with no more use for the target
 
     @property
@@ -92,6 +93,8 @@ class Tracker:
 
         A store keeps no individuals, so a resumed run warns if it has not seen its best again.
         """
+        if self.has_target and self.finished and self.run and not self.run.record.solved:
+            return None  # it came past the horizon
         if not self.has_target and self._winners_fitness not in (None, self.best):
             warn(
                 f"the winner has a fitness of {self._winners_fitness:g}: the run's best, with "
@@ -125,8 +128,10 @@ class Tracker:
             direction: "min" or "max", or a list with one for each objective. If it is not known
                 yet, leave it out and call again: a run that is under way only takes the direction.
             budget: The last generation that the optimiser's own limit allows, before the offset.
+                It is a generation whatever the campaign's unit.
             advice: Turns the budget that would reach the horizon into the setting to use, as in
-                `lambda last: f"steps={last + 1}"`. With it, a shorter budget warns, once.
+                `lambda last: f"steps={last + 1}"`. With it, a shorter budget warns, once: at the
+                start, or in a campaign of evaluations or seconds when it has ended a run.
             weights: In place of a direction, if each value that you report has been multiplied by
                 its objective's weight so that greater is better. Target and record stay raw.
             description: The target as the campaign stores it, if "at most 0.1" says too little.
@@ -151,6 +156,7 @@ class Tracker:
             core.add_seconds(self.run, seconds)
         else:
             starting.declare(self._campaign, description, leading)
+        self._advice = advice or self._advice
         self._objectives = objectives or self._objectives
         self._direction = leading or self._direction
         core.give_direction(self.run, self._direction)
@@ -222,6 +228,8 @@ class Tracker:
         if count is None:
             count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
         count += added
+        # A total of 0 means that nobody counts, unless a population has just come evaluated.
+        is_counted = count or total_evaluations is None or self._may_have_come_evaluated()
         leader, fitness = self._leader(values, individuals)
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
@@ -243,7 +251,7 @@ class Tracker:
             stop = run.report(
                 generation,
                 hit is not None,
-                evaluations=count if count or total_evaluations is None else None,
+                evaluations=count if is_counted else None,
                 best=math.nan if best is None else best,
                 median=median,
                 seconds=seconds,
@@ -256,6 +264,8 @@ class Tracker:
             raise
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
         self._has_won |= hit is not None
+        if stop:
+            starting.review_budget(self._campaign, run, self.offset, self._advice)
         return stop
 
     def meets_target(self, value: Any, individual: Any = None) -> bool:
@@ -334,7 +344,7 @@ class Tracker:
         vars(self).update(vars(other) | own)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"run": None}
+        return vars(self) | {"run": None, "_advice": None}
 
     def __repr__(self) -> str:
         return f"<Tracker of {self.run or 'a run to come'}>"
@@ -342,6 +352,9 @@ class Tracker:
     def _may_carry_on_unsaid(self) -> bool:
         is_first_report = self.evaluations is None
         return is_first_report and isinstance(self.offset, NoOffset) and not self._carries_on
+
+    def _may_have_come_evaluated(self) -> bool:
+        return self.evaluations is None and self._campaign.unit == "evaluations"
 
     def _known_objectives(self) -> Objectives:
         if self._objectives is None:

@@ -1,6 +1,7 @@
 """The tests that every adapter must pass, for your own adapter too. They run under pytest."""
 
 import sys
+from importlib import import_module
 
 from stopgen.testing._driver import Driver
 
@@ -26,13 +27,13 @@ def contract_tests(*drivers: Driver) -> type:
         raise TypeError(f"contract_tests takes one or more Driver objects, got {drivers!r}")
     import pytest
 
-    if (module := f"{__name__}._contract") not in sys.modules:
-        pytest.register_assert_rewrite(module)  # so that a failure shows its values
-    from stopgen.testing import _contract
-
+    names = [f"{__name__}._contract", f"{__name__}._contract_units"]
+    # So that a failure shows its values.
+    pytest.register_assert_rewrite(*(name for name in names if name not in sys.modules))
     tests = {
         name: staticmethod(test)
-        for name, test in vars(_contract).items()
+        for module in map(import_module, names)
+        for name, test in vars(module).items()
         if name.startswith("test_")
     }
     each_driver = pytest.mark.parametrize("driver", drivers, ids=lambda driver: driver.name)

@@ -118,7 +118,8 @@ class PymooDriver(Driver):
             with stopgen_pymoo.StopgenCallback(campaign, **named, callback=log, **target) as hook:
                 return self._run(self.loop, objective, seed, budget, hook, log, saved), hook
         with stopgen_pymoo.StopgenTermination(campaign, **named, **target) as hook:
-            both = hook if last == campaign.horizon else TerminationCollection(hook, budget)
+            is_enough = last == campaign.horizon if campaign.unit == "generations" else last > 1000
+            both = hook if is_enough else TerminationCollection(hook, budget)
             return self._run(self.loop, objective, seed, both, log, log, saved), hook
 
     def save(self, objective, seed, last):

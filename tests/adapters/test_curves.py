@@ -260,12 +260,14 @@ def test_a_pymoo_checkpoint_resumes_with_its_curve_and_its_rule():
         )
         return campaign, GA(pop_size=8).setup(get_problem("sphere"), termination=hook, seed=1)
 
-    (unbroken, first), (broken, second) = algorithm(), algorithm()
+    unbroken, first = algorithm()
     first.run()
+    broken, second = algorithm()
     for _ in range(3):
         second.next()
-    checkpoint = cloudpickle.dumps(second)
+    checkpoint, state = cloudpickle.dumps(second), np.random.get_state()
     second.next()  # work that is lost
+    np.random.set_state(state)  # older versions of pymoo draw from it
     cloudpickle.loads(checkpoint).run()
     expected, record = unbroken.records()[-1], broken.records()[-1]
     assert (record.outcome, record.generation, record.curve) == ("stopped", 6, expected.curve)

@@ -337,3 +337,21 @@ def test_a_loop_that_counts_from_1_and_starts_again_counts_from_nothing():
             for generation in range(1, last + 1):
                 monitor.report(generation, [scored(1.0)], nevals=10)
     assert monitor.run.record.evaluations == 20
+
+
+@pytest.mark.parametrize("immigrants", [0, 2])
+def test_islands_as_separate_calls_are_warned_of_once(immigrants):
+    ea_simple = attach(algorithms.eaSimple, Campaign(horizon=2), target=-1)
+    island, toolbox = vector_search(Objective(), 1)
+    ea_simple(island, toolbox, 0.5, 0.2, 2, verbose=False)
+    with pytest.warns(StopgenWarning, match="evaluated population.*Islands") as caught:
+        for _ in range(2):
+            island[:immigrants] = [Vector([1, 2, 3]) for _ in range(immigrants)]
+            ea_simple(island, toolbox, 0.5, 0.2, 2, verbose=False)
+    assert len(caught) == 1
+
+
+def test_ngen_may_stand_for_no_limit():
+    ea_simple = attach(algorithms.eaSimple, Campaign(horizon=10, unit="evaluations"), target=-1)
+    ea_simple(*simple_arguments(Objective(), 1, 2**63 - 1), verbose=False)
+    assert (ea_simple.run.record.outcome, ea_simple.run.record.generation) == ("horizon", 0)

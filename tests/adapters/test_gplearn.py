@@ -1,9 +1,7 @@
 """What the gplearn adapter does beyond the contract."""
 
 import pickle
-import sys
 from contextlib import nullcontext
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -170,10 +168,3 @@ def test_only_a_fit_method_can_be_attached():
     for wrong in (estimator, estimator.predict, SymbolicRegressor.fit):
         with pytest.raises(TypeError, match=r"attach\(estimator.fit"):
             attach(wrong, Campaign(horizon=HORIZON), target=0)
-
-
-def test_a_missing_gplearn_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gplearn", None)
-    monkeypatch.delitem(sys.modules, "stopgen_gplearn")
-    with pytest.raises(ImportError, match=r'pip install "\.\[gplearn\]"'):
-        import_module("stopgen_gplearn")

@@ -127,6 +127,48 @@ def test_misuse_says_what_to_change_and_changes_nothing(misuse, message):
     assert (counts(tracker), tracker.winner) == ((2, 2, 3), None)
 
 
+def after_a_break(*generations):
+    campaign = Campaign(horizon=9)
+    first = started(campaign=campaign, run_id="a")
+    for generation, values in enumerate(generations):
+        first.report(generation, values)
+    first.run.finish("interrupted")
+    return started(campaign=campaign, run_id="a")
+
+
+@pytest.mark.parametrize("values", [[2, 3, 4, 8, 9], [5, 6, 6.5, 7, 8]], ids=["better", "the last"])
+def test_a_start_that_has_evolved_is_refused_and_loses_nothing(values):
+    tracker = after_a_break([5, 7, 8, 9, 9], [5, 7, 7, 8, 9], [5, 6, 6.5, 7, 8])
+    with pytest.raises(ValueError, match=r"got to generation 2.*offset="):
+        tracker.report(0, values)
+    assert (tracker.run.record.outcome, *counts(tracker)) == ("interrupted", 2, 15, 5)
+
+
+@pytest.mark.parametrize("kind", ["real", "whole"])
+def test_a_random_start_is_not_taken_for_an_evolved_one(kind):
+    rng = np.random.default_rng(0)
+
+    def population(mean):
+        return rng.normal(mean, 5, 30) if kind == "real" else rng.binomial(100, mean / 100, 30)
+
+    for _ in range(100):
+        tracker = after_a_break(population(50), population(47), population(44))
+        tracker.report(0, population(50))
+        assert counts(tracker)[:2] == (0, 30)
+
+
+def test_a_campaign_of_evaluations_refuses_an_optimiser_that_counts_none():
+    tracker = started(campaign=Campaign(horizon=100, unit="evaluations"))
+    tracker.report(0, [4.0], total_evaluations=0)
+    with pytest.raises(ValueError, match="counts evaluations"):
+        tracker.report(1, [3.0], total_evaluations=0)
+
+
+def test_an_own_clock_decides_in_a_campaign_of_seconds():
+    tracker = started(campaign=Campaign(horizon=1000, unit="seconds"))
+    assert [tracker.report(g, [1], seconds=400 * g) for g in range(4)] == [False] * 3 + [True]
+
+
 def test_calls_out_of_order_are_refused():
     tracker = Tracker(Campaign(horizon=9), target=0)
     with pytest.raises(RuntimeError, match="call start"):

@@ -1,9 +1,7 @@
 """What the PyGAD adapter does beyond the contract."""
 
-import sys
 import time
 from contextlib import nullcontext
-from importlib import import_module
 
 import numpy as np
 import pygad
@@ -178,16 +176,43 @@ def test_only_a_run_method_can_be_attached():
             attach(wrong, Campaign(horizon=HORIZON), target=0)
 
 
-def test_a_missing_pygad_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygad", None)
-    monkeypatch.delitem(sys.modules, "stopgen_pygad")
-    with pytest.raises(ImportError, match=r'pip install "\.\[pygad\]"'):
-        import_module("stopgen_pygad")
-
-
 def test_one_ga_cannot_serve_many_seeds():
     campaign = Campaign(horizon=HORIZON)
     attached = attach(new_ga().run, campaign, target=NEVER)
     with pytest.raises(ValueError, match="has evolved already"):
         run_campaign(campaign, lambda *_: attached(), 5, progress=False)
     assert len(campaign.records()) == 1
+
+
+def test_what_a_callback_evaluates_can_succeed():
+    def try_the_optimum(ga):
+        kept, ga.population[-1] = ga.population[-1].copy(), 0.123
+        ga.cal_pop_fitness()
+        ga.population[-1] = kept
+
+    attached = attach(
+        new_ga(on_generation=try_the_optimum).run, Campaign(horizon=HORIZON), target=0
+    )
+    attached()
+    assert (attached.run.record.generation, attached.winner.genes.tolist()) == (2, [0.123] * 3)
+
+
+def test_an_assigned_run_is_saved_with_its_ga_and_resumes(tmp_path):
+    campaign, ga = Campaign(horizon=HORIZON), new_ga(HORIZON // 2)
+    ga.run = attach(ga.run, campaign, target=NEVER)
+    with pytest.warns(StopgenWarning, match="short of the horizon"):
+        ga.run(run_id="a")
+    ga.save(name := str(tmp_path / "ga"))
+    pygad.load(name).run(run_id="a")
+    assert [(one.outcome, one.generation) for one in campaign.records()] == [("horizon", HORIZON)]
+
+
+def test_a_subclass_can_attach_the_run_that_it_overrides():
+    class Stopped(pygad.GA):
+        def run(self):
+            attach(super().run, campaign, target=NEVER)()
+
+    campaign, ga = Campaign(horizon=HORIZON, frozen_cap=2), new_ga()
+    ga.__class__ = Stopped
+    ga.run()
+    assert (snapshot(ga), len(campaign.records())) == (snapshot(stock(2)), 1)

@@ -245,7 +245,7 @@ def test_an_infeasible_optimum_is_no_success(n_obj, target):
 
 def test_the_winner_under_constraints_is_the_best_feasible_solution():
     problem = get_problem("g24")
-    adapter, solve = adapter_for("attach", Campaign(horizon=30), target=-5)
+    adapter, solve = adapter_for("attach", Campaign(horizon=300), target=-5)
     result = solve(problem, small_ga())
     assert adapter.winner.feas
     assert adapter.winner.F[0] == result.F[0] == adapter.run.record.best <= -5
@@ -295,12 +295,14 @@ def test_a_checkpoint_resumes_its_run_in_a_new_process(form, attached, tmp_path,
 
     def save_then_fail(algorithm):
         if algorithm.n_gen == 3 and not checkpoint.exists():
-            checkpoint.write_bytes(cloudpickle.dumps(algorithm))
+            checkpoint.write_bytes(cloudpickle.dumps((algorithm, np.random.get_state())))
             raise OSError("power cut")
 
     def resume():
         solve = attach(minimize, Campaign(store, horizon=9), target=-1) if attached else minimize
-        return solve(SPHERE, pickle.loads(checkpoint.read_bytes())).pop.get("X").tolist()
+        algorithm, state = pickle.loads(checkpoint.read_bytes())
+        np.random.set_state(state)  # older versions of pymoo draw from it
+        return solve(SPHERE, algorithm).pop.get("X").tolist()
 
     campaign = Campaign(store, horizon=9, frozen_cap=6)
     adapter, solve = adapter_for(form, campaign, save_then_fail, target=-1)
@@ -428,3 +430,88 @@ def test_an_indicators_scale_is_part_of_the_target():
     solve(1)
     with pytest.raises(SetupMismatchError, match=r"to \(1, 1\).*to \(10, 10\)"):
         solve(10)
+
+
+class Bowls(Problem):
+    """Two objectives, and a log of every evaluation."""
+
+    def __init__(self):
+        super().__init__(n_var=3, n_obj=2, xl=-2.0, xu=2.0)
+        self.log = []
+
+    def _evaluate(self, X, out, *args, **kwargs):
+        out["F"] = np.column_stack([((X - centre) ** 2).sum(axis=1) for centre in (0.3, 0.6)])
+        self.log += out["F"].tolist()
+
+
+def told_from_outside(problem, algorithm, termination, seed):
+    algorithm.setup(problem, termination=termination, seed=seed)
+    while algorithm.has_next():
+        algorithm.tell(infills=Evaluator().eval(problem, algorithm.ask()))
+
+
+def from_a_checkpoint(problem, algorithm, termination, seed):
+    algorithm.setup(problem, termination=termination, seed=seed).next()
+    algorithm = cloudpickle.loads(cloudpickle.dumps(algorithm))
+    algorithm.problem = problem
+    minimize(problem, algorithm, copy_algorithm=False)
+
+
+@pytest.mark.parametrize("loop", [minimize, told_from_outside, from_a_checkpoint])
+def test_moead_succeeds_with_an_offspring_that_it_drops(loop):
+    def moead():
+        return MOEAD(DIRECTIONS, n_neighbors=3)
+
+    def dropped_though_unbeaten(seed):
+        problem = Bowls()
+        kept = minimize(problem, moead(), ("n_gen", 2), seed=seed).pop.get("F").tolist()
+        values = np.array(problem.log)
+        alone = [row for row in problem.log[8:-1] if (values <= row).all(axis=1).sum() == 1]
+        return [(seed, row) for row in alone if row not in kept]
+
+    seed, target = next(found for seed in range(100) for found in dropped_though_unbeaten(seed))
+    campaign = Campaign(horizon=5)
+    loop(Bowls(), moead(), hook := StopgenTermination(campaign, target=target), seed=seed)
+    assert endings(campaign) == [("solved", 1)]
+    assert (hook.winner.F.tolist(), hook.run.record.evaluations) == (target, 16)
+
+
+@each_form
+def test_an_evaluator_that_serves_many_runs_keeps_its_callback_and_charges_each_its_own(form):
+    campaign, batches = Campaign(horizon=2), []
+    evaluator = Evaluator(callback=batches.append)
+    _, solve = adapter_for(form, campaign, target=-1)
+    for _ in range(3):
+        solve(SPHERE, small_ga(), evaluator=evaluator)
+    assert [record.evaluations for record in campaign.records()] == [24] * 3
+    assert (len(batches), evaluator.callback) == (9, batches.append)
+
+
+@pytest.mark.filterwarnings("ignore:this run can only reach")
+@pytest.mark.parametrize("keep", [lambda pop: pop, lambda pop: pop.get("X")], ids=["pop", "X"])
+def test_a_saved_population_without_its_offset_is_refused(keep):
+    campaign = Campaign(horizon=12)
+    solve = attach(minimize, campaign, target=-1)
+    saved = keep(solve(SPHERE, small_ga(), ("n_gen", 10), seed=1, run_id="a").pop)
+    with pytest.raises(ValueError, match=r"got to generation 9.*offset="):
+        solve(SPHERE, small_ga(sampling=saved), ("n_gen", 13), seed=1, run_id="a")
+    assert [(one.generation, one.evaluations) for one in campaign.records()] == [(9, 80)]
+
+
+def test_an_evaluated_population_costs_no_evaluations():
+    campaign = Campaign(horizon=24, unit="evaluations")
+    pop = minimize(SPHERE, small_ga(), ("n_gen", 1), seed=1).pop
+    with pytest.warns(StopgenWarning, match="an evaluated population"):
+        attach(minimize, campaign, target=-1)(SPHERE, small_ga(sampling=pop), seed=1)
+    assert endings(campaign) == [("horizon", 3)]
+
+
+def test_to_the_algorithm_the_termination_is_a_limit_on_evaluations():
+    def evolve(termination):
+        algorithm = AdaptiveEpsilonConstraintHandling(small_ga())
+        return snapshot(minimize(get_problem("g1"), algorithm, termination, seed=1).algorithm)
+
+    hook = StopgenTermination(Campaign(horizon=80, unit="evaluations"), target=-99)
+    assert evolve(hook) == evolve(("n_eval", 80))
+    with pytest.raises(ValueError, match="RVEA must know its generations"):
+        minimize(ZDT, RVEA(DIRECTIONS), StopgenTermination(hook.campaign, solved=bool))
