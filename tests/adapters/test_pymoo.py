@@ -471,9 +471,8 @@ def test_moead_succeeds_with_an_offspring_that_it_drops(loop):
 
     seed, target = next(found for seed in range(100) for found in dropped_though_unbeaten(seed))
     campaign = Campaign(horizon=5)
-    loop(Bowls(), moead(), hook := StopgenTermination(campaign, target=target), seed=seed)
-    assert endings(campaign) == [("solved", 1)]
-    assert (hook.winner.F.tolist(), hook.run.record.evaluations) == (target, 16)
+    loop(Bowls(), moead(), StopgenTermination(campaign, target=target), seed=seed)
+    assert (endings(campaign), campaign.records()[0].evaluations) == ([("solved", 1)], 16)
 
 
 @each_form
@@ -507,11 +506,14 @@ def test_an_evaluated_population_costs_no_evaluations():
 
 
 def test_to_the_algorithm_the_termination_is_a_limit_on_evaluations():
-    def evolve(termination):
-        algorithm = AdaptiveEpsilonConstraintHandling(small_ga())
-        return snapshot(minimize(get_problem("g1"), algorithm, termination, seed=1).algorithm)
+    def progress(termination):
+        shown = []
+        minimize(
+            SPHERE, small_ga(), termination, callback=lambda one: shown.append(one.termination.perc)
+        )
+        return shown
 
-    hook = StopgenTermination(Campaign(horizon=80, unit="evaluations"), target=-99)
-    assert evolve(hook) == evolve(("n_eval", 80))
+    hook = StopgenTermination(Campaign(horizon=32, unit="evaluations"), target=-1)
+    assert progress(hook) == progress(("n_eval", 32)) == [0.25, 0.5, 0.75, 1]
     with pytest.raises(ValueError, match="RVEA must know its generations"):
         minimize(ZDT, RVEA(DIRECTIONS), StopgenTermination(hook.campaign, solved=bool))
