@@ -21,7 +21,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 benchmarks: $(VENV)/.dev
-	@status=0; for name in core adapters stores readers watching; do \
+	@status=0; for name in core adapters stores opening readers watching; do \
 		$(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status
 
