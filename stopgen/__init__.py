@@ -7,6 +7,7 @@ from stopgen._analysis.compare import Comparison, compare
 from stopgen._analysis.plan import Plan, plan
 from stopgen._analysis.replay import Replay, replay
 from stopgen._analysis.report import Report, report
+from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
 from stopgen._console import make_printable as _make_printable
@@ -66,6 +67,7 @@ __all__ = [
     "StoppingCriterion",
     "StoreError",
     "Study",
+    "StudyComparison",
     "Summary",
     "Tracker",
     "compare",

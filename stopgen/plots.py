@@ -9,13 +9,13 @@ import os
 from typing import TYPE_CHECKING
 
 from stopgen import _checks
-from stopgen._analysis import equal_terms
 from stopgen._analysis.design import Design, Factors, read_design
-from stopgen._analysis.final_fitness import finals_of
+from stopgen._analysis.equal_terms import Terms
 from stopgen._analysis.report import report
 from stopgen._errors import warn
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
+from stopgen._summary.without_target import finals_of
 from stopgen._views import drawing, result_drawing, study_drawing, study_figures
 from stopgen._views.figures import runs_history, runs_series
 from stopgen._views.result_figures import ResultSeries, result_series
@@ -116,7 +116,7 @@ def convergence(
     Returns:
         The figure. Its `axes` are the panels.
     """
-    design, terms = _read_study(source, by, within, options)
+    design, terms = _read_study(source, by, within, options, "best")
     panels = [*study_figures.convergence_panels(design, terms)]
     study_drawing.draw_convergence(figure := _figure(figure), design, panels, terms.unit)
     return figure
@@ -175,16 +175,14 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
 
 
 def _read_study(
-    source: Source, by: Factors, within: Factors, options: ReadOptions
-) -> tuple[Design, equal_terms.Terms]:
-    unit, options = equal_terms.unit_apart(options)
-    design = read_design(source, by, within, **options)
+    source: Source, by: Factors, within: Factors, options: ReadOptions, metric: str | None = None
+) -> tuple[Design, Terms]:
+    design, terms = read_design(source, by, within, options, metric=metric)
     if len(design.blocks) > study_drawing.MOST_PANELS:
         raise ValueError(
             f"a figure holds at most {study_drawing.MOST_PANELS} panels, and this would have "
             f"{len(design.blocks):,}: choose some of the set-ups"
         )
-    terms = equal_terms.terms_for([[*b.set_ups.values()] for b in design.blocks], unit)
     assumed = (text for runs in design.set_ups for text in runs.warnings)
     for warning in dict.fromkeys([*design.warnings, *assumed, *terms.warnings * terms.is_unfair]):
         warn(warning)

@@ -20,7 +20,7 @@ from stopgen._analysis.common import (
 from stopgen._analysis.compare_results import bias_warnings, comparable, results_table
 from stopgen._analysis.compare_study import Question, compare_study
 from stopgen._analysis.design import Factors, read_design
-from stopgen._analysis.final_fitness import finals_of, results_of
+from stopgen._analysis.final_fitness import results_of
 from stopgen._analysis.final_values import metric_of
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.study_comparison import StudyComparison
@@ -36,6 +36,7 @@ from stopgen._statistics.sooner import difference_interval
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
 from stopgen._summary.results import Results
+from stopgen._summary.without_target import finals_of
 from stopgen._text import plural
 from stopgen._units import Position, Unit, in_public_unit
 
@@ -251,24 +252,27 @@ def compare(
     (7, 'sooner', 2)
     """
     confidence, z = _checks.probability("confidence", confidence), _checks.probability("z", z)
-    unit, options = equal_terms.unit_apart(options)
     if by is None and any(option is not None for option in (within, control, alpha)):
         raise ValueError(
             "--within, --control and --alpha need the factor to compare: give --by (by=)"
         )
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
-    question = Question(control, cap, unit, metric, alpha, confidence, z, per_step)
+    question = Question(control, metric, alpha, confidence, z, per_step)
     if by is None:
+        unit, options = equal_terms.unit_apart(options)
         campaigns = _named_apart([read_run_set(source, **options) for source in sources])
-        return _compare_with_first(campaigns, question, baseline)
+        if len(campaigns) < (2 if baseline is None else 1):
+            raise ValueError("compare needs two campaigns, or one and a baseline")
+        terms = equal_terms.terms_for([campaigns], unit, cap)
+        return _compare_with_first(campaigns, terms, question, baseline)
     if baseline is not None:
         raise ValueError("a baseline is for campaigns of one problem: leave out that, or --by")
     source = sources[0] if len(sources) == 1 else sources
-    return compare_study(read_design(source, by, within, **options), question)
+    return compare_study(*read_design(source, by, within, options, cap, metric), question)
 
 
 def _compare_with_first(
-    own: list[RunSet], question: Question, baseline: float | None
+    own: list[RunSet], terms: equal_terms.Terms, question: Question, baseline: float | None
 ) -> Comparison:
     has_target = all(runs.has_target for runs in own)
     metric = "best" if question.metric is None and not has_target else question.metric
@@ -278,9 +282,6 @@ def _compare_with_first(
         raise ValueError(
             "a baseline is a number, and needs the metric (--metric) that it is a value of"
         )
-    if len(own) < (2 if baseline is None else 1):
-        raise ValueError("compare needs two campaigns, or one and a baseline")
-    terms = equal_terms.terms_for([own], question.unit, question.cap)
     if metric is not None and not has_target:
         result = _compare_results(own, terms, metric, baseline, question.confidence)
     else:
@@ -335,8 +336,8 @@ def _compare_results(
     baseline: float | None,
     confidence: float,
 ) -> Comparison:
-    campaigns, horizons = comparable(campaigns, terms, metric)
-    sides, samples, results, warnings = [], [], [], []
+    campaigns, horizons, warnings = comparable(campaigns, terms, metric)
+    sides, samples, results = [], [], []
     for runs in campaigns:
         finals = finals_of(runs)
         own, notes = results_of(runs, finals, criterion_for(runs, confidence=confidence))
@@ -416,8 +417,7 @@ def _warnings(
     campaigns: list[RunSet], costs: list[Cost | None], metric: str | None
 ) -> Iterator[str]:
     for runs, cost in zip(campaigns, costs, strict=True):
-        epsilon = criterion_for(runs).epsilon if runs.counts.stops.sums else 0.05
-        own = [*data_warnings(runs, epsilon), *cost_warning(runs, cost)]
+        own = [*data_warnings(runs, criterion_for(runs).epsilon), *cost_warning(runs, cost)]
         own += [] if metric is None else _left_out_of(metric, runs)
         yield from (f"{runs.name}: {text}" for text in own)
     if any(costs) and not all(costs):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stopgen._analysis import equal_terms
-from stopgen._analysis.final_values import position_at
+from stopgen._analysis.final_values import even_pace_warning, position_at
 from stopgen._analysis.tables import Cell, Table
 from stopgen._runs.run_set import RunSet, with_horizon
 from stopgen._summary import result_words
@@ -16,8 +16,8 @@ from stopgen._units import Unit
 
 def comparable(
     campaigns: Sequence[RunSet], terms: equal_terms.Terms, metric: str
-) -> tuple[list[RunSet], list[int]]:
-    """The runs as they stood at the cap, in their own unit, and their horizons in that of `terms`.
+) -> tuple[list[RunSet], list[int], list[str]]:
+    """The runs as they stood at the cap, their horizons in the unit of `terms`, and warnings.
 
     Where the unit is a new one, the fitness is read at the shortest horizon even without a cap.
     """
@@ -27,13 +27,14 @@ def comparable(
     is_recounted = any(runs.unit is not terms.unit for runs in campaigns)
     has_curves = all(any(runs.columns.curves()) for runs in campaigns)
     if terms.cap is None and not (is_recounted and has_curves and metric == "best"):
-        return list(campaigns), [runs.horizon for runs in counted]
+        return list(campaigns), [runs.horizon for runs in counted], []
     end = equal_terms.common_end(counted, terms.cap)
     cut = []
     for runs in campaigns:
         own = max(int(np.median(position_at(runs, terms.unit, end))), 0)
         cut.append(with_horizon(runs, own) if own < runs.horizon else runs)
-    return cut, [end]
+    is_estimated = is_recounted and any(a is not b for a, b in zip(cut, campaigns, strict=True))
+    return cut, [end], [even_pace_warning(terms.unit)] * is_estimated
 
 
 def results_table(named: Sequence[tuple[str, Results]]) -> Table:

@@ -36,8 +36,13 @@ from stopgen._statistics.many_tests import friedman, holm, ranks
 from stopgen._statistics.sooner import cautious_log_rank, chance_of_sooner, difference_interval
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import describe
+from stopgen._summary.doubts import BAD_FIT
+from stopgen._summary.warnings import warnings_of
 from stopgen._text import plural
 from stopgen._units import in_public_unit
+
+# The table fits no model, and speaks of runs that ended early once for all set-ups.
+_NOT_FOR_THE_TABLE = BAD_FIT, "Stopped by their fitness", "Stops ended", "A cap, a budget or a"
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,6 @@ class Question:
     """The options of `compare`, checked."""
 
     control: Any
-    cap: float | None
-    unit: str | None
     metric: str | None
     alpha: float
     confidence: float
@@ -65,14 +68,14 @@ class _Entrant:
     warnings: tuple[str, ...]
 
 
-def compare_study(design: Design, question: Question) -> StudyComparison:
+def compare_study(design: Design, terms: equal_terms.Terms, question: Question) -> StudyComparison:
     if len(design.levels) < 2:
         raise ValueError(
             f"{', '.join(design.by)} has only the level {next(iter(design.levels))!r} here, so "
             "there is nothing to compare"
         )
     control = None if question.control is None else design.label_of(question.control)
-    judge = _Judge(design, question)
+    judge = _Judge(design, terms, question)
     blocks = [judge.entrants(block) for block in design.blocks]
     matches = [
         (block.factors, entrants[first], entrants[second])
@@ -89,7 +92,7 @@ def compare_study(design: Design, question: Question) -> StudyComparison:
         control=None if control is None else design.levels[control],
         metric=judge.metric,
         metric_is_fitness=judge.is_fitness,
-        unit=judge.terms.unit,
+        unit=terms.unit,
         effort_unit=judge.effort_unit,
         confidence=question.confidence,
         alpha=question.alpha,
@@ -98,20 +101,20 @@ def compare_study(design: Design, question: Question) -> StudyComparison:
         rankings=tuple(_rankings(complete, judge.metric)) if len(complete) > 1 else (),
         warnings=(*_design_warnings(design, control), *judge.warnings(blocks)),
     )
-    return in_public_unit(result, judge.terms.unit)
+    return in_public_unit(result, terms.unit)
 
 
 class _Judge:
     """Measures every set-up on the same terms."""
 
-    def __init__(self, design: Design, question: Question) -> None:
+    def __init__(self, design: Design, terms: equal_terms.Terms, question: Question) -> None:
         equal_terms.check_alike(design.set_ups)
         blocks = [[*block.set_ups.values()] for block in design.blocks]
         self._design, self._question = design, question
         self.has_target = design.set_ups[0].has_target
         self.metric = question.metric if question.metric or self.has_target else "best"
         self.is_fitness = self.metric == "best" and all(map(final_values.direction_in, blocks))
-        self.terms = equal_terms.terms_for(blocks, question.unit, question.cap)
+        self.terms = terms
         self._counted = {runs: self.terms.counted(runs) for runs in design.set_ups}
         self._has_costs = all(map(self._evaluations, self._counted.values()))
         first = self._counted[design.set_ups[0]]
@@ -164,10 +167,7 @@ class _Judge:
         if doubtful := sum(entrant.row.in_doubt for entrant in entrants):
             yield self._doubt_in_words(doubtful)
         if any(entrant.values and entrant.values.is_estimated for entrant in entrants):
-            yield (
-                f"The fitness at equal {self.terms.unit.public} is read from each longer run's "
-                "curve, as if all its generations had cost the same."
-            )
+            yield final_values.even_pace_warning(self.terms.unit)
         names = defaultdict(list)
         for runs, entrant in zip(self._design.set_ups, entrants, strict=True):
             for text in entrant.warnings:
@@ -205,14 +205,13 @@ class _Judge:
         return self._evaluations(runs) if self._has_costs else None
 
     def _own_warnings(self, runs: RunSet) -> Iterator[str]:
-        if not self.has_target:
-            yield from (*runs.warnings, *pilot_warning(runs))
-            return
-        epsilon = criterion_for(runs).epsilon if runs.counts.stops.sums else 0.05
-        for text in data_warnings(runs, epsilon):
-            if not text.startswith("Stopped by their fitness"):  # the caption says so, for all
-                yield text
-        yield from cost_warning(runs, self._evaluations(runs))
+        criterion = criterion_for(runs)
+        if self.has_target:
+            found = [*data_warnings(runs, criterion.epsilon)]
+            found += cost_warning(runs, self._evaluations(runs))
+        else:
+            found = [*warnings_of(runs, criterion), *pilot_warning(runs)]
+        return (text for text in found if not text.startswith(_NOT_FOR_THE_TABLE))
 
     def _doubt_in_words(self, runs: int) -> str:
         if self.is_fitness:

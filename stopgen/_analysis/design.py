@@ -4,15 +4,14 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stopgen._analysis.equal_terms import Terms, terms_for, unit_apart
 from stopgen._campaign.campaign import Campaign
 from stopgen._readers.read import ReadOptions, Source, read_set_ups
+from stopgen._readers.whole import SetUps
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._text import natural_order
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 Factors = str | Sequence[str] | None
 
@@ -62,9 +61,33 @@ class Design:
 
 
 def read_design(
-    source: Source, by: Factors, within: Factors, **options: "Unpack[ReadOptions]"
-) -> Design:
-    """Read and arrange a source. Without `by`, each set-up's name is its level.
+    source: Source,
+    by: Factors,
+    within: Factors,
+    options: ReadOptions,
+    cap: float | None = None,
+    metric: str | None = None,
+) -> tuple[Design, Terms]:
+    """Read and arrange a source, and choose the terms on which its set-ups are compared."""
+    source = [*source] if isinstance(source, Iterator) else source
+    unit, options = unit_apart(options)
+    design = _arranged(source, by, within, options)
+    terms = terms_for([[*block.set_ups.values()] for block in design.blocks], unit, cap)
+
+    # Logs may have a cost in each row, which tells exactly where their curves lie in a new unit.
+    are_logs = all(runs.criterion is None and any(runs.columns.curves()) for runs in design.set_ups)
+    is_recounted = any(runs.unit is not terms.unit for runs in design.set_ups)
+    needs_curves = metric == "best" if metric else not design.set_ups[0].has_target
+    has_limit = options.get("horizon") is not None or terms.generations is not None
+    if are_logs and is_recounted and needs_curves and not has_limit:
+        in_unit: Any = {**options, "unit": str(terms.unit.public)}
+        exact = _arranged(source, by, within, in_unit)
+        design = exact if all(any(runs.columns.curves()) for runs in exact.set_ups) else design
+    return design, terms
+
+
+def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions) -> Design:
+    """Without `by`, each set-up's name is its level.
 
     Without `within`, the blocks are made by any other factors that tell the set-ups apart.
     """
@@ -81,13 +104,15 @@ def read_design(
     if not set_ups:
         raise ValueError("there are no runs to compare yet")
     if within is None:
-        blocking = tuple(name for cell in _cells(set_ups, compared) for name in _differing(cell))
-        blocking = tuple(dict.fromkeys(blocking))
+        for name in _differing(set_ups):
+            if any(name in _differing(cell) for cell in _cells(set_ups, compared + blocking)):
+                blocking += (name,)
     for cell in _cells(set_ups, compared + blocking):
         _check_single(cell, compared + blocking)
 
-    is_listed = isinstance(source, list | tuple) and all(
-        isinstance(each, Campaign | Runs) for each in source
+    is_listed = isinstance(source, SetUps) or (
+        isinstance(source, list | tuple)
+        and all(isinstance(each, Campaign | Runs | SetUps) for each in source)
     )
     order = _Order(set_ups, is_listed)
     blocks = []

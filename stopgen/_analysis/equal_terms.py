@@ -1,7 +1,7 @@
 """Puts set-ups on equal terms: one unit of cost, one cap and one target."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Terms(NamedTuple):
 
 def unit_apart(options: ReadOptions) -> tuple[str | None, ReadOptions]:
     """The unit, and the options to read with. Runs that a reader recounts lose their curves."""
-    rest: Any = options.copy()
+    rest = options.copy()
     return rest.get("unit") if rest.get("horizon") is not None else rest.pop("unit", None), rest
 
 

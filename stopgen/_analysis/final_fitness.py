@@ -8,53 +8,32 @@ import numpy as np
 from stopgen._analysis.common import pilot_warning
 from stopgen._analysis.tables import Cell, Table, level
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.evidence import RECENT_RUNS, Evidence
-from stopgen._criteria.goals import goal_for
-from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
-from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.run_set import RunSet
 from stopgen._summary import result_words
-from stopgen._summary.results import Assessment, Results
+from stopgen._summary.results import Results
+from stopgen._summary.warnings import warnings_of
+from stopgen._summary.without_target import assessment_of_runs
+from stopgen._summary.without_target import finals_of as finals_of
 from stopgen._text import plural
 from stopgen._units import Unit
-
-
-def finals_of(runs: RunSet) -> Finals:
-    if (runs.columns.last_generations() > runs.horizon).any():  # pilot runs may have gone further
-        runs = with_horizon(runs, runs.horizon)
-    return Finals.of(runs.columns.records(), runs.direction)
 
 
 def results_of(
     runs: RunSet, finals: Finals, criterion: StoppingCriterion
 ) -> tuple[Results, list[str]]:
     """What the runs found, and what anyone who quotes it should know."""
-    columns = runs.columns
-    was_cut = columns.ended_as(Outcome.STOPPED, Outcome.CAPPED).any()
-    observed = bool(not was_cut and (columns.numbers("proposed_cap") >= 0).any())
-    tolerance = _tolerance(runs, criterion, observed)
-    assessment = Assessment(finals, runs.direction, criterion, tolerance, observed)
-    lengths = np.minimum(columns.last_generations(), runs.horizon) + 1
+    assessment = assessment_of_runs(runs, criterion, finals)
+    ends = np.minimum(runs.columns.last_generations(), runs.horizon)
+    lengths = np.maximum(ends + (runs.unit is Unit.GENERATIONS), 0)
     results = assessment.results(runs.counts, int(lengths.sum()), Counter())
-    warnings = [*runs.warnings, *assessment.warnings(), *pilot_warning(runs)]
+    warnings = [*warnings_of(runs, criterion, assessment), *pilot_warning(runs)]
     if unfinished := len(runs) - len(finals):
         warnings.append(
             f"The results leave out {plural(unfinished, 'unfinished run')}: in flight, "
             "interrupted, crashed or lost."
         )
     return results, warnings
-
-
-def _tolerance(runs: RunSet, criterion: StoppingCriterion, observed: bool) -> float | None:
-    """The campaign's own. None for other runs, and where stops were made for another one."""
-    if runs.criterion is None or not (observed or criterion.tolerance == runs.criterion.tolerance):
-        return None
-    evidence, ended = Evidence(), runs.columns.rows_before_any_in_flight()
-    with_curve = np.flatnonzero([curve is not None for curve in runs.columns.curves()[:ended]])
-    for record in runs.columns.take(with_curve[-RECENT_RUNS:]).records():
-        learn_from(evidence, record, as_proposed=observed)
-    return goal_for(criterion).standing(evidence).tolerance
 
 
 def result_tables(results: Results, confidence: float, unit: Unit) -> Iterator[Table]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stopgen._analysis.common import criterion_for
 from stopgen._analysis.equal_terms import slack
-from stopgen._analysis.final_fitness import finals_of, results_of
+from stopgen._analysis.final_fitness import results_of
 from stopgen._analysis.ranks import against_sample
 from stopgen._analysis.report import metric_values
 from stopgen._curves.curve import SIGN, Direction
@@ -23,6 +23,7 @@ from stopgen._runs.recounting import amounts_of, recount
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.types import Bools, Floats, Interval, Ints
+from stopgen._summary.without_target import finals_of
 from stopgen._units import Unit
 
 
@@ -143,6 +144,13 @@ def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
     own, other = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
     share = (cost + other) / np.maximum(amounts_of(runs, unit) + other, 1)
     return np.asarray(np.floor(share * (runs.columns.generation + own) + 1e-9) - own)
+
+
+def even_pace_warning(unit: Unit) -> str:
+    return (
+        f"The fitness at equal {unit.public} is read from each longer run's curve, as if it had "
+        "kept an even pace."
+    )
 
 
 def _at_their_ends(runs: RunSet) -> RunSet:

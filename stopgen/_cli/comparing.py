@@ -73,8 +73,8 @@ def _compare(args: argparse.Namespace) -> None:
         source, study = _study(args)
         return show([compare(source, **study, **options)], args, as_list=False)
     # `compare` recounts the runs itself, as it may need their curves.
-    options["unit"] = unit = vars(args).get("unit")
-    reading = {**vars(args), "unit": None if args.horizon is None else unit}
+    options["unit"] = args.unit
+    reading = {**vars(args), "unit": None if args.horizon is None else args.unit}
     campaigns = [
         (source, runs)
         for source in args.sources

@@ -71,7 +71,9 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     metrics = {name: column[rows] for name, column in logged.items()}
     columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
     batch = Batch.of(table, rows, columns, reach, roles.groups)
-    batch.logged_costs += _logged_costs(table, roles, layout, after_gap & matters, np.where(went_on, -1, ends))
+    batch.logged_costs += _logged_costs(
+        table, roles, layout, after_gap & matters, np.where(went_on, -1, ends)
+    )
     if table.options.unit not in (None, Unit.GENERATIONS):
         batch.row_costs, batch.row_metrics = {}, {k: v[order] for k, v in logged.items()}
     numeric = {name: column for name, column in logged.items() if column.dtype != object}
@@ -167,7 +169,9 @@ def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at:
         table.note("The last row is shorter than the others, and may be cut off.", [-1])
 
 
-def _logged_costs(table: Table, roles: Roles, layout: Layout, after_gap: Bools, ends: Ints) -> Iterator[LoggedCost]:
+def _logged_costs(
+    table: Table, roles: Roles, layout: Layout, after_gap: Bools, ends: Ints
+) -> Iterator[LoggedCost]:
     for role, (name, unsorted) in roles.costs.items():
         column = unsorted[layout.order]
         steps = np.diff(column)[layout.continues]
