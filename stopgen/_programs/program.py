@@ -139,7 +139,14 @@ class Program:
         file = None if followed is None else FollowedFile(followed)
         process.start(kept)
         stack.push(lambda kind, *_: None if kind else _declare(campaign, set_up))
-        reporter = Reporter(tracker, patterns, direction, self.first_generation, self.population)
+        reporter = Reporter(
+            tracker,
+            patterns,
+            direction,
+            self.first_generation,
+            self.population,
+            campaign.unit == "seconds",
+        )
         return Listener(campaign, run, process, file, reporter, self.timeout)
 
     def _tracker(
@@ -163,6 +170,7 @@ class Program:
             tolerance=self.tolerance,
             solved=_never if needs_target and target is None else None,
             run_id=core.assigned_run_id(campaign) or seed,
+            offset=0,  # a second try starts again
         )
 
     def _command(self, values: Mapping[str, object], factors: Mapping[str, object]) -> list[str]:

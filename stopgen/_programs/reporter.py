@@ -25,11 +25,13 @@ class Reporter:
         direction: Direction | None,
         first_generation: int | None,
         population: int | None,
+        counts_seconds: bool,
     ) -> None:
         self.count, self.has_matched, self.is_over = 0, False, False
         self.advanced_at = self._began = self._heard_at = time.monotonic()
         self._tracker, self._parser = tracker, Parser(patterns, direction)
         self._first_generation, self._population = first_generation, population
+        self._counts_seconds = counts_seconds
         self._reported: tuple[object, ...] = ()
         self._evaluations = self._rises = 0
         tracker.evaluations = 0  # a program that is tried again counts from its own beginning
@@ -77,6 +79,8 @@ class Reporter:
             total_evaluations=self._total_evaluations(number, generation.evaluations),
             population=[generation.median],
             solved=(generation.solved and tracker.has_target) or None,
+            # Dated by its last line, as it may be known to be whole only when the next begins.
+            seconds=self._heard_at - self._began if self._counts_seconds else None,
         )
         self.count, self._reported = self.count + 1, news
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
@@ -109,6 +110,13 @@ def test_a_success_that_is_told_after_the_last_generation_counts():
     script = "for g in 0 1 2; do echo gen $g; echo err 4; done; sleep 0.1; echo Eureka"
     pattern = [r"gen (?P<generation>\d+)", r"err (?P<best>\d+)", "(?P<solved>Eureka)"]
     assert ending(one_run(shell(script, pattern, target=None), horizon=2)) == ("solved", 2)
+
+
+def test_in_seconds_a_success_is_dated_by_its_own_line():
+    campaign, began = Campaign(horizon=600, unit="seconds"), time.monotonic()
+    record = shell(f"sleep 0.2; {printing(0)} sleep 2; {printing(0, first=1)}")(campaign, 0)
+    assert ending(record) == ("solved", 0)
+    assert 0.1 < record.seconds < time.monotonic() - began - 1
 
 
 def test_a_program_may_print_no_fitness():
