@@ -13,10 +13,11 @@ GRACE_SECONDS = 20.0
 
 
 @contextmanager
-def sigterm_as_ctrl_c() -> Iterator[Callable[[], bool]]:
+def sigterm_as_ctrl_c(then_die: bool = False) -> Iterator[Callable[[], bool]]:
     """Within the block, SIGTERM raises KeyboardInterrupt once. Leaving it then raises SystemExit.
 
     Yields a function that says whether the signal came, as a run may swallow the exception.
+    `then_die` is for a pool's worker, which would catch SystemExit and live on.
     """
     deadlines: list[threading.Timer] = []
 
@@ -30,6 +31,8 @@ def sigterm_as_ctrl_c() -> Iterator[Callable[[], bool]]:
             yield lambda: bool(deadlines)
     finally:
         if deadlines:
+            if then_die:
+                os._exit(EXIT_STATUS)
             deadlines[0].cancel()
             raise SystemExit(EXIT_STATUS) from None
 

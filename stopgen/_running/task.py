@@ -9,6 +9,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.current_seed import CurrentSeed, working_on
 from stopgen._errors import RunFinishedError, StopgenError
 from stopgen._persistence.entries import RunEntry
+from stopgen._running.sigterm import sigterm_as_ctrl_c
 from stopgen._runs.record import FINAL, Outcome, latest_outcome
 
 RunFunction = Callable[[Campaign, int], Any]
@@ -47,7 +48,8 @@ def run_seed(
         return str(seed)
     coordinator = coordinator_of(campaign)
     coordinator.follow_plan(planned_runs)
-    with ExitStack() as cleanup:
+    # The signal is still unhandled only in a process of the user's own executor.
+    with sigterm_as_ctrl_c(then_die=True), ExitStack() as cleanup:
         current = cleanup.enter_context(working_on(CurrentSeed(coordinator.identity, str(seed))))
         cleanup.callback(coordinator.flush)
         cleanup.push(lambda _, error, __: current.state.leave(error) if current.state else None)

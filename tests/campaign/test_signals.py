@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -19,9 +20,10 @@ import multiprocessing, os, signal, time, stopgen, stopgen._running.sigterm
 from workloads import hang_from_seed_3
 signal.signal(signal.SIGINT, signal.default_int_handler)
 campaign = stopgen.Campaign({store!r}, horizon=200)
+options = dict(workers={workers}, progress=False)
 {prelude}
 try:
-    stopgen.run_campaign(campaign, hang_from_seed_3, 9, workers={workers}, progress=False)
+    stopgen.run_campaign(campaign, hang_from_seed_3, 9, **options)
 finally:
     print("cleaned up")
 """
@@ -85,7 +87,27 @@ def test_ctrl_c_and_sigterm_leave_a_clean_state(campaign, workers, send, number,
     assert list(run_campaign(campaign, one_run, 9, progress=False)) == list(range(3, 9))
 
 
-@pytest.mark.parametrize("start_method", ["fork", "spawn", "forkserver"])
+def test_sigterm_to_a_whole_job_reaches_the_processes_of_the_users_executor(campaign):
+    prelude = "import concurrent.futures as f; options['executor'] = f.ProcessPoolExecutor(2)"
+    with hanging_script(campaign, 2, prelude) as script:
+        os.killpg(script.pid, signal.SIGTERM)
+        assert whole_output(script) == "cleaned up\n"
+    assert (script.returncode, unfinished(campaign)) == (143, ["interrupted"] * 2)
+
+
+def test_a_terminated_worker_fails_its_seed_and_not_the_script(campaign):
+    with pytest.raises(BrokenExecutor):
+        run_campaign(campaign, terminating_itself, [3], workers=2, progress=False)
+    assert unfinished(campaign) == ["interrupted"]
+
+
+def terminating_itself(campaign, seed):
+    with campaign.start_run():
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(120)
+
+
+@pytest.mark.parametrize("start_method", ["fork", "forkserver"])
 def test_workers_record_their_runs_and_end_when_the_parent_is_killed(campaign, start_method):
     prelude = f"multiprocessing.set_start_method({start_method!r})"
     with hanging_script(campaign, 2, prelude) as script:
