@@ -1,12 +1,14 @@
 """The study: set-ups × seeds, run together and compared in one table."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from stopgen._analysis.compare import compare
+from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._readers.read import read_set_ups
 from stopgen._readers.whole import SetUps
@@ -71,7 +73,7 @@ class Study(SetUps):
         return {name: list(levels) for name, levels in self._grid.factors.items()}
 
     def campaign(self, /, **levels: Level) -> Campaign:
-        """Return the campaign of the set-up that has these levels, one for each factor."""
+        """Returns the campaign of the set-up that has these levels, one for each factor."""
         key = tuple(levels.get(name) for name in self._grid.factors)
         if levels.keys() != self._grid.factors.keys() or key not in self._set_ups:
             raise ValueError(f"{levels} is no set-up: give one level of each of {self.factors}")
@@ -119,8 +121,27 @@ class Study(SetUps):
         results = (dict(sorted(lane.results.items())) for lane in lanes)
         return dict(zip(self._set_ups, results, strict=True))
 
+    def compare(
+        self, by: str | Sequence[str], within: str | Sequence[str] | None = None, **options: Any
+    ) -> StudyComparison:
+        """Compare the levels of a factor, in one table with a row for each set-up.
+
+        Args:
+            by: The factor whose levels are compared, or several whose combinations are.
+            within: The factors whose levels are never compared, such as the problem. By default,
+                all the others that have several levels.
+            options: As for `stopgen.compare`, such as `control` and `metric`.
+
+        Returns:
+            A `StudyComparison`, which prints as tables and has `to_latex()`.
+        """
+        if within is None:
+            compared = [*map(str.strip, by.split(","))] if isinstance(by, str) else by
+            within = [f for f, levels in self.factors.items() if f not in compared and levels[1:]]
+        return compare(*self, by=by, within=within, **options)
+
     def to_dataframe(self) -> "pandas.DataFrame":
-        """Return one row a run, with its set-up's name and its factors as the first columns."""
+        """Returns one row a run, with its set-up's name and its factors as the first columns."""
         return runs_frame(read_set_ups(self), with_levels=True)
 
     def close(self) -> None:

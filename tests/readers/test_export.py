@@ -201,3 +201,12 @@ def test_what_would_not_read_back_is_not_written(tmp_path, fields, cause):
     with pytest.raises(InputError, match=f"would not read back: .*{cause}"):
         export(RunSet("x", 5, Columns.of([record])).for_users(), tmp_path / "runs.csv")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "xlsx"])
+def test_a_64_bit_seed_stays_exact(tmp_path, suffix):
+    campaign, seeds = Campaign(horizon=50), [12345678901234567891, 2**53 + 1, -(2**63), 7]
+    for seed in seeds:
+        campaign.start_run().report(5, solved=True, metrics={"seed": seed})
+    export(campaign, tmp_path / f"runs.{suffix}")
+    assert [run.metrics["seed"] for run in read_runs(tmp_path / f"runs.{suffix}")] == seeds

@@ -51,6 +51,22 @@ def test_each_set_up_goes_as_it_would_in_a_campaign_of_its_own():
         assert alone.summary().outcomes["stopped"] > 0
 
 
+def test_it_compares_as_its_store_and_its_export_do(tmp_path):
+    study = Study(tmp_path / "s.db", FACTORS, target={"trap": 1, "queens": 2}, **CURVES)
+    study.run(lambda *run, target, **factors: evolve(*run, **factors), 20, progress=False)
+    stopgen.export(study, tmp_path / "s.csv")
+    table = study.compare("tournament", control=2)
+    assert (table.within, table.control) == (("problem",), 2)
+    assert [tuple(row.factors.values()) for row in table.rows] == SET_UPS
+    for source in study, tmp_path / "s.db", tmp_path / "s.csv":
+        other = stopgen.compare(source, by="tournament", within="problem", control=2)
+        for part in "rows", "pairs":
+            assert sorted(map(repr, getattr(other, part))) == sorted(
+                map(repr, getattr(table, part))
+            )
+    assert study.compare("problem").within == ("tournament",)
+
+
 def test_more_seeds_and_a_new_level_extend_it_in_any_order(tmp_path):
     Study(tmp_path / "s.db", FACTORS, horizon=100).run(evolve, seeds=2, progress=False)
     wider = Study(
