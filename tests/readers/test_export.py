@@ -13,7 +13,6 @@ from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs, rep
 from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
 from stopgen._export import export
-from stopgen._runs.as_table import runs_frame
 from stopgen._runs.columns import Columns
 from stopgen._runs.run_set import RunSet
 
@@ -181,7 +180,7 @@ def test_a_campaign_in_another_unit_reads_back(tmp_path, suffix, unit, horizon, 
     runs = read_runs(table)
     assert (runs.unit, runs.horizon) == (unit, horizon)
     assert list(runs) == [replace(run, started=0.0, updated=0.0) for run in read_runs(campaign)]
-    first = runs_frame([runs._set], False).iloc[0]
+    first = runs.to_dataframe().iloc[0]
     assert (first["generation"], first["horizon"]) == (4, horizon)
     assert first["position"] == {"evaluations": 350, "seconds": 0.284}[unit]
 

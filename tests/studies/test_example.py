@@ -13,7 +13,9 @@ def test_the_example_goes_from_nothing_to_a_table_and_two_figures(tmp_path):
     for figure in "convergence.pdf", "success.pdf":
         assert (tmp_path / figure).read_bytes().startswith(b"%PDF")
     set_ups = stopgen.report(tmp_path / "runs.csv").set_ups
-    assert [(each.factors["target"], each.report.horizon, each.report.runs) for each in set_ups] == [
+    assert [
+        (each.factors["target"], each.report.horizon, each.report.runs) for each in set_ups
+    ] == [
         *[(0, 200, 3)] * 3,
         *[(1, 100, 3)] * 3,
     ]
