@@ -8,6 +8,7 @@ from stopgen._analysis.plan import Plan, plan
 from stopgen._analysis.replay import Replay, replay
 from stopgen._analysis.report import Report, report
 from stopgen._analysis.study_comparison import StudyComparison
+from stopgen._analysis.study_report import StudyReport
 from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
 from stopgen._console import make_printable as _make_printable
@@ -68,6 +69,7 @@ __all__ = [
     "StoreError",
     "Study",
     "StudyComparison",
+    "StudyReport",
     "Summary",
     "Tracker",
     "compare",
