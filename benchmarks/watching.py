@@ -4,33 +4,48 @@ import io
 import itertools
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
 
 import stopgen
 from measuring import check, fastest, finish
-from stopgen._views.page.render import live_page
-from stopgen._views.terminal import render
+from stopgen._views.page.render import live_page, overview_page
+from stopgen._views.screen import screen
 from stopgen._views.watcher import Watcher
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import workloads
 
+CONSOLE = Console(file=io.StringIO())
 VIEWS = {
-    "terminal": lambda view: Console(file=io.StringIO()).print(render([view])),
-    "page": lambda view: live_page("runs", view),
+    "terminal": lambda watcher: CONSOLE.print(screen([watcher.look()], CONSOLE)),
+    "page": lambda watcher: live_page("runs", watcher.look(), is_refresh=True),
+    "overview": lambda watcher: overview_page("runs", watcher.survey(), is_refresh=True),
 }
 
 
+def one_run(campaign, seed):
+    """It has a curve to draw, and one in five crashes, so that there is a long list to page."""
+    solved_at = workloads.first_success(seed)
+    with suppress(ArithmeticError), campaign.start_run() as run:
+        end = min(solved_at, run.cap)
+        run.report(end // 2, solved=solved_at == 0, best=seed % 97 + 1)
+        if seed % 5 == 0:
+            raise ArithmeticError
+        run.report(end, solved=end == solved_at, best=seed % 97 * (end < solved_at))
+
+
 def watched(location, runs):
-    campaign, watcher = stopgen.Campaign(location, horizon=200), Watcher(location)
-    workloads.many_runs(campaign, range(runs))
-    seeds = itertools.count(runs)
+    campaign = stopgen.Campaign(location, horizon=200, direction="min")
+    for seed in range(runs):
+        one_run(campaign, seed)
+    seeds, watcher = itertools.count(runs), Watcher(location)
 
     def refresh(view):
-        workloads.one_run(campaign, next(seeds))  # so that nothing can come from a cache
-        view(watcher.look())
+        one_run(campaign, next(seeds))  # so that nothing can come from a cache
+        view(watcher)
 
     return refresh
 

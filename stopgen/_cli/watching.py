@@ -21,6 +21,11 @@ def add_commands(commands: Commands) -> None:
         "--interval", type=positive, default=1.0, metavar="SECONDS", help="between refreshes (1)"
     )
     parser.add_argument("--once", action="store_true", help="show it once, and exit")
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help="name every lost, crashed and stopped run, not just the latest 100 of each",
+    )
     parser.set_defaults(command=_watch)
 
     parser = add_command(
@@ -43,7 +48,7 @@ def _watch(args: argparse.Namespace) -> None:
     from stopgen._views.terminal import watch
 
     with suppress(KeyboardInterrupt):
-        watch(_watcher(args.store), args.name, args.interval, args.once)
+        watch(_watcher(args.store), args.name, args.interval, args.once, args.all)
 
 
 def _serve(args: argparse.Namespace) -> None:

@@ -1,24 +1,71 @@
 """Follows the campaigns of a store that may be missing, empty or down. It never writes."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from stopgen._errors import StoreError
 from stopgen._persistence.follower import Follower, campaign_names
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._runs.record import Outcome, RunRecord
 from stopgen._stores import Location, is_server, is_store, open_store, resolve
 from stopgen._stores.base import StoreReplacedError
 from stopgen._summary.summarise import summarise
+from stopgen._summary.summary import Summary
+from stopgen._text import natural_order
+from stopgen._units import Unit
 from stopgen._views.figures import Figures, campaign_figures
+from stopgen._views.roster import PAGE_SIZE, Roster, last_heard, live_roster
+from stopgen._views.traces import MOST_TRACES, Trace, traces_of
+
+
+class Reading:
+    """A snapshot and what follows from it, worked out once and only if a view asks."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.summary = snapshot, summarise(snapshot)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return campaign_figures(self.summary, self.snapshot)
 
 
 @dataclass(frozen=True)
 class CampaignView:
-    """A campaign as last seen. `notice` says why there are no figures, or why they are old."""
+    """A campaign as last seen.
+
+    Attributes:
+        names: Every campaign of its store.
+        notice: Why there is no `summary`, or why it is old.
+        updated: The Unix time at which the store last answered.
+        last_heard: That of the latest word from any run.
+    """
 
     name: str | None
     names: tuple[str, ...]
-    figures: Figures | None
     notice: str | None
+    summary: Summary | None = None
+    config: Mapping[str, Any] = field(default_factory=dict)
+    updated: float | None = None
+    last_heard: float | None = None
+    roster: Roster = field(default_factory=dict)
+    _drawn: tuple[RunRecord, ...] = ()
+    _reading: Reading | None = None
+
+    @property
+    def figures(self) -> Figures | None:
+        if self._reading is None:
+            return None
+        return replace(self._reading.figures, summary=self.summary)
+
+    @property
+    def traces(self) -> list[Trace]:
+        """The curves of the latest runs, and of those in flight."""
+        unit = Unit.named(self.summary.criterion.unit) if self.summary else Unit.GENERATIONS
+        return traces_of(self._drawn, unit)
 
 
 class Watcher:
@@ -30,35 +77,95 @@ class Watcher:
             if Path(self._location).is_file() and not is_store(self._location):
                 raise StoreError(f"{self.title} is not a store: for a table, use `stopgen report`")
         self._followers: dict[str, Follower] = {}
-        self._figures: dict[str, Figures] = {}
+        self._readings: dict[str, tuple[Follower, Reading, float]] = {}
         self._names: tuple[str, ...] = ()
 
-    def look(self, name: str | None = None) -> CampaignView:
-        """The named campaign, or else the store's first."""
-        notice = None
+    def names(self) -> tuple[str, ...]:
+        """The store's campaigns, or while it is down those that it had."""
+        self._list_campaigns(None)
+        return self._names
+
+    def look(
+        self,
+        name: str | None = None,
+        pages: Mapping[Outcome, int] | None = None,
+        page_size: int = PAGE_SIZE,
+    ) -> CampaignView:
+        """The named campaign, or else the store's first, with these pages of its lists of runs."""
+        trouble = self._list_campaigns(name)
+        return self._view(name or next(iter(self._names), None), trouble, pages or {}, page_size)
+
+    def survey(self, page_size: int = PAGE_SIZE) -> list[CampaignView]:
+        """Every campaign in natural order. If there is none, one view says why."""
+        trouble = self._list_campaigns(None)
+        names = sorted(self._names, key=natural_order)
+        return [self._view(name, trouble, {}, page_size) for name in (*names,) or (None,)]
+
+    def _list_campaigns(self, wanted: str | None) -> str | None:
+        """Returns what keeps the wanted one from being read, if anything does."""
         try:
             self._names = tuple(campaign_names(self._location))
-            if not self._names or (name is not None and name not in self._names):
-                wanted = "no campaign" if name is None else f"no campaign {name!r}"
-                others = f", only {', '.join(map(repr, self._names))}" if self._names else ""
-                raise StoreError(f"{self.title} holds {wanted} yet{others}")
-            self._refresh(name or self._names[0])
         except StoreError as error:
-            notice = str(error)
-        name = name or next(iter(self._names), None)
-        figures = self._figures.get(name or "")
-        if notice is not None:
-            notice = f"{'These figures may be out of date' if figures else 'Waiting'}: {notice}"
-        return CampaignView(name, self._names, figures, notice)
+            return str(error)
+        if self._names and wanted in (None, *self._names):
+            return None
+        missing = "no campaign" if wanted is None else f"no campaign {wanted!r}"
+        others = f", only {', '.join(map(repr, self._names))}" if self._names else ""
+        return f"{self.title} holds {missing} yet{others}"
+
+    def _view(
+        self, name: str | None, trouble: str | None, pages: Mapping[Outcome, int], page_size: int
+    ) -> CampaignView:
+        try:
+            if name is not None and trouble is None:
+                self._refresh(name)
+        except StoreError as error:
+            trouble = str(error)
+        if name is None or name not in self._readings:
+            return CampaignView(name, self._names, f"Waiting: {trouble}")
+        follower, reading, updated = self._readings[name]
+        # Silence is judged by when the store was read, or an outage would make every run silent.
+        roster = live_roster(follower, reading.summary, updated, pages, page_size)
+        flying = follower.latest(Outcome.RUNNING, MOST_TRACES)
+        drawn = tuple(entry.record for entry in (*follower.last_started(MOST_TRACES), *flying))
+        snapshot, summary = reading.snapshot, reading.summary
+        if trouble or _time_left_has_run_out(snapshot, summary, roster, updated):
+            summary = replace(summary, seconds_left=None)
+        return CampaignView(
+            name,
+            self._names,
+            trouble and f"These figures may be out of date: {trouble}",
+            summary,
+            snapshot.set_up.get("config") or {},
+            updated,
+            max((*snapshot.recent_ends, *map(last_heard, drawn)), default=None),
+            roster,
+            drawn,
+            reading,
+        )
 
     def _refresh(self, name: str) -> None:
         if name not in self._followers:
             self._followers[name] = Follower(self._location, name)
+        follower = self._followers[name]
         try:
-            snapshot = self._followers[name].snapshot()
+            snapshot = follower.snapshot()
         except StoreReplacedError:
             del self._followers[name]
             return self._refresh(name)
-        summary, known = summarise(snapshot), self._figures.get(name)
-        if known is None or known.summary != summary:
-            self._figures[name] = campaign_figures(summary, snapshot)
+        reading = self._readings[name][1] if name in self._readings else None
+        if reading is None or reading.snapshot is not snapshot:
+            reading = Reading(snapshot)
+        self._readings[name] = follower, reading, time.time()
+
+
+def _time_left_has_run_out(
+    snapshot: Snapshot, summary: Summary, roster: Roster, now: float
+) -> bool:
+    """Whether the estimate has passed since a run last started or ended, or no run is at work."""
+    if summary.seconds_left is None:
+        return False
+    made = max((*snapshot.recent_ends, *(record.started for record in snapshot.in_flight)))
+    flying = roster[Outcome.RUNNING]
+    all_are_silent = sum(row.is_silent for row in flying.rows) == flying.total
+    return now > made + summary.seconds_left or all_are_silent

@@ -19,7 +19,7 @@ from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._summary.results import Assessment
 from stopgen._views.result_figures import result_series
-from stopgen._views.terminal import render
+from stopgen._views.screen import screen
 from stopgen._views.watcher import Watcher
 from stopgen._views.wording import one_line
 
@@ -192,7 +192,7 @@ def test_the_terminal_shows_results(tmp_path):
     view, best = Watcher(tmp_path / "runs.db").look(), campaign.summary().results.best
     for views in [view], [view, view]:
         console = Console(file=io.StringIO(), width=80)
-        console.print(render(views))
+        console.print(screen(views, console))
         assert f"{best:.6g}" in console.file.getvalue()
         assert not words_of_success(console.file.getvalue())
     assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.figures.summary))

@@ -11,11 +11,11 @@ from rich.console import Console
 import stopgen
 from stalling import HORIZON, stagnating, stalling_runs
 from stopgen import plots
-from stopgen._running.progress import _status
+from stopgen._running.progress import campaign_status
 from stopgen._summary.colours import PURPLE
-from stopgen._views.terminal import render
+from stopgen._views.screen import screen
 from stopgen._views.watcher import Watcher
-from stopgen._views.wording import in_flight_line, one_line
+from stopgen._views.wording import one_line
 
 
 @pytest.fixture
@@ -40,29 +40,10 @@ def test_caps_beside_stops_leave_no_interval(campaign):
     assert "no interval, as caps ended runs too" in one_line(summary)
 
 
-def test_an_audit_run_is_shown_as_one_only_after_its_stop():
-    run = stagnating([]).start_run()
-    assert run.record.audit
-    assert "audit" not in in_flight_line(run.record)
-    for generation in range(12):
-        run.report(generation, False, best=1)
-    assert "let past a stop at 10" in in_flight_line(run.record)
-
-
 def test_the_terminal_colours_stopped_runs(campaign, tmp_path):
     console = Console(file=io.StringIO(), width=80, color_system="truecolor", no_color=False)
-    console.print(render([Watcher(tmp_path / "runs.db").look()]))
+    console.print(screen([Watcher(tmp_path / "runs.db").look()], console))
     assert "{};{};{}m█".format(*bytes.fromhex(PURPLE[1:])) in console.file.getvalue()
-
-
-def test_the_page_leads_with_the_stops(campaign, tmp_path):
-    plots.save_html(campaign, tmp_path / "page.html")
-    page, summary = (tmp_path / "page.html").read_text("utf-8"), campaign.summary()
-    low, high = summary.share_forgone_interval
-    assert f'<dt>Stops</dt><dd class="value">{summary.outcomes["stopped"]} runs' in page
-    assert f'<dd class="value">{low:.0%} to {high:.0%}' in page
-    assert "Share of runs stopped" in page
-    assert "Live cap" not in page
 
 
 def test_plots_say_that_they_are_estimates(campaign):
@@ -74,9 +55,11 @@ def test_plots_say_that_they_are_estimates(campaign):
 
 
 def test_the_progress_bar_counts_stops(campaign):
-    assert f"[{PURPLE}]{campaign.summary().outcomes['stopped']} stopped" in _status(campaign)
-    assert "cap" not in _status(campaign)
-    assert "stopped" not in _status(stopgen.Campaign(horizon=9))
+    assert f"[{PURPLE}]{campaign.summary().outcomes['stopped']} stopped" in campaign_status(
+        campaign
+    )
+    assert "cap" not in campaign_status(campaign)
+    assert "stopped" not in campaign_status(stopgen.Campaign(horizon=9))
 
 
 def test_a_campaign_without_a_target_shows_no_figure_of_successes(tmp_path):

@@ -16,15 +16,15 @@ import workloads
 from programs import Postgres
 from stopgen import Campaign
 from stopgen._cli.main import main
-from stopgen._views.terminal import render
+from stopgen._views.screen import screen as screen_of
 from stopgen._views.watcher import Watcher
 
 NASTY = "[bold]<b>\x1b[31m\x9b2J"
 
 
 def screen(*views):
-    console = Console(file=io.StringIO(), width=80)
-    console.print(render(list(views)))
+    console = Console(file=io.StringIO(), width=80, height=24)
+    console.print(screen_of(views, console))
     return console.file.getvalue()
 
 
@@ -50,7 +50,7 @@ def test_a_busy_campaign_fits_80_by_24(tmp_path):
         "^ cap",
         "an estimated",
         "Time left",
-        "and 5 more",
+        "more runs: see --once --all",
         "[bold]<b>\\x1b[31m",
     ):
         assert expected in " ".join(text.split())
@@ -107,8 +107,10 @@ def test_a_pipe_gets_one_plain_line_a_campaign(tmp_path, capsys):
     assert "\x1b" not in out
 
 
-@pytest.mark.parametrize("terminal", [True, False])
-def test_the_command_updates_until_ctrl_c(tmp_path, terminal):
+@pytest.mark.parametrize(
+    ("terminal", "encoding"), [(True, "utf-8"), (True, "cp1252"), (False, "cp1252")]
+)
+def test_the_command_updates_until_ctrl_c(tmp_path, terminal, encoding):
     reading, writing = pty.openpty() if terminal else os.pipe()
     seen = b""
 
@@ -121,7 +123,7 @@ def test_the_command_updates_until_ctrl_c(tmp_path, terminal):
     with subprocess.Popen(
         [Path(sys.executable).with_name("stopgen"), "watch", tmp_path, "--interval", "0.1"],
         stdout=writing,
-        env={"TERM": "xterm", "COLUMNS": "80"},
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "80", "PYTHONIOENCODING": encoding},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as watch:
         try:
@@ -135,6 +137,7 @@ def test_the_command_updates_until_ctrl_c(tmp_path, terminal):
             os.close(reading)
             os.close(writing)
     assert (b"\x1b[" in seen) == terminal
+    assert b"?" not in seen.replace(b"\x1b[?", b"")  # what an encoding lacks is spelled out
 
 
 def test_several_campaigns_take_a_line_each(tmp_path):
@@ -144,6 +147,18 @@ def test_several_campaigns_take_a_line_each(tmp_path):
     header, *rows, advice = screen(watcher.look("a"), watcher.look(NASTY)).splitlines()
     assert [row.split()[1] for row in rows] == ["3", "3"]
     assert "Success rate" in header and "--name" in advice and "\x1b" not in rows[1]
+
+
+def test_the_overview_has_factors_in_natural_order_and_names_what_went_wrong(tmp_path):
+    for size in 1000, 50, 200:
+        campaign = Campaign(tmp_path, horizon=9, name=f"p{size}", config={"size": size, "same": 1})
+        campaign.start_run().report(9)
+    with pytest.raises(KeyError), campaign.start_run("seed 4"):
+        raise KeyError("depth")
+    header, *rows, _, crash = screen(*Watcher(tmp_path).survey()).splitlines()
+    assert header.split()[:3] == ["Campaign", "size", "Ended"]
+    assert [row.split()[1] for row in rows] == ["50", "200", "1000"]
+    assert crash == "p200: seed 4 crashed before any report: KeyError: 'depth'"
 
 
 def test_a_restart_campaign_shows_what_a_success_has_cost(tmp_path):

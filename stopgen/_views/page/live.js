@@ -1,26 +1,55 @@
 "use strict";
-// Asks for this page again, and swaps in the parts that changed.
-const PAUSE_MS = 1500;
-const shown = new Map();
+// Asks for this page again and again, and changes only what differs.
+(() => {
+  const PAUSE_MS = 1500, PATIENCE_MS = 5000, LONGEST_WAIT_MS = 30000;
+  const page = document.getElementById("page");
+  let request = null, timer = null;
 
-async function refresh() {
-  let answered = true;
-  if (!document.hidden) {
-    try {
-      const response = await fetch(location.href, { cache: "no-store" });
-      if (!response.ok) throw new Error(response.statusText);
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      document.title = page.title;
-      for (const part of page.querySelectorAll("[data-live]")) {
-        if (shown.get(part.id) === part.outerHTML) continue;
-        shown.set(part.id, part.outerHTML);
-        document.getElementById(part.id).replaceWith(part);
-      }
-    } catch {
-      answered = false;
-    }
-    document.getElementById("offline").hidden = answered;
+  // An address such as "/" may come to mean another view, so the page holds on to what it shows.
+  const pin = () => history.replaceState(null, "", page.dataset.address + location.hash);
+  const setStale = (isStale) => document.body.classList.toggle("unanswered", isStale);
+
+  // Canvases and ticked boxes belong to the browser, and so does whether a fold is open.
+  function shouldChange(shown, next) {
+    if (shown.localName === "details") next.open = shown.open;
+    return !["canvas", "input"].includes(shown.localName);
   }
-  setTimeout(refresh, PAUSE_MS);
-}
-setTimeout(refresh, PAUSE_MS);
+
+  function show(html) {
+    const next = new DOMParser().parseFromString(html, "text/html"), focused = document.activeElement;
+    document.title = next.title;
+    morphdom(page, next.getElementById("page"), { onBeforeElUpdated: shouldChange });
+    if (focused !== document.activeElement) document.getElementById(focused.id)?.focus({ preventScroll: true });
+    pin();
+    charts.draw();
+  }
+
+  async function refresh() {
+    clearTimeout(timer);
+    request?.abort();
+    const own = (request = new AbortController());
+    const timers = [setTimeout(setStale, PATIENCE_MS, true), setTimeout(() => own.abort(), LONGEST_WAIT_MS)];
+    try {
+      const response = await fetch(location.href, { signal: own.signal, headers: { "X-Refresh": "1" } });
+      if (!response.ok) throw new Error(response.statusText);
+      show(await response.text());
+      setStale(false);
+    } catch {
+      if (own === request) setStale(true);
+    }
+    timers.forEach(clearTimeout);
+    if (own === request && !document.hidden) timer = setTimeout(refresh, PAUSE_MS);
+  }
+
+  // Sorting and paging are links, which need not reload the page.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-in-place]");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.replaceState(null, "", link.href);
+    refresh();
+  });
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  pin();
+  timer = setTimeout(refresh, PAUSE_MS);
+})();

@@ -5,22 +5,29 @@ import json
 import socket
 import threading
 from collections.abc import Sequence
+from typing import Any
 
+from stopgen._runs.record import Outcome
 from stopgen._text import plain_data, printable
-from stopgen._views.watcher import Watcher
+from stopgen._views.overview import standings
+from stopgen._views.watcher import CampaignView, Watcher
 
 try:
     import uvicorn
     from starlette.applications import Starlette
     from starlette.middleware import Middleware
+    from starlette.middleware.gzip import GZipMiddleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
     from starlette.requests import Request
     from starlette.responses import HTMLResponse, Response
     from starlette.routing import Route
 
-    from stopgen._views.page.render import content_policy, live_page
+    from stopgen._views.page.render import live_page, overview_page
+    from stopgen._views.page.template import content_policy
 except ImportError as error:
     raise ImportError(f'serving needs stopgen\'s extra "serve" ({error})') from None
+
+_REFRESH = "x-refresh"  # the header by which a page that is already open asks for itself
 
 
 def serve(watcher: Watcher, host: str, port: int, other_names: Sequence[str]) -> None:
@@ -49,26 +56,74 @@ def serve(watcher: Watcher, host: str, port: int, other_names: Sequence[str]) ->
 
 
 def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
-    turn = threading.Lock()  # neither the watcher nor Matplotlib can serve two threads
+    turn = threading.Lock()  # the watcher cannot serve two threads
     headers = {
         "Cache-Control": "no-store",
         "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",
     }
 
-    def page(request: Request) -> Response:
-        with turn:
-            view = watcher.look(request.query_params.get("campaign"))
-            return HTMLResponse(live_page(watcher.title, view), headers=headers)
+    def look(request: Request) -> CampaignView:
+        query = request.query_params
+        asked = {outcome: query.get(outcome.value, "") for outcome in Outcome}
+        pages = {outcome: int(page[:9]) for outcome, page in asked.items() if page.isdecimal()}
+        return watcher.look(query.get("campaign"), pages)
 
-    def data(request: Request) -> Response:
+    def home(request: Request) -> Response:
         with turn:
-            view = watcher.look(request.query_params.get("campaign"))
-        figures = plain_data(view.figures) or dict.fromkeys(["summary", "curves", "history"])
-        body = {"campaigns": view.names, "notice": view.notice, **figures}
-        status = 200 if view.figures else 404
-        return Response(json.dumps(body), status, headers, "application/json")
+            if "campaign" in request.query_params or len(watcher.names()) < 2:
+                page = live_page(watcher.title, look(request), _REFRESH in request.headers)
+                return HTMLResponse(page, headers=headers)
+        return overview(request)
 
+    def overview(request: Request) -> Response:
+        with turn:
+            views = watcher.survey()
+        order = request.query_params.get("sort", "name")
+        page = overview_page(watcher.title, views, order, _REFRESH in request.headers)
+        return HTMLResponse(page, headers=headers)
+
+    def snapshot_json(request: Request) -> Response:
+        with turn:
+            view = look(request)
+            return as_json(_campaign_data(view), view.summary is not None)
+
+    def overview_json(request: Request) -> Response:
+        with turn:
+            views = watcher.survey()
+        rows = standings(views)
+        notice = None if rows else views[0].notice
+        return as_json({"campaigns": plain_data(rows), "notice": notice}, bool(rows))
+
+    def as_json(body: dict[str, Any], is_found: bool) -> Response:
+        return Response(json.dumps(body), 200 if is_found else 404, headers, "application/json")
+
+    def read_ahead() -> None:
+        """So that the first visit finds the store read and the templates compiled."""
+        with turn:
+            live_page(watcher.title, watcher.look())
+            overview_page(watcher.title, watcher.survey())
+
+    threading.Thread(target=read_ahead, daemon=True).start()
+    routes = [
+        Route("/", home),
+        Route("/overview", overview),
+        Route("/snapshot.json", snapshot_json),
+        Route("/overview.json", overview_json),
+    ]
     # The Host check keeps another site from reading the page by pointing its own name here.
     guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
-    return Starlette(routes=[Route("/", page), Route("/snapshot.json", data)], middleware=[guard])
+    return Starlette(routes=routes, middleware=[guard, Middleware(GZipMiddleware, compresslevel=3)])
+
+
+def _campaign_data(view: CampaignView) -> dict[str, Any]:
+    figures = plain_data(view.figures) or dict.fromkeys(["summary", "curves", "history"])
+    return {
+        "campaigns": view.names,
+        "notice": view.notice,
+        **figures,
+        "updated": view.updated,
+        "config": plain_data(view.config),
+        "runs": plain_data(view.roster),
+        "fitness_curves": plain_data(view.traces),
+    }

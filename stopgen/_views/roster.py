@@ -1,0 +1,171 @@
+"""The runs that the views name: those in flight, and those that were lost, crashed or stopped."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopgen._campaign.pilot import is_pilot_id
+from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.follower import Follower
+from stopgen._persistence.workers import has_died
+from stopgen._runs.record import Outcome, RunRecord, at_its_end
+from stopgen._runs.run_set import RunSet
+from stopgen._summary.summary import Summary
+from stopgen._units import Unit
+
+ENDINGS = (Outcome.LOST, Outcome.CRASHED, Outcome.INTERRUPTED, Outcome.STOPPED)
+PAGE_SIZE = 100
+
+# No run is silent sooner than the first, nor before the second while nothing shows the runs' pace.
+_LEAST_SILENCE, _SILENCE_AT_FIRST = 10.0, 60.0
+
+
+@dataclass(frozen=True)
+class RunRow:
+    """One run in a list.
+
+    Attributes:
+        generation: The last that it reported. `position` is how far it got in the `unit` of its
+            campaign, which is also that of its `cap`.
+        reason: Why it ended. For a run in flight, anything that sets it apart from the others.
+        last_heard: The Unix time of its last word, if the source knows it.
+        is_silent: Whether it is in flight, and its next word is long overdue.
+        worker: The process and the machine that ran it, if the source knows them.
+    """
+
+    id: str
+    generation: int | None
+    position: float | None
+    cap: float
+    unit: Unit
+    best: float | None
+    seconds: float | None
+    reason: str
+    last_heard: float | None
+    is_silent: bool
+    worker: str | None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One `page` of the `total` runs with an outcome. `skipped` runs come before its `rows`."""
+
+    total: int
+    page: int
+    pages: int
+    skipped: int
+    rows: tuple[RunRow, ...]
+
+
+Roster = Mapping[Outcome, Listing]
+
+
+def live_roster(
+    follower: Follower, summary: Summary, now: float, pages: Mapping[Outcome, int], size: int
+) -> Roster:
+    """These pages of each list, the latest run first. A page costs the same among any number."""
+    flying = follower.latest(Outcome.RUNNING, follower.count(Outcome.RUNNING))
+    roster = {Outcome.RUNNING: in_flight(flying, summary, now, pages.get(Outcome.RUNNING, 1), size)}
+    unit = Unit.named(summary.criterion.unit)
+    for outcome in ENDINGS:
+        total = follower.count(outcome)
+        page, last, skipped = _place(total, pages.get(outcome, 1), size)
+        rows = (_row(entry, unit) for entry in follower.latest(outcome, size, skipped))
+        roster[outcome] = Listing(total, page, last, skipped, tuple(rows))
+    return roster
+
+
+def in_flight(
+    entries: Sequence[RunEntry], summary: Summary, now: float, page: int, size: int
+) -> Listing:
+    """The silent runs first, and then the oldest."""
+    usual_pace = summary.seconds / summary.generations if summary.generations else None
+    marked = [(_is_silent(entry, usual_pace, now), entry) for entry in entries]
+    marked.sort(key=lambda pair: (not pair[0], pair[1].record.started))
+    page, last, skipped = _place(len(marked), page, size)
+    unit = Unit.named(summary.criterion.unit)
+    rows = (_row(entry, unit, is_silent) for is_silent, entry in marked[skipped : skipped + size])
+    return Listing(len(marked), page, last, skipped, tuple(rows))
+
+
+def recorded_roster(runs: RunSet, size: int) -> dict[Outcome, Listing]:
+    """The first page of each list, for runs that have been read whole."""
+    columns, roster = runs.columns, {}
+    ids = columns.optional.get("id")
+    after_success = columns.optional.get("last_outcome", np.full(len(runs), None)).astype(object)
+    for outcome in (Outcome.RUNNING, *ENDINGS):
+        found = np.flatnonzero(columns.ended_as(outcome) | (after_success == outcome.value))
+        own = [row for row in found[::-1].tolist() if ids is None or not is_pilot_id(ids[row])]
+        rows = (_row(RunEntry(record), runs.unit) for record in records_at(runs, own[:size]))
+        roster[outcome] = Listing(len(own), *_place(len(own), 1, size), tuple(rows))
+    return roster
+
+
+def records_at(runs: RunSet, rows: Sequence[int]) -> list[RunRecord]:
+    """These runs, named by their place among all where the source gives no names."""
+    places = np.array(rows, dtype=np.int64)
+    chosen = runs.columns.take(places)
+    if "id" not in chosen.optional:
+        chosen = chosen.with_fields({"id": (places + 1).astype(str).astype(object)})
+    return list(chosen.records())
+
+
+def last_heard(record: RunRecord) -> float:
+    """The Unix time of the run's last word. One that runs on keeps the stamp of its success."""
+    return record.updated + (at_its_end(record).seconds or 0) - (record.seconds or 0)
+
+
+def _place(total: int, page: int, size: int) -> tuple[int, int, int]:
+    """The nearest page that there is, the number of pages, and the runs before it."""
+    last = max(math.ceil(total / size), 1)
+    page = min(max(page, 1), last)
+    return page, last, (page - 1) * size
+
+
+def _is_silent(entry: RunEntry, usual_pace: float | None, now: float) -> bool:
+    """A run writes at its first report after a pause: a tenth of its age, or at most a minute."""
+    end = at_its_end(entry.record)
+    age = end.seconds or 0.0
+    own_pace = None if (generation := _generation(end)) is None else age / (generation + 1)
+    paces = [pace for pace in (own_pace, usual_pace) if pace is not None]
+    allowed = 2 * min(age / 10, 60) + 5 * max(paces) if paces else _SILENCE_AT_FIRST
+    return now - last_heard(entry.record) > max(allowed, _LEAST_SILENCE) or has_died(entry.worker)
+
+
+def _generation(record: RunRecord) -> int | None:
+    return record.generation if record.reported_generation is None else record.reported_generation
+
+
+def _row(entry: RunEntry, unit: Unit, is_silent: bool = False) -> RunRow:
+    record, end = entry.record, at_its_end(entry.record)
+    host, pid = entry.worker.partition("/")[0], entry.worker.rpartition("/")[2]
+    reason = _reason(end, unit, has_died(entry.worker))
+    success = f"solved at {unit.brief(record.generation or 0)}" * record.solved
+    return RunRow(
+        record.id,
+        _generation(end),
+        unit.shown(end.generation),
+        unit.shown(record.cap),
+        unit.public,
+        record.best,
+        end.seconds,
+        "; ".join(filter(None, [success, reason])),
+        last_heard(record) if record.updated else None,
+        is_silent,
+        f"process {pid} on {host}" if pid else None,
+    )
+
+
+def _reason(record: RunRecord, unit: Unit, worker_has_died: bool) -> str:
+    if record.outcome in (Outcome.LOST, Outcome.RUNNING) and worker_has_died:
+        return record.note or "its worker died"
+    if record.outcome is Outcome.LOST:
+        return record.note or "its worker died or went silent"
+    if record.outcome is not Outcome.RUNNING:
+        return re.sub("^stopped at [^:]*: ", "", record.note) or "no reason recorded"
+    if record.proposed_stop is not None:
+        return f"let past a stop at {unit.brief(record.proposed_stop)}"
+    return "audit run" * (record.audit and record.audit_rate is None)  # else it may never matter
