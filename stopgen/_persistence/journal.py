@@ -248,7 +248,8 @@ class Journal:
             self.apply([entry])
             if isinstance(entry, RunEntry) and ledger.changes > changes:
                 connection.rescue.unsaved.add(entry.record.id)
-        if entries and not connection.store.read_only:
+        is_due = entries and (connection.rescue.unsaved or connection.rescue.has_own)
+        if is_due and not connection.store.read_only:
             for entry in *entries, *ledger.declarations():  # of declarations, those that hold
                 connection.send(entry)
             connection.flush([])

@@ -92,7 +92,6 @@ class Ledger:
         elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
             self._replace(known, entry)
         elif _is_same_but_for_its_curve(known, entry):
-            self.changes += 1
             self._note_result(entry)
             if self.keeps_all_curves:
                 self.runs[entry.record.id] = entry

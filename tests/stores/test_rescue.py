@@ -1,5 +1,6 @@
 """Runs that a store could not take count everywhere, and are never repeated."""
 
+import shutil
 import subprocess
 import sys
 
@@ -76,6 +77,24 @@ def test_no_seed_is_repeated_while_the_store_stays_full(store, full):
     assert job(store, 6) == [3, 4, 5]
     assert job(store, 8) == [6, 7]
     assert any("include 5 runs" in w for w in Campaign(store, horizon=200).summary().warnings)
+
+
+def test_rescued_runs_are_found_under_another_name_for_the_store(store, full, tmp_path):
+    job(store, 2)
+    full()
+    job(store, 5)
+    full(False)
+    if store.startswith("postgresql"):
+        other = store.replace("postgresql", "postgres")
+    elif store.endswith(".db"):
+        other = shutil.copy(store, f"{tmp_path}/moved.db")
+    else:
+        other = shutil.copytree(store, f"{tmp_path}/moved")
+    assert "include 3 runs" in read_runs(other).warnings[0]
+    assert job(other, 6) == [5]
+    assert (len(read_runs(other)), read_runs(other).warnings) == (6, ())
+    assert len(read_runs(store)) >= 5  # the copy took nothing away
+    assert job(store, 2, name="another campaign") == [0, 1]
 
 
 def test_rescued_runs_come_with_the_settings_that_they_had(store, full):
