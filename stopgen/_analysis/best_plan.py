@@ -9,10 +9,11 @@ from stopgen._analysis.common import Budget, cost_and_unit, cost_warning
 from stopgen._analysis.fair_sample import FairSample, fair_sample
 from stopgen._analysis.splits import BestOf, Split, Splitter
 from stopgen._analysis.tables import Cell, Result, Table, figure, level
-from stopgen._criteria.terms import Terms
+from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
+from stopgen._summary.warnings import warnings_of
 from stopgen._text import plural
 from stopgen._units import Position, Unit
 
@@ -93,7 +94,7 @@ class BestPlan(Result):
 
 
 def best_plan(
-    runs: RunSet, terms: Terms, evaluations: Cost | None, budget: Budget | None
+    runs: RunSet, terms: StoppingCriterion, evaluations: Cost | None, budget: Budget | None
 ) -> BestPlan:
     """Plan for the user's budget, if there is one, and for a few that these runs can judge."""
     sample, horizon, tolerance = fair_sample(runs), runs.horizon, terms.tolerance or 0.0
@@ -109,7 +110,7 @@ def best_plan(
     caps = np.unique(horizon // np.array([8, 4, 2, 1] if sample.curves else [1]))
     columns = list(zip(caps.tolist(), sample.errors_at(caps).T, strict=True))
     warnings = [
-        *runs.warnings,
+        *warnings_of(runs, terms),
         *sample.warnings,
         *_doubts(sample, split, horizon, tolerance, runs.unit),
     ]

@@ -8,10 +8,12 @@ from stopgen._analysis.tables import Table
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.terms import Terms
 from stopgen._runs.run_set import RunSet
+from stopgen._summary.waiting import is_wait
 from stopgen._text import plural
 from stopgen._units import Position, Unit
 
 _BOLDER_LOSSES = 0.05, 0.1, 0.2
+_STILL_ARRIVING = 0.05  # the share of the successes in the last fifth of the horizon
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,24 @@ def recommendation(
     runs: RunSet, terms: Terms, advised: Decision, choices: Sequence[Choice], longer: int | None
 ) -> str:
     """A few plain sentences. `longer` is a horizon to try, if this one seems too short."""
+    advice = _on_caps(runs, terms, advised, choices, longer)
+    late = runs.estimates.epsilon(int(0.8 * runs.horizon))
+    if longer is None or late is None or late < _STILL_ARRIVING:
+        return advice
+    return (
+        f"{advice} As {late:.0%} of the successes came in the last fifth of the horizon, a longer "
+        f"one, such as {runs.unit.brief(longer)}, would find more."
+    )
+
+
+def _on_caps(
+    runs: RunSet, terms: Terms, advised: Decision, choices: Sequence[Choice], longer: int | None
+) -> str:
     unit, successes = runs.unit, runs.estimates.successes
+    if is_wait(advised):
+        return f"W{advised.reason[1:]}."
+    if not runs.columns.finished().any():
+        return "No run has finished yet, so no cap can be chosen."
     if not successes:
         ways = f"a longer horizon, such as {unit.brief(longer)}, or " if longer else ""
         return f"No run succeeded, so no cap can be chosen. Try {ways}an easier target."

@@ -1,20 +1,21 @@
 """What the analyses share: their input, their criterion and the cost of a generation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stopgen import _checks
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.decision import Decision
 from stopgen._criteria.goals import goal_with
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.life_table import LifeTable
-from stopgen._summary.audits import stop_warnings
-from stopgen._summary.health import crash_warning, slip_warnings, with_failures
+from stopgen._summary.waiting import with_wait
+from stopgen._summary.warnings import warnings_of
 from stopgen._text import plural
 from stopgen._units import Unit
 
@@ -37,6 +38,13 @@ def evidence_of(runs: RunSet) -> Estimates:
     if (ended := runs.columns.rows_before_any_in_flight()) == len(runs):
         return runs.estimates
     return Estimates(runs.columns.take(slice(ended)).counts(), runs.horizon)
+
+
+def decided(runs: RunSet, decide: Callable[[Estimates], Decision]) -> Decision:
+    """The decision on that evidence. Its reason names the run in flight, if that holds it up."""
+    evidence, row = evidence_of(runs), runs.columns.rows_before_any_in_flight()
+    awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
+    return with_wait(decide(evidence), awaited, evidence.successes, runs.estimates.successes)
 
 
 def reach_of(runs: RunSet) -> int:
@@ -142,19 +150,6 @@ def missing_values_warning(name: str, missing: int, finished: int) -> Iterator[s
         yield f"{name} leaves out {missing:,} of {plural(finished, 'finished run')}, which lack it."
 
 
-def success_rate_if_crashes_fail(runs: RunSet, epsilon: float) -> float | None:
-    crashes = _crashes(runs, epsilon)
-    return None if crashes is None else with_failures(*crashes)
-
-
-def _crashes(runs: RunSet, epsilon: float) -> tuple[Estimates, int] | None:
-    """The other runs and the number crashed or lost, if those exceed ε of all runs."""
-    broken = runs.columns.ended_as(Outcome.CRASHED, Outcome.LOST)
-    if broken.sum() <= epsilon * len(runs):
-        return None
-    return Estimates(runs.columns.take(~broken).counts(), runs.horizon), int(broken.sum())
-
-
 def headline(name: str, runs: int, successes: int, horizon: int, unit: Unit) -> str:
     return f"{name}: {runs_in_words(runs, successes, horizon, unit)}"
 
@@ -188,21 +183,16 @@ def _grounds(runs: RunSet) -> str:
 
 
 def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
-    """What anyone who quotes figures from these runs should know."""
-    columns, warnings = runs.columns, [*runs.warnings, *slip_warnings(runs.estimates)]
+    """What a summary says in its rows about how these runs ended, and then its warnings."""
+    notes, unit = [], runs.unit
     if stopped := runs.counts.stops.stopped.total():
-        warnings.append(f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}")
-    warnings += stop_warnings(runs.estimates, epsilon)
-    if running := int(columns.ended_as(Outcome.RUNNING).sum()):
-        warnings.append(
-            f"Still in flight, and censored where they stand: {plural(running, 'run')}."
-        )
+        notes.append(f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}")
+    if running := int(runs.columns.ended_as(Outcome.RUNNING).sum()):
+        notes.append(f"Still in flight, and censored where they stand: {plural(running, 'run')}.")
     if (reach := reach_of(runs)) < runs.horizon:
-        warnings.append(
-            f"Too few runs went past generation {reach} to show what happens up to the horizon of "
-            f"{runs.horizon}, so the figures leave that out. See also --horizon {reach}."
+        notes.append(
+            f"Too few runs went past {unit.at(reach)} to show what happens up to the horizon of "
+            f"{unit.brief(runs.horizon)}, so the figures leave that out. See also --horizon "
+            f"{unit.shown(reach)}."
         )
-    warnings += pilot_warning(runs)
-    if crashes := _crashes(runs, epsilon):
-        warnings.append(crash_warning(*crashes, len(runs)))
-    return warnings
+    return [*notes, *pilot_warning(runs), *warnings_of(runs, criterion_for(runs, epsilon=epsilon))]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from scipy import special
@@ -17,6 +18,7 @@ from stopgen._analysis.common import (
     cost_warning,
     criterion_for,
     data_warnings,
+    decided,
     evaluation_cost,
     evidence_of,
     headline,
@@ -36,8 +38,9 @@ from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
-from stopgen._summary.health import horizon_warning
-from stopgen._units import Position, Unit, in_public_unit
+from stopgen._summary.asymptote import asymptote_of
+from stopgen._summary.model_words import model_notes
+from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -120,6 +123,7 @@ class Plan(Result):
         budget: The best split of your budget, if you gave one.
         absolute: The caps by which nearly every run succeeds.
         longer_horizon: One to try, if successes may still come after this one.
+        mu, sigma, asymptotic_success_rate, asymptote_note: The lognormal model, as in `Report`.
         warnings: What to know before quoting these figures.
     """
 
@@ -146,6 +150,10 @@ class Plan(Result):
     unit: Unit = Unit.GENERATIONS
     recommendation: str = ""
     choices: tuple[Choice, ...] = ()
+    mu: Annotated[float | None, LOG_OF_UNIT] = None
+    sigma: float | None = None
+    asymptotic_success_rate: float | None = None
+    asymptote_note: str = ""
 
     def _title(self) -> str:
         return (
@@ -166,9 +174,8 @@ class Plan(Result):
                 [f"Success rate to ± {size.success_rate_within:g}", size.runs_for_success_rate, ""],
                 [f"μ to ± {size.mu_within:g} (Eq. 7)", size.runs_for_mu, size.successes_for_mu],
             ],
-            f"μ says when runs typically succeed: it is the mean logarithm of their {self.unit}. "
             "Eq. 7 is for the moments fit. The censored fit's μ needs more runs, and far more "
-            "where the horizon is short.",
+            "where the horizon is too short to tell SR.",
         )
         if r := self.restarts:
             yield Table(
@@ -197,6 +204,16 @@ class Plan(Result):
                 f"Patience: {self.patience_reason}. Stop a run when that many {self.unit} in a row "
                 "bring no improvement at all, and use no cap with it.",
             )
+        if self.mu is not None and self.sigma is not None:
+            notes = model_notes(self.mu, self.sigma, self.asymptote_note, self.unit)
+            values = self.mu, self.sigma, self.asymptotic_success_rate
+            yield Table(
+                "The model",
+                ["", "Estimate"],
+                [[label, value] for label, value in zip(notes, values, strict=True)],
+                " ".join(f"{label}: {note}" for label, note in notes.items())
+                + " The absolute error is the chance that a run is still unsolved.",
+            )
 
     def _generations_table(self) -> Table:
         by_model = self.method in ("lognormal", "paper")
@@ -207,12 +224,8 @@ class Plan(Result):
             rows.append(["Absolute error, guarded", eq8.cap])
             label = "Absolute error, Eq. 8" + " (extrapolated)" * eq8.extrapolated
             rows.append([label, eq8.modelled_cap])
-            note += " The absolute error is the chance that a run is still unsolved."
             if eq8.modelled_cap is None:
-                note += (
-                    f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, where SR is the share of "
-                    "runs that would ever succeed, an extrapolation."
-                )
+                note += f" Eq. 8 cannot go below 1 − SR = {eq8.floor:.3g}, an extrapolation."
             else:
                 note += " Eq. 8 trusts the lognormal, and promises nothing."
         if self.longer_horizon is not None:
@@ -267,12 +280,13 @@ def plan(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
     estimates = runs.estimates
-    decision, fit = standalone_cap(criterion, evidence_of(runs)), estimates.fit_or_none()
+    decision = decided(runs, partial(standalone_cap, criterion))
+    fit = estimates.fit_or_none(confidence=criterion.confidence)
+    asymptote = asymptote_of(estimates, fit, runs.unit) if fit else None
 
     longer, warnings = None, [*data_warnings(runs, criterion.epsilon), *cost_warning(runs, cost)]
     if fit is not None:
         longer = fit.suggested_horizon if estimates.success_rate is not None else None
-        warnings += horizon_warning(estimates, fit)
     elif not estimates.successes or estimates.probability(int(0.8 * runs.horizon)) == 0:
         longer = 2 * criterion.horizon
         warnings.append(
@@ -299,7 +313,7 @@ def plan(
         cap=decision.cap,
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
-        absolute=_absolute_cap(runs, criterion, fit) if fit else None,
+        absolute=_absolute_cap(runs, criterion, fit, asymptote.rate) if fit and asymptote else None,
         sample_size=_sample_size(estimates, criterion.confidence, mu_within, success_rate_within),
         restarts=_restarts(runs, cost, z, criterion.confidence),
         budget=split,
@@ -311,17 +325,23 @@ def plan(
         unit=runs.unit,
         recommendation=recommendation(runs, criterion, decision, choices, longer),
         choices=choices,
+        mu=fit.mu if fit else None,
+        sigma=fit.sigma if fit else None,
+        asymptotic_success_rate=asymptote.rate if asymptote else None,
+        asymptote_note=asymptote.note if asymptote else "",
     )
     return in_public_unit(result, runs.unit)
 
 
-def _absolute_cap(runs: RunSet, criterion: StoppingCriterion, fit: Fit) -> AbsoluteCap:
+def _absolute_cap(
+    runs: RunSet, criterion: StoppingCriterion, fit: Fit, limit: float
+) -> AbsoluteCap:
     safe = safe_cap(replace(criterion, method="guarded", error="absolute"), evidence_of(runs)).cap
     modelled = fit.cap(criterion.epsilon, error="absolute")
     return AbsoluteCap(
         cap=safe if safe < criterion.horizon else None,
         modelled_cap=modelled,
-        floor=1 - fit.asymptotic_success_rate,
+        floor=1 - limit,
         extrapolated=modelled is not None and modelled > runs.estimates.table.last_generation,
     )
 

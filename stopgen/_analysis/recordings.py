@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stopgen._analysis.common import criterion_for
 from stopgen._analysis.playback import Recording, play, with_curve
 from stopgen._criteria.goals import Goal
 from stopgen._criteria.stagnation import Stagnation
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.run_set import RunSet
+from stopgen._summary.warnings import warnings_of
 from stopgen._text import plural
 from stopgen._units import Unit
 
@@ -23,7 +25,7 @@ def recordings_of(
     runs: RunSet, horizon: int, rule: Stagnation | None
 ) -> tuple[list[Recording], list[Recording], list[str]]:
     """All the finished runs, the first of them again with their curves, and the warnings."""
-    columns, warnings = _full_length(runs), [*runs.warnings]
+    columns, warnings = _full_length(runs), warnings_of(runs, criterion_for(runs))
     if unfinished := len(runs) - len(columns.outcome):
         warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
     if runs.unit is not Unit.GENERATIONS:

@@ -14,12 +14,11 @@ from stopgen._analysis.common import (
     cost_warning,
     criterion_for,
     data_warnings,
+    decided,
     evaluation_cost,
-    evidence_of,
     missing_values_warning,
     reach_of,
     runs_in_words,
-    success_rate_if_crashes_fail,
 )
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
 from stopgen._analysis.final_fitness import finals_of, result_tables, results_of
@@ -36,7 +35,9 @@ from stopgen._statistics.fit import Fit
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe, success_weights
-from stopgen._summary.health import horizon_warning
+from stopgen._summary.asymptote import asymptote_of
+from stopgen._summary.doubts import rate_if_crashes_fail
+from stopgen._summary.facts import facts_of_runs
 from stopgen._summary.results import Results
 from stopgen._summary.without_target import NO_SUCCESSES
 from stopgen._text import plural
@@ -84,7 +85,9 @@ class Report(Result):
             and the share solved by then.
         success_rate_if_crashes_fail: Given when crashed and lost runs exceed ε of all runs.
         cap, cap_reason: The standalone cap, or the horizon if none is safe.
-        mu, sigma, asymptotic_success_rate: Those of `censored_fit`.
+        mu, sigma, asymptotic_success_rate: Those of `censored_fit`. The last is raised to the
+            measured rate where the fit is below it.
+        asymptote_note: What else to know about that figure, if anything.
         identified: False if the runs are too short to tell the asymptotic success rate.
         censored_fit, moments_fit: The lognormal model with intervals, fitted in two ways.
         generations_to_success, evaluations_to_success: Quartiles and moments, over solved runs.
@@ -124,6 +127,7 @@ class Report(Result):
     warnings: tuple[str, ...]
     results: Results | None = None
     unit: Unit = Unit.GENERATIONS
+    asymptote_note: str = ""
 
     def _title(self) -> str:
         return f"{self.name}: {subject_of(self)}"
@@ -172,7 +176,8 @@ def _tables_of_successes(result: Report) -> Iterator[Table]:
             *_fit_rows("censored fit", result.censored_fit),
             *_fit_rows("moments fit", result.moments_fit),
         ],
-        cap_note(result.cap_reason) + _ABOUT_SR[result.identified],
+        cap_note(result.cap_reason)
+        + f"{_ABOUT_SR[result.identified]} {result.asymptote_note}".rstrip(),
     )
     yield from _distribution_table(
         f"Runs solved by {result.unit.at(result.reach)}",
@@ -251,7 +256,12 @@ def _report_of_successes(
     estimates, columns, confidence = runs.estimates, runs.columns, criterion.confidence
     cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
     fit = estimates.fit_or_none(confidence=confidence)
-    decision = safe_cap(criterion, evidence_of(runs))
+    decision, censored, note = decided(runs, partial(safe_cap, criterion)), _parameters(fit), ""
+    if fit and censored:
+        rate, interval, note = asymptote_of(estimates, fit, runs.unit)
+        censored = replace(
+            censored, asymptotic_success_rate=rate, asymptotic_success_rate_interval=interval
+        )
 
     is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
     solved = columns.take(is_solved)
@@ -273,14 +283,15 @@ def _report_of_successes(
         reach=reach,
         success_rate_at_reach=estimates.probability(reach),
         success_rate_at_reach_interval=estimates.probability_interval(reach, confidence),
-        success_rate_if_crashes_fail=success_rate_if_crashes_fail(runs, criterion.epsilon),
+        success_rate_if_crashes_fail=rate_if_crashes_fail(facts_of_runs(runs, criterion)),
         cap=decision.cap,
         cap_reason=decision.reason,
         mu=fit.mu if fit else None,
         sigma=fit.sigma if fit else None,
-        asymptotic_success_rate=fit.asymptotic_success_rate if fit else None,
+        asymptotic_success_rate=censored.asymptotic_success_rate if censored else None,
+        asymptote_note=note,
         identified=fit.identified if fit else None,
-        censored_fit=_parameters(fit),
+        censored_fit=censored,
         moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
         generations_to_success=describe(runs.unit.shown(solved.generation.astype(float)), weights),
         evaluations_to_success=evaluations,
@@ -290,7 +301,6 @@ def _report_of_successes(
         unit=runs.unit,
         warnings=(
             *data_warnings(runs, criterion.epsilon),
-            *horizon_warning(estimates, fit),
             *cost_warning(runs, cost),
             *_gaps_in(metrics, int(columns.finished().sum())),
             *_censoring_warning(runs, bool(metrics)),

@@ -17,6 +17,7 @@ from stopgen._criteria.goals.own_rule import name_of
 from stopgen._criteria.stagnation import Stagnation, StopRule
 from stopgen._criteria.terms import GoalName, Method, Terms, unit_of
 from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._errors import warn
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
 from stopgen._runs.record import RunRecord, as_reported
@@ -28,6 +29,7 @@ from stopgen._statistics.types import Error
 from stopgen._stores import Location, resolve
 from stopgen._summary.summarise import summarise
 from stopgen._summary.summary import Summary, summary_html
+from stopgen._summary.warnings import campaign_warnings
 from stopgen._units import UnitName, in_public_unit
 
 RunId = str | int
@@ -214,10 +216,12 @@ class Campaign:
         """Give all later runs one cap, with no audit runs and no other stops, and return it.
 
         The default is the standalone cap, or for restarts the best cap. It holds for every worker,
-        and after reopening.
+        and after reopening. A learned cap comes with the summary's warnings, as `StopgenWarning`.
         """
         if cap is None:
             frozen = self._coordinator.settings.goal.cap_to_freeze(self._evidence())
+            for warning in campaign_warnings(self._coordinator.snapshot(thorough=True)):
+                warn(warning)
         else:
             frozen = _checked_cap(cap, self._terms)
         self._coordinator.freeze(frozen)

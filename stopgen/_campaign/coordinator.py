@@ -173,7 +173,7 @@ class Coordinator:
     def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
         with self._synced():
             entries = new_pilot_entries(
-                runs, self._journal.ledger.runs, self.settings.criterion.horizon
+                runs, self._journal.ledger.runs, self.settings.criterion.horizon, self.settings.unit
             )
             if self.settings.goal.has_target:
                 check_target(runs, entries)

@@ -10,9 +10,12 @@ from stopgen._curves.recorder import thinned
 from stopgen._curves.stakes import TOP_RUN
 from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
-from stopgen._runs.record import Outcome, RunRecord
-from stopgen._runs.run_set import Runs, run_set_of
+from stopgen._runs.columns import Columns
+from stopgen._runs.record import Outcome, RunRecord, as_inside
+from stopgen._runs.recounting import recount
+from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._runs.set_up import SetUp
+from stopgen._units import Unit
 
 _PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
 
@@ -46,7 +49,10 @@ def check_target(runs: Iterable[RunRecord], entries: Collection[RunEntry]) -> No
 
 
 def new_pilot_entries(
-    runs: Iterable[RunRecord], known: Mapping[str, RunEntry], horizon: int
+    runs: Iterable[RunRecord],
+    known: Mapping[str, RunEntry],
+    horizon: int,
+    unit: Unit,
 ) -> list[RunEntry]:
     """The entries of the runs that are not yet known. Each gets an id by which it is known again.
 
@@ -55,12 +61,7 @@ def new_pilot_entries(
     """
     entries: dict[str, RunEntry] = {}
     rows = hashlib.sha256(ascii(getattr(runs, "name", "")).encode())
-    for record in runs:
-        if not isinstance(record, RunRecord):
-            raise TypeError(
-                f"a pilot is a list of run records, but it held {record!r}: to use a file, pass "
-                "stopgen.read_runs(path)"
-            )
+    for record in _counted_in(unit, runs, horizon):
         if record.outcome is Outcome.RUNNING:
             break  # of the later runs, only the quick ones have ended
         own = known.get(record.id)
@@ -81,3 +82,33 @@ def new_pilot_entries(
                 adopted = replace(adopted, proposed_stop=None, audit_rate=None, stop_risk=None)
             entries[run_id] = RunEntry(adopted)
     return list(entries.values())
+
+
+def _counted_in(unit: Unit, pilot: Iterable[RunRecord], horizon: int) -> list[RunRecord]:
+    """The records as a campaign of this unit holds them inside."""
+    if isinstance(pilot, Runs):
+        runs = run_set_of(pilot)
+        starts = [0.0] * len(runs)
+    else:
+        records = [as_inside(_checked(record)) for record in pilot]
+        units = {Unit(record.unit or Unit.GENERATIONS) for record in records}
+        if units <= {unit}:
+            return records
+        if len(units) > 1:
+            raise SetupMismatchError("the pilot mixes set-ups: its runs differ in their unit")
+        furthest = max(record.cap for record in records)
+        runs = RunSet("the pilot", furthest, Columns.of(records), unit=units.pop())
+        starts = [record.started for record in records]
+    columns = runs.columns if runs.unit is unit else recount(runs, unit, horizon).columns
+    name = None if unit is Unit.GENERATIONS else str(unit)
+    pairs = zip(columns.records(), starts, strict=True)
+    return [replace(record, unit=name, started=started) for record, started in pairs]
+
+
+def _checked(record: object) -> RunRecord:
+    if not isinstance(record, RunRecord):
+        raise TypeError(
+            f"a pilot is a list of run records, but it held {record!r}: to use a file, pass "
+            "stopgen.read_runs(path)"
+        )
+    return record

@@ -95,7 +95,7 @@ class Run:
                 "count upwards, and call start_run() for each new run"
             )
         solved = _checks.flag("solved", solved)
-        evaluations = None if evaluations is None else _checks.whole("evaluations", evaluations)
+        evaluations = None if evaluations is None else _checks.evaluations(evaluations)
         if type(best) is not float and best is not None:  # a call would cost more than the test
             best = _checks.number("best", best)
         if type(median) is not float:

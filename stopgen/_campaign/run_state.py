@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stopgen._campaign.referee import Referee
+from stopgen._campaign.rerun import Rerun
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.marks import marks
 from stopgen._curves.recorder import Recorder
@@ -56,6 +57,7 @@ class RunState:
         self.direction: Direction | None = None
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
+        self._rerun: Rerun | None = None
         self._marks = marks(settings.criterion.horizon)
         self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
         self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
@@ -214,6 +216,7 @@ class RunState:
 
     def _take_up_at(self, generation: int, position: int) -> None:
         """At the first report, keep only what an earlier attempt did before this generation."""
+        self._rerun = Rerun.of(self.entry.record, position)
         if self.starts_afresh(generation):
             self._evaluations = self._best = self._earlier_curve = None
             self._earlier_metrics, self._earlier_seconds = {}, 0.0
@@ -281,6 +284,10 @@ class RunState:
         seconds = (
             self._earlier_seconds + elapsed if self._own_seconds is None else self._own_seconds
         )
+        if self._rerun is not None:
+            first = replace(
+                first, abandoned=self._rerun.abandoned(curve, outcome is Outcome.SOLVED)
+            )
         if not self._counts_generations:
             first = replace(
                 first,

@@ -15,14 +15,24 @@ from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._persistence.workers import this_worker
 from stopgen._runs.breaks import PAUSED
-from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
+from stopgen._runs.record import (
+    FINAL,
+    Outcome,
+    RunRecord,
+    as_reported,
+    at_its_end,
+    latest_outcome,
+    with_success,
+)
+from stopgen._summary.waiting import waiting_for
 from stopgen._units import Unit
 
 
 class Starter:
     """Gives each new run its id and its orders, and a resumed run those that it had.
 
-    `shared` means that other workers name runs too.
+    Args:
+        shared: Whether other workers name runs too, so that a counter would not be unique.
     """
 
     def __init__(self, settings: Settings, phase: float, origin: str, shared: bool) -> None:
@@ -63,7 +73,8 @@ class Starter:
         if latest_outcome(old) in FINAL or known.account is None:
             raise RunFinishedError(
                 f"run {old.id!r} has already finished ({old.outcome} at generation "
-                f"{old.generation}) and counts once: skip it, or give the new run another id"
+                f"{as_reported(old).generation}) and counts once: skip it, or give the new run "
+                "another id"
             )
         cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
         record = replace(
@@ -105,10 +116,21 @@ class Starter:
         if self.cap_until_read is not None and not was_read:
             return Orders(self.cap_until_read, "the last known cap: the store is down")
         try:
-            return self._dispatcher.orders(ledger.evidence, ledger.accounts[self._settings.account])
+            orders = self._dispatcher.orders(
+                ledger.evidence, ledger.accounts[self._settings.account]
+            )
         except Exception as error:  # a fault in the fitting must not cost the user a run
             warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
             return Orders(self._settings.criterion.horizon, "no cap: the fit failed")
+        if (
+            ledger.evidence.counts.solved
+            or orders.audit
+            or orders.rule
+            or not self._settings.goal.has_target
+        ):
+            return orders
+        waiting = waiting_for(ledger.awaited, 0, ledger.totals.counts.solved.total(), None)
+        return orders if waiting is None else replace(orders, reason=waiting)
 
     def _free_id(self, ledger: Ledger) -> str:
         if self._shared:

@@ -20,7 +20,7 @@ from stopgen._runs.record import FINAL, Outcome, RunRecord, latest_outcome
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
-_MILESTONE_GROWTH = 1.15
+MILESTONE_GROWTH = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +219,7 @@ class Ledger:
                 self.milestones[number] = replace(milestone, counts=revised.counts)
 
     def _next_milestone(self) -> float:
-        return self.milestones[-1].runs * _MILESTONE_GROWTH if self.milestones else 0
+        return self.milestones[-1].runs * MILESTONE_GROWTH if self.milestones else 0
 
     def _weigh_alike(self, alike: dict[Kind, int]) -> None:
         for kind, runs in alike.items():

@@ -39,6 +39,15 @@ def stretches_in(abandoned: object) -> list[Stretch]:
     return [Stretch(int(first), int(last), bool(mark)) for first, last, mark in found]
 
 
+def at_pace(abandoned: object, pace: float) -> str | None:
+    """That list in another unit, of which there are `pace` to each of the old one."""
+    stretches = (
+        Stretch(round(first * pace), round(last * pace), retraced)
+        for first, last, retraced in stretches_in(abandoned)
+    )
+    return "; ".join(map(str, stretches)) or None
+
+
 @dataclass
 class Breaks:
     """Sums of all that. A negative `weight` takes a run back out.

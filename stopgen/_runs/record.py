@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from stopgen import _checks
-from stopgen._curves.curve import Curve, in_unit
+from stopgen._curves.curve import Curve, in_unit, without_unit
 from stopgen._text import NOT_IN_JSON
-from stopgen._units import Unit
+from stopgen._units import Unit, milliseconds
 
 Metric = float | int | str
 
@@ -74,6 +74,7 @@ class RunRecord:
             then resumed.
         abandoned: The generations that it ran again after a break, as in "0 to 37; 20 to 45".
             "retraced" follows those where its fitness shows that it took the same path again.
+            Like `resumed_from`, it counts in the campaign's unit, with milliseconds for seconds.
         unit: "evaluations" or "seconds", if its campaign counts in that. `cap`, `proposed_cap`,
             `proposed_stop` and `curve` are then in that unit.
     """
@@ -172,6 +173,34 @@ def as_reported(record: RunRecord) -> RunRecord:
         proposed_stop=unit.shown(r.proposed_stop),
         curve=r.curve and in_unit(r.curve, unit.public),
         unit=str(unit.public),
+    )
+
+
+def as_inside(record: RunRecord) -> RunRecord:
+    """The reverse of `as_reported`. A position comes from the run's evaluations or seconds."""
+    if record.unit is None:
+        return record
+    r, unit = record, Unit.named(record.unit)
+    cap = unit.checked("cap", r.cap)
+
+    def position(end: RunRecord) -> int | None:
+        if end.generation is None:
+            return None
+        spent = end.evaluations if unit is Unit.EVALUATIONS else milliseconds(end.seconds or 0.0)
+        return min(int(spent or 0), cap) if end.outcome is Outcome.HORIZON else int(spent or 0)
+
+    return replace(
+        r,
+        generation=position(r),
+        last_generation=position(at_its_end(r)) if r.last_outcome else None,
+        reported_generation=r.generation,
+        last_reported_generation=r.last_generation,
+        budget=r.budget and position(r),
+        cap=cap,
+        proposed_cap=r.proposed_cap and unit.checked("proposed_cap", r.proposed_cap),
+        proposed_stop=r.proposed_stop and unit.checked("proposed_stop", r.proposed_stop),
+        curve=r.curve and without_unit(r.curve),
+        unit=str(unit),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stopgen._errors import InputError
+from stopgen._runs.breaks import at_pace
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import TOO_LATE, Outcome
 from stopgen._runs.run_set import RunSet, with_horizon
@@ -13,7 +14,7 @@ from stopgen._statistics.types import Floats
 from stopgen._text import plural, printable
 from stopgen._units import Unit, milliseconds
 
-_LIMITS = "budget", "proposed_cap", "proposed_stop"
+_LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from"
 
 
 def can_recount(runs: RunSet, unit: Unit) -> bool:
@@ -100,6 +101,9 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
 
     optional = {name: column for name, column in old.optional.items() if name != "curve"}
     optional |= {name: converted(optional[name]) for name in _LIMITS if name in optional}
+    if "abandoned" in optional:
+        pairs = zip(optional["abandoned"], pace, strict=True)
+        optional["abandoned"] = np.array([at_pace(*pair) for pair in pairs], dtype=object)
     if before:
         optional["reported_generation"] = np.where(has_reported, old.generation, np.nan)
     elif after:

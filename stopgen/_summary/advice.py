@@ -5,17 +5,18 @@ from stopgen._runs.record import FINAL, Outcome
 from stopgen._summary.doubts import BAD_FIT
 from stopgen._summary.result_words import fitness_in_words
 from stopgen._summary.summary import Summary, reads_curves
+from stopgen._summary.waiting import is_wait
 from stopgen._text import plural
 
 _FEW_RUNS = 10
 _WIDEST_INTERVAL = 0.5  # of a success rate that is worth quoting
 
 
-def recommendation(s: Summary, waiting: str | None) -> str:
-    """What to do or to quote. `waiting` names the run that holds up the caps, if one does."""
+def recommendation(s: Summary) -> str:
+    """What to do or to quote."""
     caution = "Read the warnings before you quote a figure." * bool({*s.warnings} - {BAD_FIT})
-    wait = f"W{waiting[1:]}." if waiting else None
-    return " ".join(filter(None, [wait or _advice(s), caution]))
+    advice = f"W{s.live_cap.reason[1:]}." if is_wait(s.live_cap) else _advice(s)
+    return f"{advice} {caution}".strip()
 
 
 def _advice(s: Summary) -> str:

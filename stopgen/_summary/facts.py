@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._persistence.ledger import _MILESTONE_GROWTH as MILESTONE_GROWTH
+from stopgen._persistence.ledger import MILESTONE_GROWTH
 from stopgen._persistence.snapshot import Snapshot
 from stopgen._runs.breaks import BROKEN, Breaks
 from stopgen._runs.columns import OUTCOMES, Columns

@@ -32,8 +32,6 @@ def summarise(snapshot: Snapshot) -> Summary:
     evidence = Estimates(snapshot.evidence.counts, horizon)
     facts = facts_of_campaign(snapshot, estimates)
     assessment = None if settings.goal.has_target else assessment_of_campaign(snapshot)
-    learned = _live_cap(snapshot, evidence)
-    live = learned if snapshot.frozen_cap is not None else _with_wait(learned, snapshot)
     summary = Summary(
         name=snapshot.name,
         criterion=criterion,
@@ -44,7 +42,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         successes=totals.outcomes[Outcome.SOLVED],
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
         reach=estimates.table.reach_within(horizon),
-        live_cap=live,
+        live_cap=_live_cap(snapshot, evidence),
         standalone_cap=safe_cap(criterion, estimates)
         if settings.observe
         else _with_wait(safe_cap(criterion, evidence), snapshot),
@@ -67,7 +65,7 @@ def summarise(snapshot: Snapshot) -> Summary:
     return replace(
         summary,
         in_flight=tuple(map(as_reported, snapshot.in_flight)),
-        recommendation=recommendation(summary, None if live is learned else live.reason),
+        recommendation=recommendation(summary),
     )
 
 
@@ -102,7 +100,8 @@ def _live_cap(snapshot: Snapshot, evidence: Estimates) -> Decision:
     if (cap := snapshot.frozen_cap) is not None:
         return frozen_at(cap, evidence.epsilon(cap), settings.unit)
     account = snapshot.accounts.get(settings.account, Account())
-    return settings.goal.policy(snapshot.evidence, account, settings.planned_runs).decision
+    policy = settings.goal.policy(snapshot.evidence, account, settings.planned_runs)
+    return _with_wait(policy.decision, snapshot)
 
 
 def _with_wait(decision: Decision, snapshot: Snapshot) -> Decision:

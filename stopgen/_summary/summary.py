@@ -1,7 +1,6 @@
 """The figures of a campaign, which feed every view of it."""
 
 import html
-import math
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from stopgen._criteria.goals import goal_for
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
 from stopgen._summary import result_words
+from stopgen._summary.model_words import model_notes
 from stopgen._summary.restart_gain import RestartGain
 from stopgen._summary.results import Results
 from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
@@ -168,17 +168,7 @@ def summary_notes(s: Summary) -> dict[str, str]:
     """A few words on what the model's figures mean, by their labels, once they are known."""
     if s.mu is None or s.sigma is None:
         return {}
-    unit = s.unit
-    median, factor = math.exp(s.mu), math.exp(s.sigma)
-    half = unit.at(
-        max(round(median) - 1, 0) if unit is Unit.GENERATIONS else float(f"{median:.2g}")
-    )
-    limit = "The share of runs that would succeed with no horizon."
-    return {
-        "μ": f"The log of the time to success: by the fit, half come by {half}.",
-        "σ": f"Its spread: two thirds come within a factor of {factor:,.1f} of that.",
-        "Asymptotic SR": f"{limit} {s.asymptote_note}".strip(),
-    }
+    return model_notes(s.mu, s.sigma, s.asymptote_note, s.unit)
 
 
 def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:

@@ -17,6 +17,15 @@ from stopgen import Campaign, SetupMismatchError, read_runs
 FORMAT_1 = Path(__file__).parents[1] / "stores" / "fixtures" / "v1"
 OUTPUTS = pinned("format_1")
 
+# The release left these warnings out of some outputs. Now each has them all.
+LOST = "A worker died or went silent, and 1 run got lost."
+for output, prefix in ("report", ""), ("plan", ""), ("compare", "runs: "):
+    OUTPUTS[output]["warnings"].insert(1, prefix + LOST)
+OUTPUTS["replay cut"]["warnings"][2:2] = (
+    LOST,
+    OUTPUTS["report"]["warnings"][2].replace("468", "000"),
+)
+
 POSTGRES_1 = """
     CREATE TABLE stopgen_format (version integer NOT NULL);
     INSERT INTO stopgen_format VALUES (1);
