@@ -13,6 +13,7 @@ import stopgen
 from measuring import check, fastest, finish, peak_memory
 
 GROWTH = 8
+PATTERN = r"gen (?P<generation>\d+): best (?P<best>\S+) after (?P<evaluations>\d+)"
 LOG = {"target": 45, "direction": "max"}
 
 
@@ -52,6 +53,22 @@ def ioh(rows):
         yield "evaluations raw_y\n" * (row % 50 == 0) + f"{row % 50 + 1} {row % 47}.0\n"
 
 
+def any_log(rows):
+    yield from (f"gen {row % 50}: best {row % 47} after 30\n" for row in range(rows))
+
+
+def pymoo(rows):
+    for row in range(rows):
+        yield "n_gen  |  n_eval  | f_min\n" * (row % 50 == 0)
+        yield f"{row % 50 + 1} | {row % 50 * 30 + 30} | {50 - row % 47}.0\n"
+
+
+def coco(rows):
+    header = "% f evaluations | g evaluations | best noise-free fitness - Fopt | x1\n"
+    for row in range(rows):
+        yield header * (row % 50 == 0) + f"{row % 50 + 1} 0 {50 - row % 47}.0 0\n"
+
+
 def saved(path, lines):
     if path.suffix == ".xlsx":
         book = openpyxl.Workbook(write_only=True)
@@ -75,6 +92,9 @@ def growth(folder):
         ("ECJ, long", ecj_long, "stat", 8_000, LOG),
         ("ECJ, short", ecj_short, "stat", 8_000, LOG),
         ("IOHprofiler", ioh, "dat", 8_000, {**LOG, "population": 5}),
+        ("COCO", coco, "dat", 8_000, {"target": 5}),
+        ("a pattern", any_log, "log", 4_000, {**LOG, "pattern": PATTERN}),
+        ("pymoo, in evaluations", pymoo, "log", 4_000, {"target": 5, "unit": "evaluations"}),
     ]:
         small, large = (
             partial(stopgen.read_runs, saved(folder / f"{n}.{suffix}", lines(n)), **options)

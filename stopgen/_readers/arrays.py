@@ -15,13 +15,13 @@ _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 def split_arrays(table: Table) -> None:
     """Give each element a column, such as "max.1". A lone element keeps the name."""
     options, columns = table.options, {}
-    chosen = names.key(
-        (options.fitness_column or "").rpartition(".")[0] or options.fitness_column or ""
-    )
+    chosen = re.sub(r"\.\d+$", "", options.fitness_column or "")
     wants_fitness = (options.target, options.direction, options.fitness_column) != (None,) * 3
     for name, cells in table.columns.items():
         # Elsewhere, an array may well be a genome or a level of a factor, which is text.
-        is_fitness = wants_fitness and (names.may_be_fitness(name) or names.key(name) == chosen)
+        is_fitness = wants_fitness and (
+            names.may_be_fitness(name) or names.matching([name], chosen)
+        )
         first = next(filter(None, map(label, islice(cells.values(), 100))), "")
         width = len(_elements(first)) if _ARRAY.fullmatch(first) else 0
         if not (0 < width <= MOST_OBJECTIVES and (is_fitness or table.digits)):

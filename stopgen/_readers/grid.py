@@ -91,6 +91,8 @@ def _body(
 ) -> Iterator[Row]:
     """The rows of data. Adds to `gaps` the lines of the empty rows that might have been runs."""
     width, gap, has_begun = len(header), None, False
+    # In the place of a success, any words may be how the user marks a failure.
+    may_be_printed = separator and width > 1 and not names.tells_of_success(str(header[0]))
     for line, cells in rows:
         start = cells[0] if len(cells) == width else None
         is_plainly_data = (
@@ -107,7 +109,7 @@ def _body(
                 continue
             if cells == header or _is_remark(origin, line, cells, width):
                 continue
-            if separator and _is_other_output(cells, width, separator, is_numbered):
+            if may_be_printed and _is_other_output(cells, width, separator, is_numbered):
                 origin.note(NO_ROW, line)
                 continue
             cells = _fitted(origin, line, cells, width, separator)
@@ -131,7 +133,7 @@ def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) ->
 def _is_other_output(cells: Sequence[Value], width: int, separator: str, is_numbered: bool) -> bool:
     """Whether a line is something else that a program printed. `is_numbered`: rows start so."""
     if not is_numbered:
-        return len(cells) == 1 < width and " " in str(cells[0]).strip()
+        return len(cells) == 1 and " " in str(cells[0]).strip()
     figures = sum(map(_is_figure, cells))
     is_prose = (
         2 * figures < width if separator == " " else not figures and " " in "".join(_texts(cells))
@@ -175,6 +177,8 @@ def _holds_units(titles: list[str], row: list[str], *below: list[str]) -> bool:
         return False
     # Elsewhere than in these columns, a dash or a word may be how the user marks a failure.
     never_blank = {"", *names.candidates(titles, "run"), *names.candidates(titles, "solved")}
+    if not names.candidates(titles, "generation"):  # every row would count as one
+        never_blank.update(filter(names.may_be_fitness, titles))
     for index, (title, text) in enumerate(zip(titles, row, strict=False)):
         under = (cells[index] for cells in below if index < len(cells))
         is_over_numbers = spelling.number(text) is None and any(map(_is_number, under))

@@ -75,7 +75,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
         for entry in _limited(origin, path.rglob("*"))
         if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
     ]
-    if indexed := _listed_in(below):
+    if {".dat", ".json"} & set(map(suffix, below)) and (indexed := _listed_in(below)):
         return indexed
     if any(entry.name.endswith("xrecentbest.dat") for entry in below):  # among pycma's many files
         return [entry for entry in below if entry.name.endswith("fit.dat")] or below

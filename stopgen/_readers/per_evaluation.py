@@ -26,9 +26,8 @@ def runs_from_evaluations(table: Table) -> Batch:
         problem = "the log holds evaluations and values, not generations and successes"
         raise table.error(f"{problem}: give {missing}")
     # Generations count from 0, and each takes `step` evaluations.
-    unit, step, first = (
-        (unit, size or 1, 1) if unit is Unit.GENERATIONS else (Unit.EVALUATIONS, 1, 0)
-    )
+    step, first = (size or 1, 1) if unit is Unit.GENERATIONS else (1, 0)
+    unit = unit if first else Unit.EVALUATIONS
     if table.direction not in (None, direction):
         raise table.error(f"the log's direction is {table.direction}: leave out --direction", 0)
     run, counts, value = (values.numbers(table, name) for name in table.columns)

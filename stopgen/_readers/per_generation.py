@@ -71,9 +71,8 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     metrics = {name: column[rows] for name, column in logged.items()}
     columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
     batch = Batch.of(table, rows, columns, reach, roles.groups)
-    batch.logged_costs += _logged_costs(
-        table, roles, layout, after_gap & matters, np.where(went_on, -1, ends)
-    )
+    logged_ends = np.where(went_on, -1, ends)
+    batch.logged_costs += _logged_costs(table, roles, layout, after_gap & matters, logged_ends)
     if table.options.unit not in (None, Unit.GENERATIONS):
         batch.row_costs, batch.row_metrics = {}, {k: v[order] for k, v in logged.items()}
     numeric = {name: column for name, column in logged.items() if column.dtype != object}

@@ -73,9 +73,8 @@ def _amounts(table: Table, roles: Roles, unit: Unit, solved: Bools) -> tuple[str
         )
     name, amounts = roles.costs[role]
     table.refuse(name, solved & np.isnan(amounts), "but the run is solved: fill it in")
-    return name, values.check_counts(
-        table, name, milliseconds(amounts) if role == "seconds" else amounts
-    )
+    amounts = milliseconds(amounts) if role == "seconds" else amounts
+    return name, values.check_counts(table, name, amounts)
 
 
 def _ends(table: Table, roles: Roles) -> tuple[Floats, Bools]:
@@ -117,20 +116,14 @@ def _last_generations(table: Table, roles: Roles, solved: Bools, unknown: Bools)
     if (wanted := table.options.last_generation_column) is not None:
         roles.used.add(name := names.named(table, wanted, "--last-generation-column"))
         last = values.numbers(table, name, "last-generation", whole=True)
-        table.refuse(
-            name,
-            solved & (last >= 0) & (last < roles.generation),
-            "which is before the run's success: correct it",
-        )
-        return values.check_counts(
-            table, name, np.where(last == -1, np.nan, last), "last-generation"
-        )
+        last = values.check_counts(table, name, np.where(last == -1, np.nan, last))
+        is_early = solved & (last < roles.generation)
+        table.refuse(name, is_early, "which is before the run's success: correct it")
+        return last
     last = np.full(len(table), np.nan)
     for name in [name for name in table.columns if name not in roles.used and unknown.any()]:
         column, found = table.columns[name].numbers()[0], roles.generation[solved]
-        is_count = (
-            unknown & (column >= 0) & (column <= MAX_GENERATION) & (column == np.floor(column))
-        )
+        is_count = unknown & (column == np.floor(column.clip(0, MAX_GENERATION)))
         if names.tells_of_end(name) and is_count.any() and not (column[solved] < found).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
             if (column[is_count] != table.horizon).any():

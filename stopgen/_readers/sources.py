@@ -78,11 +78,8 @@ class Reading:
         """One set for each group. With `apart`, two campaigns are never in the same."""
         groups = defaultdict(list)
         for name, batch in zip(self._names, self.batches, strict=True):
-            own = (
-                (name, repr(batch.set_up), repr(batch.levels))
-                if apart and batch.lines is None
-                else ()
-            )
+            is_own = apart and batch.lines is None  # a campaign, or runs that were read before
+            own = (name, repr(batch.set_up), repr(batch.levels)) if is_own else ()
             for levels, part in split(batch) if len(batch) or own else ():
                 groups[own, levels].append(part)
         notes = self.notes
@@ -102,9 +99,8 @@ class Reading:
         first, *others = dict.fromkeys(self._names)
         if others and len(self.files) == len(self.batches):
             return Path(os.path.commonpath(list(self.files))).name or "runs"
-        return (
-            " + ".join([first, *others]) if len(others) < 3 else f"{first} and {len(others)} more"
-        )
+        rest = "".join(f" + {name}" for name in others)
+        return first + (rest if len(others) < 3 else f" and {len(others)} more")
 
     def _read_object(self, item: Any, number: str) -> None:
         if isinstance(item, Runs | Campaign):

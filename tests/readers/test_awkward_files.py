@@ -101,6 +101,31 @@ def test_rows_without_generations_are_counted_in_each_run(write, ends):
         read_runs(path, **MAX)
 
 
+def test_a_row_of_units_is_no_generation(write, ends):
+    assert ends(read_runs(write("best,mean\n-,-\n3,1\n8,2\n"), rows="generations", **MAX)) == [
+        (True, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["solved_at\n3\nno solution\n5\n", "solved_at,by\n3,x\ntimed out\n"]
+)
+def test_words_in_the_place_of_a_success_are_never_left_out(write, text):
+    with pytest.raises(InputError, match=r"line 3: .*not a number"):
+        read_runs(write(text), horizon=50)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "solved,gen,note\n1,3,Subpop 0 best fitness of generation Fitness: 3.0\n",
+        "| solved | n_gen |  n_eval | size |\n| 1 | 4 | 40 | 7 |\n",
+    ],
+)
+def test_a_table_that_quotes_a_log_is_still_a_table(write, text):
+    assert [run.solved for run in read_runs(write(text), first_generation=1)] == [True]
+
+
 LOGS = {
     "csv": ["gen,best", "0,1", "1,2", "2,8"],
     "spaces": ["gen best size", "0 1 5", "1 2 5", "2 8 5"],

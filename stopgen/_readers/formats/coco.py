@@ -1,6 +1,7 @@
 """COCO's logs: .dat files of the targets that were hit, and an .info index that describes them."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from stopgen._readers.formats import improvements
@@ -12,6 +13,7 @@ NAME = "COCO"
 INDEXES = "*.info"
 
 _HEADER = r"% *(f evaluations|function evaluation) *\|.*"
+_KEYS = ("algId", "algorithm"), ("funcId", "function"), ("DIM", "dim")  # each, then bbob-biobj's
 _VALUE = "best noise-free fitness|indicator value"
 
 
@@ -37,23 +39,14 @@ def read(file: TextFile) -> Table:
 def scenarios(index: Path) -> dict[Path, Scenario]:
     """The .dat files that an index lists. One may stand in several of its entries."""
     found: dict[Path, Scenario] = {}
-    stated: dict[str, str] = {}
+    stated, runs = {"folder": "."}, defaultdict[Path, list[Listed]](list)
     with improvements.index_file(index, NAME) as file:
         for line in (line for line in file.lines() if not line.startswith("%")):
             pairs = re.findall(r"\b(\w+) *= *(?:'([^']*)'|([^\s,]+))", line)
             stated |= {key: quoted or bare for key, quoted, bare in pairs}
-            for name in [
-                part.strip() for part in line.split(",") if part.rstrip().endswith(".dat")
-            ]:
-                keys = (
-                    ("algId", "funcId", "DIM")
-                    if "DIM" in stated
-                    else ("algorithm", "function", "dim")
-                )
-                data = improvements.inside(index.parent, f"{stated.get('folder', '.')}/{name}")
-                runs = [Listed(int(count)) for count in re.findall(r"\d:(\d+)\|", line)]
-                earlier = found[data].runs if data in found else None
-                found[data] = Scenario(
-                    tuple(stated[key] for key in keys), "min", [*(earlier or []), *runs]
-                )
+            if data := re.search(r"(?:^|,) *([^,]+\.dat),", line):
+                path = improvements.inside(index.parent, f"{stated['folder']}/{data[1]}")
+                levels = tuple(stated[key if key in stated else other] for key, other in _KEYS)
+                runs[path] += [Listed(int(count)) for count in re.findall(r"\d:(\d+)\|", line)]
+                found[path] = Scenario(levels, "min", runs[path])
     return found

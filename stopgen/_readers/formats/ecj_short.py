@@ -9,7 +9,7 @@ from stopgen._readers.text_file import CUT_OFF, TextFile
 
 NAME = "ECJ's short statistics"
 
-_ROW = re.compile(r"\s*\d+(\[|\s+[-+\d\[]|\s+(NaN|Infinity)|\s*$)[-+\d\s.E\[\]|,NaInfity]*")
+_ROW = re.compile(r"\s*\d+(\[|\s+[-+\d\[]|\s+(NaN|Infinity)|\s*$)[-+\d\s.eE\[\]|,NaInfity]*")
 _FIRST_ROW = re.compile(r"0\[?(\s+[-+\d.E\[\]|]+)*(\s+(-?\d+\.\d+(E-?\d+)?|-?Infinity|NaN)){3}")
 _HEADER = r"^[\w\s]*\sbestSoFarFitness\s*$"
 _GAPS = (
@@ -49,7 +49,7 @@ def _numbered(file: TextFile) -> Iterator[tuple[int, float, list[str]]]:
         shift = labels in (["2", "3"], ["2"])
         if not shift and labels[0] != "0" and labels not in (["1", "2"], ["1"]):
             file.origin.note(_GAPS.format(", ".join(labels)), head[0][0])
-        for line, (label, *cells) in chain(head, group):  # it goes on after the head
+        for line, (label, *cells) in chain(head, group):
             yield line, float(label) - shift, cells
 
 
@@ -60,14 +60,12 @@ def _entries(file: TextFile) -> Iterator[Record]:
             mean, best, so_far = map(float, cells[-3:])
             entry = {"generation": generation, "mean fitness": mean, "max fitness": so_far}
             extra = cells[:-3]
-            # Without a header, four more cells are sizes, which may start with whole numbers too.
-            is_timed = "time" in header if header else len(extra) not in (0, 1, 4)
-            if is_timed and extra[0].isdigit() and extra[1].isdigit():  # milliseconds
+            has_sizes = "size" in header if header else len(extra) in (4, 6)
+            if len(extra) - 4 * has_sizes >= 2 and "".join(extra[:2]).isdigit():  # milliseconds
                 spent = (float(extra[0]) + float(extra[1])) / 1000
                 entry["total seconds"] = seconds = spent + (seconds if generation else 0.0)
-                extra = extra[2:]
-            if len(extra) == 4:
-                entry["size"] = float(extra[3])
+            if has_sizes:
+                entry["size"] = float(extra[-1])
         except (ValueError, IndexError):
             raise file.origin.error("a value is missing or is not a number", line) from None
         if not best > so_far:

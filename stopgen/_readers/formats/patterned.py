@@ -34,7 +34,8 @@ class Patterned:
     may_restart: bool = False
 
     def recognises(self, file: TextFile) -> bool:
-        return file.search(self.mark) is not None
+        # After a separator, the mark is in a table's cell, as in the note on a crashed run.
+        return file.search(rf'^[^,;"\t|]*?(?:{self.mark})') is not None
 
     def read(self, file: TextFile) -> Table:
         given, titles = self.form(file.search(self.mark) or "")
@@ -68,7 +69,7 @@ class Patterned:
                 parser = Parser(patterns, direction)
             parser.line = number - 1
             try:
-                ended = parser.feed(line)
+                ended = parser.feed(line.replace("\xa0", " "))
             except ValueError as error:
                 raise file.origin.error(str(error), number) from None
             yield from filter(None, [ended])
@@ -137,7 +138,7 @@ _COUNTED = {"first_generation": 1, "has_totals": True}
 FORMATS = (
     Patterned(
         "pymoo's output",
-        r"n_gen +\| +n_eval +(\| *[^\s|]+ *)+",
+        r"n_gen +\|  n_eval +(\|[^|\n]+)+",
         _pymoo,
         {**_COUNTED, "digits": 7},
     ),
