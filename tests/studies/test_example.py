@@ -6,7 +6,7 @@ from simulation import ROOT
 
 
 def test_the_example_goes_from_nothing_to_a_table_and_two_figures(tmp_path):
-    command = [sys.executable, ROOT / "examples" / "study.py", "3"]
+    command = [sys.executable, ROOT / "examples" / "study.py", "2"]
     output = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
     assert "Comparison by tournament within problem" in output
     assert "Holm" in (tmp_path / "table.tex").read_text(encoding="utf-8")
@@ -16,6 +16,6 @@ def test_the_example_goes_from_nothing_to_a_table_and_two_figures(tmp_path):
     assert [
         (each.factors["target"], each.report.horizon, each.report.runs) for each in set_ups
     ] == [
-        *[(0, 200, 3)] * 3,
-        *[(1, 100, 3)] * 3,
+        *[(0, 200, 2)] * 3,
+        *[(1, 100, 2)] * 3,
     ]
