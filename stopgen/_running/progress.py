@@ -95,6 +95,3 @@ def _best_result(snapshot: Snapshot) -> list[str]:
 
 def _is_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
-
-
-_status = campaign_status
