@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)/oldest
 
-.PHONY: demo test test-oldest lint benchmarks
+.PHONY: demo test test-oldest lint docs benchmarks
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.dev
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 benchmarks: $(VENV)/.dev
 	@status=0; for name in core adapters stores opening readers watching; do \

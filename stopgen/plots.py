@@ -16,7 +16,7 @@ from stopgen._errors import warn
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._summary.without_target import finals_of
-from stopgen._views import drawing, result_drawing, study_drawing, study_figures
+from stopgen._views import curve_drawing, drawing, result_drawing, study_drawing, study_figures
 from stopgen._views.figures import runs_history, runs_series
 from stopgen._views.result_figures import ResultSeries, result_series
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "best",
     "convergence",
+    "curves",
     "effort",
     "epsilon",
     "final_fitness",
@@ -91,6 +92,16 @@ def final_fitness(source: Source, ax: "Axes | None" = None) -> "Axes":
     """A histogram of the final fitness, with the runs that were stopped early set apart."""
     series = _results(source)
     result_drawing.draw_distribution(ax := _axes(ax), series)
+    return ax
+
+
+def curves(source: Source, ax: "Axes | None" = None) -> "Axes":
+    """The curves of the latest 200 runs, coloured by outcome, with a cross at each early stop.
+
+    Returns:
+        The axes.
+    """
+    curve_drawing.draw_curves(ax := _axes(ax), _read(source, needs_target=False))
     return ax
 
 

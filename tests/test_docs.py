@@ -1,4 +1,4 @@
-"""Each page's Python blocks and stopgen commands run in order, and its links lead somewhere."""
+"""Each page's Python blocks and stopgen commands run in order, and print what it shows."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from simulation import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
+OUTPUT = re.compile(r"^```output\n(.*?)^```", re.M | re.S)
 RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
 
 
@@ -29,10 +30,12 @@ def test_examples_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = {**os.environ, "PATH": path, "MPLBACKEND": "agg"}
-    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, check=True)
+    printed = subprocess.check_output(
+        [sys.executable, "page.py"], cwd=tmp_path, env=environment, encoding="utf-8"
+    )
+    for shown in OUTPUT.findall(page.read_text(encoding="utf-8")):
+        assert timeless(shown) in timeless(printed)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def timeless(text):
+    return re.sub(r"[\d.]+ s$", "", text, flags=re.M)

@@ -123,6 +123,7 @@ def test_a_budget_pays_only_for_the_generations_that_fit_in_it(monkeypatch):
     assert (found.runs, found.top_runs, found.lost, found.out_of_seeds) == (4, 2, 1, False)
 
 
-def test_the_readme_shows_the_examples_real_output(tmp_path):
+def test_stuck_gp_runs_stop_and_the_others_find_the_quartic(tmp_path):
     output = run(EXAMPLES / "deap_gp.py", tmp_path)
-    assert timeless(output) in timeless((ROOT / "README.md").read_text(encoding="utf-8"))
+    assert "15 solved, 7 stopped, 8 at the horizon" in output
+    assert "Smallest solution: add(x, mul(x, add(mul(x, add(mul(x, x), x)), x)))" in output

@@ -1,0 +1,58 @@
+"""Builds the manual as a site. `make docs` turns every broken link into an error."""
+
+import dataclasses
+import typing
+from pathlib import Path
+
+from sphinx.util.docutils import SphinxDirective
+
+import stopgen
+
+project = html_title = "stopgen"
+html_theme = "furo"
+html_show_copyright = False
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_heading_anchors = 4
+default_role = "code"
+napoleon_use_ivar = True
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+
+ROOT = Path(__file__).parents[1]
+
+
+def parts_of_results():
+    """The classes that the fields of public results hold, and that have no public name."""
+    public = [getattr(stopgen, name) for name in stopgen.__all__]
+    waiting, found = list(public), {}
+    while waiting:
+        kind = waiting.pop()
+        waiting += typing.get_args(kind)
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind not in found:
+            found[kind] = None
+            waiting += (f.type for f in dataclasses.fields(kind) if not f.name.startswith("_"))
+    return sorted((kind for kind in found if kind not in public), key=lambda kind: kind.__name__)
+
+
+class PartsOfResults(SphinxDirective):
+    def run(self):
+        text = "".join(
+            f".. currentmodule:: {kind.__module__}\n.. autoclass:: {kind.__name__}\n"
+            f"   :no-index:\n\n"
+            for kind in parts_of_results()
+        )
+        return self.parse_text_to_nodes(text)
+
+
+def open_with_readme(app, name, source):
+    """The first page is the README, whose links start one folder up."""
+    if name == "index":
+        readme = (ROOT / "README.md").read_text(encoding="utf-8")
+        for folder, there in ("docs/", ""), ("examples/", "../examples/"), ("LICENSE", "../LICENSE"):
+            readme = readme.replace(f"]({folder}", f"]({there}")
+        source[0] = readme + source[0]
+
+
+def setup(app):
+    app.add_directive("parts-of-results", PartsOfResults)
+    app.connect("source-read", open_with_readme)
