@@ -1,6 +1,7 @@
 """Builds the manual as a site. `make docs` turns every broken link into an error."""
 
 import dataclasses
+import re
 import typing
 from pathlib import Path
 
@@ -48,11 +49,21 @@ def open_with_readme(app, name, source):
     """The first page is the README, whose links start one folder up."""
     if name == "index":
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
-        for folder, there in ("docs/", ""), ("examples/", "../examples/"), ("LICENSE", "../LICENSE"):
+        for folder, there in (
+            ("docs/", ""),
+            ("examples/", "../examples/"),
+            ("LICENSE", "../LICENSE"),
+        ):
             readme = readme.replace(f"]({folder}", f"]({there}")
         source[0] = readme + source[0]
+
+
+def link_to_outside_pages(app, name, source):
+    """A page outside docs/ is offered as a file, as the examples are."""
+    source[0] = re.sub(r"\]\((\.\./[^)]+\.md)\)", r"](path:\1)", source[0])
 
 
 def setup(app):
     app.add_directive("parts-of-results", PartsOfResults)
     app.connect("source-read", open_with_readme)
+    app.connect("source-read", link_to_outside_pages)

@@ -73,9 +73,12 @@ def direction_of(columns: Columns, set_up: SetUp) -> Direction | None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Runs:
-    """The runs of one set-up, as `read_runs` gives them. Iterating yields `RunRecord`s.
+    """The runs of one set-up, as `read_runs` gives them. Iterating yields a `RunRecord` for each.
 
-    `warnings` holds what the reader had to assume or could not tell.
+    Attributes:
+        name: That of the campaign, file or group.
+        horizon: How far a run could go, in `unit`.
+        warnings: What the reader had to assume or could not tell.
     """
 
     name: str
