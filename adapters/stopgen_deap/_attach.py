@@ -127,8 +127,13 @@ class AttachedLoop(Adapter):
                 return stop.population, stand_in.logbook
             raise RuntimeError(f"this DEAP version's {self._loop.__name__} skipped a generation")
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle would look for the loop in its module, where this object may have taken its place.
+        return vars(self) | {"_loop": self._loop.__name__}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_old_pickles.loop_state(state))
+        self._loop = next(loop for loop in _SHORTFALL if state["_loop"] in (loop, loop.__name__))
 
     def __repr__(self) -> str:
         return f"<{self._loop.__name__} attached to {self.campaign!r}>"

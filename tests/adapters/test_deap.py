@@ -209,9 +209,10 @@ def test_each_thread_sees_its_own_run():
         _ = ea_simple.run
 
 
-def test_a_used_loop_pickles_into_the_same_campaign():
+def test_a_used_loop_pickles_into_the_same_campaign(monkeypatch):
     campaign = Campaign(horizon=2)
     ea_simple = attach(algorithms.eaSimple, campaign, target=-1)
+    monkeypatch.setattr(algorithms, "eaSimple", ea_simple)
     ea_simple(*simple_arguments(Objective(), 1, 2), verbose=False)
     pickle.loads(pickle.dumps(ea_simple))(*simple_arguments(Objective(), 2, 2), verbose=False)
     assert len(campaign.records()) == 2
