@@ -75,7 +75,7 @@ class Monitor:
         nevals: int | None = None,
         population: Iterable[Any] | None = None,
     ) -> bool:
-        """Show the individuals that this generation evaluated. True means stop.
+        """Show the individuals that this generation evaluated, and return whether to stop.
 
         Args:
             generation: 0 is the initial population.

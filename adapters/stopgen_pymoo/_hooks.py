@@ -85,6 +85,7 @@ class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: i
         MaximumGenerationTermination.__init__(self, n_gen)
 
     def update(self, algorithm: Any) -> float:
+        """Take in a generation, and return the progress from 0 to 1. pymoo calls this."""
         if self.n_max_gen == math.inf and isinstance(algorithm, RVEA):
             raise ValueError(
                 f"RVEA must know its generations, and this campaign counts {self.campaign.unit}: "

@@ -92,7 +92,7 @@ class Adapter:
         return None if self._latest.tracker is None else self._latest.tracker.winner
 
     def track(self, run_id: RunId | None = None, offset: int | None = None) -> Tracker:
-        """Make the tracker for the next run, and `show` it.
+        """Return a new tracker for the next run, and `show` it.
 
         Args:
             run_id, offset: As for `Tracker`.
@@ -122,7 +122,7 @@ class Adapter:
             self._latest.in_block[tracker] = None
 
     def describe_target(self, direction: Direction | Sequence[Direction]) -> str:
-        """The target in words, as a campaign stores it. ValueError if it does not fit.
+        """Return the target in words, as a campaign stores it. ValueError if it does not fit.
 
         Args:
             direction: As for `Tracker.start`.
@@ -134,7 +134,7 @@ class Adapter:
 
     @staticmethod
     def whole_number(name: str, value: object, minimum: int = 0) -> int:
-        """A user's count as an int, or an error that says what to change.
+        """Return a user's count as an int, or raise an error that says what to change.
 
         Args:
             name: What the user calls it.

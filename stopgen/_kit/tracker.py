@@ -269,7 +269,7 @@ class Tracker:
         return stop
 
     def meets_target(self, value: Any, individual: Any = None) -> bool:
-        """Whether this is a success, for an adapter that gives `report` its own verdict.
+        """Return whether this is a success, for an adapter that gives `report` its own verdict.
 
         In a run that goes on after its success, nothing is a success again.
 

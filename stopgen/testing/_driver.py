@@ -124,8 +124,8 @@ class Driver(ABC):
 
     @abstractmethod
     def value_of(self, winner: Any) -> float:
-        """The objective's value for the adapter's `winner`."""
+        """Return the objective's value for the adapter's `winner`."""
 
     @abstractmethod
     def reaches(self, value: float) -> Callable[[Any], object]:
-        """A predicate for the adapter: true where the objective is not above `value`."""
+        """Return a predicate for the adapter: true where the objective is not above `value`."""
