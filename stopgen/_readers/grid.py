@@ -135,10 +135,10 @@ def _is_other_output(cells: Sequence[Value], width: int, separator: str, is_numb
     if not is_numbered:
         return len(cells) == 1 and " " in str(cells[0]).strip()
     figures = sum(map(_is_figure, cells))
-    is_prose = (
-        2 * figures < width if separator == " " else not figures and " " in "".join(_texts(cells))
-    )
-    return not _is_figure(cells[0]) and (len(cells) != width or is_prose)
+    has_spaces = " " in "".join(_texts(cells))
+    is_prose = 2 * figures < len(cells) if separator == " " else has_spaces and not figures
+    is_odd = [not _is_figure(cells[0]), len(cells) != width, is_prose]
+    return sum(is_odd) >= 2
 
 
 def _fitted(

@@ -129,6 +129,7 @@ def test_a_table_that_quotes_a_log_is_still_a_table(write, text):
 LOGS = {
     "csv": ["gen,best", "0,1", "1,2", "2,8"],
     "spaces": ["gen best size", "0 1 5", "1 2 5", "2 8 5"],
+    "bare ecj": ["0 1.0 1.0 1.0", "1 1.0 2.0 2.0", "2 1.0 8.0 8.0"],
     "json": [json.dumps({"gen": g, "best": best}) for g, best in enumerate([1, 2, 8])],
     "ecj": [
         "generation meanFitness bestOfGenFitness bestSoFarFitness",
@@ -140,11 +141,18 @@ LOGS = {
 
 
 @pytest.mark.parametrize("form", LOGS)
-@pytest.mark.parametrize("output", ["done", "finished, answer 0.5", "[INFO] saved it to disk now"])
+@pytest.mark.parametrize(
+    "output", ["done", "3 runs done in 4 s", "finished, answer 0.5", "[INFO] saved it to disk now"]
+)
 @pytest.mark.parametrize("position", [0, 2, 4])
 def test_other_output_around_any_log(write, ends, form, output, position):
     lines = [*LOGS[form][:position], output, *LOGS[form][position:], ""]
     assert ends(read_runs(write("\n".join(lines), "run.log"), **MAX)) == [(True, 2)]
+
+
+def test_a_platforms_log_under_a_title(write):
+    (run,) = read_runs(write("Pilot\nevaluations raw_y\n1 5\n7 8\ndone\n"), **MAX)
+    assert (run.solved, run.evaluations) == (True, 7)
 
 
 def test_a_line_that_a_table_leaves_out_is_named(write):

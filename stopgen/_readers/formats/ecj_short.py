@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, takewhile
 
+from stopgen._readers import names
 from stopgen._readers.table import Record, Table, table_of_records
 from stopgen._readers.text_file import CUT_OFF, TextFile
 
@@ -19,11 +20,12 @@ _GAPS = (
 
 
 def recognises(file: TextFile) -> bool:
-    """By its header, or by its first row if only the console's messages stand before that."""
-    lines = [line.strip() for line in file.head if line.strip()]
-    if "Initializing Generation 0" in lines:
-        lines = [line for line in lines if _ROW.fullmatch(line)]
-    return any(map(_FIRST_ROW.fullmatch, lines[:1])) or bool(file.search(_HEADER))
+    """By its header, or by its first row unless the lines above that name a table's columns."""
+    above = list(takewhile(lambda line: not _ROW.fullmatch(line), file.head))
+    words = " ".join(line for line in above if "Initializing Generation" not in line).split()
+    roles = {names.role_of(word, file.origin.options) for word in words[:2000]}
+    is_row = _FIRST_ROW.fullmatch("".join(file.head[len(above) :][:1]).strip())
+    return bool((is_row and roles.isdisjoint({"generation", "fitness"})) or file.search(_HEADER))
 
 
 def read(file: TextFile) -> Table:

@@ -21,7 +21,7 @@ _HEADER = r'\s*(evaluations\s+raw_y|"function evaluation")'
 
 
 def recognises(file: TextFile) -> bool:
-    return re.match(_HEADER, "".join(file.head[:5])) is not None
+    return file.search(f"^{_HEADER}") is not None
 
 
 def read(file: TextFile) -> Table:
