@@ -16,6 +16,7 @@ from stopgen._errors import warn
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._summary.without_target import finals_of
+from stopgen._units import Unit
 from stopgen._views import curve_drawing, drawing, result_drawing, study_drawing, study_figures
 from stopgen._views.figures import runs_history, runs_series
 from stopgen._views.result_figures import ResultSeries, result_series
@@ -39,6 +40,8 @@ __all__ = [
     "success_curves",
 ]
 
+_HEADINGS = {unit.heading for unit in Unit}
+
 
 def success(source: Source, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
     """The observed P(g) with its band, against the lognormal's.
@@ -46,7 +49,12 @@ def success(source: Source, ax: "Axes | None" = None, *, label: str | None = Non
     To set several sources on one `ax`, give each a `label`. Each then has a colour of its own, a
     dashed lognormal, and no mark for the cap.
     """
-    drawing.draw_success(ax := _axes(ax), runs_series(_read(source)), label)
+    series = runs_series(_read(source))
+    if ax is not None and ax.lines and ax.get_xlabel() in _HEADINGS - {series.unit.heading}:
+        raise ValueError(
+            f"these runs count {series.unit}, unlike those on the axes: read all with one unit="
+        )
+    drawing.draw_success(ax := _axes(ax), series, label)
     return ax
 
 
@@ -74,10 +82,13 @@ def effort(
 def history(
     source: Source, ax: "Axes | None" = None, *, quantity: drawing.Quantity = "success_rate"
 ) -> "Axes":
-    """How "success_rate", "mu", "sigma", "cap" or "share_stopped" moved as the runs came in."""
+    """How "success_rate", "mu", "sigma", "cap" or "share_stopped" moved as the runs came in.
+
+    The cap is the one that the runs so far support, with a gap where they support none.
+    """
     quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
     runs = _read(source, needs_target=quantity != "share_stopped")
-    drawing.draw_history(ax := _axes(ax), runs_history(runs), quantity)
+    drawing.draw_history(ax := _axes(ax), runs_history(runs), quantity, runs.unit)
     return ax
 
 

@@ -21,7 +21,7 @@ class Terms(NamedTuple):
     Attributes:
         cap: The user's, in `unit`.
         generations: The user's cap instead, if it is in generations and the unit had to change.
-        is_unfair: Whether generations are counted though they are known to differ in cost.
+        is_unfair: Whether generations are counted though they seem to differ in cost.
     """
 
     unit: Unit
@@ -65,7 +65,14 @@ def terms_for(
             "Not all of these runs record evaluations, so the comparison assumes that a "
             "generation costs the same in each set-up."
         )
-        return Terms(chosen, limit, None, () if has_evaluations else (assumed,))
+        if has_evaluations:
+            return Terms(chosen, limit, None, ())
+        if name := next(filter(None, map(_differing_population, blocks)), None):
+            assumed += (
+                f" But {name} differs, which favours the larger: report each run's evaluations, "
+                "or give the table a column of them."
+            )
+        return Terms(chosen, limit, None, (assumed,), is_unfair=name is not None)
     differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
     if unit is None and has_evaluations:
         changed = f"{differ}, so they are compared on equal evaluations."
@@ -73,6 +80,12 @@ def terms_for(
     advice = "Give --unit evaluations." if has_evaluations else "Some runs record no evaluations."
     unfair = f"{differ}, so counting generations favours the costlier. {advice}"
     return Terms(chosen, limit, None, (unfair,), is_unfair=True)
+
+
+def _differing_population(block: Sequence[RunSet]) -> str | None:
+    """A factor that sounds like the population's size, and is not the same for all."""
+    names = (name for name in block[0].factors if name.casefold().startswith("pop"))
+    return next((n for n in names if len({repr(runs.factors.get(n)) for runs in block}) > 1), None)
 
 
 def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:

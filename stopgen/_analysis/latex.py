@@ -95,7 +95,7 @@ class _Layout:
         return " & ".join(cells) + (r" \tabularnewline" if self._wraps(len(row) - 1) else r" \\")
 
     def height(self, row: Sequence[str]) -> float:
-        return self.size.line * max(map(_lines, row, self.widths))
+        return 1.15 * self.size.line * max(map(_lines, row, self.widths))
 
     def _wraps(self, column: int) -> bool:
         return self.widths[column] < self._natural[column] - 1e-9
@@ -145,7 +145,9 @@ class _Pages:
             self._begin(f"{self._title}, continued.")
 
     def _begin(self, caption: str) -> None:
-        self._floats.append([r"\begin{table}[!htbp]\centering\sloppy"])
+        self._floats.append(
+            [r"\begin{table}[!htbp]\centering\sloppy\renewcommand{\arraystretch}{1.15}"]
+        )
         self._room = _HEIGHT
         height = 10 + _NORMAL.line * _lines(f"Table 100: {caption}", _WIDTH / _NORMAL.em)
         self._add([rf"\caption{{{escaped(caption)}}}"], height)

@@ -23,14 +23,21 @@ _MATH = {
     **{"→": r"\to", "←": r"\gets", "↑": r"\uparrow", "↓": r"\downarrow", "†": r"\dagger"},
 }
 _TEXT = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"\\{character}" for character in "&%#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # or a row's end would take them
     **{character: f"${name}$" for character, name in _MATH.items()},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{'"': r"\texttt{\char34}", "`": r"\`{}", "–": "{--}", "—": "{---}", "…": r"\dots{}"},
+    **{
+        "$": r"\char36{}",
+        '"': r"\texttt{\char34}",
+        "`": r"\`{}",
+        "–": "{--}",
+        "—": "{---}",
+        "…": r"\dots{}",
+    },
     **{"\u2018": "{`}", "\u2019": "{'}", "“": "{``}", "”": "{''}", "\u2044": "/"},
     **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}"},
-    **{"Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "\u0131": r"\i{}", "§": r"\S{}"},
+    **{"Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "\u0131": r"\i{}", "§": r"$\S$"},
 }
 _ACCENTS = dict(
     zip(

@@ -198,7 +198,7 @@ class StudyComparison(Result):
             notes += [f"The quartiles are of {self._in_words(self.metric)}."]
         rate = ".2f" if max(row.runs for row in rows) <= 100 else ".3f"
         return Table(
-            "Set-ups",
+            "Results",
             [name for name, _ in columns],
             [*zip(*(cells for _, cells in columns), strict=True)],
             " ".join([*notes, self._correction_in_words()]).strip(),

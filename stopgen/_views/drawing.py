@@ -25,7 +25,7 @@ QUANTITIES: dict[Quantity, str] = {
     "success_rate": "Success rate",
     "mu": "μ",
     "sigma": "σ",
-    "cap": "Cap",
+    "cap": "Standalone cap",
     "share_stopped": "Share of runs stopped",
 }
 
@@ -49,15 +49,16 @@ def draw_success(ax: Axes, curves: Series, label: str | None = None) -> None:
     ax.set_ylim((0, min(1.02, 1.05 * ax.dataLim.y1)) if solved else (-0.02, 1.02))
     _finish(ax, curves, "P(g): share solved by then")
     ax.set_xlim(0, max(shared, ax.get_xlim()[1]))
+    position_axis(ax, curves.unit)
 
 
 def draw_histogram(ax: Axes, curves: Series) -> None:
     if not curves.bin_share.any():
         return say(ax, "No run has succeeded yet")
-    edges = curves.bin_edges
+    edges, step = curves.bin_edges, curves.step
     heights = curves.bin_share / np.diff(edges)
     ax.bar(
-        edges[:-1] - 0.5,
+        edges[:-1] - step / 2,
         heights,
         np.diff(edges),
         align="edge",
@@ -68,13 +69,16 @@ def draw_histogram(ax: Axes, curves: Series) -> None:
         label=_measured(curves),
     )
     if not np.isnan(curves.modelled).all():
-        steps = np.diff(curves.generation, prepend=-1)
+        steps = np.diff(curves.generation, prepend=-step)
         density = np.diff(curves.modelled, prepend=0) / steps
-        ax.plot(curves.generation - (steps - 1) / 2, density, color=ORANGE, label="Lognormal")
+        ax.plot(curves.generation - (steps - step) / 2, density, color=ORANGE, label="Lognormal")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))  # short labels fit
-    _finish(ax, curves, "Share of runs, per generation")
+    _finish(ax, curves, f"Share of runs, per {str(curves.unit)[:-1]}")
     shown_cap = curves.cap if curves.cap < curves.criterion.horizon else 0
-    ax.set_xlim(-0.5, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + 0.5))
+    ax.set_xlim(
+        -step / 2, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + step / 2)
+    )
+    position_axis(ax, curves.unit)
 
 
 def draw_epsilon(ax: Axes, curves: Series) -> None:
@@ -112,21 +116,31 @@ def draw_effort(ax: Axes, curves: Series) -> None:
     least = int(np.nanargmin(curves.observed_effort))
     generation, effort = curves.generation[least], curves.observed_effort[least]
     _observed_and_modelled(ax, curves, curves.observed_effort, curves.modelled_effort, "default")
-    ax.plot(generation, effort, "o", color=BLUE, ms=5, label=f"Least, at {generation}")
+    ax.plot(
+        generation,
+        effort,
+        "o",
+        color=BLUE,
+        ms=5,
+        label=f"Least, at {curves.unit.brief(generation)}",
+    )
     ax.set_ylim(0, max(3 * effort, 1.1 * np.nanmax(curves.observed_effort[least:])))
     ax.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     _finish(ax, curves, f"I: {curves.effort_unit} for z = {curves.z:g}")
 
 
-def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> None:
+def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity, unit: Unit) -> None:
     moments = [moment for moment in history if getattr(moment, quantity) is not None]
     if not moments or moments[-1] is not history[-1]:
         return say(ax, "Not known yet")
     runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
     marker = "o" if len(runs) == 1 else ""
     if quantity == "cap":
-        ax.step(runs, values, where="pre", color=BLUE, marker=marker)
-        ax.set_ylim(0, 1.08 * max(values.max(), 1))
+        caps = np.where([moment.is_capped for moment in moments], values, np.nan)
+        if np.isnan(caps).all():
+            return say(ax, "These runs support no cap yet")
+        ax.step(runs, caps, where="post", color=BLUE, marker=".", clip_on=False)
+        ax.set_ylim(0, 1.08 * np.nanmax(caps) or 1)
     elif quantity == "share_stopped":
         ax.plot(runs, values, color=PURPLE, marker=marker)
         ax.set_ylim(-0.02, 1.02)
@@ -146,7 +160,9 @@ def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity) -> Non
     ax.set_xlim(0, max(history[-1].runs, 2))
     ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    tidy(ax, "Runs", QUANTITIES[quantity])
+    has_unit = quantity in ("cap", "mu") and unit is not Unit.GENERATIONS
+    in_unit = f" ({'ln ' * (quantity == 'mu')}{unit.public})" * has_unit
+    tidy(ax, "Runs", QUANTITIES[quantity] + in_unit)
 
 
 def _observed_and_modelled(
@@ -172,13 +188,15 @@ def _log_axis(ax: Axes) -> None:
 def _finish(ax: Axes, curves: Series, y_label: str) -> None:
     horizon = curves.criterion.horizon
     if curves.cap < horizon:
-        ax.axvline(curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.cap}")
+        ax.axvline(
+            curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.unit.brief(curves.cap)}"
+        )
     # Where caps kept the runs far from the horizon, the rest would be extrapolation alone.
     seen = curves.generation[~np.isnan(curves.observed)].max(initial=0)
     ax.set_xlim(0, min(horizon, 2.5 * max(seen, curves.cap)) or horizon)
-    position_axis(ax, Unit.GENERATIONS)
+    position_axis(ax, curves.unit)
     ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
-    tidy(ax, "Generation", y_label)
+    tidy(ax, curves.unit.heading, y_label)
 
 
 def position_axis(ax: Axes, unit: Unit, most_ticks: int = 6) -> None:

@@ -50,24 +50,6 @@ def draw_distribution(ax: Axes, series: ResultSeries) -> None:
     _finish(ax, _fitness_label(series), "Runs")
 
 
-def draw_lengths(ax: Axes, series: ResultSeries) -> None:
-    if not np.isfinite(series.fitness).any():
-        return say(ax, _NO_RESULT)
-    _scatter(ax, series, series.generation)
-    ax.set_xlim(0, 1.02 * series.horizon)
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    _finish(ax, "Last generation", _fitness_label(series))
-
-
-def draw_share_stopped(ax: Axes, series: ResultSeries) -> None:
-    if not series.share_stopped.any():
-        return say(ax, "No run has been stopped yet")
-    ax.plot(series.run, series.share_stopped, color=PURPLE)
-    ax.set_ylim(-0.02, 1.02)
-    _runs_axis(ax, series)
-    tidy(ax, "Runs", "Share that would be stopped" if series.observed else "Share stopped so far")
-
-
 def _kinds(series: ResultSeries) -> list[tuple[str, str]]:
     if series.observed:
         return [("Would go on", _OTHERS), ("Would be stopped", PURPLE)]

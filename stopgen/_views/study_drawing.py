@@ -113,7 +113,7 @@ def _fitness_axis(ax: Axes, lines: Sequence[Line]) -> None:
     positive, medians = values[values > 0], np.concatenate([line.middle for line in lines])
     medians = medians[medians > _ROUNDING * positive.max(initial=0)]
     if not len(medians) or values.min() < 0 or medians.max() < _LOG_SPAN * medians.min():
-        ax.yaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
         ax.yaxis.set_major_formatter("{x:.10g}")
     elif (values > 0).all():
         ax.set_yscale("log")

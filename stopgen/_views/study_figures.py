@@ -11,6 +11,7 @@ from stopgen._analysis.common import reach_of
 from stopgen._analysis.design import Design
 from stopgen._analysis.final_values import direction_in, position_at
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.shortening import at_their_ends
@@ -52,6 +53,7 @@ def convergence_panels(design: Design, terms: equal_terms.Terms) -> Iterator[Pan
     for block in design.blocks:
         equal_terms.check_one_direction(set_ups := [*block.set_ups.values()])
         if (direction := direction_in(set_ups)) is None:
+            _curves_of(set_ups[0])  # without them, a direction would not help
             raise ValueError("say which fitness is better, with --direction (direction=)")
         lines = {
             level: _convergence(
@@ -84,15 +86,19 @@ def _grid(end: int) -> Ints:
     return np.unique(np.concatenate(spans).round().clip(0, end).astype(np.int64))
 
 
-def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> Line:
-    columns = at_their_ends(runs.columns)
-    has_curve = np.array([curve is not None for curve in columns.curves()])
+def _curves_of(runs: RunSet) -> Columns:
+    """The whole of each run that has a curve."""
+    has_curve = np.array([curve is not None for curve in runs.columns.curves()])
     if not has_curve.any():
         raise ValueError(
             f"{runs.name} has no fitness curves: report best= at each generation, or read logs "
             "that have a row for each"
         )
-    columns = columns.take(has_curve)
+    return at_their_ends(runs.columns).take(has_curve)
+
+
+def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> Line:
+    columns = _curves_of(runs)
     positions = position_at(replace(runs, columns=columns), unit, grid[:, None])
     errors = np.empty(positions.shape)
     for run, curve in enumerate(filter(None, columns.curves())):

@@ -63,6 +63,11 @@ def test_every_analysis_fits_the_page(tmp_path):
     others = [replace(ant, name=name) for name in NAMES[1:]]
     whole = fed(runs=30)
     open_ended = stopgen.read_runs(fed(target=-1, runs=30), goal="best")
+    study = [
+        fed(runs=4, config={NAMES[0]: level, NAMES[1]: block})
+        for level in NAMES[:5]
+        for block in NAMES[5:7]
+    ]
     results = [
         stopgen.report(ant),
         stopgen.report(with_stops()),
@@ -73,6 +78,7 @@ def test_every_analysis_fits_the_page(tmp_path):
         stopgen.replay(open_ended, patience=10),
         stopgen.compare(ant, *others, metric="seconds", baseline=1),
         stopgen.compare(open_ended, open_ended),
+        stopgen.compare(study, by=NAMES[0], within=NAMES[1], metric="seconds"),
     ]
     typeset(tmp_path, "\\clearpage\n".join(result.to_latex() for result in results))
 

@@ -334,6 +334,9 @@ def test_equal_costs_are_assumed_aloud():
     both = [campaign([3, 4], population=None, a=a) for a in (1, 2)]
     for result in compare(*both), compare(both, by="a"):
         assert "assumes that a generation costs the same" in result.warnings[0]
+        assert "But" not in result.warnings[0]
+    both = [campaign([3, 4], population=None, pop_size=size) for size in (10, 99)]
+    assert "But pop_size differs" in compare(both, by="pop_size").warnings[0]
 
 
 def test_final_fitness_is_read_at_equal_evaluations():

@@ -25,6 +25,11 @@ OUTPUTS["replay cut"]["warnings"][2:2] = (
     LOST,
     OUTPUTS["report"]["warnings"][2].replace("468", "000"),
 )
+OUTPUTS["compare"]["warnings"].insert(
+    0,
+    "Not all of these runs record evaluations, so the comparison assumes that a generation costs "
+    "the same in each set-up.",
+)
 
 POSTGRES_1 = """
     CREATE TABLE stopgen_format (version integer NOT NULL);

@@ -89,3 +89,39 @@ def test_a_plot_passes_on_what_the_reader_assumed(tmp_path):
     (tmp_path / "runs.csv").write_text("solved,generation\n1,3\n0,5\n0,50\n")
     with pytest.warns(stopgen.StopgenWarning, match="--gave-up"):
         drawn(plots.success, tmp_path / "runs.csv")
+
+
+def test_the_history_of_the_cap_has_a_gap_where_there_is_none():
+    ax = drawn(plots.history, quantity="cap")
+    caps = ax.lines[0].get_ydata()
+    assert np.isnan(caps[0]) and np.nanmax(caps) < ANT.horizon
+    assert caps[-1] == stopgen.report(ANT).cap
+    few = drawn(plots.history, campaign_of([3, 5, NEVER], 100), quantity="cap")
+    assert not few.lines and "no cap" in few.texts[0].get_text()
+
+
+def test_pilot_runs_count_towards_the_cap_in_its_history():
+    campaign = stopgen.Campaign(horizon=ANT.horizon)
+    campaign.add_pilot(ANT)
+    assert drawn(plots.history, campaign, quantity="cap").lines[0].get_ydata()[-1] < ANT.horizon
+
+
+@pytest.mark.parametrize("plot", PLOTS[:4])
+def test_ticks_say_where_they_are_at_a_long_horizon(plot):
+    ax = drawn(plot, campaign_of([*range(4000, 20_000, 900), NEVER], 20_000, 20_000))
+    ticks = {tick.get_text(): tick.get_position()[0] for tick in ax.get_xticklabels()}
+    assert 3 <= len(ticks) <= 9
+    assert all(float(text.replace("k", "e3").replace("−", "-")) == x for text, x in ticks.items())
+
+
+@pytest.mark.parametrize("unit", ["evaluations", "seconds"])
+def test_plots_follow_the_unit(unit):
+    runs = stopgen.read_runs(ANT, unit=unit)
+    axes = {plot: drawn(plot, runs) for plot in PLOTS[:4]}
+    assert {ax.get_xlabel() for ax in axes.values()} == {unit.title()}
+    assert axes[plots.success].get_xlim()[1] <= runs.horizon
+    bars = axes[plots.histogram].patches
+    area = sum(bar.get_width() * bar.get_height() for bar in bars)
+    assert area == pytest.approx(runs.estimator.success_rate)
+    with pytest.raises(ValueError, match="count generations, unlike"):
+        plots.success(ANT, axes[plots.success], label="other")
