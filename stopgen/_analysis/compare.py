@@ -325,7 +325,7 @@ def _compare_successes(
         baseline=None if baseline is None else float(baseline),
         campaigns=tuple(sides),
         contrasts=tuple(_contrast(other, first) for other in others),
-        warnings=tuple(_warnings(campaigns, costs, metric)),
+        warnings=tuple(_warnings(campaigns, own, costs, metric)),
     )
 
 
@@ -414,11 +414,11 @@ def _sample(runs: RunSet, metric: str) -> Floats:
 
 
 def _warnings(
-    campaigns: list[RunSet], costs: list[Cost | None], metric: str | None
+    campaigns: list[RunSet], whole: list[RunSet], costs: list[Cost | None], metric: str | None
 ) -> Iterator[str]:
-    for runs, cost in zip(campaigns, costs, strict=True):
+    for runs, uncut, cost in zip(campaigns, whole, costs, strict=True):
         own = [*data_warnings(runs, criterion_for(runs).epsilon), *cost_warning(runs, cost)]
-        own += [] if metric is None else _left_out_of(metric, runs)
+        own += [] if metric is None else _left_out_of(metric, uncut)
         yield from (f"{runs.name}: {text}" for text in own)
     if any(costs) and not all(costs):
         yield "Not all of these record evaluations, so effort is in generations of any size."

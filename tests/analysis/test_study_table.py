@@ -327,7 +327,8 @@ def test_a_unit_that_is_asked_for_is_kept():
 
 
 def test_a_cap_without_a_unit_stays_in_generations():
-    assert compare(needing(800, 16, 1600), needing(1200, 40, 1600), cap=24).cap == 25 * 16
+    both = needing(800, 16, 1600), needing(1200, 40, 1600)
+    assert compare(*both, cap=24, metric="size").cap == 25 * 16
 
 
 def test_equal_costs_are_assumed_aloud():
