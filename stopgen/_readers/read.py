@@ -45,8 +45,9 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         failure_value: A generation, such as 9999, that stands for "never solved".
         rows: "runs" or "generations": what one row of a table is.
         cumulative: Whether a log's evaluations and seconds are totals so far.
-        run_column, generation_column, solved_column, fitness_column, evaluations_column,
-            seconds_column: The name of a column, where it is not a usual one.
+        run_column, generation_column, solved_column, fitness_column: The name of that column,
+            where it is not a usual one.
+        evaluations_column, seconds_column: Likewise.
         last_generation_column: The column that says how far a failed run went, in a table whose
             generation is only that of a success.
         ignore_column: A column to leave out, or a list of them.
@@ -85,8 +86,12 @@ def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]")
 
     Args:
         source, options: As for `read_runs`. Without `horizon`, each group has its own.
-        group_by: A column or a campaign's metric; "file" or "folder"; for IOHprofiler logs,
-            "algorithm", "function" or "dimension"; or several of these with commas between.
+        group_by: A column; a campaign's metric or a key of its config; "file" or "folder"; for
+            IOHprofiler's and COCO's logs, "algorithm", "function" or "dimension"; or several of
+            these with commas between.
+
+    Returns:
+        The runs of each group, named after its values.
     """
     if not isinstance(group_by, str):
         raise TypeError(f"group_by must be the name of a column, got {group_by!r}")
