@@ -211,7 +211,7 @@ class Plan(Result):
                 "The model",
                 ["", "Estimate"],
                 [[label, value] for label, value in zip(notes, values, strict=True)],
-                " ".join(f"{label}: {note}" for label, note in notes.items())
+                " ".join(f"{label} is {note[0].lower()}{note[1:]}" for label, note in notes.items())
                 + " The absolute error is the chance that a run is still unsolved.",
             )
 
