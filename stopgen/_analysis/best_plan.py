@@ -26,6 +26,8 @@ class BestPlan(Result):
     """What `plan` advises for runs without a target.
 
     Attributes:
+        name, horizon, direction: Of the runs that were read.
+        confidence: That of the intervals.
         runs, runs_used: All the runs, and the whole and unbiased ones that the figures rest on.
         tolerance: Results this close count as equally good.
         unit: That of the budgets: "generations", "evaluations" or "seconds".
@@ -34,6 +36,7 @@ class BestPlan(Result):
             has the `runs` to make, their `cap`, and the `median` of their best result.
         splits: The same for a few budgets.
         growth: The best result for several numbers of runs, at several lengths.
+        warnings: What to know before quoting these figures.
     """
 
     name: str

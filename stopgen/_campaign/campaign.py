@@ -178,7 +178,7 @@ class Campaign:
         return estimator_of(counts, self._terms.horizon, unit_of(self._terms))
 
     def start_run(self, run_id: RunId | None = None, *, budget: int | None = None) -> Run:
-        """Start a run and fix its cap.
+        """Start a run, fix its cap, and return the `Run` through which it reports.
 
         Args:
             run_id: Names the run. An unfinished run of that name is resumed, with its cap, and a
@@ -193,21 +193,21 @@ class Campaign:
         )
 
     def records(self) -> list[RunRecord]:
-        """Every run, in start order."""
+        """Returns every run's record, in start order."""
         snapshot = self._coordinator.snapshot(thorough=True, with_records=True)
         return list(map(as_reported, snapshot.records))
 
     def record(self, run_id: RunId) -> RunRecord | None:
-        """The run of this name, if one was started."""
+        """Returns the record of the run of this name, or None if none was started."""
         record = self._coordinator.record(checked_id(run_id), with_curve=True)
         return None if record is None else as_reported(record)
 
     def summary(self) -> Summary:
-        """The campaign as it stands. Print it, or read its fields."""
+        """Returns the campaign as it stands. Print it, or read its fields."""
         return summarise(self._coordinator.snapshot(thorough=True))
 
     def has_enough(self, *, mu: float | None = None, success_rate: float | None = None) -> bool:
-        """Whether μ and P(H), those that are given, are known to within ± so much."""
+        """Returns whether μ and P(H), those that are given, are known to within ± so much."""
         if not self._coordinator.settings.goal.has_target:
             raise ValueError("has_enough needs successes, and this campaign has no target")
         return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
@@ -258,12 +258,18 @@ class Campaign:
         self._coordinator.add_pilot(runs, run_set_of(runs).set_up if isinstance(runs, Runs) else {})
 
     def on_run_end(self, hook: _RunHook) -> _RunHook:
-        """Call `hook(record)` whenever one of this object's runs, or its workers', ends."""
+        """Call `hook(record)` whenever one of this object's runs, or its workers', ends.
+
+        It returns the hook, so that it can serve as a decorator.
+        """
         self._coordinator.hooks.run_ended.append(hook)
         return hook
 
     def on_cap_change(self, hook: _CapHook) -> _CapHook:
-        """Call `hook(cap, reason)` for the first cap and each change. Audit runs are no change."""
+        """Call `hook(cap, reason)` for the first cap and each change. Audit runs are no change.
+
+        It returns the hook, so that it can serve as a decorator.
+        """
         self._coordinator.hooks.cap_changed.append(hook)
         return hook
 

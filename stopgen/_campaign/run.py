@@ -69,7 +69,7 @@ class Run:
         metrics: Mapping[str, object] | None = None,
         seconds: float | None = None,
     ) -> bool:
-        """Say that a generation has been evaluated. True means stop: the run is then recorded.
+        """Say that a generation has been evaluated. Returns True to stop: the run is recorded.
 
         Args:
             generation: 0 is the initial population. Generations may be skipped.

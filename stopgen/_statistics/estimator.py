@@ -117,27 +117,28 @@ class Estimator:
         return fit.sigma if (fit := self._estimates.fit_or_none()) else None
 
     def probability(self, generation: float) -> float | None:
-        """The observed P(g), by Kaplan-Meier. The modelled one is `fit().probability(g)`."""
+        """Returns Kaplan-Meier's P(g), or None. The modelled one is `fit().probability(g)`."""
         return self._estimates.probability(self._unit.checked("generation", generation))
 
     def probability_interval(self, generation: float, confidence: float = 0.9) -> Interval:
-        """The pointwise band around the observed P(g)."""
+        """Returns the pointwise band around the observed P(g)."""
         return self._estimates.probability_interval(
             self._unit.checked("generation", generation),
             _checks.probability("confidence", confidence),
         )
 
     def success_rate_interval(self, confidence: float = 0.9) -> Interval:
+        """Returns the interval of the measured P(H)."""
         return self.probability_interval(self.horizon or 0, confidence)
 
     def epsilon(self, generation: float, *, error: Error = "relative") -> float | None:
-        """The observed ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute."""
+        """Returns the observed ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute."""
         return self._estimates.epsilon(
             self._unit.checked("generation", generation), _checks.choice("error", error, ERRORS)
         )
 
     def fit(self, method: FitMethod = "censored", *, confidence: float = 0.9) -> Fit:
-        """Fit the lognormal model, or raise `NotEnoughDataError` with the reason.
+        """Return the fitted lognormal model, or raise `NotEnoughDataError` with the reason.
 
         "censored" is maximum likelihood, and stays right when runs were cut short. "moments" is
         the paper's fit, which looks at the successes alone.

@@ -35,8 +35,12 @@ _LATE_SHARE = 0.02
 class Fit:
     """A fitted lognormal model. `Estimator.fit` makes one.
 
-    `asymptotic_success_rate` is SR, the share of runs that would succeed if they ran for ever. It
-    is an extrapolation, and `identified` says whether the runs were long enough to support it.
+    Attributes:
+        method: "censored" or "moments".
+        mu, sigma: The mean and the deviation of ln(g + 1), for a success at generation g.
+        asymptotic_success_rate: SR, the share of runs that would succeed if they ran for ever. It
+            is an extrapolation, and `identified` says whether the runs were long enough for it.
+        confidence: That of the intervals.
     """
 
     method: FitMethod
@@ -87,7 +91,7 @@ class Fit:
         return max(2 * last, modelled_quantile(self, 0.99, 10 * last))
 
     def probability(self, generation: int) -> float:
-        """The modelled P(g) (Eq. 6)."""
+        """Returns the modelled P(g) (Eq. 6)."""
         return self.asymptotic_success_rate * self._cdf(
             _checks.generation("generation", generation)
         )
@@ -95,7 +99,7 @@ class Fit:
     def epsilon(
         self, generation: int, *, error: Error = "relative", horizon: int | None = None
     ) -> float:
-        """The modelled ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute (Eq. 8).
+        """Returns the modelled ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute (Eq. 8).
 
         H is the furthest that any run went, unless `horizon` is given.
         """
@@ -104,7 +108,7 @@ class Fit:
     def cap(
         self, epsilon: float, *, error: Error = "relative", horizon: int | None = None
     ) -> int | None:
-        """The first generation where the modelled ε is at most `epsilon`; None if there is none."""
+        """Returns the first generation where the modelled ε is at most `epsilon`, or None."""
         wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
         share = wanted / self.asymptotic_success_rate
         return modelled_quantile(self, share, _checks.MAX_GENERATION) if share < 1 else None

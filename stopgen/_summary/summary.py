@@ -41,9 +41,10 @@ class Summary:
             crashed and lost runs as failures, and is given when they exceed ε of all runs.
         reach: The horizon, or the furthest that enough runs went if caps kept them from it.
         success_rate_at_reach, success_rate_at_reach_interval: The share solved by then.
-        mu, sigma, asymptotic_success_rate: The censored fit, each with its `_interval`. The last
+        mu, sigma, asymptotic_success_rate: The censored fit. The last of these
             is raised to the measured rate where the fit is below it. `identified` is False when the
             runs were too short to tell it, and `asymptote_note` then says what to try.
+        mu_interval, sigma_interval, asymptotic_success_rate_interval: Their limits.
         live_cap: What the next run gets, unless it is an audit run. Where runs are stopped by
             their fitness, its reason says how.
         standalone_cap: The cap that is safe to reuse elsewhere.
