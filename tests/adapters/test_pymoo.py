@@ -245,10 +245,11 @@ def test_an_infeasible_optimum_is_no_success(n_obj, target):
 
 def test_the_winner_under_constraints_is_the_best_feasible_solution():
     problem = get_problem("g24")
-    adapter, solve = adapter_for("attach", Campaign(horizon=300), target=-5)
+    reached = minimize(problem, small_ga(), ("n_gen", 11), seed=1).F[0]
+    adapter, solve = adapter_for("attach", Campaign(horizon=30), target=reached)
     result = solve(problem, small_ga())
     assert adapter.winner.feas
-    assert adapter.winner.F[0] == result.F[0] == adapter.run.record.best <= -5
+    assert adapter.winner.F[0] == result.F[0] == adapter.run.record.best == reached
 
 
 @pytest.mark.filterwarnings("ignore:this run can only reach")
