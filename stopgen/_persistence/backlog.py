@@ -19,6 +19,7 @@ from stopgen._runs.record import FINAL, RunRecord
 _PERSONAL = {
     *("id", "best", "metrics", "note", "reason", "started", "updated", "curve"),
     *("evaluations", "seconds", "last_evaluations", "last_seconds"),
+    *("reported_generation", "last_reported_generation"),
 }
 _ending = attrgetter(*(field.name for field in fields(RunRecord) if field.name not in _PERSONAL))
 
@@ -72,11 +73,11 @@ class Backlog:
         if record.generation is not None or new.price:
             self._charge(new, 1)
         activity.note(old, new)
-        if (curve := record.curve) is not None and (direction := curve.direction):
-            self.curve_directions.add(direction)
+        if new.direction is not None:
+            self.curve_directions.add(new.direction)
         if run_id in activity.in_flight:
             in_hand[run_id] = new
-        elif curve is None:
+        elif record.curve is None:
             runs.pack(run_id, self._counted(new), new.text)
             in_hand.pop(run_id, None)
         else:

@@ -13,10 +13,11 @@ from stopgen._persistence.merging import merged
 from stopgen._persistence.rescue import RescueFiles
 from stopgen._runs.record import Outcome, latest_outcome
 from stopgen._stores.base import FIRST_FORMAT, Store
+from stopgen._stores.portions import Portions
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
-_ENTRIES_IN_HAND, _LARGEST_BATCH = 2000, 100
+_ENTRIES_IN_HAND, _LARGEST_BATCH = 2000, 50
 
 
 class Connection:
@@ -81,19 +82,21 @@ class Connection:
     def receive_or_raise(self) -> Iterator[Draft | Declaration]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
         news = self.store.read_new()
-        batch_size = min(max(_ENTRIES_IN_HAND // max(len(news.streams), 1), 1), _LARGEST_BATCH)
-        yield from merged([self._decoded(stream, batch_size) for stream in news.streams])
+        sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
+        yield from merged([self._decoded(stream, sizes) for stream in news.streams])
         self.was_read, self._read_at = True, time.monotonic()
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
 
     def _decoded(
-        self, stream: Iterable[str], batch_size: int
+        self, stream: Iterable[str], sizes: Portions
     ) -> Iterator[list[tuple[float, Draft | Declaration]]]:
         """Batches of entries, each with the latest time so far, as a stream keeps its order."""
         texts, latest, unreadable = iter(stream), -math.inf, 0
-        while drafts := [*map(draft_of, islice(texts, batch_size))]:
+        for size in sizes:
+            if not (drafts := [*map(draft_of, islice(texts, size))]):
+                break
             batch = []
             for draft in drafts:
                 if draft is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
-from stopgen._curves.curve import Curve
+from stopgen._curves.curve import Curve, Direction
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._runs.record import Outcome, RunRecord
 
@@ -24,7 +24,7 @@ _CHECKED: dict[str, Any] = {
     "evaluations": _Count | None,
     "updated": Annotated[float, msgspec.Meta(ge=0)],
     "proposed_stop": _Count | None,
-    "curve": Curve | None,
+    "curve": str | None,
     "last_generation": _Count | None,
     "last_outcome": Outcome | None,
     "last_evaluations": _Count | None,
@@ -47,7 +47,10 @@ else:
 
 
 class Draft(msgspec.Struct, gc=False):
-    """The fields of a `RunEntry`, and the `text` that they came from. Its record has no methods."""
+    """The fields of a `RunEntry`, the `text` that they came from, and its curve's `direction`.
+
+    Its record has no methods, and holds the curve as text.
+    """
 
     record: _RecordDraft = msgspec.field(name="run")
     revision: _Count = 0
@@ -57,13 +60,10 @@ class Draft(msgspec.Struct, gc=False):
     price: float | None = None
     rule: Any = None
     text: str = msgspec.field(default="", name="not stored")
+    direction: Direction | None = msgspec.field(default=None, name="not stored either")
 
 
-def _curve(_: type, text: Any) -> Curve:
-    return Curve.from_text(text)
-
-
-_decode = msgspec.json.Decoder(Draft, dec_hook=_curve).decode
+_decode = msgspec.json.Decoder(Draft).decode
 
 
 def draft_of(text: str) -> Draft | Declaration | None:
@@ -75,7 +75,10 @@ def draft_of(text: str) -> Draft | Declaration | None:
             body = json.loads(text)
             if "declare" in body:
                 return Declaration(str(body["declare"]), body["value"], float(body["time"]))
-            draft = msgspec.convert(body, Draft, dec_hook=_curve)
+            draft = msgspec.convert(body, Draft)
+        if (curve := draft.record.curve) is not None:
+            text_of_curve = str(curve)
+            draft.direction = _direction_in(text_of_curve[: text_of_curve.rfind(":") + 1])
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
     draft.text = text
@@ -85,6 +88,8 @@ def draft_of(text: str) -> Draft | Declaration | None:
 def entry_of(draft: Draft, **changes: Any) -> RunEntry:
     """The entry, with any `changes` to its record."""
     values = msgspec.structs.asdict(draft.record) | changes  # type: ignore[arg-type]
+    if values["curve"] is not None:
+        values["curve"] = Curve.from_text(values["curve"])
     # These repeat from run to run, and would otherwise take much of a campaign's memory.
     values["reason"] = sys.intern(values["reason"])
     if type(values["audit_rate"]) is type(values["stop_risk"]) is float:
@@ -110,11 +115,18 @@ def decode(text: str) -> Entry | None:
 
 
 def text_without_curve(draft: Draft) -> str:
-    if draft.record.curve is None:
-        return draft.text
-    head, key, rest = draft.text.rpartition('"curve":')
-    curve = f'"{draft.record.curve.to_text()}"'
-    return f"{head}{key}null{rest[len(curve) :]}" if rest.startswith(curve) else draft.text
+    """The text of a draft that has a curve, with null in its place."""
+    text, curve = draft.text, str(draft.record.curve)
+    start = text.rfind('"curve":"') + len('"curve":"')
+    if not text.startswith(curve, start):
+        return text
+    return f"{text[: start - 1]}null{text[start + len(curve) + 1 :]}"
+
+
+@lru_cache(maxsize=256)
+def _direction_in(head: str) -> Direction | None:
+    """What stands before a curve's data is all that is checked before use, and it repeats."""
+    return Curve.from_text(head).direction
 
 
 @lru_cache(maxsize=64)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from stopgen._errors import StoreError
 from stopgen._stores.base import FIRST_FORMAT, News, Store, StoreReplacedError
+from stopgen._stores.portions import Portions
 
 _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 
@@ -20,7 +21,7 @@ _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 _TORN_AFTER_SECONDS = 2.0
 
 # The files are read side by side, and share this much memory.
-_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 1 << 21, 1 << 10, 1 << 16
+_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 1 << 21, 1 << 10, 1 << 15
 
 # Looking for news takes a call for each file.
 _MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
@@ -84,8 +85,8 @@ class FolderStore(Store):
                     else:
                         if size > self._offsets.get(name, 0):
                             grown.append((name, size))
-        portion = min(max(_BYTES_IN_HAND // max(len(grown), 1), _LEAST_PORTION), _LARGEST_PORTION)
-        news.streams += (self._entries(name, size, portion, news) for name, size in grown)
+        portions = Portions(_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION)
+        news.streams += (self._entries(name, size, portions, news) for name, size in grown)
         return news
 
     def raise_format(self, version: int) -> None:
@@ -109,15 +110,16 @@ class FolderStore(Store):
         if file is not None:
             file.close()
 
-    def _entries(self, name: str, size: int, portion: int, news: News) -> Iterator[str]:
+    def _entries(self, name: str, size: int, portions: Portions, news: News) -> Iterator[str]:
         """A file's new lines. It is closed between portions, as thousands may be read together."""
         try:
-            while (offset := self._offsets.get(name, 0)) < size:
+            for portion in portions:
+                offset = self._offsets.get(name, 0)
                 entries, end = self._portion(name, offset, portion, news)
                 yield from entries
-                if end == offset:
-                    return
                 self._offsets[name] = end
+                if end == offset or end >= size:
+                    return
         except OSError as error:
             self._report(name, -1, f"cannot be read ({error.strerror})", news)
 
