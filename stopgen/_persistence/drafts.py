@@ -77,8 +77,7 @@ def draft_of(text: str) -> Draft | Declaration | None:
                 return Declaration(str(body["declare"]), body["value"], float(body["time"]))
             draft = msgspec.convert(body, Draft)
         if (curve := draft.record.curve) is not None:
-            text_of_curve = str(curve)
-            draft.direction = _direction_in(text_of_curve[: text_of_curve.rfind(":") + 1])
+            draft.direction = _direction_of(str(curve))
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
     draft.text = text
@@ -123,9 +122,16 @@ def text_without_curve(draft: Draft) -> str:
     return f"{text[: start - 1]}null{text[start + len(curve) + 1 :]}"
 
 
+def _direction_of(curve: str) -> Direction | None:
+    """What stands before the data is all that is checked before use, and it repeats."""
+    try:
+        return _direction_in(curve[: curve.rfind(":") + 1])
+    except ValueError:  # no curve, or one that names a unit and is unpacked at once
+        return Curve.from_text(curve).direction
+
+
 @lru_cache(maxsize=256)
 def _direction_in(head: str) -> Direction | None:
-    """What stands before a curve's data is all that is checked before use, and it repeats."""
     return Curve.from_text(head).direction
 
 

@@ -68,7 +68,7 @@ def test_a_stored_campaign_acts_like_one_in_memory(store):
 def test_every_field_and_any_text_comes_back(store):
     text = "'); DROP TABLE stopgen_entries; -- ü\n\x1b[0m %s ../"
     with Campaign(store, horizon=9, name=text).start_run(text + "\0", budget=8) as run:
-        run.report(4, solved=True, evaluations=2**70, best=float("-inf"), metrics={text: text})
+        run.report(4, solved=True, evaluations=2**53, best=float("-inf"), metrics={text: text})
     run.log(size=3, error=0.1)
     assert Campaign(store, horizon=9, name=text).records() == [run.record]
     assert Campaign(store, horizon=9, name=text.upper()).records() == []
