@@ -88,7 +88,7 @@ def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
         "planned_runs": s.planned_runs,
         "outcomes": s.outcomes,
         "running": flying.total,
-        "silent": sum(row.is_silent for row in flying.rows),
+        "silent": flying.silent,
         "has_target": results is None,
         "success_rate": s.success_rate,
         "success_rate_interval": None if s.success_rate is None else s.success_rate_interval,

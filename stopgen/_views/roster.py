@@ -51,13 +51,17 @@ class RunRow:
 
 @dataclass(frozen=True)
 class Listing:
-    """One `page` of the `total` runs with an outcome. `skipped` runs come before its `rows`."""
+    """One `page` of the `total` runs with an outcome. `skipped` runs come before its `rows`.
+
+    `silent` counts the silent runs of every page.
+    """
 
     total: int
     page: int
     pages: int
     skipped: int
     rows: tuple[RunRow, ...]
+    silent: int = 0
 
 
 Roster = Mapping[Outcome, Listing]
@@ -88,7 +92,8 @@ def in_flight(
     page, last, skipped = _place(len(marked), page, size)
     unit = Unit.named(summary.criterion.unit)
     rows = (_row(entry, unit, is_silent) for is_silent, entry in marked[skipped : skipped + size])
-    return Listing(len(marked), page, last, skipped, tuple(rows))
+    silent = sum(is_silent for is_silent, _ in marked)
+    return Listing(len(marked), page, last, skipped, tuple(rows), silent)
 
 
 def recorded_roster(runs: RunSet, size: int) -> dict[Outcome, Listing]:

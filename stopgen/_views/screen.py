@@ -16,11 +16,10 @@ from stopgen._text import UNKNOWN, estimate, plural, printable
 from stopgen._views.figures import Figures, Series
 from stopgen._views.overview import Standing, standings
 from stopgen._views.result_figures import ResultSeries
-from stopgen._views.roster import RunRow
 from stopgen._views.watcher import CampaignView
 from stopgen._views.wording import clock, run_line, saving_in_brief, setting_in_words
 
-_LABEL_WIDTH, _BAR_WIDTH = 15, 62
+_LABEL_WIDTH, _BAR_WIDTH, _NAME_WIDTH = 15, 62, 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _MODEL = ("μ", "σ", "Asymptotic SR")
 _FEWEST_RUN_LINES = 4
@@ -28,31 +27,39 @@ _IN_ASCII = str.maketrans(
     dict(zip("▁▂▃▄▅▆▇█▒░–−×", "._-:=+*#~.--x", strict=True))
     | {"μ": "mu", "σ": "sigma", "ε": "epsilon", "≈": "about"}
 )
+_AFTER_TROUBLE = {Outcome.RUNNING: 1, Outcome.INTERRUPTED: 2, Outcome.STOPPED: 3}
 _LIST_STYLES = {Outcome.LOST: "yellow", Outcome.CRASHED: "red", Outcome.RUNNING: "none"}
 
 _Row = tuple[str, Text]
 
 
 def screen(views: Sequence[CampaignView], console: Console, fits: bool = True) -> RenderableType:
-    """If it `fits` the console's height, it names as many runs as there is room for."""
+    """If it `fits` the console's height, it names as many runs as there is room for.
+
+    To name a few, it does without the model and the histogram if it must.
+    """
     words = _Words(console.options.ascii_only)
-    top = list(_overview(views, words) if len(views) > 1 else _campaign(views[0], words))
-    used = len(console.render_lines(Group(*top), pad=False))
-    room = max(console.height - used - 1, _FEWEST_RUN_LINES) if fits else None
-    return Group(*top, *_named_runs(views, words, room))
+    listed = sum(listing.total for view in views for listing in view.roster.values())
+    for is_brief in False, True:
+        top = Group(*_overview(views, words) if views[1:] else _campaign(views[0], words, is_brief))
+        room = console.height - len(console.render_lines(top, pad=False)) - 1
+        if not fits or room >= min(listed, _FEWEST_RUN_LINES):
+            break
+    lines = max(room, _FEWEST_RUN_LINES) if fits else None
+    return Group(top, *_named_runs(views, words, listed, lines))
 
 
 class _Words:
     """Makes text that is safe for this terminal. A narrow encoding gets no Greek and no blocks."""
 
     def __init__(self, ascii_only: bool) -> None:
-        self._spelling = _IN_ASCII if ascii_only else {}
+        self.ascii_only = ascii_only
 
     def __call__(self, text: str, style: str = "") -> Text:
-        return Text(printable(text).translate(self._spelling), style)
+        return Text(printable(text).translate(_IN_ASCII if self.ascii_only else {}), style)
 
 
-def _campaign(view: CampaignView, words: _Words) -> Iterator[RenderableType]:
+def _campaign(view: CampaignView, words: _Words, is_brief: bool) -> Iterator[RenderableType]:
     summary, figures = view.summary, view.figures
     if summary is not None:
         aim = f"  {summary_aim(summary)}; updated {clock(view.updated or 0)}"
@@ -64,26 +71,28 @@ def _campaign(view: CampaignView, words: _Words) -> Iterator[RenderableType]:
         grid = Table.grid(padding=(0, 1))
         grid.add_column(style="cyan", width=_LABEL_WIDTH, no_wrap=True)
         grid.add_column(overflow="fold")
-        for label, value in _rows(summary, figures, words):
+        for label, value in _rows(summary, figures, words, is_brief):
             grid.add_row(words(label), value)
         yield grid
 
 
-def _rows(summary: Summary, figures: Figures, words: _Words) -> Iterator[_Row]:
+def _rows(summary: Summary, figures: Figures, words: _Words, is_brief: bool) -> Iterator[_Row]:
     rows = dict(summary_rows(summary))
     if summary.planned_runs or summary.runs > summary.outcomes[Outcome.RUNNING]:
         yield "", _outcome_bar(summary, words)
     for label, value in rows.items():
         if label not in _MODEL:
             yield label, words(value, "bold" if label == live_label(summary) else "")
+    for warning in summary.warnings:
+        yield "Warning", words(warning, "yellow")
+    if is_brief:
+        return
     if summary.mu is not None:
         yield "Model", words(", ".join(f"{label} {rows[label]}" for label in _MODEL), "dim")
     if summary.successes and figures.curves:
         yield from _histogram(figures.curves, words)
     if figures.results:
         yield from _result_histogram(figures.results, words)
-    for warning in summary.warnings:
-        yield "Warning", words(warning, "yellow")
 
 
 def _outcome_bar(summary: Summary, words: _Words) -> Text:
@@ -134,8 +143,10 @@ def _overview(views: Sequence[CampaignView], words: _Words) -> Iterator[Renderab
         if not all(f"{key}={setting_in_words(row.factors[key])}" in row.name for row in rows)
     ]
     table = Table(box=None, header_style="cyan", pad_edge=False)
-    for title in "Campaign", *factors:
-        table.add_column(words(title), overflow="fold")
+    longest = max(len(row.name) for row in rows)
+    table.add_column("Campaign", overflow="fold", min_width=min(longest, _NAME_WIDTH))
+    for key in factors:
+        table.add_column(words(key), overflow="crop" if words.ascii_only else "ellipsis")
     heading = (
         "Result"
         if any(row.has_target is False or row.cost_per_success for row in rows)
@@ -165,18 +176,19 @@ def _result_in_brief(row: Standing) -> str:
     return estimate(row.success_rate, row.success_rate_interval, 2) if row.has_target else UNKNOWN
 
 
-def _named_runs(views: Sequence[CampaignView], words: _Words, room: int | None) -> Iterator[Text]:
-    """What went wrong comes first."""
+def _named_runs(
+    views: Sequence[CampaignView], words: _Words, total: int, room: int | None
+) -> Iterator[Text]:
+    """What went wrong comes first, with each list taking its turn. Stopped runs come last."""
     runs = [
-        (view, outcome, run)
+        (0 if run.is_silent else _AFTER_TROUBLE.get(outcome, 0), place, view, outcome, run)
         for view in views
         for outcome, listing in view.roster.items()
-        for run in listing.rows
+        for place, run in enumerate(listing.rows)
     ]
-    runs.sort(key=lambda each: _urgency(*each[1:]))
-    total = sum(listing.total for view in views for listing in view.roster.values())
+    runs.sort(key=lambda each: each[:2])
     shown = runs if room is None or total <= room else runs[: room - 1]
-    for view, outcome, run in shown:
+    for _, _, view, outcome, run in shown:
         prefix = f"{view.name}: " * (len(views) > 1)
         style = "yellow" if run.is_silent else _LIST_STYLES.get(outcome, "dim")
         line = words(prefix + run_line(outcome, run, view.updated), style)
@@ -185,8 +197,3 @@ def _named_runs(views: Sequence[CampaignView], words: _Words, room: int | None) 
         yield line
     if total > len(shown):
         yield words(f"and {plural(total - len(shown), 'more run')}: see --once --all", "dim")
-
-
-def _urgency(outcome: Outcome, run: RunRow) -> int:
-    order = [Outcome.LOST, Outcome.CRASHED, Outcome.RUNNING, Outcome.INTERRUPTED, Outcome.STOPPED]
-    return -1 if run.is_silent else order.index(outcome)

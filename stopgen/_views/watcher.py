@@ -167,5 +167,4 @@ def _time_left_has_run_out(
         return False
     made = max((*snapshot.recent_ends, *(record.started for record in snapshot.in_flight)))
     flying = roster[Outcome.RUNNING]
-    all_are_silent = sum(row.is_silent for row in flying.rows) == flying.total
-    return now > made + summary.seconds_left or all_are_silent
+    return now > made + summary.seconds_left or flying.silent == flying.total

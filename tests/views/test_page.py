@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from playwright.sync_api import expect
@@ -91,7 +91,7 @@ def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, 
         workers["killed"].wait()
         workers["hung"].send_signal(signal.SIGSTOP)
         expect(page.locator("#list-lost")).to_contain_text(f"died (process {workers['killed'].pid}")
-        expect(page.locator("#list-running .flag")).to_have_text("silent")
+        expect(page.locator("#rows-running .flag")).to_have_text("silent")
         expect(page.locator("#list-crashed")).to_contain_text("ZeroDivisionError: </title><img")
         expect(page.locator(".time-left")).to_have_count(0)
         assert_is_legible(page)
@@ -111,7 +111,7 @@ def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, 
         assert "faulty crashed at generation 3: ZeroDivisionError" in lines
 
         workers["hung"].send_signal(signal.SIGCONT)
-        expect(page.locator("#list-running .flag")).to_have_count(0)
+        expect(page.locator("#rows-running .flag")).to_have_count(0)
 
 
 def test_updates_keep_the_place_and_a_hung_server_gets_a_banner(page, server):
@@ -128,10 +128,13 @@ def test_updates_keep_the_place_and_a_hung_server_gets_a_banner(page, server):
 
     place = """[document.querySelector("#list-stopped").getBoundingClientRect().top,
         document.querySelector("#rows-stopped").scrollTop, document.activeElement.id]"""
-    page.evaluate("scrollTo(0, 500); document.querySelector('#rows-stopped').scrollTop = 90")
+    page.evaluate("scrollTo(0, 900); document.querySelector('#rows-stopped').scrollTop = 90")
     before = page.evaluate(place)
     play_stalling(campaign, [(NEVER, 6)] * 5)
-    expect(page.locator("#runs")).to_have_text("155 runs")
+    for _ in range(10):  # which adds a warning and a list above
+        with suppress(KeyError), campaign.start_run():
+            raise KeyError
+    expect(page.locator("#runs")).to_have_text("165 runs")
     assert page.evaluate(place) == [pytest.approx(before[0], abs=1), 90, "stopped-next"]
     assert on_chart(page, "fitness", "chart.data.datasets.length") < 30  # the stopped stay hidden
 

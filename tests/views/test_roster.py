@@ -9,6 +9,7 @@ from simulation import NEVER
 from stalling import stagnating
 from stopgen import Campaign, Outcome
 from stopgen._cli.main import main
+from stopgen._views.overview import standings
 from stopgen._views.page.render import live_page
 from stopgen._views.page.run_chart import run_chart
 from stopgen._views.watcher import Watcher
@@ -54,6 +55,15 @@ def test_silent_runs_come_first_and_end_up_lost(tmp_path, wait):
     assert "hung lost before any report: its worker died or went silent" in run_line(
         Outcome.LOST, lost
     )
+
+
+def test_the_overview_counts_more_silent_runs_than_a_page_holds(tmp_path, wait):
+    campaign = Campaign(tmp_path, horizon=200)
+    for _ in range(130):
+        campaign.start_run()
+    wait(100)
+    (row,) = standings(Watcher(tmp_path).survey())
+    assert row.troubles() == {"silent": 130}
 
 
 def test_a_run_that_goes_on_after_its_success_is_in_flight_and_heard(tmp_path, wait):
@@ -106,6 +116,7 @@ def test_a_pipe_names_the_latest_stopped_runs_or_all(tmp_path, capsys):
         ("min", [[9, 5], [8, 6], [9, 4], [1e200, 7]], "linear", [4, 9], [20]),
         ("min", [[900, 0.5], [800, 0.02], [700, 0.0]], "log", [0.02, 900], [1e-4]),
         ("max", [[-np.inf, 3], [1, 89], [2, 40]], "linear", [1, 89], [-10]),
+        ("min", [[1, 1e-20], [2, 1e-18]], "log", [1e-20, 2], [1e-22]),
         ("max", [[5, 5]], "linear", [5], [0]),
         ("min", [[1e308, -1e308]], "linear", [0], []),
         (None, [[3, 9], [4, 1]], "linear", [1, 9], [0]),

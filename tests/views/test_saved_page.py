@@ -137,6 +137,7 @@ def test_a_campaign_of_seconds_is_shown_in_seconds(saved):
             page, chart, "[chart.options.scales.x.title.text, chart.scales.x.max]"
         )
         assert (title, 0.7 < right <= 2.501) == ("Seconds", True)
+    assert on_chart(page, "mu-history", "chart.scales.y.min") < campaign.summary().mu < 0
     hover(page, "fitness", 0.75, 11)
     expect(page.locator("#tip div")).to_have_text(["seed 11", "solved", "Seconds 0.75: 11"])
     expect(page.locator("#list-stopped tbody tr").first).to_contain_text("1.125")

@@ -15,13 +15,22 @@
     return !["canvas", "input"].includes(shown.localName);
   }
 
+  // The card that should stay where it is while others grow: the one in use, or the first in view.
+  function cardInView() {
+    const isInView = (card) => card && card.getBoundingClientRect().bottom > 0 && card.getBoundingClientRect().top < innerHeight;
+    return scrollY > 0 ? [document.activeElement.closest(".card"), ...page.querySelectorAll(".card")].find(isInView) : null;
+  }
+
   function show(html) {
     const next = new DOMParser().parseFromString(html, "text/html"), focused = document.activeElement;
+    const card = cardInView(), top = card?.getBoundingClientRect().top;
     document.title = next.title;
     morphdom(page, next.getElementById("page"), { onBeforeElUpdated: shouldChange });
     if (focused !== document.activeElement) document.getElementById(focused.id)?.focus({ preventScroll: true });
     pin();
     charts.draw();
+    const shift = card?.isConnected ? card.getBoundingClientRect().top - top : 0;
+    if (Math.abs(shift) >= 1) scrollBy(0, shift);
   }
 
   async function refresh() {

@@ -108,7 +108,7 @@ def report_page(
     summary, now = figures.summary, time.time()
     values = _of_summary(summary, config) if summary else {"aim": subject_of(report), "facts": []}
     values |= _of_runs(figures, report, outcomes, roster, traces)
-    values["warnings"] = list(dict.fromkeys([*values.get("warnings", ()), *report.warnings]))
+    on_top = values.setdefault("warnings", report.warnings)
     return fill(
         "campaign.html",
         SAVED_SCRIPTS,
@@ -118,6 +118,7 @@ def report_page(
         saved=now,
         now=now if any(row.last_heard for row in roster[Outcome.RUNNING].rows) else None,
         tiles=main_tiles(report, summary),
+        table_warnings=[warning for warning in report.warnings if warning not in on_top],
         tables=[(table_html(table), len(table.header)) for table in tables_of(report)],
     )
 
@@ -167,7 +168,7 @@ def _of_runs(
             values["history"] = history_charts(
                 figures.history, None if by_curves else cap_title, unit
             )
-            values["model_tiles"] = model_tiles(estimates, summary)
+            values["model_tiles"] = model_tiles(summary or estimates)
     if not values["charts"]:
         stage = "started" if not runs else "finished" if runs == running else "a result"
         values["lack"] = f"No run has {stage} yet.", "More charts appear with the first results."

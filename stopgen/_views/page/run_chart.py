@@ -26,7 +26,8 @@ _ENDS: dict[Outcome, Style | None] = {
     Outcome.CRASHED: "cross",
     Outcome.RUNNING: "bold",
 }
-_WIDEST_LINEAR_RANGE = 30  # the start over a typical result, past which a log scale shows more
+_ROUNDING = 1e-7
+_WIDEST_LINEAR_RANGE = 15  # the start over a typical result, past which a log scale shows more
 
 
 def run_chart(traces: Sequence[Trace], runs: int, horizon: float, cap: float, unit: Unit) -> Chart:
@@ -78,10 +79,11 @@ def _fitness_axis(traces: Sequence[Trace]) -> Axis:
 
     # A solved run's error may be 0 or a rounding error, which would take most of a log scale.
     is_unsolved = np.array([trace.outcome is not Outcome.SOLVED for trace in traces])
-    telling = ends[is_unsolved & (ends > 0)]
+    telling = ends[(ends > 0) & (is_unsolved | (ends > _ROUNDING * worst))]
+    telling = telling if len(telling) else ends[ends > 0]
     spans_decades = len(telling) and worst > _WIDEST_LINEAR_RANGE * np.median(telling)
     if sign == 1 and best >= 0 and spans_decades:
-        return Axis(label, max(best, telling.min() / 10) / 1.3, worst * 1.3, "log")
+        return Axis(label, max(best, telling.min() / 3) / 1.3, worst * 1.3, "log")
     margin = 0.04 * (worst - best) or 0.05 * abs(best) or 0.5
     low, high = sorted((sign * (best - margin), sign * (worst + margin)))
     return Axis(label, low, high)

@@ -9,6 +9,7 @@ from stopgen._analysis.common import criterion_for, evidence_of
 from stopgen._analysis.final_fitness import finals_of
 from stopgen._analysis.report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.pilot import is_pilot_id
 from stopgen._criteria.criterion import safe_cap
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.follower import Follower, chosen_name
@@ -46,9 +47,10 @@ def save_page(
         live = campaign_figures(summarise(snapshot), snapshot)
 
     outcomes = {outcome: int(runs.columns.ended_as(outcome).sum()) for outcome in Outcome}
-    roster, own = recorded_roster(runs, _MOST_LISTED), len(runs)
-    drawn = records_at(runs, range(max(own - MOST_TRACES, 0), own))
+    roster = recorded_roster(runs, _MOST_LISTED)
+    drawn = records_at(runs, range(len(runs))[-MOST_TRACES:])
     if snapshot and live and (summary := live.summary):
+        drawn = [record for record in drawn if not is_pilot_id(record.id)]
         outcomes, drawn = dict(summary.outcomes), [*drawn, *snapshot.in_flight[:MOST_TRACES]]
         flying = [RunEntry(record) for record in snapshot.in_flight]
         roster[Outcome.RUNNING] = in_flight(flying, summary, time.time(), 1, _MOST_LISTED)

@@ -165,7 +165,7 @@ def _cap_history(history: Sequence[Moment], title: str, x: Axis, unit: Unit) -> 
 def _estimate_history(history: Sequence[Moment], quantity: str, title: str, x: Axis) -> Chart:
     name = f"{quantity}-history"
     if getattr(history[-1], quantity) is None:
-        return Chart(name, title, note="Not known yet.")
+        return Chart(name, title, note="The runs so far do not tell it.")
     moments = [moment for moment in history if getattr(moment, quantity) is not None]
     runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
     low, high = np.array([getattr(m, f"{quantity}_interval") for m in moments]).T
@@ -173,7 +173,8 @@ def _estimate_history(history: Sequence[Moment], quantity: str, title: str, x: A
     later = np.concatenate([part[len(runs) // 2 :] for part in (low, high, values)])
     bottom, top = np.min(later[np.isfinite(later)]), np.max(later[np.isfinite(later)])
     margin = 0.4 * (top - bottom) or 0.1
-    y = Axis(title, max(bottom - margin, 0), top + margin)
+    least = 0 if quantity == "sigma" else -np.inf
+    y = Axis(title, max(bottom - margin, least), top + margin)
     if quantity == "success_rate":
         y = Axis(title, 0, 1)
     layers = [

@@ -45,11 +45,11 @@ def main_tiles(of: Summary | Report, s: Summary | None) -> list[Tile]:
     return [*tiles, *_cost_of_caps(s, words), _standalone_cap(of)]
 
 
-def model_tiles(of: Summary | Report, s: Summary | None) -> list[Tile]:
+def model_tiles(of: Summary | Report) -> list[Tile]:
     fit = of if isinstance(of, Summary) else of.censored_fit
     if fit is None or fit.mu is None:
         return []
-    notes, level = summary_notes(s) if s else {}, terms_of(of).confidence
+    notes, level = summary_notes(of) if isinstance(of, Summary) else {}, terms_of(of).confidence
     doubt = "not identified" if of.identified is False else "extrapolated"
     asymptote = of.asymptotic_success_rate, fit.asymptotic_success_rate_interval
     return [
