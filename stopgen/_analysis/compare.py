@@ -26,6 +26,7 @@ from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
 from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._analysis.tables import Cell, Result, Table, level
 from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._readers.whole import SetUps
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
@@ -258,6 +259,8 @@ def compare(
         )
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
     question = Question(control, metric, alpha, confidence, z, per_step)
+    if by is None and any(isinstance(source, SetUps) for source in sources):
+        raise ValueError("a study is compared by one of its factors: name it with by=")
     if by is None:
         unit, options = equal_terms.unit_apart(options)
         campaigns = _named_apart([read_run_set(source, **options) for source in sources])

@@ -171,7 +171,8 @@ def figure(cell: Cell, digits: int = 4, spec: str | None = None) -> str:
     if math.isinf(cell):
         return "∞" if cell > 0 else "−∞"
     if spec is not None:
-        return format(cell, spec)
+        text = format(cell, spec)
+        return text if float(text) else text.removeprefix("-")
     if isinstance(cell, int) or 10 ** (digits - 1) <= abs(cell) < 1e15:
         return f"{round(cell):,}"
     return f"{cell:.{digits}g}"

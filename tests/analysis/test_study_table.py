@@ -15,6 +15,7 @@ import stopgen
 from curve_pools import plateau
 from simulation import NEVER, lognormal_times
 from stopgen import Campaign, compare
+from stopgen._analysis.tables import figure
 from stopgen._cli.main import main
 from stopgen._runs.run_set import run_set_of
 
@@ -373,3 +374,12 @@ def test_logs_are_read_at_the_evaluations_that_each_row_reports():
 def test_a_factor_that_follows_another_makes_no_blocks_of_its_own():
     grid = [campaign([3], problem=p, target=len(p), a=a) for p in ("x", "yy") for a in (1, 2)]
     assert compare(grid, by="a").within == ("problem",)
+
+
+def test_a_difference_that_rounds_to_zero_has_no_sign():
+    assert [figure(value, spec=".2f") for value in (-0.004, -0.006)] == ["0.00", "-0.01"]
+
+
+def test_a_study_needs_its_factor():
+    with pytest.raises(ValueError, match="name it with by="):
+        compare(stopgen.Study(None, {"a": [1, 2]}, horizon=9))
