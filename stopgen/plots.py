@@ -44,7 +44,7 @@ _HEADINGS = {unit.heading for unit in Unit}
 
 
 def success(source: Source, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
-    """The observed P(g) with its band, against the lognormal's.
+    """Returns axes with the observed P(g) and its band, against the lognormal's.
 
     To set several sources on one `ax`, give each a `label`. Each then has a colour of its own, a
     dashed lognormal, and no mark for the cap.
@@ -59,13 +59,13 @@ def success(source: Source, ax: "Axes | None" = None, *, label: str | None = Non
 
 
 def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """When runs first succeed, allowing for caps and stops, with the fitted density."""
+    """Returns axes with when runs succeed, allowing for caps and stops, and the fitted density."""
     drawing.draw_histogram(ax := _axes(ax), runs_series(_read(source)))
     return ax
 
 
 def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """The observed and modelled ε of a cap at each generation."""
+    """Returns axes with the observed and modelled ε of a cap at each generation."""
     drawing.draw_epsilon(ax := _axes(ax), runs_series(_read(source)))
     return ax
 
@@ -73,7 +73,7 @@ def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
 def effort(
     source: Source, ax: "Axes | None" = None, *, z: float = 0.99, per_step: int | None = None
 ) -> "Axes":
-    """Koza's I at each generation, without the ceiling. `z` and `per_step` are as for `report`."""
+    """Returns axes with Koza's I, without the ceiling. `z` and `per_step` are as for `report`."""
     curves = runs_series(_read(source), _checks.probability("z", z), per_step)
     drawing.draw_effort(ax := _axes(ax), curves)
     return ax
@@ -82,7 +82,7 @@ def effort(
 def history(
     source: Source, ax: "Axes | None" = None, *, quantity: drawing.Quantity = "success_rate"
 ) -> "Axes":
-    """How "success_rate", "mu", "sigma", "cap" or "share_stopped" moved as the runs came in.
+    """Returns axes with "success_rate", "mu", "sigma", "cap" or "share_stopped", run by run.
 
     The cap is the one that the runs so far support, with a gap where they support none.
     """
@@ -93,14 +93,14 @@ def history(
 
 
 def best(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """Each finished run's final fitness in start order, and the best so far. It needs no target."""
+    """Returns axes with each finished run's final fitness in start order, and the best so far."""
     series = _results(source)
     result_drawing.draw_best(ax := _axes(ax), series)
     return ax
 
 
 def final_fitness(source: Source, ax: "Axes | None" = None) -> "Axes":
-    """A histogram of the final fitness, with the runs that were stopped early set apart."""
+    """Returns axes with a histogram of the final fitness, in which stopped runs are set apart."""
     series = _results(source)
     result_drawing.draw_distribution(ax := _axes(ax), series)
     return ax
