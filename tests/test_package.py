@@ -10,7 +10,7 @@ import stopgen
 from simulation import ROOT
 
 LAYERS = [
-    {"_errors", "_checks", "_text", "_patterns"},
+    {"_errors", "_console", "_checks", "_text", "_patterns"},
     {"_units"},
     {"_statistics"},
     {"_curves"},
