@@ -40,6 +40,7 @@ class BestReplay(Result):
     """What `replay` finds for runs without a target.
 
     Attributes:
+        name, runs, direction, criterion: What was played, and under which terms.
         runs_that_matter: Those that ended among the best `criterion.top`, ties included.
         tolerance: One of them is lost if it is stopped more than this short of its final fitness.
         full: The runs as they were.
@@ -47,6 +48,7 @@ class BestReplay(Result):
             each figure, which may come from different shuffles.
         stagnation: With every run stopped once it has stalled for `patience`.
         unit: What that and each pass's `generations` count.
+        warnings: What to know before quoting these figures.
     """
 
     name: str

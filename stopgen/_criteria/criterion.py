@@ -75,7 +75,7 @@ class StoppingCriterion(Terms):
         goal_for(self)  # which refuses terms that it cannot serve
 
     def decide(self, estimator: Estimator) -> Decision:
-        """The cap that these runs support, the ε there, and why."""
+        """Return the cap that these runs support, the ε there, and why."""
         if not isinstance(estimator, Estimator):
             raise TypeError(f"expected an Estimator, got {estimator!r}")
         terms = in_whole_numbers(self)
@@ -84,7 +84,7 @@ class StoppingCriterion(Terms):
         return in_public_unit(standalone_cap(terms, estimates_of(estimator)), unit_of(terms))
 
     def should_stop(self, estimator: Estimator, generation: int) -> bool:
-        """Whether a run that is unsolved after this generation should stop."""
+        """Return whether a run that is unsolved after this generation should stop."""
         unit, cap = unit_of(self), self.decide(estimator).cap
         return unit.checked("generation", generation) >= unit.checked("cap", cap)
 

@@ -7,10 +7,13 @@ from stopgen._units import Position, Unit
 
 @dataclass(frozen=True)
 class Decision:
-    """A cap, the estimated ε there (None if unknown), and the reason in plain words.
+    """Where runs should stop, and why.
 
-    The cap is the horizon when there is no cap. If more successes would change that,
-    `successes_needed` says about how many in all.
+    Attributes:
+        cap: The last generation to allow. It is the horizon when there is no cap.
+        epsilon: The estimated ε there, or None if it is unknown.
+        reason: The same in plain words.
+        successes_needed: About how many in all, if more successes would bring a cap.
     """
 
     cap: Position

@@ -44,7 +44,7 @@ class Stagnation:
         vars(self).update(patience=patience, tolerance=tolerance)
 
     def should_stop(self, curve: Curve) -> bool | str:
-        """The reason if the run has stagnated, and else False. It waits for a first fitness."""
+        """Return the reason if the run has stagnated, or False. It waits for a first fitness."""
         since = round(curve.generations[-1].item() - self.patience, 6)
         now, then = float(curve.best[-1]), curve.best_at(since)
         if now != then and not SIGN[curve.direction or "min"] * (then - now) <= self.tolerance:

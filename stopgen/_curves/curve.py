@@ -69,7 +69,7 @@ class Curve:
 
     @classmethod
     def from_text(cls, text: str) -> "Curve":
-        """The curve that a store or an exported table holds as this text."""
+        """Return the curve that a store or an exported table holds as this text."""
         if text.startswith(("evaluations:", "seconds:")):
             unit, _, text = text.partition(":")
             return in_unit(cls.from_text(text), Unit(unit))
@@ -105,12 +105,12 @@ class Curve:
         return str(self._unit)
 
     def best_at(self, generation: float) -> float:
-        """The best fitness known by this generation, or NaN before the first point."""
+        """Return the best fitness known by this generation, or NaN before the first point."""
         points = self.generations.searchsorted(generation, side="right")
         return float(self.best[points - 1]) if points else np.nan
 
     def to_text(self) -> str:
-        """One line of ASCII, from which `from_text` gives back every digit."""
+        """Return one line of ASCII, from which `from_text` gives back every digit."""
         if self._text is not None:
             return self._text
         if self._unit is not Unit.GENERATIONS:
