@@ -13,7 +13,7 @@ NAMED: dict[str, tuple[str, ...]] = {
     "ecj": (
         r"^(?:Initializing )?Generation (?P<generation>\d+)(?:\s+Evaluations So Far \d+)?\s*$",
         r"^Subpop \d+ best fitness of generation.*?Fitness: (?:Standardized=|Raw=)?(?P<best>\S+)",
-        r"(?P<solved>Found Ideal Individual|has an ideal fitness)",
+        r"(?:Found Ideal Individual|has an ideal fitness)(?P<solved>)",
     ),
 }
 
@@ -23,6 +23,8 @@ _AROUND_A_NUMBER = " \t,;:|()[]{}\"'"
 _NO_NUMBER = frozenset({"", "-", "na", "n/a", "none", "null", "nil", "-nan(ind", "nan(ind"})
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_REST_OF_A_NUMBER = re.compile(r"(?<=\d)(?:\.\d*[1-9]|\.?\d*[eE][+-]?\d+)")
+_SOLVED_GROUP = re.compile(r"\(\?P<solved>((?:\\.|[^\\()\[|])*)\)")  # if it offers no choice
 _YES = frozenset({"true", "t", "yes", "y", "solved", "success"})
 _NO = frozenset({"false", "f", "no", "n", "nil", "unsolved", "failure", "failed"})
 
@@ -167,6 +169,8 @@ class Parser:
         for name, text in match.groupdict().items():
             if text is None or name == "generation":
                 continue
+            if name in ("best", "median"):
+                _check_is_whole(name, match)
             if name == "best":
                 generation.best = self._better(generation.best, _number(name, text))
             elif name == "median":
@@ -220,6 +224,15 @@ def _out_of_order(first: str, second: str) -> ValueError:
     )
 
 
+def _check_is_whole(name: str, match: re.Match[str]) -> None:
+    """A group of digits and points would take 0.5 for 0, or 2e+05 for 2."""
+    if rest := _REST_OF_A_NUMBER.match(match.string, match.end(name)):
+        raise ValueError(
+            f"{name} is {match[name][:60]!r}, cut off before {rest[0][:60]!r}: let its group match "
+            "the whole number, as \\S+ does"
+        )
+
+
 def _number(name: str, text: str) -> float:
     """Also as Clojure (1/3, 12N), Fortran (1D-3) and other locales (0,5) print it."""
     bare = text.strip(_AROUND_A_NUMBER).replace("−", "-").removesuffix(".")
@@ -264,9 +277,10 @@ def _says_solved(text: str, pattern: str) -> bool:
         return word in _YES
     if not isinstance(count := _metric(word), str):
         return count > 0
-    if word in pattern.partition("(?P<solved>")[2].replace("\\", "").lower():
+    group = _SOLVED_GROUP.search(pattern)  # of (?P<solved>hit|miss), either might be the success
+    if group and word in re.sub(r"\\[A-Za-z]?", "", group[1]).lower():
         return True
     raise ValueError(
-        f"solved is {text[:60]!r}, which is neither yes nor no: spell out what a success prints, "
-        "as in (?P<solved>SUCCESS)"
+        f"solved is {text[:60]!r}, which is neither yes nor no: spell out only what a success "
+        "prints, as in (?P<solved>SUCCESS)?, or (?:this|that)(?P<solved>) for several"
     )

@@ -96,8 +96,33 @@ def test_what_is_no_number_is_never_guessed(line):
 def test_only_words_that_the_pattern_spells_out_mean_success():
     spelled = r"(?P<generation>\d) (?P<solved>Eureka!)?"
     assert [each.solved for each in read(spelled, "0 running\n1 Eureka!")] == [False, True]
+    several = r"(?P<generation>\d) (?:(?:hit|found)(?P<solved>))?"
+    assert [each.solved for each in read(several, "0 miss\n1 found")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("group", "word"),
+    [
+        (r"\w+", "running"),
+        ("hit|miss", "miss"),
+        ("(?:not )?found", "not found"),
+        (r"\w", "w"),
+        (r"\w+", "best"),
+    ],
+)
+def test_a_word_that_may_mean_failure_is_no_success(group, word):
     with pytest.raises(ValueError, match="neither yes nor no"):
-        read(r"(?P<generation>\d) (?P<solved>\w+)", "0 running")
+        read(rf"(?P<generation>\d) (?P<solved>{group}) (?P<best>\d)", f"0 {word} 5")
+
+
+@pytest.mark.parametrize(
+    ("group", "text"), [(r"\d+", "0.05"), (r"[\d.]+", "1.2e+05"), (r"\d+", "2.0E-7")]
+)
+def test_a_group_that_cuts_a_number_short_is_refused(group, text):
+    pattern = rf"(?P<generation>\d) (?P<best>{group})"
+    with pytest.raises(ValueError, match="cut off before"):
+        read(pattern, f"0 {text}")
+    assert curve(pattern, "0 7.00\n1 6errors") == [(0, 7), (1, 6)]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,12 @@ import time
 
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
+from stopgen._kit.objectives import is_better
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Generation, Parser, Patterns
+
+_GENERATIONS_BEFORE_A_DOUBT = 20
+_ASK_FOR_A_TOTAL = "the group must hold the total so far. If there is none, give the population"
 
 
 class Reporter:
@@ -31,9 +35,9 @@ class Reporter:
         self.advanced_at = self._began = self._heard_at = time.monotonic()
         self._tracker, self._parser = tracker, Parser(patterns, direction)
         self._first_generation, self._population = first_generation, population
-        self._counts_seconds = counts_seconds
+        self._direction, self._counts_seconds = direction, counts_seconds
         self._reported: tuple[object, ...] = ()
-        self._evaluations = self._rises = 0
+        self._evaluations = self._rises = self._free_gains = 0
         tracker.evaluations = 0  # a program that is tried again counts from its own beginning
 
     @property
@@ -76,7 +80,7 @@ class Reporter:
         self.is_over = tracker.report(
             number,
             [generation.best],
-            total_evaluations=self._total_evaluations(number, generation.evaluations),
+            total_evaluations=self._total_evaluations(number, generation),
             population=[generation.median],
             solved=(generation.solved and tracker.has_target) or None,
             # Dated by its last line, as it may be known to be whole only when the next begins.
@@ -94,16 +98,31 @@ class Reporter:
             raise ValueError("the program prints generation 0, so its first generation is not 1")
         return number - (self._first_generation or 0)
 
-    def _total_evaluations(self, number: int, printed: int | None) -> int:
+    def _total_evaluations(self, number: int, generation: Generation) -> int:
         if self._population is not None:
             return self._population * (number + 1)
-        if printed is not None:
-            self._rises += printed > self._evaluations
-            is_constant = printed == self._evaluations and (self._rises, self.count) == (1, 2)
-            if printed < self._evaluations or is_constant:
-                raise ValueError(
-                    f"evaluations went from {self._evaluations} to {printed}: the group must hold "
-                    "the total so far. If the program prints none, give the population"
-                )
-            self._evaluations = printed
-        return self._evaluations
+        before, printed = self._evaluations, generation.evaluations
+        if printed is None:
+            return before
+        if printed < before:
+            raise ValueError(f"evaluations went from {before} to {printed}: {_ASK_FOR_A_TOTAL}")
+        if printed > before:
+            self._rises += 1
+        elif self._rises == 1:
+            self._doubt_the_total(generation)
+        self._evaluations = printed
+        return printed
+
+    def _doubt_the_total(self, generation: Generation) -> None:
+        """It has never moved, so it may be the count of one generation.
+
+        A true total stands still too while offspring equal their parents, but then nothing
+        improves, or only once if the total is printed a generation behind.
+        """
+        problem = f"evaluations stay at {self._evaluations}"
+        if generation.number != self._reported[0]:
+            self._free_gains += is_better(generation.best, self._tracker.best, self._direction)
+        if self._free_gains > 1:
+            raise ValueError(f"{problem} while the fitness improves: {_ASK_FOR_A_TOTAL}")
+        if self.count == _GENERATIONS_BEFORE_A_DOUBT:
+            warn(f"{problem}: {_ASK_FOR_A_TOTAL}")

@@ -15,6 +15,8 @@ from shell_programs import PATTERN, WAIT, is_alive, pids, printing, shell, whole
 from stopgen import Campaign, Program, StopgenError, StopgenWarning, Study, run_campaign
 from stopgen._programs import listener
 
+COUNTED = PATTERN + r" (?P<evaluations>\d+)"
+
 
 def one_run(program, horizon=10, **options):
     return program(Campaign(horizon=horizon, **options), 0)
@@ -181,10 +183,16 @@ def test_a_silent_program_times_out():
     assert not any(map(is_alive, pids()))
 
 
+def test_a_total_may_stand_still_while_nothing_improves():
+    record = one_run(shell(printing("5 1", "5 1", "5 1", "4 1", "0 2"), COUNTED))
+    assert (*ending(record), record.evaluations) == ("solved", 4, 2)
+    with pytest.warns(StopgenWarning, match="evaluations stay at 50"):
+        assert one_run(shell(printing(*["5 50"] * 31), COUNTED), horizon=30).generation == 30
+
+
 def test_a_second_try_counts_from_its_own_beginning():
-    pattern = PATTERN + r" (?P<evaluations>\d+)"
     script = f"if [ -e tried ]; then {printing('7 60', '6 70', first=5)} else touch tried; "
-    program = shell(script + printing("2 60", first=5) + "exit 1; fi", pattern)
+    program = shell(script + printing("2 60", first=5) + "exit 1; fi", COUNTED)
     campaign = Campaign(horizon=6)
     failing(program, "status 1", campaign)
     record = program(campaign, 0)
@@ -206,7 +214,8 @@ def test_a_second_try_counts_from_its_own_beginning():
         (shell(printing("low")), "best is 'low'.*\n +gen 0: err low"),
         (shell(printing(5, 4) + printing(3)), "generation 0 came after 1"),
         (shell(printing(5), first_generation=1), "first generation is not 1"),
-        (shell(printing(*["5 50"] * 4), PATTERN + r" (?P<evaluations>\d+)"), "the total so far"),
+        (shell(printing("5 50", "4 50", "3 50"), COUNTED), "stay at 50.*the total so far"),
+        (shell(printing("5 50", "4 31"), COUNTED), "from 50 to 31.*the total so far"),
         (replace(shell(""), command=["./none", "{seed}"]), "'./none' cannot start: No such file"),
         (replace(shell(""), command=["/", "{seed}"]), "cannot start: Permission denied"),
         (shell("", direction=None), "lower or a higher"),
