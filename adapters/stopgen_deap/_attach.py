@@ -11,7 +11,7 @@ from typing import Any
 from deap import algorithms, gp, tools
 from numpy.typing import ArrayLike
 
-from stopgen import Adapter, Campaign
+from stopgen import Adapter, Campaign, Tracker
 from stopgen_deap import _old_pickles
 from stopgen_deap._indicator import Indicator, checked_indicator
 from stopgen_deap._reporter import Reporter
@@ -104,8 +104,7 @@ class AttachedLoop(Adapter):
         bound.apply_defaults()
         given, shortfall = bound.arguments, _SHORTFALL[self._loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
-        population = given.get("population")  # eaGenerateUpdate has none
-        tracker.require_offset(None if population is None else _is_mostly_evaluated(population))
+        _require_offset(tracker, given.get("population"))
         reporter = Reporter(
             tracker,
             budget=ngen - shortfall,
@@ -139,10 +138,13 @@ class AttachedLoop(Adapter):
         return f"<{self._loop.__name__} attached to {self.campaign!r}>"
 
 
-def _is_mostly_evaluated(population: Any) -> bool:
-    """A few immigrants do not make a population new, nor a few seeded individuals old."""
+def _require_offset(tracker: Tracker, population: Any) -> None:
+    if population is None:  # eaGenerateUpdate
+        tracker.require_offset(None)
+        return
+    # Where only most have a fitness, the rest may be immigrants, or those may be a seeded start.
     evaluated = sum(hasattr(one, "fitness") and one.fitness.valid for one in population)
-    return 2 * evaluated > len(population)
+    tracker.require_offset(2 * evaluated > len(population), certain=evaluated == len(population))
 
 
 class _Stop(BaseException):

@@ -90,7 +90,8 @@ class Monitor:
         nevals = len(individuals) if nevals is None else Adapter.whole_number("nevals", nevals)
         survivors = individuals if population is None else _checked_individuals(population)
         if not generation and self._tracker.evaluations is None:
-            self._tracker.require_offset(evaluated=2 * nevals < len(survivors))
+            # A cache, or a checkpoint of generation 0, also saves the evaluations.
+            self._tracker.require_offset(2 * nevals < len(survivors), certain=False)
         return self._reporter.report(generation, individuals, nevals, survivors)
 
     def __enter__(self) -> "Monitor":

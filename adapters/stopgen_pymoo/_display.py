@@ -82,7 +82,12 @@ class ReportingDisplay:
             if not self._offset:
                 tracker.evaluations = 0  # its own count covers the generations so far
         elif self._generation < 0:
-            tracker.require_offset(self.evaluations.came_evaluated(algorithm))
+            share = self.evaluations.share_that_came_evaluated(algorithm)
+            tracker.require_offset(
+                None if share is None else share > 0.5,
+                # A hook comes after the first `tell`, whose caller may have set those values.
+                certain=share == 1 and not algorithm.is_initialized,
+            )
         lead = self._next_generation(n_gen) - n_gen
         limit = last_n_gen(algorithm.termination)
         run = tracker.start(

@@ -50,7 +50,7 @@ class Evaluations:
         if batches:
             earlier = [one for batch in batches for one in members(batch)]
             result = list({id(one): one for one in earlier + result}.values())
-        if algorithm.n_gen > 1 or not self.came_evaluated(algorithm):
+        if algorithm.n_gen > 1 or (self.share_that_came_evaluated(algorithm) or 0) <= 0.5:
             self._told += len(result)
         return result
 
@@ -58,13 +58,13 @@ class Evaluations:
         """The evaluator's count or, where an ask/tell loop has its own, the solutions told."""
         return self._counted(algorithm) or self._told
 
-    def came_evaluated(self, algorithm: Any) -> bool | None:
-        """Whether most of the initial population came with its fitness. None for bare points."""
+    def share_that_came_evaluated(self, algorithm: Any) -> float | None:
+        """How much of the initial population came with its fitness. None for bare points."""
         given = getattr(getattr(algorithm, "initialization", None), "sampling", None)
         if not isinstance(given, Population):
-            return None if isinstance(given, np.ndarray) else False
+            return None if isinstance(given, np.ndarray) else 0
         evaluated = sum("F" in one.evaluated for one in given) - self._counted(algorithm)
-        return 2 * evaluated > len(given)
+        return evaluated / max(len(given), 1)
 
     def _counted(self, algorithm: Any) -> int:
         count = int(_evaluator(algorithm).n_eval)

@@ -40,7 +40,7 @@ class Tracker:
             campaign's `direction` says which score is better.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to every generation, for a resumed loop that counts from 0 again. If it is
-            None, a population that seems to have evolved already is refused or warned of.
+            None, a population that seems to have evolved already is warned of.
 
     Attributes:
         run: The `Run`, or None before `start`.
@@ -307,7 +307,7 @@ class Tracker:
             )
         self._carries_on = True
 
-    def require_offset(self, evaluated: bool | None) -> None:
+    def require_offset(self, evaluated: bool | None, *, certain: bool = True) -> None:
         """Say, before `start`, whether the population came with its fitness.
 
         Counting such a population from generation 0 would put its success too early. So unless the
@@ -316,11 +316,15 @@ class Tracker:
         Args:
             evaluated: Whether most of it did. If that is unknown (None), only a second start for
                 one seed of `run_campaign` is taken to carry on.
+            certain: False if a run that starts again could look the same. It then gets a warning
+                in place of the refusal.
 
         >>> Tracker(Campaign(horizon=50), target=0, offset=0).require_offset(evaluated=True)
         """
-        if isinstance(self.offset, NoOffset):
-            freshness.check_before_start(self._campaign, self._run_id, evaluated)
+        if isinstance(self.offset, NoOffset) and freshness.check_before_start(
+            self._campaign, self._run_id, evaluated, certain
+        ):
+            self.offset = 0  # so that its fitness brings no second warning
 
     def take_over(self, other: Tracker) -> None:
         """Go on where another tracker stands, but with this one's campaign object and predicate.

@@ -2,11 +2,11 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pytest
@@ -74,6 +74,14 @@ def late_improvement(driver: Driver) -> tuple[int, float]:
     return generation, best[-1]
 
 
+@contextmanager
+def stopgens_warnings(action: Literal["error", "ignore"], message: str = "") -> Iterator[None]:
+    """Treat them so, whatever filters the adapter's project has set."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings(action, f".*{message}", StopgenWarning)
+        yield
+
+
 def skip_without(driver: Driver, method: str) -> None:
     if getattr(type(driver), method) is getattr(Driver, method):
         pytest.skip(f"this driver has no {method}()")
@@ -83,8 +91,7 @@ def after_a_stage(driver: Driver) -> tuple[Campaign, Any, int | None]:
     """A campaign whose run "a" is halfway, what the user kept of it, and its offset."""
     skip_without(driver, "save")
     campaign = Campaign(horizon=2 * STAGE)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*short of the horizon", StopgenWarning)
+    with stopgens_warnings("ignore", "short of the horizon"):
         driver.adapted(campaign, Objective(), driver.seed, STAGE, target=NEVER, run_id="a")
     return campaign, *driver.save(Objective(), driver.seed, STAGE)
 
@@ -150,12 +157,13 @@ def test_the_adapter_can_take_the_place_of_what_it_adapts(driver: Driver) -> Non
     assert campaign.records() == [adapter.run.record]
 
 
-def test_a_run_in_stages_counts_whole_or_is_refused(driver: Driver) -> None:
+def test_a_run_in_stages_counts_whole_or_is_asked_for_its_offset(driver: Driver) -> None:
     campaign, saved, offset = after_a_stage(driver)
     same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
     so_far = len(stock(driver, STAGE)[1])
     if offset is not None:
-        with pytest.raises(ValueError, match=f"got to generation {STAGE}.*offset="):
+        asked = f"got to generation {STAGE}.*offset="
+        with stopgens_warnings("error"), pytest.raises((ValueError, StopgenWarning), match=asked):
             driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, saved=saved, **same)
         assert [(one.generation, one.evaluations) for one in campaign.records()] == [
             (STAGE, so_far)
@@ -170,10 +178,9 @@ def test_a_run_in_stages_counts_whole_or_is_refused(driver: Driver) -> None:
 
 def test_an_evolved_population_does_not_pass_for_a_new_run(driver: Driver) -> None:
     campaign, saved, _ = after_a_stage(driver)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", StopgenWarning)
-        with pytest.raises((ValueError, StopgenWarning), match=r"evolved|evaluated"):
-            driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, saved=saved)
+    told = "evolved|evaluated"
+    with stopgens_warnings("error"), pytest.raises((ValueError, StopgenWarning), match=told):
+        driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, saved=saved)
 
 
 def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Driver) -> None:
@@ -181,8 +188,7 @@ def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Dri
     if offset is None:
         pytest.skip("the optimiser knows its generation")
     options: dict[str, Any] = {"target": NEVER, "saved": saved, "offset": 0}
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", StopgenWarning)
+    with stopgens_warnings("error"):
         driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, **options)
     assert [one.generation for one in campaign.records()] == [STAGE, 2 * STAGE]
 
@@ -193,6 +199,15 @@ def test_a_run_that_starts_again_counts_from_nothing(driver: Driver) -> None:
         campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, run_id="a"
     )
     assert_ended(driver, campaign, state, "horizon", 2 * STAGE)
+
+
+def test_a_run_that_starts_again_with_luck_is_not_refused(driver: Driver) -> None:
+    campaign, _, _ = after_a_stage(driver)
+    lucky = Objective(lambda _, value: value / 1e6)
+    with stopgens_warnings("ignore"):
+        driver.adapted(campaign, lucky, driver.seed, 2, target=NEVER, run_id="a")
+    (record,) = campaign.records()
+    assert (record.generation, record.evaluations) == (2, len(lucky.values))
 
 
 @pytest.mark.parametrize("cap", [0, 3])
@@ -220,8 +235,7 @@ def test_a_short_budget_censors_and_warns_once(driver: Driver) -> None:
     with expected if driver.warns_of_short_budget else nullcontext():
         state, _ = driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER)
     assert_ended(driver, campaign, state, "budget", 2)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", StopgenWarning)
+    with stopgens_warnings("error"):
         _, adapter = driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER)
     assert adapter.run.record.budget == 2
 

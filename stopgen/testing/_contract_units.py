@@ -1,7 +1,6 @@
 """What every adapter promises in a campaign that counts evaluations or seconds."""
 
 import time
-import warnings
 from contextlib import nullcontext
 from typing import Any
 
@@ -16,6 +15,7 @@ from stopgen.testing._contract import (
     lucky_at,
     skip_without,
     stock,
+    stopgens_warnings,
 )
 from stopgen.testing._driver import Driver
 from stopgen.testing._objective import Objective
@@ -72,8 +72,7 @@ def test_every_goal_and_method_counts_in_the_unit(
     campaign = Campaign(horizon=spent_by(driver, 2, unit), unit=unit, **options)
     target: dict[str, Any] = {} if options.get("goal") == "best" else {"target": NEVER}
     objective = timed(monkeypatch, Objective())
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", StopgenWarning)
+    with stopgens_warnings("error"):
         state, adapter = driver.adapted(campaign, objective, driver.seed, 2, **target)
     cap = adapter.run.cap
     generation = next(g for g in range(3) if spent_by(driver, g, unit) >= cap)
@@ -115,8 +114,7 @@ def test_a_run_in_stages_is_capped_by_its_total(
     campaign = Campaign(horizon=3 * cap, frozen_cap=cap, unit=unit)
     objective = timed(monkeypatch, Objective())
     same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*short of the horizon", StopgenWarning)
+    with stopgens_warnings("ignore", "short of the horizon"):
         driver.adapted(campaign, objective, driver.seed, STAGE, **same)
     driver.adapted(campaign, objective, driver.seed, UNLIMITED, saved=saved, offset=offset, **same)
     (record,) = campaign.records()

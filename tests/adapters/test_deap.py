@@ -352,6 +352,31 @@ def test_islands_as_separate_calls_are_warned_of_once(immigrants):
     assert len(caught) == 1
 
 
+@pytest.mark.filterwarnings("ignore:this run can only reach")
+def test_a_second_try_with_a_mostly_seeded_population_is_only_warned_of():
+    ea_simple = attach(algorithms.eaSimple, Campaign(horizon=5), target=-1)
+    ea_simple(*simple_arguments(Objective(), 1, 2), verbose=False, run_id="a")
+    population, *others = simple_arguments(Objective(), 1, 5)
+    population[:7] = [scored(0.5) for _ in range(7)]
+    for seeded in population[:7]:
+        seeded[:] = [1, 2, 3]
+    with pytest.warns(StopgenWarning, match="got to generation 2") as caught:
+        ea_simple(population, *others, verbose=False, run_id="a")
+    assert (len(caught), ea_simple.run.record.outcome) == (1, "horizon")
+
+
+def test_a_loop_may_go_back_to_its_checkpoint_of_generation_0():
+    campaign = Campaign(horizon=9)
+    with Monitor(campaign, target=-1, run_id="a", budget=2) as monitor:
+        for generation in range(3):
+            monitor.report(generation, [scored(1.0)])
+    with Monitor(campaign, target=-1, run_id="a", budget=1) as monitor:
+        with pytest.warns(StopgenWarning, match="got to generation 2"):
+            monitor.report(0, [scored(1.0)], nevals=0)
+        monitor.report(1, [scored(1.0)])
+    assert (monitor.run.record.outcome, monitor.run.record.generation) == ("budget", 1)
+
+
 def test_ngen_may_stand_for_no_limit():
     ea_simple = attach(algorithms.eaSimple, Campaign(horizon=10, unit="evaluations"), target=-1)
     ea_simple(*simple_arguments(Objective(), 1, 2**63 - 1), verbose=False)

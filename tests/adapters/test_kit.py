@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from copy import deepcopy
 
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 from adapter_drivers import DRIVERS, Objective
 from adapter_drivers.for_examples import AttachedCMA, PycmaDriver
 from simulation import ROOT
-from stopgen import Adapter, Campaign, RunFinishedError, Tracker
+from stopgen import Adapter, Campaign, RunFinishedError, StopgenWarning, Tracker
 from stopgen.testing import contract_tests
 
 NAN = math.nan
@@ -137,11 +138,21 @@ def after_a_break(*generations):
 
 
 @pytest.mark.parametrize("values", [[2, 3, 4, 8, 9], [5, 6, 6.5, 7, 8]], ids=["better", "the last"])
-def test_a_start_that_has_evolved_is_refused_and_loses_nothing(values):
+def test_a_start_that_seems_to_have_evolved_is_warned_of_and_goes_on(values):
     tracker = after_a_break([5, 7, 8, 9, 9], [5, 7, 7, 8, 9], [5, 6, 6.5, 7, 8])
-    with pytest.raises(ValueError, match=r"got to generation 2.*offset="):
-        tracker.report(0, values)
-    assert (tracker.run.record.outcome, *counts(tracker)) == ("interrupted", 2, 15, 5)
+    with pytest.warns(StopgenWarning, match=r"got to generation 2.*offset="):
+        assert not tracker.report(0, values)
+    assert (tracker.run.record.outcome, *counts(tracker)) == ("running", 0, 5, min(values))
+
+
+@pytest.mark.parametrize(("median", "is_warned_of"), [(85, False), (20, True)])
+def test_a_new_run_is_warned_of_only_if_it_starts_near_the_first_ones_end(median, is_warned_of):
+    first = started(campaign=(campaign := Campaign(horizon=9)))
+    first.report(0, [90, 95, 100, 105, 110])
+    first.report(1, [10] * 5)
+    first.run.finish("budget")
+    with pytest.warns(StopgenWarning, match="evolved") if is_warned_of else nullcontext():
+        assert not started(campaign=campaign).report(0, [median] * 5)
 
 
 @pytest.mark.parametrize("kind", ["real", "whole"])

@@ -17,6 +17,7 @@ from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.constraints.eps import AdaptiveEpsilonConstraintHandling
 from pymoo.core.callback import Callback, CallbackCollection
 from pymoo.core.evaluator import Evaluator
+from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.core.termination import NoTermination, TerminateIfAll, TerminateIfAny
 from pymoo.indicators.hv import HV
@@ -29,7 +30,7 @@ from pymoo.termination import get_termination
 from pymoo.termination.default import DefaultSingleObjectiveTermination
 
 from adapter_drivers.for_pymoo import Box, Log, run_pickled, small_ga, snapshot, stop_now
-from stopgen import Campaign, RunFinishedError, SetupMismatchError, StopgenWarning
+from stopgen import Campaign, RunFinishedError, SetupMismatchError, StopgenWarning, run_campaign
 from stopgen_pymoo import StopgenCallback, StopgenTermination, attach
 
 SPHERE, ZDT = get_problem("sphere", n_var=3), get_problem("zdt1", n_var=4)
@@ -488,14 +489,32 @@ def test_an_evaluator_that_serves_many_runs_keeps_its_callback_and_charges_each_
 
 
 @pytest.mark.filterwarnings("ignore:this run can only reach")
-@pytest.mark.parametrize("keep", [lambda pop: pop, lambda pop: pop.get("X")], ids=["pop", "X"])
-def test_a_saved_population_without_its_offset_is_refused(keep):
+def test_a_saved_population_without_its_offset_is_refused():
     campaign = Campaign(horizon=12)
     solve = attach(minimize, campaign, target=-1)
-    saved = keep(solve(SPHERE, small_ga(), ("n_gen", 10), seed=1, run_id="a").pop)
+    saved = solve(SPHERE, small_ga(), ("n_gen", 10), seed=1, run_id="a").pop
     with pytest.raises(ValueError, match=r"got to generation 9.*offset="):
         solve(SPHERE, small_ga(sampling=saved), ("n_gen", 13), seed=1, run_id="a")
     assert [(one.generation, one.evaluations) for one in campaign.records()] == [(9, 80)]
+
+
+@pytest.mark.filterwarnings("ignore:this run can only reach")
+@pytest.mark.parametrize(
+    ("loop", "sampling"),
+    [(minimize, np.array), (told_from_outside, lambda points: Population.new(X=points))],
+)
+def test_a_second_try_from_the_same_points_is_only_warned_of(loop, sampling):
+    def twice(campaign, seed):
+        for n_gen in 3, 6:
+            algorithm = small_ga(sampling=sampling(np.linspace([0.1] * 3, [0.9] * 3, 8)))
+            algorithm.callback = StopgenCallback(campaign, target=-1)
+            loop(SPHERE, algorithm, ("n_gen", n_gen), seed=seed)
+
+    campaign = Campaign(horizon=5)
+    with pytest.warns(StopgenWarning) as caught:
+        run_campaign(campaign, twice, 1, progress=False)
+    assert sum("got to generation 2" in str(one.message) for one in caught) == 1
+    assert endings(campaign) == [("horizon", 5)]
 
 
 def test_an_evaluated_population_costs_no_evaluations():
