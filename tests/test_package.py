@@ -63,7 +63,8 @@ def test_the_wheel_is_typed_whole_and_installs_no_package_named_adapters(tmp_pat
     packages = {"stopgen", *(path.name for path in (ROOT / "adapters").glob("stopgen_*"))}
     assert {name.partition("/")[0] for name in names if "dist-info" not in name} == packages
     assert {f"{package}/py.typed" for package in packages} <= names
-    assert "stopgen/_views/page/page.html" in names
+    page = (file for file in (ROOT / "stopgen/_views/page").rglob("*.*") if file.suffix != ".pyc")
+    assert {file.relative_to(ROOT).as_posix() for file in page} <= names
     assert "stopgen/testing/_contract.py" in names
 
 
