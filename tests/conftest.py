@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -7,10 +10,16 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def state_folders(tmp_path_factory):
+    """Holds them apart, as pytest lists all its folders each time that it numbers a new one."""
+    return tmp_path_factory.mktemp("state")
+
+
 @pytest.fixture(autouse=True)
-def private_state_folder(tmp_path_factory, monkeypatch):
+def private_state_folder(state_folders, monkeypatch):
     """Rescue files must not reach the real home folder."""
-    folder = tmp_path_factory.mktemp("state")
+    folder = Path(tempfile.mkdtemp(dir=state_folders))
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     return folder
 

@@ -143,7 +143,7 @@ def _run(args: argparse.Namespace) -> None:
         raise ValueError("say when to stop: give --seeds, or one of the --until and --max limits")
     if args.goal and not has_target(args.goal):
         of_campaign["tolerance"] = of_program.pop("tolerance", None)
-    program = Program(args.words[args.words[0] == "--" :], **of_program)
+    program = Program(args.words[1:] if args.words[0] == "--" else args.words, **of_program)
     campaign = Campaign(
         args.store,
         seed=args.audit_seed,

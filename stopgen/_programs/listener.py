@@ -74,7 +74,10 @@ class Listener:
     def _hear(self, line: str | None) -> None:
         """None is the end of the lines."""
         try:
-            self.reporter.finish() if line is None else self.reporter.hear(line)
+            if line is None:
+                self.reporter.finish()
+            else:
+                self.reporter.hear(line)
         except ValueError as error:
             shown = self._read.last[-1:] if line is None else [printable(line)[:200]]
             self._fail(f"the program's output cannot be read: {error}. The line was:", shown)
@@ -91,12 +94,11 @@ class Listener:
         if failure is not None:
             self._crash(f"the program {failure}:", self._printed.last)
         self.run.finish("gave_up", "the program ended by itself")
-        if self.run.record.solved:  # and was to run on
-            return self.run.record
-        warn(
-            "the program ended by itself before its cap, which counts as giving up. "
-            "If it has a limit of its own, raise that, or give it as the budget"
-        )
+        if not self.run.record.solved:  # a success that was to run on stays a success
+            warn(
+                "the program ended by itself before its cap, which counts as giving up. "
+                "If it has a limit of its own, raise that, or give it as the budget"
+            )
         return self.run.record
 
     def _doubt_the_pattern(self, seconds: float) -> None:

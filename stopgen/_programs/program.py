@@ -138,14 +138,14 @@ class Program:
         run = stack.enter_context(tracker.start(direction or "min", budget=self.budget))
         file = None if followed is None else FollowedFile(followed)
         process.start(kept)
-        stack.push(lambda kind, *_: None if kind else _declare(campaign, set_up))
+        stack.push(lambda error, *_: None if error else _declare(campaign, set_up))  # at its end
         reporter = Reporter(
             tracker,
             patterns,
             direction,
-            self.first_generation,
-            self.population,
-            campaign.unit == "seconds",
+            first_generation=self.first_generation,
+            population=self.population,
+            counts_seconds=campaign.unit == "seconds",
         )
         return Listener(campaign, run, process, file, reporter, self.timeout)
 

@@ -27,6 +27,7 @@ class Reporter:
         tracker: Tracker,
         patterns: Patterns,
         direction: Direction | None,
+        *,
         first_generation: int | None,
         population: int | None,
         counts_seconds: bool,

@@ -87,13 +87,18 @@ def skip_without(driver: Driver, method: str) -> None:
         pytest.skip(f"this driver has no {method}()")
 
 
-def after_a_stage(driver: Driver) -> tuple[Campaign, Any, int | None]:
-    """A campaign whose run "a" is halfway, what the user kept of it, and its offset."""
-    skip_without(driver, "save")
+def after_a_stage(driver: Driver) -> Campaign:
+    """A campaign whose run "a" is halfway."""
     campaign = Campaign(horizon=2 * STAGE)
     with stopgens_warnings("ignore", "short of the horizon"):
         driver.adapted(campaign, Objective(), driver.seed, STAGE, target=NEVER, run_id="a")
-    return campaign, *driver.save(Objective(), driver.seed, STAGE)
+    return campaign
+
+
+def saved_after_a_stage(driver: Driver) -> tuple[Any, int | None]:
+    """What the user kept of that run, and its offset."""
+    skip_without(driver, "save")
+    return driver.save(Objective(), driver.seed, STAGE)
 
 
 def assert_ended(
@@ -158,7 +163,7 @@ def test_the_adapter_can_take_the_place_of_what_it_adapts(driver: Driver) -> Non
 
 
 def test_a_run_in_stages_counts_whole_or_is_asked_for_its_offset(driver: Driver) -> None:
-    campaign, saved, offset = after_a_stage(driver)
+    (saved, offset), campaign = saved_after_a_stage(driver), after_a_stage(driver)
     same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
     so_far = len(stock(driver, STAGE)[1])
     if offset is not None:
@@ -168,7 +173,7 @@ def test_a_run_in_stages_counts_whole_or_is_asked_for_its_offset(driver: Driver)
         assert [(one.generation, one.evaluations) for one in campaign.records()] == [
             (STAGE, so_far)
         ]
-        saved, _ = driver.save(Objective(), driver.seed, STAGE)
+        saved, _ = saved_after_a_stage(driver)
     rest = Objective()
     driver.adapted(campaign, rest, driver.seed, 2 * STAGE, saved=saved, offset=offset, **same)
     (record,) = campaign.records()
@@ -177,32 +182,30 @@ def test_a_run_in_stages_counts_whole_or_is_asked_for_its_offset(driver: Driver)
 
 
 def test_an_evolved_population_does_not_pass_for_a_new_run(driver: Driver) -> None:
-    campaign, saved, _ = after_a_stage(driver)
+    (saved, _), campaign = saved_after_a_stage(driver), after_a_stage(driver)
     told = "evolved|evaluated"
     with stopgens_warnings("error"), pytest.raises((ValueError, StopgenWarning), match=told):
         driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, saved=saved)
 
 
 def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Driver) -> None:
-    campaign, saved, offset = after_a_stage(driver)
+    saved, offset = saved_after_a_stage(driver)
     if offset is None:
         pytest.skip("the optimiser knows its generation")
-    options: dict[str, Any] = {"target": NEVER, "saved": saved, "offset": 0}
+    campaign = after_a_stage(driver)
     with stopgens_warnings("error"):
-        driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, **options)
-    assert [one.generation for one in campaign.records()] == [STAGE, 2 * STAGE]
+        driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER, saved=saved, offset=0)
+    assert [one.generation for one in campaign.records()] == [STAGE, 2]
 
 
 def test_a_run_that_starts_again_counts_from_nothing(driver: Driver) -> None:
-    campaign, _, _ = after_a_stage(driver)
-    state, _ = driver.adapted(
-        campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, run_id="a"
-    )
-    assert_ended(driver, campaign, state, "horizon", 2 * STAGE)
+    campaign, last = after_a_stage(driver), STAGE + 1
+    state, _ = driver.adapted(campaign, Objective(), driver.seed, last, target=NEVER, run_id="a")
+    assert_ended(driver, campaign, state, "budget", last)
 
 
 def test_a_run_that_starts_again_with_luck_is_not_refused(driver: Driver) -> None:
-    campaign, _, _ = after_a_stage(driver)
+    campaign = after_a_stage(driver)
     lucky = Objective(lambda _, value: value / 1e6)
     with stopgens_warnings("ignore"):
         driver.adapted(campaign, lucky, driver.seed, 2, target=NEVER, run_id="a")

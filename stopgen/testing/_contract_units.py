@@ -13,7 +13,7 @@ from stopgen.testing._contract import (
     STAGE,
     assert_ended,
     lucky_at,
-    skip_without,
+    saved_after_a_stage,
     stock,
     stopgens_warnings,
 )
@@ -108,8 +108,7 @@ def test_a_success_counts_if_its_generation_ends_within_the_horizon(
 def test_a_run_in_stages_is_capped_by_its_total(
     driver: Driver, monkeypatch: pytest.MonkeyPatch, unit: Any
 ) -> None:
-    skip_without(driver, "save")
-    saved, offset = driver.save(Objective(), driver.seed, STAGE)
+    saved, offset = saved_after_a_stage(driver)
     cap = spent_by(driver, STAGE + 3, unit)
     campaign = Campaign(horizon=3 * cap, frozen_cap=cap, unit=unit)
     objective = timed(monkeypatch, Objective())

@@ -1,8 +1,6 @@
 """Targets, as all adapters take them."""
 
 import math
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -56,12 +54,3 @@ def test_bad_targets(arguments, message):
 def test_a_predicate_that_returns_a_fitness_is_refused():
     with pytest.raises(TypeError, match="True or False"):
         Target(solved=abs).accepts(0.3)
-
-
-@pytest.mark.parametrize("framework", ["deap", "pymoo"])
-def test_a_missing_framework_names_its_extra(framework):
-    script = f"import sys; sys.modules[{framework!r}] = None; import stopgen_{framework}"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    last_line = done.stderr.splitlines()[-1]
-    assert last_line.startswith("ImportError")
-    assert f'pip install ".[{framework}]"' in last_line

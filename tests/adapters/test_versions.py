@@ -1,6 +1,7 @@
 """A framework that is missing or too old is refused, and the oldest one allowed is tested."""
 
 import re
+import subprocess
 import sys
 from importlib import import_module
 
@@ -12,16 +13,9 @@ from stopgen import Adapter
 PINS = (ROOT / "tests" / "adapters" / "oldest.txt").read_text(encoding="utf-8")
 OLDEST = dict(re.findall(r"^(\w+)==(\S+)", PINS, re.M))
 JUST_TOO_OLD = {"deap": "1.3", "pymoo": "0.6.1.2", "pygad": "3.7.0", "gplearn": "0.4.1"}
+FRAMEWORKS = sorted(path.name.removeprefix("stopgen_") for path in ROOT.glob("adapters/stopgen_*"))
 
-each_framework = pytest.mark.parametrize(
-    "name", sorted(path.name.removeprefix("stopgen_") for path in ROOT.glob("adapters/stopgen_*"))
-)
-
-
-def import_anew(name, monkeypatch):
-    import_module(f"stopgen_{name}")
-    monkeypatch.delitem(sys.modules, f"stopgen_{name}")
-    return lambda: import_module(f"stopgen_{name}")
+each_framework = pytest.mark.parametrize("name", FRAMEWORKS)
 
 
 @each_framework
@@ -34,20 +28,28 @@ def test_the_oldest_version_that_is_tested_is_the_oldest_that_installs(name):
 
 @each_framework
 def test_an_older_version_is_refused(name, monkeypatch):
-    load, oldest = import_anew(name, monkeypatch), OLDEST[name].removesuffix(".0")
+    import_module(f"stopgen_{name}")
+    monkeypatch.delitem(sys.modules, f"stopgen_{name}")
+    oldest = OLDEST[name].removesuffix(".0")
     monkeypatch.setattr(f"{name}.__version__", JUST_TOO_OLD[name])
     with pytest.raises(
         ImportError, match=f"needs {name} {oldest} or later, and {JUST_TOO_OLD[name]}"
     ):
-        load()
+        import_module(f"stopgen_{name}")
 
 
-@each_framework
-def test_a_missing_framework_names_its_extra(name, monkeypatch):
-    load = import_anew(name, monkeypatch)
-    monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(ImportError, match=rf'pip install "\.\[{name}\]"'):
-        load()
+def test_a_missing_framework_names_its_extra():
+    script = f"""if True:
+        import sys
+        for name in {FRAMEWORKS}:
+            sys.modules[name] = None
+            try:
+                __import__("stopgen_" + name)
+            except ImportError as error:
+                print(error)
+    """
+    errors = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert re.findall(r'pip install "\.\[(\w+)\]"', errors) == FRAMEWORKS
 
 
 @pytest.mark.parametrize("found", ["3.8", "3.8.0", "3.8.0.dev1", "3.8rc1", "3.10", "10.0+local"])
