@@ -24,6 +24,7 @@ _NO_NUMBER = frozenset({"", "-", "na", "n/a", "none", "null", "nil", "-nan(ind",
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _REST_OF_A_NUMBER = re.compile(r"(?<=\d)(?:\.\d*[1-9]|\.?\d*[eE][+-]?\d+)")
+_SIGN = re.compile(r"(?<![\w-])-(?=\.?\d)")
 _SOLVED_GROUP = re.compile(r"\(\?P<solved>((?:\\.|[^\\()\[|])*)\)")  # if it offers no choice
 _YES = frozenset({"true", "t", "yes", "y", "solved", "success"})
 _NO = frozenset({"false", "f", "no", "n", "nil", "unsolved", "failure", "failed"})
@@ -225,11 +226,15 @@ def _out_of_order(first: str, second: str) -> ValueError:
 
 
 def _check_is_whole(name: str, match: re.Match[str]) -> None:
-    """A group of digits and points would take 0.5 for 0, or 2e+05 for 2."""
-    if rest := _REST_OF_A_NUMBER.match(match.string, match.end(name)):
+    """A group of digits and points would take 0.5 for 0, 2e+05 for 2, or -3 for 3."""
+    start, end = match.span(name)
+    rest = _REST_OF_A_NUMBER.match(match.string, end)
+    is_meant = f"-(?P<{name}>" in match.re.pattern
+    sign = None if is_meant or not start else _SIGN.match(match.string, start - 1)
+    if lost := rest or sign:
         raise ValueError(
-            f"{name} is {match[name][:60]!r}, cut off before {rest[0][:60]!r}: let its group match "
-            "the whole number, as \\S+ does"
+            f"{name} is {match[name][:60]!r}, cut off from its {lost[0][:60]!r}: let its group "
+            "match the whole number, as \\S+ does"
         )
 
 

@@ -120,9 +120,17 @@ def test_a_word_that_may_mean_failure_is_no_success(group, word):
 )
 def test_a_group_that_cuts_a_number_short_is_refused(group, text):
     pattern = rf"(?P<generation>\d) (?P<best>{group})"
-    with pytest.raises(ValueError, match="cut off before"):
+    with pytest.raises(ValueError, match="cut off from"):
         read(pattern, f"0 {text}")
     assert curve(pattern, "0 7.00\n1 6errors") == [(0, 7), (1, 6)]
+
+
+def test_a_minus_sign_is_dropped_only_on_purpose():
+    skipping = r"(?P<generation>\d)\D*(?P<best>\d+)"
+    with pytest.raises(ValueError, match="cut off from its '-'"):
+        read(skipping, "0 best=-3")
+    assert curve(skipping, "0 best-3\n1 --2") == [(0, 3), (1, 2)]
+    assert curve(r"(?P<generation>\d) -(?P<best>\d+)", "0 -3") == [(0, 3)]
 
 
 @pytest.mark.parametrize(
