@@ -8,6 +8,7 @@ import pytest
 
 import stopgen
 from curve_pools import plateau
+from stores.fixtures import make_v2_study as in_units
 from stores.fixtures.make_v2 import CAMPAIGNS, FOLDER, facts
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -46,3 +47,20 @@ def test_pickles_load_whole(name):
     assert [facts(record) for record in records] == EXPECTED[name]
     assert "31" in str(summary)
     assert summary.to_dict()["runs"] == 31
+
+
+@pytest.mark.parametrize("unit", in_units.HORIZONS)
+def test_a_study_in_another_unit_opens_whole_and_goes_on(unit, tmp_path):
+    folder = shutil.copytree(in_units.FOLDER, tmp_path / "study")
+    expected = json.loads((folder / "expected.json").read_text())[unit]
+    study = in_units.study_in(folder / f"{unit}.db", unit)
+    pickled = pickle.loads((folder / "records.pickle").read_bytes())[unit]
+    exported = stopgen.read_groups(folder / f"{unit}.csv", "population")
+    assert [in_units.facts(campaign.records()) for campaign in study] == expected
+    assert [in_units.facts(runs) for runs in exported] == expected
+    for campaign, kept, (records, summary, estimator) in zip(study, expected, pickled, strict=True):
+        assert in_units.facts(records) == kept
+        assert (summary.unit, summary.criterion) == (unit, campaign.criterion)
+        assert estimator == campaign.estimator
+    again = study.run(in_units.evolve, seeds=31, progress=False)
+    assert [list(results) for results in again.values()] == [[30], [30]]
