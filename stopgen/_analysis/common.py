@@ -182,11 +182,14 @@ def _grounds(runs: RunSet) -> str:
     )
 
 
+def stops_note(runs: RunSet) -> Iterator[str]:
+    if stopped := runs.counts.stops.stopped.total():
+        yield f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}"
+
+
 def data_warnings(runs: RunSet, epsilon: float) -> list[str]:
     """What a summary says in its rows about how these runs ended, and then its warnings."""
-    notes, unit = [], runs.unit
-    if stopped := runs.counts.stops.stopped.total():
-        notes.append(f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}")
+    notes, unit = [*stops_note(runs)], runs.unit
     if running := int(runs.columns.ended_as(Outcome.RUNNING).sum()):
         notes.append(f"Still in flight, and censored where they stand: {plural(running, 'run')}.")
     if (reach := reach_of(runs)) < runs.horizon:

@@ -19,7 +19,7 @@ from stopgen._analysis.common import (
 )
 from stopgen._analysis.compare_results import bias_warnings, comparable, results_table
 from stopgen._analysis.compare_study import Question, compare_study
-from stopgen._analysis.design import Factors, read_design
+from stopgen._analysis.design import Factors, crossed, read_design
 from stopgen._analysis.final_fitness import results_of
 from stopgen._analysis.final_values import metric_of
 from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
@@ -29,6 +29,7 @@ from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._readers.whole import SetUps
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
+from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import effort_interval, observed_effort
 from stopgen._statistics.life_table import LifeTable
@@ -262,10 +263,13 @@ def compare(
     if by is None and any(isinstance(source, SetUps) for source in sources):
         raise ValueError("a study is compared by one of its factors: name it with by=")
     if by is None:
+        if len(sources) < (2 if baseline is None else 1):
+            raise ValueError(
+                "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
+                "a table or a list, name the factor to compare with --by (by=)"
+            )
         unit, options = equal_terms.unit_apart(options)
         campaigns = _named_apart([read_run_set(source, **options) for source in sources])
-        if len(campaigns) < (2 if baseline is None else 1):
-            raise ValueError("compare needs two campaigns, or one and a baseline")
         terms = equal_terms.terms_for([campaigns], unit, cap)
         return _compare_with_first(campaigns, terms, question, baseline)
     if baseline is not None:
@@ -289,7 +293,7 @@ def _compare_with_first(
         result = _compare_results(own, terms, metric, baseline, question.confidence)
     else:
         result = _compare_successes(own, terms, question, baseline)
-    warnings = *equal_terms.target_warning(own), *terms.warnings, *result.warnings
+    warnings = (*equal_terms.target_warning(own), *crossed(own), *terms.warnings, *result.warnings)
     return in_public_unit(replace(result, unit=terms.unit, warnings=warnings), terms.unit)
 
 
@@ -456,16 +460,18 @@ def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:
 
 
 def _unfairness(metric: str, campaigns: list[RunSet]) -> Iterator[str]:
-    """If some unsolved run had a lower cap than another had, or than a solved run needed."""
-    unsolved = (runs.columns.take(~runs.columns.ended_as(Outcome.SOLVED)) for runs in campaigns)
+    """If a run that no success ended had a lower cap than another had, or than one needed."""
+    ends = (at_their_ends(runs.columns) for runs in campaigns)
+    unsolved = (columns.take(~columns.ended_as(Outcome.SOLVED)) for columns in ends)
     caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
     longest = max(
         caps.max(initial=0), *(runs.columns.last_generations().max() for runs in campaigns)
     )
     unit = campaigns[0].unit
+    which = "runs" if any(runs.columns.ran_on().any() for runs in campaigns) else "unsolved runs"
     if len(caps) and caps.min() < longest * equal_terms.slack(unit):
         yield (
-            f"Some unsolved runs had a cap of {unit.brief(int(caps.min()))}, and other runs could "
+            f"Some {which} had a cap of {unit.brief(int(caps.min()))}, and other runs could "
             f"go on to {unit.brief(int(longest))}. {metric} was measured where each stopped, so "
             "comparing it is unfair: use one frozen cap for all."
         )

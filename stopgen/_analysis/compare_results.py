@@ -25,8 +25,8 @@ def comparable(
     equal_terms.check_one_direction(campaigns)
     counted = [terms.counted(runs) for runs in campaigns]
     is_recounted = any(runs.unit is not terms.unit for runs in campaigns)
-    has_curves = all(any(runs.columns.curves()) for runs in campaigns)
-    if terms.cap is None and not (is_recounted and has_curves and metric == "best"):
+    has_cap = terms.cap is not None or terms.generations is not None
+    if not has_cap and not (is_recounted and _can_be_cut(campaigns, metric)):
         return list(campaigns), [runs.horizon for runs in counted], []
     end = equal_terms.common_end(counted, terms.cap)
     cut = []
@@ -35,6 +35,11 @@ def comparable(
         cut.append(with_horizon(runs, own) if own < runs.horizon else runs)
     is_estimated = is_recounted and any(a is not b for a, b in zip(cut, campaigns, strict=True))
     return cut, [end], [even_pace_warning(terms.unit)] * is_estimated
+
+
+def _can_be_cut(campaigns: Sequence[RunSet], metric: str) -> bool:
+    """Only the fitness is known before a run's end, and only from its curve."""
+    return metric == "best" and all(any(runs.columns.curves()) for runs in campaigns)
 
 
 def results_table(named: Sequence[tuple[str, Results]]) -> Table:
@@ -59,9 +64,10 @@ def bias_warnings(
     what = "the final fitness" if metric == "best" else metric
     least, most = min(horizons), max(horizons)
     if least < most * equal_terms.slack(unit):
+        advice = f" To compare them at one point, give --cap {unit.shown(least)}."
         yield (
             f"The horizons differ, from {unit.brief(least)} to {unit.brief(most)}, which favours "
-            f"the longer runs. To compare them at one point, give --cap {unit.shown(least)}."
+            f"the longer runs.{advice * _can_be_cut(campaigns, metric)}"
         )
     for runs, own in zip(campaigns, results, strict=True):
         if not own.stopped:

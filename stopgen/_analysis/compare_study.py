@@ -16,6 +16,7 @@ from stopgen._analysis.common import (
     data_warnings,
     evaluation_cost,
     pilot_warning,
+    stops_note,
 )
 from stopgen._analysis.design import Block, Design, confounded
 from stopgen._analysis.effort import effort_report
@@ -38,11 +39,9 @@ from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import describe
 from stopgen._summary.doubts import BAD_FIT
 from stopgen._summary.warnings import warnings_of
+from stopgen._summary.without_target import assessment_of_runs
 from stopgen._text import plural
 from stopgen._units import in_public_unit
-
-# The table fits no model, and speaks of runs that ended early once for all set-ups.
-_NOT_FOR_THE_TABLE = BAD_FIT, "Stopped by their fitness", "Stops ended", "A cap, a budget or a"
 
 
 @dataclass(frozen=True)
@@ -123,8 +122,7 @@ class _Judge:
     def entrants(self, block: Block) -> dict[str, _Entrant]:
         own = [*block.set_ups.values()]
         counted = [self._counted[runs] for runs in own]
-        common = equal_terms.common_cap if self.has_target else equal_terms.common_end
-        cap, result = common(counted, self.terms.cap), {}
+        cap, result = self._cap(counted), {}
         for name, runs, values in zip(block.set_ups, counted, self._values(own, cap), strict=True):
             row = SetUpRow(
                 factors={n: runs.factors.get(n) for n in self._design.within + self._design.by},
@@ -175,6 +173,13 @@ class _Judge:
         for text, named in names.items():
             yield text if len(named) == len(entrants) else f"{'; '.join(named)}: {text}"
 
+    def _cap(self, block: Sequence[RunSet]) -> int:
+        """Runs that are all solved set no limit to successes, but do to fitness if they ran on."""
+        caps = [equal_terms.common_cap(block, self.terms.cap)] if self.has_target else []
+        if self.is_fitness or not self.has_target:
+            caps.append(equal_terms.common_end(block, self.terms.cap))
+        return min(caps)
+
     def _values(self, block: Sequence[RunSet], cap: int) -> Sequence[FinalValues | None]:
         if self.metric is None:
             return [None] * len(block)
@@ -205,27 +210,34 @@ class _Judge:
         return self._evaluations(runs) if self._has_costs else None
 
     def _own_warnings(self, runs: RunSet) -> Iterator[str]:
+        """The table fits no model, and speaks of runs that ended early once for all set-ups."""
         criterion = criterion_for(runs)
         if self.has_target:
             found = [*data_warnings(runs, criterion.epsilon)]
             found += cost_warning(runs, self._evaluations(runs))
+            needless = {BAD_FIT, *stops_note(runs)}
         else:
-            found = [*warnings_of(runs, criterion), *pilot_warning(runs)]
-        return (text for text in found if not text.startswith(_NOT_FOR_THE_TABLE))
+            assessment = assessment_of_runs(runs, criterion)
+            found = [*warnings_of(runs, criterion, assessment), *pilot_warning(runs)]
+            needless = {*assessment.early_end_warnings()}
+        return (text for text in found if text not in needless)
 
     def _doubt_in_words(self, runs: int) -> str:
         if self.is_fitness:
-            what, causes = "final fitness", "a stop, a cap or a crash"
+            what, causes = (
+                "fitness at the cap",
+                "a stop, a cap, a crash, or a thinned or missing curve",
+            )
             is_protected = all(criterion_for(runs).top == 1 for runs in self._design.set_ups)
             advice = "observe=True" if self.has_target or is_protected else "observe=True or top=1"
         else:
             what, causes = str(self.metric), "the target, a stop, a cap, a crash or a lower horizon"
             advice = "observe=True" + " and stop_at_success=False" * self.has_target
         return (
-            f"In doubt: {plural(runs, 'run')} whose {what} is missing, or was measured early "
-            f"because of {causes}. Quartiles, A and mean ranks take the values as measured. A "
-            f"verdict is given only if those runs could not overturn it. For less doubt, use "
-            f"{advice}."
+            f"In doubt: {plural(runs, 'run')} whose {what} is missing, or was not measured on "
+            f"equal terms, because of {causes}. Quartiles, A and mean ranks take the values as "
+            "measured. A verdict is given only if those runs could not overturn it. For less "
+            f"doubt, give all one horizon in {self.terms.unit.public}, and use {advice}."
         )
 
 

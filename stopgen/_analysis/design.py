@@ -143,6 +143,16 @@ def confounded(design: Design) -> Iterator[str]:
         )
 
 
+def crossed(set_ups: Sequence[RunSet]) -> Iterator[str]:
+    """Warns if campaigns that are each set against the first are a grid of several factors."""
+    names = [n for n in _differing(set_ups) if len(_cells(set_ups, [n])) < len(set_ups)]
+    if len(names) > 1:
+        yield (
+            f"These campaigns differ in several factors ({', '.join(names)}), and each is set "
+            "against the first. To compare one factor within the others, give --by (by=)."
+        )
+
+
 def label(level: object) -> str:
     """A level as it is shown. Levels with one label count as the same."""
     if isinstance(level, tuple):

@@ -44,7 +44,7 @@ def unit_apart(options: ReadOptions) -> tuple[str | None, ReadOptions]:
 
 def slack(unit: Unit) -> float:
     """The share of a budget that counts as all of it, since whole generations never fill one."""
-    return 1 if unit is Unit.GENERATIONS else 0.9
+    return 1 if unit is Unit.GENERATIONS else 1 / _EQUAL_COSTS
 
 
 def terms_for(
@@ -75,7 +75,7 @@ def terms_for(
         return Terms(chosen, limit, None, (assumed,), is_unfair=name is not None)
     differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
     if unit is None and has_evaluations:
-        changed = f"{differ}, so they are compared on equal evaluations."
+        changed = f"{differ}, so they are compared by evaluations."
         return Terms(Unit.EVALUATIONS, None, limit, (changed,))
     advice = "Give --unit evaluations." if has_evaluations else "Some runs record no evaluations."
     unfair = f"{differ}, so counting generations favours the costlier. {advice}"
@@ -147,8 +147,9 @@ def check_one_direction(set_ups: Sequence[RunSet]) -> None:
 
 
 def target_warning(set_ups: Sequence[RunSet]) -> Iterator[str]:
-    """If the campaigns declared different targets."""
-    declared = [(runs.name, runs.set_up["target"]) for runs in set_ups if "target" in runs.set_up]
+    """If the campaigns declared different targets, to an adapter or in their config."""
+    known = ((runs.name, {**runs.factors, **runs.set_up}) for runs in set_ups)
+    declared = [(name, facts["target"]) for name, facts in known if "target" in facts]
     for name, target in declared:
         if repr(target) != repr(declared[0][1]) and target != declared[0][1]:
             yield (

@@ -14,7 +14,6 @@ from stopgen._summary import result_words
 from stopgen._summary.results import Results
 from stopgen._summary.warnings import warnings_of
 from stopgen._summary.without_target import assessment_of_runs
-from stopgen._summary.without_target import finals_of as finals_of
 from stopgen._text import plural
 from stopgen._units import Unit
 

@@ -15,7 +15,7 @@ from stopgen._analysis.equal_terms import slack
 from stopgen._analysis.final_fitness import results_of
 from stopgen._analysis.ranks import against_sample
 from stopgen._analysis.report import metric_values
-from stopgen._curves.curve import SIGN, Direction
+from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.stakes import top_count
 from stopgen._runs.finals import final_fitness
 from stopgen._runs.record import Outcome
@@ -148,8 +148,9 @@ def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
 
 def even_pace_warning(unit: Unit) -> str:
     return (
-        f"The fitness at equal {unit.public} is read from each longer run's curve, as if it had "
-        "kept an even pace."
+        f"The fitness at equal {unit.public} is read from each run's curve, as if the run had "
+        "kept an even pace. That is an estimate, unless all its generations cost the same. For "
+        f'exact values, run with unit="{unit.public}".'
     )
 
 
@@ -187,14 +188,15 @@ def _fitness(
     is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
     is_whole |= columns.generation >= position
 
-    score, curves = final.copy(), columns.curves()
+    score, hidden, curves = final.copy(), np.full(len(final), np.inf), columns.curves()
     for row in np.flatnonzero(went_on).tolist():
         if curve := curves[row]:
             so_far = sign * curve.best[curve.generations <= position[row]]
             score[row] = np.fmin.reduce(so_far, initial=np.inf)
+            hidden[row] = _thinned_out(curve, position[row], sign)
     has_curve = np.array([curve is not None for curve in curves])
     is_late = ~has_curve & (slack(unit) * _spent(ends, unit) > end)
-    low = np.where(is_whole, score, np.where(is_stopped, hopes, -np.inf))
+    low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, hopes, -np.inf))
     high = np.where(is_late, np.inf, score)
     is_unknown = np.isnan(score)
     score[~(is_whole | columns.finished())] = np.nan
@@ -206,6 +208,13 @@ def _fitness(
         unit is not runs.unit and bool((went_on & has_curve).any()),
     )
     return values, columns.ended_as(Outcome.SOLVED) & (columns.generation < position) & ~is_unknown
+
+
+def _thinned_out(curve: Curve, position: float, sign: float) -> float:
+    """The least error that a curve shows only later, and that may have come by this position."""
+    ahead = curve.generations - position
+    may_have_come = (ahead > 0) & (ahead < curve.resolution) & (ahead != 0).all()
+    return float(np.fmin.reduce(sign * curve.best[may_have_come][:1], initial=np.inf))
 
 
 def _hopes(runs: RunSet, final: Floats, record: float) -> Floats:

@@ -21,7 +21,7 @@ from stopgen._analysis.common import (
     runs_in_words,
 )
 from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
-from stopgen._analysis.final_fitness import finals_of, result_tables, results_of
+from stopgen._analysis.final_fitness import result_tables, results_of
 from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
 from stopgen._analysis.study_report import StudyReport, study_report
 from stopgen._analysis.tables import Cell, Result, Table, level
@@ -39,7 +39,7 @@ from stopgen._summary.asymptote import asymptote_of
 from stopgen._summary.doubts import rate_if_crashes_fail
 from stopgen._summary.facts import facts_of_runs
 from stopgen._summary.results import Results
-from stopgen._summary.without_target import NO_SUCCESSES
+from stopgen._summary.without_target import NO_SUCCESSES, finals_of
 from stopgen._text import plural
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 

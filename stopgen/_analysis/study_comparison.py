@@ -177,10 +177,11 @@ class StudyComparison(Result):
         columns += [(", ".join(self.by), [*map(self._level, rows)])]
         columns += [("Runs", [row.runs for row in rows])]
         notes = []
-        if len(caps) > 1:
+        has_cap = SUCCESS in self._measures() or self.metric_is_fitness
+        if has_cap and len(caps) > 1:
             columns += [("Cap", [row.cap for row in rows])]
             notes += [f"Runs count up to the cap, in {self.unit}."]
-        else:
+        elif has_cap:
             notes += [f"Runs count up to {self.unit.at(rows[0].cap)}."]
         interval = f"{100 * self.confidence:g}% CI"
         if SUCCESS in self._measures():
@@ -195,7 +196,8 @@ class StudyComparison(Result):
                 notes += [f"Rates and ERT allow for {plural(stopped, 'run')} stopped by fitness."]
         if self.metric is not None:
             columns += self._metric_columns(self.metric)
-            notes += [f"The quartiles are of {self._in_words(self.metric)}."]
+            where = ", where each run ended" * (not self.metric_is_fitness)
+            notes += [f"The quartiles are of {self._in_words(self.metric)}{where}."]
         rate = ".2f" if max(row.runs for row in rows) <= 100 else ".3f"
         return Table(
             "Results",

@@ -91,6 +91,6 @@ def _groups(origin: Origin, runs: RunSet) -> Iterator[tuple[str, Column]]:
         elif len(runs):
             complete = [name for name, column in metrics.items() if not is_missing(column).any()]
             raise origin.error(
-                f"--group-by needs a metric that every run has, or a key of the config, and "
+                "a factor must be a key of the config, or a metric that every run has, and "
                 f"{shown(wanted)} is none: there is {listed([*complete, *factors]) or 'neither'}"
             )

@@ -142,11 +142,9 @@ class Assessment:
             is_observed=self._observed,
         )
 
-    def warnings(self) -> Iterator[str]:
-        """What anyone who quotes these results should know."""
+    def early_end_warnings(self) -> Iterator[str]:
+        """Those of the `warnings` that tell of runs which ended short of the horizon."""
         finals, top = self._finals, self._criterion.top
-        if missing := int(np.isnan(self._fitness).sum()):
-            yield f"The results leave out {plural(missing, 'finished run')} without a fitness."
         if stopped := int(self._stopped.sum()):
             early = f"Stops ended {plural(stopped, 'run')} early"
             if not self._stated_risk():
@@ -162,6 +160,12 @@ class Assessment:
                 f"A cap, a budget or a target ended {plural(short, 'run')} short of the horizon, "
                 "so the results may look worse than those of full-length runs."
             )
+
+    def warnings(self) -> Iterator[str]:
+        """What anyone who quotes these results should know."""
+        if missing := int(np.isnan(self._fitness).sum()):
+            yield f"The results leave out {plural(missing, 'finished run')} without a fitness."
+        yield from self.early_end_warnings()
         if self._audits_beat_their_risk():
             audits = plural(int(self._audited.sum()), "audit run")
             yield (

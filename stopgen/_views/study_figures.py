@@ -9,13 +9,14 @@ import numpy as np
 from stopgen._analysis import equal_terms
 from stopgen._analysis.common import reach_of
 from stopgen._analysis.design import Design
-from stopgen._analysis.final_values import direction_in, position_at
+from stopgen._analysis.final_values import direction_in, even_pace_warning, position_at
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.types import Floats, Ints
+from stopgen._text import plural
 from stopgen._units import Unit
 
 _MOST_POINTS = 500
@@ -62,6 +63,16 @@ def convergence_panels(design: Design, terms: equal_terms.Terms) -> Iterator[Pan
             for level, runs in block.set_ups.items()
         }
         yield Panel(block.factors, lines, direction)
+
+
+def convergence_warnings(design: Design, unit: Unit) -> Iterator[str]:
+    """What the figure assumes, and what it leaves out."""
+    if any(runs.unit is not unit for runs in design.set_ups):
+        yield even_pace_warning(unit)
+    for runs in design.set_ups:
+        has_reported = runs.columns.generation >= 0
+        if lacking := int(has_reported.sum()) - sum(map(bool, runs.columns.curves())):
+            yield f"{runs.name}: the figure leaves out {plural(lacking, 'run')} without a curve."
 
 
 def success_panels(design: Design, terms: equal_terms.Terms, confidence: float) -> Iterator[Panel]:

@@ -383,3 +383,71 @@ def test_a_difference_that_rounds_to_zero_has_no_sign():
 def test_a_study_needs_its_factor():
     with pytest.raises(ValueError, match="name it with by="):
         compare(stopgen.Study(None, {"a": [1, 2]}, horizon=9))
+    both = [campaign([3], a=a) for a in (1, 2)]
+    with pytest.raises(ValueError, match="name the factor to compare with --by"):
+        compare(both)
+
+
+def equally_efficient(size, horizon=19, **options):
+    """Runs that gain the same for each evaluation. With a target, all are solved at once."""
+    made = Campaign(horizon=horizon, direction="min", observe=True, config={"n": size}, **options)
+    for seed in range(8):
+        run = made.start_run()
+        for g in range(horizon + 1):
+            spent = size * (g + 1)
+            best, metrics = 9000 + seed - spent, {"size": spent}
+            run.report(g, "goal" not in options, best=best, evaluations=spent, metrics=metrics)
+    return made
+
+
+def test_solved_runs_that_ran_on_are_read_at_one_cost():
+    both = [equally_efficient(size, stop_at_success=False) for size in (10, 40)]
+    table = compare(both, by="n", metric="best")
+    assert [(row.cap, row.metric.median) for row in table.rows] == [(200, 8803.5)] * 2
+    assert table.pairs[1].verdict is None
+    assert "comparing it is unfair" in compare(*both, metric="best").warnings[-1]
+
+
+def test_a_tenth_more_evaluations_is_not_equal():
+    rows = [
+        {"n": n, "generation": 50, "evaluations": 51 * n, "best": seed / 99 - n}
+        for n in (100, 110)
+        for seed in range(10)
+    ]
+    frame = pandas.DataFrame(rows)
+    table = compare(frame, by="n", direction="min")
+    assert [row.in_doubt for row in table.rows] == [0, 10] and table.pairs[0].verdict is None
+    plain = compare(frame[:10], frame[10:], direction="min")
+    assert plain.warnings[-1].endswith("5,610 evaluations, which favours the longer runs.")
+
+
+def test_a_thinned_curve_does_not_make_the_longer_runs_look_worse():
+    both = [equally_efficient(1, horizon, goal="best") for horizon in (700, 1500)]
+    both = [replace(run_set_of(stopgen.read_runs(c)), levels={"h": c.horizon}) for c in both]
+    table = compare([runs.for_users() for runs in both], by="h")
+    assert table.pairs[0].textbook_p < 0.05 and table.pairs[0].verdict is None
+    assert [row.in_doubt for row in table.rows] == [0, 8]
+
+
+def test_a_cap_is_not_claimed_for_a_metric_of_whole_runs():
+    both = [equally_efficient(size, goal="best") for size in (10, 40)]
+    text = " ".join(str(compare(both, by="n", metric="size", cap=5)).split())
+    assert "size, where each run ended" in text and "count up to" not in text
+    with pytest.raises(ValueError, match="no numeric metric 'size'"):
+        compare(*both, metric="size", cap=5)
+
+
+def test_a_grid_is_not_set_against_its_first_in_silence():
+    grid = [campaign([3], problem=p, target=len(p), a=a) for p in ("x", "yy") for a in (1, 2)]
+    targets, factors, _ = compare(*grid).warnings
+    assert "have different targets" in targets and "(problem, target, a)" in factors
+    assert compare(*grid[:2]).warnings == ()
+
+
+def test_runs_that_ended_early_are_spoken_of_once():
+    final = np.random.default_rng(0).random(30)
+    options = {"goal": "best", "planned_runs": 30, "tolerance": 0.01}
+    both = [fitness_campaign(final, a, 5, at=3, **options) for a in "xy"]
+    assert any("Stops ended" in text for text in compare(*both).warnings)
+    (warning,) = compare(both, by="a").warnings
+    assert warning.startswith("In doubt: ")

@@ -101,3 +101,15 @@ def test_the_command_saves_a_figure(store, tmp_path, words):
     options = [options] if "=" in options else options.split()
     assert main(["plot", kind, store, *options, "-o", str(tmp_path / "figure.pdf")]) == 0
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_convergence_says_what_it_assumes_and_leaves_out():
+    campaign = stopgen.Campaign(horizon=2, direction="min", observe=True)
+    run = campaign.start_run()
+    for generation, spent in enumerate([1, 2, 300]):
+        run.report(generation, best=9 - generation, evaluations=spent)
+    with pytest.warns(stopgen.StopgenWarning, match="even pace"):
+        drawn(plots.convergence, campaign, unit="evaluations")
+    campaign.start_run().report(2)
+    with pytest.warns(stopgen.StopgenWarning, match="leaves out 1 run without a curve"):
+        drawn(plots.convergence, campaign)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from stopgen._analysis.common import criterion_for, evidence_of
-from stopgen._analysis.final_fitness import finals_of
 from stopgen._analysis.report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.pilot import is_pilot_id
@@ -19,6 +18,7 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
 from stopgen._stores import is_store, resolve
 from stopgen._summary.summarise import summarise
+from stopgen._summary.without_target import finals_of
 from stopgen._units import in_public_unit
 from stopgen._views.figures import Figures, campaign_figures, runs_history, series_of, stated_for
 from stopgen._views.page.render import report_page
