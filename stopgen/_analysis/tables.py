@@ -172,7 +172,7 @@ def figure(cell: Cell, digits: int = 4, spec: str | None = None) -> str:
         return "∞" if cell > 0 else "−∞"
     if spec is not None:
         text = format(cell, spec)
-        return text if float(text) else text.removeprefix("-")
+        return text if re.search("[1-9]", text) else text.removeprefix("-")
     if isinstance(cell, int) or 10 ** (digits - 1) <= abs(cell) < 1e15:
         return f"{round(cell):,}"
     return f"{cell:.{digits}g}"

@@ -29,12 +29,13 @@ def curve_mark(unit: Unit) -> str:
 
 def runs_from_export(table: Table) -> Batch:
     """Read it as any table with one row a run, and add what that leaves out."""
-    if has_curves := _has_curves(table):  # these meet a target later, as a campaign's do
+    has_curves = _has_curves(table)
+    lacks_target = names.NO_TARGET in table.columns and (has_curves or _names_a_direction(table))
+    if has_curves or lacks_target:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
     roles, population = Roles(table), _population(table)
     fields = _fields(table, has_curves, unit)
-    lacks_target = has_curves and names.NO_TARGET in table.columns
     reserved = {*fields, *names.EXPORT_FIELDS}
     if population:
         reserved.add("population")
@@ -42,7 +43,7 @@ def runs_from_export(table: Table) -> Batch:
         reserved.add(names.NO_TARGET)
     batch = runs_from_rows(table, roles, reserved)
     batch.columns, batch.population = batch.columns.with_fields(fields), population
-    batch.is_recorded, batch.unit = has_curves or not roles.has_target, unit
+    batch.is_recorded, batch.unit = has_curves or lacks_target or not roles.has_target, unit
     if lacks_target:
         batch.lacks_target(_direction(table))
     return batch
@@ -70,6 +71,11 @@ def _has_curves(table: Table) -> bool:
     texts = filter(None, map(spelling.label, table.columns["curve"].values()))
     first = next(texts, None)
     return first is None or bool(_CURVE_START.match(first)) or any(map(_CURVE_START.match, texts))
+
+
+def _names_a_direction(table: Table) -> bool:
+    """Tells stopgen's own column from a metric, in a DataFrame of runs, which has no curves."""
+    return values.labels(table, names.NO_TARGET)[0] in (*DIRECTIONS, "any")
 
 
 def _direction(table: Table) -> Direction | None:

@@ -378,6 +378,7 @@ def test_a_factor_that_follows_another_makes_no_blocks_of_its_own():
 
 def test_a_difference_that_rounds_to_zero_has_no_sign():
     assert [figure(value, spec=".2f") for value in (-0.004, -0.006)] == ["0.00", "-0.01"]
+    assert figure(-0.004, spec=".0%") == "0%"
 
 
 def test_a_study_needs_its_factor():
@@ -449,5 +450,12 @@ def test_runs_that_ended_early_are_spoken_of_once():
     options = {"goal": "best", "planned_runs": 30, "tolerance": 0.01}
     both = [fitness_campaign(final, a, 5, at=3, **options) for a in "xy"]
     assert any("Stops ended" in text for text in compare(*both).warnings)
-    (warning,) = compare(both, by="a").warnings
-    assert warning.startswith("In doubt: ")
+    costs, doubt = compare(both, by="a").warnings
+    assert "a generation costs the same" in costs and doubt.startswith("In doubt: ")
+
+
+def test_a_data_frame_of_runs_without_a_target_still_has_none():
+    frame = stopgen.read_runs(equally_efficient(1, 3, goal="best")).to_dataframe()
+    result = compare(pandas.concat([frame.assign(a=1), frame.assign(a=2)]), by="a")
+    assert result.metric_is_fitness and result.rows[0].success_rate is None
+    assert result.rows[0].metric.median == 8999.5
