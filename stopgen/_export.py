@@ -16,12 +16,12 @@ import numpy as np
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.cells import CHUNK
-from stopgen._readers.exported import RESUME_FIELDS, curve_mark
+from stopgen._readers.exported import RESUME_FIELDS, STOP_FIELDS, curve_mark
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import quote
 from stopgen._readers.sources import Reading, Source
 from stopgen._readers.spelling import Value, plain_number
-from stopgen._readers.whole import has_set_ups, set_ups_of
+from stopgen._readers.whole import set_ups_of
 from stopgen._readers.workbook import import_openpyxl
 from stopgen._runs.as_table import (
     METRIC_PREFIX,
@@ -38,7 +38,7 @@ from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _TEXT_FIELDS = (SET_UP, "run", "outcome", "reason", "note", "curve", "last_outcome", "abandoned")
-_NEED_CURVES = (*names.CURVE_FIELDS, *RESUME_FIELDS, NO_TARGET)
+_NEED_CURVES = (*STOP_FIELDS, *RESUME_FIELDS, NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
 
 
@@ -65,8 +65,8 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise FileExistsError(f"{shown_path} already exists: {advice}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"{shown_path} cannot be written: its folder does not exist")
-    is_whole = has_set_ups(source, reading)
-    found = set_ups_of(source, reading) if is_whole else [reading.run_set()]
+    found = set_ups_of(source, reading)
+    is_whole, found = bool(found), found or [reading.run_set()]
     if not (set_ups := [runs for runs in found if len(runs)]):
         raise NotEnoughDataError(f"{printable(found[0].name)} has no runs to export")
     if suffix == ".xlsx" and sum(map(len, set_ups)) >= limits.MAX_SHEET_ROWS:

@@ -1,7 +1,7 @@
-"""Joins the runs of all sources into one set, or one for each group, and settles the horizon."""
+"""Joins the runs of all sources into one set, and settles the horizon."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +29,6 @@ _EARLY_END = (
 )
 
 
-def split(batch: Batch) -> Iterator[tuple[tuple[str, ...], Batch]]:
-    """The levels and the runs of each group, in the order in which the groups first appear."""
-    if not (batch.groups and len(batch)):
-        yield (), batch
-        return
-    numbers = codes(*batch.groups.values())
-    order = np.argsort(numbers, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-        yield tuple(levels[rows[0]] for levels in batch.groups.values()), batch.take(rows)
-
-
 def assemble(
     name: str, batches: Sequence[Batch], notes: Sequence[Note], options: Options
 ) -> RunSet:
@@ -58,6 +47,7 @@ def assemble(
         notes += _pooled_set_ups(batches[0].origin.name if len(batches) == 1 else name, columns)
     populations = {batch.population for batch in batches}
     criteria = [batch.criterion for batch in batches]
+    shared = batches[0].levels.items()
     tolerances = (options.tolerance, *(batch.tolerance for batch in batches))
     runs = RunSet(
         name,
@@ -70,9 +60,7 @@ def assemble(
         has_target,
         None if has_target else next((each for each in tolerances if each is not None), None),
         unit=batches[0].unit,
-        levels={
-            k: v for k, v in batches[0].levels.items() if all(b.levels.get(k) == v for b in batches)
-        },
+        levels={k: v for k, v in shared if all(b.levels.get(k) == v for b in batches)},
     )
     return runs if options.horizon is None else with_horizon(runs, horizon)
 
@@ -91,11 +79,9 @@ def _settled(batch: Batch, horizon: int, options: Options, notes: list[Note]) ->
     if options.gave_up:
         outcome[early] = CODE[Outcome.GAVE_UP]
     elif options.gave_up is None and early.any():
-        text = (_EARLY_FAILURE if batch.has_target else _EARLY_END).format(
-            batch.unit.brief(horizon)
-        )
+        text = _EARLY_FAILURE if batch.has_target else _EARLY_END
         line = None if batch.lines is None else batch.lines[early.argmax()]
-        notes.append(Note(batch.origin.place(line), text))
+        notes.append(Note(batch.origin.place(line), text.format(batch.unit.brief(horizon))))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))
 
@@ -149,14 +135,11 @@ def _share_a_target(batches: Sequence[Batch]) -> bool:
 
 def _copies(batches: Sequence[Batch]) -> Iterable[Note]:
     seen: dict[int, str] = {}
-    for batch in batches:
-        if len(batches) > 1 and len(np.unique(batch.columns.generation)) > 3:
-            content = hash(batch.columns.generation.tobytes())
-            if content in seen:
-                yield Note(
-                    batch.origin.name, f"Its runs seem to be those of {seen[content]} again."
-                )
-            seen[content] = batch.origin.name
+    for batch in batches if len(batches) > 1 else ():
+        ends, name = batch.columns.generation, batch.origin.name
+        if (content := hash(ends.tobytes())) in seen and len(np.unique(ends)) > 3:
+            yield Note(name, f"Its runs seem to be those of {seen[content]} again.")
+        seen[content] = name
 
 
 def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:

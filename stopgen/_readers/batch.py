@@ -1,6 +1,6 @@
 """The runs of one source, before the horizon of the whole set is known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._curves.logged import LoggedCurves
+from stopgen._readers.layout import codes
 from stopgen._readers.table import Origin, Table
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -55,6 +56,7 @@ class Batch:
     is_recorded: bool = False  # its successes were settled before it was read
     has_target: bool = True
     tolerance: float | None = None  # of the final fitness
+    name: str = ""  # of a set that holds just these runs
     label: str = ""  # tells its runs from those of other sources
     scenario: str | None = None  # of a log, so that two are never pooled
     set_up: SetUp = field(default_factory=dict)  # likewise, of a campaign
@@ -75,8 +77,17 @@ class Batch:
     def __len__(self) -> int:
         return len(self.reach)
 
-    def take(self, rows: Ints) -> "Batch":
-        """Some of the runs, as one group."""
+    def split(self) -> Iterator[tuple[tuple[str, ...], "Batch"]]:
+        """The levels and the runs of each group, in the order in which the groups first appear."""
+        if not (self.groups and len(self)):
+            yield (), self
+            return
+        numbers = codes(*self.groups.values())
+        order = np.argsort(numbers, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            yield tuple(levels[rows[0]] for levels in self.groups.values()), self._group(rows)
+
+    def _group(self, rows: Ints) -> "Batch":
         known = {**self.set_up.get("config", {}), **self.levels}
         levels = {f: _level(each[rows[0]]) for f, each in self.groups.items() if f not in known}
         return replace(

@@ -12,12 +12,14 @@ from stopgen._readers.cells import Cells
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
-from stopgen._runs.as_table import FIELDS_IN_THE_UNIT, TITLES_IN_A_UNIT
-from stopgen._runs.columns import Column
+from stopgen._runs.as_table import FIELDS_IN_THE_UNIT, NO_TARGET, TITLES_IN_A_UNIT
+from stopgen._runs.columns import OPTIONAL_FIELDS, Column, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._units import Unit
 
-RESUME_FIELDS = ("resumed_from", "abandoned")  # not in release 0.1.0
+# Release 0.1.0 lacked these, and could write metrics of the same names.
+STOP_FIELDS = ("proposed_stop", "audit_rate", "stop_risk")
+RESUME_FIELDS = ("resumed_from", "abandoned")
 
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
 
@@ -30,18 +32,18 @@ def curve_mark(unit: Unit) -> str:
 def runs_from_export(table: Table) -> Batch:
     """Read it as any table with one row a run, and add what that leaves out."""
     has_curves = _has_curves(table)
-    lacks_target = names.NO_TARGET in table.columns and (has_curves or _names_a_direction(table))
+    lacks_target = NO_TARGET in table.columns and (has_curves or _names_a_direction(table))
     if has_curves or lacks_target:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
     roles, population = Roles(table), _population(table)
     fields = _fields(table, has_curves, unit)
-    reserved = {*fields, *names.EXPORT_FIELDS}
+    roles.used |= {*fields, "outcome"}
     if population:
-        reserved.add("population")
+        roles.used.add("population")
     if lacks_target:
-        reserved.add(names.NO_TARGET)
-    batch = runs_from_rows(table, roles, reserved)
+        roles.used.add(NO_TARGET)
+    batch = runs_from_rows(table, roles)
     batch.columns, batch.population = batch.columns.with_fields(fields), population
     batch.is_recorded, batch.unit = has_curves or lacks_target or not roles.has_target, unit
     if lacks_target:
@@ -68,21 +70,20 @@ def _has_curves(table: Table) -> bool:
     """Whether "curve" is stopgen's own column. Release 0.1.0 could write a metric of that name."""
     if "curve" not in table.columns:
         return False
-    texts = filter(None, map(spelling.label, table.columns["curve"].values()))
-    first = next(texts, None)
-    return first is None or bool(_CURVE_START.match(first)) or any(map(_CURVE_START.match, texts))
+    texts = [*filter(None, values.labels(table, "curve"))]
+    return not texts or any(map(_CURVE_START.match, texts))
 
 
 def _names_a_direction(table: Table) -> bool:
     """Tells stopgen's own column from a metric, in a DataFrame of runs, which has no curves."""
-    return values.labels(table, names.NO_TARGET)[0] in (*DIRECTIONS, "any")
+    return values.labels(table, NO_TARGET)[0] in (*DIRECTIONS, "any")
 
 
 def _direction(table: Table) -> Direction | None:
     """That of runs without a target, from the column which says that they have none."""
-    words = values.labels(table, names.NO_TARGET)
+    words = values.labels(table, NO_TARGET)
     is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
-    table.refuse(names.NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
+    table.refuse(NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
     return None if words[0] == "any" else words[0]
 
 
@@ -96,45 +97,31 @@ def _population(table: Table) -> int | None:
 
 def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
     """By their names in `RunRecord`, which are also those of their columns."""
-    present, fields = table.columns.keys(), {}
-    for name in present & {"reason", "note"}:
-        fields[name] = values.labels(table, name)
-    reported = {"reported_generation", "last_reported_generation"}
-    for name in present & {"budget", "proposed_cap", *(reported if curve_mark(unit) else ())}:
-        fields[name] = values.counts(table, name)
-    if "audit" in present:
-        fields["audit"] = values.flags(table, "audit", blank_is_no=True).astype(np.float64)
+    present, own = table.columns.keys(), {"reason", "note", "audit", "budget", "proposed_cap"}
+    outcomes = table.columns["outcome"].values()
+    if unit is not Unit.GENERATIONS:
+        own |= {"reported_generation", "last_reported_generation"}
     if present >= {"last_generation", "last_outcome"}:
-        fields |= _run_on_fields(table)
+        own.update(names.RUN_ON_FIELDS)
     if has_curves:
-        fields["curve"] = _curves(table, curve_mark(unit))
-        for name, read in zip(RESUME_FIELDS, (values.counts, values.labels), strict=True):
-            if name in present:
-                fields[name] = read(table, name)
-    elif not (present & {"proposed_stop"} and _has_stopped_runs(table)):
-        return fields  # any column with one of the names below is a metric
-    if "proposed_stop" in present:
-        fields["proposed_stop"] = values.counts(table, "proposed_stop")
-    for name in present & {"audit_rate", "stop_risk"}:
-        chance = fields[name] = values.numbers(table, name)
-        table.refuse(name, (chance < 0) | (chance > 1), "but must be from 0 to 1: correct it")
-    return fields
+        own.update(RESUME_FIELDS, STOP_FIELDS)
+    elif "proposed_stop" in present and "stopped" in map(spelling.word, outcomes):
+        own.update(STOP_FIELDS)
+    fields = {name: _field(table, name) for name in present if name in own}
+    for name in fields.keys() & {"audit_rate", "stop_risk"}:
+        is_odd = (fields[name] < 0) | (fields[name] > 1)
+        table.refuse(name, is_odd, "but must be from 0 to 1: correct it")
+    if (ends := fields.get("last_outcome")) is not None:
+        is_end = np.isin(ends, [str(each) for each in Outcome if each is not Outcome.SOLVED])
+        is_odd = np.where(np.isnan(fields["last_generation"]), ~is_missing(ends), ~is_end)
+        table.refuse("last_outcome", is_odd, "but must say how last_generation ended: correct it")
+    return fields | {"curve": _curves(table, curve_mark(unit))} if has_curves else fields
 
 
-def _run_on_fields(table: Table) -> dict[str, Column]:
-    counted = table.columns.keys() & {"last_generation", "last_evaluations"}
-    fields: dict[str, Column] = {name: values.counts(table, name) for name in counted}
-    if "last_seconds" in table.columns:
-        fields["last_seconds"] = values.numbers(table, "last_seconds")
-    words = table.columns["last_outcome"].mapped(spelling.label, object)
-    ran_on, known = ~np.isnan(fields["last_generation"]), {*map(str, Outcome)} - {"solved"}
-    is_sound = np.where(ran_on, [word in known for word in words], [not word for word in words])
-    table.refuse("last_outcome", ~is_sound, "but must say how last_generation ended: correct it")
-    return fields | {"last_outcome": words}
-
-
-def _has_stopped_runs(table: Table) -> bool:
-    return Outcome.STOPPED.value in map(spelling.word, table.columns["outcome"].values())
+def _field(table: Table, name: str) -> Column:
+    if (kind := OPTIONAL_FIELDS[name]) is bool:
+        return values.flags(table, name, blank_is_no=True).astype(np.float64)
+    return {int: values.counts, float: values.numbers}.get(kind, values.labels)(table, name)
 
 
 def _curves(table: Table, mark: str) -> Column:

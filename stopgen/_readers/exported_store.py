@@ -13,13 +13,13 @@ from stopgen._readers.exported import runs_from_export
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import unquote
 from stopgen._readers.roles import factor_names
-from stopgen._readers.table import Table, listed
+from stopgen._readers.table import IN_EVERY_EXPORT, Table, listed
 from stopgen._runs.as_table import FACTOR_PREFIX, SET_UP
 from stopgen._runs.columns import Column, is_missing
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Ints
 
-_IN_EVERY_EXPORT = ("run", "solved", "generation", "outcome", "cap", "horizon")
+_OWN = (*IN_EVERY_EXPORT, "solved")
 
 
 def is_exported_store(table: Table) -> bool:
@@ -61,7 +61,7 @@ def _set_up(
             is_marked = title.startswith(FACTOR_PREFIX)
             factor = unquote(title.removeprefix(FACTOR_PREFIX)) or "" if is_marked else title
             config[factor] = _level(own[0], decimal)
-        elif title in (*_IN_EVERY_EXPORT, "curve") or any(map(spelling.label, own)):
+        elif title in (*_OWN, "curve") or any(map(spelling.label, own)):
             columns[title] = Cells([packed(own)])  # an empty one is another set-up's
     options = Options(decimal=table.options.decimal)  # the others are for the whole reading
     origin = replace(table.origin, options=options, notes=[*table.origin.notes])
@@ -71,7 +71,7 @@ def _set_up(
 
 
 def _leading_titles(table: Table) -> list[str]:
-    return list(takewhile(lambda title: title not in _IN_EVERY_EXPORT, table.columns))
+    return list(takewhile(lambda title: title not in _OWN, table.columns))
 
 
 def _level(cell: spelling.Value, decimal: str) -> object:

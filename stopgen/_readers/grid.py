@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, dropwhile, islice
-from typing import NamedTuple
 
 from stopgen._readers import names, spelling
 from stopgen._readers.options import Options
@@ -17,18 +17,15 @@ _RULE = re.compile(r"[-=:+| ]{3,}|```\w*")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 
 
-class Header(NamedTuple):
+@dataclass(order=True)
+class Header:
     """A row that may hold the column names. The likelier of two compares as the greater."""
 
     has_generation: bool
     has_several_columns: bool
     fits_the_rows_below: bool
     roles: int
-    minus_line: int
-
-    @property
-    def line(self) -> int:
-        return -self.minus_line
+    line: int = field(compare=False)
 
 
 def find_header(head: Iterable[Row], options: Options) -> Header | None:
@@ -43,7 +40,7 @@ def find_header(head: Iterable[Row], options: Options) -> Header | None:
         if not has_numbers or len(roles) > 1:
             fits = any(len(below) == len(cells) for _, below in rows[index + 1 : index + 4])
             is_split = len(texts) > 1 or (fits and len(cells) > 1)
-            header = Header("generation" in roles, is_split, fits, len(roles), -line)
+            header = Header("generation" in roles, is_split, fits, len(roles), line)
             best = max(best or header, header)
     return best
 

@@ -89,8 +89,6 @@ def _by_restarts(table: Table, roles: Roles, is_log: bool) -> Layout | None:
 
 def _by_id(table: Table, roles: Roles, ids: Column, is_log: bool) -> Layout | None:
     generation = roles.generation
-    if not is_log and ids.dtype != object and (ids[1:] > ids[:-1]).all():
-        return None
     run = codes(*roles.groups.values(), ids)
     if not is_log:
         named = run[~is_missing(ids)]

@@ -7,12 +7,9 @@ from collections.abc import Collection, Iterable
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
 from stopgen._readers.table import Table, listed, shown
+from stopgen._runs.as_table import METRIC_PREFIX
 
-METRIC_PREFIX = "metric:"  # marks a metric whose own name would mean something else
-EXPORT_FIELDS = ("outcome", "cap", "horizon", "budget", "proposed_cap", "audit", "reason", "note")
-CURVE_FIELDS = ("proposed_stop", "audit_rate", "stop_risk", "curve")  # not in release 0.1.0
-RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_seconds")  # nor these
-NO_TARGET = "no_target"  # likewise
+RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_seconds")
 
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
@@ -116,13 +113,18 @@ def statistic(names: Iterable[str], wanted: str) -> list[str]:
     return [name for name in names if stem(name) in forms]
 
 
+def extremes(names: Collection[str], direction: Direction | None = None) -> list[str]:
+    """The columns with the best fitness of a population, in this direction or in either."""
+    ways = [direction] if direction else DIRECTIONS
+    return [name for way in ways for name in statistic(names, way)]
+
+
 def median_beside(names: Collection[str], fitness: str) -> str | None:
     """The column with the median of the same quantity, as "median_error" is for "best_error"."""
     own = stem(fitness)
     forms = {_BEST.sub("median", own), f"median{own}", f"{own}median"} - {own}
     found = [name for name in names if stem(name) in forms]
-    is_usual = candidates([fitness], "fitness") or any(statistic([fitness], s) for s in DIRECTIONS)
-    if not found and is_usual:
+    if not found and (candidates([fitness], "fitness") or extremes([fitness])):
         found = statistic(names, "median") or statistic(names, "med")
     return found[0] if len(found) == 1 else None
 

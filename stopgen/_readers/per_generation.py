@@ -135,11 +135,8 @@ def _hits(table: Table, roles: Roles, layout: Layout) -> Bools:
 
 def _went_on(table: Table, roles: Roles, layout: Layout, generation: Ints, failed: Bools) -> Bools:
     """The failed runs that went on to the horizon after their last row. Warns if none can tell."""
-    steps, options = np.diff(generation)[layout.continues], table.options
-    nobody, gaps = (
-        np.zeros_like(failed),
-        np.flatnonzero(layout.continues & (np.diff(generation) > 1)),
-    )
+    steps, nobody = np.diff(generation)[layout.continues], np.zeros_like(failed)
+    gaps = np.flatnonzero(layout.continues & (np.diff(generation) > 1))
     if not failed.any() or not (len(gaps) or table.has_only_improvements):
         return nobody
     rows = layout.order[(layout.starts + layout.lengths - 1)[failed]]
@@ -150,7 +147,7 @@ def _went_on(table: Table, roles: Roles, layout: Layout, generation: Ints, faile
         table.note(_SKIPS.format(skips), rows if len(gaps) else [])
     elif table.horizon is None:
         table.note(_END_UNKNOWN, rows)
-    elif options.gave_up is None:
+    elif table.options.gave_up is None:
         table.note(_WENT_ON, [] if table.has_only_improvements else rows)
         return failed
     return nobody

@@ -1,6 +1,5 @@
 """Runs from a table with one row a run."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +18,8 @@ _CODES = {outcome.value: code for outcome, code in CODE.items()}
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
 
 
-def runs_from_rows(table: Table, roles: Roles, reserved: Collection[str] = ()) -> Batch:
-    """Take each row as a run. An export is trusted, and its `reserved` columns are no metrics."""
+def runs_from_rows(table: Table, roles: Roles) -> Batch:
+    """Take each row as a run. An export is trusted, and leaves nothing to guess."""
     name, options = roles.generation_column, table.options
     if not table.is_export:
         _refuse_summary_rows(table, roles)
@@ -58,7 +57,7 @@ def runs_from_rows(table: Table, roles: Roles, reserved: Collection[str] = ()) -
         np.nan_to_num(position, nan=-1).astype(np.int64),
         np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
         optional,
-        values.metrics(table, {*roles.used, *reserved}),
+        values.metrics(table, roles.used),
     )
     reach = horizon if table.is_export else np.fmax(position, np.fmax(cap, horizon))
     reach = np.nan_to_num(reach).astype(np.int64)
@@ -72,8 +71,9 @@ def _amounts(table: Table, roles: Roles, unit: Unit, solved: Bools) -> tuple[str
             f"which column holds the {role}? Give --{role}-column one of {listed(table.columns)}"
         )
     name, amounts = roles.costs[role]
+    # Some tables write 0 evaluations where none were recorded.
+    amounts = milliseconds(amounts) if role == "seconds" else np.where(amounts, amounts, np.nan)
     table.refuse(name, solved & np.isnan(amounts), "but the run is solved: fill it in")
-    amounts = milliseconds(amounts) if role == "seconds" else amounts
     return name, values.check_counts(table, name, amounts)
 
 
@@ -122,9 +122,11 @@ def _last_generations(table: Table, roles: Roles, solved: Bools, unknown: Bools)
         return last
     last = np.full(len(table), np.nan)
     for name in [name for name in table.columns if name not in roles.used and unknown.any()]:
-        column, found = table.columns[name].numbers()[0], roles.generation[solved]
+        is_end, found = names.tells_of_end(name), roles.generation[solved]
+        decimal = values.decimal_mark(table, name, whole=True) if is_end else "."
+        column, _ = table.columns[name].numbers(decimal)
         is_count = unknown & (column == np.floor(column.clip(0, MAX_GENERATION)))
-        if names.tells_of_end(name) and is_count.any() and not (column[solved] < found).any():
+        if is_end and is_count.any() and not (column[solved] < found).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
             if (column[is_count] != table.horizon).any():
                 table.note(

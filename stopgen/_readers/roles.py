@@ -26,9 +26,7 @@ class Roles:
     def __init__(self, table: Table) -> None:
         self.has_generations = True
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
-        self.generation_column = name = names.column_for(table, "generation") or self._counted(
-            table
-        )
+        name = self.generation_column = names.column_for(table, "generation") or self._added(table)
         self.generation = values.numbers(table, name, "generation", whole=True)
         self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
         self.solved_column = _solved_column(table)
@@ -48,7 +46,7 @@ class Roles:
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
 
-    def _counted(self, table: Table) -> str:
+    def _added(self, table: Table) -> str:
         """Add the column of generations that a table lacks, if the user says what its rows are."""
         options, first = table.options, table.options.first_generation or 0
         has_solved = names.column_for(table, "solved") is not None

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +14,6 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, names, paths
 from stopgen._readers.arrays import split_arrays
-from stopgen._readers.assemble import split
 from stopgen._readers.batch import Batch
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.exported_store import is_exported_store, set_ups_in
@@ -29,7 +29,7 @@ from stopgen._readers.recorded import settle_recorded
 from stopgen._readers.roles import Roles
 from stopgen._readers.running_totals import settle_costs
 from stopgen._readers.stored import batch_of, read_campaign, read_store
-from stopgen._readers.table import Note, Origin, Table
+from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, Table, shown
 from stopgen._readers.text_file import TextFile
 from stopgen._readers.workbook import read_workbook
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
@@ -56,7 +56,6 @@ class Reading:
         self.notes: list[Note] = []
         self.files: set[Path] = set()
         self.found_set_ups = False  # a store of several campaigns, or its export
-        self._names: list[str] = []
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
         if not (items := list(_items(source))):
@@ -77,10 +76,10 @@ class Reading:
     def run_sets(self, apart: bool) -> list[RunSet]:
         """One set for each group. With `apart`, two campaigns are never in the same."""
         groups = defaultdict(list)
-        for name, batch in zip(self._names, self.batches, strict=True):
+        for batch in self.batches:
             is_own = apart and batch.lines is None  # a campaign, or runs that were read before
-            own = (name, repr(batch.set_up), repr(batch.levels)) if is_own else ()
-            for levels, part in split(batch) if len(batch) or own else ():
+            own = (batch.name, repr(batch.set_up), repr(batch.levels)) if is_own else ()
+            for levels, part in batch.split() if len(batch) or own else ():
                 groups[own, levels].append(part)
         notes = self.notes
         if any(batch.groups.keys() & {"file", "folder"} for batch in self.batches):
@@ -96,7 +95,7 @@ class Reading:
         return ", ".join(levels) or self._name()
 
     def _name(self) -> str:
-        first, *others = dict.fromkeys(self._names)
+        first, *others = dict.fromkeys(batch.name for batch in self.batches)
         if others and len(self.files) == len(self.batches):
             return Path(os.path.commonpath(list(self.files))).name or "runs"
         rest = "".join(f" + {name}" for name in others)
@@ -104,7 +103,8 @@ class Reading:
 
     def _read_object(self, item: Any, number: str) -> None:
         if isinstance(item, Runs | Campaign):
-            self._add_runs(run_set_of(item) if isinstance(item, Runs) else read_campaign(item))
+            runs = run_set_of(item) if isinstance(item, Runs) else read_campaign(item)
+            self._add(batch_of(runs, self._options))
         else:
             kind, read = ("DataFrame", read_frame) if is_frame(item) else ("logbook", read_logbook)
             table = read(item, Origin(kind + number, self._options))
@@ -140,27 +140,22 @@ class Reading:
         every = self._whole_stores or bool(self._options.group_by)
         for number, runs in enumerate(read_store(location, self._options.name, every)):
             self.found_set_ups |= number > 0
-            self._add_runs(runs).label = label or runs.name
+            self._add(replace(batch_of(runs, self._options), label=label or runs.name))
 
     def _add_table(self, name: str, table: Table, label: str) -> None:
-        for unwanted in table.options.ignore_column if table.rows != "evaluations" else ():
-            del table.columns[names.named(table, unwanted, "--ignore-column")]
-        if not is_exported_store(table):
-            self._add(name, _runs_in(table)).label = label
-            return
-        self.found_set_ups |= self._options.name is None
-        for runs in set_ups_in(table, self._whole_stores):
-            self._add_runs(runs)
+        if table.rows != "evaluations":
+            _drop_ignored(table)
+        if is_exported_store(table):
+            self.found_set_ups |= self._options.name is None
+            for runs in set_ups_in(table, self._whole_stores):
+                self._add(batch_of(runs, self._options))
+        else:
+            self._add(replace(_runs_in(table), name=name, label=label))
 
-    def _add_runs(self, runs: RunSet) -> Batch:
-        return self._add(runs.name, batch_of(runs, self._options))
-
-    def _add(self, name: str, batch: Batch) -> Batch:
-        self._names.append(name)
+    def _add(self, batch: Batch) -> None:
         self._runs += len(batch)
         limits.check("the input", self._runs, limits.MAX_ROWS, "runs")
         self.batches.append(batch)
-        return batch
 
 
 def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
@@ -178,6 +173,14 @@ def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{origin.name} cannot be read: {reason}") from None
+
+
+def _drop_ignored(table: Table) -> None:
+    for unwanted in table.options.ignore_column:
+        name = names.named(table, unwanted, "--ignore-column")
+        if name == table.fitness or (table.is_export and name in IN_EVERY_EXPORT):
+            raise table.error(f"this format needs {shown(name)}: leave out that --ignore-column")
+        del table.columns[name]
 
 
 def _runs_in(table: Table) -> Batch:

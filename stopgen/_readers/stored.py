@@ -19,8 +19,6 @@ from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_server, resolve
 from stopgen._summary.health import store_warnings
 
-_DEFAULT = "default"
-
 
 def read_campaign(campaign: Campaign) -> RunSet:
     coordinator = coordinator_of(campaign)
@@ -39,7 +37,7 @@ def read_store(location: str, name: str | None, every: bool = False) -> Iterator
 
 
 def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
-    name = snapshot.name if snapshot.name != _DEFAULT else _store_name(location)
+    name = snapshot.name if snapshot.name != "default" else _store_name(location)
     criterion, columns = snapshot.settings.criterion, Columns.of(snapshot.records)
     return RunSet(
         name,
@@ -71,6 +69,7 @@ def batch_of(runs: RunSet, options: Options) -> Batch:
         is_recorded=True,
         has_target=runs.has_target,
         tolerance=runs.tolerance,
+        name=runs.name,
         label=runs.name,
         set_up=runs.set_up,
         population=runs.population,

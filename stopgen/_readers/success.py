@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._curves.curve import Direction
 from stopgen._readers import names, values
 from stopgen._readers.table import Table, listed, shown
 from stopgen._runs.judging import meets
@@ -83,8 +83,7 @@ def _column(table: Table, is_needed: bool) -> str | None:
         return found[0] if len(found) == 1 and names.direction_of(found[0]) is None else None
     if name := names.column_for(table, "fitness"):
         return name
-    directions = [options.direction] if options.direction else DIRECTIONS
-    found = [name for way in directions for name in names.statistic(table.columns, way)]
+    found = names.extremes(table.columns, options.direction)
     if len(found) > 1 and options.direction is None:
         advice = f"{SAY_DIRECTION}, or give --fitness-column one of {listed(found)}"
         raise table.error(f"is a lower or a higher fitness better? {advice}")
@@ -93,9 +92,7 @@ def _column(table: Table, is_needed: bool) -> str | None:
 
 def fitness_among(metrics: Mapping[str, Floats], direction: Direction | None) -> Fitness | None:
     """The one metric that is plainly a fitness, such as "error", where no target asks for it."""
-    ways = [direction] if direction else DIRECTIONS
-    found = names.candidates(metrics, "fitness")
-    found = found or [name for way in ways for name in names.statistic(metrics, way)]
+    found = names.candidates(metrics, "fitness") or names.extremes(metrics, direction)
     if len(found) != 1:
         return None
     return Fitness(found[0], metrics[found[0]], direction or names.direction_of(found[0]))

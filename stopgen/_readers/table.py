@@ -24,6 +24,7 @@ Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
 
 _PLAIN = frozenset({str, float, int, bool, type(None)})
 MOST_OBJECTIVES = 8
+IN_EVERY_EXPORT = frozenset({"run", "outcome", "generation", "cap", "horizon"})
 NO_ROW = "The line is no row of the table, and is left out."
 _UNKNOWN_FORMAT = (
     "the file is in no format that stopgen knows. For a program's log, describe its lines with "
@@ -88,7 +89,7 @@ class Table:
 
     def __post_init__(self) -> None:
         self.options = self.origin.options
-        self.is_export = {"run", "outcome", "generation", "cap", "horizon"} <= self.columns.keys()
+        self.is_export = IN_EVERY_EXPORT.issubset(self.columns)
         if not len(self):
             raise self.origin.error("it holds no runs: remove it, or leave it out with a glob")
 
@@ -134,7 +135,7 @@ def table_of_rows(origin: Origin, names: Sequence[str], body: Iterable[Row], **f
 
     for line, row in body:
         lines.append(line)
-        cells += row  # one flat list, as a list for each row would keep the garbage collector busy
+        cells += row  # one flat list, as a list for each row about doubles the time to read
         if len(lines) % CHUNK == 0:
             store()
     store()

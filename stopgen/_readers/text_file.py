@@ -50,13 +50,16 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Each line, without colours, NULs or byte order marks."""
-        return chain.from_iterable(self._blocks_of_lines())
+        with self._open(self.path, "rt", encoding=self._encoding, errors="replace") as stream:
+            while lines := stream.readlines(2**16):
+                text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
+                limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
+                is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
+                yield from (_NOISE.sub("", line) for line in lines) if is_noisy else lines
 
     def search(self, pattern: str) -> str | None:
         """What a pattern first finds in the lines of `head`."""
-        return next(
-            (match[0] for match in map(re.compile(pattern).search, self.head) if match), None
-        )
+        return next((match[0] for line in self.head if (match := re.search(pattern, line))), None)
 
     def whole_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
         """The rows of a log, of which only the last may lack cells, as when a run is killed."""
@@ -71,14 +74,6 @@ class TextFile:
                 broken = line
         if broken:
             self.origin.note(CUT_OFF, broken)
-
-    def _blocks_of_lines(self) -> Iterator[list[str]]:
-        with self._open(self.path, "rt", encoding=self._encoding, errors="replace") as stream:
-            while lines := stream.readlines(2**16):
-                text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
-                limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
-                is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
-                yield [_NOISE.sub("", line) for line in lines] if is_noisy else lines
 
     def _measure(self) -> bytes:
         """Refuse a file that is too large, and keep the blocks that can tell its encoding."""

@@ -8,11 +8,12 @@ import numpy as np
 
 from stopgen._checks import MAX_GENERATION
 from stopgen._errors import InputError
-from stopgen._readers import names, spelling
+from stopgen._readers import spelling
 from stopgen._readers.cells import Cells
 from stopgen._readers.quoting import unquote
 from stopgen._readers.spelling import EITHER_WAY
 from stopgen._readers.table import Table, shown
+from stopgen._runs.as_table import METRIC_PREFIX
 from stopgen._runs.columns import Column, is_missing
 from stopgen._statistics.types import Bools, Floats
 
@@ -33,7 +34,7 @@ _SHOWS_DECIMAL = {
 
 def numbers(table: Table, name: str, role: str = "", whole: bool = False) -> Floats:
     """A column of numbers, with NaN for a blank. `whole` says that it is unlikely to hold 1.234."""
-    values, unreadable = table.columns[name].numbers(_decimal_mark(table, name, whole))
+    values, unreadable = table.columns[name].numbers(decimal_mark(table, name, whole))
     table.refuse(name, unreadable, f"which is not a number: {correct_it(role)}")
     return values
 
@@ -47,8 +48,8 @@ def check_counts(
     return values
 
 
-def counts(table: Table, name: str, role: str = "", most: float = MAX_GENERATION) -> Floats:
-    return check_counts(table, name, numbers(table, name, role, whole=True), role, most)
+def counts(table: Table, name: str) -> Floats:
+    return check_counts(table, name, numbers(table, name, whole=True))
 
 
 def counted_from_zero(table: Table, name: str, generation: Floats, first: int | None) -> Floats:
@@ -81,7 +82,7 @@ def identifiers(table: Table, name: str) -> Column:
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    return not all(np.isnan(Cells([chunk]).numbers()[0]).all() for chunk in table.columns[name])
+    return not np.isnan(table.columns[name].numbers()[0]).all()
 
 
 def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
@@ -91,8 +92,8 @@ def metrics(table: Table, used: Collection[str | None]) -> dict[str, Column]:
         if name in used or _UNNAMED_INDEX.fullmatch(name):
             continue
         if (values := _metric(table, name)) is not None:
-            is_marked = name.startswith(names.METRIC_PREFIX) and table.is_export
-            found[unquote(name[len(names.METRIC_PREFIX) :]) or "" if is_marked else name] = values
+            is_marked = name.startswith(METRIC_PREFIX) and table.is_export
+            found[unquote(name.removeprefix(METRIC_PREFIX)) or "" if is_marked else name] = values
     return found
 
 
@@ -105,7 +106,7 @@ def correct_it(role: str) -> str:
 
 def _metric(table: Table, name: str) -> Column | None:
     try:
-        values, is_text = table.columns[name].numbers(_decimal_mark(table, name))
+        values, is_text = table.columns[name].numbers(decimal_mark(table, name))
     except InputError as doubt:
         table.note(f"{shown(name)} is kept as text. {doubt}.")
         return labels(table, name)
@@ -136,7 +137,7 @@ def _exact(table: Table, name: str, values: Floats) -> Column | None:
     return exact if huge else None
 
 
-def _decimal_mark(table: Table, name: str, whole: bool = False) -> str:
+def decimal_mark(table: Table, name: str, whole: bool = False) -> str:
     """Whether 1.234 and 1,234 are fractions or thousands, by the column and then by the table."""
     cells, has_semicolons = table.columns[name], table.separator == ";"
     if table.options.decimal or (table.is_export and not has_semicolons):

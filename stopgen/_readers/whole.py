@@ -26,19 +26,17 @@ def read_whole(source: Source, **options: "Unpack[ReadOptions]") -> Runs | ReadS
     if isinstance(source, Runs) and Options.checked(options) == Options():
         return source
     reading = Reading(source, Options.checked(options), whole_stores=True)
-    if has_set_ups(source, reading):
-        return ReadSetUps(runs.for_users() for runs in set_ups_of(source, reading))
-    return reading.run_set().for_users()
-
-
-def has_set_ups(source: Source, reading: Reading) -> bool:
-    return isinstance(source, SetUps) or reading.found_set_ups
+    set_ups = ReadSetUps(runs.for_users() for runs in set_ups_of(source, reading))
+    return set_ups or reading.run_set().for_users()
 
 
 def set_ups_of(source: Source, reading: Reading) -> list[RunSet]:
-    """Each with a name of its own. A store keeps no order, so its own go by their names."""
-    found = reading.run_sets(apart=True)
-    if not isinstance(source, SetUps):
-        found.sort(key=lambda runs: natural_order(runs.name))
+    """Each with a name of its own, or none if the source is just a set of runs."""
+    if isinstance(source, SetUps):
+        found = reading.run_sets(apart=True)
+    elif reading.found_set_ups:  # a store keeps no order
+        found = sorted(reading.run_sets(apart=True), key=lambda runs: natural_order(runs.name))
+    else:
+        return []
     names = distinct(runs.name for runs in found)
     return [replace(runs, name=name) for runs, name in zip(found, names, strict=True)]

@@ -243,3 +243,16 @@ def test_a_64_bit_integer_stays_exact(write, seed):
     frame = pd.DataFrame(rows)
     for source in frame, write(frame.to_csv()), write("\n".join(map(json.dumps, rows))):
         assert [run.metrics["key"] for run in read_runs(source)] == [seed, 7]
+
+
+def test_a_last_generation_has_the_tables_decimal_mark(write, ends):
+    runs = read_runs(write("run;solved_at;stopped_at;best\n1;12;;0,0\n2;;1.000;2,5\n3;40;;0,0\n"))
+    assert ends(runs) == [(True, 12), (False, 1000), (True, 40)]
+
+
+def test_a_column_that_the_format_needs_cannot_be_left_out(write):
+    with pytest.raises(InputError, match="this format needs 'max fitness'"):
+        read_runs(FILES / "ecj-25.stat", ignore_column="max fitness")
+    exported = write("run,solved,generation,outcome,cap,horizon\n1,1,5,solved,9,9\n")
+    with pytest.raises(InputError, match="this format needs 'horizon'"):
+        read_runs(exported, ignore_column="horizon")

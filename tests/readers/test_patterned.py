@@ -157,3 +157,19 @@ def test_pycma(tmp_path, restarts):
     (run,) = read_runs(tmp_path, target=-1)
     assert (run.generation, run.best) == (6 * (restarts + 1) - 1, rows[-1, 4])
     assert run.evaluations == pytest.approx(strategy.countevals, abs=1)  # it tries the mean last
+
+
+@pytest.mark.parametrize("order", [sorted, lambda rows: sorted(rows, key=lambda row: row[1])])
+def test_runs_that_are_named_never_share_a_generation(write, order):
+    errors = {1: [0], 2: [5, 0, 0], 3: [7, 6, 5]}
+    rows = order((run, *row) for run, each in errors.items() for row in enumerate(each))
+    log = write("".join("run {} gen {}: err {}\n".format(*row) for row in rows), "all.log")
+    runs = read_runs(log, pattern=rf"run (?P<run>\d+) {PATTERN}", **ZERO)
+    found = sorted((run.id, run.solved, run.generation) for run in runs)
+    assert (found, runs.warnings) == ([("1", True, 0), ("2", True, 1), ("3", False, 2)], ())
+
+
+def test_a_run_may_be_named_on_a_line_of_its_own(write):
+    log = write("seed 7\ngen 0: err 0\nseed 8\ngen 0: err 5\ngen 1: err 4\nseed 9\n", "all.log")
+    runs = read_runs(log, pattern=[r"seed (?P<run>\d+)", PATTERN], **ZERO)
+    assert [(run.id, run.best) for run in runs] == [("7", 0), ("8", 4)]

@@ -120,3 +120,11 @@ def test_sources_of_two_units_are_pooled_only_in_one(write):
     assert positions([campaign, table], unit="evaluations") == [(True, 70), (True, 40)]
     with pytest.raises(ValueError, match="horizon must be a whole number"):
         read_runs(table, horizon=2.5)
+
+
+def test_zero_evaluations_are_none_recorded(write):
+    text, options = "run,solved,evaluations\n1,1,500\n", {"unit": "evaluations", "horizon": 900}
+    runs = read_run_set(write(text + "2,0,0\n"), **options)
+    assert runs.columns.generation.tolist() == [500, 900]
+    with pytest.raises(InputError, match="line 3: 'evaluations' is '0', but the run is solved"):
+        read_runs(write(text + "2,1,0\n"), **options)

@@ -29,7 +29,7 @@ def read(file: TextFile) -> Table:
     if not headers:
         file.origin.is_unknown = True
         return read_grid(file.origin, [], None)
-    separator = max(headers, key=headers.__getitem__)
+    separator = max(headers, key=lambda mark: (headers[mark], -headers[mark].line))
     start = headers[separator].line  # nothing above it is parsed: a title may hold a stray quote
     titles, *below = _reader(file.head[start - 1 : start + 9], separator)
     limits.check_shape(file.origin.name, file.line_count, len(titles))

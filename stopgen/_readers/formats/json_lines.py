@@ -20,9 +20,8 @@ def recognises(file: TextFile) -> bool:
     if re.match(r'\s*(\[\s*\{\s*|\{ *)["}]', _without_remarks(file.head[:50])):
         return True
     objects = [line for line in file.head if _OBJECT.match(line) and line.rstrip().endswith("}")]
-    return (
-        sum(bool(names.candidates(re.findall(r'"(\w+)":', s), "generation")) for s in objects) > 1
-    )
+    keys = (re.findall(r'"(\w+)":', line) for line in objects)
+    return sum(bool(names.candidates(each, "generation")) for each in keys) > 1
 
 
 def read(file: TextFile) -> Table:

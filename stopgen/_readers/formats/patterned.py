@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any
 
-from stopgen._patterns import Generation, Parser, Patterns
+from stopgen._patterns import Generation, Parser, Patterns, without_codes
 from stopgen._readers.table import Record, Table, listed, table_of_records
 from stopgen._readers.text_file import TextFile
 
 # Patterns, and the names of columns where they are not those of the groups.
 Form = tuple[Sequence[str | re.Pattern[str]], dict[str, str]]
+
+_FIELDS = ("best", "median", "evaluations", "solved")  # of a `Generation`
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Patterned:
     def read(self, file: TextFile) -> Table:
         given, titles = self.form(file.search(self.mark) or "")
         patterns = Patterns(given)
-        fields = [name for name in Generation.__annotations__ if name in patterns.groups]
+        fields = [name for name in _FIELDS if name in patterns.groups]
 
         def records() -> Iterator[Record]:
             generations = _noting_merged_runs(file, self._generations(file, patterns))
@@ -51,20 +53,21 @@ class Patterned:
         table = table_of_records(file.origin, records(), rows="generations", **self.facts)
         if self.NAME == _GPLEARN and not file.origin.options.direction:  # it varies by the metric
             best, mean = (table.columns[name].numbers()[0] for name in ("best", "mean_fitness"))
-            table.direction = (
-                "min" if (best < mean).any() else "max" if (best > mean).any() else None
-            )
+            if (best < mean).any() or (best > mean).any():
+                table.direction = "min" if (best < mean).any() else "max"
         return table
 
     def _generations(self, file: TextFile, patterns: Patterns) -> Iterator[Generation]:
         direction = self.facts.get("direction") or file.origin.options.direction
         parser, starts = Parser(patterns, direction), re.compile(self.start or self.mark)
-        header = file.search(starts.pattern)
+        header, leading, run = file.search(starts.pattern), patterns.each[0], None
         for number, line in enumerate(file.lines(), 1):
-            if starts.pattern and (match := starts.search(line)):
-                if match[0].split() != (header or "").split():
-                    problem = "the columns change: put each log in its own file"
-                    raise file.origin.error(problem, number)
+            start, last_run = starts.pattern and starts.search(line), run
+            if start and start[0].split() != (header or "").split():
+                raise file.origin.error("the columns change: put each log in its own file", number)
+            if "run" in leading.groupindex and (match := leading.search(without_codes(line))):
+                run = match["run"] or run
+            if start or (run != last_run and parser.current):  # two runs share no generation
                 yield from filter(None, [parser.current])
                 parser = Parser(patterns, direction)
             parser.line = number - 1
@@ -75,7 +78,7 @@ class Patterned:
             yield from filter(None, [ended])
         if parser.current is not None:
             yield parser.current
-        elif not header:
+        elif not header and run is None:
             first = listed([line.strip() for line in file.head if line.strip()][:3])
             raise file.origin.error(f"no line matches the --pattern. The first are {first}")
 
@@ -122,10 +125,10 @@ def _pycma(header: str) -> Form:
     return [row + r"(?: \S+ \S+ \S+ (?P<seconds>\S+))?" * ("wallclock" in header)], {}
 
 
-def _ecj(name: str, fitness: str, title: str, **facts: Any) -> Patterned:
+def _ecj(fitness: str, title: str, **facts: Any) -> Patterned:
     mark, start = f"best fitness of generation.*Fitness: {fitness}", "Initializing Generation 0"
     facts |= {"fitness": title, "first_generation": 0}
-    return Patterned(name, mark, lambda _: (["ecj"], {"best": title}), facts, start)
+    return Patterned("ECJ's output", mark, lambda _: (["ecj"], {"best": title}), facts, start)
 
 
 _GPLEARN = "gplearn's output"
@@ -155,6 +158,6 @@ FORMATS = (
         {**_COUNTED, "fitness": "best", "direction": "min"},
         may_restart=True,
     ),
-    _ecj("ECJ's output", "(Standardized|Raw)=", "standardized", direction="min", ideal=0.0),
-    _ecj("ECJ's output", r"[-\d]", "max fitness", direction="max"),
+    _ecj("(Standardized|Raw)=", "standardized", direction="min", ideal=0.0),
+    _ecj(r"[-\d]", "max fitness", direction="max"),
 )
