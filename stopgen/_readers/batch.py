@@ -53,6 +53,7 @@ class Batch:
     logged_curves: LoggedCurves | None = None
     row_costs: dict[str, Floats] | None = None  # these two follow the rows of `logged_curves`,
     row_metrics: Mapping[str, Column] = field(default_factory=dict)  # for a change of unit
+    failures_went_on: bool = False  # to the horizon in that unit, after their last row
     is_recorded: bool = False  # its successes were settled before it was read
     has_target: bool = True
     tolerance: float | None = None  # of the final fitness

@@ -56,14 +56,17 @@ def _log_in(unit: Unit, batch: Batch, horizon: int, population: int | None) -> B
     if any(np.isnan(each).any() for each in own):
         return None
     in_time = starts + np.array([np.searchsorted(each, horizon, "right") for each in own])
-    is_cut, last = in_time < stops, np.minimum(amounts[stops - 1], horizon).astype(np.int64)
+    is_open = (batch.columns.outcome == FAILED) & (amounts[stops - 1] < horizon)
+    went_on = is_open & batch.failures_went_on
+    is_cut = (in_time < stops) | went_on
+    last = np.where(is_cut, horizon, amounts[stops - 1]).astype(np.int64)
 
     def at_the_end(column: Column) -> Column:
         blank = np.array(None) if column.dtype == object else np.nan
         return np.where(in_time > starts, column[in_time - 1], blank)
 
-    fields = {role: at_the_end(column) for role, column in batch.row_costs.items()}
-    fields["reported_generation"] = at_the_end(curves.generation)
+    spent = {**batch.row_costs, "reported_generation": curves.generation}
+    fields = {name: np.where(went_on, np.nan, at_the_end(each)) for name, each in spent.items()}
     if str(unit.public) in fields:
         fields[str(unit.public)][is_cut] = unit.shown(horizon)
     if "best" in batch.columns.optional:

@@ -51,7 +51,9 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
         text = "Generations just before this success were not logged, so it may have come earlier."
         is_late = solved & roles.has_target & after_gap[ends] & (generation[ends] > 1)
         table.note(text, order[ends[is_late]])
-    went_on = _went_on(table, roles, layout, generation, ~solved & (reach < horizon))
+    ends_early = ~solved & (reach < horizon)
+    failures_went_on = _failures_went_on(table, roles, layout, generation, ends_early)
+    went_on = ends_early & (failures_went_on and table.horizon is not None)
     reach = np.where(went_on, horizon, reach)
     last = np.where(solved, generation[ends], np.minimum(reach, horizon))
     if table.digits and roles.fitness and roles.by_target:
@@ -75,6 +77,7 @@ def runs_from_log(table: Table, roles: Roles, layout: Layout) -> Batch:
     batch.logged_costs += _logged_costs(table, roles, layout, after_gap & matters, logged_ends)
     if table.options.unit not in (None, Unit.GENERATIONS):
         batch.row_costs, batch.row_metrics = {}, {k: v[order] for k, v in logged.items()}
+        batch.failures_went_on = failures_went_on
     numeric = {name: column for name, column in logged.items() if column.dtype != object}
     if fitness := roles.fitness or fitness_among(numeric, table.options.direction):
         name = names.median_beside(numeric, fitness.column)
@@ -133,24 +136,26 @@ def _hits(table: Table, roles: Roles, layout: Layout) -> Bools:
     return hit
 
 
-def _went_on(table: Table, roles: Roles, layout: Layout, generation: Ints, failed: Bools) -> Bools:
-    """The failed runs that went on to the horizon after their last row. Warns if none can tell."""
-    steps, nobody = np.diff(generation)[layout.continues], np.zeros_like(failed)
+def _failures_went_on(
+    table: Table, roles: Roles, layout: Layout, generation: Ints, failed: Bools
+) -> bool:
+    """Whether failed runs went on to the horizon after their last row. Warns if none can tell."""
+    steps = np.diff(generation)[layout.continues]
     gaps = np.flatnonzero(layout.continues & (np.diff(generation) > 1))
     if not failed.any() or not (len(gaps) or table.has_only_improvements):
-        return nobody
+        return False
     rows = layout.order[(layout.starts + layout.lengths - 1)[failed]]
     changes = roles.fitness and np.diff(roles.fitness.values[layout.order])[layout.continues].all()
     is_periodic = len(steps) > 1 and 2 * np.unique(steps, return_counts=True)[1].max() >= len(steps)
     if not changes or (is_periodic and not table.has_only_improvements):
         skips = ", ".join(f"{generation[row]} to {generation[row + 1]}" for row in gaps[:2])
         table.note(_SKIPS.format(skips), rows if len(gaps) else [])
-    elif table.horizon is None:
+    elif table.options.horizon is None:
         table.note(_END_UNKNOWN, rows)
     elif table.options.gave_up is None:
         table.note(_WENT_ON, [] if table.has_only_improvements else rows)
-        return failed
-    return nobody
+        return True
+    return False
 
 
 def _note_broken_runs(table: Table, layout: Layout, generation: Ints, solved_at: Ints) -> None:

@@ -128,3 +128,15 @@ def test_zero_evaluations_are_none_recorded(write):
     assert runs.columns.generation.tolist() == [500, 900]
     with pytest.raises(InputError, match="line 3: 'evaluations' is '0', but the run is solved"):
         read_runs(write(text + "2,1,0\n"), **options)
+
+
+@pytest.mark.parametrize(("gave_up", "end"), [(None, 500), (False, 100)])
+def test_a_log_of_improvements_goes_on_to_a_horizon_in_any_unit(write, gave_up, end):
+    rows = [(1, 0, 1), (1, 3, 2), (1, 4, 3), (1, 9, 4), (2, 0, 1), (2, 1, 2), (2, 7, 8)]
+    text = "".join(f"{run},{g},{best},{10 * g + 10}\n" for run, g, best in rows)
+    log = write("run,gen,best,total_evaluations\n" + text)
+    runs = read_run_set(log, unit="evaluations", horizon=500, gave_up=gave_up, **GOAL)
+    assert runs.columns.generation.tolist() == [end, 80]
+    assert runs.columns.numbers("evaluations").tolist() == [end, 80]
+    assert runs.columns.curves()[0].best_at(end) == 4
+    assert "give the --horizon" not in "".join(runs.warnings)
