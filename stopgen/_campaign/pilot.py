@@ -76,7 +76,12 @@ def new_pilot_entries(
             success = None if record.last_outcome is None else record.generation
             curve = None if record.curve is None else thinned(record.curve, horizon, success)
             adopted = replace(
-                record, id=run_id, proposed_cap=None, updated=time.time(), curve=curve
+                record,
+                id=run_id,
+                proposed_cap=None,
+                earlier_horizon=None,
+                updated=time.time(),
+                curve=curve,
             )
             if record.proposed_cap is not None:  # it was only observed, so no rule could stop it
                 adopted = replace(adopted, proposed_stop=None, audit_rate=None, stop_risk=None)

@@ -97,7 +97,9 @@ class RunState:
         self.generation, self.position, self._own_seconds = generation, position, seconds
         if evaluations is not None:
             self._evaluations = evaluations
-        if best is not None and best == best:  # NaN differs from itself
+        # What is found past the horizon does not count, or longer generations would look better.
+        counts = position <= self._settings.criterion.horizon or self._best is None
+        if counts and best is not None and best == best:  # NaN differs from itself
             self._best = best
         self._reported_at, self._updated = now, time.time()
 
@@ -105,7 +107,7 @@ class RunState:
         if (recorder := self._recorder) is not None:
             recorder.add(position, math.nan if best is None else best, median)
             so_far = recorder.best
-            if self._keeps_best_so_far and so_far == so_far:
+            if counts and self._keeps_best_so_far and so_far == so_far:
                 self._best = so_far
         if solved and self._runs_on(position):
             solved = False

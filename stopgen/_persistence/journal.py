@@ -17,7 +17,7 @@ from stopgen._persistence.drafts import Draft, completed
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.snapshot import Snapshot, records_with_horizons
 from stopgen._runs.record import FINAL, Outcome, latest_outcome
 from stopgen._stores.base import Store
 
@@ -196,7 +196,7 @@ class Journal:
                 awaited=ledger.awaited,
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
-                records=tuple(ledger.records() if with_records else ()),
+                records=tuple(records_with_horizons(ledger, settings) if with_records else ()),
             )
 
     def flush(self) -> None:

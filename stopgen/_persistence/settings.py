@@ -10,6 +10,8 @@ from stopgen._criteria.stagnation import StopRule
 from stopgen._criteria.terms import unit_of
 from stopgen._units import Unit
 
+_RUNS_ON = "/runs on"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -30,7 +32,11 @@ class Settings:
         parts: list[object] = [c.horizon, c.epsilon, c.confidence, c.goal, c.method, c.error]
         parts += ["observe"] * self.observe + [self.rule_name] * (self.rule_name is not None)
         parts += [] if self.goal.has_target else [c.top, c.tolerance]
-        return "/".join(map(str, parts))
+        return "/".join(map(str, parts)) + _RUNS_ON * (not self.stop_at_success)
+
+    @staticmethod
+    def lets_runs_run_on(account: str) -> bool:
+        return account.endswith(_RUNS_ON)
 
     @staticmethod
     def is_without_target(account: str | None) -> bool:

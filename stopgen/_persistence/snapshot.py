@@ -1,14 +1,14 @@
 """A campaign at one moment: what summaries, views, limits and readers work from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from stopgen._criteria.evidence import Account, Evidence
-from stopgen._persistence.ledger import Milestone
+from stopgen._persistence.ledger import Ledger, Milestone
 from stopgen._persistence.settings import Settings
-from stopgen._persistence.totals import Totals
+from stopgen._persistence.totals import Totals, horizon_of
 from stopgen._runs.finals import Finals
-from stopgen._runs.record import RunRecord
+from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.set_up import SetUp
 
 
@@ -38,3 +38,12 @@ class Snapshot:
     records: tuple[RunRecord, ...]
     rescued: str | None = None
     awaited: str | None = None
+
+
+def records_with_horizons(ledger: Ledger, settings: Settings) -> Iterator[RunRecord]:
+    """Without a target, a report counts each cap's saving against the horizon of its day."""
+    horizon, has_target = settings.criterion.horizon, settings.goal.has_target
+    for entry in ledger.runs.values():
+        record, own = entry.record, horizon_of(entry.account or "")
+        is_earlier = not has_target and own < horizon and record.outcome is Outcome.CAPPED
+        yield replace(record, earlier_horizon=own) if is_earlier else record

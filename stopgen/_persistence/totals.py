@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from stopgen._checks import MAX_GENERATION
 from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.settings import Settings
 from stopgen._runs.breaks import BROKEN, Breaks, stretches_in
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome, RunRecord
@@ -19,8 +20,9 @@ from stopgen._statistics.tally import tally
 class Totals:
     """`counts`, `costs` and `breaks` hold every run as last heard of. The rest leave out pilots.
 
-    `capped_at` and `stopped_at` are keyed by the generation where a run ended, and the one that it
-    could have reached otherwise: the horizon that it started under, or its own lower limit.
+    `capped_at` is keyed by the generation where a run ended, and the one that it could have reached
+    otherwise: the horizon that it started under, or its own lower limit. So are `run_on_capped_at`
+    and `run_on_stopped_at`, which hold the runs that a success would not have ended.
     """
 
     counts: Counts = field(default_factory=Counts)
@@ -31,7 +33,9 @@ class Totals:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
     capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
-    stopped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
+    run_on_capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
+    run_on_stopped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
+    run_on_stops: Counter[str] = field(default_factory=Counter)  # by rule
     furthest: int = 0  # that any run ever went
     spent: int = 0  # in the campaign's unit
     abandoned: int = 0  # likewise, and besides: what was run again after a break
@@ -72,8 +76,14 @@ class Totals:
         if record.outcome in (Outcome.CAPPED, Outcome.STOPPED):
             horizon = horizon_of(entry.account)
             limit = horizon if record.budget is None else min(horizon, record.budget)
-            ended = self.capped_at if record.outcome is Outcome.CAPPED else self.stopped_at
-            tally(ended, (record.generation, limit), weight)
+            span, runs_on = (record.generation, limit), Settings.lets_runs_run_on(entry.account)
+            if record.outcome is Outcome.CAPPED:
+                tally(self.capped_at, span, weight)
+                if runs_on:
+                    tally(self.run_on_capped_at, span, weight)
+            elif runs_on and ending.is_stopped:
+                tally(self.run_on_stopped_at, span, weight)
+                tally(self.run_on_stops, ending.rule, weight)
         elif record.outcome in BROKEN:
             ending.add_to(self.broken, weight)
         if record.proposed_cap is not None:

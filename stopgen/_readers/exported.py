@@ -104,7 +104,7 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
     if present >= {"last_generation", "last_outcome"}:
         own.update(names.RUN_ON_FIELDS)
     if has_curves:
-        own.update(RESUME_FIELDS, STOP_FIELDS)
+        own.update(RESUME_FIELDS, STOP_FIELDS, ["earlier_horizon"])
     elif "proposed_stop" in present and "stopped" in map(spelling.word, outcomes):
         own.update(STOP_FIELDS)
     fields = {name: _field(table, name) for name in present if name in own}

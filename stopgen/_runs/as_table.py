@@ -28,7 +28,7 @@ TITLES_IN_A_UNIT = {
 }
 FIELDS_IN_THE_UNIT = (
     *("generation", "last_generation", "cap", "horizon"),
-    *("budget", "proposed_cap", "proposed_stop"),
+    *("budget", "proposed_cap", "proposed_stop", "earlier_horizon"),
 )
 OWN_TITLES = (
     *("run", "solved", "generation", "outcome", "cap", "horizon", "unit", "position", "population"),

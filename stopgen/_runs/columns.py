@@ -43,6 +43,7 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "abandoned": str,
     "reported_generation": int,
     "last_reported_generation": int,
+    "earlier_horizon": int,
 }
 
 _LARGEST_EXACT = 2**53

@@ -24,7 +24,7 @@ _ROW = np.dtype(
         ("outcome", float),  # its code; none if the run has since been resumed
         ("generation", float),
         ("cap", float),
-        ("budget", float),
+        ("limit", float),  # its budget, or an earlier horizon
         ("fitness", float),
         ("risk", float),  # that its rule stated, unless it was an audit run
         ("audit_rate", float),  # if it was an audit run
@@ -119,7 +119,7 @@ def _row(record: RunRecord, direction: Direction | None = None) -> tuple[float, 
         CODE[record.outcome],
         record.generation,
         record.cap,
-        record.budget,
+        min((x for x in (record.budget, record.earlier_horizon) if x is not None), default=None),
         final_fitness(record, direction),
         None if record.audit else record.stop_risk,
         record.audit_rate if record.audit else None,

@@ -77,6 +77,8 @@ class RunRecord:
             Like `resumed_from`, it counts in the campaign's unit, with milliseconds for seconds.
         unit: "evaluations" or "seconds", if its campaign counts in that. `cap`, `proposed_cap`,
             `proposed_stop` and `curve` are then in that unit.
+        earlier_horizon: The horizon that it started under, if that has been raised since. It is
+            given for the capped runs of a campaign without a target.
     """
 
     id: str
@@ -109,6 +111,7 @@ class RunRecord:
     # hold what the run reported. Users get them back in place from `as_reported`.
     reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     last_reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    earlier_horizon: int | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:
@@ -171,6 +174,7 @@ def as_reported(record: RunRecord) -> RunRecord:
         cap=unit.shown(r.cap),
         proposed_cap=unit.shown(r.proposed_cap),
         proposed_stop=unit.shown(r.proposed_stop),
+        earlier_horizon=unit.shown(r.earlier_horizon),
         curve=r.curve and in_unit(r.curve, unit.public),
         unit=str(unit.public),
     )
@@ -199,6 +203,7 @@ def as_inside(record: RunRecord) -> RunRecord:
         cap=cap,
         proposed_cap=r.proposed_cap and unit.checked("proposed_cap", r.proposed_cap),
         proposed_stop=r.proposed_stop and unit.checked("proposed_stop", r.proposed_stop),
+        earlier_horizon=r.earlier_horizon and unit.checked("earlier_horizon", r.earlier_horizon),
         curve=r.curve and without_unit(r.curve),
         unit=str(unit),
     )

@@ -14,7 +14,7 @@ from stopgen._statistics.types import Floats
 from stopgen._text import plural, printable
 from stopgen._units import Unit, milliseconds
 
-_LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from"
+_LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from", "earlier_horizon"
 
 
 def can_recount(runs: RunSet, unit: Unit) -> bool:
@@ -43,9 +43,7 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
     if is_whole.any():
         shared = int(ends.generation[is_whole].min())
     else:
-        shared = int(
-            max(ends.generation.max(initial=1), ends.cap.min(initial=2**62) * bool(len(runs)))
-        )
+        shared = max(int(ends.generation.max(initial=1)), _horizon_by_pace(runs, unit))
 
     limit = max(shared, horizon or 0)
     late = columns.ended_as(Outcome.SOLVED) & (columns.generation > limit)
@@ -87,6 +85,14 @@ def amounts_of(runs: RunSet, unit: Unit) -> Floats:
 
 def _lacking(runs: RunSet, unit: Unit) -> int:
     return int((np.isnan(amounts_of(runs, unit)) & (runs.columns.generation >= 0)).sum())
+
+
+def _horizon_by_pace(runs: RunSet, unit: Unit) -> int:
+    """Where no run reached the horizon: the least that any would have got to by then."""
+    whole = at_their_ends(runs.columns)
+    uncapped = replace(whole, cap=np.full(len(runs), runs.horizon))
+    reached = _in_unit(replace(runs, columns=uncapped), unit).cap[whole.generation >= 0]
+    return int(reached.min()) if len(reached) else 1
 
 
 def _in_unit(runs: RunSet, unit: Unit) -> Columns:

@@ -83,18 +83,21 @@ def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
     """About 2 m^0.4 bins (Moore's rule) that expect equal counts, and hold from 7 to twice that.
 
     Edges taken from the successes alone reject a true lognormal too often. Edges from the model
-    alone would, where it is far off, leave all the successes in too few bins for a test.
+    alone would, where it is far off, leave all the successes in too few bins for a test. Where
+    successes come only a whole population apart, an edge between two steps would expect too many.
     """
     m, last, so_far = table.successes, table.last_generation, np.cumsum(table.events)
     size = max(m**0.6 / 2, _SMALLEST_BIN)
     modelled, expected = _successes_by_probability(table, fit)
+    solved_at = table.event_generations
+    step = max(int(np.gcd.reduce(np.diff(solved_at))), 1)
     ends: list[int] = []
     taken = level = 0.0
     while True:
         level = np.interp(np.interp(level, modelled, expected) + size, expected, modelled)
         rows = so_far.searchsorted(np.minimum([taken + _SMALLEST_BIN, taken + 2 * size], m))
         end = modelled_quantile(fit, level / fit.asymptotic_success_rate, last)
-        end = int(np.clip(end, *table.generations[rows]))
+        end = int(np.clip(end + (solved_at[0] - end) % step, *table.generations[rows]))
         taken, level = float(_successes_by(table, np.array(end))), fit.probability(end)
         if m - taken < _SMALLEST_BIN:
             return np.array([*ends, last], dtype=np.int64)

@@ -18,7 +18,8 @@ def figures_of_stopping(snapshot: Snapshot, evidence: Estimates) -> dict[str, An
     horizon = settings.criterion.horizon
     cost = _observed_cost(totals) if settings.observe else _estimated_cost(totals, horizon)
     saved_interval, forgone_interval = _doubt_about_stops(snapshot, cost)
-    if not (settings.stop_at_success or settings.observe or totals.counts.gave_up):
+    has_run_on = totals.run_on_capped_at or totals.run_on_stops
+    if has_run_on and not (settings.observe or totals.counts.gave_up):
         cost, saved_interval = _with_runs_running_on(cost, totals, horizon), None
     return {
         "generations_saved": cost.saved,
@@ -65,8 +66,13 @@ def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
 
 
 def _with_runs_running_on(cost: _Cost, totals: Totals, horizon: int) -> _Cost:
-    """A run that was ended early would have gone all the way, whether or not it had succeeded."""
-    saved = generations_short(totals.capped_at + totals.stopped_at, horizon)
+    """Those that were ended early would have gone all the way. The others' saving is estimated."""
+    capped_at = totals.capped_at - totals.run_on_capped_at
+    left_out = totals.pilot_stops + totals.run_on_stops
+    if (others := effect_of_stopping(totals.counts, capped_at, left_out, horizon)) is None:
+        return cost._replace(saved=None, share_saved=None)
+    exact = generations_short(totals.run_on_capped_at + totals.run_on_stopped_at, horizon)
+    saved = exact + others.generations
     return cost._replace(saved=saved, share_saved=_share(saved, totals.spent + saved))
 
 

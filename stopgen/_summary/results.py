@@ -108,7 +108,7 @@ class Assessment:
         """`counts` and the generations `spent` are those of all runs, finished or not.
 
         `pilot_stops` says, by rule, how many of the stops in `counts` are not among the finals.
-        `capped_at` is as in `Totals`. Without it, every run is taken to have had today's horizon.
+        `capped_at` is as in `Totals`. Without it, the finals say what each run's limit was.
         """
         known, place = np.flatnonzero(~np.isnan(self._fitness)), None
         if self._direction and len(known):
@@ -191,14 +191,14 @@ class Assessment:
 
     def _capped_at(self) -> Counter[tuple[int, int]]:
         ends = self._finals["generation"][self._capped]
-        limits = np.fmin(self._finals["budget"][self._capped], self._criterion.horizon)
+        limits = np.fmin(self._finals["limit"][self._capped], self._criterion.horizon)
         return Counter(zip(ends.astype(int).tolist(), limits.astype(int).tolist(), strict=True))
 
     def _exact_saving(self, capped_at: Counter[tuple[int, int]]) -> float:
         finals, horizon = self._finals, self._criterion.horizon
         if self._observed:
             return float(np.nansum(finals["generation"] - finals["observed_end"]))
-        full = np.fmin(np.fmin(finals["cap"], horizon), finals["budget"])
+        full = np.fmin(np.fmin(finals["cap"], horizon), finals["limit"])
         by_stops = float(np.fmax(full - finals["generation"], 0)[self._stopped].sum())
         return by_stops + generations_short(capped_at, horizon)
 
