@@ -224,7 +224,10 @@ class History(RuleBasedStateMachine):
         self.check_saving(summary, runs)
         if self.goal == "best":
             finished = [run for run in runs if run.outcome not in UNFINISHED - {"budget"}]
-            assert summary.results.best == stopgen.report(self.campaign).results.best
+            reported = stopgen.report(self.campaign).results
+            assert summary.results.best == reported.best
+            if not (self.settings["observe"] or reported.is_observed):
+                assert summary.generations_saved == pytest.approx(reported.generations_saved)
             assert summary.results.best == min((min(run.bests) for run in finished), default=None)
         else:
             assert read.estimates.success_rate == pytest.approx(summary.success_rate)
