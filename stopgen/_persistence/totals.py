@@ -33,6 +33,7 @@ class Totals:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     broken: Counts = field(default_factory=Counts)  # crashed and lost runs
     capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
+    stopped_under: Counter[tuple[int, int]] = field(default_factory=Counter)  # by cap and limit
     run_on_capped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
     run_on_stopped_at: Counter[tuple[int, int]] = field(default_factory=Counter)
     run_on_stops: Counter[str] = field(default_factory=Counter)  # by rule
@@ -81,9 +82,11 @@ class Totals:
                 tally(self.capped_at, span, weight)
                 if runs_on:
                     tally(self.run_on_capped_at, span, weight)
-            elif runs_on and ending.is_stopped:
-                tally(self.run_on_stopped_at, span, weight)
-                tally(self.run_on_stops, ending.rule, weight)
+            elif ending.is_stopped:
+                tally(self.stopped_under, (record.cap, limit), weight)
+                if runs_on:
+                    tally(self.run_on_stopped_at, span, weight)
+                    tally(self.run_on_stops, ending.rule, weight)
         elif record.outcome in BROKEN:
             ending.add_to(self.broken, weight)
         if record.proposed_cap is not None:

@@ -20,16 +20,21 @@ class Effect(NamedTuple):
 
 
 def effect_of_stopping(
-    counts: Counts, capped_at: Counter[tuple[int, int]], pilot_stops: Counter[str], horizon: int
+    counts: Counts,
+    capped_at: Counter[tuple[int, int]],
+    stopped_under: Counter[tuple[int, int]],
+    pilot_stops: Counter[str],
+    horizon: int,
 ) -> Effect | None:
     """Of the capped runs and the stopped ones; None if too few runs went on to tell.
 
     Args:
         counts: All runs. They may hold pilot runs too, of which each rule stopped `pilot_stops`.
         capped_at: By the cap, and by the generation that the run could have reached without it.
+        stopped_under: The stopped runs, by the same two.
     """
     generations = successes = 0.0
-    limits, cut_off = dict(sorted(capped_at)), capped_at.copy()
+    caps, cut_off = {cap for cap, _ in capped_at}, capped_at.copy()
     for recovery, own in _own_shares(counts, pilot_stops):
         if not recovery.audits:
             return None
@@ -37,8 +42,10 @@ def effect_of_stopping(
         successes += own * recovery.successes()
         if capped_at:  # under a cap, that cap would have ended some of the stopped runs
             for end, generation, _, runs in recovery.fates(recovery.chance):
-                if end == "censored" and generation in limits:
-                    cut_off += Counter({(generation, limits[generation]): own * runs})
+                if end == "censored" and generation in caps:
+                    alike = {key: n for key, n in stopped_under.items() if key[0] == generation}
+                    each = own * runs / max(sum(alike.values()), 1)
+                    cut_off += Counter({key: n * each for key, n in alike.items()})
     of_caps = _effect_of_caps(counts, cut_off, horizon)
     return of_caps and Effect(generations + of_caps.generations, successes + of_caps.successes)
 

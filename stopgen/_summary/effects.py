@@ -55,7 +55,9 @@ def _observed_cost(totals: Totals) -> _Cost:
 
 def _estimated_cost(totals: Totals, horizon: int) -> _Cost:
     successes = totals.outcomes[Outcome.SOLVED]
-    effect = effect_of_stopping(totals.counts, totals.capped_at, totals.pilot_stops, horizon)
+    effect = effect_of_stopping(
+        totals.counts, totals.capped_at, totals.stopped_under, totals.pilot_stops, horizon
+    )
     if effect is None:
         return _Cost()
     saved, forgone = effect
@@ -69,7 +71,8 @@ def _with_runs_running_on(cost: _Cost, totals: Totals, horizon: int) -> _Cost:
     """Those that were ended early would have gone all the way. The others' saving is estimated."""
     capped_at = totals.capped_at - totals.run_on_capped_at
     left_out = totals.pilot_stops + totals.run_on_stops
-    if (others := effect_of_stopping(totals.counts, capped_at, left_out, horizon)) is None:
+    others = effect_of_stopping(totals.counts, capped_at, totals.stopped_under, left_out, horizon)
+    if others is None:
         return cost._replace(saved=None, share_saved=None)
     exact = generations_short(totals.run_on_capped_at + totals.run_on_stopped_at, horizon)
     saved = exact + others.generations

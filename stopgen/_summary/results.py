@@ -121,7 +121,8 @@ class Assessment:
         if is_exact:
             saved: float | None = self._exact_saving(capped_at)
         else:
-            effect = effect_of_stopping(counts, capped_at, pilot_stops, self._criterion.horizon)
+            horizon = self._criterion.horizon  # without a target, no run has a rule and a cap
+            effect = effect_of_stopping(counts, capped_at, Counter(), pilot_stops, horizon)
             saved = None if effect is None else effect.generations
         in_full = spent if self._observed else spent + (saved or 0)
         return Results(

@@ -89,3 +89,17 @@ def test_the_lognormal_is_not_rejected_for_totals_that_are_multiples_of_the_popu
     for unit in "generations", "evaluations":
         result = stopgen.report(tmp_path / "runs.csv", unit=unit)
         assert result.goodness_of_fit.chi_square.p_value > 0.05
+
+
+def test_an_earlier_horizon_is_not_taken_for_a_later_cap(tmp_path):
+    terms = {"direction": "min", "rule": Stagnation(4), "seed": 1}
+    campaign = Campaign(tmp_path / "runs.db", horizon=16, **terms)
+    for _ in range(20):
+        flat_run(campaign)
+    by_stops = campaign.summary().generations_saved
+    assert by_stops == 12 * campaign.summary().outcomes["stopped"] > 0
+    campaign = Campaign(tmp_path / "runs.db", horizon=36)
+    for cap in *[36] * 20, 16:
+        campaign.freeze(cap)
+        flat_run(campaign)
+    assert campaign.summary().generations_saved == pytest.approx(by_stops + 20)
