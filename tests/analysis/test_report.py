@@ -49,9 +49,12 @@ def test_recorded_evaluations_show_a_steady_state_runs_cost_by_themselves():
     assert stopgen.report(steady_state()) == told
     cut = stopgen.read_runs(steady_state(), horizon=5)
     assert [run.evaluations for run in cut] == [104, 108, 108, *[110] * 7]
-    assert stopgen.compare(steady_state(), steady_state(400)).contrasts[
-        0
-    ].effort_ratio == pytest.approx(418 / 118)
+    (by_steps,) = stopgen.compare(steady_state(), steady_state(400), unit="generations").contrasts
+    assert by_steps.effort_ratio == pytest.approx(418 / 118)
+    # On equal evaluations, the larger population has not even been evaluated.
+    fair = stopgen.compare(steady_state(), steady_state(400))
+    assert (fair.unit, fair.contrasts[0].effort_ratio) == ("evaluations", None)
+    assert fair.contrasts[0].success_difference < 0
 
 
 def test_the_cost_is_the_weighted_least_squares_line_or_else_the_mean():
