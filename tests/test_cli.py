@@ -78,7 +78,8 @@ def test_failures_have_their_exit_code_and_print_no_figure(run, arguments, code,
 
 
 def test_a_stores_campaigns_are_chosen_by_name(run, two_campaigns, tmp_path):
-    assert "choose from 'a', 'b' with --name" in run("report", two_campaigns)[2]
+    assert "choose from 'a', 'b' with --name" in run("plan", two_campaigns)[2]
+    assert run("report", two_campaigns, "--only", "set_ups.1.name")[1] == "b\n"
     assert run("report", two_campaigns, "--name", "b", "--only", "runs")[1] == "60\n"
     assert run("compare", two_campaigns, "--only", "contrasts.0.name")[1] == "b\n"
     assert (

@@ -72,7 +72,7 @@ def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
     assert len(re.findall(r"^run +\d+ ", output, re.M)) == 30
     assert re.search(r"stopped at \d+: no improvement", output)
     assert "stopgen watch" in output and "30 of 30" in output
-    assert "<svg" in (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
+    assert "<canvas" in (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
