@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)/oldest
 
-.PHONY: demo test test-oldest lint docs benchmarks
+.PHONY: demo test test-all test-oldest lint docs benchmarks
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow"
+
+test-all: test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
 
 # The adapters, with the oldest version of each framework that pyproject.toml allows.
 test-oldest: $(OLDEST)/.installed
