@@ -4,7 +4,7 @@ import html
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
@@ -136,14 +136,10 @@ def summary_html(summary: Summary) -> str:
 
 
 def _everything(s: Summary) -> list[tuple[str, list[str]]]:
-    """Each label with its value, and any note on that."""
-    rows = [("Advice", s.recommendation), *(("Warning", text) for text in s.warnings)]
-    notes = summary_notes(s)
-    return [
-        (label, [value, notes[label]] if label in notes else [value])
-        for label, value in [*rows, *summary_rows(s)]
-        if value
-    ]
+    """Each label with its text, and any note on that."""
+    lines = [Line("Advice", s.recommendation), *(Line("Warning", text) for text in s.warnings)]
+    lines += summary_lines(s).values()
+    return [(label, [text, note] if note else [text]) for label, text, note in lines if text]
 
 
 def summary_title(summary: Summary) -> str:
@@ -157,62 +153,77 @@ def summary_aim(summary: Summary) -> str:
     return ", ".join(parts + ["observing only"] * summary.observe)
 
 
-def summary_rows(s: Summary) -> list[tuple[str, str]]:
-    """The summary in words, as labels and values."""
-    rows = _rows_of_successes(s) if s.results is None else _rows_of_results(s, s.results)
+class Line(NamedTuple):
+    """One figure of a summary in words. The `note` says what it means."""
+
+    label: str
+    text: str
+    note: str = ""
+
+
+def summary_lines(s: Summary) -> dict[str, Line]:
+    """The figures that apply, in the order in which they are shown, under keys that stay."""
+    lines = {"runs": Line("Runs", _runs(s))}
+    lines |= _lines_of_results(s, s.results) if s.results else _lines_of_successes(s)
     if s.seconds_left is not None:
-        rows.append(("Time left", f"about {duration(s.seconds_left)}"))
-    return rows if s.results else rows + _rows_of_the_model(s)
+        lines["time_left"] = Line("Time left", f"about {duration(s.seconds_left)}")
+    return lines if s.results else lines | _lines_of_the_model(s)
 
 
-def summary_notes(s: Summary) -> dict[str, str]:
-    """A few words on what the model's figures mean, by their labels, once they are known."""
-    if s.mu is None or s.sigma is None:
-        return {}
-    return model_notes(s.mu, s.sigma, s.asymptote_note, s.unit)
-
-
-def _rows_of_results(s: Summary, results: Results) -> list[tuple[str, str]]:
+def _lines_of_results(s: Summary, results: Results) -> dict[str, Line]:
     loss = result_words.loss_in_words(results)
     if results.share_lost_interval:
         loss += f", with its {100 * s.criterion.confidence:g}% interval"
-    return [
-        ("Runs", _runs(s)),
-        ("Best", result_words.best_in_words(results)),
-        ("Final fitness", result_words.quartiles_in_words(results)),
-        ("Tolerance", result_words.tolerance_in_words(results)),
-        (live_label(s), cap_in_words(s.live_cap, s)),
-        ("Spent", _spent(s)),
-        ("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
-        ("Would lose" if s.observe else "Loss", loss),
-    ]
+    return {
+        "best": Line("Best", result_words.best_in_words(results)),
+        "final_fitness": Line("Final fitness", result_words.quartiles_in_words(results)),
+        "tolerance": Line("Tolerance", result_words.tolerance_in_words(results)),
+        "live": _live(s),
+        "spent": Line("Spent", _spent(s)),
+        "saved": Line("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
+        "lost": Line("Would lose" if s.observe else "Loss", loss),
+    }
 
 
-def _rows_of_successes(s: Summary) -> list[tuple[str, str]]:
-    rows = [
-        ("Runs", _runs(s)),
-        ("Success rate", _success_rate(s)),
-        (live_label(s), cap_in_words(s.live_cap, s)),
-        ("Standalone cap", cap_in_words(s.standalone_cap, s)),
-        ("Spent", _spent(s)),
-        ("Would save" if s.observe else "Saved", _saved(s, s.observe)),
-        ("Would forgo" if s.observe else "Forgone", _forgone(s)),
-    ]
-    if s.restart_gain and s.generations_saved is None:  # restarts seldom reach the horizon
-        del rows[-2:]
+def _lines_of_successes(s: Summary) -> dict[str, Line]:
+    lines = {
+        "success_rate": Line("Success rate", _success_rate(s)),
+        "live": _live(s),
+        "standalone_cap": Line("Standalone cap", cap_in_words(s.standalone_cap, s)),
+        "spent": Line("Spent", _spent(s)),
+    }
+    if not (s.restart_gain and s.generations_saved is None):  # restarts seldom reach the horizon
+        lines["saved"] = Line("Would save" if s.observe else "Saved", _saved(s, s.observe))
+        lines["lost"] = Line("Would forgo" if s.observe else "Forgone", _forgone(s))
     if not goal_for(s.criterion).keeps_epsilon and s.successes:
-        rows.append(("Per success", _spent(s, s.successes)))
+        lines["per_success"] = Line("Per success", _spent(s, s.successes))
     if s.restart_gain:
-        rows.append(("Gain", _gain(s, s.restart_gain)))
-    return rows
+        lines["gain"] = Line("Gain", _gain(s, s.restart_gain))
+    return lines
 
 
-def _rows_of_the_model(s: Summary) -> list[tuple[str, str]]:
-    return [
-        ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
-        ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
-        ("Asymptotic SR", _asymptote(s)),
-    ]
+def _lines_of_the_model(s: Summary) -> dict[str, Line]:
+    notes = summary_notes(s)
+    texts = {
+        "mu": ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
+        "sigma": ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
+        "asymptote": ("Asymptotic SR", _asymptote(s)),
+    }
+    return {key: Line(label, text, notes.get(label, "")) for key, (label, text) in texts.items()}
+
+
+def _live(s: Summary) -> Line:
+    return Line(live_label(s), cap_in_words(s.live_cap, s))
+
+
+def summary_rows(s: Summary) -> list[tuple[str, str]]:  # SEAM: use summary_lines
+    return [line[:2] for line in summary_lines(s).values()]
+
+
+def summary_notes(s: Summary) -> dict[str, str]:  # SEAM: use summary_lines
+    if s.mu is None or s.sigma is None:
+        return {}
+    return model_notes(s.mu, s.sigma, s.asymptote_note, s.unit)
 
 
 def _success_rate(s: Summary) -> str:
