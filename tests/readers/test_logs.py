@@ -25,6 +25,7 @@ def expected(scores, horizon=99):
     ]
 
 
+@pytest.mark.slow
 @given(
     scores=SCORES,
     first=st.integers(0, 1),
@@ -103,6 +104,7 @@ def logbook(scores, chapters=False, wrap=float):
     return book, printed
 
 
+@pytest.mark.slow
 @given(
     scores=SCORES,
     chapters=st.booleans(),
@@ -152,6 +154,7 @@ def test_ecj_hits_and_both_forms(samples, ends):
         read_runs([path, samples / "ecj-short"])
 
 
+@pytest.mark.slow
 @given(scores=SCORES, koza=st.booleans())
 def test_ecj_long(write, ends, scores, koza):
     def individual(score):
@@ -167,6 +170,7 @@ def test_ecj_long(write, ends, scores, koza):
     assert ends(read_runs(write(text, "out.stat"), target=1 if koza else 8)) == expected(scores)
 
 
+@pytest.mark.slow
 @given(scores=SCORES, timed=st.booleans(), sized=st.booleans(), killed=st.booleans())
 def test_ecj_short(write, ends, scores, timed, sized, killed):
     extra = "100 150 " * timed + "7.5 7.25 9.0 11.0 " * sized
@@ -198,6 +202,7 @@ def ioh_folder(folder, runs, function="f1", maximization=True):
     return folder
 
 
+@pytest.mark.slow
 @given(scores=SCORES, sign=st.sampled_from([1, -1]), offset=st.integers(1, 10))
 def test_ioh(tmp_path_factory, scores, sign, offset):
     rows = [[(10 * g + offset, sign * score) for g, score in enumerate(run)] for run in scores]

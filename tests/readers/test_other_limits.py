@@ -39,7 +39,7 @@ def campaign_of(*curves, target=0, metrics=None, **settings):
     return campaign
 
 
-@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("sign", [1, pytest.param(-1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("exported", [False, True])
 def test_an_easier_target_gives_the_runs_that_it_would_have(tmp_path, sign, exported):
     source = with_stops(sign=sign)

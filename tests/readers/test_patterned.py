@@ -90,7 +90,14 @@ def test_ecjs_console(write, ends, fitness, options):
     assert ends(read_runs(write(text, "ecj.out"), **options)) == [(True, 1), (False, 1)]
 
 
-@pytest.mark.parametrize(("problem", "algorithm"), [("sphere", GA), ("sphere", PSO), ("g1", GA)])
+@pytest.mark.parametrize(
+    ("problem", "algorithm"),
+    [
+        pytest.param("sphere", GA, marks=pytest.mark.slow),
+        pytest.param("sphere", PSO, marks=pytest.mark.slow),
+        ("g1", GA),
+    ],
+)
 def test_pymoo(write, capsys, problem, algorithm):
     histories = []
     for seed in 1, 2:

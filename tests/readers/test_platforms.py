@@ -52,6 +52,7 @@ def ert(runs):
     return sum(run.evaluations for run in runs) / solved if solved else np.inf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suite", "problems"),
     [

@@ -96,6 +96,7 @@ def test_never_unpickles(write, tmp_path, name, protocol):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_lines_are_counted_before_parsing(write, compress):
     content = b"solved,gen\nbroken\n" + b"\n" * limits.MAX_ROWS
@@ -117,6 +118,7 @@ def test_zip_bomb(tmp_path):
         read_runs(tmp_path / "runs.xlsx")
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_damage_never_crashes_a_reader(samples, write, data):
     path = data.draw(st.sampled_from(sorted(samples.glob("*/*"))))
@@ -133,6 +135,7 @@ def test_damage_never_crashes_a_reader(samples, write, data):
         assert all(0 <= run.generation <= run.cap <= 50 for run in runs)
 
 
+@pytest.mark.slow
 def test_no_optional_package_is_needed(samples, tmp_path):
     script = (
         "import sys; sys.modules.update(pandas=None, deap=None, openpyxl=None); import stopgen;"
@@ -174,6 +177,7 @@ def test_a_pilot_brings_its_set_up_with_it():
         fresh.declare_target("at least 80")
 
 
+@pytest.mark.slow
 def test_reading_leaves_the_process_as_it_was(write):
     script = (
         "import csv, pickle, random, sys, numpy as np;"
@@ -199,7 +203,10 @@ def test_a_stated_encoding(write):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
-@pytest.mark.parametrize("offset", [-1, 0, 2**20])
+@pytest.mark.parametrize(
+    "offset",
+    [pytest.param(-1, marks=pytest.mark.slow), 0, pytest.param(2**20, marks=pytest.mark.slow)],
+)
 def test_the_only_accent_may_come_late(write, encoding, offset):
     start = "solved,gen,tag\n1,3,"
     tag = "x" * (2**20 - len(start) + offset) + "é"

@@ -44,6 +44,7 @@ def test_early_failure(samples, gave_up, outcome, cap, warnings):
     assert sum("line 8" in text and "--gave-up" in text for text in runs.warnings) == warnings
 
 
+@pytest.mark.slow
 @given(
     runs=RUNS,
     separator=st.sampled_from(",;\t| "),

@@ -33,6 +33,7 @@ def log_of(runs, cumulative=False):
     return text
 
 
+@pytest.mark.slow
 @given(runs=RUNS, horizon=st.integers(1, 150), cumulative=st.booleans(), in_seconds=st.booleans())
 def test_a_log_keeps_its_curves(write, runs, horizon, cumulative, in_seconds):
     unit, scale = ("seconds", 0.25) if in_seconds else ("evaluations", 1)
