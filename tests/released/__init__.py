@@ -1,5 +1,6 @@
-"""What a release gave its users, and every later one must still give them.
+"""What each release gave its users, and every later one must still give them.
 
-`make_fixtures.py` saved pickles, tables and figures with the release itself. They are never
-rewritten: if a test here fails, change the code. The tests use public names only.
+`fixtures/` holds a folder for each release, with what that release itself saved. They are never
+rewritten: if a test here fails, change the code. The tests use public names only, and compare no
+wording.
 """

@@ -41,10 +41,6 @@ def analysed(store, name):
     return _untimed(text)
 
 
-def watched(store):
-    return re.sub(r"(?m)^[\d-]+ [\d:]+ ", "", stopgen("watch", store, "--once"))
-
-
 def served(store):
     """Each route's answer. A notice names the store, so only its presence is kept."""
     command = [sys.executable, "-m", "stopgen", "serve", store, "--port", "0"]

@@ -6,7 +6,7 @@ import pickle
 import secrets
 from pathlib import Path
 
-FIXTURES = Path(__file__).parent / "fixtures" / "0.1.0"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def pinned(name):
@@ -30,7 +30,7 @@ def unpickled(name, folder=None):
 
 
 def changes(old, new, tolerance=1e-4, path=""):
-    """What `new` has lost or changed. It may add keys to a dict, and lines to a text of several.
+    """What `new` has lost or changed. It may add keys to a dict.
 
     The default tolerance leaves room for another version of SciPy's optimisers.
     """
@@ -39,9 +39,6 @@ def changes(old, new, tolerance=1e-4, path=""):
         shared = [key for key in old if key in new]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         found, shared = [], range(len(old))
-    elif isinstance(old, str) and isinstance(new, str) and "\n" in old:
-        kept = [line.split() for line in new.splitlines()]
-        return [f"{path} lost {line!r}" for line in old.splitlines() if line.split() not in kept]
     else:
         return [] if _same(old, new, tolerance) else [f"{path} was {old!r} and is {new!r}"]
     return found + [c for k in shared for c in changes(old[k], new[k], tolerance, f"{path}/{k}")]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
-from stopgen import Estimator, Fit, Outcome, Runs
+from stopgen import Estimator, Fit, Outcome
 
 _CALLS = {
     Estimator: lambda estimator: {
@@ -17,7 +17,6 @@ _CALLS = {
         "identified": [fit.identified, fit.suggested_horizon],
         "model": [fit.probability(20), fit.epsilon(20), fit.cap(0.05)],
     },
-    Runs: lambda runs: {"len": len(runs), "last": list(runs)[-3:], "estimator": runs.estimator},
 }
 
 
@@ -34,10 +33,3 @@ def reading(thing):
         names = (field.name for field in dataclasses.fields(thing))
         parts |= {name: getattr(thing, name) for name in names if not name.startswith("_")}
     return reading(parts) if parts else thing
-
-
-def full_reading(thing):
-    """With the text and the plain data of an object that has them."""
-    if not hasattr(thing, "to_dict"):
-        return {"fields": reading(thing)}
-    return {"fields": reading(thing), "str": str(thing), "to_dict": thing.to_dict()}

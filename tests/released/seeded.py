@@ -2,33 +2,10 @@
 
 import math
 import random
-from itertools import groupby
 
-from stopgen import Campaign, replay
+from stopgen import Campaign
 
 HORIZON, RUNS = 100, 150
-
-RULES = {
-    f"{goal} {method}": {"goal": goal, "method": method}
-    for goal in ("keep", "restart")
-    for method in ("guarded", "lognormal", "paper")
-}
-RULES |= {
-    f"absolute {method}": {"method": method, "error": "absolute", "epsilon": 0.45}
-    for method in ("guarded", "lognormal", "paper")
-}
-CAMPAIGNS = RULES | {
-    f"{goal} {name}": {"goal": goal, **options}
-    for goal in ("keep", "restart")
-    for name, options in {
-        "observed": {"observe": True},
-        "with give-ups": {"mishaps": ["gave_up"]},
-        "with cuts": {"mishaps": ["budget", "interrupted", "crashed"]},
-        "six in flight": {"in_flight": 6, "mishaps": ["gave_up", "crashed"]},
-        "with a floor": {"min_cap": 35},
-    }.items()
-}
-REPLAYS = ["keep guarded", "keep paper", "restart guarded", "absolute lognormal"]
 
 
 def played(store=None, *, runs=RUNS, in_flight=1, mishaps=(), draws=1, **settings):
@@ -58,25 +35,13 @@ def _run(campaign, number, rng, mishaps):
     run.log(size=size)
 
 
-def caps(name):
-    """Each run's cap in start order. "30*4" is four runs capped at 30, and "!" marks an audit."""
-    campaign = played(**CAMPAIGNS[name])
-    records, summary = campaign.records(), campaign.summary()
-    figures = {
-        "live_cap": summary.live_cap.cap,
-        "standalone_cap": summary.standalone_cap.cap,
-        "generations": summary.generations,
-        "successes": summary.successes,
-    }
-    for field in ["cap", "proposed_cap"] if summary.observe else ["cap"]:
-        marks = groupby(f"{getattr(record, field)}{'!' * record.audit}" for record in records)
-        figures[field] = " ".join(f"{m}*{len([*same])}".removesuffix("*1") for m, same in marks)
-    return figures
-
-
-def full_length_runs():
-    return played(runs=50, frozen_cap=HORIZON, mishaps=["gave_up", "crashed"])
-
-
-def replayed(runs, name):
-    return replay(runs, seed=3, **RULES[name]).to_dict()
+def without_a_target(store=None, *, runs=30, draws=1, **settings):
+    """Whole runs, whose fitness falls to a level of its own."""
+    rng = random.Random(draws)
+    campaign = Campaign(store, horizon=20, goal="best", direction="min", observe=True, **settings)
+    for number in range(runs):
+        run, level = campaign.start_run(number), rng.random()
+        for generation in range(21):
+            best = level + 0.5**generation
+            run.report(generation, evaluations=10 * (generation + 1), best=best, median=best + 1)
+    return campaign

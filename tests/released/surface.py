@@ -5,6 +5,7 @@ import dataclasses
 import importlib
 import inspect
 import json
+from itertools import product
 from unittest import mock
 
 import pygad
@@ -21,11 +22,12 @@ from released import seeded
 from released.commands import stopgen
 from stopgen import Campaign
 
-MODULES = ["stopgen", "stopgen.plots"]
+MODULES = ["stopgen", "stopgen.plots", "stopgen.testing"]
 MODULES += [f"stopgen_{name}" for name in ("deap", "gplearn", "pygad", "pymoo")]
 
 # Users are handed these, and do not construct them.
 HANDED_OUT = {"Comparison", "Fit", "Outcome", "Plan", "Replay", "Report", "Run", "Runs", "Summary"}
+HANDED_OUT |= {"BestPlan", "BestReplay", "StudyComparison", "StudyReport"}
 PROTOCOLS = {f"__{name}__" for name in ("add", "call", "enter", "exit", "iter", "len")}
 PROTOCOLS |= {"_repr_html_"}
 
@@ -111,7 +113,8 @@ def _parameters(function, skip=0):
             continue
         found += [f"{p.name} at {position}"] * (p.kind is not p.KEYWORD_ONLY)
         found += [f"{p.name} by name"] * (p.kind is not p.POSITIONAL_ONLY)
-        found.append(p.name + (REQUIRED if p.default is p.empty else f" = {p.default!r}"))
+        default = p.default.__name__ if inspect.isfunction(p.default) else repr(p.default)
+        found.append(p.name + (REQUIRED if p.default is p.empty else f" = {default}"))
     return found
 
 
@@ -147,15 +150,29 @@ def json_surface(folder):
     store = folder / "runs.db"
     seeded.played(store, runs=20, frozen_cap=seeded.HORIZON, name="other", draws=2).close()
     campaign = seeded.played(store, runs=100, frozen_cap=seeded.HORIZON)
+    best = folder / "best.db"
+    for draws, name in enumerate(["default", "other"]):
+        seeded.without_a_target(best, name=name, draws=draws).close()
+    study = folder / "study.db"
+    for draws, (problem, elite) in enumerate(product("abc", [1, 2, 3])):
+        config = {"problem": problem, "elite": elite}
+        seeded.played(study, runs=12, name=f"{problem}{elite}", config=config, draws=draws).close()
     commands = {
-        "report": "--name default",
-        "plan": "--name default --error absolute --epsilon 0.45 --budget-evaluations 50000",
-        "compare": "--metric size --baseline 20",
-        "replay": "--name other",
+        "report": (store, "--name default"),
+        "plan": (store, "--name default --error absolute --epsilon 0.45 --budget-evaluations 5e4"),
+        "compare": (store, "--metric size --baseline 20"),
+        "replay": (store, "--name other"),
+        "replay by curves": (store, "--name other --method curves --direction min --patience 9"),
+        "report without a target": (best, "--name default"),
+        "plan without a target": (best, "--name default --budget-evaluations 5e4"),
+        "compare without a target": (best, ""),
+        "replay without a target": (best, "--name default --patience 9"),
+        "report of a study": (study, ""),
+        "compare by a factor": (study, "--by elite --within problem"),
     }
     outputs = {
-        f"stopgen {command} --json": json.loads(stopgen(command, store, *more.split(), "--json"))
-        for command, more in commands.items()
+        name: json.loads(stopgen(name.split()[0], source, *more.split(), "--json"))
+        for name, (source, more) in commands.items()
     }
     with campaign.start_run() as run:
         run.report(0)

@@ -22,7 +22,7 @@ TARGETS = {
 @pytest.fixture(scope="module")
 def best_alone():
     """The best value of each later generation, from the same checkpoint without stopgen."""
-    algorithm, best = unpickled("pymoo_alone"), {}
+    algorithm, best = unpickled("0.1.0/pymoo_alone"), {}
     for generation in range(CHECKPOINT + 1, HORIZON + 1):
         algorithm.next()
         best[generation] = algorithm.opt[0].F[0]
@@ -56,19 +56,19 @@ def test_a_pymoo_checkpoint_resumes_its_run(form, resume, stores, best_alone):
     campaign = Campaign(stores / "adapters.db", horizon=HORIZON, name=form)
     (before,) = campaign.records()
 
-    resume(unpickled(f"pymoo_{form}", stores), campaign, form)
+    resume(unpickled(f"0.1.0/pymoo_{form}", stores), campaign, form)
 
     (record,) = campaign.records()
     assert (record.id, record.outcome, record.generation) == (before.id, outcome, generation)
     assert record.evaluations == POPULATION * (generation + 1)
     assert record.best == best_alone[generation]
     with pytest.raises(RunFinishedError):
-        resume(unpickled(f"pymoo_{form}", stores), campaign, form)
+        resume(unpickled(f"0.1.0/pymoo_{form}", stores), campaign, form)
 
 
 def test_a_finished_pymoo_result_needs_no_campaign():
-    result = pickle.loads(pickle.dumps(unpickled("pymoo_result")))
-    assert result.F[0] == unpickled("pymoo_alone").opt[0].F[0]
+    result = pickle.loads(pickle.dumps(unpickled("0.1.0/pymoo_result")))
+    assert result.F[0] == unpickled("0.1.0/pymoo_alone").opt[0].F[0]
     assert not result.algorithm.has_next()
     result.algorithm.next()  # an ask/tell loop may go on, and reports to nobody
     assert result.algorithm.evaluator.n_eval == POPULATION * (CHECKPOINT + 2)
@@ -89,7 +89,7 @@ def test_an_attached_deap_loop_makes_runs(stores, growth, ending):
     toolbox.register("evaluate", lambda one: (len(one),))
     toolbox.register("select", lambda population, _: population)
     toolbox.register("mutate", lambda one: (one.extend([0] * growth) or one,))
-    loop = pickle.loads(pickle.dumps(unpickled("deap_loop", stores)))
+    loop = pickle.loads(pickle.dumps(unpickled("0.1.0/deap_loop", stores)))
 
     loop([Individual() for _ in range(4)], toolbox, 0, 1, HORIZON, verbose=False)
 
@@ -99,6 +99,6 @@ def test_an_attached_deap_loop_makes_runs(stores, growth, ending):
 
 
 def test_a_pygad_winner():
-    winner = unpickled("pygad_winner")
+    winner = unpickled("0.1.0/pygad_winner")
     assert isinstance(winner, stopgen_pygad.Solution)
     assert (winner.genes.tolist(), winner.fitness) == ([1, 0, 1], 2)

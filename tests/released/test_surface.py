@@ -16,27 +16,28 @@ from released.surface import breaks
 READ_OPTIONS = """
     name horizon population target tolerance direction gave_up first_generation failure_value rows
     cumulative run_column generation_column solved_column fitness_column evaluations_column
-    seconds_column sheet decimal
+    seconds_column sheet decimal unit goal last_generation_column pattern encoding
 """
 
 
 def test_python_names_and_arguments():
-    assert breaks(pinned("python"), surface.python_surface()) == []
+    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == []
 
 
 def test_commands_flags_and_choices():
-    assert breaks(pinned("commands"), surface.command_surface()) == []
+    assert breaks(pinned("0.2.0/commands"), surface.command_surface()) == []
 
 
+@pytest.mark.slow
 def test_json_keys(tmp_path):
-    assert breaks(pinned("json_keys"), surface.json_surface(tmp_path)) == []
+    assert breaks(pinned("0.2.0/json_keys"), surface.json_surface(tmp_path)) == []
 
 
 def test_the_keywords_that_no_signature_shows():
     options = dict.fromkeys(READ_OPTIONS.split())
-    assert len(stopgen.read_runs(FIXTURES / "exported.csv", **options)) == 51
+    assert len(stopgen.read_runs(FIXTURES / "0.1.0/exported.csv", **options)) == 51
     with pytest.raises(TypeError, match="unheard_of"):
-        stopgen.read_runs(FIXTURES / "exported.csv", unheard_of=None)
+        stopgen.read_runs(FIXTURES / "0.1.0/exported.csv", unheard_of=None)
 
 
 def test_the_pymoo_callback_shows_your_own():
@@ -66,7 +67,7 @@ def test_the_check_of_names_can_fail(monkeypatch):
     monkeypatch.setattr(stopgen.Campaign, "thaw", lambda self: None, raising=False)
     monkeypatch.setattr(stopgen, "__all__", [name for name in stopgen.__all__ if name != "plan"])
     monkeypatch.delattr(stopgen.Campaign, "unfreeze")
-    assert breaks(pinned("python"), surface.python_surface()) == [
+    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == [
         "stopgen.Campaign.unfreeze() is gone",
         "stopgen.Campaign: lost unfreeze()",
         "stopgen.plan() is gone",
@@ -85,7 +86,7 @@ def test_the_check_of_flags_can_fail():
 
 
 def test_the_check_of_figures_can_fail():
-    old = {"a": [{"b": 1.0}], "text": "one\ntwo"}
-    assert changes(old, {"a": [{"b": 1.0, "c": 2}], "text": "one\nmore\ntwo", "d": 3}) == []
-    assert changes(old, {"a": [{}], "text": "one"}) == ["/a/0/b is gone", "/text lost 'two'"]
+    old = {"a": [{"b": 1.0}]}
+    assert changes(old, {"a": [{"b": 1.0, "c": 2}], "d": 3}) == []
+    assert changes(old, {"a": [{}]}) == ["/a/0/b is gone"]
     assert changes(old, old | {"a": [{"b": 1.01}]}) == ["/a/0/b was 1.0 and is 1.01"]
