@@ -37,7 +37,10 @@ from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
-_TEXT_FIELDS = (SET_UP, "run", "outcome", "reason", "note", "curve", "last_outcome", "abandoned")
+_TEXT_FIELDS = (
+    *(SET_UP, "run", "outcome", "reason", "note", "curve"),
+    *("last_outcome", "abandoned", "stop_rule"),
+)
 _NEED_CURVES = (*STOP_FIELDS, *RESUME_FIELDS, NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
 

@@ -84,7 +84,9 @@ def new_pilot_entries(
                 curve=curve,
             )
             if record.proposed_cap is not None:  # it was only observed, so no rule could stop it
-                adopted = replace(adopted, proposed_stop=None, audit_rate=None, stop_risk=None)
+                adopted = replace(
+                    adopted, proposed_stop=None, audit_rate=None, stop_risk=None, stop_rule=None
+                )
             entries[run_id] = RunEntry(adopted)
     return list(entries.values())
 

@@ -62,6 +62,7 @@ class Starter:
             updated=now,
             audit_rate=orders.audit_rate,
             stop_risk=orders.stop_risk,
+            stop_rule=orders.stop_rule,
             unit=None if unit is Unit.GENERATIONS else str(unit),
         )
         rule = None if orders.rule is None else orders.rule.to_json()
@@ -91,7 +92,7 @@ class Starter:
             record = with_success(record, old)
         rule = self._restored_rule(known)
         if rule is None and known.rule is not None and old.proposed_stop is None:
-            record = replace(record, audit=False, audit_rate=None, stop_risk=None)
+            record = replace(record, audit=False, audit_rate=None, stop_risk=None, stop_rule=None)
             known = replace(known, rule=None)
         entry = replace(
             known,

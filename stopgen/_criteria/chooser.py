@@ -9,7 +9,7 @@ import numpy as np
 
 from stopgen._criteria.allowance import Allowance
 from stopgen._criteria.curve_rule import CurveRule
-from stopgen._criteria.decision import Decision
+from stopgen._criteria.decision import Decision, no_cap
 from stopgen._criteria.evidence import Account
 from stopgen._criteria.lesson import Lesson, learn
 from stopgen._curves.past_run import History
@@ -51,11 +51,12 @@ class Chooser:
             return self._too_soon(account), None
         if (lesson := self._lesson) is None:
             cause = f"no {self._stakes.noun} has yet shown progress to learn from"
-            return self._no_stops(f"no stops for now: {cause}"), None
+            return self._no_stops("no stops for now", cause), None
         prices, savings = lesson.thresholds.prices, lesson.thresholds.savings
         if prices[0] > highest:
             cause = "more runs must go on to their end, to show what stops would miss"
-            return self._no_stops(_PAUSED if account.spent else f"no stops yet: {cause}"), None
+            words = ("", _PAUSED) if account.spent else ("no stops yet", cause)
+            return self._no_stops(*words), None
 
         is_moderate = (prices <= _BOLDEST * self._allowance.epsilon) | (
             np.arange(len(prices)) < _MILD
@@ -63,7 +64,7 @@ class Chooser:
         gains = np.where((prices <= highest) & is_moderate, savings - prices, 0)
         if gains.max() <= 0 or _is_pointless(lesson):
             cause = f"a {self._stakes.noun} looks too much like any other run on its way"
-            return self._no_stops(f"nothing to save within ε: {cause}"), None
+            return self._no_stops("nothing to save within ε", cause), None
         choice = int(gains.argmax())
         rule, price = lesson.rule(choice), float(prices[choice])
         decision = Decision(
@@ -80,19 +81,19 @@ class Chooser:
         seen, planned = self._stakes.count, self._allowance.planned_runs or 0
         rate, needed = (seen + 1) / (len(self._history.ends) + 2), max(seen + 1, _FEWEST_WANTED)
         if account.spent:
-            return self._no_stops(_PAUSED, needed)
-        reason = f"no stops yet: {plural(seen, self._stakes.noun)} seen"
+            return self._no_stops("", _PAUSED, needed)
+        cause = f"{plural(seen, self._stakes.noun)} seen"
         while True:
             then = replace(account, runs=account.runs + int((needed - seen) / rate))
             if account.runs < planned <= then.runs:
-                reason += f"; at this rate none will come in {planned:,} runs"
-                return self._no_stops(reason, needed)
+                cause += f"; at this rate none will come in {planned:,} runs"
+                return self._no_stops("no stops yet", cause, needed)
             if 1 / (needed + 1) <= self._allowance.highest_price(then):
-                return self._no_stops(f"{reason}, about {needed} needed", needed)
+                return self._no_stops("no stops yet", f"{cause}, about {needed} needed", needed)
             needed += 1 + needed // 20
 
-    def _no_stops(self, reason: str, needed: int | None = None) -> Decision:
-        return Decision(self._history.horizon, 0.0, reason, needed)
+    def _no_stops(self, verdict: str, cause: str, needed: int | None = None) -> Decision:
+        return no_cap(self._history.horizon, 0.0, verdict, cause, needed)
 
 
 def _is_pointless(lesson: Lesson) -> bool:

@@ -30,6 +30,7 @@ class Orders:
         audit_rate: The chance of that, where a coin decided it.
         price: The share of successes that the rule is charged for, against ε.
         stop_risk: The estimated chance that the rule says stop to a run that would succeed.
+        stop_rule: The name of the rule, if it is the user's own.
     """
 
     ceiling: int
@@ -39,3 +40,4 @@ class Orders:
     audit_rate: float | None = None
     price: float = 0.0
     stop_risk: float | None = None
+    stop_rule: str | None = None

@@ -13,7 +13,7 @@ from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
 from stopgen._runs.as_table import FIELDS_IN_THE_UNIT, NO_TARGET, TITLES_IN_A_UNIT
-from stopgen._runs.columns import OPTIONAL_FIELDS, Column, is_missing
+from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._units import Unit
 
@@ -21,6 +21,7 @@ from stopgen._units import Unit
 STOP_FIELDS = ("proposed_stop", "audit_rate", "stop_risk")
 RESUME_FIELDS = ("resumed_from", "abandoned")
 
+_OLD_LEARNED_REASON = "recovered from worse"  # ended the reason of every learned rule in 0.2.0
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
 
 
@@ -45,10 +46,34 @@ def runs_from_export(table: Table) -> Batch:
         roles.used.add(NO_TARGET)
     batch = runs_from_rows(table, roles)
     batch.columns, batch.population = batch.columns.with_fields(fields), population
+    if "audit_rate" in fields and "stop_rule" not in fields:
+        batch.columns = _with_old_stop_rules(table, batch.columns)
     batch.is_recorded, batch.unit = has_curves or lacks_target or not roles.has_target, unit
     if lacks_target:
         batch.lacks_target(_direction(table))
     return batch
+
+
+def names_stop_rules(titles: list[str]) -> bool:
+    """Whether "stop_rule" is stopgen's own column. In 0.2.0 it could be a metric or a factor."""
+    if "audit_rate" not in titles:
+        return False
+    return "stop_rule" in titles[titles.index("outcome") : titles.index("audit_rate")]
+
+
+def _with_old_stop_rules(table: Table, columns: Columns) -> Columns:
+    """Name the rules in an export of release 0.2.0. The figures depend on them, so never guess."""
+    columns = columns.with_old_stop_rules()
+    is_learned = ~np.isnan(columns.numbers("stop_risk"))
+    is_learned |= [_OLD_LEARNED_REASON in str(reason) for reason in columns.numbers("reason")]
+    had_a_rule = ~np.isnan(columns.numbers("audit_rate"))
+    table.refuse(
+        "audit_rate",
+        had_a_rule & ~is_learned & is_missing(columns.numbers("stop_rule")),
+        "but the run's reason does not say whose rule it had: put a column stop_rule before "
+        "audit_rate, with the name of your own rule, or empty for stopgen's",
+    )
+    return columns
 
 
 def _take_unit(table: Table) -> Unit:
@@ -107,6 +132,8 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
         own.update(RESUME_FIELDS, STOP_FIELDS, ["earlier_horizon"])
     elif "proposed_stop" in present and "stopped" in map(spelling.word, outcomes):
         own.update(STOP_FIELDS)
+    if "audit_rate" in own and names_stop_rules(list(present)):
+        own.add("stop_rule")
     fields = {name: _field(table, name) for name in present if name in own}
     for name in fields.keys() & {"audit_rate", "stop_risk"}:
         is_odd = (fields[name] < 0) | (fields[name] > 1)

@@ -9,7 +9,7 @@ import numpy as np
 from stopgen._readers import spelling, values
 from stopgen._readers.assemble import assemble
 from stopgen._readers.cells import Cells, packed
-from stopgen._readers.exported import runs_from_export
+from stopgen._readers.exported import names_stop_rules, runs_from_export
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import unquote
 from stopgen._readers.roles import factor_names
@@ -55,13 +55,14 @@ def _set_up(
 ) -> RunSet:
     decimal = table.options.decimal or ("," if table.separator == ";" else ".")
     config, columns = {}, {}
+    always_kept = (*_OWN, "curve", *["stop_rule"] * names_stop_rules(list(cells)))
     for title, column in cells.items():
         own = column[rows].tolist()
         if title in factors and len(set(map(spelling.label, own))) == 1:
             is_marked = title.startswith(FACTOR_PREFIX)
             factor = unquote(title.removeprefix(FACTOR_PREFIX)) or "" if is_marked else title
             config[factor] = _level(own[0], decimal)
-        elif title in (*_OWN, "curve") or any(map(spelling.label, own)):
+        elif title in always_kept or any(map(spelling.label, own)):
             columns[title] = Cells([packed(own)])  # an empty one is another set-up's
     options = Options(decimal=table.options.decimal)  # the others are for the whole reading
     origin = replace(table.origin, options=options, notes=[*table.origin.notes])

@@ -52,7 +52,9 @@ def own_columns(runs: "RunSet") -> dict[str, Column]:
     if runs.population is not None:
         columns["population"] = np.broadcast_to(runs.population, size)
     for name in OPTIONAL_FIELDS:
-        if name != "id" and (column := source.optional.get(name)) is not None:
+        if name == "stop_rule" and not np.isnan(source.numbers("audit_rate")).all():
+            columns[name] = source.numbers(name)  # even if empty, as it then says "none of yours"
+        elif name != "id" and (column := source.optional.get(name)) is not None:
             if column.dtype == object:
                 column = np.where(column == "", np.array(None), column)
             if not is_missing(column).all():

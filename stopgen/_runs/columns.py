@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stopgen._criteria.goals.own_rule import rule_named_in
 from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Ints
@@ -33,6 +32,7 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "best": float,
     "note": str,
     "proposed_stop": int,
+    "stop_rule": str,  # an export has it before "audit_rate", where no metric can stand
     "audit_rate": float,
     "stop_risk": float,
     "last_generation": int,
@@ -103,6 +103,17 @@ class Columns:
     def with_fields(self, fields: Mapping[str, Column]) -> "Columns":
         return replace(self, optional={**self.optional, **fields})
 
+    def with_old_stop_rules(self) -> "Columns":
+        """The runs of release 0.2.0, with the "stop_rule" that `old_stop_rule` finds for each."""
+        rates, reasons = self.numbers("audit_rate"), self.numbers("reason")
+        rows = np.flatnonzero(~np.isnan(rates) & ~is_missing(reasons))
+        if not len(rows):
+            return self
+        names = self.numbers("stop_rule")
+        names = np.where(is_missing(names), np.array(None), names)
+        names[rows] = [names[row] or old_stop_rule(reasons[row], rates[row]) for row in rows]
+        return self.with_fields({"stop_rule": names})
+
     def without(self, name: str) -> "Columns":
         return replace(self, optional={k: v for k, v in self.optional.items() if k != name})
 
@@ -154,12 +165,14 @@ class Columns:
         extras = [self.numbers(name) for name in ("budget", "proposed_stop", "stop_risk")]
         parts: list[Column] = [self.outcome, self.generation, self.cap]
         parts += [np.nan_to_num(x, nan=-1) for x in (*extras, np.where(observed, 1, audit_rate))]
-        reasons = np.where(np.isnan(audit_rate), "", self.optional.get("reason", ""))
-        alike = Counter(zip(*(part.data for part in parts), reasons, strict=True))
-        for (code, generation, cap, own_limit, stop, *chances, reason), runs in alike.items():
+        # SEAM: drop `with_old_stop_rules`, once stores and pickles name the rules as they load.
+        names = self.with_old_stop_rules().optional.get("stop_rule", np.array(None))
+        rules = np.where(np.isnan(audit_rate) | is_missing(names), "", names.astype(object))
+        alike = Counter(zip(*(part.data for part in parts), rules, strict=True))
+        for (code, generation, cap, own_limit, stop, *chances, rule), runs in alike.items():
             limits = _known(generation), cap, _known(int(own_limit)), _known(int(stop))
             risk, rate = (None if chance < 0 else chance for chance in chances)
-            Ending(OUTCOMES[code], *limits, risk, rate, rule_named_in(reason)).add_to(counts, runs)
+            Ending(OUTCOMES[code], *limits, risk, rate, rule).add_to(counts, runs)
         return counts
 
     def records(self) -> Iterator[RunRecord]:

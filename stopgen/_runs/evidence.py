@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from stopgen._criteria.evidence import Evidence
-from stopgen._criteria.goals.own_rule import rule_named_in
 from stopgen._curves.past_run import PastRun
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.stops import AuditEnd
 
@@ -34,7 +33,9 @@ class Ending(NamedTuple):
         if r.audit_rate is None:
             return cls(*facts)
         audit_rate = r.audit_rate if r.proposed_cap is None else 1.0  # an observed run goes on
-        return cls(*facts, audit_rate, rule_named_in(r.reason))
+        # SEAM: use `r.stop_rule` alone, once stores and pickles call `old_stop_rule` as they load,
+        # and _analysis/playback.py gives its records `stop_rule=orders.stop_rule`.
+        return cls(*facts, audit_rate, r.stop_rule or old_stop_rule(r.reason, audit_rate) or "")
 
     @classmethod
     def as_proposed(cls, record: RunRecord) -> "Ending":

@@ -1,6 +1,7 @@
 """What is kept of a run."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
@@ -42,6 +43,8 @@ FINAL = frozenset(
 # Ends the note of a run whose success came too late to count.
 TOO_LATE = "past the horizon"
 
+_OLD_RULE_REASON = re.compile("by your rule (.+), which promises no", re.DOTALL)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunRecord:
@@ -79,6 +82,7 @@ class RunRecord:
             `proposed_stop` and `curve` are then in that unit.
         earlier_horizon: The horizon that it started under, if that has been raised since. It is
             given for the capped runs of a campaign without a target.
+        stop_rule: The name of your own rule, if the run had one.
     """
 
     id: str
@@ -112,6 +116,7 @@ class RunRecord:
     reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     last_reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     earlier_horizon: int | None = field(default=None, repr=False)
+    stop_rule: str | None = field(default=None, repr=False)
 
     @property
     def solved(self) -> bool:
@@ -207,6 +212,15 @@ def as_inside(record: RunRecord) -> RunRecord:
         curve=r.curve and without_unit(r.curve),
         unit=str(unit),
     )
+
+
+def old_stop_rule(reason: str | None, audit_rate: float | None) -> str | None:
+    """The `stop_rule` of a run from release 0.2.0, which kept the name only in `reason`.
+
+    Call it only where stored runs come in. A run that had no rule has no `audit_rate`.
+    """
+    found = audit_rate is not None and _OLD_RULE_REASON.search(reason or "")
+    return found[1] if found else None
 
 
 def _restore(record: RunRecord, values: list[Any]) -> None:

@@ -3,13 +3,14 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curve_campaigns import with_stops
-from stopgen import Campaign, Outcome, RunRecord, StopgenWarning, read_runs, report
+from stopgen import Campaign, Outcome, RunRecord, Stagnation, StopgenWarning, read_runs, report
 from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
 from stopgen._export import export
@@ -132,8 +133,8 @@ def test_metrics_of_an_earlier_export_keep_their_names(write):
     assert (run.curve, run.proposed_stop, run.audit_rate, run.stop_risk) == (None,) * 4
 
 
-def edited_export(folder, edit):
-    export(with_stops(), folder / "whole.csv")
+def edited_export(folder, edit, campaign=None):
+    export(campaign or with_stops(), folder / "whole.csv")
     rows = list(csv.DictReader((folder / "whole.csv").read_text().splitlines()))
     edit(rows)
     with (folder / "edited.csv").open("w", newline="") as stream:
@@ -141,6 +142,50 @@ def edited_export(folder, edit):
         writer.writeheader()
         writer.writerows(rows)
     return folder / "edited.csv"
+
+
+@pytest.fixture(scope="module")
+def with_own_rule():
+    campaign = Campaign(horizon=100, rule=Stagnation(10), direction="min", seed=1)
+    rng = np.random.default_rng(0)
+    for _ in range(80):
+        solved_at = int(rng.lognormal(3, 0.8)) if rng.random() < 0.6 else None
+        run, stall, step = campaign.start_run(), rng.integers(3, 40), 0
+        while not run.report(step, step == solved_at, best=100 - min(step, stall)):
+            step += 1
+    return campaign
+
+
+def test_the_figures_do_not_depend_on_the_reasons(tmp_path, with_own_rule):
+    def reword(rows):
+        for row in rows:
+            row["reason"] = "other words"
+
+    table = edited_export(tmp_path, reword, with_own_rule)
+    assert {run.stop_rule for run in read_runs(table)} == {"Stagnation(10)"}
+    assert report(table).success_rate == report(with_own_rule).success_rate
+
+
+def test_an_export_of_release_2_names_its_rule_in_the_reasons(tmp_path, with_own_rule):
+    def as_released(rows):
+        for row in rows:
+            del row["stop_rule"]
+            row.update(reason=row["reason"].replace("ε", "epsilon"), stop_rule="a metric")
+
+    runs = read_runs(edited_export(tmp_path, as_released, with_own_rule))
+    assert {(run.stop_rule, run.metrics["stop_rule"]) for run in runs} == {
+        ("Stagnation(10)", "a metric")
+    }
+    assert report(runs).success_rate == report(with_own_rule).success_rate
+
+
+def test_an_export_that_does_not_say_whose_rule_it_was_is_refused(tmp_path, with_own_rule):
+    def strip(rows):
+        for row in rows:
+            del row["stop_rule"], row["reason"]
+
+    with pytest.raises(InputError, match="put a column stop_rule before audit_rate"):
+        read_runs(edited_export(tmp_path, strip, with_own_rule))
 
 
 def test_stops_count_the_same_with_the_curves_removed(tmp_path):

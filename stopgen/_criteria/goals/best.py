@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stopgen._criteria.decision import Decision
+from stopgen._criteria.decision import Decision, no_cap
 from stopgen._criteria.evidence import Evidence
 from stopgen._criteria.goals.base import Standing
 from stopgen._criteria.goals.keep_by_curves import KeepByCurves
@@ -43,7 +43,7 @@ class Best(KeepByCurves):
         return Standing(stakes.least_gap if is_known else None, has_changed)
 
     def standalone_cap(self, estimates: Estimates) -> Decision:
-        return Decision(self.terms.horizon, None, "no cap: there is no target to choose one by")
+        return no_cap(self.terms.horizon, None, "no cap", "there is no target to choose one by")
 
     def cap_to_freeze(self, estimates: Estimates) -> int:
         raise NotEnoughDataError(

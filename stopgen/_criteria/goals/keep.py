@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from stopgen._criteria.decision import Decision
+from stopgen._criteria.decision import Decision, no_cap
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._criteria.goals.base import Goal, Policy
 from stopgen._criteria.orders import Orders
@@ -93,7 +93,7 @@ def _with_outlook(decision: Decision, estimates: Estimates, planned_runs: int | 
     if runs + (decision.successes_needed - seen) / hopeful_rate < planned_runs:
         return decision
     outlook = f"; at this rate a campaign of {planned_runs:,} runs will never be capped"
-    return replace(decision, reason=decision.reason + outlook)
+    return replace(decision, reason=decision.reason + outlook, cause=decision.cause + outlook)
 
 
 def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Decision:
@@ -107,14 +107,16 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
     guard = _guard(terms, estimates, spending) if guarded and seen >= _FEWEST_SUCCESSES else 0
     needed, no_stops = _successes_needed(terms, spending), estimates.table.at_level is None
     if seen < _FEWEST_SUCCESSES or (guard == terms.horizon and seen < needed and no_stops):
-        reason = f"no cap yet: {plural(seen, 'success')} seen, about {needed} needed"
-        return _no_cap(terms, estimates, reason, needed)
+        cause = f"{plural(seen, 'success')} seen, about {needed} needed"
+        return _no_cap(terms, estimates, "no cap yet", cause, needed)
     if guard == terms.horizon:
         return _held_back(terms, estimates, spending)
 
     fit = _model(terms, estimates)
     if fit is None and not guarded:
-        return _no_cap(terms, estimates, "no cap yet: the successes are too alike to fit the model")
+        return _no_cap(
+            terms, estimates, "no cap yet", "the successes are too alike to fit the model"
+        )
     model = fit.cap(terms.epsilon, error=terms.error, horizon=terms.horizon) if fit else 0
     if model is None:
         return _out_of_reach(terms, estimates, fit)
@@ -122,12 +124,13 @@ def _lowest_cap(terms: Terms, estimates: Estimates, spending: _Spending) -> Deci
     cap = max(model, guard, terms.min_cap)
     if cap >= terms.horizon:
         cause = "the minimum cap" if cap == terms.min_cap else "the model's cap"
-        return _no_cap(terms, estimates, f"no cap: {cause} is not below the horizon")
+        return _no_cap(terms, estimates, "no cap", f"{cause} is not below the horizon")
     epsilon = stated_epsilon(terms, estimates, cap)
     note = ", the minimum cap" if cap > max(model, guard) else ""
     if guarded and epsilon > terms.epsilon:
         note += f"; uncapped runs keep the campaign within {terms.epsilon:g}"
-    return Decision(cap, epsilon, f"ε = {_rounded(epsilon)} at {unit_of(terms).at(cap)}{note}")
+    reason = f"ε = {_rounded(epsilon)} at {unit_of(terms).at(cap)}{note}"
+    return Decision(cap, epsilon, reason, states_epsilon=True)
 
 
 def stated_epsilon(terms: Terms, estimates: Estimates, cap: int) -> float:
@@ -193,23 +196,25 @@ def _held_back(terms: Terms, estimates: Estimates, spending: _Spending) -> Decis
         cause = "more uncapped runs must show that the caps given so far were within ε"
     else:
         cause = "too few runs have gone on to the horizon to rule out late successes"
-    return _no_cap(terms, estimates, f"no cap for now: {cause}")
+    return _no_cap(terms, estimates, "no cap for now", cause)
 
 
 def _out_of_reach(terms: Terms, estimates: Estimates, fit: Fit | None = None) -> Decision:
     rate = fit.asymptotic_success_rate if fit else estimates.success_rate or 0.0
-    reason = (
-        f"no cap: an absolute ε of {terms.epsilon:g} is out of reach, as its floor is 1 − SR = "
+    cause = (
+        f"an absolute ε of {terms.epsilon:g} is out of reach, as its floor is 1 − SR = "
         f"{1 - rate:.3g}; raise epsilon, or use the relative error"
     )
-    return _no_cap(terms, estimates, reason)
+    return _no_cap(terms, estimates, "no cap", cause)
 
 
-def _no_cap(terms: Terms, estimates: Estimates, reason: str, needed: int | None = None) -> Decision:
+def _no_cap(
+    terms: Terms, estimates: Estimates, verdict: str, cause: str, needed: int | None = None
+) -> Decision:
     epsilon = (
         0.0 if terms.error == "relative" else estimates.epsilon(terms.horizon, error="absolute")
     )
-    return Decision(terms.horizon, epsilon, reason, needed)
+    return no_cap(terms.horizon, epsilon, verdict, cause, needed)
 
 
 def _rounded(epsilon: float) -> str:

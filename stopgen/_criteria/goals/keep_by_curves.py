@@ -53,7 +53,8 @@ class KeepByCurves(Keep):
 
         decision, offer = chooser.choose(account)
         if offer is None and account.spent and account.runs == planned_runs:
-            decision = replace(decision, reason="no more, as all the planned runs have started")
+            cause = "all the planned runs have started"
+            decision = replace(decision, reason=f"no more, as {cause}", cause=cause)
         return Policy(decision, orders, RULE_LIFETIME)
 
     def stakes(self, history: History) -> Stakes:

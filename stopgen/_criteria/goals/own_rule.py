@@ -1,6 +1,5 @@
 """The user's own rule: applied as it is, and audited."""
 
-import re
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
@@ -21,9 +20,6 @@ from stopgen._units import Unit
 # starts at 1, is a half after this many runs, and falls no lower than the least rate.
 _HALVING_RUNS, _LEAST_AUDIT_RATE = 4, 0.1
 
-_REASON = "by your rule {}, which promises no ε"
-_RULE_IN_REASON = re.compile(_REASON.format("(.*)"), re.DOTALL)
-
 
 class OwnRule(Keep):
     """Stops runs where the user's rule says, and lets some go on to measure what that loses.
@@ -41,12 +37,13 @@ class OwnRule(Keep):
         return f"your rule {self._name}"
 
     def policy(self, evidence: Evidence, account: Account, planned_runs: int | None) -> Policy:
-        decision = Decision(self.terms.horizon, None, _REASON.format(self._name))
+        reason = f"by your rule {self._name}, which promises no ε"
+        decision = Decision(self.terms.horizon, None, reason)
 
         def orders(account: Account, phase: float) -> Orders:
             rate = max(_HALVING_RUNS / (_HALVING_RUNS + account.runs), _LEAST_AUDIT_RATE)
             audit = coin(account, phase) < rate
-            return Orders(decision.cap, decision.reason, self._rule, audit, rate)
+            return Orders(decision.cap, reason, self._rule, audit, rate, stop_rule=self._name)
 
         return Policy(decision, orders)
 
@@ -92,11 +89,6 @@ class _WholeCurve:
             return answer[:500] or None
         stops = answer is not None and _checks.flag("the result of should_stop", answer)
         return f"your rule said so, at {best:.6g}" if stops else None
-
-
-def rule_named_in(reason: str | None) -> str:
-    """The name of the user's rule that a run had, by its record's reason; empty if it had none."""
-    return found[1] if (found := _RULE_IN_REASON.search(reason or "")) else ""
 
 
 def name_of(rule: StopRule) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stopgen._criteria.decision import Decision
+from stopgen._criteria.decision import Decision, no_cap
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._criteria.goals.base import Goal, Policy
 from stopgen._criteria.orders import Orders
@@ -57,7 +57,7 @@ def _cheapest_cap(estimates: Estimates, horizon: int, min_cap: int, unit: Unit) 
     """Maximise P(G) over the mean length of a run under G."""
     table = estimates.table
     if not table.successes:
-        return Decision(horizon, None, "no cap yet: 0 successes seen, 1 needed", successes_needed=1)
+        return no_cap(horizon, None, "no cap yet", "0 successes seen, 1 needed", needed=1)
     # One more run at risk, so that a lone run's late success cannot claim all that is left.
     solved = 1 - np.cumprod(1 - table.events / (table.at_risk + 1))
     endings = estimates.counts.endings(horizon)
