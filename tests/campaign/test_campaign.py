@@ -32,10 +32,11 @@ def warnings_of(campaign):
     return " ".join(campaign.summary().warnings)
 
 
-def test_a_campaign_repeats_from_its_seed_even_when_watched():
+@pytest.mark.parametrize("runs", [40, pytest.param(150, marks=pytest.mark.slow)])
+def test_a_campaign_repeats_from_its_seed_even_when_watched(runs):
     plain, watched = Campaign(horizon=200, seed=1), Campaign(horizon=200, seed=1)
     watched.on_run_end(lambda record: watched.summary())
-    assert list(play(plain, TIMES[:150])) == list(play(watched, TIMES[:150]))
+    assert list(play(plain, TIMES[:runs])) == list(play(watched, TIMES[:runs]))
 
 
 def test_the_users_random_state_is_untouched():

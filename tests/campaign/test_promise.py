@@ -23,7 +23,14 @@ def campaigns(pool, count, runs, **options):
         )
 
 
-@pytest.mark.parametrize(("name", "saving"), [("no ties", 0.15), ("real", 0.15), ("late lump", 0)])
+@pytest.mark.parametrize(
+    ("name", "saving"),
+    [
+        pytest.param("no ties", 0.15, marks=pytest.mark.slow),
+        pytest.param("real", 0.15, marks=pytest.mark.slow),
+        ("late lump", 0),
+    ],
+)
 def test_caps_lose_no_more_than_epsilon_and_save(name, saving):
     pool = POOLS[name]
     caps = [play(*campaign) for campaign in campaigns(pool, 60, 200)]
@@ -38,6 +45,7 @@ def test_trusting_the_model_breaks_the_promise():
     assert true_loss(pool, 200, np.concatenate(caps)) > 0.05
 
 
+@pytest.mark.slow
 def test_slow_late_successes_do_not_lower_the_cap():
     pool, caps = POOLS["no ties"], []
     for campaign, times in campaigns(pool, 12, 300):
@@ -66,12 +74,14 @@ def test_restarts_cost_little_more_than_the_best_fixed_cap():
     assert cost_per_success(caps) <= 1.12 * min(map(cost_per_success, range(201)))
 
 
+@pytest.mark.slow
 def test_restarts_escape_a_misleading_early_cluster():
     pool = np.r_[np.full(20, 3), np.full(880, 90), np.full(100, NEVER)]
     for campaign, times in campaigns(pool, 5, 1500, goal="restart"):
         assert np.median(play(campaign, times)[-100:]) >= 90
 
 
+@pytest.mark.slow
 def test_a_stagnation_rule_does_not_bias_the_success_rate():
     rng = np.random.default_rng(0)
     times, patience = lognormal_times(rng, 4000, 3.5, 0.7, 0.7), rng.geometric(1 / 50, 4000) + 10
@@ -90,6 +100,7 @@ def test_a_stagnation_rule_does_not_bias_the_success_rate():
     )
 
 
+@pytest.mark.slow
 def test_the_summarys_estimates_are_right_on_average():
     estimated, real = np.zeros(2), np.zeros(2)
     for campaign, times in campaigns(POOLS["real"], 40, 300):
@@ -109,6 +120,7 @@ def stagnating_runs(seed, runs):
     return times, np.where(times == NEVER, rng.integers(15, 36, runs), times)
 
 
+@pytest.mark.slow
 def test_the_loss_is_not_understated_when_failures_give_up():
     estimated = real = 0
     for seed in range(8):

@@ -114,6 +114,7 @@ def test_a_thinned_curve_keeps_the_success():
     assert (sequel.summary().generations, sequel.estimator.successes) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_kill_loses_no_success_and_run_campaign_finishes_the_run(tmp_path):
     script = (
         "import os, sys, stopgen\n"
@@ -219,6 +220,7 @@ def test_a_goal_without_successes_refuses_the_option():
         running_on(goal="best")
 
 
+@pytest.mark.slow
 def test_compare_tells_hypervolumes_that_the_target_cut_off():
     def compared(stop_at_success):
         campaigns = [Campaign(horizon=20, stop_at_success=stop_at_success) for _ in range(2)]

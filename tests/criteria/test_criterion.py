@@ -75,7 +75,10 @@ def test_minimum_cap(estimator):
     assert StoppingCriterion(horizon=200, goal="restart", min_cap=120).decide(estimator).cap == 120
 
 
-@pytest.mark.parametrize(("name", "horizon"), [("ecj-ant", 100), ("deap-gp-quartic", 150)])
+@pytest.mark.parametrize(
+    ("name", "horizon"),
+    [pytest.param("ecj-ant", 100, marks=pytest.mark.slow), ("deap-gp-quartic", 150)],
+)
 def test_standalone_cap_holds_at_its_confidence(name, horizon):
     pool, rng = recorded_times(name), np.random.default_rng(2)
     criterion = StoppingCriterion(horizon=horizon)

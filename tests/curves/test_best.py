@@ -50,10 +50,10 @@ def in_step():
 @pytest.mark.parametrize(
     ("make_pool", "top", "runs", "least_saving"),
     [
-        (real, 1, 30, 0.03),
+        pytest.param(real, 1, 30, 0.03, marks=pytest.mark.slow),
         (converging, 0.25, 100, 0.3),
-        (lambda: converging(late=0.03), 0.25, 30, 0.1),
-        (in_step, 1, 30, 0.3),
+        pytest.param(lambda: converging(late=0.03), 0.25, 30, 0.1, marks=pytest.mark.slow),
+        pytest.param(in_step, 1, 30, 0.3, marks=pytest.mark.slow),
     ],
     ids=["real", "converging", "late winners", "in step"],
 )

@@ -29,10 +29,10 @@ def saving_and_loss(pool, campaigns, runs, **options):
     ("pool", "runs", "planned", "least_saving"),
     [
         (quartic, 30, True, 0.2),
-        (quartic, 100, False, 0.25),
-        (lambda: plateau(late=0.09), 30, True, 0.15),
-        (lambda: plateau(late=0.2), 100, True, 0),
-        (lambda: plateau(needle=True), 30, True, 0),
+        pytest.param(quartic, 100, False, 0.25, marks=pytest.mark.slow),
+        pytest.param(lambda: plateau(late=0.09), 30, True, 0.15, marks=pytest.mark.slow),
+        pytest.param(lambda: plateau(late=0.2), 100, True, 0, marks=pytest.mark.slow),
+        pytest.param(lambda: plateau(needle=True), 30, True, 0, marks=pytest.mark.slow),
     ],
     ids=["real", "real and unplanned", "a few late jumps", "many late jumps", "needle"],
 )
@@ -45,6 +45,7 @@ def test_stops_lose_at_most_epsilon_on_average(pool, runs, planned, least_saving
     assert saving >= least_saving
 
 
+@pytest.mark.slow
 def test_a_larger_epsilon_buys_a_larger_saving():
     strict, loose = (
         saving_and_loss(quartic(), 6, 100, planned_runs=100, epsilon=epsilon)
@@ -78,6 +79,7 @@ def test_audit_runs_pull_the_rule_back_when_the_problem_changes():
     assert any("set-up changed" in warning for warning in campaign.summary().warnings)
 
 
+@pytest.mark.slow
 def test_restarts_cost_less_than_under_the_best_fixed_cap():
     pool = quartic()
     caps = np.arange(pool.horizon + 1)[:, None]

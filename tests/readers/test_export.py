@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -53,7 +54,10 @@ RECORDS = st.builds(
 ) | st.just(RunRecord(id="new", outcome=Outcome.RUNNING, generation=None, cap=50))
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "xlsx"])
+SUFFIXES = ["csv", *(pytest.param(s, marks=pytest.mark.slow) for s in ("tsv", "jsonl", "xlsx"))]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
 @settings(max_examples=40)
 @given(records=st.lists(RECORDS, min_size=1, max_size=4), population=st.sampled_from([None, 500]))
 def test_round_trip(tmp_path_factory, suffix, records, population):
@@ -114,7 +118,7 @@ def test_odd_and_long_text_reads_back(tmp_path, suffix, text):
     assert [run.metrics for run in read_runs(tmp_path / f"runs.{suffix}")] == [{"tree": text}]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "xlsx"])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_campaign_with_stops_gives_the_figures_of_its_store(tmp_path, suffix):
     store, table = tmp_path / "runs.db", tmp_path / f"runs.{suffix}"
     with_stops(store=store)
@@ -133,8 +137,13 @@ def test_metrics_of_an_earlier_export_keep_their_names(write):
     assert (run.curve, run.proposed_stop, run.audit_rate, run.stop_risk) == (None,) * 4
 
 
+@cache
+def runs_with_stops():
+    return read_runs(with_stops())
+
+
 def edited_export(folder, edit, campaign=None):
-    export(campaign or with_stops(), folder / "whole.csv")
+    export(campaign or runs_with_stops(), folder / "whole.csv")
     rows = list(csv.DictReader((folder / "whole.csv").read_text().splitlines()))
     edit(rows)
     with (folder / "edited.csv").open("w", newline="") as stream:
