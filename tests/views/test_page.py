@@ -33,6 +33,7 @@ def await_refresh(page):
     )
 
 
+@pytest.mark.slow
 def test_the_page_follows_another_process_and_stays_with_its_campaign(page, server):
     page.goto(server.url)
     page.evaluate("window.sameDocument = true")
@@ -70,6 +71,7 @@ def test_the_page_follows_another_process_and_stays_with_its_campaign(page, serv
 @pytest.mark.parametrize(
     ("store", "size"), [("folder", PHONE), ("postgres", LAPTOP)], indirect=["store"]
 )
+@pytest.mark.slow
 def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, size, capsys):
     campaign = Campaign(store, horizon=100_000, direction="min", planned_runs=1000)
     play(campaign, [5] * 6)
@@ -114,6 +116,7 @@ def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, 
         expect(page.locator("#rows-running .flag")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_updates_keep_the_place_and_a_hung_server_gets_a_banner(page, server):
     campaign = stagnating([(NEVER, 4)] * 150, store=server.store)
     stopped = [record.id for record in campaign.records() if record.outcome == "stopped"]
@@ -148,6 +151,7 @@ def test_updates_keep_the_place_and_a_hung_server_gets_a_banner(page, server):
     expect(banner).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_charts_are_legible_at_any_width_and_give_values(page, server):
     campaign = Campaign(server.store, horizon=20_000, direction="min", seed=0)
     campaign.freeze(20_000)

@@ -138,6 +138,7 @@ def test_the_lost_runs_are_beta_binomial():
     assert (mean, *limits) == pytest.approx((expected.mean(), *expected.interval(0.9)))
 
 
+@pytest.mark.slow
 def test_the_estimated_loss_agrees_with_the_truth_on_real_runs():
     pool, rows = real(), []
     for seed in range(40):

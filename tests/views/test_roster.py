@@ -55,6 +55,18 @@ def test_silent_runs_come_first_and_end_up_lost(tmp_path, wait):
     assert "hung lost before any report: its worker died or went silent" in run_line(
         Outcome.LOST, lost
     )
+    assert "its worker died or went silent" in live_page("runs", watcher.look())
+
+
+def test_the_last_figures_stay_while_the_store_is_gone(tmp_path):
+    campaign, watcher = Campaign(tmp_path / "runs.db", horizon=9), Watcher(tmp_path / "runs.db")
+    campaign.start_run().report(9)
+    campaign.close()
+    assert watcher.look().notice is None
+    (tmp_path / "runs.db").unlink()
+    view = watcher.look()
+    assert view.summary.runs == 1
+    assert 'id="outage">These figures may be out of date' in live_page("runs", view)
 
 
 def test_the_overview_counts_more_silent_runs_than_a_page_holds(tmp_path, wait):

@@ -42,28 +42,29 @@ def layers(page, chart):
     return {layer["label"]: layer for layer in spec["layers"]}
 
 
-def test_the_report_is_one_dated_file(saved, tmp_path):
+@pytest.mark.parametrize(
+    "kind", ["store", *(pytest.param(k, marks=pytest.mark.slow) for k in ("campaign", "table"))]
+)
+def test_the_report_is_one_dated_file(saved, tmp_path, kind):
     campaign = Campaign(tmp_path / "runs.db", horizon=200, seed=0, name=NASTY)
     workloads.many_runs(campaign, range(200))
     campaign.start_run().report(5, solved=True, metrics={NASTY: 1})
+    sources = {"campaign": campaign, "store": tmp_path / "runs.db", "table": DATA / "ecj-ant.csv"}
     began = time.time()
-    for source, text in (
-        (campaign, "Compute saved"),
-        (tmp_path / "runs.db", "Compute saved"),
-        (DATA / "ecj-ant.csv", "2,315 runs"),
-    ):
-        page = saved(source)
-        expect(page.locator("main")).to_contain_text(text)
-        expect(page.locator("main")).to_contain_text("Koza's effort for z = 0.99")
-        assert page.evaluate("Object.keys(Chart.instances).length") == 8
-        expect(page.locator("img, [src], #offline")).to_have_count(0)
-        date = datetime.fromisoformat(page.get_attribute("#saved time", "datetime"))
-        assert began - 1 <= date.timestamp() <= time.time()
+    page = saved(sources[kind])
+    text = "2,315 runs" if kind == "table" else "Compute saved"
+    expect(page.locator("main")).to_contain_text(text)
+    expect(page.locator("main")).to_contain_text("Koza's effort for z = 0.99")
+    assert page.evaluate("Object.keys(Chart.instances).length") == 8
+    expect(page.locator("img, [src], #offline")).to_have_count(0)
+    date = datetime.fromisoformat(page.get_attribute("#saved time", "datetime"))
+    assert began - 1 <= date.timestamp() <= time.time()
     page.set_viewport_size(PHONE)
     page.reload()
     assert_is_legible(page)
 
 
+@pytest.mark.slow
 def test_another_epsilon_keeps_the_outcomes_and_savings_but_another_horizon_does_not(
     saved, tmp_path
 ):
@@ -143,6 +144,7 @@ def test_a_campaign_of_seconds_is_shown_in_seconds(saved):
     expect(page.locator("#list-stopped tbody tr").first).to_contain_text("1.125")
 
 
+@pytest.mark.slow
 def test_logged_curves_are_drawn(page, tmp_path):
     runs = read_runs(DATA / "curves" / "deap-gp-quartic.csv.gz", target=1e-9, direction="min")
     plots.save_html(runs, tmp_path / "page.html")

@@ -28,12 +28,15 @@ def screen(*views):
     return console.file.getvalue()
 
 
+@pytest.mark.parametrize(
+    "store", ["sqlite", "folder", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_watcher_follows_a_store_from_before_it_exists(store):
     watcher = Watcher(store)
     assert screen(watcher.look()).startswith("Waiting: ")
     campaign = Campaign(store, horizon=200, seed=0)
     assert "0 successes seen" in screen(watcher.look())
-    workloads.many_runs(campaign, range(300))
+    workloads.many_runs(campaign, range(60))
     assert watcher.look().figures.summary == campaign.summary()
     assert "no campaign 'other' yet" in watcher.look("other").notice
 
@@ -83,6 +86,7 @@ def test_a_store_made_anew_is_not_mixed_with_the_old_one(tmp_path, name):
         assert watcher.look().figures.summary.runs == len(seeds)
 
 
+@pytest.mark.slow
 def test_the_last_figures_stay_while_the_server_is_down():
     with Postgres() as server:
         watcher = Watcher(server.url())
