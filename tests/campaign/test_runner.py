@@ -118,6 +118,7 @@ def test_told_to_continue_it_replaces_killed_processes(campaign, tmp_path):
     assert len(results) >= 28
 
 
+@pytest.mark.slow
 def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     from distributed import Client, LocalCluster
 
@@ -218,9 +219,21 @@ def breaking_off(campaign, seed):
     [
         (0, ending_at_its_budget, {"max_evaluations": 10**6}, "needs runs that pass evaluations="),
         (0, ending_at_its_budget, {"until_success_rate_within": 0.05}, "short of the horizon"),
-        (5, ending_at_its_budget, {"until_success_rate_within": 0.05}, "short of the horizon"),
+        pytest.param(
+            5,
+            ending_at_its_budget,
+            {"until_success_rate_within": 0.05},
+            "short of the horizon",
+            marks=pytest.mark.slow,
+        ),
         (5, ending_at_its_budget, {"max_evaluations": 10**6}, "added nothing"),
-        (0, breaking_off, {"until_success_rate_within": 0.05}, "short of the horizon"),
+        pytest.param(
+            0,
+            breaking_off,
+            {"until_success_rate_within": 0.05},
+            "short of the horizon",
+            marks=pytest.mark.slow,
+        ),
         (0, breaking_off, {"max_seconds": 10**6}, "added nothing"),
     ],
 )

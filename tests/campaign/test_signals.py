@@ -40,6 +40,11 @@ STUBBORN = "stopgen._running.sigterm.GRACE_SECONDS = 0.5" + SWALLOWING.format(
 )
 
 
+def slow(*values):
+    """A case for the slow tests, as each script takes a second to start."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.fixture
 def campaign(tmp_path):
     return Campaign(tmp_path / "runs.db", horizon=200)
@@ -76,17 +81,27 @@ def unfinished(campaign):
     return [record.outcome for record in campaign.records() if int(record.id) >= 3]
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGTERM, 143)])
-@pytest.mark.parametrize(("workers", "send"), [(1, os.kill), (2, os.kill), (2, os.killpg)])
-def test_ctrl_c_and_sigterm_leave_a_clean_state(campaign, workers, send, number, status):
+@pytest.mark.parametrize(
+    ("workers", "send", "number"),
+    [
+        (1, os.kill, signal.SIGTERM),
+        (2, os.kill, signal.SIGINT),
+        slow(1, os.kill, signal.SIGINT),
+        slow(2, os.kill, signal.SIGTERM),
+        slow(2, os.killpg, signal.SIGINT),
+        slow(2, os.killpg, signal.SIGTERM),
+    ],
+)
+def test_ctrl_c_and_sigterm_leave_a_clean_state(campaign, workers, send, number):
     with hanging_script(campaign, workers) as script:
         send(script.pid, number)
         assert whole_output(script) == "cleaned up\n"
-    assert script.returncode == status
+    assert script.returncode == {signal.SIGINT: -2, signal.SIGTERM: 143}[number]
     assert unfinished(campaign) == ["interrupted"] * workers
     assert list(run_campaign(campaign, one_run, 9, progress=False)) == list(range(3, 9))
 
 
+@pytest.mark.slow
 def test_sigterm_to_a_whole_job_reaches_the_processes_of_the_users_executor(campaign):
     prelude = "import concurrent.futures as f; options['executor'] = f.ProcessPoolExecutor(2)"
     with hanging_script(campaign, 2, prelude) as script:
@@ -107,7 +122,7 @@ def terminating_itself(campaign, seed):
         time.sleep(120)
 
 
-@pytest.mark.parametrize("start_method", ["fork", "forkserver"])
+@pytest.mark.parametrize("start_method", ["fork", slow("forkserver")])
 def test_workers_record_their_runs_and_end_when_the_parent_is_killed(campaign, start_method):
     prelude = f"multiprocessing.set_start_method({start_method!r})"
     with hanging_script(campaign, 2, prelude) as script:
@@ -116,6 +131,7 @@ def test_workers_record_their_runs_and_end_when_the_parent_is_killed(campaign, s
     assert unfinished(campaign) == ["interrupted"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("workers", "number"), [(1, signal.SIGTERM), (2, signal.SIGKILL)])
 def test_a_run_that_will_not_end_is_ended(campaign, workers, number):
     with hanging_script(campaign, workers, STUBBORN) as script:
@@ -123,6 +139,7 @@ def test_a_run_that_will_not_end_is_ended(campaign, workers, number):
         assert whole_output(script) == ""
 
 
+@pytest.mark.slow
 def test_no_seed_starts_after_a_run_swallowed_sigterm(campaign):
     with hanging_script(campaign, 1, SWALLOWING.format(then="pass")) as script:
         script.terminate()

@@ -44,8 +44,10 @@ def after_a_good_run():
     ("options", "seeds"),
     [
         ({"horizon": 15_000, "unit": "evaluations", "frozen_cap": 2_950}, 4),
-        ({"horizon": 150, "method": "curves", "epsilon": 0.3}, 20),
-        ({"horizon": 150, "goal": "best", "epsilon": 0.3}, 20),
+        pytest.param(
+            {"horizon": 150, "method": "curves", "epsilon": 0.3}, 20, marks=pytest.mark.slow
+        ),
+        pytest.param({"horizon": 150, "goal": "best", "epsilon": 0.3}, 20, marks=pytest.mark.slow),
     ],
     ids=["cap", "curves", "no target"],
 )
@@ -114,6 +116,7 @@ def test_a_success_that_is_told_after_the_last_generation_counts():
     assert ending(one_run(shell(script, pattern, target=None), horizon=2)) == ("solved", 2)
 
 
+@pytest.mark.slow
 def test_in_seconds_a_success_is_dated_by_its_own_line():
     campaign, began = Campaign(horizon=600, unit="seconds"), time.monotonic()
     record = shell(f"sleep 0.2; {printing(0)} sleep 2; {printing(0, first=1)}")(campaign, 0)
@@ -349,6 +352,7 @@ def test_in_a_study_each_factor_fills_its_placeholder(ga):
         assert [record.generation for record in results[size,].values()] == expected
 
 
+@pytest.mark.slow
 def test_on_a_dask_cluster(ga, tmp_path):
     from distributed import Client, LocalCluster
 

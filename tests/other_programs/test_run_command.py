@@ -22,6 +22,7 @@ def records():
     return sorted(stopgen.Campaign("runs.db", horizon=60).records(), key=lambda each: int(each.id))
 
 
+@pytest.mark.slow
 def test_a_campaign_of_a_c_program_under_a_narrow_encoding(ga):
     command = [*STOPGEN_RUN, "--seeds", "4", "--workers", "2", "--output", "logs/{seed}.txt"]
     result = subprocess.run(
@@ -93,8 +94,15 @@ def test_a_campaign_of_nothing_but_crashes_has_failed(capsys):
     assert "every run crashed" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("workers", [1, 3])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("workers", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "number",
+    [
+        pytest.param(signal.SIGINT, marks=pytest.mark.slow),
+        pytest.param(signal.SIGTERM, marks=pytest.mark.slow),
+        signal.SIGKILL,
+    ],
+)
 def test_no_program_outlives_stopgen(number, workers):
     script = f"trap '' TERM HUP INT; {WAIT} & {printing(2, 1)} echo $! $$ >> pids; wait"
     options = ["--seeds", "9", "--workers", str(workers), "--grace", "0.3", "--quiet"]

@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import pytest
+
 import stopgen
 from simulation import ROOT
 
 
+@pytest.mark.slow
 def test_the_example_goes_from_nothing_to_a_table_and_two_figures(tmp_path):
     command = [sys.executable, ROOT / "examples" / "study.py", "2"]
     output = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")

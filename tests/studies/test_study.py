@@ -16,6 +16,10 @@ from study_work import FACTORS, evolve
 SET_UPS = [("trap", 2), ("trap", 7), ("queens", 2), ("queens", 7)]
 CURVES = {"horizon": 100, "method": "curves", "direction": "min", "seed": 1}
 
+in_every_store = pytest.mark.parametrize(
+    "store", ["sqlite", "folder", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
+)
+
 
 def endings(campaign):
     return [(r.id, r.outcome, r.generation, r.audit) for r in campaign.records()]
@@ -30,6 +34,7 @@ def noting(order):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@in_every_store
 def test_runs_every_seed_of_every_set_up_once(store, workers, capsys):
     results = Study(store, FACTORS, **CURVES).run(evolve, seeds=3, workers=workers)
     assert results == {key: {seed: (*key, seed) for seed in range(3)} for key in SET_UPS}
@@ -104,12 +109,14 @@ def test_runs_in_flight_together_are_of_different_set_ups():
     assert seen == [1] * 20
 
 
-def test_on_dask(tmp_path):
+@pytest.mark.parametrize("processes", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_on_dask(tmp_path, processes):
     from distributed import Client, LocalCluster
 
     study = Study(tmp_path / "study", FACTORS, **CURVES)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    cluster = LocalCluster(2, threads_per_worker=1, processes=processes, protocol="tcp", **options)
+    with cluster, Client(cluster) as client:
         results = study.run(evolve, 30, executor=client.get_executor(), workers=2, progress=False)
     assert results == {key: {seed: (*key, seed) for seed in range(30)} for key in SET_UPS}
     assert all(campaign.summary().outcomes["stopped"] for campaign in study)
@@ -159,6 +166,7 @@ def test_a_larger_plan_of_the_users_stands():
     assert [campaign.summary().planned_runs for campaign in study] == [50, 3]
 
 
+@in_every_store
 def test_long_levels_keep_their_set_ups_apart(store):
     study = Study(store, {"formula": ["x" * 300 + end for end in "ab"]}, horizon=9)
     study.run(noting([]), 1, progress=False)
@@ -166,6 +174,7 @@ def test_long_levels_keep_their_set_ups_apart(store):
     assert len(pickle.loads(pickle.dumps(study))) == 2
 
 
+@in_every_store
 def test_many_set_ups_hold_few_connections(store):
     def count(campaign, seed, size):
         campaign.start_run().report(3, solved=True)
