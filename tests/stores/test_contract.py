@@ -18,6 +18,7 @@ from stopgen import (
     read_runs,
 )
 from stopgen._stores import open_store
+from store_marks import quick_in_one_store
 
 TIMES = lognormal_times(np.random.default_rng(0), 120)
 
@@ -75,6 +76,7 @@ def test_every_field_and_any_text_comes_back(store):
     assert text in open_store(store, "").campaigns()
 
 
+@quick_in_one_store
 def test_epsilon_may_change_and_the_horizon_may_grow(store):
     play(Campaign(store, horizon=200), TIMES)
     assert Campaign(store, horizon=200, epsilon=0.01).summary().live_cap.cap == 200
@@ -85,6 +87,7 @@ def test_epsilon_may_change_and_the_horizon_may_grow(store):
         Campaign(store, horizon=200)
 
 
+@quick_in_one_store
 def test_another_set_up_is_refused_by_name(store):
     config = {"population": np.int64(500), "rates": {"crossover": 0.9}, "depths": (2, 6)}
     Campaign(store, horizon=9, config=config).declare_target(">= 89")
@@ -113,6 +116,7 @@ def test_a_run_finished_twice_counts_once(store):
         second.start_run("a")
 
 
+@quick_in_one_store
 def test_a_silent_run_is_lost_and_replaced_when_it_comes_back(store):
     worker, watcher = (Campaign(store, horizon=200, lost_after=0.2) for _ in range(2))
     run = worker.start_run("a")
@@ -125,6 +129,7 @@ def test_a_silent_run_is_lost_and_replaced_when_it_comes_back(store):
     assert (watcher.record("a").solved, watcher.summary().runs) == (True, 61)
 
 
+@quick_in_one_store
 def test_a_killed_workers_run_is_lost_and_resumes_with_its_cap(store):
     campaign = Campaign(store, horizon=200, frozen_cap=30)
     assert in_processes("fork", workloads.report_and_die, (campaign, "a")) == [-9]
@@ -134,7 +139,7 @@ def test_a_killed_workers_run_is_lost_and_resumes_with_its_cap(store):
     assert [(r.generation, r.seconds > 0.5) for r in campaign.records()] == [(30, True)]
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_a_worker_gets_the_same_campaign(store, method):
     campaign, ended = Campaign(store, horizon=200), []
     campaign.on_run_end(ended.append)
@@ -143,6 +148,7 @@ def test_a_worker_gets_the_same_campaign(store, method):
     assert len(campaign.records()) == len(ended) == 20
 
 
+@pytest.mark.slow
 def test_eight_processes_record_4000_runs_exactly(store):
     shares = [(store, range(worker, 4000, 8)) for worker in range(8)]
     assert in_processes("fork", workloads.many_runs, *shares) == [0] * 8
@@ -166,6 +172,7 @@ def test_killed_writers_lose_no_recorded_run(store):
     assert confirmed <= {record.id for record in records if record.outcome != "lost"}
 
 
+@quick_in_one_store
 def test_a_mistyped_horizon_without_a_run_leaves_no_mark(store):
     play(Campaign(store, horizon=200), [5])
     Campaign(store, horizon=2000)
@@ -175,18 +182,21 @@ def test_a_mistyped_horizon_without_a_run_leaves_no_mark(store):
     assert read_runs(store).horizon == 300
 
 
+@quick_in_one_store
 def test_a_config_given_late_is_pointed_out(store):
     play(Campaign(store, horizon=200), [5, 6])
     with pytest.warns(StopgenWarning, match="2 runs made without one"):
         Campaign(store, horizon=200, config={"population": 500})
 
 
+@quick_in_one_store
 def test_the_bound_on_the_loss_covers_earlier_accounts(store):
     play(Campaign(store, horizon=200, epsilon=0.3, seed=0), TIMES)
     summary = Campaign(store, horizon=200, epsilon=0.01).summary()
     assert 0.1 < summary.share_forgone < summary.share_forgone_bound
 
 
+@quick_in_one_store
 def test_the_horizon_may_come_down_to_the_runs_budget(store):
     campaign = Campaign(store, horizon=40)
     campaign.start_run(budget=19).report(19)
@@ -194,6 +204,7 @@ def test_the_horizon_may_come_down_to_the_runs_budget(store):
     assert Campaign(store, horizon=19).summary().success_rate == 0
 
 
+@quick_in_one_store
 def test_the_stored_horizon_is_never_below_where_runs_went(store):
     short, long = Campaign(store, horizon=20), Campaign(store, horizon=100)
     for campaign, time_, stored in (long, 5, 100), (short, 5, 20), (long, 60, 100), (short, 5, 100):
@@ -201,6 +212,7 @@ def test_the_stored_horizon_is_never_below_where_runs_went(store):
         assert read_runs(store).horizon == stored
 
 
+@quick_in_one_store
 def test_resuming_runs_stores_the_new_settings_too(store):
     Campaign(store, horizon=100).start_run("a", budget=10).report(10)
     play_run(Campaign(store, horizon=30), 25, "a")

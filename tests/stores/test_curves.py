@@ -17,6 +17,7 @@ from stopgen._campaign.campaign import coordinator_of
 from stopgen._persistence import activity
 from stopgen._stores import base, is_server, open_store
 from stopgen.testing._contract import waiting_run
+from store_marks import quick_in_one_store
 from workloads import curved_run
 
 RULED = {"horizon": 100, "rule": Stagnation(10), "direction": "min", "seed": 1}
@@ -43,6 +44,7 @@ def endings(records):
 
 
 @either_way
+@quick_in_one_store
 def test_workers_that_open_the_campaign_afresh_act_like_one_in_memory(store, options):
     memory = Campaign(**options)  # at this size it too learns again for each run
     expected = [curved_run(memory, seed) for seed in range(24)]
@@ -54,6 +56,7 @@ def test_workers_that_open_the_campaign_afresh_act_like_one_in_memory(store, opt
 
 
 @either_way
+@quick_in_one_store
 def test_worker_processes_get_the_rule_and_the_direction(store, options):
     campaign = Campaign(store, **options)
     returned = stopgen.run_campaign(campaign, curved_run, seeds=50, workers=2, progress=False)
@@ -61,6 +64,7 @@ def test_worker_processes_get_the_rule_and_the_direction(store, options):
     assert {int(record.id): record for record in campaign.records()} == returned
 
 
+@quick_in_one_store
 def test_the_direction_is_kept(store):
     Campaign(store, horizon=9, direction="max")
     assert Campaign(store, horizon=9).direction == "max"
@@ -68,6 +72,7 @@ def test_the_direction_is_kept(store):
         Campaign(store, horizon=9, direction="min")
 
 
+@quick_in_one_store
 def test_a_killed_workers_run_resumes_with_its_curve_and_its_rule(store):
     campaign = Campaign(store, **RULED)
     run_id = waiting_run(campaign, audit=False)
@@ -81,6 +86,7 @@ def test_a_killed_workers_run_resumes_with_its_curve_and_its_rule(store):
     assert (run.record.curve.generations[0], run.record.curve.best[-1]) == (7, 3)
 
 
+@quick_in_one_store
 def test_a_resumed_run_keeps_the_learned_rule_that_it_started_with(store):
     def stuck(run, generations):
         any(run.report(g, best=0.9 - min(g, 2) / 10, median=0.95) for g in generations)
@@ -103,6 +109,7 @@ def test_a_resumed_run_keeps_the_learned_rule_that_it_started_with(store):
 
 
 @pytest.mark.parametrize("options", [{"horizon": 100}, LEARNED], ids=["cap", "learned"])
+@quick_in_one_store
 def test_a_run_resumed_under_other_settings_goes_on_without_its_rule(store, options):
     run_id = waiting_run(Campaign(store, **RULED), audit=False)
     run = Campaign(store, **options).start_run(run_id)
@@ -143,6 +150,7 @@ def test_old_curves_are_left_to_the_store_until_they_are_asked_for(store):
 
 
 @pytest.mark.usefixtures("few_at_hand")
+@quick_in_one_store
 def test_an_old_run_that_may_resume_keeps_its_curve_at_hand(store):
     campaign = Campaign(store, horizon=100, direction="min")
     campaign.start_run("a", budget=3).report(3, best=1.0)
@@ -154,6 +162,7 @@ def test_an_old_run_that_may_resume_keeps_its_curve_at_hand(store):
 
 
 @pytest.mark.usefixtures("few_at_hand")
+@quick_in_one_store
 def test_curves_stay_at_hand_while_runs_in_flight_hold_up_learning(store):
     campaign = Campaign(store, horizon=100, direction="min")
     slow = [campaign.start_run() for _ in range(2)]
@@ -166,6 +175,7 @@ def test_curves_stay_at_hand_while_runs_in_flight_hold_up_learning(store):
 
 
 @pytest.mark.usefixtures("few_at_hand")
+@quick_in_one_store
 def test_fetching_old_curves_leaves_a_lost_run_lost(store):
     Campaign(store, horizon=100).start_run("silent")
     campaign = Campaign(store, horizon=100, lost_after=1e-6)

@@ -52,6 +52,7 @@ def files_cannot_grow_past(size):
         signal.signal(signal.SIGXFSZ, handler)
 
 
+@pytest.mark.slow
 def test_a_folder_cut_at_any_byte_still_opens(tmp_path):
     workloads.many_runs(str(tmp_path), range(2))
     log = log_of(tmp_path)
@@ -187,7 +188,7 @@ def test_passwords_stay_out_of_errors(postgres, password):
     assert postgres.PASSWORD not in repr(Campaign(postgres.new_database(), horizon=9))
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_an_in_memory_campaign_never_forks_silently(method):
     campaign = Campaign(horizon=200)
     with (
@@ -197,6 +198,7 @@ def test_an_in_memory_campaign_never_forks_silently(method):
         pool.apply(workloads.one_run, (campaign, 1))
 
 
+@pytest.mark.slow
 def test_a_stalled_postgres_backend_does_not_hang_a_run(postgres, monkeypatch):
     monkeypatch.setattr("stopgen._stores.postgres.ANSWER_SECONDS", 2)
     monkeypatch.setattr("stopgen._stores.base.PAGE", 2)
@@ -225,6 +227,7 @@ def test_nor_do_other_tools_ways_to_name_a_database(text):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_a_backup_made_by_the_script_itself_loses_no_workers_run(tmp_path):
     store = str(tmp_path / "runs.db")
     campaign = Campaign(store, horizon=200)

@@ -1,12 +1,14 @@
 import random
 
 import numpy as np
+import pytest
 from scipy import stats
 
 from simulation import recorded_times, true_cost, true_loss
 from stopgen import Campaign
 
 
+@pytest.mark.slow
 def test_the_promise_holds_for_separate_writers_with_stale_views(tmp_path, monkeypatch):
     """Twelve writers with one seed, each of which sees the store only now and then, as over NFS."""
     monkeypatch.setattr("os.fsync", lambda descriptor: None)

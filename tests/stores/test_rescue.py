@@ -12,6 +12,7 @@ from stopgen._campaign.campaign import coordinator_of
 from stopgen._persistence.follower import Follower
 from stopgen._stores import open_store
 from stopgen._summary.summarise import summarise
+from store_marks import quick_in_one_store
 
 pytestmark = pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
 
@@ -59,6 +60,7 @@ def test_readers_count_rescued_runs_and_say_so(store, full, private_state_folder
     assert [run.id for run in read_runs(store)] == [*map(str, range(25))]
 
 
+@quick_in_one_store
 def test_a_command_leaves_the_rescue_files_alone(store, full, private_state_folder):
     job(store, 2)
     full()
@@ -71,6 +73,7 @@ def test_a_command_leaves_the_rescue_files_alone(store, full, private_state_fold
     assert waiting(private_state_folder) == files
 
 
+@quick_in_one_store
 def test_no_seed_is_repeated_while_the_store_stays_full(store, full):
     job(store, 3)
     full()
@@ -97,6 +100,7 @@ def test_rescued_runs_are_found_under_another_name_for_the_store(store, full, tm
     assert job(store, 2, name="another campaign") == [0, 1]
 
 
+@quick_in_one_store
 def test_rescued_runs_come_with_the_settings_that_they_had(store, full):
     job(store, 2, horizon=50)
     full()
@@ -115,6 +119,7 @@ def test_a_campaign_that_never_reached_its_store_loses_nothing(store, full, priv
     assert Follower(store, "default").snapshot().set_up == {"config": {"population": 50}}
 
 
+@quick_in_one_store
 def test_closing_clears_away_the_files_of_runs_that_got_through(store, full, private_state_folder):
     campaign = Campaign(store, horizon=200)
     full()
@@ -125,6 +130,7 @@ def test_closing_clears_away_the_files_of_runs_that_got_through(store, full, pri
     assert (len(read_runs(store)), read_runs(store).warnings) == (2, ())
 
 
+@quick_in_one_store
 def test_ctrl_c_while_rescue_files_are_read_deletes_none(store, full, monkeypatch):
     campaign = Campaign(store, horizon=200)
     full()
