@@ -12,7 +12,7 @@ from stopgen._kit.adapter import LatestRun
 from stopgen._kit.target import Target
 from stopgen._persistence.settings import Settings
 from stopgen._runs.columns import Columns
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome, RunRecord, _restore, old_stop_rule
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._summary.summary import Summary
 
@@ -37,3 +37,12 @@ _MOVED: dict[str, dict[str, object]] = {
 
 for path, names in _MOVED.items():
     vars(sys.modules.setdefault(path, ModuleType(path))).update(names)
+
+
+def _restore_record(record: RunRecord, values: list[Any]) -> None:
+    _restore(record, values)
+    if record.stop_rule is None:
+        object.__setattr__(record, "stop_rule", old_stop_rule(record.reason, record.audit_rate))
+
+
+RunRecord.__setstate__ = _restore_record  # type: ignore[attr-defined]

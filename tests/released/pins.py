@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import pickletools
 import secrets
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def pinned(name):
 def unpickled(name, folder=None):
     """Load a pickle as a new process would, with its campaign's store in `folder`.
 
+    `name` is a path without its suffix: within the fixtures, or absolute.
     The files leave two strings open: the store's absolute path, and the token by which a process
     knows a campaign that it has loaded before.
     """
@@ -48,3 +50,17 @@ def _same(old, new, tolerance):
     if isinstance(old, float) and isinstance(new, int | float):
         return math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
     return old == new
+
+
+def names_in(data):
+    """The module and the name of each class or function that a pickle names."""
+    found, memo, stack = set(), [], []
+    for code, argument, _ in pickletools.genops(data):
+        if code.name == "MEMOIZE":
+            memo.append(stack[-1])
+        elif code.name == "STACK_GLOBAL":
+            found.add((stack[-2], stack[-1]))
+            stack.append(None)
+        elif code.name != "FRAME":
+            stack.append(memo[argument] if code.name.endswith("BINGET") else argument)
+    return found

@@ -20,6 +20,7 @@ import stopgen_pygad
 import stopgen_pymoo
 from released import seeded
 from released.commands import stopgen
+from released.readings import is_public
 from stopgen import Campaign
 
 MODULES = ["stopgen", "stopgen.plots", "stopgen.testing"]
@@ -59,7 +60,9 @@ def facts(name, thing):
     if not inspect.isclass(thing):
         return {f"{name}()": _parameters(thing)} if callable(thing) else {}
     surface = _members(name, thing)
-    surface[name] += [f"is a {base.__name__}" for base in thing.__mro__[1:] if _is_public(base)]
+    surface[name] += [
+        f"is a {base.__name__}" for base in thing.__mro__[1:] if _is_public_base(base)
+    ]
     if thing.__name__ not in HANDED_OUT and not issubclass(thing, Exception):
         surface[f"{name}()"] = _parameters(thing)
     return surface
@@ -84,7 +87,7 @@ def _is_ours(kind):
     return kind.__module__.startswith("stopgen")
 
 
-def _is_public(base):
+def _is_public_base(base):
     return base.__name__ == "StopgenError" or not (
         _is_ours(base) or base.__name__ in ("object", "ABC")
     )
@@ -96,7 +99,7 @@ def _members(name, kind, attributes=()):
         members |= dict.fromkeys(field.name for field in dataclasses.fields(kind))
     for base in filter(_is_ours, reversed(kind.__mro__)):
         members |= vars(base)
-    public = sorted(key for key in members if not key.startswith("_") or key in PROTOCOLS)
+    public = sorted(key for key in members if is_public(key) or key in PROTOCOLS)
     methods = [key for key in public if inspect.isfunction(members[key])]
     surface = {name: [f"{key}()" if key in methods else key for key in public]}
     for key in methods:
@@ -108,6 +111,8 @@ def _members(name, kind, attributes=()):
 def _parameters(function, skip=0):
     found = []
     for position, p in enumerate([*inspect.signature(function).parameters.values()][skip:]):
+        if not is_public(p.name):
+            continue
         if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
             found.append("**" if p.kind is p.VAR_KEYWORD else f"* at {position}")
             continue
