@@ -242,6 +242,7 @@ def test_the_pycma_example_censors_at_a_limit_on_evaluations_and_resumes():
     assert (record.outcome, record.evaluations) == ("horizon", len(objective.values))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pycma_adapter", "scipy_de_adapter"])
 def test_a_cap_takes_hold_in_the_example(name, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{name}.py"]
@@ -255,6 +256,7 @@ def test_the_contract_takes_only_drivers():
         contract_tests(PycmaDriver)
 
 
+@pytest.mark.slow
 def test_another_package_sees_where_its_adapter_breaks_the_contract(tmp_path):
     page = (ROOT / "docs" / "writing-an-adapter.md").read_text(encoding="utf-8")
     code = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S))

@@ -290,6 +290,7 @@ def new_process():
         yield lambda task: pool.submit(run_pickled, cloudpickle.dumps(task)).result()
 
 
+@pytest.mark.slow
 @each_form
 @pytest.mark.parametrize("attached", [False, True], ids=["by minimize", "by attach"])
 def test_a_checkpoint_resumes_its_run_in_a_new_process(form, attached, tmp_path, new_process):

@@ -26,6 +26,7 @@ def test_log_rank_is_scipys():
     assert result == pytest.approx((expected.statistic, expected.pvalue))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [0.4, 1.0])
 @pytest.mark.parametrize("cap", [22, 45, 150])
 def test_chi_square_rejects_a_true_lognormal_at_its_level(cap, rate):
@@ -37,6 +38,7 @@ def test_chi_square_rejects_a_true_lognormal_at_its_level(cap, rate):
     assert 0.02 <= np.mean(np.array(p_values) < 0.05) <= 0.09
 
 
+@pytest.mark.slow
 def test_chi_square_keeps_its_level_in_a_small_campaign():
     rng = np.random.default_rng(5)
     samples = (estimator_for(lognormal_times(rng, 150, sigma=0.6), 100) for _ in range(600))

@@ -58,6 +58,7 @@ def test_censored_fit_agrees_with_surpyval(times, caps):
     )
 
 
+@pytest.mark.slow
 def test_intervals_cover_at_their_level():
     rng, covered = np.random.default_rng(4), np.zeros(3)
     caps = np.where((np.arange(300) < 60) | (np.arange(300) % 10 == 0), 150, 40)

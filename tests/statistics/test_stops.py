@@ -171,6 +171,7 @@ def test_the_estimates_are_consistent(crash_mean):
     assert (estimates.fit().mu, estimates.fit().sigma) == pytest.approx((3, 0.6), abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("risk", [None, 0.08])
 def test_the_intervals_cover(risk):
     rng, covered, truth = np.random.default_rng(1), [], (TRUE_RATE, 3, 0.6)
@@ -182,6 +183,7 @@ def test_the_intervals_cover(risk):
     assert np.mean(covered, axis=0).min() >= 0.88
 
 
+@pytest.mark.slow
 def test_the_log_rank_test_keeps_its_level_against_unstopped_runs():
     rng = np.random.default_rng(2)
     pairs = ([simulated(rng, 100, rate).successes(H) for rate in (0.1, 1)] for _ in range(200))
