@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from stopgen._curves.recorder import thinned
-from stopgen._curves.stakes import TOP_RUN
 from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.columns import Columns
@@ -40,7 +39,7 @@ def check_target(runs: Iterable[RunRecord], entries: Collection[RunEntry]) -> No
     if isinstance(runs, Runs):
         has_target = run_set_of(runs).has_target
     else:
-        has_target = not any(TOP_RUN in (entry.record.reason or "") for entry in entries)
+        has_target = not any("top run" in (entry.record.reason or "") for entry in entries)
     if not has_target:
         raise SetupMismatchError(
             "the pilot's runs had no target, and would all count as failures: judge them by "

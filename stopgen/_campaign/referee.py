@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from stopgen._criteria.orders import Lookout, Orders
+from stopgen._criteria.policy import Orders, StopCheck
 from stopgen._curves.curve import Curve, Direction, points_of
 from stopgen._errors import warn
 from stopgen._runs.record import TOO_LATE, Outcome
 from stopgen._units import Unit
 
 
-class Verdict(NamedTuple):
+class Ruling(NamedTuple):
     """How a run ends, and the position that goes on its record."""
 
     outcome: Outcome
@@ -43,7 +43,7 @@ class Referee:
         self._ceiling = orders.ceiling if observed_to is None else observed_to
         self._own_limit = math.inf if own_limit is None else own_limit
         self._goes_on = observed_to is not None or orders.audit
-        self._lookout: Lookout | None = None
+        self._check: StopCheck | None = None
 
     def begin(
         self, direction: Direction, earlier: Curve | None = None, proposed_stop: int | None = None
@@ -51,43 +51,43 @@ class Referee:
         """Set the rule to work. A resumed run brings its `earlier` curve and its rule's word."""
         self.proposed_stop = proposed_stop
         if self._orders.rule is not None and proposed_stop is None:
-            self._lookout = self._orders.rule.lookout(direction, self._unit)
+            self._check = self._orders.rule.new_check(direction, self._unit)
             for point in points_of(earlier) if earlier else ():
                 self._ask(*point)
 
     def let_run_on(self) -> None:
         """Lift the cap and the rule, as the run has had its success."""
-        self._ceiling, self._lookout = self._horizon, None
+        self._ceiling, self._check = self._horizon, None
 
     def verdict(
         self, generation: int, position: int, solved: bool, best: float, median: float
-    ) -> Verdict | None:
+    ) -> Ruling | None:
         """None means that the run goes on. `best` is the best so far."""
         if solved or position >= self._ceiling or generation >= self._own_limit:
             return self._at_the_end(position, solved)
-        if self._lookout is None or position >= self._orders.ceiling:
+        if self._check is None or position >= self._orders.ceiling:
             return None
         if not (reason := self._ask(position, best, median)):
             return None
-        self.proposed_stop, self._lookout = position, None
+        self.proposed_stop, self._check = position, None
         note = f"stopped at {self._unit.brief(position)}: {reason}"
-        return None if self._goes_on else Verdict(Outcome.STOPPED, position, note)
+        return None if self._goes_on else Ruling(Outcome.STOPPED, position, note)
 
     def _ask(self, position: int, best: float, median: float) -> str | None:
         try:
-            return None if self._lookout is None else self._lookout(position, best, median)
+            return None if self._check is None else self._check(position, best, median)
         except Exception as error:  # a fault in a rule must not cost the user a run
-            self._lookout = None
+            self._check = None
             warn(f"the stopping rule failed, so this run goes on without it: {error!r}")
             return None
 
-    def _at_the_end(self, position: int, solved: bool) -> Verdict:
+    def _at_the_end(self, position: int, solved: bool) -> Ruling:
         if position > self._horizon:
             late = f"solved at {self._unit.at(position)}, {TOO_LATE}" if solved else ""
-            return Verdict(Outcome.HORIZON, self._horizon, late)
+            return Ruling(Outcome.HORIZON, self._horizon, late)
         if solved:
-            return Verdict(Outcome.SOLVED, position)
+            return Ruling(Outcome.SOLVED, position)
         if position == self._horizon:
-            return Verdict(Outcome.HORIZON, position)
+            return Ruling(Outcome.HORIZON, position)
         is_capped = position >= self._ceiling
-        return Verdict(Outcome.CAPPED if is_capped else Outcome.BUDGET, position)
+        return Ruling(Outcome.CAPPED if is_capped else Outcome.BUDGET, position)

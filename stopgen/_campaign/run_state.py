@@ -8,8 +8,7 @@ from dataclasses import replace
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.rerun import Rerun
 from stopgen._curves.curve import Direction, cut_at
-from stopgen._curves.marks import marks
-from stopgen._curves.recorder import Recorder
+from stopgen._curves.recorder import Recorder, marks
 from stopgen._errors import warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal

@@ -5,9 +5,8 @@ import time
 from dataclasses import replace
 
 from stopgen import _checks
-from stopgen._criteria.decision import frozen_at
-from stopgen._criteria.dispatcher import Dispatcher
-from stopgen._criteria.orders import Orders, Rule
+from stopgen._criteria.goal import CurrentPolicy
+from stopgen._criteria.policy import Orders, Rule, frozen_at
 from stopgen._errors import RunFinishedError, warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
@@ -37,7 +36,7 @@ class Starter:
 
     def __init__(self, settings: Settings, phase: float, origin: str, shared: bool) -> None:
         self._settings, self._origin, self._shared = settings, origin, shared
-        self._dispatcher = Dispatcher(settings.goal, settings.planned_runs, phase)
+        self._policy = CurrentPolicy(settings.goal, settings.planned_runs, phase)
         self.cap_until_read: int | None = None  # the sender's, for a worker whose store is down
 
     def start(
@@ -117,9 +116,7 @@ class Starter:
         if self.cap_until_read is not None and not was_read:
             return Orders(self.cap_until_read, "the last known cap: the store is down")
         try:
-            orders = self._dispatcher.orders(
-                ledger.evidence, ledger.accounts[self._settings.account]
-            )
+            orders = self._policy.orders(ledger.evidence, ledger.accounts[self._settings.account])
         except Exception as error:  # a fault in the fitting must not cost the user a run
             warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
             return Orders(self._settings.criterion.horizon, "no cap: the fit failed")

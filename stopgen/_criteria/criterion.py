@@ -1,20 +1,26 @@
-"""The stopping criterion, usable with or without a campaign."""
+"""The stopping criterion: what the user asks of the stops, with or without a campaign."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Literal, get_args
 
 from stopgen import _checks
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.goals import goal_for, method_for
-from stopgen._criteria.terms import GOAL_NAMES, METHODS, Terms, unit_of
+from stopgen._criteria.policy import Decision, StopCost, no_cap
+from stopgen._criteria.restarts import Restarts
+from stopgen._criteria.within_epsilon import WithinEpsilon, epsilon_at
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimates_of
-from stopgen._statistics.types import ERRORS
-from stopgen._units import Unit, in_public_unit
+from stopgen._statistics.types import ERRORS, Error
+from stopgen._units import Position, Unit, in_public_unit
+
+GoalName = Literal["keep", "restart", "best"]
+Method = Literal["guarded", "lognormal", "paper", "curves"]
+GOAL_NAMES: tuple[GoalName, ...] = get_args(GoalName)
+METHODS: tuple[Method, ...] = get_args(Method)
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoppingCriterion(Terms):
+class StoppingCriterion:
     """Chooses the standalone cap: the one that meets `epsilon` by itself, and is safe to reuse.
 
     Args:
@@ -46,25 +52,32 @@ class StoppingCriterion(Terms):
     False
     """
 
+    horizon: Position
+    epsilon: float = 0.05
+    confidence: float = 0.9
+    goal: GoalName = "keep"
+    method: Method = "guarded"
+    error: Error = "relative"
+    min_cap: Position = 0
+    top: float = 0.25
+    tolerance: float | None = None
+    unit: str = "generations"
+
     def __post_init__(self) -> None:
         goal = _checks.choice("goal", self.goal, GOAL_NAMES)
-        inside = Unit.named(self.unit)
-        unit = inside.public if self.unit == "seconds" else inside
-
-        def position(name: str, value: object, minimum: int = 0) -> float:
-            if unit is inside:
-                return _checks.generation(name, value, minimum)
-            return float(inside.shown(unit.checked(name, value, minimum)))
-
+        unit = self.unit if isinstance(self.unit, Unit) else Unit.named(self.unit).public
+        # Seconds are rounded to the millisecond. Every other unit has whole numbers.
+        step = Unit.MILLISECONDS if unit is Unit.SECONDS else Unit.GENERATIONS
         vars(self).update(
+            # SEAM: keep `unit` in every case, once `Unit.__repr__` gives the repr of its text.
             unit=str(unit) if unit is Unit.GENERATIONS else unit,
-            horizon=position("horizon", self.horizon, minimum=1),
+            horizon=step.shown(step.checked("horizon", self.horizon, minimum=1)),
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),
             goal=goal,
-            method=method_for(goal, _checks.choice("method", self.method, METHODS)),
+            method=_method_for(goal, _checks.choice("method", self.method, METHODS)),
             error=_checks.choice("error", self.error, ERRORS),
-            min_cap=position("min_cap", self.min_cap),
+            min_cap=step.shown(step.checked("min_cap", self.min_cap)),
             top=_checks.number("top", self.top),
             tolerance=None if self.tolerance is None else _checks.tolerance(self.tolerance),
         )
@@ -72,21 +85,46 @@ class StoppingCriterion(Terms):
             raise ValueError(f"top must be a share above 0 and at most 1, got {self.top!r}")
         if self.min_cap > self.horizon:
             raise ValueError(f"min_cap ({self.min_cap}) must not exceed horizon ({self.horizon})")
-        goal_for(self)  # which refuses terms that it cannot serve
+        if self.method == "curves" and goal != "restart" and self.error != "relative":
+            raise ValueError("stops by curve limit the relative error alone: leave out error")
 
     def decide(self, estimator: Estimator) -> Decision:
         """Return the cap that these runs support, the ε there, and why."""
         if not isinstance(estimator, Estimator):
             raise TypeError(f"expected an Estimator, got {estimator!r}")
-        terms = in_whole_numbers(self)
+        inside = in_whole_numbers(self)
         if estimator.unit != unit_of(self).public:
             raise ValueError(f"the estimator counts {estimator.unit}, and this rule {self.unit}")
-        return in_public_unit(standalone_cap(terms, estimates_of(estimator)), unit_of(terms))
+        return in_public_unit(standalone_cap(inside, estimates_of(estimator)), unit_of(inside))
 
     def should_stop(self, estimator: Estimator, generation: int) -> bool:
         """Return whether a run that is unsolved after this generation should stop."""
         unit, cap = unit_of(self), self.decide(estimator).cap
         return unit.checked("generation", generation) >= unit.checked("cap", cap)
+
+
+def has_target(goal: GoalName) -> bool:
+    """Whether the goal is about successes. If not, it is about the runs' final fitness."""
+    return goal != "best"
+
+
+def goal_with(target: bool) -> GoalName:
+    """The default goal for runs with a target, or for those without one."""
+    return "keep" if target else "best"
+
+
+def _method_for(goal: GoalName, method: Method) -> Method:
+    """The method given. Without a target no cap can be chosen, so "curves" is the default."""
+    if has_target(goal):
+        return method
+    if method not in (StoppingCriterion.method, "curves"):
+        raise ValueError(f"goal={goal!r} stops runs by their curves: leave out method={method!r}")
+    return "curves"
+
+
+def unit_of(criterion: StoppingCriterion) -> Unit:
+    """What the horizon and the minimum cap are counted in."""
+    return Unit(criterion.unit)
 
 
 def in_whole_numbers(criterion: StoppingCriterion) -> StoppingCriterion:
@@ -97,14 +135,33 @@ def in_whole_numbers(criterion: StoppingCriterion) -> StoppingCriterion:
     return replace(criterion, **limits, unit=Unit.MILLISECONDS)  # type: ignore[arg-type]
 
 
+def stop_cost(criterion: StoppingCriterion) -> StopCost:
+    """What this criterion lets a stop cost."""
+    if criterion.goal == "restart":
+        return Restarts(criterion.horizon, criterion.min_cap, unit_of(criterion))
+    return _within_epsilon(criterion)
+
+
+def _within_epsilon(c: StoppingCriterion) -> WithinEpsilon:
+    method = "guarded" if c.method == "curves" else c.method
+    return WithinEpsilon(c.horizon, c.min_cap, unit_of(c), c.epsilon, c.confidence, c.error, method)
+
+
 @lru_cache(maxsize=16)  # a run asks each generation, and the estimates stay the same meanwhile
-def standalone_cap(terms: Terms, estimates: Estimates) -> Decision:
-    """The cap that serves these terms by itself."""
-    return goal_for(terms).standalone_cap(Estimates(estimates.counts, terms.horizon))
+def standalone_cap(criterion: StoppingCriterion, estimates: Estimates) -> Decision:
+    """The cap that serves this criterion by itself."""
+    if not has_target(criterion.goal):
+        return no_cap(criterion.horizon, None, "no cap", "there is no target to choose one by")
+    return stop_cost(criterion).standalone_cap(Estimates(estimates.counts, criterion.horizon))
 
 
-def safe_cap(terms: Terms, estimates: Estimates) -> Decision:
-    """The cap that is safe to reuse elsewhere, whatever the goal and method of these terms."""
-    if goal_for(terms).has_target:
-        terms = replace(terms, goal="keep", method="guarded")
-    return standalone_cap(terms, estimates)
+def safe_cap(criterion: StoppingCriterion, estimates: Estimates) -> Decision:
+    """The cap that is safe to reuse elsewhere, whatever the criterion's goal and method."""
+    if has_target(criterion.goal):
+        criterion = replace(criterion, goal="keep", method="guarded")
+    return standalone_cap(criterion, estimates)
+
+
+def stated_epsilon(criterion: StoppingCriterion, estimates: Estimates, cap: int) -> float:
+    """The ε that a decision of the goal "keep" would state for this cap."""
+    return epsilon_at(_within_epsilon(criterion), estimates, cap)

@@ -1,18 +1,31 @@
 """The learned rule: stop a run once its score falls below a threshold."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from operator import mul
 from typing import Any
 
-from stopgen._criteria.orders import Lookout
+import numpy as np
+
+from stopgen._criteria.policy import StopCheck
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._curves.features import PROGRESS, Features, LiveFeatures, Scale
-from stopgen._curves.marks import marks
 from stopgen._curves.past_run import WORST
+from stopgen._curves.recorder import marks
+from stopgen._curves.score import (
+    PROGRESS,
+    Features,
+    LiveFeatures,
+    Scale,
+    Thresholds,
+    features_of,
+    regress,
+    thresholds_of,
+)
+from stopgen._curves.wanted import Examples
+from stopgen._text import plural
 from stopgen._units import Unit
 
-_NOTABLE = 3  # the generations of a stall that is worth naming as a reason
+_NOTABLE = 3  # a shorter stall, in generations, is not named as the reason for a stop
 
 
 @dataclass(frozen=True)
@@ -26,8 +39,8 @@ class CurveRule:
     threshold: float
     precedent: str
 
-    def lookout(self, direction: Direction, unit: Unit) -> Lookout:
-        return _Follower(self, direction, unit).reason_to_stop
+    def new_check(self, direction: Direction, unit: Unit) -> StopCheck:
+        return _LiveScore(self, direction, unit).reason_to_stop
 
     def to_json(self) -> Any:
         return astuple(self)
@@ -38,7 +51,45 @@ class CurveRule:
         return cls(horizon, earliest, Scale(*scale), Features(*weights), threshold, precedent)
 
 
-class _Follower:
+@dataclass(frozen=True, eq=False)
+class CurveModel:
+    """A learned score, and the thresholds to choose from.
+
+    Attributes:
+        unset: The rule, but for its threshold.
+        wanted_runs: Those that it was learned from, as in "12 successes".
+    """
+
+    unset: CurveRule
+    thresholds: Thresholds
+    wanted_runs: str
+
+    @classmethod
+    def fit(cls, past: Examples, earliest: int) -> "CurveModel | None":
+        """For stops from generation `earliest` on. None if no wanted run has shown progress."""
+        history, wanted, _ = past
+        if not wanted.pending.any():
+            return None
+        scale = Scale.of(history, wanted)
+        # If only some runs have medians, as after a pilot from a log, the score must not use them.
+        if lacks_medians := history.lacks_medians:
+            history = replace(history, medians=np.full_like(history.medians, np.nan))
+        weights, scores = regress(history, features_of(history, scale), wanted.pending)
+        if lacks_medians:
+            weights = weights._replace(spread=0.0)
+        scores[:, history.marks < earliest] = np.inf
+        unset = CurveRule(history.horizon, earliest, scale, weights, -math.inf, "")
+        return cls(unset, thresholds_of(history, scores, wanted), plural(wanted.count, wanted.noun))
+
+    def rule(self, choice: int, margin: float = 0.0) -> CurveRule:
+        """The rule that stops at this one of the thresholds, or a margin below it."""
+        level, recovered = float(self.thresholds.levels[choice]), self.thresholds.recovered[choice]
+        count = f"at most {recovered}" if recovered else "none"
+        precedent = f"{count} of {self.wanted_runs} recovered from worse"
+        return replace(self.unset, threshold=level - margin, precedent=precedent)
+
+
+class _LiveScore:
     """Scores one live run on just what its record will keep: the last report by each mark."""
 
     def __init__(self, rule: CurveRule, direction: Direction, unit: Unit) -> None:
@@ -63,9 +114,8 @@ class _Follower:
         return f"{self._state(generation)}; {self._rule.precedent}" if is_low else None
 
     def _is_progress(self, best: float) -> bool:
-        scale, error = self._rule.scale, self._sign * best
-        gap = max(error - scale.target, scale.least_gap)
-        return not self._sign * self._best <= error + PROGRESS * gap  # so too if there was none
+        """A run's first fitness is progress too, as NaN is below nothing."""
+        return not self._sign * self._best <= self._rule.scale.progress_from(self._sign * best)
 
     def _is_low_at_mark(self) -> bool:
         rule, mark = self._rule, int(self._next_mark)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stopgen._curves.curve import SIGN, Curve, Direction
-from stopgen._curves.marks import marks
+from stopgen._curves.recorder import marks
 from stopgen._statistics.types import Bools, Floats, Ints
 
 # Errors are held within this, and "no fitness yet" is this, so that no sum of them overflows.

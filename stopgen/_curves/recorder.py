@@ -1,14 +1,34 @@
-"""Builds a run's curve as it reports, thinned to a size that does not grow with the horizon."""
+"""Keeps a run's curve thinned, to a size that does not grow with the horizon."""
 
 import math
 from bisect import bisect_left
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stopgen._curves.curve import SIGN, Curve, Direction, points_of
-from stopgen._curves.marks import marks
+from stopgen._curves.deferred import DeferredCurve
+from stopgen._statistics.types import Floats, Ints
 
-MOST_POINTS = 128
+MOST_MARKS, MOST_POINTS = 48, 128
 
 _Point = tuple[int, float, float]  # a generation, the best by then, and the median
+
+
+@lru_cache(maxsize=64)
+def marks(horizon: int) -> tuple[int, ...]:
+    """The generations at which a curve is always kept, and at which a learned rule looks at it.
+
+    They go from 0 to the horizon: every generation at first, then geometrically spaced.
+    """
+    result = [0]
+    while (length := result[-1] + 1) <= horizon:
+        ratio = ((horizon + 1) / length) ** (1 / (MOST_MARKS - len(result)))
+        result.append(min(max(length, round(length * ratio) - 1), horizon))
+    return tuple(result)
 
 
 class Recorder:
@@ -91,3 +111,40 @@ def thinned(curve: Curve, horizon: int, keep: int | None = None) -> Curve | None
         recorder.keep(keep)
     recorder.extend(curve)
     return recorder.curve()
+
+
+@dataclass(frozen=True)
+class LoggedCurves:
+    """The curves in a log, which cannot be thinned until the horizon is known.
+
+    Attributes:
+        generation, best, median: The log's rows, sorted by run and generation.
+        spans: For each run, its first row, the row after its last, and its last generation.
+    """
+
+    generation: Ints
+    best: Floats
+    median: Floats | None
+    direction: Direction | None
+    spans: Ints
+
+    def take(self, runs: Any) -> "LoggedCurves":
+        return replace(self, spans=self.spans[runs])
+
+    def column(self, horizon: int) -> NDArray[Any]:
+        """Each run's curve as a campaign would have kept it; None for a run with no fitness."""
+        known = np.concatenate([[0], np.cumsum(~np.isnan(self.best))])
+        has_fitness = known[self.spans[:, 1]] > known[self.spans[:, 0]]
+        make, curves = self._curve, np.full(len(self.spans), None)
+        for run in np.flatnonzero(has_fitness).tolist():
+            curves[run] = DeferredCurve(partial(make, run, horizon), self.direction)
+        return curves
+
+    def _curve(self, run: int, horizon: int) -> Curve:
+        start, stop, last = self.spans[run].tolist()
+        generation, best = self.generation[start:stop], self.best[start:stop]
+        median = np.full(len(best), np.nan) if self.median is None else self.median[start:stop]
+        if generation[-1] < last:  # the horizon fell between two rows
+            generation = np.append(generation, last)
+            best, median = np.append(best, np.nan), np.append(median, np.nan)
+        return cast(Curve, thinned(Curve(generation, best, median, self.direction), horizon))

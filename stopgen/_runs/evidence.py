@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stopgen._criteria.evidence import Evidence
+from stopgen._criteria.policy import Evidence
 from stopgen._curves.past_run import PastRun
 from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
 from stopgen._statistics.counts import Counts

@@ -196,7 +196,7 @@ def test_a_short_horizon_a_bad_fit_and_drift_are_warned_of():
 
 def test_trouble_in_the_fit_does_not_kill_a_run(monkeypatch):
     campaign = Campaign(horizon=200)
-    monkeypatch.setattr("stopgen._criteria.goals.keep.Keep.policy", lambda *_: 1 / 0)
+    monkeypatch.setattr("stopgen._criteria.goal.Goal.policy", lambda *_: 1 / 0)
     with pytest.warns(StopgenWarning, match="ZeroDivisionError"):
         assert play_run(campaign, NEVER).cap == 200
 

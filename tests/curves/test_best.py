@@ -16,9 +16,9 @@ from stopgen import (
     StoppingCriterion,
     read_runs,
 )
-from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goal import goal_for
 from stopgen._curves.past_run import History, PastRun
-from stopgen._curves.stakes import best_results
+from stopgen._curves.wanted import BestResults
 from stopgen._runs.run_set import run_set_of
 
 
@@ -113,7 +113,7 @@ def test_the_top_share_is_rounded_up_to_whole_runs(top, wanted):
     runs = [
         PastRun(Curve([10], [final], direction="min"), 10, False, False) for final in range(100)
     ]
-    assert best_results(History.of(runs, 10), top, 0).count == wanted
+    assert BestResults(top, 0).wanted(History.of(runs, 10)).count == wanted
 
 
 def test_curves_are_implied():

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stopgen import Campaign, Curve
-from stopgen._curves.marks import marks
+from stopgen._curves.recorder import marks
 
 NAN, INF = math.nan, math.inf
 

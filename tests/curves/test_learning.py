@@ -6,13 +6,12 @@ from scipy import optimize, special, stats
 
 from curve_pools import quartic
 from stopgen import Curve
-from stopgen._criteria.allowance import Allowance
-from stopgen._criteria.evidence import Account
-from stopgen._curves import regression
-from stopgen._curves.features import LiveFeatures, Scale, features_of
+from stopgen._criteria.credit import Credit
+from stopgen._criteria.policy import Account
+from stopgen._curves import score
 from stopgen._curves.past_run import History, PastRun
-from stopgen._curves.stakes import successes
-from stopgen._curves.thresholds import thresholds_of
+from stopgen._curves.score import LiveFeatures, Scale, features_of, thresholds_of
+from stopgen._curves.wanted import Successes
 
 
 def history_of(rows):
@@ -25,7 +24,7 @@ def history_of(rows):
 
 
 def fitted(history, scale):
-    return regression.regress(history, features_of(history, scale), successes(history).pending)
+    return score.regress(history, features_of(history, scale), Successes().wanted(history).pending)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -37,7 +36,7 @@ def test_a_live_run_has_the_features_that_its_record_will_have(seed):
         values[odd] = rng.choice([np.nan, np.inf, 1e300], odd.sum())
         runs.append(PastRun(Curve(range(101), *values, "min"), 100, row < 3, False))
     history = History.of(runs, 100)
-    scale = Scale.of(history, successes(history))
+    scale = Scale.of(history, Successes().wanted(history))
     for row, expected in enumerate(features_of(history, scale)):
         live, states = (
             LiveFeatures(scale),
@@ -50,33 +49,31 @@ def test_a_live_run_has_the_features_that_its_record_will_have(seed):
 
 def test_the_weights_maximise_the_posterior():
     history = history_of(range(80))
-    stakes = successes(history)
-    scale = Scale.of(history, stakes)
+    wanted = Successes().wanted(history)
+    scale = Scale.of(history, wanted)
     used = history.going & (np.arange(len(history.marks)) % 2 == 0)
-    states, labels = features_of(history, scale)[used], stakes.pending[used]
+    states, labels = features_of(history, scale)[used], wanted.pending[used]
     left = np.broadcast_to(100 - history.marks, used.shape)[used]
 
     def minus_log_posterior(weights):
         chance = special.expit(states @ weights[:-1] + weights[-1] + np.log(left))
-        prior = stats.norm.logpdf(weights[:-1], regression.PRIOR, regression.PRIOR_DEVIATION)
+        prior = stats.norm.logpdf(weights[:-1], score.PRIOR, score.PRIOR_DEVIATION)
         return -stats.bernoulli.logpmf(labels, chance).sum() / 12 - prior.sum()
 
-    best = optimize.minimize(minus_log_posterior, [*regression.PRIOR, -5]).x[:-1]
-    assert np.abs(best - regression.PRIOR).max() > 0.2
-    np.testing.assert_allclose(fitted(history, scale).weights, best, atol=0.01)
+    best = optimize.minimize(minus_log_posterior, [*score.PRIOR, -5]).x[:-1]
+    assert np.abs(best - score.PRIOR).max() > 0.2
+    np.testing.assert_allclose(fitted(history, scale)[0], best, atol=0.01)
 
 
 def test_a_success_is_scored_nearly_as_if_it_had_been_left_out():
     history = history_of(range(40))
-    stakes = successes(history)
-    scale = Scale.of(history, stakes)
-    features, whole = features_of(history, scale), fitted(history, scale)
+    wanted = Successes().wanted(history)
+    scale = Scale.of(history, wanted)
+    features, (weights, scores) = features_of(history, scale), fitted(history, scale)
     row = np.where(history.solved, history.ends, 0).argmax()
-    change = np.subtract(
-        fitted(history_of(np.delete(range(40), row)), scale).weights, whole.weights
-    )
-    exact = (features[row] - features[stakes.pending].mean(axis=0)) @ change
-    found = whole.scores[row] - features[row] @ whole.weights
+    change = np.subtract(fitted(history_of(np.delete(range(40), row)), scale)[0], weights)
+    exact = (features[row] - features[wanted.pending].mean(axis=0)) @ change
+    found = scores[row] - features[row] @ weights
     assert exact.min() < -0.1
     np.testing.assert_allclose(found, np.minimum(exact, 0), atol=-0.3 * exact.min())
 
@@ -86,7 +83,7 @@ def thresholds_for(ends, solved):
     curves = [Curve([0], [1.0], direction="min")] * len(ends)
     history = History.of(list(map(PastRun, curves, ends, solved, [False] * len(ends))), 30)
     scores = np.broadcast_to(-history.marks.astype(float), history.going.shape)
-    return thresholds_of(history, scores, successes(history))
+    return thresholds_of(history, scores, Successes().wanted(history))
 
 
 def test_the_kth_worst_of_m_successes_costs_k_over_m_plus_one():
@@ -115,9 +112,9 @@ def test_runs_that_were_cut_short_are_weighed_as_by_kaplan_meier():
 
 @pytest.mark.parametrize("planned", [None, 30, 100, 1000])
 def test_no_run_spends_more_than_has_been_earned(planned):
-    allowance, account = Allowance(0.05, planned), Account()
+    credit, account = Credit(0.05, planned), Account()
     for run in range(100):
-        price = allowance.highest_price(account) * (1 - allowance.audit_rate(account))
+        price = credit.highest_price(account) * (1 - credit.audit_rate(account))
         account.add(50, False, price * (run >= 15))
         assert account.spent <= 0.05 * account.runs
     assert account.spent > 0.04 * account.runs

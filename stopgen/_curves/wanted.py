@@ -1,0 +1,168 @@
+"""What matters to a goal: which past runs it wants, and where a stop would have lost one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from stopgen._curves.past_run import WORST, History, PastRun
+from stopgen._statistics.types import Bools, Ints
+
+# The default tolerance, as a share of the distance from the median result to the best.
+_TOLERANCE_SHARE = 0.02
+
+# The change test looks for losses at this many times their stated odds, and fires when the audit
+# runs are this much likelier under that change. Three losses close together are enough.
+_ODDS_RATIO, _ALARM_RATIO = 10, 100
+
+
+@dataclass(frozen=True, eq=False)
+class WantedRuns:
+    """The runs of a `History` that must not be lost, and where a stop would have lost them.
+
+    Attributes:
+        is_wanted: For each run, whether it is one of them.
+        known_from: For each run, the number of the mark from which it was known to be wanted.
+        pending: For each run and mark, whether a stop there would have been a loss.
+        shown_at: For each run and mark, the number of the mark at which that became known.
+        target: The error that a wanted run reaches.
+        least_gap: The least improvement that counts.
+        needs: The generations that each wanted run needed.
+        noun: What a wanted run is called.
+    """
+
+    is_wanted: Bools
+    known_from: Ints
+    pending: Bools
+    shown_at: Ints
+    target: float
+    least_gap: float
+    needs: Ints
+    noun: str
+
+    @property
+    def count(self) -> int:
+        return len(self.needs)
+
+
+class WhatMatters(Protocol):
+    """The first part of a goal. If it `has_target`, that is successes, and else final fitness."""
+
+    has_target: ClassVar[bool]
+
+    def aim(self) -> str:
+        """What is protected, for a title. It is empty for successes, which go without saying."""
+
+    def tolerance(self, history: History) -> float:
+        """How far short of its result a run may be stopped at no loss."""
+
+    def wanted(self, history: History) -> WantedRuns: ...
+
+
+class Successes:
+    """Wants every success. The worst fitness that one had stands in for the target."""
+
+    has_target: ClassVar[bool] = True
+
+    def aim(self) -> str:
+        return ""
+
+    def tolerance(self, history: History) -> float:
+        return 0.0
+
+    def wanted(self, history: History) -> WantedRuns:
+        solved, ended_by = history.solved, history.going.sum(axis=1)
+        return WantedRuns(
+            is_wanted=solved,
+            known_from=ended_by,
+            pending=history.going & solved[:, None],
+            shown_at=np.broadcast_to(ended_by[:, None], history.going.shape),
+            target=float(history.errors[solved, -1].max(initial=-WORST)),
+            least_gap=0.0,
+            needs=history.ends[solved],
+            noun="success",
+        )
+
+
+@dataclass(frozen=True)
+class BestResults:
+    """Wants the runs that end among the `top` share, to within a tolerance of their results."""
+
+    top: float
+    given_tolerance: float | None
+    has_target: ClassVar[bool] = False
+
+    def aim(self) -> str:
+        return "every result" if self.top == 1 else f"the best {100 * self.top:g}% of results"
+
+    def tolerance(self, history: History) -> float:
+        """The user's, or one from the better half of the results, which has no wild failures."""
+        if self.given_tolerance is not None:
+            return self.given_tolerance
+        finals = history.errors[history.whole, -1]
+        finals = finals[np.abs(finals) < WORST]
+        spread = np.median(finals) - finals.min() if len(finals) else 0.0
+        return float(f"{_TOLERANCE_SHARE * spread:.1g}")
+
+    def wanted(self, history: History) -> WantedRuns:
+        errors, finals, tolerance = history.errors, history.errors[:, -1], self.tolerance(history)
+        bar = np.sort(finals)[: top_count(self.top, len(finals))].max(initial=-WORST)
+        is_wanted, known_from = finals <= bar, (errors <= bar).argmax(axis=1)
+        pending = is_wanted[:, None] & (errors > finals[:, None] + tolerance)
+        improved_at = (errors[:, None, :] < (errors - tolerance)[:, :, None]).argmax(axis=2)
+        return WantedRuns(
+            is_wanted=is_wanted,
+            known_from=known_from,
+            pending=pending,
+            shown_at=np.maximum(improved_at, known_from[:, None]),
+            target=float(bar),
+            least_gap=tolerance,
+            needs=history.marks[pending[is_wanted].sum(axis=1)],
+            noun="top run",
+        )
+
+
+def top_count(top: float, runs: int) -> int:
+    """How many of these runs are the `top` share, rounded up and before any ties."""
+    return math.ceil(top * runs * (1 - 1e-12))  # in floats, 0.07 * 100 is just over 7
+
+
+class Examples(NamedTuple):
+    """The runs that a rule learns from. If the problem `has_changed`, earlier ones are left out."""
+
+    history: History
+    wanted: WantedRuns
+    has_changed: bool = False
+
+    @classmethod
+    def of(cls, runs: Sequence[PastRun], horizon: int, matters: WhatMatters) -> "Examples":
+        history = History.of(runs, horizon)
+        return cls(history, matters.wanted(history))
+
+    @classmethod
+    def since_change(
+        cls, runs: Sequence[PastRun], horizon: int, matters: WhatMatters
+    ) -> "Examples":
+        """Those from where the audit runs last lost far more than their rules had stated."""
+        whole = cls.of(runs, horizon, matters)
+        start = _latest_change(runs, whole.history, whole.wanted)
+        return cls.of(runs[start:], horizon, matters)._replace(has_changed=True) if start else whole
+
+
+def _latest_change(runs: Sequence[PastRun], history: History, wanted: WantedRuns) -> int:
+    """Its place among the runs, or 0. This is Page's cumulative sum test (Biometrika 41, 1954)."""
+    change = start = 0
+    evidence = 0.0
+    for place, run in enumerate(runs[: len(history.ends)]):
+        if (risk := run.audit_risk) is None:
+            continue
+        mark = history.marks.searchsorted(run.proposed_stop or 0, "right") - 1
+        is_loss = run.proposed_stop is not None and bool(wanted.pending[place, mark])
+        if evidence <= 0:
+            start, evidence = place, 0.0
+        evidence += is_loss * math.log(_ODDS_RATIO) - math.log1p((_ODDS_RATIO - 1) * risk)
+        if evidence > math.log(_ALARM_RATIO):
+            change, evidence = start, 0.0
+    return change
