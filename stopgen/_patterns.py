@@ -5,7 +5,7 @@ A running program and a saved log are read alike, one line at a time.
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 # ECJ's "Evaluations So Far" is left out: it is printed before the generation that it stands beside.
@@ -74,13 +74,6 @@ class Patterns:
                     f"the pattern needs a group (?P<{needed[0]}>...), as in {_EXAMPLE}: it has "
                     f"{', '.join(sorted(self.groups)) or 'none'}"
                 )
-
-    def read(self, lines: Iterable[str], direction: str | None = None) -> Iterator[Generation]:
-        """The generations of a whole log. See `Parser`."""
-        parser = Parser(self, direction)
-        yield from filter(None, map(parser.feed, lines))
-        if parser.current is not None:
-            yield parser.current
 
 
 class Parser:
@@ -207,7 +200,8 @@ def _compiled(pattern: object) -> list[re.Pattern[str]]:
     try:
         compiled = re.compile(pattern)
     except re.error as error:
-        advice = "; a group is written (?P<name>...)" if "unknown extension" in error.msg else ""
+        is_at_a_group = error.pos and str(pattern).startswith("(?", error.pos - 1)
+        advice = "; a group is written (?P<name>...)" if is_at_a_group else ""
         raise ValueError(
             f"the pattern '{pattern}' is no regular expression: {error}{advice}"
         ) from None

@@ -10,7 +10,9 @@ HEADER, TOTAL = r"generation (?P<generation>\d+)", r"Total: (?P<best>\S+)"
 
 
 def read(patterns, text, direction=None):
-    return list(Patterns(patterns).read(text.splitlines(keepends=True), direction))
+    parser = Parser(Patterns(patterns), direction)
+    ended = [parser.feed(line) for line in text.splitlines(keepends=True)]
+    return [each for each in (*ended, parser.current) if each]
 
 
 def curve(patterns, text, direction=None):

@@ -1,5 +1,8 @@
-"""One column of a table, kept as written until its meaning is known."""
+"""How people write a cell's value, and a column of cells that are kept as they were written."""
 
+import math
+import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -9,15 +12,112 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stopgen._readers.spelling import Value, number
+from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Floats
+
+Value = str | float | int | bool | None
+
+BLANKS = frozenset(
+    {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "none", "null", "never"}
+    | {"unsolved", "not solved", "not found", "failed", "dnf"}
+)
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+# With the words that spreadsheets write in German, French, Spanish, Italian and Portuguese.
+_YES = "true t yes y solved success successful succeeded found ✓ ✔ wahr ja vrai oui verdadero sí si"
+_NO = "false f no n unsolved fail failed failure unsuccessful ✗ ✘ falsch nein faux non falso não"
+_FLAGS = {
+    **dict.fromkeys([*_YES.split(), "vero", "verdadeiro", "sim"], True),
+    **dict.fromkeys([*_NO.split(), "not_solved", "not_found", "timeout"], False),
+    **{outcome.value: outcome is Outcome.SOLVED for outcome in Outcome},
+}
+
+EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 each have two readings
+_EITHER_WAY = re.compile(EITHER_WAY)
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
+COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+# Control characters, and what would pass for an escape in a workbook's XML.
+_AWKWARD = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]|(?<=x[0-9A-Fa-f]{4})_"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 # Some of a column's cells. Text is one string with a NUL around each cell: a tenth of a list.
 Chunk = str | NDArray[Any]
 CHUNK = 20_000
 
 
-class Cells(list[Chunk]):
+def number_in(value: Value, decimal: str = ".") -> float | None:
+    """NaN for a blank, and None for anything else that is no number.
+
+    `decimal` settles only the forms that have two readings.
+    """
+    if value is None:
+        return math.nan
+    if isinstance(value, bool):
+        return None
+    text = unicodedata.normalize("NFKC", COLOURS.sub("", str(value))).strip().replace("−", "-")
+    if text.lower() in BLANKS:
+        return math.nan
+    if "_" in text:  # float() would take 1_2 for 12
+        return None
+    is_decimal = not isinstance(value, str) or (decimal in text and _EITHER_WAY.fullmatch(text))
+    if not is_decimal and (grouped := _GROUPED.fullmatch(text)):
+        text = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def word_in(value: Value) -> str:
+    return re.sub(r"[\s-]+", "_", (text_in(value) or "").lower())
+
+
+def flag_in(value: Value) -> bool | None:
+    """None for what is neither yes nor no."""
+    if (known := _FLAGS.get(word_in(value))) is not None:
+        return known
+    return {0.0: False, 1.0: True}.get(math.nan if (n := number_in(value)) is None else n)
+
+
+def text_in(value: Value) -> str | None:
+    """A cell as text, or None if it is empty."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", COLOURS.sub("", value)).strip() or None
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(plain_number(value))
+    return None if value is None else str(value)
+
+
+def plain_number(value: float) -> float | int:
+    """12 for 12.0."""
+    return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+
+
+def quote(text: str, *, formulas: bool = False, numbers: bool = False) -> str:
+    """Text for an export, with an apostrophe before it where it would be read as something else.
+
+    `formulas` and `numbers` say whether its cell could be run as a formula, or hold a number.
+    """
+    is_plain = (
+        text_in(text) == text
+        and not text.startswith(("'", "#", "`"))
+        and not re.search(_AWKWARD, text)
+        and not (formulas and text.startswith(_FORMULA_STARTS))
+        and not (numbers and (number_in(text) is not None or text.lower() in TRUTHS))
+    )
+    if is_plain:
+        return text
+    return "'" + re.sub(rf"\\|\s\Z|{_AWKWARD}", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def unquote(value: Value) -> str | None:
+    if isinstance(value, str) and value.startswith("'"):
+        return re.sub(r"\\u([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), value[1:])
+    return text_in(value)
+
+
+class RawColumn(list[Chunk]):
     """A column, as the chunks that `packed` makes."""
 
     def values(self) -> Iterator[Value]:
@@ -58,5 +158,8 @@ def _numbers(chunk: Chunk, decimal: str) -> tuple[Floats, Bools]:
             chunk = np.fromiter(map(float, _unpacked(chunk.replace(decimal, "."))), np.float64)
     if not isinstance(chunk, str) and chunk.dtype != object:
         return chunk, np.zeros(len(chunk), dtype=bool)
-    values = Cells([chunk]).mapped(lambda value: number(value, decimal), object)
+    values = RawColumn([chunk]).mapped(lambda value: number_in(value, decimal), object)
     return values.astype(np.float64), np.equal(values, np.array(None))
+
+
+Cells = RawColumn  # SEAM: use `RawColumn`

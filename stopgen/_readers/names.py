@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
-from stopgen._readers.table import Table, listed, shown
+from stopgen._readers.table import RawTable, listed, shown
 from stopgen._runs.as_table import METRIC_PREFIX
 
 RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_seconds")
@@ -136,7 +136,7 @@ def matching(names: Iterable[str], wanted: str) -> list[str]:
     return exact[:1] or [name for name in names if key(name) == key(wanted)]
 
 
-def named(table: Table, wanted: str, flag: str, *other_choices: str) -> str:
+def named(table: RawTable, wanted: str, flag: str, *other_choices: str) -> str:
     """The column that the user named with a flag."""
     if len(found := matching(table.columns, wanted)) != 1:
         choices = listed([*other_choices, *table.columns])
@@ -144,7 +144,7 @@ def named(table: Table, wanted: str, flag: str, *other_choices: str) -> str:
     return found[0]
 
 
-def column_for(table: Table, role: str) -> str | None:
+def column_for(table: RawTable, role: str) -> str | None:
     """The column that the user named for a role, or else the only one whose name fits."""
     if (wanted := getattr(table.options, f"{role}_column")) is not None:
         return named(table, wanted, f"--{role}-column")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
 from stopgen import _checks
-from stopgen._criteria.goals import has_target
+from stopgen._criteria.goals import has_target as goal_has_target
 from stopgen._criteria.terms import GOAL_NAMES, GoalName
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._patterns import Patterns
@@ -104,12 +104,16 @@ class Options:
     @property
     def drops_target(self) -> bool:
         """Whether the goal is about the final fitness, whatever successes a source has."""
-        return self.goal is not None and not has_target(self.goal)
+        return self.goal is not None and not goal_has_target(self.goal)
 
-    @property
-    def may_lack_target(self) -> bool:
-        """Whether a source that tells of no successes is read for its final fitness."""
-        return self.drops_target or (self.direction is not None and self.target is None)
+    def has_target(self, own: bool | None = None) -> bool:
+        """Whether runs are judged by their successes, and not by their final fitness.
+
+        `own` is what the source says of itself, or None if it tells of no successes.
+        """
+        if self.target is not None or self.drops_target:
+            return self.target is not None
+        return self.direction is None if own is None else own
 
     @property
     def slack(self) -> float:

@@ -1,4 +1,4 @@
-"""From any source to a set of runs."""
+"""The ways in: from any source to a set of runs, or to one set for each group or set-up."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,22 @@ from typing import TYPE_CHECKING
 from stopgen._readers.names import matching
 from stopgen._readers.options import Options, ReadOptions
 from stopgen._readers.sources import Reading, Source
+from stopgen._readers.table import distinct
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
+from stopgen._text import natural_order
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["ReadOptions", "Source", "read_groups", "read_run_set", "read_runs", "read_set_ups"]
+
+
+class SetUps:
+    """Marks a source that yields one set-up at a time, in the order in which to show them."""
+
+
+class ReadSetUps(list[Runs], SetUps):
+    """Set-ups that have been read."""
 
 
 def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
@@ -114,3 +124,24 @@ def _without_metrics(runs: RunSet, factors: Sequence[str]) -> RunSet:
     taken = {name for factor in factors for name in matching(runs.columns.metrics, factor)}
     metrics = {name: column for name, column in runs.columns.metrics.items() if name not in taken}
     return replace(runs, columns=replace(runs.columns, metrics=metrics))
+
+
+def read_whole(source: Source, **options: "Unpack[ReadOptions]") -> Runs | ReadSetUps:
+    """As `read_runs`, but a study, a store of several campaigns or its export gives them all."""
+    if isinstance(source, Runs):
+        return read_runs(source, **options)
+    reading = Reading(source, Options.checked(options), whole_stores=True)
+    set_ups = ReadSetUps(runs.for_users() for runs in set_ups_of(source, reading))
+    return set_ups or reading.run_set().for_users()
+
+
+def set_ups_of(source: Source, reading: Reading) -> list[RunSet]:
+    """Each with a name of its own, or none if the source is just a set of runs."""
+    if isinstance(source, SetUps):
+        found = reading.run_sets(apart=True)
+    elif reading.found_set_ups:  # a store keeps no order
+        found = sorted(reading.run_sets(apart=True), key=lambda runs: natural_order(runs.name))
+    else:
+        return []
+    names = distinct(runs.name for runs in found)
+    return [replace(runs, name=name) for runs, name in zip(found, names, strict=True)]

@@ -1,44 +1,70 @@
-"""The columns of a table that have a meaning, read as what they are."""
+"""Finds the columns of a table that have a meaning, and settles what counts as success."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from stopgen._readers import names, spelling, values
-from stopgen._readers.cells import Cells
+from stopgen._curves.curve import Direction
+from stopgen._readers import names
+from stopgen._readers.cells import RawColumn, Value, packed, text_in
 from stopgen._readers.options import Options
-from stopgen._readers.success import fitness_of, has_ideal
-from stopgen._readers.table import Table, listed, shown
+from stopgen._readers.table import MOST_OBJECTIVES, RawTable, correct_it, listed, shown
 from stopgen._runs.columns import Column, is_missing
-from stopgen._statistics.types import Floats
+from stopgen._runs.judging import meets
+from stopgen._statistics.types import Bools, Floats
 from stopgen._units import Unit
 
+SAY_DIRECTION = "Say --direction=min or --direction=max"
 
-class Roles:
+_ARRAY = re.compile(r"(?:array\()?[\[(](.*?),?[\])]+", re.S)
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+
+
+class Fitness(NamedTuple):
+    """A table's fitness, row by row. With a target, `met` marks the rows that reach `threshold`."""
+
+    column: str
+    values: Floats
+    direction: Direction | None
+    met: Bools | None = None
+    threshold: float = 0.0
+
+    def hidden_by_rounding(self, digits: int) -> Bools:
+        """The rows that could lie on either side of the target, at so many significant digits."""
+        size = np.abs(self.values)
+        known, rounded = size[np.isfinite(size)], np.isfinite(size) & (size > 0)
+        if (known == np.floor(known)).all() and (known != 1).any():
+            rounded &= size >= 10**digits  # a column of counts, which print exactly
+        half_step = 0.5 * 10 ** (np.floor(np.log10(np.where(rounded, size, 1))) + 1 - digits)
+        return np.asarray(rounded & (np.abs(self.values - self.threshold) <= half_step))
+
+
+class KnownColumns:
     """A table's generations, run ids, successes, fitness, costs and groups, row by row.
 
     Only the generation is sure to be there. `used` names the columns that are no metrics.
-    Without `has_target`, the fitness and its direction are sure too.
+    `has_target` is settled here for the table. Without it, there is a fitness with a direction.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: RawTable) -> None:
         self.has_generations = True
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
         name = self.generation_column = names.column_for(table, "generation") or self._added(table)
-        self.generation = values.numbers(table, name, "generation", whole=True)
+        self.generation = table.numbers(name, "generation", whole=True)
         self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
         self.solved_column = _solved_column(table)
-        self.has_target = not table.options.drops_target and (
-            not table.options.may_lack_target or self._tells_of_successes(table)
-        )
+        self.has_target = table.options.has_target(self._tells_of_successes(table) or None)
+        self.goes_by_fitness = table.options.target is not None or not self.has_target
         # An export's direction is settled later, as a campaign's is.
-        self.fitness = fitness_of(table, self.has_target or table.is_export)
+        self.fitness = _fitness_of(table, self.has_target or table.is_export)
         self.solved = self.fitness.met if self.fitness else None
         self.by_target = self.solved is not None
         if not self.by_target and self.solved_column is not None:
-            self.solved = values.flags(table, self.solved_column)
+            self.solved = table.flags(self.solved_column)
         elif not self.by_target and not self.has_target:
             self.solved = np.zeros(len(table), dtype=bool)
         costs = {role: _cost(table, role) for role in ("evaluations", "seconds")}
@@ -46,13 +72,13 @@ class Roles:
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
 
-    def _added(self, table: Table) -> str:
+    def _added(self, table: RawTable) -> str:
         """Add the column of generations that a table lacks, if the user says what its rows are."""
         options, first = table.options, table.options.first_generation or 0
         has_solved = names.column_for(table, "solved") is not None
-        may_be_final = options.may_lack_target and not has_solved
+        may_be_final = not (has_solved or options.has_target())
         if (table.rows or options.rows) == "generations":
-            ids = [values.labels(table, self.run_column)] if self.run_column else []
+            ids = [table.labels(self.run_column)] if self.run_column else []
             counts = defaultdict[object, Iterator[int]](lambda: count(first))
             runs = zip(*self.groups.values(), *ids, np.zeros(len(table)), strict=True)
             generation = np.array([next(counts[run]) for run in runs], dtype=np.float64)
@@ -70,21 +96,21 @@ class Roles:
                 + ". If each is a run's final result, say --rows=runs and give the --horizon"
                 * may_be_final
             )
-        table.columns["generation"] = Cells([generation])
+        table.columns["generation"] = RawColumn([generation])
         return "generation"
 
-    def _tells_of_successes(self, table: Table) -> bool:
+    def _tells_of_successes(self, table: RawTable) -> bool:
         has_failures = ~np.isfinite(self.generation) | (self.generation == -1)
         return (
             self.solved_column is not None
-            or has_ideal(table)
+            or (table.ideal is not None and _fitness_column(table, is_needed=True) == table.fitness)
             or names.tells_of_success(self.generation_column)
             or table.options.failure_value is not None
             or bool(self.has_generations and has_failures.any())
         )
 
 
-def groups_of(table: Table) -> dict[str, Column]:
+def groups_of(table: RawTable) -> dict[str, Column]:
     """Each row's level of each factor: a column, or a label of its source such as "file"."""
     groups: dict[str, Column] = {}
     for wanted in factor_names(table.columns, table.options):
@@ -93,7 +119,7 @@ def groups_of(table: Table) -> dict[str, Column]:
             groups[wanted] = np.array([label], dtype=object).repeat(len(table))
             continue
         name = names.named(table, wanted, "--group-by", *table.origin.labels)
-        groups[wanted] = values.labels(table, name)
+        groups[wanted] = table.labels(name)
         advice = "fill it in, or choose another column with --group-by"
         table.refuse(name, is_missing(groups[wanted]), f"so the row is in no group: {advice}")
     return groups
@@ -106,9 +132,9 @@ def factor_names(available: Collection[str], options: Options) -> Sequence[str]:
     return [wanted] if names.matching(available, wanted) else [*map(str.strip, wanted.split(","))]
 
 
-def _ids(table: Table, name: str, generation: Floats) -> Column:
+def _ids(table: RawTable, name: str, generation: Floats) -> Column:
     """Each row's run. A log may name a run in its first row only, as merged cells do."""
-    ids = values.identifiers(table, name)
+    ids = table.identifiers(name)
     if ids.dtype != object or (blank := is_missing(ids))[0] or not blank.any():
         return ids
     steps = np.diff(generation)[blank[1:]]
@@ -117,27 +143,118 @@ def _ids(table: Table, name: str, generation: Floats) -> Column:
     return ids
 
 
-def _solved_column(table: Table) -> str | None:
+def _solved_column(table: RawTable) -> str | None:
     name, options = names.column_for(table, "solved"), table.options
     is_vague = options.solved_column is None and names.stem(name or "") in ("status", "result")
     return None if is_vague and (options.target is not None or options.drops_target) else name
 
 
-def _cost(table: Table, role: str) -> tuple[str, Floats] | None:
+def _cost(table: RawTable, role: str) -> tuple[str, Floats] | None:
     """The name and the values of the column of evaluations or of seconds."""
     if (name := names.column_for(table, role)) is None:
         return None
     is_guess = getattr(table.options, f"{role}_column") is None
-    if is_guess and (names.has_unknown_unit(name, role) or not values.holds_numbers(table, name)):
-        if any(map(spelling.label, islice(table.columns[name].values(), 100))):
+    if is_guess and (names.has_unknown_unit(name, role) or not table.holds_numbers(name)):
+        if any(map(text_in, islice(table.columns[name].values(), 100))):
             advice = f"If they are plain numbers of {role}, say --{role}-column."
             table.note(f"The values of {shown(name)} are kept as a metric. {advice}")
         return None
-    costs = values.numbers(table, name, role, whole=role == "evaluations")
+    costs = table.numbers(name, role, whole=role == "evaluations")
     costs = np.where(costs == -1, np.nan, costs)  # stands for unknown
     if role == "evaluations":
-        return name, values.check_counts(table, name, costs, role, most=2.0**63)
+        return name, table.check_counts(name, costs, role, most=2.0**63)
     wrong, unit = (costs < 0) | np.isinf(costs), names.seconds_in_unit(name)
-    table.refuse(name, wrong, f"which is no duration: {values.correct_it(role)}")
+    table.refuse(name, wrong, f"which is no duration: {correct_it(role)}")
     is_time_of_day = is_guess and unit == 1 and np.fmin.reduce(costs) > 1e9  # seconds since 1970
     return None if is_time_of_day else (name, costs * unit)
+
+
+def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
+    options, target = table.options, table.options.target
+    name = _fitness_column(table, is_needed=target is not None or not has_target)
+    choose = f"--fitness-column one of {listed(table.columns)}"
+    if target is None and name == table.fitness:
+        target = table.ideal
+    decides = target is not None or not has_target  # if not, it is only kept beside the outcome
+    if name is None and decides:
+        what = "holds the fitness" if target is None else "should meet the target"
+        raise table.error(f"which column {what}? Give {choose}")
+    is_wanted = decides or options.fitness_column is not None
+    if name is None or not (is_wanted or table.holds_numbers(name)):
+        return None
+    fitness = table.numbers(name, "fitness")
+    implied = (name == table.fitness and table.direction) or names.direction_of(name)
+    if name == table.fitness and implied and options.direction not in (None, implied):
+        advice = f"leave out --direction, or give {choose}"
+        raise table.error(f"the direction of {shown(name)} is {implied}: {advice}")
+    direction = options.direction or implied
+    if decides and direction is None:
+        raise table.error(f"is a lower or a higher {shown(name)} better? {SAY_DIRECTION}")
+    if decides and np.isnan(fitness).all():
+        raise table.error(f"{shown(name)} has no values: choose with --fitness-column", 0)
+    if target is None or direction is None:
+        return Fitness(name, fitness, direction)
+    if has_target:
+        unknown = np.flatnonzero(np.isnan(fitness))
+        table.note(f"A row without {shown(name)} counts as missing the target.", unknown)
+    threshold = target + (options.slack if direction == "min" else -options.slack)
+    return Fitness(name, fitness, direction, meets(fitness, threshold, 0, direction), threshold)
+
+
+def _fitness_column(table: RawTable, is_needed: bool) -> str | None:
+    options = table.options
+    if (wanted := options.fitness_column) is not None:
+        found = names.matching(table.columns, wanted) or names.statistic(table.columns, wanted)
+        return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
+    if table.fitness is not None:
+        return table.fitness
+    if not is_needed:
+        found = names.candidates(table.columns, "fitness")
+        return found[0] if len(found) == 1 and names.direction_of(found[0]) is None else None
+    if name := names.column_for(table, "fitness"):
+        return name
+    found = names.extremes(table.columns, options.direction)
+    if len(found) > 1 and options.direction is None:
+        advice = f"{SAY_DIRECTION}, or give --fitness-column one of {listed(found)}"
+        raise table.error(f"is a lower or a higher fitness better? {advice}")
+    return found[0] if len(found) == 1 else None
+
+
+def fitness_among(metrics: Mapping[str, Floats], direction: Direction | None) -> Fitness | None:
+    """The one metric that is plainly a fitness, such as "error", where no target asks for it."""
+    found = names.candidates(metrics, "fitness") or names.extremes(metrics, direction)
+    if len(found) != 1:
+        return None
+    return Fitness(found[0], metrics[found[0]], direction or names.direction_of(found[0]))
+
+
+def split_arrays(table: RawTable) -> None:
+    """Give each element a column, such as "max.1". A lone element keeps the name."""
+    options, columns = table.options, {}
+    chosen = re.sub(r"\.\d+$", "", options.fitness_column or "")
+    wants_fitness = (options.target, options.direction, options.fitness_column) != (None,) * 3
+    for name, cells in table.columns.items():
+        # Elsewhere, an array may well be a genome or a level of a factor, which is text.
+        is_fitness = wants_fitness and (
+            names.may_be_fitness(name) or names.matching([name], chosen)
+        )
+        first = next(filter(None, map(text_in, islice(cells.values(), 100))), "")
+        width = len(_elements(first)) if _ARRAY.fullmatch(first) else 0
+        if not (0 < width <= MOST_OBJECTIVES and (is_fitness or table.digits)):
+            columns[name] = cells
+            continue
+        rows = [
+            each if len(each := _elements(cell)) == width else [cell] * width
+            for cell in cells.values()
+        ]
+        for index, part in enumerate(zip(*rows, strict=True)):
+            columns[f"{name}.{index}" if width > 1 else name] = RawColumn([packed(part)])
+    table.columns = columns
+
+
+def _elements(cell: Value) -> list[Value]:
+    match = _ARRAY.fullmatch(_NUMPY_SCALAR.sub(r"\1", text_in(cell) or ""))
+    return [*match[1].replace(",", " ").split()] if match else []
+
+
+Roles = KnownColumns  # SEAM: use `KnownColumns`

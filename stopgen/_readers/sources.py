@@ -1,40 +1,39 @@
-"""Reads each of the things that a source may be or hold."""
+"""Finds the files, stores and objects that a source stands for, and reads the runs of each."""
 
+import glob
 import os
 import re
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
-from stopgen._readers import limits, names, paths
-from stopgen._readers.arrays import split_arrays
-from stopgen._readers.batch import Batch
+from stopgen._readers import limits, names
+from stopgen._readers.campaigns import apply_goal, from_run_set, read_campaign, read_store
 from stopgen._readers.exported import runs_from_export
 from stopgen._readers.exported_store import is_exported_store, set_ups_in
-from stopgen._readers.formats import format_of
-from stopgen._readers.in_unit import joined
-from stopgen._readers.layout import layout_of
-from stopgen._readers.objects import is_frame, is_logbook, read_frame, read_logbook
+from stopgen._readers.formats import ECJ_FORMATS, read_file, suffix
+from stopgen._readers.formats.deap import is_logbook, read_logbook
+from stopgen._readers.formats.platforms import indexed_logs
+from stopgen._readers.formats.tables import is_frame, read_frame
+from stopgen._readers.joining import joined, settle_costs
+from stopgen._readers.logs import rows_by_run, runs_from_evaluations, runs_from_log
 from stopgen._readers.options import Options
-from stopgen._readers.per_evaluation import runs_from_evaluations
-from stopgen._readers.per_generation import runs_from_log
 from stopgen._readers.per_run import runs_from_rows
-from stopgen._readers.recorded import settle_recorded
-from stopgen._readers.roles import Roles
-from stopgen._readers.running_totals import settle_costs
-from stopgen._readers.stored import batch_of, read_campaign, read_store
-from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, Table, shown
-from stopgen._readers.text_file import TextFile
-from stopgen._readers.workbook import read_workbook
+from stopgen._readers.roles import KnownColumns, split_arrays
+from stopgen._readers.source_runs import SourceRuns
+from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, RawTable, listed, shown
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._stores import is_server, is_store
 from stopgen._text import printable
+
+_CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
+_SUFFIXES = re.compile(r"\.(csv|tsv|tab|txt|log|out|stats?|dat|jsonl?|ndjson|xls[xm])")
+_NEVER_RUNS = re.compile(r"\.|~\$|(readme|licen[cs]e|requirements)\b|__|thumbs\.db", re.I)
 
 
 class Frame(Protocol):
@@ -44,59 +43,57 @@ class Frame(Protocol):
 
 Source = Runs | Campaign | str | os.PathLike[str] | Frame | Iterable[Any]
 
-_CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
-
 
 class Reading:
-    """Reads all that a source holds, into one batch for each file, store or object."""
+    """Reads all that a source holds, into one `SourceRuns` for each file, store or object."""
 
     def __init__(self, source: Source, options: Options, whole_stores: bool = False) -> None:
         self._options, self._whole_stores = options, whole_stores
-        self.batches: list[Batch] = []
-        self.notes: list[Note] = []
+        self._parts: list[SourceRuns] = []
+        self._notes: list[Note] = []
         self.files: set[Path] = set()
         self.found_set_ups = False  # a store of several campaigns, or its export
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
         if not (items := list(_items(source))):
             raise InputError("there are no sources to read")
-        found = {item: self._expanded(item) for item in items if isinstance(item, str)}
-        self._labels = paths.labels({path.resolve() for path in chain(*found.values())})
+        found = {item: _files_meant(item, self._notes) for item in items if isinstance(item, str)}
+        self._labels = _labels({path.resolve() for path in chain(*found.values())})
         for number, item in enumerate(items, 1):
             if isinstance(item, str):
                 self._read_location(item, found[item])
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
-        settle_costs(self.batches, options)
-        settle_recorded(self.batches, options)
+        settle_costs(self._parts, options)
+        apply_goal(self._parts, options)
 
     def run_set(self) -> RunSet:
-        return joined(self._name(), self.batches, self.notes, self._options)
+        return joined(self._name(), self._parts, self._notes, self._options)
 
     def run_sets(self, apart: bool) -> list[RunSet]:
         """One set for each group. With `apart`, two campaigns are never in the same."""
         groups = defaultdict(list)
-        for batch in self.batches:
-            is_own = apart and batch.lines is None  # a campaign, or runs that were read before
-            own = (batch.name, repr(batch.set_up), repr(batch.levels)) if is_own else ()
-            for levels, part in batch.split() if len(batch) or own else ():
-                groups[own, levels].append(part)
-        notes = self.notes
-        if any(batch.groups.keys() & {"file", "folder"} for batch in self.batches):
-            notes = [note for note in notes if not note.text.startswith(paths.POOLED_FOLDERS)]
+        for part in self._parts:
+            is_own = apart and part.lines is None  # a campaign, or runs that were read before
+            own = (part.name, repr(part.set_up), repr(part.levels)) if is_own else ()
+            for levels, runs in part.split() if len(part) or own else ():
+                groups[own, levels].append(runs)
+        notes = self._notes
+        if any(part.groups.keys() & {"file", "folder"} for part in self._parts):
+            notes = [note for note in notes if not note.asks_for_groups]
         return [
-            joined(self._group_name(own, levels, part), part, notes, self._options)
-            for (own, levels), part in groups.items()
+            joined(self._group_name(own, levels, group[0]), group, notes, self._options)
+            for (own, levels), group in groups.items()
         ]
 
-    def _group_name(self, own: Sequence[str], levels: Sequence[str], part: list[Batch]) -> str:
+    def _group_name(self, own: Sequence[str], levels: Sequence[str], first: SourceRuns) -> str:
         if own:  # the campaign's name, and the levels that it does not imply
-            return ", ".join([own[0], *map(str, part[0].levels.values())]) if levels else own[0]
+            return ", ".join([own[0], *map(str, first.levels.values())]) if levels else own[0]
         return ", ".join(levels) or self._name()
 
     def _name(self) -> str:
-        first, *others = dict.fromkeys(batch.name for batch in self.batches)
-        if others and len(self.files) == len(self.batches):
+        first, *others = dict.fromkeys(part.name for part in self._parts)
+        if others and len(self.files) == len(self._parts):
             return Path(os.path.commonpath(list(self.files))).name or "runs"
         rest = "".join(f" + {name}" for name in others)
         return first + (rest if len(others) < 3 else f" and {len(others)} more")
@@ -104,19 +101,11 @@ class Reading:
     def _read_object(self, item: Any, number: str) -> None:
         if isinstance(item, Runs | Campaign):
             runs = run_set_of(item) if isinstance(item, Runs) else read_campaign(item)
-            self._add(batch_of(runs, self._options))
+            self._add(from_run_set(runs, self._options))
         else:
             kind, read = ("DataFrame", read_frame) if is_frame(item) else ("logbook", read_logbook)
             table = read(item, Origin(kind + number, self._options))
             self._add_table(kind, table, kind + number)
-
-    def _expanded(self, text: str) -> list[Path]:
-        if is_server(text):
-            return []
-        if _CONNECTION.match(text) and not os.path.lexists(text):
-            # The text is not repeated, as it may hold a password.
-            raise InputError("a source is a path, or a URL that starts with postgresql://")
-        return paths.expand(text, self.notes)
 
     def _read_location(self, text: str, files: list[Path]) -> None:
         if is_server(text):
@@ -130,52 +119,35 @@ class Reading:
                 self._read_store(str(path), self._labels[real]["file"])
                 continue
             origin = Origin(printable(str(path)), self._options, self._labels[real])
-            kind, table = _read_file(path, origin)
+            kind, table = read_file(path, origin)
             self._add_table(_name(Path(text).expanduser(), path), table, self._labels[real]["file"])
             _refuse_second(kinds, kind, path)
-            if kind.startswith("ECJ"):
+            if kind in ECJ_FORMATS:
                 _refuse_second(self._ecj_forms, kind, path)
 
     def _read_store(self, location: str, label: str = "") -> None:
         every = self._whole_stores or bool(self._options.group_by)
         for number, runs in enumerate(read_store(location, self._options.name, every)):
             self.found_set_ups |= number > 0
-            self._add(replace(batch_of(runs, self._options), label=label or runs.name))
+            self._add(replace(from_run_set(runs, self._options), label=label or runs.name))
 
-    def _add_table(self, name: str, table: Table, label: str) -> None:
+    def _add_table(self, name: str, table: RawTable, label: str) -> None:
         if table.rows != "evaluations":
             _drop_ignored(table)
         if is_exported_store(table):
             self.found_set_ups |= self._options.name is None
             for runs in set_ups_in(table, self._whole_stores):
-                self._add(batch_of(runs, self._options))
+                self._add(from_run_set(runs, self._options))
         else:
             self._add(replace(_runs_in(table), name=name, label=label))
 
-    def _add(self, batch: Batch) -> None:
-        self._runs += len(batch)
+    def _add(self, part: SourceRuns) -> None:
+        self._runs += len(part)
         limits.check("the input", self._runs, limits.MAX_ROWS, "runs")
-        self.batches.append(batch)
+        self._parts.append(part)
 
 
-def _read_file(path: Path, origin: Origin) -> tuple[str, Table]:
-    """The name of a file's format, and its table."""
-    try:
-        if not path.is_file():
-            problem = "is not a regular file: save it first" if path.exists() else "is missing"
-            raise InputError(f"{origin.name} {problem}")
-        if paths.suffix(path) in (".xlsx", ".xlsm"):
-            return "xlsx", read_workbook(path, origin)
-        file = TextFile(path, origin)
-        table = (known := format_of(file)).read(file)
-        table.may_be_cut_off = file.may_be_cut_off and table.lines[-1] > file.line_count
-        return known.NAME, table
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{origin.name} cannot be read: {reason}") from None
-
-
-def _drop_ignored(table: Table) -> None:
+def _drop_ignored(table: RawTable) -> None:
     for unwanted in table.options.ignore_column:
         name = names.named(table, unwanted, "--ignore-column")
         if name == table.fitness or (table.is_export and name in IN_EVERY_EXPORT):
@@ -183,18 +155,19 @@ def _drop_ignored(table: Table) -> None:
         del table.columns[name]
 
 
-def _runs_in(table: Table) -> Batch:
+def _runs_in(table: RawTable) -> SourceRuns:
+    """By what one row is: an evaluation, a generation or a run."""
     if table.rows == "evaluations":
         return runs_from_evaluations(table)
     if table.is_export:
         return runs_from_export(table)
     split_arrays(table)
-    roles = Roles(table)
-    layout = layout_of(table, roles)
-    batch = runs_from_rows(table, roles) if layout is None else runs_from_log(table, roles, layout)
-    if not roles.has_target:
-        batch.lacks_target(roles.fitness.direction if roles.fitness else None)
-    return batch
+    known = KnownColumns(table)
+    by_run = rows_by_run(table, known)
+    part = runs_from_rows(table, known) if by_run is None else runs_from_log(table, known, by_run)
+    if not known.has_target:
+        part.lacks_target(known.fitness.direction if known.fitness else None)
+    return part
 
 
 def _items(source: object) -> Iterator[object]:
@@ -217,7 +190,7 @@ def _items(source: object) -> Iterator[object]:
 def _name(given: Path, file: Path) -> str:
     if given.is_dir():
         return given.resolve().name
-    return paths.stem(given if given.exists() else file)
+    return _stem(given if given.exists() else file)
 
 
 def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:
@@ -227,3 +200,91 @@ def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:
         found = " and ".join(f"{printable(str(file))} is {name}" for name, file in kinds.items())
         advice = "choose one format with a glob, or name each file"
         raise InputError(f"{found}, and they may hold the same runs: {advice}")
+
+
+def _files_meant(text: str, notes: list[Note]) -> list[Path]:
+    """The files that a path, a folder or a glob stands for. A server's URL has none."""
+    if is_server(text):
+        return []
+    if _CONNECTION.match(text) and not os.path.lexists(text):
+        # The text is not repeated, as it may hold a password.
+        raise InputError("a source is a path, or a URL that starts with postgresql://")
+    path = Path(text).expanduser()
+    if text and path.exists():
+        return _files(path, notes)
+    if not glob.has_magic(text):
+        raise InputError(f"{printable(text) or 'an empty path'}: there is no such file or folder")
+    matches = _limited(text, map(Path, glob.iglob(_pattern(path), recursive=True)))  # noqa: PTH207
+    if not matches:
+        raise InputError(f"{printable(text)}: no file matches")
+    files = [file for match in matches for file in _files(match, notes)]
+    _note_pooled_folders(printable(text), files, notes)
+    return files
+
+
+def _labels(files: set[Path]) -> dict[Path, dict[str, str]]:
+    """What each file and its folder are called, in run ids and in the names of groups."""
+    own = _short_names(files, _stem)
+    folders = _short_names((file.parent for file in files), lambda folder: folder.name)
+    return {file: {"file": own[file], "folder": folders[file.parent]} for file in files}
+
+
+def _short_names(paths: Iterable[Path], short: Callable[[Path], str]) -> dict[Path, str]:
+    """A short name for each path, or where two would share one, as much of the path as differs."""
+    names = {path: short(path) for path in paths}
+    if len(set(names.values())) == len(names):
+        return names
+    root = os.path.commonpath([path.parent for path in names])
+    return {path: path.relative_to(root).as_posix() for path in names}
+
+
+def _stem(path: Path) -> str:
+    return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def _pattern(path: Path) -> str:
+    """Brackets in the name of a folder that exists are no wildcards."""
+    base = next((parent for parent in path.parents if parent.is_dir()), Path())
+    return str(Path(glob.escape(str(base))) / path.relative_to(base))
+
+
+def _files(path: Path, notes: list[Note]) -> list[Path]:
+    if is_store(str(path)):
+        return [path]
+    if not path.is_dir():
+        return indexed_logs([path]) or [path]
+    origin = printable(str(path))
+    below = [
+        entry
+        for entry in _limited(origin, path.rglob("*"))
+        if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
+    ]
+    if {".dat", ".json"} & set(map(suffix, below)) and (indexed := indexed_logs(below)):
+        return indexed
+    if any(entry.name.endswith("xrecentbest.dat") for entry in below):  # among pycma's many files
+        return [entry for entry in below if entry.name.endswith("fit.dat")] or below
+    readable = [entry for entry in below if _SUFFIXES.fullmatch(suffix(entry))]
+    readable = [entry for entry in readable if suffix(entry) != ".json"] or readable
+    files = [entry for entry in readable if entry.parent == path] or readable
+    if not files:
+        found = f", only {listed((entry.name for entry in below), 5)}" if below else ""
+        raise InputError(f"{origin} holds no tables or logs{found}: name the files, or use a glob")
+    if skipped := sorted(set(below) - set(files)):
+        left_out = listed((str(entry.relative_to(path)) for entry in skipped), 5)
+        notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
+    _note_pooled_folders(origin, files, notes)
+    return files
+
+
+def _note_pooled_folders(origin: str, files: list[Path], notes: list[Note]) -> None:
+    if 1 < len({file.parent for file in files}) < len(files):
+        advice = "If they are different set-ups, use --group-by=folder."
+        text = f"The runs come from several folders. {advice}"
+        notes.append(Note(origin, text, asks_for_groups=True))
+
+
+def _limited(origin: str, paths: Iterable[Path]) -> list[Path]:
+    """In the order in which people count: run2 before run10."""
+    found = list(islice(paths, limits.MAX_FILES + 1))
+    limits.check(printable(origin), len(found), limits.MAX_FILES, "files")
+    return sorted(found, key=lambda p: re.sub(r"\d+", lambda m: m[0].zfill(20), str(p)))

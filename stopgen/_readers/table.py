@@ -1,21 +1,36 @@
-"""Named columns that remember where each row came from. Every format is first read into these."""
+"""Named columns that remember the line of each row. Every format is first read into these."""
 
+import re
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from stopgen._checks import MAX_GENERATION
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
-from stopgen._readers import limits, spelling
-from stopgen._readers.cells import CHUNK, Cells, packed
+from stopgen._readers import limits
+from stopgen._readers.cells import (
+    BLANKS,
+    CHUNK,
+    EITHER_WAY,
+    TRUTHS,
+    RawColumn,
+    Value,
+    flag_in,
+    number_in,
+    packed,
+    text_in,
+    unquote,
+)
 from stopgen._readers.options import Options, with_keywords
-from stopgen._readers.spelling import Value
-from stopgen._statistics.types import Bools, Ints
+from stopgen._runs.as_table import METRIC_PREFIX
+from stopgen._runs.columns import Column, is_missing
+from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._text import printable
 from stopgen._units import Unit
 
@@ -26,11 +41,25 @@ _PLAIN = frozenset({str, float, int, bool, type(None)})
 MOST_OBJECTIVES = 8
 IN_EVERY_EXPORT = frozenset({"run", "outcome", "generation", "cap", "horizon"})
 NO_ROW = "The line is no row of the table, and is left out."
-_UNKNOWN_FORMAT = (
+UNKNOWN_FORMAT = (
     "the file is in no format that stopgen knows. For a program's log, describe its lines with "
     r"--pattern, such as 'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header, "
     "with names such as run, solved and generation"
 )
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,308}")
+_UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
+
+# These search `RawColumn.texts`, where a NUL stands around each cell.
+_TWO_READINGS = re.compile(rf"\0\s*({EITHER_WAY})\s*(?=\0)")
+_NOT_SMALL_INTEGER = re.compile(r"\0(?!(?:0|[1-9][0-9]{0,14})\0|\Z)")
+_SHOWS_DECIMAL = {
+    mark: re.compile(
+        rf"\0\s*(?!{EITHER_WAY}\s*\0)[+-]?(?:[\d{other} \xa0\u202f]*[{mark}]\d+(?:[eE][+-]?\d+)?"
+        rf"|\d+(?:[{other}]\d{{3}}){{2,}})\s*\0"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 class Note(NamedTuple):
@@ -38,6 +67,7 @@ class Note(NamedTuple):
 
     place: str
     text: str
+    asks_for_groups: bool = False  # and is left out once the runs are grouped by file or folder
 
 
 @dataclass
@@ -50,15 +80,16 @@ class Origin:
     name: str
     options: Options
     labels: dict[str, str] = field(default_factory=dict)  # to group by, such as "file"
-    unit: str = "line"
+    line_noun: str = "line"  # or "row", "entry" and so on
     notes: list[Note] = field(default_factory=list)
+    indexed_set_up: str = ""  # as the index of a log states it, so that two are never pooled
     is_unknown: bool = False  # it is tried as a table, though nothing says that it is one
 
     def place(self, line: int | None) -> str:
-        return self.name if line is None else f"{self.name}, {self.unit} {line}"
+        return self.name if line is None else f"{self.name}, {self.line_noun} {line}"
 
     def error(self, text: str, line: int | None = None) -> InputError:
-        text, line = (_UNKNOWN_FORMAT, None) if self.is_unknown else (text, line)
+        text, line = (UNKNOWN_FORMAT, None) if self.is_unknown else (text, line)
         return InputError(f"{self.place(line)}: {with_keywords(text)}")
 
     def note(self, text: str, line: int | None = None) -> None:
@@ -66,16 +97,19 @@ class Origin:
 
 
 @dataclass
-class Table:
-    """The cells of one source, and what its format settles about their meaning."""
+class RawTable:
+    """The cells of one source as written, and what its format settles about their meaning.
+
+    Its methods read a column as one kind of value, and name the line of a cell that does not fit.
+    """
 
     origin: Origin
-    columns: dict[str, Cells]
+    columns: dict[str, RawColumn]
     lines: Ints
     header_line: int | None = None
     separator: str = ""  # a hint at the decimal mark
     blank_line: int | None = None  # the first empty row that was left out
-    may_be_cut_off: bool = False
+    may_be_cut_off: bool = False  # its last row is on a short line that lacks its end
 
     rows: Literal["generations", "evaluations"] | None = None  # what one row is
     first_generation: int | None = None
@@ -85,7 +119,6 @@ class Table:
     fitness: str | None = None  # the column that holds it
     direction: Direction | None = None  # of `fitness`
     ideal: float | None = None  # the value of `fitness` that is success by default
-    scenario: str | None = None  # the set-up that a log states, so that two are never pooled
 
     def __post_init__(self) -> None:
         self.options = self.origin.options
@@ -118,14 +151,100 @@ class Table:
 
     def cell(self, name: str, row: int) -> str:
         """A column's name and one of its cells, for a message."""
-        text = spelling.label(next(islice(self.columns[name].values(), row, None)))
+        text = text_in(next(islice(self.columns[name].values(), row, None)))
         return f"{shown(name)} is {'empty' if text is None else shown(text)}"
 
+    def numbers(self, name: str, role: str = "", whole: bool = False) -> Floats:
+        """A column of numbers, with NaN for a blank. `whole`: it is unlikely to hold 1.234."""
+        values, unreadable = self.columns[name].numbers(self.decimal_mark(name, whole))
+        self.refuse(name, unreadable, f"which is not a number: {correct_it(role)}")
+        return values
 
-def table_of_rows(origin: Origin, names: Sequence[str], body: Iterable[Row], **facts: Any) -> Table:
-    """A table from rows with one cell for each name. `facts` are further fields of `Table`."""
+    def check_counts(
+        self, name: str, values: Floats, role: str = "", most: float = MAX_GENERATION
+    ) -> Floats:
+        wrong = ~np.isnan(values) & ((values < 0) | (values > most) | (values != np.floor(values)))
+        problem = f"but must be a whole number from 0 to {most:,.0f}"
+        self.refuse(name, wrong, f"{problem}: {correct_it(role)}")
+        return values
+
+    def counts(self, name: str) -> Floats:
+        return self.check_counts(name, self.numbers(name, whole=True))
+
+    def counted_from_zero(self, name: str, generation: Floats, first: int | None) -> Floats:
+        problem = "so it does not count from 1: leave out --first-generation"
+        self.refuse(name, generation < (first or 0), problem)
+        return generation - (first or 0)
+
+    def flags(self, name: str, blank_is_no: bool = False) -> Bools:
+        def read(value: Value) -> bool | None:
+            is_blank = blank_is_no and (text_in(value) or "").lower() in BLANKS
+            return False if is_blank else flag_in(value)
+
+        values = self.columns[name].mapped(read, float)
+        self.refuse(name, np.isnan(values), f"which is neither yes nor no: {correct_it('solved')}")
+        return np.asarray(values == 1)
+
+    def labels(self, name: str) -> Column:
+        return self.columns[name].mapped(unquote if self.is_export else text_in, object)
+
+    def identifiers(self, name: str) -> Column:
+        """Labels, as integers where that loses nothing: millions of strings would be slow."""
+        if not any(map(_NOT_SMALL_INTEGER.search, self.columns[name].texts())):
+            values, _ = self.columns[name].numbers()
+            if ((values == np.floor(values)) & (np.abs(values) < 2**53)).all():
+                return values.astype(np.int64)
+        return self.labels(name)
+
+    def holds_numbers(self, name: str) -> bool:
+        return not np.isnan(self.columns[name].numbers()[0]).all()
+
+    def metrics(self, used: Collection[str | None]) -> dict[str, Column]:
+        """Every other column that has any value."""
+        found = {}
+        for name in self.columns:
+            if name in used or _UNNAMED_INDEX.fullmatch(name):
+                continue
+            if (values := _metric(self, name)) is not None:
+                is_marked = name.startswith(METRIC_PREFIX) and self.is_export
+                found[unquote(name.removeprefix(METRIC_PREFIX)) or "" if is_marked else name] = (
+                    values
+                )
+        return found
+
+    def decimal_mark(self, name: str, whole: bool = False) -> str:
+        """Whether 1.234 and 1,234 are fractions or thousands, by the column or else the table."""
+        cells, has_semicolons = self.columns[name], self.separator == ";"
+        if self.options.decimal or (self.is_export and not has_semicolons):
+            return self.options.decimal or "."
+        doubtful = (cell for text in _with_marks(cells) for cell in _TWO_READINGS.findall(text))
+        if (example := next(doubtful, None)) is None:
+            return "."
+        if len(own := _decimal_marks_shown(cells)) == 1:
+            return own.pop()
+        mark, other = ".," if "." in example else ",."
+        if mark == "." and self.separator == "," and not own and not whole:
+            return mark
+        is_no_fraction = whole and any(cell[-3:] != "000" for cell in chain([example], doubtful))
+        if is_no_fraction and (mark == "," or has_semicolons):
+            return other
+        marks = _decimal_marks_shown(*self.columns.values())
+        if marks == {mark} or (marks == {other} and (whole or has_semicolons)):
+            return marks.pop()
+        if mark == "." and not has_semicolons and "," not in marks:
+            return mark
+        row = next(row for row, cell in enumerate(cells.values()) if text_in(cell) == example)
+        readings = " or ".join(f"{number_in(example, decimal):g}" for decimal in (mark, other))
+        advice = "give the decimal mark with --decimal"
+        raise self.error(f"{self.cell(name, row)}, which could be {readings}: {advice}", row)
+
+
+def table_of_rows(
+    origin: Origin, names: Sequence[str], body: Iterable[Row], **facts: Any
+) -> RawTable:
+    """A table from rows with one cell for each name. `facts` are further fields of `RawTable`."""
     limits.check_shape(origin.name, 0, len(names))
-    columns, lines, cells = [Cells() for _ in names], array("q"), list[Value]()
+    columns, lines, cells = [RawColumn() for _ in names], array("q"), list[Value]()
 
     def store() -> None:
         limits.check_shape(origin.name, len(lines), len(names))
@@ -140,22 +259,22 @@ def table_of_rows(origin: Origin, names: Sequence[str], body: Iterable[Row], **f
             store()
     store()
     named = dict(zip(distinct(names), columns, strict=True))
-    return Table(origin, named, np.asarray(lines), **facts)
+    return RawTable(origin, named, np.asarray(lines), **facts)
 
 
-def table_of_records(origin: Origin, records: Iterable[Record], **facts: Any) -> Table:
+def table_of_records(origin: Origin, records: Iterable[Record], **facts: Any) -> RawTable:
     """A table from mappings. What is nested gets columns such as "size.avg" and "max.1"."""
-    columns: dict[str, Cells] = {}
+    columns: dict[str, RawColumn] = {}
     lines, records = array("q"), iter(records)
     while chunk := [(line, _flat(record)) for line, record in islice(records, CHUNK)]:
         names = dict.fromkeys([*columns, *(name for _, row in chunk for name in row)])
         limits.check_shape(origin.name, len(lines) + len(chunk), len(names))
         for name in names:
             if name not in columns:
-                columns[name] = Cells([np.full(len(lines), np.nan)])
+                columns[name] = RawColumn([np.full(len(lines), np.nan)])
             columns[name].append(packed([row.get(name) for _, row in chunk]))
         lines.extend(line for line, _ in chunk)
-    return Table(origin, columns, np.asarray(lines), **facts)
+    return RawTable(origin, columns, np.asarray(lines), **facts)
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -207,3 +326,56 @@ def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Value]:
         else:
             cells[f"{prefix}{name}"] = plain(value)
     return cells
+
+
+def correct_it(role: str) -> str:
+    """The advice for a wrong cell."""
+    instead = f"choose another column with --{role}-column"
+    instead += ", or leave it out with --ignore-column" * (role in ("evaluations", "seconds"))
+    return f"correct it, or {instead}" if role else "correct it"
+
+
+def _metric(table: RawTable, name: str) -> Column | None:
+    try:
+        values, is_text = table.columns[name].numbers(table.decimal_mark(name))
+    except InputError as doubt:
+        table.note(f"{shown(name)} is kept as text. {doubt}.")
+        return table.labels(name)
+    if (np.abs(values) >= 2**53).any() and (exact := _exact(table, name, values)) is not None:
+        values = exact
+    if not is_text.any():
+        return None if is_missing(values).all() else values
+    texts = table.labels(name)
+    if table.is_export:
+        return np.where(is_text | is_missing(texts), texts, values.astype(object))
+    if all((text or "").lower() in TRUTHS for text in texts[is_text]):
+        values[is_text] = [TRUTHS[text.lower()] for text in texts[is_text]]
+        return values
+    if is_text.sum() < (~is_missing(values)).sum():
+        row = int(is_text.argmax())
+        table.note(f"{table.cell(name, row)}, so that column is kept as text.", [row])
+    return texts
+
+
+def _exact(table: RawTable, name: str, values: Floats) -> Column | None:
+    """The numbers as objects, if any is a whole one that a float would round, as a seed may be."""
+    texts = table.columns[name].mapped(text_in, object)
+    huge = [
+        row for row in np.flatnonzero(np.abs(values) >= 2**53) if _INTEGER.fullmatch(texts[row])
+    ]
+    exact = np.where(np.isnan(values), np.array(None), values)
+    exact[huge] = [int(text) for text in texts[huge]]
+    return exact if huge else None
+
+
+def _with_marks(*columns: RawColumn) -> Iterator[str]:
+    return (text for cells in columns for text in cells.texts() if "." in text or "," in text)
+
+
+def _decimal_marks_shown(*columns: RawColumn) -> set[str]:
+    """The marks that some cell shows, beyond doubt, to be the decimal one."""
+    patterns = _SHOWS_DECIMAL.items()
+    return {mark for mark, pattern in patterns if any(map(pattern.search, _with_marks(*columns)))}
+
+
+Table = RawTable  # SEAM: use `RawTable`

@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 
 from stopgen._errors import InputError
 from stopgen._readers import limits
-from stopgen._readers.spelling import COLOURS
+from stopgen._readers.cells import COLOURS
 from stopgen._readers.table import Origin
 
 TextRow = tuple[int, list[str]]  # a line's number and its cells
@@ -29,7 +29,7 @@ class TextFile:
     """The lines of a file, plain or gzipped. `head` holds the first, to tell the format by."""
 
     def __init__(self, path: Path, origin: Origin) -> None:
-        self.path, self.origin = path, origin
+        self.path, self.origin, self.options = path, origin, origin.options
         self.size = self.line_count = 0
         with path.open("rb") as stream:
             self._open = gzip.open if stream.read(2) == b"\x1f\x8b" else open
@@ -46,7 +46,7 @@ class TextFile:
             advice = "save the cell's output as a text file, or pass read_runs() the objects"
             raise InputError(f"{origin.name} is a notebook, and notebooks are not read: {advice}")
         before, last = deque(chain([""], self.lines()), maxlen=2)
-        self.may_be_cut_off = not last.endswith("\n") and len(last) < len(before) - 1
+        self._ends_short = not last.endswith("\n") and len(last) < len(before) - 1
 
     def lines(self) -> Iterator[str]:
         """Each line, without colours, NULs or byte order marks."""
@@ -61,7 +61,15 @@ class TextFile:
         """What a pattern first finds in the lines of `head`."""
         return next((match[0] for line in self.head if (match := re.search(pattern, line))), None)
 
-    def whole_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
+    def lacks_end(self, line: int) -> bool:
+        """Whether this is the last line, and has no line break, as when a run is killed."""
+        return line > self.line_count
+
+    def may_be_cut_off(self, line: int) -> bool:
+        """Whether the line lacks its end, and is shorter than the one before it."""
+        return self._ends_short and self.lacks_end(line)
+
+    def complete_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
         """The rows of a log, of which only the last may lack cells, as when a run is killed."""
         broken = None
         for line, cells in rows:

@@ -1,45 +1,67 @@
-"""The formats of text files. Each fits `Format`, and is listed in `FORMATS`."""
+"""Tells the format of a file, and reads its cells into a `RawTable`."""
 
-from typing import Protocol
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
-from stopgen._readers.formats import (
-    coco,
-    deap_logbook,
-    delimited,
-    ecj_long,
-    ecj_short,
-    ioh,
-    json_lines,
-    patterned,
-)
-from stopgen._readers.table import Table
+from stopgen._errors import InputError
+from stopgen._readers.formats import deap, ecj, json_lines, patterned, platforms, tables
+from stopgen._readers.formats.patterned import printed
+from stopgen._readers.table import Origin, RawTable
 from stopgen._readers.text_file import TextFile
 
 
-class Format(Protocol):
-    NAME: str  # completes "the file is ..."
+class Format(NamedTuple):
+    """A format of text files. Its `mark` is a pattern for one of the first lines, or a test."""
 
-    def recognises(self, file: TextFile) -> bool:
-        """Whether `file.head` is in this format."""
+    name: str  # completes "the file is ..."
+    mark: str | Callable[[TextFile], bool]
+    read: Callable[[TextFile], RawTable]
 
-    def read(self, file: TextFile) -> Table:
-        """The file's cells, with what the format itself says about their meaning."""
+    def fits(self, file: TextFile) -> bool:
+        return self.mark(file) if callable(self.mark) else file.search(self.mark) is not None
 
 
-# The first that recognises a file reads it.
-FORMATS: tuple[Format, ...] = (
-    ioh,
-    coco,
-    ecj_long,
-    ecj_short,
-    *patterned.FORMATS,
-    deap_logbook,
-    json_lines,
-    delimited,
+_ECJ_LONG = Format("ECJ's long statistics", ecj.is_long, ecj.read_long)
+_ECJ_SHORT = Format("ECJ's short statistics", ecj.is_short, ecj.read_short)
+_ECJ_CONSOLE = Format("ECJ's output", printed(ecj.CONSOLE), ecj.read_console)
+ECJ_FORMATS = (_ECJ_LONG.name, _ECJ_SHORT.name, _ECJ_CONSOLE.name)  # one run may write them all
+
+# The first that fits a file reads it.
+FORMATS = (
+    Format("read by the pattern", lambda file: bool(file.options.pattern), patterned.read_users),
+    Format("IOHprofiler", platforms.IOH_HEADER, platforms.read_ioh),
+    Format("COCO", platforms.COCO_MARK, platforms.read_coco),
+    _ECJ_LONG,
+    _ECJ_SHORT,
+    Format("pymoo's output", printed(patterned.PYMOO), patterned.read_pymoo),
+    Format("gplearn's output", printed(patterned.GPLEARN), patterned.read_gplearn),
+    Format("pycma's fit.dat", printed(patterned.PYCMA), patterned.read_pycma),
+    _ECJ_CONSOLE,
+    Format("a printed logbook", deap.is_printed, deap.read_printed),
+    Format("JSON", json_lines.is_json, json_lines.read_json),
+    Format("delimited text", lambda _: True, tables.read_delimited),
 )
 
 
-def format_of(file: TextFile) -> Format:
-    if patterns := file.origin.options.pattern:
-        return patterned.of_user(patterns)
-    return next(known for known in FORMATS if known.recognises(file))
+def read_file(path: Path, origin: Origin) -> tuple[str, RawTable]:
+    """The name of a file's format, and its table."""
+    try:
+        if not path.is_file():
+            problem = "is not a regular file: save it first" if path.exists() else "is missing"
+            raise InputError(f"{origin.name} {problem}")
+        if suffix(path) in (".xlsx", ".xlsm"):
+            return "xlsx", tables.read_workbook(path, origin)
+        file = TextFile(path, origin)
+        name, _, read = next(each for each in FORMATS if each.fits(file))
+        table = read(file)
+        table.may_be_cut_off = file.may_be_cut_off(table.lines[-1])
+        return name, table
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{origin.name} cannot be read: {reason}") from None
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

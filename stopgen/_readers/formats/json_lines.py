@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stopgen._readers import limits, names
-from stopgen._readers.table import NO_ROW, Record, Table, table_of_records
+from stopgen._readers.table import NO_ROW, RawTable, Record, table_of_records
 from stopgen._readers.text_file import TextFile
-
-NAME = "JSON"
 
 _OBJECT = re.compile(r'[^{"]*(\{ *"[^"]+" *:.*)')  # perhaps after a time stamp
 _REMARKS = ("//", "#", "```")
 
 
-def recognises(file: TextFile) -> bool:
+def is_json(file: TextFile) -> bool:
     """By its start, or among other output by objects that have a generation."""
     if re.match(r'\s*(\[\s*\{\s*|\{ *)["}]', _without_remarks(file.head[:50])):
         return True
@@ -24,7 +22,7 @@ def recognises(file: TextFile) -> bool:
     return sum(bool(names.candidates(each, "generation")) for each in keys) > 1
 
 
-def read(file: TextFile) -> Table:
+def read_json(file: TextFile) -> RawTable:
     try:
         table = table_of_records(file.origin, _objects(file), separator=",")
     except RecursionError:
@@ -43,7 +41,7 @@ def _objects(file: TextFile) -> Iterator[Record]:
     items: Iterable[tuple[int, Any]]
     if re.match(r"\s*\[\s*\{", _without_remarks(file.head)):
         items = enumerate(document(file), 1)
-        file.origin.unit = "record"
+        file.origin.line_noun = "record"
     else:
         items = _lines(file)
     for number, item in items:

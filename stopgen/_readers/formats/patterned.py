@@ -1,86 +1,119 @@
 """Logs that are read by patterns: the user's own, and those of programs that need nothing more."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
+from stopgen._curves.curve import Direction
 from stopgen._patterns import Generation, Parser, Patterns, without_codes
-from stopgen._readers.table import Record, Table, listed, table_of_records
+from stopgen._readers.options import Pattern
+from stopgen._readers.table import RawTable, Record, listed, table_of_records
 from stopgen._readers.text_file import TextFile
 
-# Patterns, and the names of columns where they are not those of the groups.
-Form = tuple[Sequence[str | re.Pattern[str]], dict[str, str]]
+PYMOO = r"n_gen +\|  n_eval +(\|[^|\n]+)+"
+GPLEARN = r"Gen\s+Length\s+Fitness\s+Length\s+Fitness\s+OOB"
+PYCMA = r'^% # columns="iteration, evaluation, sigma, axis ratio, bestever[^"]*'
 
 _FIELDS = ("best", "median", "evaluations", "solved")  # of a `Generation`
 
 
-@dataclass
-class Patterned:
-    """A format that patterns describe in full.
+def printed(mark: str) -> str:
+    """A pattern for a mark that is in no table's cell, as it is in the note on a crashed run."""
+    return rf'^[^,;"\t|]*?(?:{mark})'
 
-    Attributes:
-        mark: Finds the line that tells the format.
-        form: The patterns, given what `mark` found.
-        facts: Fields of the `Table`.
-        start: Finds the line before each run, where that is not the mark.
-        may_restart: Whether a run may count its generations from the start again.
+
+def read_users(file: TextFile) -> RawTable:
+    return read_by_patterns(file, file.options.pattern)
+
+
+def read_pymoo(file: TextFile) -> RawTable:
+    """The columns differ with the algorithm and the problem."""
+    header = [title.strip() for title in (file.search(PYMOO) or "").split("|")]
+    groups = ["generation", "evaluations", *(f"column{n}" for n in range(2, len(header)))]
+    groups[header.index("f_min") if "f_min" in header else -1] = "best"
+    cells = (rf"(?P<{group}>[^\s|]+)" for group in groups[2:])
+    row = r" *\| *".join([r"(?<![\d.])(?P<generation>\d+)", r"(?P<evaluations>\d+)", *cells])
+    titles = dict(zip(groups, header, strict=True))
+    return read_by_patterns(file, row, PYMOO, titles, first_generation=1, has_totals=True, digits=7)
+
+
+def read_gplearn(file: TextFile) -> RawTable:
+    row = (
+        r"(?<!\S)(?P<generation>\d+)\s+(?P<mean_length>\d+\.\d\d)\s+(?P<mean_fitness>\S+)"
+        r"\s+(?P<length>\d+)\s+(?P<best>\S+)\s+(?P<oob_fitness>\S+)\s+\S+[sm]\b"
+    )
+    table = read_by_patterns(file, row, GPLEARN, first_generation=0, digits=6, fitness="best")
+    best, mean = (table.columns[name].numbers()[0] for name in ("best", "mean_fitness"))
+    if not file.options.direction and ((best < mean).any() or (best > mean).any()):
+        table.direction = "min" if (best < mean).any() else "max"  # it varies by the metric
+    return table
+
+
+def read_pycma(file: TextFile) -> RawTable:
+    row = (
+        r"^(?P<generation>\d+) (?P<evaluations>\d+) (?P<sigma>\S+) (?P<axis_ratio>\S+) "
+        r"(?P<best>\S+) \S+ (?P<median>\S+) \S+"
+    )
+    if "wallclock" in (file.search(PYCMA) or ""):
+        row += r"(?: \S+ \S+ \S+ (?P<seconds>\S+))?"
+    facts: Any = {"first_generation": 1, "has_totals": True, "fitness": "best", "direction": "min"}
+    return read_by_patterns(file, row, PYCMA, may_restart=True, **facts)
+
+
+def read_by_patterns(
+    file: TextFile,
+    given: Pattern | Sequence[Pattern],
+    start: str = "",
+    titles: Mapping[str, str] | None = None,
+    *,
+    may_restart: bool = False,
+    **facts: Any,
+) -> RawTable:
+    """A table with a column for each group. `facts` are further fields of `RawTable`.
+
+    `start` finds the line before each run, and `titles` renames groups. With `may_restart`, a run
+    may count its generations from the start again.
     """
+    patterns, title_of = Patterns(given), (titles or {}).get
+    fields = [name for name in _FIELDS if name in patterns.groups]
+    direction = facts.get("direction") or file.options.direction
+    generations = _noting_merged_runs(file, _generations(file, patterns, start, direction))
 
-    NAME: str
-    mark: str
-    form: Callable[[str], Form]
-    facts: dict[str, Any] = field(default_factory=dict)
-    start: str = ""
-    may_restart: bool = False
+    def records() -> Iterator[Record]:
+        for each in _across_restarts(generations) if may_restart else generations:
+            cells = {"generation": each.number} | {name: getattr(each, name) for name in fields}
+            yield each.line, {title_of(k, k): v for k, v in (cells | each.metrics).items()}
 
-    def recognises(self, file: TextFile) -> bool:
-        # After a separator, the mark is in a table's cell, as in the note on a crashed run.
-        return file.search(rf'^[^,;"\t|]*?(?:{self.mark})') is not None
+    return table_of_records(file.origin, records(), rows="generations", **facts)
 
-    def read(self, file: TextFile) -> Table:
-        given, titles = self.form(file.search(self.mark) or "")
-        patterns = Patterns(given)
-        fields = [name for name in _FIELDS if name in patterns.groups]
 
-        def records() -> Iterator[Record]:
-            generations = _noting_merged_runs(file, self._generations(file, patterns))
-            for each in _across_restarts(generations) if self.may_restart else generations:
-                cells = {"generation": each.number} | {name: getattr(each, name) for name in fields}
-                yield each.line, {titles.get(k, k): v for k, v in (cells | each.metrics).items()}
-
-        table = table_of_records(file.origin, records(), rows="generations", **self.facts)
-        if self.NAME == _GPLEARN and not file.origin.options.direction:  # it varies by the metric
-            best, mean = (table.columns[name].numbers()[0] for name in ("best", "mean_fitness"))
-            if (best < mean).any() or (best > mean).any():
-                table.direction = "min" if (best < mean).any() else "max"
-        return table
-
-    def _generations(self, file: TextFile, patterns: Patterns) -> Iterator[Generation]:
-        direction = self.facts.get("direction") or file.origin.options.direction
-        parser, starts = Parser(patterns, direction), re.compile(self.start or self.mark)
-        header, leading, run = file.search(starts.pattern), patterns.each[0], None
-        for number, line in enumerate(file.lines(), 1):
-            start, last_run = starts.pattern and starts.search(line), run
-            if start and start[0].split() != (header or "").split():
-                raise file.origin.error("the columns change: put each log in its own file", number)
-            if "run" in leading.groupindex and (match := leading.search(without_codes(line))):
-                run = match["run"] or run
-            if start or (run != last_run and parser.current):  # two runs share no generation
-                yield from filter(None, [parser.current])
-                parser = Parser(patterns, direction)
-            parser.line = number - 1
-            try:
-                ended = parser.feed(line.replace("\xa0", " "))
-            except ValueError as error:
-                raise file.origin.error(str(error), number) from None
-            yield from filter(None, [ended])
-        if parser.current is not None:
-            yield parser.current
-        elif not header and run is None:
-            first = listed([line.strip() for line in file.head if line.strip()][:3])
-            raise file.origin.error(f"no line matches the --pattern. The first are {first}")
+def _generations(
+    file: TextFile, patterns: Patterns, mark: str, direction: Direction | None
+) -> Iterator[Generation]:
+    parser, starts = Parser(patterns, direction), re.compile(mark)
+    header, leading, run = file.search(starts.pattern), patterns.each[0], None
+    for number, line in enumerate(file.lines(), 1):
+        start, last_run = starts.pattern and starts.search(line), run
+        if start and start[0].split() != (header or "").split():
+            raise file.origin.error("the columns change: put each log in its own file", number)
+        if "run" in leading.groupindex and (match := leading.search(without_codes(line))):
+            run = match["run"] or run
+        if start or (run != last_run and parser.current):  # two runs share no generation
+            yield from filter(None, [parser.current])
+            parser = Parser(patterns, direction)
+        parser.line = number - 1
+        try:
+            ended = parser.feed(line.replace("\xa0", " "))
+        except ValueError as error:
+            raise file.origin.error(str(error), number) from None
+        yield from filter(None, [ended])
+    if parser.current is not None:
+        yield parser.current
+    elif not header and run is None:
+        first = listed([line.strip() for line in file.head if line.strip()][:3])
+        raise file.origin.error(f"no line matches the --pattern. The first are {first}")
 
 
 def _noting_merged_runs(file: TextFile, generations: Iterator[Generation]) -> Iterator[Generation]:
@@ -101,63 +134,3 @@ def _across_restarts(generations: Iterator[Generation]) -> Iterator[Generation]:
             offset = last if (each.evaluations or 0) > spent else 0
         last, spent = each.number + offset, each.evaluations or 0
         yield replace(each, number=last)
-
-
-def of_user(patterns: Sequence[str | re.Pattern[str]]) -> Patterned:
-    return Patterned("read by the pattern", "", lambda _: (patterns, {}))
-
-
-def _pymoo(header: str) -> Form:
-    """The columns differ with the algorithm and the problem."""
-    titles = [title.strip() for title in header.split("|")]
-    groups = ["generation", "evaluations", *(f"column{n}" for n in range(2, len(titles)))]
-    groups[titles.index("f_min") if "f_min" in titles else -1] = "best"
-    cells = (rf"(?P<{group}>[^\s|]+)" for group in groups[2:])
-    row = r" *\| *".join([r"(?<![\d.])(?P<generation>\d+)", r"(?P<evaluations>\d+)", *cells])
-    return [row], dict(zip(groups, titles, strict=True))
-
-
-def _pycma(header: str) -> Form:
-    row = (
-        r"^(?P<generation>\d+) (?P<evaluations>\d+) (?P<sigma>\S+) (?P<axis_ratio>\S+) "
-        r"(?P<best>\S+) \S+ (?P<median>\S+) \S+"
-    )
-    return [row + r"(?: \S+ \S+ \S+ (?P<seconds>\S+))?" * ("wallclock" in header)], {}
-
-
-def _ecj(fitness: str, title: str, **facts: Any) -> Patterned:
-    mark, start = f"best fitness of generation.*Fitness: {fitness}", "Initializing Generation 0"
-    facts |= {"fitness": title, "first_generation": 0}
-    return Patterned("ECJ's output", mark, lambda _: (["ecj"], {"best": title}), facts, start)
-
-
-_GPLEARN = "gplearn's output"
-_GPLEARN_ROW = (
-    r"(?<!\S)(?P<generation>\d+)\s+(?P<mean_length>\d+\.\d\d)\s+(?P<mean_fitness>\S+)\s+(?P<length>\d+)"
-    r"\s+(?P<best>\S+)\s+(?P<oob_fitness>\S+)\s+\S+[sm]\b"
-)
-_COUNTED = {"first_generation": 1, "has_totals": True}
-
-FORMATS = (
-    Patterned(
-        "pymoo's output",
-        r"n_gen +\|  n_eval +(\|[^|\n]+)+",
-        _pymoo,
-        {**_COUNTED, "digits": 7},
-    ),
-    Patterned(
-        _GPLEARN,
-        r"Gen\s+Length\s+Fitness\s+Length\s+Fitness\s+OOB",
-        lambda _: ([_GPLEARN_ROW], {}),
-        {"first_generation": 0, "digits": 6, "fitness": "best"},
-    ),
-    Patterned(
-        "pycma's fit.dat",
-        r'^% # columns="iteration, evaluation, sigma, axis ratio, bestever[^"]*',
-        _pycma,
-        {**_COUNTED, "fitness": "best", "direction": "min"},
-        may_restart=True,
-    ),
-    _ecj("(Standardized|Raw)=", "standardized", direction="min", ideal=0.0),
-    _ecj(r"[-\d]", "max fitness", direction="max"),
-)

@@ -1,13 +1,12 @@
-"""A DEAP logbook as it is printed, among whatever else the program printed."""
+"""A DEAP logbook: the object, or as it is printed among the program's other output."""
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from stopgen._readers import names
-from stopgen._readers.table import Table, distinct, table_of_rows
+from stopgen._readers.table import Origin, RawTable, distinct, table_of_records, table_of_rows
 from stopgen._readers.text_file import TextFile, TextRow
-
-NAME = "a printed logbook"
 
 _STATISTICS = frozenset({"nevals", "evals", "avg", "mean", "std", "min", "max"})
 _CELL = re.compile(r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|\S+")
@@ -17,17 +16,39 @@ _BEFORE_ROW = re.compile(r"(.*\D)(\d{1,20})")
 _VALUE = re.compile(r"[-+\d\[(]|nan|inf")
 
 
-def recognises(file: TextFile) -> bool:
+def is_logbook(source: object) -> bool:
+    return isinstance(source, list) and hasattr(source, "chapters")
+
+
+def read_logbook(logbook: Any, origin: Origin) -> RawTable:
+    origin.line_noun = "entry"
+    return table_of_records(origin, enumerate(_entries(logbook, origin)), rows="generations")
+
+
+def _entries(logbook: Any, origin: Origin) -> list[dict[str, Any]]:
+    entries = [dict(entry) for entry in logbook]
+    for title, chapter in logbook.chapters.items():
+        if len(chapter) not in (0, len(entries)):
+            raise origin.error(
+                f"there are {len(entries)} entries, but the chapter {title!r} has {len(chapter)}: "
+                "record every chapter in every generation"
+            )
+        for entry, own, part in zip(entries, logbook, _entries(chapter, origin), strict=False):
+            entry[title] = {name: value for name, value in part.items() if name not in own}
+    return entries
+
+
+def is_printed(file: TextFile) -> bool:
     header = next(filter(None, map(_header_in, file.head)), "")
-    roles = {names.role_of(word, file.origin.options) for word in header.split()}
+    roles = {names.role_of(word, file.options) for word in header.split()}
     return bool(header) and roles.isdisjoint({"run", "solved"})
 
 
-def read(file: TextFile) -> Table:
-    log = _Logbook(file)
+def read_printed(file: TextFile) -> RawTable:
+    log = _PrintedLogbook(file)
     titles = distinct(log.titles())
     rows = log.rows(titles.index("gen") if "gen" in titles else log.words.index("gen"))
-    rows = file.whole_rows(rows, len(titles))
+    rows = file.complete_rows(rows, len(titles))
     table = table_of_rows(
         file.origin, titles, rows, header_line=log.header_line, rows="generations", digits=6
     )
@@ -44,7 +65,7 @@ def _header_in(line: str) -> str:
     return line if is_header and not re.search(r"[,;|:=]|(?<!\S)\d+(?!\S)", line) else ""
 
 
-class _Logbook:
+class _PrintedLogbook:
     """Tells a logbook's rows from other output, by the first header in the file."""
 
     def __init__(self, file: TextFile) -> None:

@@ -1,0 +1,147 @@
+"""ECJ's console output, and its long and short statistics."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, groupby, islice, takewhile
+from typing import Any
+
+from stopgen._readers import names
+from stopgen._readers.formats.patterned import printed, read_by_patterns
+from stopgen._readers.table import RawTable, Record, table_of_records
+from stopgen._readers.text_file import CUT_OFF, TextFile
+
+CONSOLE = r"best fitness of generation.*Fitness: (Standardized=|Raw=|[-\d])"
+
+_KOZA_CONSOLE = "best fitness of generation.*Fitness: (Standardized|Raw)="
+_GENERATION = re.compile(r"Generation:?\s+(\d{1,15})\s*$")
+_KOZA = re.compile(r"(?:Standardized|Raw)=(\S+)\s+Adjusted=(\S+)\s+Hits=(\d+)")
+_SHORT_ROW = re.compile(r"\s*\d+(\[|\s+[-+\d\[]|\s+(NaN|Infinity)|\s*$)[-+\d\s.eE\[\]|,NaInfity]*")
+_FIRST_ROW = re.compile(r"0\[?(\s+[-+\d.E\[\]|]+)*(\s+(-?\d+\.\d+(E-?\d+)?|-?Infinity|NaN)){3}")
+_SHORT_HEADER = r"^[\w\s]*\sbestSoFarFitness\s*$"
+_GAPS = (
+    "The rows skip generations (to {}), as with ECJ's modulus. ECJ then leaves out the row of a "
+    "success and may label the others one too low, so a solved run can look failed: log every one."
+)
+
+
+def read_console(file: TextFile) -> RawTable:
+    facts: Any = {"fitness": "max fitness", "direction": "max"}
+    if file.search(printed(_KOZA_CONSOLE)):
+        facts = {"fitness": "standardized", "direction": "min", "ideal": 0.0}
+    start, titles = "Initializing Generation 0", {"best": facts["fitness"]}
+    return read_by_patterns(file, "ecj", start, titles, first_generation=0, **facts)
+
+
+def is_long(file: TextFile) -> bool:
+    lines = [line.strip() for line in file.head]
+    return any(map(_GENERATION.match, lines)) and any(s.startswith("Fitness:") for s in lines)
+
+
+def read_long(file: TextFile) -> RawTable:
+    """The default statistics, which print each generation's best individual."""
+    table = table_of_records(
+        file.origin, _long_entries(file), rows="generations", first_generation=0
+    )
+    # By default, ECJ's package for gene expression programming logs nothing else.
+    table.has_only_improvements = bool(file.search("^Maximum number of generations in this run"))
+    is_koza = "standardized" in table.columns
+    table.fitness, table.ideal = ("standardized", 0.0) if is_koza else ("max fitness", None)
+    return table
+
+
+def _long_entries(file: TextFile) -> Iterator[Record]:
+    """The best of each generation's subpopulations."""
+    generation = None
+    subpopulations: list[Record] = []
+    for number, line in enumerate(map(str.strip, file.lines()), 1):
+        if (start := _GENERATION.match(line)) or line.startswith("Best Individual of Run"):
+            yield from sorted(subpopulations, key=_badness)[:1]
+            generation, subpopulations = int(start[1]) if start else None, []
+        elif line.startswith("Fitness:") and generation is not None:
+            fitness = _fitness(file, number, line.removeprefix("Fitness:").strip())
+            subpopulations.append((number, {"generation": generation, **fitness}))
+    yield from sorted(subpopulations, key=_badness)[:1]
+
+
+def _badness(entry: Record) -> float:
+    _, values = entry
+    return float(values["standardized"] if "standardized" in values else -values["max fitness"])
+
+
+def _fitness(file: TextFile, line: int, text: str) -> dict[str, float]:
+    koza = _KOZA.fullmatch(text)
+    titles = ("standardized", "adjusted", "hits") if koza else ("max fitness",)
+    try:
+        return dict(zip(titles, map(float, koza.groups() if koza else [text]), strict=True))
+    except ValueError:
+        problem = "the fitness is cut off, or is neither one number nor Koza's three"
+        advice = "remove the line, or write the runs as a table"
+        raise file.origin.error(f"{problem}: {advice}", line) from None
+
+
+def is_short(file: TextFile) -> bool:
+    """By its header, or by its first row unless the lines above that name a table's columns."""
+    above = list(takewhile(lambda line: not _SHORT_ROW.fullmatch(line), file.head))
+    words = " ".join(line for line in above if "Initializing Generation" not in line).split()
+    roles = {names.role_of(word, file.options) for word in words[:2000]}
+    is_row = _FIRST_ROW.fullmatch("".join(file.head[len(above) :][:1]).strip())
+    return bool(
+        (is_row and roles.isdisjoint({"generation", "fitness"})) or file.search(_SHORT_HEADER)
+    )
+
+
+def read_short(file: TextFile) -> RawTable:
+    """Rows of the generation, perhaps times and sizes, and three values of the fitness."""
+    table = table_of_records(
+        file.origin, _short_entries(file), rows="generations", first_generation=0
+    )
+    table.fitness = "max fitness"
+    best, _ = table.columns[table.fitness].numbers()
+    if table.options.target is None and ((best > 0) & (best <= 1)).all():
+        table.ideal = 1.0
+        if not table.options.drops_target:
+            text = "Success is taken to be Koza's adjusted fitness 1. For another, give --target."
+            table.note(text)
+    return table
+
+
+def _numbered(file: TextFile) -> Iterator[tuple[int, float, list[str]]]:
+    """Each row's line, its generation, and its other cells less the sizes of trees in brackets."""
+    lines = ((n, line) for n, line in enumerate(file.lines(), 1) if _SHORT_ROW.fullmatch(line))
+    rows = file.complete_rows((n, re.sub(r"\[[^\[\]]*\]", " ", line).split()) for n, line in lines)
+    # ECJ 25 numbers its rows 0, 2, 3 and so on, which the start of each run shows.
+    for _, group in groupby(rows, key=lambda row: row[1][0] == "0"):
+        head = list(islice(group, 2))
+        labels = [cells[0] for _, cells in head]
+        shift = labels in (["2", "3"], ["2"])
+        if not shift and labels[0] != "0" and labels not in (["1", "2"], ["1"]):
+            file.origin.note(_GAPS.format(", ".join(labels)), head[0][0])
+        for line, (label, *cells) in chain(head, group):
+            yield line, float(label) - shift, cells
+
+
+def _short_entries(file: TextFile) -> Iterator[Record]:
+    header, seconds = (file.search(_SHORT_HEADER) or "").lower(), 0.0
+    for line, generation, cells in _numbered(file):
+        try:
+            mean, best, so_far = map(float, cells[-3:])
+            entry = {"generation": generation, "mean fitness": mean, "max fitness": so_far}
+            extra = cells[:-3]
+            has_sizes = "size" in header if header else len(extra) in (4, 6)
+            if len(extra) - 4 * has_sizes >= 2 and "".join(extra[:2]).isdigit():  # milliseconds
+                spent = (float(extra[0]) + float(extra[1])) / 1000
+                entry["total seconds"] = seconds = spent + (seconds if generation else 0.0)
+            if has_sizes:
+                entry["size"] = float(extra[-1])
+        except (ValueError, IndexError):
+            raise file.origin.error("a value is missing or is not a number", line) from None
+        if not best > so_far:
+            yield line, entry
+        elif file.lacks_end(line):  # and has lost its last digits
+            file.origin.note(CUT_OFF, line)
+        else:
+            raise file.origin.error(
+                "a row of ECJ's short statistics ends with the mean, the generation's best and the "
+                "best so far, and this one does not: add a header, so that it is read as a table",
+                line,
+            )

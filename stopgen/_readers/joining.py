@@ -1,0 +1,257 @@
+"""Joins the runs of all sources into one set, with one unit and one horizon."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stopgen._errors import InputError
+from stopgen._readers import names
+from stopgen._readers.campaigns import from_run_set
+from stopgen._readers.logs import log_in_unit
+from stopgen._readers.options import Options, with_keywords
+from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, SourceRuns, group_numbers
+from stopgen._readers.table import Note, listed, shown
+from stopgen._runs.columns import CODE, Columns
+from stopgen._runs.record import Outcome
+from stopgen._runs.recounting import recount
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.set_up import SetUp, conflict
+from stopgen._units import Unit
+
+_STEPS_TO_BE_SURE = 5
+_EARLY_FAILURE = (
+    "A failed run that ended before the horizon ({}) counts as cut short, so that it might still "
+    "have succeeded. If a rule of your own stopped it, as on stagnation, that overstates the "
+    "success rate: say --gave-up. --no-gave-up confirms the present reading."
+)
+_EARLY_END = (
+    "A run that ended before the horizon ({}) counts as cut short, so that it might still have "
+    "improved. If it had converged, or a rule of your own stopped it, say --gave-up to take its "
+    "result as final. --no-gave-up confirms the present reading."
+)
+
+
+def settle_costs(sources: Sequence[SourceRuns], options: Options) -> None:
+    """Decide whether each log's evaluations and seconds are totals so far, or per generation.
+
+    A short run can rise all the way by chance, so its log is read as the longer ones are.
+    """
+    alike = defaultdict(list)
+    for source in sources:
+        for cost in source.logged_costs:
+            alike[cost.role, names.key(cost.name), cost.is_deaps].append((source, cost))
+    for members in alike.values():
+        verdicts = [_is_total(cost, options) for _, cost in members]
+        usual = _verdict_for_short_logs([cost for _, cost in members], verdicts)
+        for (source, cost), verdict in zip(members, verdicts, strict=True):
+            # A total that seldom moves may be a cost of each generation that grows.
+            is_told = options.cumulative is not None or cost.is_deaps
+            is_clear = is_told or cost.falls or not 0 < cost.rises <= cost.steps / 2
+            _apply_cost(source, cost, *(usual if verdict is None else (verdict, is_clear)))
+
+
+def _is_total(cost: LoggedCost, options: Options) -> bool | None:
+    """None if the log is too short to tell."""
+    if cost.falls:
+        return False
+    if cost.is_total:
+        return True
+    if options.cumulative is not None:
+        return options.cumulative
+    if cost.steps and (cost.rises == 0 or (cost.is_deaps and cost.rises < cost.steps)):
+        return False
+    return True if cost.steps >= _STEPS_TO_BE_SURE else None
+
+
+def _verdict_for_short_logs(
+    costs: Sequence[LoggedCost], verdicts: Sequence[bool | None]
+) -> tuple[bool, bool]:
+    """Whether they hold totals, and whether that is beyond doubt."""
+    if known := [verdict for verdict in verdicts if verdict is not None]:
+        return known.count(True) > known.count(False), len(set(known)) == 1
+    steps = sum(cost.steps for cost in costs)
+    if steps >= _STEPS_TO_BE_SURE:
+        return True, True
+    if costs[0].is_deaps:  # one rise is usual where there are more offspring than parents
+        return False, steps <= 1
+    return True, steps == 0
+
+
+def _apply_cost(source: SourceRuns, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:
+    def note(text: str) -> None:
+        source.origin.note(f"{shown(cost.name)} {text}", cost.line)
+
+    if (column := cost.as_logged if is_total else cost.summed) is None:
+        return note("is left out: with generations missing, it has no sum.")
+    source.columns = source.columns.with_fields({cost.role: np.append(column, np.nan)[cost.ends]})
+    if source.row_costs is not None:
+        source.row_costs[cost.role] = column
+    if cost.falls and cost.rises >= 0.9 * cost.steps:
+        advice = "If it is a total whose counter was reset, correct it."
+        note(f"falls in places, so it is taken as per generation. {advice}")
+    elif not is_sure:
+        reading = "the total so far" if is_total else "per generation"
+        note(f"is taken as {reading}. If it is not, say --{'no-' if is_total else ''}cumulative.")
+
+
+def joined(
+    name: str, sources: Sequence[SourceRuns], notes: Sequence[Note], options: Options
+) -> RunSet:
+    """One set of runs, by default in the unit that all the sources have."""
+    kinds = {source.unit: source.origin.name for source in sources}
+    if len(kinds) > 1:
+        if options.unit is None:
+            found = " and ".join(f"{each} counts {unit.public}" for unit, each in kinds.items())
+            raise InputError(f"{found}: {with_keywords('choose one for all with --unit')}")
+        parts = (joined(name, [s for s in sources if s.unit is u], [], options) for u in kinds)
+        plain = replace(options, group_by=None)
+        return assemble(name, [from_run_set(part, plain) for part in parts], notes, options)
+    if options.unit in (None, *kinds):
+        return assemble(name, sources, notes, options)
+    unit = Unit.named(options.unit)
+    own = assemble(name, sources, notes, replace(options, horizon=None))
+    runs = recount(own, unit, options.horizon_in(unit))
+    logs = [log_in_unit(unit, source, runs.horizon, own.population) for source in sources]
+    if None in logs:
+        return runs
+    on_horizon = runs.warnings[len(own.warnings) :] if options.horizon is None else ()
+    notes = [*notes, *(Note("", text) for text in on_horizon)]
+    options = replace(options, horizon=unit.shown(runs.horizon))
+    return assemble(name, [log for log in logs if log is not None], notes, options)
+
+
+def assemble(
+    name: str, sources: Sequence[SourceRuns], notes: Sequence[Note], options: Options
+) -> RunSet:
+    """One set from sources that have one unit."""
+    set_up, has_target = _common_set_up(sources), _share_a_target(sources)
+    notes = [*notes, *(note for each in sources for note in each.origin.notes), *_copies(sources)]
+    if len(campaigns := [source.origin.name for source in sources if source.criterion]) > 1:
+        text = "Separate campaigns are pooled here, which is right only if they share one set-up."
+        notes.append(Note(", ".join(campaigns[:4]), text))
+    horizon = options.horizon_in(sources[0].unit)
+    if horizon is None:
+        stated = (source.criterion.horizon for source in sources if source.criterion)
+        horizon = max([*(int(source.reach.max(initial=0)) for source in sources), *stated])
+    parts = [_settled(source, horizon, options, notes) for source in sources]
+    columns = parts[0] if len(parts) == 1 else _with_full_ids(parts, sources)
+    if any(source.lines is not None for source in sources):  # not again for runs already read
+        notes += _pooled_set_ups(sources[0].origin.name if len(sources) == 1 else name, columns)
+    populations = {source.population for source in sources}
+    criteria = [source.criterion for source in sources]
+    levels = sources[0].levels.items()
+    tolerances = (options.tolerance, *(source.tolerance for source in sources))
+    runs = RunSet(
+        name,
+        horizon,
+        columns,
+        _warnings(notes),
+        options.population or (populations.pop() if len(populations) == 1 else None),
+        criteria[0] if criteria.count(criteria[0]) == len(criteria) else None,
+        set_up,
+        has_target,
+        None if has_target else next((each for each in tolerances if each is not None), None),
+        unit=sources[0].unit,
+        levels={k: v for k, v in levels if all(s.levels.get(k) == v for s in sources)},
+    )
+    return runs if options.horizon is None else with_horizon(runs, horizon)
+
+
+def _settled(source: SourceRuns, horizon: int, options: Options, notes: list[Note]) -> Columns:
+    """The columns with an outcome for each failure, and a cap and any curve for each run."""
+    old = source.columns
+    if source.logged_curves:
+        old = old.with_fields({"curve": source.logged_curves.column(horizon)})
+    failed, unknown = old.outcome == FAILED, old.cap == UNKNOWN_CAP
+    cap = np.where(unknown, horizon, old.cap)
+    early = failed & (old.generation < np.minimum(cap, horizon))
+    outcome = old.outcome.copy()
+    outcome[failed] = CODE[Outcome.CAPPED]
+    outcome[failed & (old.generation >= horizon)] = CODE[Outcome.HORIZON]
+    if options.gave_up:
+        outcome[early] = CODE[Outcome.GAVE_UP]
+    elif options.gave_up is None and early.any():
+        text = _EARLY_FAILURE if source.has_target else _EARLY_END
+        line = None if source.lines is None else source.lines[early.argmax()]
+        notes.append(Note(source.origin.place(line), text.format(source.unit.brief(horizon))))
+    was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
+    return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))
+
+
+def _with_full_ids(parts: Sequence[Columns], sources: Sequence[SourceRuns]) -> Columns:
+    """The runs of all parts. Where their own ids do not tell them apart, the source's name does."""
+    columns, is_named = Columns.joined(parts), all("id" in part.optional for part in parts)
+    if is_named and group_numbers(columns.optional["id"]).max(initial=-1) + 1 == len(
+        columns.outcome
+    ):
+        return columns
+    ids = [full_id for source in sources for full_id in _full_ids(source)]
+    return columns.with_fields({"id": np.array(ids, dtype=object)})
+
+
+def _full_ids(source: SourceRuns) -> list[str]:
+    ids = source.columns.optional.get("id")
+    if ids is None and len(source) == 1:
+        return [source.label]
+    own = [None] * len(source) if ids is None else ids.tolist()
+    return [f"{source.label}:{row if i is None else i}" for row, i in enumerate(own, 1)]
+
+
+def _common_set_up(sources: Sequence[SourceRuns]) -> SetUp:
+    """What the sources declare of their set-up. Refuses to pool those that differ."""
+    origins = (source.origin for source in sources)
+    if len(logs := {each.indexed_set_up: each for each in origins if each.indexed_set_up}) > 1:
+        raise list(logs.values())[1].error(
+            f"the logs are of different set-ups ({listed(logs, 4)}): name one .json file, or tell "
+            "them apart with --group-by=algorithm,function,dimension",
+            1,
+        )
+    common: SetUp = {}
+    for source in sources:
+        if difference := conflict(common, source.set_up):
+            raise InputError(
+                f"{source.origin.name} is of another set-up than the sources before it "
+                f"({difference}), so they cannot be pooled: read each by itself, or use `compare`"
+            )
+        common = {**common, **source.set_up}
+    return common
+
+
+def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
+    """Whether the sources have a target. Refuses to pool those that have with those that don't."""
+    kinds = {source.has_target: source.origin.name for source in sources}
+    if len(kinds) > 1:
+        advice = "give them all a --target, or go by their final fitness with --goal=best"
+        raise InputError(
+            f"{kinds[True]} has successes and {kinds[False]} has no target: {with_keywords(advice)}"
+        )
+    return False not in kinds
+
+
+def _copies(sources: Sequence[SourceRuns]) -> Iterable[Note]:
+    seen: dict[int, str] = {}
+    for source in sources if len(sources) > 1 else ():
+        ends, name = source.columns.generation, source.origin.name
+        if (content := hash(ends.tobytes())) in seen and len(np.unique(ends)) > 3:
+            yield Note(name, f"Its runs seem to be those of {seen[content]} again.")
+        seen[content] = name
+
+
+def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:
+    for metric, column in columns.metrics.items():
+        if column.dtype == object and names.tells_set_up(metric) and len({*column, None}) > 2:
+            advice = "To keep them apart, use --group-by."
+            yield Note(place, f"Runs that differ in {shown(metric)} are pooled. {advice}")
+
+
+def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:
+    places: dict[str, dict[str, None]] = defaultdict(dict)
+    for note in notes:
+        places[with_keywords(note.text)][note.place] = None
+    warnings = []
+    for text, (place, *others) in places.items():
+        more = f" (and {len(others):,} more)" if others else ""
+        warnings.append(f"{place}{more}: {text}" if place else text)
+    return tuple(warnings)
