@@ -23,17 +23,17 @@ from stopgen._readers.sources import Reading, Source
 from stopgen._readers.spelling import Value, plain_number
 from stopgen._readers.whole import set_ups_of
 from stopgen._readers.workbook import import_openpyxl
-from stopgen._runs.as_table import (
+from stopgen._runs.columns import Column
+from stopgen._runs.run_set import (
     METRIC_PREFIX,
     NO_TARGET,
     OWN_TITLES,
     SET_UP,
+    RunSet,
     in_order,
     level_cells,
     own_columns,
 )
-from stopgen._runs.columns import Column
-from stopgen._runs.run_set import RunSet
 from stopgen._text import printable
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")

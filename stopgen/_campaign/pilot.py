@@ -10,8 +10,8 @@ from stopgen._curves.recorder import thinned
 from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.columns import Columns
-from stopgen._runs.record import Outcome, RunRecord, as_inside
-from stopgen._runs.recounting import recount
+from stopgen._runs.recasting import recount
+from stopgen._runs.record import Outcome, RunRecord, as_inside, old_no_target
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._runs.set_up import SetUp
 from stopgen._units import Unit
@@ -32,15 +32,15 @@ def direction_of(entries: Iterable[RunEntry]) -> SetUp:
     return {"direction": directions.pop()} if directions else {}
 
 
-def check_target(runs: Iterable[RunRecord], entries: Collection[RunEntry]) -> None:
-    """Refuse runs that had no target. In a list of records, only their reasons show that."""
-    if not entries or any(entry.record.solved for entry in entries):
-        return
-    if isinstance(runs, Runs):
-        has_target = run_set_of(runs).has_target
-    else:
-        has_target = not any("top run" in (entry.record.reason or "") for entry in entries)
-    if not has_target:
+def _lacks_target(record: RunRecord) -> bool:
+    return old_no_target(record.reason) if record.no_target is None else record.no_target
+
+
+# SEAM: `_runs` is no longer needed, so call it with the entries alone.
+def check_target(_runs: object, entries: Collection[RunEntry]) -> None:
+    """Refuse runs that had no target."""
+    records = [entry.record for entry in entries]
+    if any(map(_lacks_target, records)) and not any(record.solved for record in records):
         raise SetupMismatchError(
             "the pilot's runs had no target, and would all count as failures: judge them by "
             "yours, with stopgen.read_runs(source, target=...)"
@@ -103,12 +103,11 @@ def _counted_in(unit: Unit, pilot: Iterable[RunRecord], horizon: int) -> list[Ru
         if len(units) > 1:
             raise SetupMismatchError("the pilot mixes set-ups: its runs differ in their unit")
         furthest = max(record.cap for record in records)
-        runs = RunSet("the pilot", furthest, Columns.of(records), unit=units.pop())
+        columns, has_target = Columns.of(records), not any(map(_lacks_target, records))
+        runs = RunSet("the pilot", furthest, columns, has_target=has_target, unit=units.pop())
         starts = [record.started for record in records]
-    columns = runs.columns if runs.unit is unit else recount(runs, unit, horizon).columns
-    name = None if unit is Unit.GENERATIONS else str(unit)
-    pairs = zip(columns.records(), starts, strict=True)
-    return [replace(record, unit=name, started=started) for record, started in pairs]
+    runs = runs if runs.unit is unit else recount(runs, unit, horizon)
+    return [replace(r, started=started) for r, started in zip(runs.records(), starts, strict=True)]
 
 
 def _checked(record: object) -> RunRecord:

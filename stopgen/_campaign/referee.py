@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stopgen._criteria.policy import Orders, StopCheck
 from stopgen._curves.curve import Curve, Direction, points_of
 from stopgen._errors import warn
-from stopgen._runs.record import TOO_LATE, Outcome
+from stopgen._runs.record import Outcome
 from stopgen._units import Unit
 
 
@@ -16,6 +16,7 @@ class Ruling(NamedTuple):
     outcome: Outcome
     position: int
     note: str = ""
+    solved_late: bool = False
 
 
 class Referee:
@@ -83,8 +84,8 @@ class Referee:
 
     def _at_the_end(self, position: int, solved: bool) -> Ruling:
         if position > self._horizon:
-            late = f"solved at {self._unit.at(position)}, {TOO_LATE}" if solved else ""
-            return Ruling(Outcome.HORIZON, self._horizon, late)
+            late = f"solved at {self._unit.at(position)}, past the horizon" if solved else ""
+            return Ruling(Outcome.HORIZON, self._horizon, late, solved)
         if solved:
             return Ruling(Outcome.SOLVED, position)
         if position == self._horizon:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stopgen._campaign.referee import Referee
-from stopgen._campaign.rerun import Rerun
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.recorder import Recorder, marks
 from stopgen._errors import warn
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
 from stopgen._persistence.settings import Settings
+from stopgen._runs.breaks import Rerun
 from stopgen._runs.record import (
     FINAL,
     Metric,
@@ -114,7 +114,7 @@ class RunState:
             self.position = verdict.position
             if self._counts_generations:
                 self.generation = verdict.position
-            self._end(verdict.outcome, verdict.note)
+            self._end(verdict.outcome, verdict.note, verdict.solved_late)
             return True
         if now < self._publish_at:
             self._journal.moved.add(self)
@@ -256,8 +256,9 @@ class RunState:
         direction: Direction | None = self._journal.ledger.declared("direction")
         return direction or self.direction
 
-    def _end(self, outcome: Outcome, note: str) -> None:
-        entry = self._next_entry(self._current(outcome, note))
+    def _end(self, outcome: Outcome, note: str, solved_late: bool = False) -> None:
+        record = self._current(outcome, note)
+        entry = self._next_entry(replace(record, solved_late=True) if solved_late else record)
         if entry.record.outcome in FINAL and entry.rule is not None:
             entry = replace(entry, rule=None)
         self.ended, self.entry = True, entry

@@ -62,6 +62,7 @@ class Starter:
             audit_rate=orders.audit_rate,
             stop_risk=orders.stop_risk,
             stop_rule=orders.stop_rule,
+            no_target=None if self._settings.goal.has_target else True,  # None is not stored
             unit=None if unit is Unit.GENERATIONS else str(unit),
         )
         rule = None if orders.rule is None else orders.rule.to_json()

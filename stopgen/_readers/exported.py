@@ -12,16 +12,18 @@ from stopgen._readers.cells import Cells
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import Roles
 from stopgen._readers.table import Table
-from stopgen._runs.as_table import FIELDS_IN_THE_UNIT, NO_TARGET, TITLES_IN_A_UNIT
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, old_rule_was_learned
+from stopgen._runs.run_set import FIELDS_IN_THE_UNIT, NO_TARGET, TITLES_IN_A_UNIT
 from stopgen._units import Unit
 
 # Release 0.1.0 lacked these, and could write metrics of the same names.
 STOP_FIELDS = ("proposed_stop", "audit_rate", "stop_risk")
 RESUME_FIELDS = ("resumed_from", "abandoned")
 
-_OLD_LEARNED_REASON = "recovered from worse"  # ended the reason of every learned rule in 0.2.0
+# Release 0.2.0 lacked these. Each stands before the column given here, and a metric after it.
+_LATER_FIELDS = {"solved_late": "note", "stop_rule": "audit_rate"}
+
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
 
 
@@ -54,18 +56,20 @@ def runs_from_export(table: Table) -> Batch:
     return batch
 
 
-def names_stop_rules(titles: list[str]) -> bool:
-    """Whether "stop_rule" is stopgen's own column. In 0.2.0 it could be a metric or a factor."""
-    if "audit_rate" not in titles:
-        return False
-    return "stop_rule" in titles[titles.index("outcome") : titles.index("audit_rate")]
+def later_fields(titles: list[str]) -> list[str]:
+    """Those of `_LATER_FIELDS` that are stopgen's own in this table, and no metric or factor."""
+    return [
+        name
+        for name, follower in _LATER_FIELDS.items()
+        if follower in titles and name in titles[titles.index("outcome") : titles.index(follower)]
+    ]
 
 
 def _with_old_stop_rules(table: Table, columns: Columns) -> Columns:
     """Name the rules in an export of release 0.2.0. The figures depend on them, so never guess."""
     columns = columns.with_old_stop_rules()
     is_learned = ~np.isnan(columns.numbers("stop_risk"))
-    is_learned |= [_OLD_LEARNED_REASON in str(reason) for reason in columns.numbers("reason")]
+    is_learned |= [old_rule_was_learned(reason) for reason in columns.numbers("reason")]
     had_a_rule = ~np.isnan(columns.numbers("audit_rate"))
     table.refuse(
         "audit_rate",
@@ -132,8 +136,7 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
         own.update(RESUME_FIELDS, STOP_FIELDS, ["earlier_horizon"])
     elif "proposed_stop" in present and "stopped" in map(spelling.word, outcomes):
         own.update(STOP_FIELDS)
-    if "audit_rate" in own and names_stop_rules(list(present)):
-        own.add("stop_rule")
+    own.update(name for name in later_fields(list(present)) if _LATER_FIELDS[name] in own)
     fields = {name: _field(table, name) for name in present if name in own}
     for name in fields.keys() & {"audit_rate", "stop_risk"}:
         is_odd = (fields[name] < 0) | (fields[name] > 1)
@@ -146,9 +149,10 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
 
 
 def _field(table: Table, name: str) -> Column:
-    if (kind := OPTIONAL_FIELDS[name]) is bool:
+    if name == "audit":
         return values.flags(table, name, blank_is_no=True).astype(np.float64)
-    return {int: values.counts, float: values.numbers}.get(kind, values.labels)(table, name)
+    readers = {bool: values.counts, int: values.counts, float: values.numbers}
+    return readers.get(OPTIONAL_FIELDS[name], values.labels)(table, name)
 
 
 def _curves(table: Table, mark: str) -> Column:

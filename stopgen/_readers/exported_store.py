@@ -9,14 +9,13 @@ import numpy as np
 from stopgen._readers import spelling, values
 from stopgen._readers.assemble import assemble
 from stopgen._readers.cells import Cells, packed
-from stopgen._readers.exported import names_stop_rules, runs_from_export
+from stopgen._readers.exported import later_fields, runs_from_export
 from stopgen._readers.options import Options
 from stopgen._readers.quoting import unquote
 from stopgen._readers.roles import factor_names
 from stopgen._readers.table import IN_EVERY_EXPORT, Table, listed
-from stopgen._runs.as_table import FACTOR_PREFIX, SET_UP
 from stopgen._runs.columns import Column, is_missing
-from stopgen._runs.run_set import RunSet
+from stopgen._runs.run_set import FACTOR_PREFIX, SET_UP, RunSet
 from stopgen._statistics.types import Ints
 
 _OWN = (*IN_EVERY_EXPORT, "solved")
@@ -55,7 +54,7 @@ def _set_up(
 ) -> RunSet:
     decimal = table.options.decimal or ("," if table.separator == ";" else ".")
     config, columns = {}, {}
-    always_kept = (*_OWN, "curve", *["stop_rule"] * names_stop_rules(list(cells)))
+    always_kept = (*_OWN, "curve", *later_fields(list(cells)))
     for title, column in cells.items():
         own = column[rows].tolist()
         if title in factors and len(set(map(spelling.label, own))) == 1:

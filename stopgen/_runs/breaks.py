@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._curves.curve import Curve
 from stopgen._runs.columns import Columns
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome, RunRecord
@@ -34,7 +35,7 @@ class Stretch(NamedTuple):
 
 
 def stretches_in(abandoned: object) -> list[Stretch]:
-    """Those that `RunRecord.abandoned` lists."""
+    """Those that `RunRecord.abandoned` lists. Only this module knows the form of that text."""
     found = _STRETCH.findall(str(abandoned))
     return [Stretch(int(first), int(last), bool(mark)) for first, last, mark in found]
 
@@ -48,9 +49,45 @@ def at_pace(abandoned: object, pace: float) -> str | None:
     return "; ".join(map(str, stretches)) or None
 
 
+@dataclass(frozen=True)
+class Rerun:
+    """A run that stood as `earlier`, and has gone back to the position `first`."""
+
+    earlier: RunRecord
+    first: int
+
+    @classmethod
+    def of(cls, earlier: RunRecord, first: int) -> "Rerun | None":
+        """None for a run that is new, goes on from where it stood, or has had its success."""
+        goes_back = first < (earlier.generation or 0) and not earlier.solved
+        return cls(earlier, first) if goes_back else None
+
+    def abandoned(self, curve: Curve | None, solved: bool) -> str:
+        """The run's `RunRecord.abandoned`, given how it stands now."""
+        last = self.earlier.generation or 0
+        stretch = Stretch(self.first, last, self._is_retraced(curve, solved, last))
+        return "; ".join(filter(None, [self.earlier.abandoned, str(stretch)]))
+
+    def _is_retraced(self, new: Curve | None, solved: bool, last: int) -> bool:
+        """Whether the fitness is as before. A flat curve shows nothing, as any path may give it."""
+        if new is None or (old := self.earlier.curve) is None:
+            return False
+        is_there_yet = new.generations[-1] > last
+        if solved and not is_there_yet:
+            return False
+        shared, *rows = np.intersect1d(old.generations, new.generations, return_indices=True)
+        before, now = (
+            np.array([curve.best[own], curve.median[own]])[:, shared >= self.first]
+            for curve, own in zip((old, new), rows, strict=True)
+        )
+        known = ~np.isnan(before) & ~np.isnan(now)
+        varies = any(len(set(values[seen])) > 1 for values, seen in zip(now, known, strict=True))
+        return bool((before == now)[known].all()) and (varies or not is_there_yet)
+
+
 @dataclass
 class Breaks:
-    """Sums of all that. A negative `weight` takes a run back out.
+    """The sums of a campaign's breaks. A negative `weight` takes a run back out.
 
     Attributes:
         paused: The runs that are still out of budget or interrupted.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
+from stopgen._runs.record import FINISHED, Outcome, RunRecord, old_stop_rule
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Ints
@@ -20,7 +20,7 @@ from stopgen._statistics.types import Ints
 OUTCOMES = (*(outcome for outcome in Outcome if outcome is not Outcome.STOPPED), Outcome.STOPPED)
 CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 
-# The fields of RunRecord that a source may lack, and the type of each.
+# The fields of RunRecord that a source may lack, and the type of each, in an export's order.
 OPTIONAL_FIELDS: dict[str, type] = {
     "id": str,
     "reason": str,
@@ -30,9 +30,10 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "evaluations": int,
     "seconds": float,
     "best": float,
+    "solved_late": bool,
     "note": str,
     "proposed_stop": int,
-    "stop_rule": str,  # an export has it before "audit_rate", where no metric can stand
+    "stop_rule": str,
     "audit_rate": float,
     "stop_risk": float,
     "last_generation": int,
@@ -121,7 +122,7 @@ class Columns:
         return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
 
     def finished(self) -> NDArray[np.bool_]:
-        return self.ended_as(*FINAL, Outcome.BUDGET) & ~self.broke_off_after_success()
+        return self.ended_as(*FINISHED) & ~self.broke_off_after_success()
 
     def ran_on(self) -> NDArray[np.bool_]:
         """Which runs went on after their success."""
@@ -131,7 +132,7 @@ class Columns:
         """Which of those have yet to finish, so that their metrics are not final."""
         broke_off = self.ran_on()
         for row in np.flatnonzero(broke_off):
-            broke_off[row] = self.optional["last_outcome"][row] not in (*FINAL, Outcome.BUDGET)
+            broke_off[row] = self.optional["last_outcome"][row] not in FINISHED
         return broke_off
 
     def last_generations(self) -> Ints:
@@ -175,7 +176,8 @@ class Columns:
             Ending(OUTCOMES[code], *limits, risk, rate, rule).add_to(counts, runs)
         return counts
 
-    def records(self) -> Iterator[RunRecord]:
+    def records(self, **common: Any) -> Iterator[RunRecord]:
+        """One for each run. All get the fields in `common`."""
         for row in range(len(self.outcome)):
             optional = _present(self.optional, row)
             curve = optional.pop("curve", None)
@@ -186,7 +188,7 @@ class Columns:
                 cap=int(self.cap[row]),
                 curve=curve,
                 metrics=_present(self.metrics, row),
-                **{"id": str(row + 1), **fields},
+                **{"id": str(row + 1), **fields, **common},
             )
 
 

@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 from stopgen._curves.curve import Direction
 from stopgen._runs.columns import CODE
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end
+from stopgen._runs.record import FINISHED, Outcome, RunRecord, at_its_end
 from stopgen._statistics.types import Bools
-
-FINISHED = FINAL | {Outcome.BUDGET}
 
 # Every field is NaN where a run has no such value.
 _ROW = np.dtype(

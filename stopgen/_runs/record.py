@@ -40,10 +40,10 @@ FINAL = frozenset(
     {Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.HORIZON, Outcome.GAVE_UP}
 )
 
-# Ends the note of a run whose success came too late to count.
-TOO_LATE = "past the horizon"
+FINISHED = FINAL | {Outcome.BUDGET}  # the runs that have a result
 
-_OLD_RULE_REASON = re.compile("by your rule (.+), which promises no", re.DOTALL)
+# A run that went on after its success has these twice: at the success, and last_... at its end.
+AT_BOTH_ENDS = "outcome", "generation", "evaluations", "seconds", "reported_generation"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -83,6 +83,8 @@ class RunRecord:
         earlier_horizon: The horizon that it started under, if that has been raised since. It is
             given for the capped runs of a campaign without a target.
         stop_rule: The name of your own rule, if the run had one.
+        no_target: True if the run had no target, so that it did not fail by going unsolved.
+        solved_late: True if it was solved only past its horizon, which does not count.
     """
 
     id: str
@@ -117,6 +119,8 @@ class RunRecord:
     last_reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     earlier_horizon: int | None = field(default=None, repr=False)
     stop_rule: str | None = field(default=None, repr=False)
+    no_target: bool | None = field(default=None, repr=False, compare=False)  # older runs lack it
+    solved_late: bool | None = field(default=None, repr=False, compare=False)
 
     @property
     def solved(self) -> bool:
@@ -132,38 +136,16 @@ def at_its_end(record: RunRecord) -> RunRecord:
     """The whole of a run that ran on, as if it had had no success. Any other stays as it is."""
     if record.last_outcome is None:
         return record
-    return replace(
-        record,
-        outcome=record.last_outcome,
-        generation=record.last_generation,
-        evaluations=record.last_evaluations,
-        seconds=record.last_seconds,
-        last_generation=None,
-        last_outcome=None,
-        last_evaluations=None,
-        last_seconds=None,
-        reported_generation=record.last_reported_generation,
-        last_reported_generation=None,
-    )
+    changes: dict[str, Any] = {f"last_{name}": None for name in AT_BOTH_ENDS}
+    changes |= {name: getattr(record, f"last_{name}") for name in AT_BOTH_ENDS}
+    return replace(record, **changes)
 
 
 def with_success(end: RunRecord, success: RunRecord) -> RunRecord:
     """The record of a run that ran on, from how it stands and how it stood at its success."""
-    return replace(
-        end,
-        outcome=Outcome.SOLVED,
-        generation=success.generation,
-        evaluations=success.evaluations,
-        seconds=success.seconds,
-        proposed_stop=success.proposed_stop,
-        updated=success.updated,  # a final entry of a later time would count as a duplicate
-        last_generation=end.generation,
-        last_outcome=end.outcome,
-        last_evaluations=end.evaluations,
-        last_seconds=end.seconds,
-        reported_generation=success.reported_generation,
-        last_reported_generation=end.reported_generation,
-    )
+    # The time stays too, as a final entry of a later time would count as a duplicate.
+    kept = {name: getattr(success, name) for name in (*AT_BOTH_ENDS, "proposed_stop", "updated")}
+    return replace(end, **kept, **{f"last_{name}": getattr(end, name) for name in AT_BOTH_ENDS})
 
 
 def as_reported(record: RunRecord) -> RunRecord:
@@ -214,15 +196,6 @@ def as_inside(record: RunRecord) -> RunRecord:
     )
 
 
-def old_stop_rule(reason: str | None, audit_rate: float | None) -> str | None:
-    """The `stop_rule` of a run from release 0.2.0, which kept the name only in `reason`.
-
-    Call it only where stored runs come in. A run that had no rule has no `audit_rate`.
-    """
-    found = audit_rate is not None and _OLD_RULE_REASON.search(reason or "")
-    return found[1] if found else None
-
-
 def _restore(record: RunRecord, values: list[Any]) -> None:
     """Unpickle. An earlier release's values lack the last fields, so new fields go at the end."""
     for place, each in enumerate(fields(record)):
@@ -251,3 +224,27 @@ def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:
         ):
             result[name] = real
     return result
+
+
+# Release 0.2.0 kept some facts only in a run's reason or note. These read its wording, so they must
+# not follow when today's wording changes.
+
+_OLD_RULE = re.compile("by your rule (.+), which promises no", re.DOTALL)
+
+
+def old_stop_rule(reason: str | None, audit_rate: float | None) -> str | None:
+    """The `stop_rule` of such a run. One that had no rule has no `audit_rate`."""
+    found = audit_rate is not None and _OLD_RULE.search(reason or "")
+    return found[1] if found else None
+
+
+def old_rule_was_learned(reason: object) -> bool:
+    return "recovered from worse" in str(reason)
+
+
+def old_no_target(reason: object) -> bool:
+    return "top run" in str(reason)
+
+
+def old_solved_late(note: object) -> bool:
+    return str(note).endswith("past the horizon")

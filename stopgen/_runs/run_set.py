@@ -1,19 +1,18 @@
-"""A set of runs in columns: what every reader gives, and every analysis takes."""
+"""A set of runs, which readers give and analyses take, and its form as a table."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
-from stopgen._runs.as_table import runs_frame
-from stopgen._runs.columns import CODE, Columns
+from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column, Columns, is_missing
 from stopgen._runs.record import Outcome, RunRecord, as_reported
 from stopgen._runs.set_up import SetUp
-from stopgen._runs.shortening import at_their_ends, shortened, with_successes
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimator_of
@@ -22,6 +21,27 @@ from stopgen._units import Unit
 
 if TYPE_CHECKING:
     import pandas
+
+SET_UP = "set_up"  # heads the table of several set-ups, and their factors follow it
+FACTOR_PREFIX, METRIC_PREFIX = "factor:", "metric:"  # for names that are taken
+NO_TARGET = "no_target"
+
+# In a unit other than generations, the fields of `Columns` that go by these titles.
+TITLES_IN_A_UNIT = {
+    "generation": "position",
+    "last_generation": "last_position",
+    "reported_generation": "generation",
+    "last_reported_generation": "last_generation",
+}
+FIELDS_IN_THE_UNIT = (
+    *("generation", "last_generation", "cap", "horizon"),
+    *("budget", "proposed_cap", "proposed_stop", "earlier_horizon"),
+)
+OWN_TITLES = (
+    *("run", "solved", "generation", "outcome", "cap", "horizon", "unit", "position", "population"),
+    *(name for name in OPTIONAL_FIELDS if name != "id"),
+    *("last_position", NO_TARGET, "curve"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +80,11 @@ class RunSet:
     def direction(self) -> Direction | None:
         """Which fitness is better. Runs without a target know it, once any has reported."""
         return direction_of(self.columns, self.set_up)
+
+    def records(self) -> Iterator[RunRecord]:
+        """One for each run, as a campaign holds them inside."""
+        unit = None if self.unit is Unit.GENERATIONS else str(self.unit)
+        return self.columns.records(unit=unit, no_target=not self.has_target)
 
     def for_users(self) -> "Runs":
         return Runs(self.name, self.unit.shown(self.horizon), self, self.warnings)
@@ -103,9 +128,7 @@ class Runs:
         return len(self._set)
 
     def __iter__(self) -> Iterator[RunRecord]:
-        unit = None if self._set.unit is Unit.GENERATIONS else self._set.unit
-        records = self._set.columns.records()
-        return (as_reported(replace(r, unit=unit)) for r in records) if unit else records
+        return map(as_reported, self._set.records())
 
     def __repr__(self) -> str:
         runs, solved = plural(len(self), "run"), self._set.counts.solved.total()
@@ -121,28 +144,109 @@ def run_set_of(runs: Runs) -> RunSet:
     return replace(inside, name=runs.name, horizon=horizon, warnings=runs.warnings)
 
 
+def own_columns(runs: RunSet) -> dict[str, Column]:
+    """All that the runs have but their curves and metrics."""
+    source, size = runs.columns, len(runs)
+    ids = source.optional.get("id", np.arange(1, size + 1))
+    columns: dict[str, Column] = {
+        "run": np.where(is_missing(ids), np.arange(1, size + 1), ids),
+        "solved": source.ended_as(Outcome.SOLVED).astype(np.int8),
+        "generation": np.where(source.generation < 0, np.nan, source.generation),
+        "outcome": np.array([outcome.value for outcome in OUTCOMES], dtype=object)[source.outcome],
+        "cap": source.cap,
+        "horizon": np.broadcast_to(runs.horizon, size),
+    }
+    if runs.population is not None:
+        columns["population"] = np.broadcast_to(runs.population, size)
+    for name in OPTIONAL_FIELDS:
+        if name == "stop_rule" and not np.isnan(source.numbers("audit_rate")).all():
+            columns[name] = source.numbers(name)  # even if empty, to tell it from an old export
+        elif name != "id" and (column := source.optional.get(name)) is not None:
+            if column.dtype == object:
+                column = np.where(column == "", np.array(None), column)
+            if not is_missing(column).all():
+                columns[name] = column
+    if not runs.has_target:
+        columns[NO_TARGET] = np.full(size, runs.direction or "any", dtype=object)
+    return columns if runs.unit is Unit.GENERATIONS else _titled_in_unit(columns, runs.unit)
+
+
+def _titled_in_unit(columns: dict[str, Column], unit: Unit) -> dict[str, Column]:
+    size = len(columns["run"])
+    return {
+        "generation": np.full(size, np.nan),
+        "unit": np.full(size, str(unit.public), object),
+    } | {
+        TITLES_IN_A_UNIT.get(name, name): unit.shown(column)
+        if name in FIELDS_IN_THE_UNIT
+        else column
+        for name, column in columns.items()
+    }
+
+
+def in_order(titles: Iterable[str]) -> list[str]:
+    """Each title once: stopgen's own in their usual order, and then the metrics."""
+    found = dict.fromkeys(titles)
+    own = [title for title in OWN_TITLES if title in found]
+    return list(dict.fromkeys([*own, *found]))
+
+
+class _SetUp(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def factors(self) -> dict[str, Any]: ...
+
+
+def level_cells(
+    set_ups: Sequence[_SetUp], taken: Collection[str], escape: Callable[[str], str] = str
+) -> list[dict[str, Any]]:
+    """For each set-up, its name and its level of every factor, by their columns' titles."""
+    factors = dict.fromkeys(factor for runs in set_ups for factor in runs.factors)
+    titles = {
+        factor: FACTOR_PREFIX + escape(factor)
+        if factor in (SET_UP, *taken)
+        or factor.startswith(FACTOR_PREFIX)
+        or escape(factor) != factor
+        else factor
+        for factor in factors
+    }
+    return [
+        {SET_UP: runs.name} | {titles[f]: level_cell(runs.factors.get(f)) for f in factors}
+        for runs in set_ups
+    ]
+
+
+def level_cell(level: Any) -> Any:
+    """A config may hold lists and dicts, which take one cell as JSON."""
+    return json.dumps(level, ensure_ascii=False) if isinstance(level, list | dict) else level
+
+
+def runs_frame(set_ups: Sequence[RunSet], with_levels: bool) -> "pandas.DataFrame":
+    """One row a run. The readers' warnings are in `attrs`."""
+    import pandas  # whoever wants a DataFrame has it
+
+    set_ups = [runs for runs in set_ups if len(runs)] or set_ups[:1]
+    tables = [
+        own_columns(runs)
+        | {METRIC_PREFIX * (k in OWN_TITLES) + k: v for k, v in runs.columns.metrics.items()}
+        for runs in set_ups
+    ]
+    titles = in_order(title for table in tables for title in table)
+    levels = level_cells(set_ups, titles) if with_levels else [{}] * len(set_ups)
+    parts = (pandas.DataFrame(cells | table) for cells, table in zip(levels, tables, strict=True))
+    frame = pandas.concat(parts, ignore_index=True)[[*levels[0], *titles]]
+    for title in titles:
+        kind = {"solved": bool, "generation": int, **OPTIONAL_FIELDS}.get(title)
+        if kind in (int, bool) and (frame[title] % 1 == 0).all():
+            frame[title] = frame[title].astype(kind)
+    frame.attrs["warnings"] = tuple(text for runs in set_ups for text in runs.warnings)
+    return frame
+
+
+# SEAM: import `with_horizon` from stopgen._runs.recasting, and delete this.
 def with_horizon(runs: RunSet, horizon: int) -> RunSet:
-    """The runs as they would be under another horizon. Those that went past it are cut there."""
-    old = runs.columns
-    if old.ran_on().any():
-        ends = with_horizon(replace(runs, columns=at_their_ends(old)), horizon)
-        in_time = old.ran_on() & (old.generation <= horizon)
-        return replace(ends, columns=with_successes(ends.columns, old, in_time))
-    columns, warnings = shortened(
-        old,
-        np.broadcast_to(horizon, len(runs)),
-        f"runs cut at {runs.unit.at(horizon)}",
-        runs.unit.at(horizon),
-    )
-    was_ended = old.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.STOPPED)
-    reached = (old.generation > horizon) | (was_ended & (old.generation == horizon))
-    outcome = np.where(reached, np.uint8(CODE[Outcome.HORIZON]), old.outcome)
-    optional = dict(columns.optional)
-    if "note" in optional:
-        is_stale = reached & old.ended_as(Outcome.STOPPED)
-        optional["note"] = np.where(is_stale, np.array(None), optional["note"])
-    # A risk counts the successes up to its run's cap, and the prior needs that of every run.
-    if ((old.cap > horizon) & ~np.isnan(old.numbers("stop_risk"))).any():
-        del optional["stop_risk"]
-    columns = replace(columns, outcome=outcome, cap=np.minimum(old.cap, horizon), optional=optional)
-    return replace(runs, horizon=horizon, columns=columns, warnings=(*runs.warnings, *warnings))
+    from stopgen._runs import recasting
+
+    return recasting.with_horizon(runs, horizon)

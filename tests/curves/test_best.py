@@ -168,9 +168,13 @@ def test_runs_without_a_target_never_count_as_failures(tmp_path):
     assert Campaign(store, horizon=20, goal="best").summary().runs == 1
 
     sequel = Campaign(horizon=9)
-    for pilot in campaign.records(), read_runs(store):
+    reworded = [replace(record, reason="other words") for record in campaign.records()]
+    of_release_2 = [replace(record, no_target=None) for record in campaign.records()]
+    for pilot in reworded, of_release_2, read_runs(store), list(read_runs(store)):
         with pytest.raises(SetupMismatchError, match="had no target"):
             sequel.add_pilot(pilot)
+    sequel.add_pilot(list(read_runs(store, target=-1)))
+    sequel = Campaign(horizon=9)
     sequel.add_pilot(read_runs(store, target=-1))
     assert (sequel.summary().pilot_runs, sequel.summary().success_rate) == (1, 0)
 

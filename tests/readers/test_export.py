@@ -197,6 +197,25 @@ def test_an_export_that_does_not_say_whose_rule_it_was_is_refused(tmp_path, with
         read_runs(edited_export(tmp_path, strip, with_own_rule))
 
 
+@pytest.mark.parametrize("as_released", [False, True])
+def test_a_success_past_the_horizon_can_count_in_another_unit(tmp_path, as_released):
+    campaign = Campaign(horizon=1000, unit="evaluations")
+    campaign.start_run().report(3, solved=True, evaluations=1200)
+    campaign.start_run().report(9, evaluations=1000)
+    assert [run.solved_late for run in campaign.records()] == [True, None]
+
+    def edit(rows):
+        for row in rows:
+            if as_released:
+                del row["solved_late"]
+            else:
+                row["note"] = "other words"
+
+    table = edited_export(tmp_path, edit, campaign)
+    assert [run.solved for run in read_runs(table)] == [False, False]
+    assert [run.solved for run in read_runs(table, unit="generations")] == [True, False]
+
+
 def test_stops_count_the_same_with_the_curves_removed(tmp_path):
     table = edited_export(tmp_path, lambda rows: [row.pop("curve") for row in rows])
     whole = read_runs(tmp_path / "whole.csv")

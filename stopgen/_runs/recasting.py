@@ -1,0 +1,311 @@
+"""Runs as they would have been under another horizon, target or unit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stopgen._curves.curve import SIGN, Curve, Direction, cut_at
+from stopgen._errors import InputError
+from stopgen._runs.breaks import at_pace
+from stopgen._runs.columns import CODE, OUTCOMES, Column, Columns
+from stopgen._runs.record import AT_BOTH_ENDS, Outcome, old_solved_late
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.types import Bools, Floats, Ints
+from stopgen._text import plural, printable
+from stopgen._units import Unit, milliseconds
+
+NEVER = np.iinfo(np.int64).max  # the generation of success of a run that had none
+
+_OPTIONAL_AT_BOTH_ENDS = [name for name in AT_BOTH_ENDS if name not in ("outcome", "generation")]
+_LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from", "earlier_horizon"
+
+
+def at_their_ends(old: Columns) -> Columns:
+    """The whole of each run that ran on, as if it had had no success."""
+    ran_on, outcome = old.ran_on(), old.outcome.copy()
+    for row in np.flatnonzero(ran_on):
+        outcome[row] = CODE[Outcome(old.optional["last_outcome"][row])]
+    optional = {name: c for name, c in old.optional.items() if not name.startswith("last_")}
+    for name in optional.keys() & set(_OPTIONAL_AT_BOTH_ENDS):
+        optional[name] = np.where(ran_on, old.numbers(f"last_{name}"), optional[name])
+    return replace(old, outcome=outcome, generation=old.last_generations(), optional=optional)
+
+
+def _with_successes(ends: Columns, old: Columns, rows: Bools) -> Columns:
+    """The reverse, for these rows: `ends` says where they got to, and `old` when they succeeded."""
+    optional, names = dict(ends.optional), np.array([str(one) for one in OUTCOMES], dtype=object)
+    optional["last_outcome"] = np.where(rows, names[ends.outcome], np.array(None))
+    optional["last_generation"] = np.where(rows, ends.generation, np.nan)
+    for name in _OPTIONAL_AT_BOTH_ENDS:
+        optional[f"last_{name}"] = np.where(rows, ends.numbers(name), np.nan)
+        optional[name] = np.where(rows, old.numbers(name), ends.numbers(name))
+    return replace(
+        ends,
+        outcome=np.where(rows, old.outcome, ends.outcome),
+        generation=np.where(rows, old.generation, ends.generation),
+        optional=optional,
+    )
+
+
+# Another horizon
+
+
+def with_horizon(runs: RunSet, horizon: int) -> RunSet:
+    """The runs as they would be under another horizon. Those that went past it are cut there."""
+    old = runs.columns
+    if old.ran_on().any():
+        ends = with_horizon(replace(runs, columns=at_their_ends(old)), horizon)
+        in_time = old.ran_on() & (old.generation <= horizon)
+        return replace(ends, columns=_with_successes(ends.columns, old, in_time))
+    place = runs.unit.at(horizon)
+    columns, warnings = _shortened(old, np.full(len(runs), horizon), f"runs cut at {place}", place)
+    outcome = _outcomes_at(old, horizon)
+    columns = _without_notes(columns, old.ended_as(Outcome.STOPPED) & (outcome != old.outcome))
+    # A risk counts the successes up to its run's cap, and the prior needs that of every run.
+    if ((old.cap > horizon) & ~np.isnan(old.numbers("stop_risk"))).any():
+        columns = columns.without("stop_risk")
+    columns = replace(columns, outcome=outcome, cap=np.minimum(old.cap, horizon))
+    return replace(runs, horizon=horizon, columns=columns, warnings=(*runs.warnings, *warnings))
+
+
+def _outcomes_at(old: Columns, horizon: int) -> Column:
+    """A run that went past this horizon, or was cut off just there, has reached it."""
+    was_ended = old.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.STOPPED)
+    reached = (old.generation > horizon) | (was_ended & (old.generation == horizon))
+    return np.where(reached, np.uint8(CODE[Outcome.HORIZON]), old.outcome)
+
+
+def _without_notes(old: Columns, rows: Bools) -> Columns:
+    """Drop what was noted of how these runs ended, as they now end otherwise."""
+    blanks = {"note": np.array(None), "solved_late": np.array(np.nan)}
+    stale = blanks.keys() & old.optional.keys()
+    return old.with_fields({k: np.where(rows, blanks[k], old.optional[k]) for k in stale})
+
+
+def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Columns, list[str]]:
+    """The runs, each ended by its generation in `ends`, with warnings. Outcomes stay as they are.
+
+    Args:
+        cut_runs: Names the runs that end sooner, in a warning.
+        after: Names their new end, likewise.
+    """
+    generation = np.minimum(old.generation, ends)
+    cut, optional, warnings = generation < old.generation, dict(old.optional), []
+    if "proposed_stop" in optional:  # a rule is not asked at a run's last generation
+        stop = optional["proposed_stop"]
+        optional["proposed_stop"] = np.where(stop >= ends, np.nan, stop)
+    if not cut.any():
+        return replace(old, optional=optional), []
+
+    if line := old.costs("evaluations").line():
+        share = np.ones(len(cut))
+        share[cut] = line.through(generation[cut]) / line.through(old.generation[cut])
+        optional["evaluations"] = np.round(old.numbers("evaluations") * share)
+        if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
+            warnings.append(f"The evaluations of {cut_runs} are estimates.")
+    # Seconds cannot be estimated in that way, as later generations may take far longer.
+    for name in "seconds", *optional.keys() & {"reported_generation"}:
+        optional[name] = np.where(cut, np.nan, old.numbers(name))
+
+    curves, best, is_rough = _read_from_curves(old, generation)
+    if "curve" in optional:
+        optional["curve"] = curves
+    has_lost_best = (np.isnan(best) & ~np.isnan(old.numbers("best"))).any()
+    if has_lost_best:  # the rest would be a biased sample
+        del optional["best"]
+    elif "best" in optional:
+        optional["best"] = best
+        if is_rough:
+            warnings.append(f"The best fitness of {cut_runs} is an estimate, from thinned curves.")
+    if old.metrics or has_lost_best:
+        warnings.append(f"Metrics are left out, as they were measured after {after}.")
+    return Columns(old.outcome, generation, old.cap, optional), warnings
+
+
+def _read_from_curves(old: Columns, generation: Ints) -> tuple[Column, Column, bool]:
+    """Each run's curve and best fitness at that generation, and whether any may be out of date."""
+    curves, best, is_rough = np.array(old.curves(), dtype=object), old.numbers("best").copy(), False
+    cut = generation < old.generation
+    best[cut] = np.nan
+    for row in np.flatnonzero(cut) if "curve" in old.optional else ():
+        if (curve := curves[row]) is not None:
+            end = int(generation[row])
+            curves[row], best[row] = cut_at(curve, end), curve.best_at(end)
+            is_rough |= curve.resolution > 1 and end not in curve.generations
+    return curves, best, is_rough
+
+
+# Another target, by the runs' curves
+
+
+def meets(fitness: Floats, target: float, tolerance: float, direction: Direction) -> Bools:
+    return fitness <= target + tolerance if direction == "min" else fitness >= target - tolerance
+
+
+def directed(old: Columns, direction: Direction) -> Columns:
+    """The runs, with the best so far in each curve that holds whatever its run reported."""
+    curves = np.array(old.curves(), dtype=object)
+    for row, curve in enumerate(curves):
+        if curve and curve.direction is None:
+            best = SIGN[direction] * np.fmin.accumulate(SIGN[direction] * curve.best)
+            curves[row] = Curve(curve.generations, best, curve.median, direction, curve.resolution)
+    return old.with_fields({"curve": curves})
+
+
+def lacking_curves(columns: Columns) -> Ints:
+    """The runs that would need a curve. Among runs with curves, a failure may have had only NaN."""
+    has_curve = np.array([curve is not None for curve in columns.curves()])
+    lacks = ~has_curve & (columns.generation >= 0)
+    if has_curve.any():
+        lacks &= columns.ended_as(Outcome.SOLVED) | ~np.isnan(columns.numbers("best"))
+    return np.flatnonzero(lacks)
+
+
+def first_successes(
+    columns: Columns, target: float, tolerance: float, direction: Direction
+) -> tuple[Ints, int]:
+    """When each curve first meets the target, and the most by which thinning may show that late."""
+    first, doubt = np.full(len(columns.outcome), NEVER), 0
+    for row, curve in enumerate(columns.curves()):
+        if curve and (met := meets(curve.best, target, tolerance, direction)).any():
+            point = int(met.argmax())
+            first[row] = curve.generations[point]
+            gap = first[row] - (curve.generations[point - 1] if point else -1)
+            doubt = max(doubt, min(curve.resolution, int(gap)) - 1)
+    return first, doubt
+
+
+def changed_by(old: Columns, first: Ints) -> Bools:
+    """Which runs would end otherwise with these successes."""
+    return np.asarray(((first != NEVER) != old.ended_as(Outcome.SOLVED)) | (first < old.generation))
+
+
+def solved_at(old: Columns, first: Ints) -> tuple[Columns, list[str]]:
+    """The runs with these successes in place of their own, with warnings."""
+    columns, warnings = _shortened(old, first, "runs that met the target sooner", "the successes")
+    outcome = np.where(old.ended_as(Outcome.SOLVED), np.uint8(CODE[Outcome.HORIZON]), old.outcome)
+    outcome[first != NEVER] = CODE[Outcome.SOLVED]
+    columns = _without_notes(columns, changed_by(old, first))
+    if (old.numbers("seconds")[first < old.generation] > 0).any():
+        warnings.append("The seconds of runs that met the target sooner are left out.")
+    return replace(columns.without("stop_risk"), outcome=outcome), warnings
+
+
+# Another unit, by what each run reported
+
+
+def can_recount(runs: RunSet, unit: Unit) -> bool:
+    """Whether every run that reported says how far it got in this unit."""
+    return unit is runs.unit or not _lacking(runs, unit)
+
+
+def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
+    """The runs, with their positions in this unit. Their curves cannot follow, and are dropped.
+
+    Args:
+        horizon: In the new unit. By default, as far as every full-length run got, so that no
+            failure needs a guess.
+    """
+    if unit is runs.unit:
+        return runs if horizon is None else with_horizon(runs, horizon)
+    if lacking := _lacking(runs, unit):
+        advice = ": give --population (population=)" * (unit is Unit.EVALUATIONS)
+        raise InputError(
+            f"{printable(runs.name)} cannot be counted in {unit.public}, as {lacking:,} of "
+            f"{plural(len(runs), 'run')} recorded none{advice}"
+        )
+    ends = _in_unit(replace(runs, columns=at_their_ends(runs.columns)), unit)
+    columns = _in_unit(runs, unit)
+    is_whole = ends.ended_as(Outcome.HORIZON)
+    if is_whole.any():
+        shared = int(ends.generation[is_whole].min())
+    else:
+        shared = max(int(ends.generation.max(initial=1)), _horizon_by_pace(runs, unit))
+
+    limit = max(shared, horizon or 0)
+    late = columns.ended_as(Outcome.SOLVED) & (columns.generation > limit)
+    was_uncapped, ran_on = runs.columns.cap >= runs.horizon, runs.columns.ran_on()
+    ends, columns = (_within(part, limit, was_uncapped, shared) for part in (ends, columns))
+    if ran_on.any():
+        columns = _with_successes(ends, columns, ran_on & ~late)
+    warnings = runs.warnings
+    if late.any():
+        columns = columns.without("stop_risk")  # it counts those successes too
+        if horizon is None:
+            warnings += (
+                f"The horizon is {unit.span(shared)}, which every full-length run reached. That "
+                f"leaves out {plural(int(late.sum()), 'later success')}: see --horizon.",
+            )
+    criterion = runs.criterion and replace(
+        runs.criterion, horizon=max(limit, 1), min_cap=0, unit=unit
+    )
+    result = replace(
+        runs, horizon=limit, columns=columns, warnings=warnings, criterion=criterion, unit=unit
+    )
+    return result if horizon in (None, limit) else with_horizon(result, horizon or 0)
+
+
+def amounts_of(runs: RunSet, unit: Unit) -> Floats:
+    """How far each run got, or NaN."""
+    columns = runs.columns
+    if unit is Unit.MILLISECONDS:
+        return np.asarray(milliseconds(columns.numbers("seconds")))
+    if runs.unit is Unit.GENERATIONS:
+        generations = columns.generation.astype(float)
+    else:
+        generations = columns.numbers("reported_generation")
+    if unit is Unit.GENERATIONS:
+        return generations
+    recorded = columns.evaluations().astype(float)
+    return np.where(np.isnan(recorded), (runs.population or np.nan) * (generations + 1), recorded)
+
+
+def _lacking(runs: RunSet, unit: Unit) -> int:
+    return int((np.isnan(amounts_of(runs, unit)) & (runs.columns.generation >= 0)).sum())
+
+
+def _horizon_by_pace(runs: RunSet, unit: Unit) -> int:
+    """Where no run reached the horizon: the least that any would have got to by then."""
+    whole = at_their_ends(runs.columns)
+    uncapped = replace(whole, cap=np.full(len(runs), runs.horizon))
+    reached = _in_unit(replace(runs, columns=uncapped), unit).cap[whole.generation >= 0]
+    return int(reached.min()) if len(reached) else 1
+
+
+def _in_unit(runs: RunSet, unit: Unit) -> Columns:
+    """Each run's end is what it reported. A limit that it never met goes by its own pace."""
+    old, has_reported = runs.columns, runs.columns.generation >= 0
+    amounts = np.where(has_reported, np.nan_to_num(amounts_of(runs, unit)), 0)
+    before, after = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
+    pace = (amounts + after) / np.maximum(old.generation + before, 1)
+
+    def converted(limit: Column) -> Column:
+        return np.asarray(np.maximum(np.round((limit + before) * pace) - after, 0))
+
+    optional = {name: column for name, column in old.optional.items() if name != "curve"}
+    optional |= {name: converted(optional[name]) for name in _LIMITS if name in optional}
+    if "abandoned" in optional:
+        pairs = zip(optional["abandoned"], pace, strict=True)
+        optional["abandoned"] = np.array([at_pace(*pair) for pair in pairs], dtype=object)
+    if before:
+        optional["reported_generation"] = np.where(has_reported, old.generation, np.nan)
+    elif after:
+        optional = {k: v for k, v in optional.items() if not k.endswith("reported_generation")}
+    outcome, solved_late, notes = (
+        old.outcome.copy(),
+        old.numbers("solved_late"),
+        old.numbers("note"),
+    )
+    for row in np.flatnonzero(old.ended_as(Outcome.HORIZON)) if not before else ():
+        if solved_late[row] > 0 or old_solved_late(notes[row]):
+            outcome[row] = CODE[Outcome.SOLVED]  # it may be in time by the new unit
+    cap = np.where(has_reported, converted(old.cap), 2**62).astype(np.int64)
+    position = np.where(has_reported, amounts, -1).astype(np.int64)
+    return Columns(outcome, position, cap, optional, old.metrics)
+
+
+def _within(old: Columns, horizon: int, was_uncapped: Column, shared: int) -> Columns:
+    """As in a live campaign, a run that went past the horizon ends there, and keeps its metrics."""
+    cap = np.where(was_uncapped, np.maximum(old.cap, shared), old.cap)
+    outcome, generation = _outcomes_at(old, horizon), np.minimum(old.generation, horizon)
+    return replace(old, outcome=outcome, generation=generation, cap=np.minimum(cap, horizon))
