@@ -1,6 +1,5 @@
 """Learned generation caps for campaigns of evolutionary runs."""
 
-from stopgen import _old_pickles  # noqa: F401  # importing it does the work
 from stopgen._analysis.best_plan import BestPlan
 from stopgen._analysis.best_replay import BestReplay
 from stopgen._analysis.compare import Comparison, compare
@@ -28,6 +27,7 @@ from stopgen._errors import (
 from stopgen._export import export
 from stopgen._kit.adapter import Adapter
 from stopgen._kit.tracker import Tracker
+from stopgen._pickles import stable_pickles
 from stopgen._programs.program import Program
 from stopgen._readers.read import read_groups, read_runs
 from stopgen._running.runner import run_campaign
@@ -80,6 +80,7 @@ __all__ = [
     "replay",
     "report",
     "run_campaign",
+    "stable_pickles",
 ]
 
 _make_printable(map(globals().get, __all__))

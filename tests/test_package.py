@@ -22,7 +22,7 @@ LAYERS = [
     {"_kit", "_running", "_readers"},
     {"_analysis", "_export", "_programs"},
     {"_views", "_studies"},
-    {"plots", "testing", "_cli", "_old_pickles"},
+    {"plots", "testing", "_cli", "_pickles"},
     {"__init__", "__main__"},
 ]
 

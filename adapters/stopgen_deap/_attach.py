@@ -6,15 +6,14 @@ each generation. Stand-ins for those two see everything, and an exception leaves
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from deap import algorithms, gp, tools
 from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Tracker
-from stopgen_deap import _old_pickles
-from stopgen_deap._indicator import Indicator, checked_indicator
-from stopgen_deap._reporter import Reporter
+from stopgen_deap._monitor import Reporter, checked_indicator
 
 Loop = Callable[..., Any]
 
@@ -26,6 +25,7 @@ _SHORTFALL: dict[Loop, int] = {
     algorithms.eaGenerateUpdate: 1,
     gp.harm: 0,
 }
+_signature = cache(inspect.signature)
 
 
 def attach(
@@ -79,8 +79,6 @@ def attach(
 class AttachedLoop(Adapter):
     """A DEAP loop whose calls are runs of a campaign."""
 
-    _indicator: Indicator | None = None  # older pickles have none
-
     def __init__(
         self, loop: Loop, campaign: Campaign, prune: bool, indicator: Any, **target: Any
     ) -> None:
@@ -88,21 +86,22 @@ class AttachedLoop(Adapter):
         self._indicator = checked_indicator(indicator, campaign, prune)
         if prune not in (True, False):
             raise TypeError(f"prune must be True or False, got {prune!r}")
-        self._loop, self._prune, self._signature = loop, prune, inspect.signature(loop)
+        # By name, as pickle would look for it in its module, where this object may stand instead.
+        self._loop, self._prune = loop.__name__, prune
 
     @property
     def stock(self) -> Loop:
         """The loop without stopgen."""
-        return self._loop
+        return next(loop for loop in _SHORTFALL if loop.__name__ == self._loop)
 
     def __call__(
         self, *args: Any, run_id: str | int | None = None, offset: int | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         """Run the loop. For a resumed run, `offset` is the run's generation at the loop's 0."""
-        tracker = self.track(run_id, offset)
-        bound = self._signature.bind(*args, **kwargs)
+        tracker, loop = self.track(run_id, offset), self.stock
+        bound = _signature(loop).bind(*args, **kwargs)
         bound.apply_defaults()
-        given, shortfall = bound.arguments, _SHORTFALL[self._loop]
+        given, shortfall = bound.arguments, _SHORTFALL[loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
         _require_offset(tracker, given.get("population"))
         reporter = Reporter(
@@ -118,24 +117,16 @@ class AttachedLoop(Adapter):
             stand_in.start(given["population"])
         with reporter:
             try:
-                self._loop(
+                loop(
                     **given
                     | {"toolbox": toolbox, "stats": stand_in, "verbose": False, "ngen": ngen}
                 )
             except _Stop as stop:
                 return stop.population, stand_in.logbook
-            raise RuntimeError(f"this DEAP version's {self._loop.__name__} skipped a generation")
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Pickle would look for the loop in its module, where this object may have taken its place.
-        return vars(self) | {"_loop": self._loop.__name__}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_old_pickles.loop_state(state))
-        self._loop = next(loop for loop in _SHORTFALL if state["_loop"] in (loop, loop.__name__))
+            raise RuntimeError(f"this DEAP version's {self._loop} skipped a generation")
 
     def __repr__(self) -> str:
-        return f"<{self._loop.__name__} attached to {self.campaign!r}>"
+        return f"<{self._loop} attached to {self.campaign!r}>"
 
 
 def _require_offset(tracker: Tracker, population: Any) -> None:

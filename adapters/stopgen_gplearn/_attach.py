@@ -62,8 +62,6 @@ def attach(
 class AttachedFit(Adapter):
     """`estimator.fit`, whose calls are runs of a campaign."""
 
-    _function: Any = None  # older pickles have none
-
     def __init__(self, fit: Any, campaign: Campaign, **target: Any) -> None:
         super().__init__(campaign, **target)
         # A pickled method is looked up by its name, which may by then be this object's.
@@ -72,7 +70,7 @@ class AttachedFit(Adapter):
     @property
     def stock(self) -> Callable[..., Any]:
         """The method without stopgen."""
-        return MethodType(self._function or type(self._estimator).fit, self._estimator)
+        return MethodType(self._function, self._estimator)
 
     def __call__(
         self,

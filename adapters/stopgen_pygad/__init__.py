@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stopgen import Adapter, Campaign, Run, Tracker
+from stopgen import Adapter, Campaign, Run, Tracker, stable_pickles
 
 Adapter.require("pygad", "3.8", 'in your clone of stopgen, run `pip install ".[pygad]"`')
 
@@ -65,8 +65,6 @@ def attach(
 class AttachedRun(Adapter):
     """`ga.run`, whose calls are runs of a campaign."""
 
-    _function: Any = None  # older pickles have none
-
     def __init__(self, run: Any, campaign: Campaign, **target: Any) -> None:
         super().__init__(campaign, **target)
         # A pickled method is looked up by its name, which may by then be this object's.
@@ -75,7 +73,7 @@ class AttachedRun(Adapter):
     @property
     def stock(self) -> Callable[[], Any]:
         """The method without stopgen."""
-        return MethodType(self._function or type(self._ga).run, self._ga)
+        return MethodType(self._function, self._ga)
 
     def __call__(self, *, run_id: str | int | None = None, offset: int = Adapter.NO_OFFSET) -> None:
         """Run the GA. `offset` is for a new GA that carries on from a saved population."""
@@ -209,3 +207,6 @@ def _is_out_of_budget(ga: Any) -> bool:
     seconds = time.monotonic() - ga.run_start_time
     spent = {"evaluations": ga.num_fitness_evaluations, "time": seconds}
     return any(kind in spent and spent[kind] >= limit for kind, limit, *_ in ga.stop_criteria or ())
+
+
+stable_pickles("stopgen_pygad", run=AttachedRun, solution=Solution)

@@ -2,14 +2,26 @@
 
 # ruff: noqa: E402  # the framework is checked before anything imports it
 
-from stopgen import Adapter
+from stopgen import Adapter, stable_pickles
 
 Adapter.require("pymoo", "0.6.1.3", 'in your clone of stopgen, run `pip install ".[pymoo]"`')
 
-from stopgen_pymoo import _adapter, _display, _old_pickles
-from stopgen_pymoo._attach import attach
-from stopgen_pymoo._hooks import StopgenCallback, StopgenTermination
+from stopgen_pymoo._attach import AttachedMinimize, StopgenCallback, StopgenTermination, attach
+from stopgen_pymoo._display import ReportingDisplay
+from stopgen_pymoo._evaluations import Advance, AfterEvaluating, Evaluations
+from stopgen_pymoo._judge import Judge, PymooAdapter
 
 __all__ = ["StopgenCallback", "StopgenTermination", "attach"]
 
-_old_pickles.provide("_watch", Watch=_display.ReportingDisplay, Brief=_adapter.PymooAdapter)
+stable_pickles(
+    "stopgen_pymoo",
+    adapter=PymooAdapter,
+    advance=Advance,
+    after_evaluating=AfterEvaluating,
+    callback=StopgenCallback,
+    display=ReportingDisplay,
+    evaluations=Evaluations,
+    judge=Judge,
+    minimize=AttachedMinimize,
+    termination=StopgenTermination,
+)

@@ -4,15 +4,21 @@ It stands in for `algorithm.display`, the one member that hears of every generat
 goes into checkpoints, and stays out of `save_history`. Callbacks and terminations are left alone.
 """
 
+import math
 import time
+from collections.abc import Iterator
 from typing import Any
 
+from pymoo.core.termination import TerminateIfAll, TerminateIfAny
+from pymoo.termination.collection import TerminationCollection
+from pymoo.termination.default import DefaultTermination
+from pymoo.termination.max_eval import MaximumFunctionCallTermination
+from pymoo.termination.max_gen import MaximumGenerationTermination
+from pymoo.termination.max_time import TimeBasedTermination
+
 from stopgen import Run, Tracker
-from stopgen_pymoo import _old_pickles
-from stopgen_pymoo._adapter import PymooAdapter
 from stopgen_pymoo._evaluations import Evaluations
-from stopgen_pymoo._judge import copied, quickly_copied
-from stopgen_pymoo._limits import is_out_of_budget, last_n_gen
+from stopgen_pymoo._judge import PymooAdapter, copied, quickly_copied
 
 
 class ReportingDisplay:
@@ -89,7 +95,7 @@ class ReportingDisplay:
                 certain=share == 1 and not algorithm.is_initialized,
             )
         lead = self._next_generation(n_gen) - n_gen
-        limit = last_n_gen(algorithm.termination)
+        limit = _last_n_gen(algorithm.termination)
         run = tracker.start(
             adapter.judge.directions(algorithm.problem),
             budget=None if limit is None else max(limit + lead, 0),
@@ -126,7 +132,7 @@ class ReportingDisplay:
             self.evaluations.release(algorithm)
             if _has_lost_its_strategy(algorithm):
                 run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
-            spent = is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
+            spent = _is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
             run.finish("budget" if spent else "gave_up")
             self._spent_termination, self._is_over = algorithm.termination, self._tracker.finished
 
@@ -149,9 +155,6 @@ class ReportingDisplay:
             state |= {"_adapters": [], "_is_over": True}
             state.pop("_tracker", None)
         return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_old_pickles.display_state(state))
 
     def _show(self) -> None:
         for adapter in self._adapters:
@@ -181,3 +184,39 @@ class ReportingDisplay:
 def _has_lost_its_strategy(algorithm: Any) -> bool:
     """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
     return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
+
+
+def _last_n_gen(termination: Any) -> int | None:
+    """The `n_gen` at which a termination is sure to end the run, if there is one."""
+    limits = [
+        part.n_max_gen
+        for part in _alternatives(termination)
+        if isinstance(part, MaximumGenerationTermination) and part.n_max_gen not in (None, math.inf)
+    ]
+    return max(math.ceil(min(limits)), 1) if limits else None
+
+
+def _is_out_of_budget(termination: Any, n_gen: int) -> bool:
+    """Whether generations, evaluations or time have run out."""
+    return any(_has_run_out(part, n_gen) for part in _alternatives(termination))
+
+
+def _has_run_out(part: Any, n_gen: int) -> bool:
+    if isinstance(part, TerminateIfAll):
+        return all(_is_out_of_budget(inner, n_gen) for inner in part.criteria)
+    if isinstance(part, MaximumFunctionCallTermination | TimeBasedTermination):
+        return bool(part.has_terminated() and not part.force_termination)
+    return n_gen >= (_last_n_gen(part) or math.inf)
+
+
+def _alternatives(termination: Any) -> Iterator[Any]:
+    """The parts of which any one ends the run."""
+    if isinstance(termination, TerminationCollection):
+        parts = termination.terminations
+    elif isinstance(termination, TerminateIfAny | DefaultTermination):
+        parts = termination.criteria
+    else:
+        yield termination
+        return
+    for part in parts:
+        yield from _alternatives(part)

@@ -29,17 +29,17 @@ class Evaluations:
         evaluator = _evaluator(algorithm)
         if getattr(evaluator.callback, "batches", None) is not self._batches:
             self.release(algorithm)
-            evaluator.callback = _AfterEvaluating(self._batches, evaluator.callback)
+            evaluator.callback = AfterEvaluating(self._batches, evaluator.callback)
         if isinstance(algorithm, LoopwiseAlgorithm):
             own = vars(algorithm).get("advance")
-            if not isinstance(own, _Advance):
-                algorithm.advance = _Advance(self._batches, own, algorithm)
+            if not isinstance(own, Advance):
+                algorithm.advance = Advance(self._batches, own, algorithm)
 
     def release(self, algorithm: Any) -> None:
         """Give the evaluator its own callback back, as other algorithms may use it."""
         evaluator = _evaluator(algorithm)
         _CHARGED[evaluator] = evaluator.n_eval
-        if isinstance(evaluator.callback, _AfterEvaluating):
+        if isinstance(evaluator.callback, AfterEvaluating):
             evaluator.callback = evaluator.callback.own
 
     def take(self, algorithm: Any) -> list[Any]:
@@ -80,7 +80,7 @@ def members(population: Any) -> list[Any]:
     return [population] if isinstance(population, Individual) else population.tolist()
 
 
-class _AfterEvaluating:
+class AfterEvaluating:
     """Stands in for `evaluator.callback`."""
 
     def __init__(self, batches: list[Any], own: Any) -> None:
@@ -92,7 +92,7 @@ class _AfterEvaluating:
             self.own(population)
 
 
-class _Advance:
+class Advance:
     """Stands in for `algorithm.advance`, to which `tell` passes each batch."""
 
     def __init__(self, batches: list[Any], own: Any, algorithm: Any) -> None:

@@ -9,8 +9,30 @@ import numpy as np
 from pymoo.core.population import Population
 from pymoo.util.normalization import ZeroToOneNormalization
 
-from stopgen import Adapter, Tracker
+from stopgen import Adapter, Campaign, Tracker
 from stopgen_pymoo._evaluations import members
+
+
+class PymooAdapter(Adapter):
+    """What `attach`, the callback and the termination share: a target, perhaps for an indicator."""
+
+    def __init__(
+        self,
+        campaign: Campaign,
+        target: Any,
+        tolerance: Any,
+        solved: Any,
+        score: Any,
+        indicator: Any,
+    ) -> None:
+        Adapter.__init__(
+            self, campaign, target=target, tolerance=tolerance, solved=solved, score=score
+        )
+        self.judge = Judge(indicator)
+        if indicator is not None:
+            if solved is not None or callable(target):
+                raise ValueError("an indicator needs a target value, not a predicate")
+            self.describe_target("min")  # refuses several values
 
 
 class Judge:

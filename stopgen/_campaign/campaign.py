@@ -285,13 +285,11 @@ class Campaign:
     def _repr_html_(self) -> str:
         return summary_html(self.summary())
 
-    def __reduce__(self) -> tuple[object, ...]:
-        c = self._coordinator
-        return _same_campaign, (c.origin, c.location, c.name, c.settings, c.phase, c.last_known_cap)
+    def __copy__(self) -> "Campaign":
+        return self
 
-    def __setstate__(self, coordinator: Coordinator) -> None:
-        self._coordinator = coordinator
-        coordinator.mark_as_copy()
+    def __deepcopy__(self, memo: object) -> "Campaign":
+        return self
 
     @property
     def _terms(self) -> StoppingCriterion:
@@ -316,16 +314,23 @@ _CAMPAIGNS: "weakref.WeakValueDictionary[str, Campaign]" = weakref.WeakValueDict
 _RECENT_VISITORS: deque[Campaign] = deque(maxlen=16)
 
 
-def _same_campaign(
-    origin: str, location: str | None, name: str, settings: Settings, phase: float, cap: int | None
+def copy_of_campaign(
+    origin: str,
+    location: str | None,
+    name: str,
+    settings: Callable[[], Settings],
+    phase: float,
+    cap: int | None,
 ) -> Campaign:
-    """Unpickle or copy. Errors wait for the first use, since one raised here hangs a pool.
+    """This process's one object for a pickled campaign.
 
-    Users' checkpoints call this, so its name and arguments must stay.
+    Trouble with its store waits for the first use, since an error raised here hangs a pool.
     """
     if (campaign := _CAMPAIGNS.get(origin)) is None:
         campaign = Campaign.__new__(Campaign)
-        campaign.__setstate__(Coordinator(origin, location, name, settings, phase))
+        coordinator = Coordinator(origin, location, name, settings(), phase)
+        coordinator.mark_as_copy()
+        campaign._coordinator = coordinator  # noqa: SLF001
         _CAMPAIGNS[origin] = campaign
         _RECENT_VISITORS.append(campaign)
     coordinator_of(campaign).fall_back_on(cap)

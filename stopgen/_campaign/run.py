@@ -137,3 +137,8 @@ class Run:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Run cannot be copied: keep run.id, and resume it with start_run(run_id)")
+
+
+def state_of(run: Run) -> RunState:
+    """The inside of a run."""
+    return run._state  # noqa: SLF001  # the one way in, so that users see none of it

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
@@ -20,6 +21,7 @@ SIGN: dict[Direction, float] = {"min": 1.0, "max": -1.0}
 _LONGEST_UNPACKED = 1 << 16  # bytes: far above any thinned curve
 
 _Columns = tuple[Ints, Floats, Floats]
+_Source = str | Callable[[], "Curve"]  # its text, or what works it out
 
 
 class Curve:
@@ -44,7 +46,7 @@ class Curve:
     True
     """
 
-    __slots__ = ("_columns", "_direction", "_resolution", "_text", "_unit")
+    __slots__ = ("_columns", "_direction", "_resolution", "_source", "_unit")
 
     def __init__(
         self,
@@ -65,7 +67,7 @@ class Curve:
             raise ValueError(f"direction must be 'min', 'max' or None, got {direction!r}")
         self._columns: _Columns | None = _read_only(when), _read_only(values), _read_only(middle)
         self._direction, self._resolution = direction, resolution
-        self._text: str | None = None
+        self._source: _Source | None = None
 
     @classmethod
     def from_text(cls, text: str) -> "Curve":
@@ -76,9 +78,8 @@ class Curve:
         direction, resolution, _ = text.split(":", 2) if text.count(":") == 2 else ("", "", "")
         if direction not in (*DIRECTIONS, "any") or not resolution.isdecimal():
             raise ValueError(f"{text[:20]!r} is not the beginning of a curve")
-        curve = cls.__new__(cls)  # it is unpacked only for use: most curves are never looked at
-        curve.__setstate__((text, None if direction == "any" else direction, int(resolution)))
-        return curve
+        known: Any = None if direction == "any" else direction
+        return cls.__new__(cls)._defer(text, known, int(resolution))  # noqa: SLF001
 
     @property
     def generations(self) -> Ints:
@@ -98,6 +99,8 @@ class Curve:
 
     @property
     def resolution(self) -> int:
+        if callable(self._source):
+            self._unpacked()
         return self._resolution
 
     @property
@@ -111,8 +114,8 @@ class Curve:
 
     def to_text(self) -> str:
         """Return one line of ASCII, from which `from_text` gives back every digit."""
-        if self._text is not None:
-            return self._text
+        if isinstance(self._source, str):
+            return self._source
         if self._unit is not Unit.GENERATIONS:
             return f"{self._unit}:{without_unit(self).to_text()}"
         generations, best, median = self._unpacked()
@@ -129,24 +132,32 @@ class Curve:
             np.array_equal(own, theirs, equal_nan=True) for own, theirs in pairs
         )
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Curve, (*self._unpacked(), *self._facts())
-
-    def __setstate__(self, packed: tuple[str, Any, int]) -> None:
-        self._columns, (self._text, self._direction, self._resolution) = None, packed
-        self._unit = Unit.GENERATIONS
-
     def __repr__(self) -> str:
         first, last = (
             f"{self.best[end]:g} at {self._unit.at(self.generations[end])}" for end in (0, -1)
         )
         return f"<Curve from {first} to {last}>"
 
+    def _defer(self, source: _Source, direction: Direction | None, resolution: int) -> "Curve":
+        """In place of `__init__`. The points wait for use, as most curves are never looked at."""
+        self._source, self._columns, self._unit = source, None, Unit.GENERATIONS
+        self._direction, self._resolution = direction, resolution
+        return self
+
     def _facts(self) -> tuple[Direction | None, int, str]:
         return self._direction, self._resolution, self.unit
 
     def _unpacked(self) -> _Columns:
-        return self._columns or _columns_in(self._text)
+        if callable(make := self._source):
+            made = make()
+            self._columns = made.generations, made.best, made.median
+            self._resolution, self._source = made.resolution, None
+        return self._columns or _columns_in(self._source)
+
+
+def deferred_curve(make: Callable[[], Curve], direction: Direction | None) -> Curve:
+    """Stands for the curve that `make` returns, and calls it when first looked at."""
+    return Curve.__new__(Curve)._defer(make, direction, 1)  # noqa: SLF001
 
 
 @lru_cache(maxsize=16)  # only the latest few, as a curve takes twice the room unpacked

@@ -1,19 +1,20 @@
 """The base of an object that serves many runs and shows the latest."""
 
+import re
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from types import TracebackType
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
+from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.run import Run
 from stopgen._curves.curve import Direction
-from stopgen._kit import frameworks
-from stopgen._kit.core import Campaign, Run
-from stopgen._kit.objectives import Objectives
 from stopgen._kit.starting import NoOffset, RunId, checked_campaign
-from stopgen._kit.target import Predicate, Score, checked_target
+from stopgen._kit.target import Objectives, Predicate, Score, checked_target
 from stopgen._kit.tracker import Tracker
 
 _Self = TypeVar("_Self", bound="Adapter")
@@ -27,9 +28,6 @@ class LatestRun(threading.local):
 
     def __deepcopy__(self, memo: object) -> "LatestRun":
         return self
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return LatestRun, ()
 
 
 class Adapter:
@@ -68,7 +66,7 @@ class Adapter:
         solved: Predicate | None = None,
         score: Score | None = None,
     ) -> None:
-        # Users' pickles hold these three, so they keep their names.
+        # The pickles of users' subclasses hold these three, so they keep their names.
         self._campaign = checked_campaign(campaign)
         self._target = checked_target(campaign, target, tolerance, solved, score)
         self._latest = LatestRun()
@@ -159,7 +157,14 @@ class Adapter:
         Traceback (most recent call last):
         ImportError: this stopgen adapter needs numpy 99.1 or later, and ...
         """
-        frameworks.require(package, oldest, remedy)
+        needs = f"this stopgen adapter needs {package} {oldest} or later"
+        remedy = remedy or f'run `pip install "{package}>={oldest}"`'
+        try:
+            found = import_module(package).__version__  # of the copy in use, however installed
+        except ModuleNotFoundError as error:
+            raise ImportError(f"{needs}: {remedy}") from error
+        if _release(found) < _release(oldest):
+            raise ImportError(f"{needs}, and {found} could give wrong records: {remedy}")
 
     def __enter__(self: _Self) -> _Self:
         self._latest.tracker, self._latest.in_block = None, {}
@@ -175,3 +180,9 @@ class Adapter:
         for tracker in trackers or ():
             if tracker.run is not None:
                 tracker.run.__exit__(kind, error, traceback)
+
+
+def _release(version: str) -> list[int]:
+    """The leading numbers without final zeros, so that 1.4, 1.4.0 and 1.4rc1 are equal."""
+    leading = re.split(r"[^\d.]", version)[0]
+    return [int(part) for part in re.sub(r"(\.0*)+$", "", leading).split(".") if part]

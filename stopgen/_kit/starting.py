@@ -1,19 +1,33 @@
-"""Starts or resumes a run, and refuses a start that would count one twice."""
+"""Starts or resumes a run, and refuses or warns of a start that would count one twice.
+
+A start from generation 0 with a population that has evolved already is such a one: the run succeeds
+too early and too cheaply, or one experiment becomes many runs. An adapter may know that the
+population came with its fitness. Else only its values can tell, and as a lucky random start may
+look the same, they never lead to more than a warning.
+"""
 
 import math
 import weakref
 from collections.abc import Callable
 
 from stopgen import _checks
-from stopgen._curves.curve import Direction
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.current_seed import current_seed
+from stopgen._campaign.run import Run
+from stopgen._campaign.starter import checked_id
+from stopgen._curves.curve import Curve, Direction
 from stopgen._errors import SetupMismatchError, warn
-from stopgen._kit import core
-from stopgen._kit.core import Campaign, Run, RunRecord
+from stopgen._kit.target import is_better
+from stopgen._runs.record import FINAL, RunRecord, as_reported, at_its_end, latest_outcome
 
 RunId = str | int
 Advice = Callable[[int], str]
 
-_WARNED: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
+_WARNED_OF_BUDGET: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
+_WARNED_OF_NEW_RUN: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
+
+# The id of each campaign's first run in this process, and its best fitness in generation 0.
+_FIRST: "weakref.WeakKeyDictionary[Campaign, tuple[str, float]]" = weakref.WeakKeyDictionary()
 
 
 class NoOffset(int):
@@ -30,16 +44,25 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
     if offset is None or isinstance(offset, NoOffset):
         return NoOffset()
     result = _checks.generation("offset", offset)
-    if result and run_id is None and not core.is_inside_run_campaign():
+    if result and run_id is None and current_seed() is None:
         raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")
     return result
 
 
+def assigned_run_id(campaign: Campaign) -> str | None:
+    """The id that run_campaign gives to a run started here without one."""
+    seed = current_seed(coordinator_of(campaign).identity)
+    return None if seed is None else seed.run_id
+
+
 def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None:
-    """The run that `campaign.start_run(run_id)` would resume."""
-    run_id = core.assigned_run_id(campaign) if run_id is None else run_id
-    record = None if run_id is None else core.record_without_curve(campaign, run_id)
-    return record and core.at_its_end(record)
+    """The run that `campaign.start_run(run_id)` would resume.
+
+    It may lack its curve, which for an old run would take a new read of the whole store.
+    """
+    run_id = assigned_run_id(campaign) if run_id is None else run_id
+    record = None if run_id is None else coordinator_of(campaign).record(checked_id(run_id))
+    return record and at_its_end(as_reported(record))
 
 
 def declare(campaign: Campaign, target: str | None, direction: Direction | None) -> None:
@@ -47,10 +70,11 @@ def declare(campaign: Campaign, target: str | None, direction: Direction | None)
 
     Unless it reads curves or was given a direction, each of its runs may have one of its own.
     """
-    if not core.reads_curves(campaign) and core.declared_direction(campaign) is None:
+    inside = coordinator_of(campaign)
+    if not inside.settings.goal.reads_curves and inside.declared_direction is None:
         direction = None
     is_opposed = direction is not None and campaign.direction not in (None, direction)
-    if is_opposed and core.declared_target(campaign) in (None, target):
+    if is_opposed and inside.snapshot().set_up.get("target") in (None, target):
         better = "higher" if direction == "max" else "lower"
         raise SetupMismatchError(
             f"the campaign's direction is {campaign.direction!r}, but for this optimiser a "
@@ -59,7 +83,7 @@ def declare(campaign: Campaign, target: str | None, direction: Direction | None)
         )
     if target is not None:
         campaign.declare_target(target)
-    if direction is not None and core.declared_direction(campaign) is None:
+    if direction is not None and inside.declared_direction is None:
         campaign.declare_direction(direction)
 
 
@@ -73,7 +97,7 @@ def start_run(
     advice: Advice | None,
 ) -> Run:
     if run_id is not None:
-        core.checked_id(run_id)  # refuses a bad id before the target is stored
+        checked_id(run_id)  # refuses a bad id before the target is stored
     last = None if budget is None else offset + _checks.whole("budget", budget)
     if campaign.unit != "generations":  # only the run can show which comes first
         is_a_limit = last is not None and last <= _checks.MAX_GENERATION
@@ -89,7 +113,7 @@ def review_budget(campaign: Campaign, run: Run, offset: int, advice: Advice | No
     """Warn if a limit on generations has ended a run that counts evaluations or seconds."""
     if campaign.unit == "generations" or advice is None:
         return
-    record = core.at_its_end(run.record)
+    record = at_its_end(run.record)
     if record.outcome == "budget" and (spent := getattr(record, campaign.unit)):
         reached = record.generation or 0
         ample = math.ceil(2 * (reached + 1) * campaign.horizon / spent)
@@ -97,10 +121,92 @@ def review_budget(campaign: Campaign, run: Run, offset: int, advice: Advice | No
 
 
 def _warn_of_a_short_budget(campaign: Campaign, last: int | None, remedy: str | None) -> None:
-    if remedy is not None and campaign not in _WARNED:
-        _WARNED.add(campaign)
+    if remedy is not None and campaign not in _WARNED_OF_BUDGET:
+        _WARNED_OF_BUDGET.add(campaign)
+        settings = coordinator_of(campaign).settings
         warn(
             f"this run can only reach generation {last}, short of the horizon "
-            f"({core.horizon_in_words(campaign)}), and is censored there: to reach the horizon, "
-            f"use {remedy}"
+            f"({settings.unit.brief(settings.criterion.horizon)}), and is censored there: to reach "
+            f"the horizon, use {remedy}"
+        )
+
+
+def check_before_start(
+    campaign: Campaign, run_id: RunId | None, evaluated: bool | None, certain: bool
+) -> bool:
+    """Go by what the adapter knows of the population, and say whether that cast doubt on it."""
+    earlier = earlier_record(campaign, run_id)
+    if earlier is None:
+        if evaluated:
+            _warn_of_a_new_run(campaign, "an evaluated population")
+        return bool(evaluated)
+    if evaluated is None:  # go by whether run_campaign's function has started this seed before
+        seed = current_seed(coordinator_of(campaign).identity)
+        evaluated = seed is not None and seed.state is not None
+    if not (evaluated and earlier.generation) or latest_outcome(earlier) in FINAL:
+        return False
+    if certain:
+        raise ValueError(_ask_for_an_offset(earlier))
+    _warn_of_a_restart(earlier)
+    return True
+
+
+def check_generation_0(
+    campaign: Campaign, run: Run, best: float, median: float, direction: Direction | None
+) -> None:
+    """Go by the fitness, before it is reported."""
+    earlier = at_its_end(run.record)
+    if earlier.generation and earlier.curve is not None:
+        if _has_evolved(median, earlier.curve, earlier.generation, direction):
+            _warn_of_a_restart(earlier)
+    elif best == best:  # NaN differs from itself
+        first_id, first_best = _FIRST.setdefault(campaign, (run.id, best))
+        if campaign not in _WARNED_OF_NEW_RUN and is_better(median, first_best, direction):
+            first = earlier_record(campaign, first_id)
+            if first is not None and _may_be_a_stage_before(median, first, direction):
+                _warn_of_a_new_run(campaign, "a population that seems to have evolved")
+
+
+def _has_evolved(median: float, earlier: Curve, reached: int, direction: Direction | None) -> bool:
+    """Whether half the population beats all of the earlier start, or it is where that left off.
+
+    Two random populations of 20 do the first about once in 5,000 times.
+    """
+    if is_better(median, earlier.best[0], direction):
+        return True
+    has_moved = reached > 1 and is_better(median, earlier.median[0], direction)
+    return bool(has_moved and median == earlier.median[-1])
+
+
+def _may_be_a_stage_before(median: float, first: RunRecord, direction: Direction | None) -> bool:
+    """Whether it ended as a stage does, and this median is nearer to its end than to its start.
+
+    Among a hundred small random populations, one often beats the first run's start by luck alone.
+    """
+    if first.outcome != "budget":
+        return False
+    if first.curve is None:
+        return True
+    return is_better(median, first.curve.median[0] / 2 + first.curve.median[-1] / 2, direction)
+
+
+def _ask_for_an_offset(earlier: RunRecord) -> str:
+    return (
+        f"run {earlier.id!r} got to generation {earlier.generation}, and this call seems to carry "
+        "it on: give the generation that it goes on from as offset=, or offset=0 if it starts again"
+    )
+
+
+def _warn_of_a_restart(earlier: RunRecord) -> None:
+    warn(f"{_ask_for_an_offset(earlier)}. For now it is counted from generation 0")
+
+
+def _warn_of_a_new_run(campaign: Campaign, origin: str) -> None:
+    if campaign not in _WARNED_OF_NEW_RUN:
+        _WARNED_OF_NEW_RUN.add(campaign)
+        warn(
+            f"a new run starts from {origin}, and the work behind that is not counted. Islands or "
+            "stages of one experiment must be one run, or the success rate and the effort are "
+            "wrong: report all islands together, and give each stage the same run_id and its "
+            "offset. If this is a run of its own, say so with offset=0"
         )

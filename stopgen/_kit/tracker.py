@@ -10,13 +10,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.run import Run, state_of
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
-from stopgen._kit import core, freshness, starting
-from stopgen._kit.core import Campaign, Run
-from stopgen._kit.objectives import Objectives, is_better
+from stopgen._kit import starting
 from stopgen._kit.starting import Advice, NoOffset, RunId
-from stopgen._kit.target import NoTarget, Predicate, Score, checked_target
+from stopgen._kit.target import NoTarget, Objectives, Predicate, Score, checked_target, is_better
+from stopgen._runs.record import FINAL, at_its_end, latest_outcome
 
 _OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
 _FEWEST_TO_TELL = 5  # a smaller population's median says too little about its past
@@ -105,12 +106,12 @@ class Tracker:
     @property
     def finished(self) -> bool:
         """Whether the run is over for good. One that crashed or ran out of budget is not."""
-        return self.run is not None and self.run.ended and core.is_final(self.run.record)
+        return self.run is not None and self.run.ended and latest_outcome(self.run.record) in FINAL
 
     @property
     def needs_fitness(self) -> bool:
         """Whether the campaign stops runs by their fitness, and so can do nothing without it."""
-        return core.reads_curves(self._campaign)
+        return coordinator_of(self._campaign).settings.goal.reads_curves
 
     def start(
         self,
@@ -153,13 +154,13 @@ class Tracker:
                 self._campaign, description, leading, self._run_id, self.offset, budget, advice
             )
             self._run_id = self.run.id
-            core.add_seconds(self.run, seconds)
+            state_of(self.run).add_seconds(seconds)
         else:
             starting.declare(self._campaign, description, leading)
         self._advice = advice or self._advice
         self._objectives = objectives or self._objectives
         self._direction = leading or self._direction
-        core.give_direction(self.run, self._direction)
+        state_of(self.run).direction = self._direction
         return self.run
 
     def report(
@@ -238,9 +239,9 @@ class Tracker:
             population = values if population is None else list(population)
             if len(population) >= _FEWEST_TO_TELL:
                 middle = self._median(values, population)
-                freshness.check_generation_0(self._campaign, run, fitness, middle, self._direction)
+                starting.check_generation_0(self._campaign, run, fitness, middle, self._direction)
         median = math.nan
-        if hit is not None or core.wants_median(run, generation):
+        if hit is not None or state_of(run).wants_median(generation):
             median = self._median(values, population)
         earlier_winner, winner = (self._winner, self._winners_fitness), hit
         if not self.has_target and is_better(fitness, self._winners_fitness, self._direction):
@@ -321,7 +322,7 @@ class Tracker:
 
         >>> Tracker(Campaign(horizon=50), target=0, offset=0).require_offset(evaluated=True)
         """
-        if isinstance(self.offset, NoOffset) and freshness.check_before_start(
+        if isinstance(self.offset, NoOffset) and starting.check_before_start(
             self._campaign, self._run_id, evaluated, certain
         ):
             self.offset = 0  # so that its fitness brings no second warning
@@ -339,7 +340,7 @@ class Tracker:
         >>> new.run is run
         True
         """
-        if not core.is_same_campaign(other._campaign, self._campaign):
+        if coordinator_of(other._campaign).identity != coordinator_of(self._campaign).identity:
             raise ValueError(
                 f"this algorithm's run belongs to {other._campaign!r}: resume it there, or start "
                 "with a new algorithm"
@@ -374,9 +375,9 @@ class Tracker:
         self, run: Run, generation: int, evaluated_none: bool
     ) -> tuple[int, float | None]:
         """What to count on from. A run that starts again from nothing counts from nothing."""
-        record = core.at_its_end(run.record)
+        record = at_its_end(run.record)
         repeats_generation_0 = evaluated_none and not record.generation
-        if self._carries_on or repeats_generation_0 or not core.starts_afresh(run, generation):
+        if self._carries_on or repeats_generation_0 or not state_of(run).starts_afresh(generation):
             return record.evaluations or 0, record.best
         return 0, None
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._statistics.life_table import OPEN_SHARE, LifeTable, heaviest_run
-from stopgen._statistics.recovery import Fate, Recovery, Timing
-from stopgen._statistics.stops import Stops
+from stopgen._statistics.stops import Fate, Recovery, Stops, Timing
 from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
 
@@ -93,9 +92,6 @@ class Counts:
                     counter: Any = getattr(result, end)
                     counter[(generation, cap) if end == "gave_up" else generation] += runs
         return result
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"stops": Stops(), **state})  # an earlier release's pickle has none
 
     def _failures(self) -> list[tuple[Ints, Floats]]:
         """Where the runs that gave up count as censored: at their caps, but for a share.

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from stopgen import _checks
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.fit import FIT_METHODS, Fit, FitMethod
-from stopgen._statistics.fit_in_seconds import fit_for_users
+from stopgen._statistics.fit import FIT_METHODS, Fit, FitMethod, fit_for_users
 from stopgen._statistics.types import ERRORS, Error, Interval
 from stopgen._units import Unit, UnitName
 
@@ -71,13 +70,10 @@ class Estimator:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Estimator):
             return NotImplemented
-        return self._state() == other._state()
+        return parts_of(self) == parts_of(other)
 
     def __copy__(self) -> "Estimator":
-        return estimator_of(*self._state())
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return estimator_of, self._state()
+        return estimator_of(*parts_of(self))
 
     def __repr__(self) -> str:
         estimates = {"success_rate": self.success_rate, "mu": self.mu, "sigma": self.sigma}
@@ -149,18 +145,20 @@ class Estimator:
         )
         return fit_for_users(fit, self._unit)
 
-    def _state(self) -> tuple[Counts, int | None, Unit]:
-        return self._counts, self._horizon, self._unit
-
     def _forget(self) -> None:
         self._estimates = Estimates(self._counts, self._horizon)
 
 
 def estimator_of(counts: Counts, horizon: int | None, unit: Unit = Unit.GENERATIONS) -> Estimator:
-    """An estimator of a copy of these counts. Pickles call this, so its name and arguments stay."""
+    """An estimator of a copy of these counts."""
     estimator = Estimator(unit.shown(horizon), unit=unit)
     estimates_of(estimator).counts.include(counts)
     return estimator
+
+
+def parts_of(estimator: Estimator) -> tuple[Counts, int | None, Unit]:
+    """All that it holds, as `estimator_of` takes it."""
+    return estimator._counts, estimator._horizon, estimator._unit  # noqa: SLF001
 
 
 def estimates_of(estimator: Estimator) -> Estimates:

@@ -7,20 +7,27 @@ Generation-to-Success in GP" (EuroGP 2011).
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from stopgen import _checks
 from stopgen._errors import NotEnoughDataError
-from stopgen._statistics.families import LOGNORMAL
 from stopgen._statistics.life_table import LifeTable, widened
-from stopgen._statistics.likelihood import LOCATION, LOG_SCALE, RATE, Likelihood, spread_is_unknown
+from stopgen._statistics.likelihood import (
+    LOCATION,
+    LOG_SCALE,
+    LOGNORMAL,
+    RATE,
+    Likelihood,
+    spread_is_unknown,
+)
 from stopgen._statistics.proportion import clopper_pearson
 from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
+from stopgen._units import Unit
 
 FitMethod = Literal["censored", "moments"]
 FIT_METHODS: tuple[FitMethod, ...] = ("censored", "moments")
@@ -199,3 +206,51 @@ class _WithDoubt:
                 fit = self.fitter(each, self.confidence)
                 points.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate))
         return points
+
+
+class _FitInSeconds(Fit):
+    """A fit to milliseconds that takes and gives seconds."""
+
+    _inside: Fit
+    _shift: float
+
+    def __init__(self, inside: Fit) -> None:
+        shift = math.log(Unit.MILLISECONDS.shown(1))
+        vars(self).update({each.name: getattr(inside, each.name) for each in fields(inside)})
+        vars(self).update(mu=inside.mu + shift, _inside=inside, _shift=shift)
+
+    @cached_property
+    def mu_interval(self) -> Interval:
+        return Interval(*(limit + self._shift for limit in self._inside.mu_interval))
+
+    @property
+    def identified(self) -> bool:
+        return self._inside.identified
+
+    @property
+    def suggested_horizon(self) -> Any:
+        return Unit.MILLISECONDS.shown(self._inside.suggested_horizon)
+
+    def probability(self, generation: float) -> float:
+        return self._inside.probability(Unit.SECONDS.checked("generation", generation))
+
+    def epsilon(
+        self, generation: float, *, error: Error = "relative", horizon: float | None = None
+    ) -> float:
+        position = Unit.SECONDS.checked("generation", generation)
+        return self._inside.epsilon(position, error=error, horizon=self._limit(horizon))
+
+    def cap(
+        self, epsilon: float, *, error: Error = "relative", horizon: float | None = None
+    ) -> Any:
+        cap = self._inside.cap(epsilon, error=error, horizon=self._limit(horizon))
+        return Unit.MILLISECONDS.shown(cap)
+
+    @staticmethod
+    def _limit(horizon: float | None) -> int | None:
+        return None if horizon is None else Unit.SECONDS.checked("horizon", horizon)
+
+
+def fit_for_users(fit: Fit, unit: Unit) -> Fit:
+    """The fit in the public unit."""
+    return _FitInSeconds(fit) if unit is Unit.MILLISECONDS else fit

@@ -6,10 +6,9 @@ import numpy as np
 from scipy import special
 
 from stopgen._errors import NotEnoughDataError
-from stopgen._statistics.families import FAMILIES
 from stopgen._statistics.fit import Fit, modelled_probabilities, modelled_quantile
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.likelihood import Likelihood
+from stopgen._statistics.likelihood import FAMILIES, Likelihood
 from stopgen._statistics.types import Floats, Ints
 
 _SMALLEST_BIN = 7

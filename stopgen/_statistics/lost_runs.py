@@ -2,7 +2,7 @@
 
 A stopped run was lost with an unknown chance p. The rules' stated risk, shared among the s stopped
 runs, gives the prior mean p₀, and the prior is Beta(1, 1 / p₀ − 1): one imagined loss, as in
-`recovery.py`. The audit runs that were flagged update it, and the number lost is beta-binomial.
+`stops.py`. The audit runs that were flagged update it, and the number lost is beta-binomial.
 """
 
 from typing import NamedTuple

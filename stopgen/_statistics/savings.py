@@ -7,7 +7,7 @@ import numpy as np
 
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.recovery import Recovery
+from stopgen._statistics.stops import Recovery
 from stopgen._statistics.tally import arrays
 from stopgen._statistics.types import Floats, Ints
 

@@ -1,11 +1,19 @@
-"""The runs that rules flagged by their fitness: those they stopped, and those that went on."""
+"""The runs that rules flagged by their fitness, and what the stopped ones would have done.
+
+Kaplan-Meier would credit stuck runs with the successes of healthy ones. But a coin alone decides
+which flagged runs go on, so those audit runs are a fair sample of the stopped ones.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from stopgen._statistics.tally import tally
+import numpy as np
+from scipy import special
+
+from stopgen._statistics.tally import arrays, tally
+from stopgen._statistics.types import Floats, Ints
 
 AuditEnd = Literal["solved", "gave_up", "censored"]
 
@@ -83,3 +91,215 @@ class Stops:
 
     def parts(self) -> tuple[Counter[Any], ...]:
         return self.stopped, self.went_on, self.sums
+
+
+Timing = Literal["soonest", "even", "latest"]
+
+_PRIOR_POINTS = 24
+_HIGHEST_PRIOR = 0.9
+_TINY = 1e-9
+
+
+class Fate(NamedTuple):
+    """How so many of the stopped runs, a fraction as a rule, would have ended."""
+
+    end: AuditEnd
+    generation: int
+    cap: int
+    runs: float
+
+
+class Recovery:
+    """The chance that a run which one rule stopped would have succeeded by each generation.
+
+    It is Kaplan-Meier's estimate among the audit runs alone. Where the rule stated its risk, they
+    are joined by imagined ones: one success, and as many failures as give that risk. For audit runs
+    that all ended, the result is the mean of a beta posterior. The campaign's `successes`, by
+    generation, say when the imagined one comes. Until an audit run shows whether stopped runs
+    would have given up, the campaign's runs that `gave_up` or were `censored` stand in.
+
+    Attributes:
+        chance: The estimate at each of `generations`, the last of which is the highest cap.
+        audits: The audit runs, real and imagined, that the last estimate is worth. 0 means that
+            nothing is known, and `chance` then only counts the recoveries so far.
+    """
+
+    def __init__(
+        self,
+        flagged: Flagged,
+        successes: Counter[int],
+        gave_up: tuple[Ints, Floats],
+        censored: tuple[Ints, Floats],
+    ) -> None:
+        self.flagged = flagged
+        pairs, self._runs = arrays(flagged.stopped)
+        self._stops, self._caps = pairs.T
+        self.stopped, last = float(self._runs.sum()), int(self._caps.max())
+        ends = _weighted_audits(flagged)
+        (solved_at, solved), (cut_at, cut) = ends["solved"], ends["censored"]
+        failures = ends["gave_up"][1].sum() + cut.sum()
+        self._gave_up, self._failures = ends["gave_up"], failures
+        is_unaudited = not len(self._gave_up[0]) and (gave_up[0] > cut_at.max(initial=-1)).any()
+        if is_unaudited:
+            self._gave_up, self._failures = self._giving_up_like(gave_up, censored), self.stopped
+
+        spaced = np.geomspace(self._stops.min() + 1, last, _PRIOR_POINTS).round().astype(np.int64)
+        seen_at, seen = arrays(successes)
+        grid = np.union1d(spaced, np.append(solved_at, seen_at))
+        self.generations = grid = grid[(grid >= spaced[0]) & (grid <= last)]
+        self._stopped_by = np.cumsum(self._binned(self._stops + 1, self._runs)) / self.stopped
+        self._even = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
+        risk = flagged.risk_of_stopped or 0.0
+        imagined = max(self.stopped / risk, 1 / _HIGHEST_PRIOR) if risk else 0.0
+        # Where no run succeeds there is no target, and the risk is not one of a lost success.
+        self._prior = bool(risk and successes) * self._likely_timing(seen_at, seen)
+
+        total = solved.sum() + failures + imagined
+        events = np.diff(self._prior, prepend=0) + self._binned(solved_at, solved)
+        gone = self._binned(cut_at + 1, cut)
+        at_risk = np.maximum(total - np.cumsum(events + gone) + events, 0)
+        self.chance = 1 - np.cumprod(1 - np.minimum(events / np.maximum(at_risk, _TINY), 1))
+        # Peto's effective sample size, which falls as audit runs are cut short.
+        self._sizes = total * np.cumprod(1 - gone / np.maximum(at_risk + gone, _TINY))
+        self.audits = float(self._sizes[-1]) if self._sizes[-1] > _TINY else 0.0
+        real_audits = self.audits * (1 - imagined / max(total, _TINY))
+        self._real_audits = 0.0 if is_unaudited else real_audits
+
+    def limit(self, level: float, timing: Timing = "soonest") -> Floats:
+        """A quantile of `chance`. `timing` says when the recoveries that it adds would come.
+
+        "soonest" bounds the chance by each generation, and without a stated risk gives Clopper and
+        Pearson's limits. "latest" bounds the chance after each, and "even" lies between them.
+        These two are upper limits only.
+        """
+        if timing == "latest":
+            return self._latest(level)
+        recovered = self.chance * self._sizes
+        failed = self._sizes - recovered
+        if level <= 0.5:
+            return np.maximum.accumulate(_quantile(recovered - self._prior, failed + 1, level))
+        # One more recovery takes the place of the imagined one.
+        high = _quantile(recovered + self._stopped_by - self._prior, failed, level)
+        high = np.minimum(high, self._stopped_by)  # no run recovers before its stop
+        high = np.maximum.accumulate(np.maximum(high, self.chance))
+        if timing == "even":
+            shown = (recovered - self._prior) / np.maximum(self._sizes, _TINY)  # by real audit runs
+            shown = np.maximum.accumulate(np.clip(shown, 0, self.chance))
+            high = shown + (high[-1] - shown[-1]) * self._even
+        return high
+
+    def fates(self, chance: Floats) -> Iterator[Fate]:
+        """The stopped runs, split among their ends if they recover with this chance."""
+        masses = np.diff(chance, prepend=0)
+        gave_up_at, gave_up = self._gave_up
+        for cap in np.unique(self._caps).tolist():
+            runs = float(self._runs[self._caps == cap].sum())
+            solved = runs * masses * (self.generations <= cap)
+            failed = runs - solved.sum()
+            ended = failed * gave_up * (gave_up_at < cap) / max(self._failures, _TINY)
+            for row in np.flatnonzero(solved).tolist():
+                yield Fate("solved", int(self.generations[row]), cap, float(solved[row]))
+            for generation, share in zip(gave_up_at.tolist(), ended.tolist(), strict=True):
+                yield Fate("gave_up", generation, cap, share)
+            yield Fate("censored", cap, cap, float(failed - ended.sum()))
+
+    def successes(self, level: float | None = None) -> float:
+        """How many of the stopped runs would have succeeded, or a quantile of that count."""
+        estimate = sum(fate.runs for fate in self.fates(self.chance) if fate.end == "solved")
+        if level is None:
+            return estimate
+        limit = round(self.stopped * self._share_limit(self.chance[-1], self.audits, level))
+        return max(limit, estimate) if level > 0.5 else min(limit, estimate)
+
+    def generations_saved(self, level: float | None = None) -> float:
+        """How much further the stopped runs would have gone, or a quantile of that sum."""
+        room = float((self._caps - self._stops) @ self._runs)
+        unused = sum((fate.cap - fate.generation) * fate.runs for fate in self.fates(self.chance))
+        share = min(unused / room, 1)
+        if level is not None:
+            # A stated risk says nothing of how many runs give up by themselves.
+            audits = self._real_audits if len(self._gave_up[0]) else self.audits
+            limit = self._share_limit(share, audits, 1 - level)
+            if not len(self._gave_up[0]) and not self.successes(1 - level):
+                limit = 0.0  # runs come whole: with no recovery, all would have gone to their caps
+            share = min(limit, share) if level > 0.5 else max(limit, share)
+        return room * (1 - share)
+
+    def _giving_up_like(
+        self, gave_up: tuple[Ints, Floats], censored: tuple[Ints, Floats]
+    ) -> tuple[Ints, Floats]:
+        """Where the stopped runs would give up, if each ends like the failures that got as far."""
+        ends, row = np.unique(gave_up[0], return_inverse=True)
+        runs = np.bincount(row, gave_up[1]).astype(np.float64)
+        as_far = _at_or_after(self._stops, ends, runs) + _at_or_after(self._stops, *censored)
+        stood_for = _at_or_after(-ends, -self._stops, self._runs / np.maximum(as_far, _TINY))
+        return ends[stood_for > 0], (runs * stood_for)[stood_for > 0]
+
+    def _latest(self, level: float) -> Floats:
+        later = (self.chance[-1] - np.append(0, self.chance[:-1])) * self.audits
+        imagined_later = self._prior[-1] - np.append(0, self._prior[:-1])
+        high = _quantile(later + 1 - imagined_later, self.audits - later, level)
+        high = np.minimum.accumulate(high)
+        result: Floats = high[0] - np.append(high[1:], 0)
+        return result
+
+    def _share_limit(self, share: float, audits: float, level: float) -> float:
+        """A quantile of the mean, over the stopped runs, of a value that lies between 0 and 1.
+
+        It is that of a beta distribution with the beta-binomial's mean and variance.
+        """
+        prior, is_high = self._prior[-1], level > 0.5
+        alpha = max(share * audits + is_high * (1 - prior), is_high)
+        beta = (1 - share) * audits + (not is_high) * (1 - prior)
+        size = alpha + beta
+        scale = max((self.stopped - 1) / (size + self.stopped), 1e-6)
+        return float(_quantile(np.array(alpha * scale), np.array(beta * scale), level))
+
+    def _likely_timing(self, seen_at: Ints, seen: Floats) -> Floats:
+        """The share of recoveries by each generation, if they come as successes after stops did.
+
+        One more success, with the even timing, serves where none came so late.
+        """
+        after_stops = self._binned(seen_at, seen * (seen_at >= self.generations[0]))
+        timing = np.cumsum(after_stops * self._stopped_by) + self._even
+        result: Floats = timing / timing[-1]
+        return result
+
+    def _even_timing(self, generations: Ints) -> Floats:
+        """The share of recoveries by each generation, if they come evenly in ln t after a stop."""
+        elapsed = np.log((generations[:, None] + 1) / (self._stops + 1))
+        shares = np.clip(elapsed / np.log((generations[-1] + 1) / (self._stops + 1)), 0, 1)
+        result: Floats = shares @ self._runs / self.stopped
+        return result
+
+    def _binned(self, generations: Ints, runs: Floats) -> Floats:
+        """Each at the first of `self.generations` that is not before it, if there is one."""
+        size = len(self.generations)
+        rows = self.generations.searchsorted(generations)
+        return np.bincount(rows, runs, size + 1)[:size].astype(np.float64)
+
+
+def _weighted_audits(flagged: Flagged) -> dict[AuditEnd, tuple[Ints, Floats]]:
+    """Last generations and weights by end. The weights sum to Kish's effective sample size."""
+    audits = flagged.went_on.items()
+    total, squares = (sum(n * weight**power for (_, _, weight), n in audits) for power in (1, 2))
+    scale = total / squares if squares else 0.0
+    result: dict[AuditEnd, tuple[Ints, Floats]] = {}
+    for wanted in "solved", "gave_up", "censored":
+        rows = [(last, n * weight * scale) for (last, end, weight), n in audits if end == wanted]
+        generations, weights = np.array(rows).reshape(-1, 2).T
+        result[wanted] = generations.astype(np.int64), weights
+    return result
+
+
+def _at_or_after(limits: Ints, generations: Ints, runs: Floats) -> Floats:
+    """For each limit, the sum of the runs whose generation is no lower."""
+    order = np.argsort(generations)
+    sums = np.append(runs[order][::-1].cumsum()[::-1], 0)
+    result: Floats = sums[generations[order].searchsorted(limits)]
+    return result
+
+
+def _quantile(alpha: Floats, beta: Floats, level: float) -> Floats:
+    inside = special.betaincinv(np.maximum(alpha, _TINY), np.maximum(beta, _TINY), level)
+    return np.where(alpha < _TINY, 0, np.where(beta < _TINY, 1, inside))

@@ -27,14 +27,9 @@ def contract_tests(*drivers: Driver) -> type:
         raise TypeError(f"contract_tests takes one or more Driver objects, got {drivers!r}")
     import pytest
 
-    names = [f"{__name__}._contract", f"{__name__}._contract_units"]
-    # So that a failure shows its values.
-    pytest.register_assert_rewrite(*(name for name in names if name not in sys.modules))
-    tests = {
-        name: staticmethod(test)
-        for module in map(import_module, names)
-        for name, test in vars(module).items()
-        if name.startswith("test_")
-    }
+    if (module := f"{__name__}._contract") not in sys.modules:
+        pytest.register_assert_rewrite(module)  # so that a failure shows its values
+    found = vars(import_module(module)).items()
+    tests = {name: staticmethod(test) for name, test in found if name.startswith("test_")}
     each_driver = pytest.mark.parametrize("driver", drivers, ids=lambda driver: driver.name)
     return each_driver(type("AdapterContract", (), tests))

@@ -1,8 +1,9 @@
 """What every adapter promises."""
 
 import math
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,9 +17,26 @@ from stopgen._criteria.stagnation import Stagnation
 from stopgen._curves.curve import Curve, Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, StopgenWarning
 from stopgen.testing._driver import Driver
-from stopgen.testing._objective import Objective
 
-HORIZON, STAGE, NEVER = 6, 8, -1.0
+HORIZON, STAGE, NEVER, UNLIMITED = 6, 8, -1.0, 10**6
+
+
+class Objective:
+    """A sphere to minimise. It keeps every value, as a witness that is independent of stopgen.
+
+    `tamper(number, value)` may replace the value of the evaluation with that number, or raise.
+    """
+
+    def __init__(self, tamper: Callable[[int, float], float] | None = None) -> None:
+        self.values: list[float] = []
+        self._tamper = tamper
+
+    def __call__(self, point: Iterable[float]) -> float:
+        value = float(sum((x - 0.123) ** 2 for x in point))
+        if self._tamper is not None:
+            value = self._tamper(len(self.values), value)
+        self.values.append(value)
+        return value
 
 
 @dataclass
@@ -64,6 +82,18 @@ def first_evaluation_of(driver: Driver, generation: int) -> int:
 
 def lucky_at(lucky: int) -> Callable[[int, float], float]:
     return lambda number, value: -7.0 if number == lucky else value
+
+
+def lucky_and_then_interrupted(driver: Driver, luck: float, generation: int) -> Objective:
+    """Its first value is `luck`, and Ctrl-C comes as this generation begins."""
+    fatal = first_evaluation_of(driver, generation)
+
+    def tamper(number: int, value: float) -> float:
+        if number == fatal:
+            raise KeyboardInterrupt
+        return value if number else luck
+
+    return Objective(tamper)
 
 
 def late_improvement(driver: Driver) -> tuple[int, float]:
@@ -402,17 +432,11 @@ def test_a_rule_is_asked_before_there_is_any_fitness(driver: Driver) -> None:
 
 def test_a_resumed_run_carries_its_curve_on(driver: Driver) -> None:
     """Only the first attempt finds the best value, so the rule must remember it."""
-    fatal = first_evaluation_of(driver, 2)
-
-    def lucky_and_then_fatal(number: int, value: float) -> float:
-        if number == fatal:
-            raise KeyboardInterrupt
-        return value if number else -0.5
-
+    first = lucky_and_then_interrupted(driver, -0.5, 2)
     campaign = Campaign(horizon=HORIZON, rule=Stagnation(4))
     same: dict[str, Any] = {"target": NEVER, "run_id": waiting_run(campaign, audit=False)}
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, **same)
+        driver.adapted(campaign, first, driver.seed, HORIZON, **same)
     state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, offset=2, **same)
     record = adapter.run.record
     assert (record.outcome, record.curve.generations.tolist()) == ("stopped", [0, 1, 2, 3, 4])
@@ -440,16 +464,10 @@ def test_without_a_target_an_early_best_stays_the_winner(driver: Driver) -> None
 
 @pytest.mark.parametrize("is_seen_again", [True, False])
 def test_without_a_target_a_resumed_run_has_a_winner(driver: Driver, is_seen_again: bool) -> None:
-    fatal = first_evaluation_of(driver, 2)
-
-    def lucky_and_then_fatal(number: int, value: float) -> float:
-        if number == fatal:
-            raise KeyboardInterrupt
-        return value if number else -0.5
-
+    first = lucky_and_then_interrupted(driver, -0.5, 2)
     campaign = Campaign(horizon=HORIZON, goal="best")
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, run_id="a")
+        driver.adapted(campaign, first, driver.seed, HORIZON, run_id="a")
     again = Objective(lambda number, value: -0.5 if is_seen_again and not number else value)
     _, adapter = driver.adapted(campaign, again, driver.seed, HORIZON, run_id="a", offset=2)
     assert adapter.run.record.best == as_fitness(driver, -0.5)
@@ -482,20 +500,117 @@ def test_can_run_on_after_a_success(driver: Driver, kind: str) -> None:
 
 
 def test_a_run_that_runs_on_keeps_its_success_through_a_resume(driver: Driver) -> None:
-    fatal = first_evaluation_of(driver, 3)
-
-    def lucky_and_then_fatal(number: int, value: float) -> float:
-        if number == fatal:
-            raise KeyboardInterrupt
-        return value if number else -7.0
-
+    first = lucky_and_then_interrupted(driver, -7.0, 3)
     campaign = Campaign(horizon=HORIZON, frozen_cap=1, stop_at_success=False)
     same: dict[str, Any] = {"target": -7, "run_id": "a"}
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, Objective(lucky_and_then_fatal), driver.seed, HORIZON, **same)
+        driver.adapted(campaign, first, driver.seed, HORIZON, **same)
     (record,) = campaign.records()
     assert (record.solved, record.last_outcome, record.last_generation) == (True, "interrupted", 2)
     driver.adapted(campaign, again := Objective(), driver.seed, HORIZON, offset=3, **same)
     (record,) = campaign.records()
     assert (record.generation, record.last_generation) == (0, HORIZON)
-    assert record.last_evaluations == fatal + len(again.values)
+    assert record.last_evaluations == len(first.values) + len(again.values)
+
+
+# In a campaign that counts evaluations or seconds.
+
+# What one evaluation takes. Horizons thus lie far to either side of a limit on generations.
+COST = {"evaluations": 1, "seconds": 1 / 500}
+
+each_unit = pytest.mark.parametrize("unit", COST)
+
+
+def timed(monkeypatch: pytest.MonkeyPatch, objective: Objective) -> Objective:
+    """Let the clocks move only when the objective is called."""
+    for name in "monotonic", "time":
+        monkeypatch.setattr(time, name, lambda: len(objective.values) * COST["seconds"])
+    return objective
+
+
+def spent_by(driver: Driver, generation: int, unit: str, more: int = 0) -> Any:
+    return round((len(stock(driver, generation)[1]) + more) * COST[unit], 3)
+
+
+@each_unit
+@pytest.mark.parametrize(("generation", "more"), [(0, -2), (2, 0), (3, -1)])
+def test_stops_at_the_first_generation_that_reaches_the_cap(
+    driver: Driver, monkeypatch: pytest.MonkeyPatch, unit: Any, generation: int, more: int
+) -> None:
+    cap = spent_by(driver, generation, unit, more)
+    campaign = Campaign(horizon=spent_by(driver, 5, unit), frozen_cap=cap, unit=unit)
+    objective = timed(monkeypatch, Objective())
+    state, adapter = driver.adapted(campaign, objective, driver.seed, UNLIMITED, target=NEVER)
+    assert_ended(driver, campaign, state, "capped", generation)
+    assert adapter.run.record.seconds == pytest.approx(spent_by(driver, generation, "seconds"))
+
+
+@each_unit
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "guarded"},
+        {"method": "lognormal"},
+        {"method": "paper"},
+        {"method": "curves"},
+        {"goal": "restart"},
+        {"goal": "best"},
+    ],
+    ids=lambda options: next(iter(options.values())),
+)
+def test_every_goal_and_method_counts_in_the_unit(
+    driver: Driver, monkeypatch: pytest.MonkeyPatch, unit: Any, options: dict[str, Any]
+) -> None:
+    """The loop's own limit is just enough, which no comparison with the horizon would show."""
+    campaign = Campaign(horizon=spent_by(driver, 2, unit), unit=unit, **options)
+    target: dict[str, Any] = {} if options.get("goal") == "best" else {"target": NEVER}
+    objective = timed(monkeypatch, Objective())
+    with stopgens_warnings("error"):
+        state, adapter = driver.adapted(campaign, objective, driver.seed, 2, **target)
+    cap = adapter.run.cap
+    generation = next(g for g in range(3) if spent_by(driver, g, unit) >= cap)
+    outcome = "horizon" if generation == 2 else "capped"
+    assert_ended(driver, campaign, state, outcome, generation)
+    assert adapter.run.record.curve.generations[0] == pytest.approx(spent_by(driver, 0, unit))
+
+
+@each_unit
+def test_a_limit_on_generations_censors_and_warns_when_it_is_met(
+    driver: Driver, monkeypatch: pytest.MonkeyPatch, unit: Any
+) -> None:
+    campaign = Campaign(horizon=spent_by(driver, 5, unit), unit=unit)
+    objective = timed(monkeypatch, Objective())
+    expected = pytest.warns(StopgenWarning, match="generation 2, short of the horizon")
+    with expected if driver.warns_of_short_budget else nullcontext():
+        state, _ = driver.adapted(campaign, objective, driver.seed, 2, target=NEVER)
+    assert_ended(driver, campaign, state, "budget", 2)
+
+
+@pytest.mark.parametrize(("more", "outcome"), [(0, "solved"), (-1, "horizon")])
+def test_a_success_counts_if_its_generation_ends_within_the_horizon(
+    driver: Driver, more: int, outcome: str
+) -> None:
+    campaign = Campaign(horizon=spent_by(driver, 2, "evaluations", more), unit="evaluations")
+    objective = Objective(lucky_at(len(stock(driver, 2)[1]) - 1))
+    _, adapter = driver.adapted(campaign, objective, driver.seed, UNLIMITED, target=-7)
+    assert (adapter.run.record.outcome, adapter.run.record.generation) == (outcome, 2)
+    assert (adapter.winner is None) == (outcome != "solved")
+
+
+@each_unit
+def test_a_run_in_stages_is_capped_by_its_total(
+    driver: Driver, monkeypatch: pytest.MonkeyPatch, unit: Any
+) -> None:
+    saved, offset = saved_after_a_stage(driver)
+    cap = spent_by(driver, STAGE + 3, unit)
+    campaign = Campaign(horizon=3 * cap, frozen_cap=cap, unit=unit)
+    objective = timed(monkeypatch, Objective())
+    same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
+    with stopgens_warnings("ignore", "short of the horizon"):
+        driver.adapted(campaign, objective, driver.seed, STAGE, **same)
+    driver.adapted(campaign, objective, driver.seed, UNLIMITED, saved=saved, offset=offset, **same)
+    (record,) = campaign.records()
+    assert (record.outcome, record.evaluations) == ("capped", len(objective.values))
+    assert record.curve is not None
+    assert record.curve.generations[-2] < cap <= record.curve.generations[-1]
+    assert record.curve.generations[-1] == pytest.approx(len(objective.values) * COST[unit])

@@ -2,7 +2,7 @@
 
 from adapter_drivers import for_deap, for_examples, for_gplearn, for_pygad, for_pymoo
 from stopgen.testing import Driver
-from stopgen.testing._objective import Objective
+from stopgen.testing._contract import Objective
 
 DRIVERS: list[Driver] = [
     *for_deap.DRIVERS,

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 import stopgen_gplearn
 from adapter_drivers.for_deap import naming, random_state, seed_all
 from stopgen.testing import Driver
-from stopgen.testing._objective import Objective
+from stopgen.testing._contract import Objective
 
 X = np.array([[0.7, -1.9], [2.3, 0.6], [-1.4, 3.1]])
 Y = X[:, 0] ** 2 + X[:, 1]
