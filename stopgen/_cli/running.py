@@ -26,7 +26,7 @@ from stopgen._errors import StopgenError
 from stopgen._patterns import NAMED
 from stopgen._programs.listener import has_results
 from stopgen._programs.program import Program
-from stopgen._running.limits import Limits
+from stopgen._running.quota import Limits
 from stopgen._running.runner import run_campaign
 from stopgen._units import UNIT_NAMES
 

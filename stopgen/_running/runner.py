@@ -1,17 +1,20 @@
-"""`run_campaign`: a campaign's seeds, until they are done or a limit is reached."""
+"""`run_campaign`, and the schedule that it shares with `Study.run`: set-ups take turns."""
 
-import math
-from collections.abc import Callable, Iterable
+import heapq
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
 from concurrent.futures import Executor
-from functools import partial
-from typing import Literal, TypeVar
+from contextlib import closing
+from typing import Any, Literal, TypeVar
+
+import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._running.feeder import Feeder, listed_seeds
-from stopgen._running.lane import Lane
-from stopgen._running.limits import Limits, LimitWatch
-from stopgen._running.planning import plan_from_budget
-from stopgen._running.progress import campaign_status
+from stopgen._running.quota import Limits, Quota, checked_seeds
+from stopgen._running.scheduler import Done, Scheduler, Start, Wait
+from stopgen._running.task import LiveSetUp
+from stopgen._runs.record import Outcome
+from stopgen._summary.colours import COLOURS
 
 _Result = TypeVar("_Result")
 
@@ -65,13 +68,88 @@ def run_campaign(
         )
     if seeds is None and not limits:
         raise ValueError("say when to stop: give seeds, or one of the until_ and max_ limits")
-    listed = None if seeds is None else listed_seeds(seeds)
-    feeder = Feeder(campaign, workers, executor, on_error)
-    # A list may be one job's share, so only a number tells how many runs there will be.
-    most_runs = None if listed is None or isinstance(seeds, Iterable) else len(listed)
-    if most_runs and not limits:
-        coordinator_of(campaign).plan(most_runs)
-    with plan_from_budget(campaign, limits, most_runs or math.inf) as replan:
-        lane = Lane(campaign, function, listed, LimitWatch(campaign, limits).allows_more, replan)
-        feeder.run([lane], partial(campaign_status, campaign) if progress else None)
-    return dict(sorted(lane.results.items()))
+    listed = None if seeds is None else checked_seeds(seeds)
+    scheduler = Scheduler(campaign, workers, executor, on_error)
+    with closing(Quota(LiveSetUp(campaign, function), listed, limits)) as quota:
+        return TakingTurns([quota]).run(scheduler, progress)[0]
+
+
+class TakingTurns:
+    """The schedule that gives each free worker to the set-up that is least far through its seeds.
+
+    Runs in flight count twice, to spread them over the set-ups. Of equals, the first goes first.
+    """
+
+    def __init__(self, quotas: Sequence[Quota]) -> None:
+        self._quotas = quotas
+        self._numbers = {quota.set_up: number for number, quota in enumerate(quotas)}
+        # For each set-up that may start more, its seeds that were started plus those in flight
+        self._counts = dict.fromkeys(range(len(quotas)), 0)
+        self._heap = [self._place(number) for number in self._counts]  # and places out of date
+
+    def run(self, scheduler: Scheduler, progress: bool) -> list[dict[int, Any]]:
+        """Returns each set-up's results by seed."""
+        if error := scheduler.run(self, progress):
+            raise error
+        return [dict(sorted(quota.set_up.results.items())) for quota in self._quotas]
+
+    def next(self, can_start: bool) -> Start | Wait | Done:
+        while can_start and self._heap:
+            _, number = place = heapq.heappop(self._heap)
+            if number in self._counts and place == self._place(number):
+                if (seed := self._quotas[number].next_seed()) is not None:
+                    self._move(number, by=2)
+                    return Start(self._quotas[number].set_up, seed)
+                del self._counts[number]
+        return Wait() if self._counts else Done()
+
+    def hear(self, start: Start, error: Exception | None) -> None:
+        number = self._numbers[start.set_up]
+        self._quotas[number].done += 1
+        if number in self._counts:
+            self._move(number, by=-1)
+
+    def progress(self) -> tuple[int, int | None, str]:
+        quotas, first = self._quotas, self._quotas[0]
+        if not first.set_up.in_a_study:
+            return first.done, first.total, campaign_status(first.set_up.campaign)
+        outcomes = Counter[Outcome]()
+        for quota in quotas:
+            outcomes.update(quota.set_up.outcomes)
+        finished = sum(quota.done == quota.total for quota in quotas)
+        status = ", ".join([f"{finished:,} of {len(quotas):,} set-ups", *_counted(outcomes)])
+        return sum(each.done for each in quotas), sum(each.total or 0 for each in quotas), status
+
+    def _place(self, number: int) -> tuple[float, int]:
+        return self._counts[number] / max(self._quotas[number].to_do, 1), number
+
+    def _move(self, number: int, by: int) -> None:
+        self._counts[number] += by
+        heapq.heappush(self._heap, self._place(number))
+
+
+def campaign_status(campaign: Campaign) -> str:
+    """The words beside the progress bar of one campaign."""
+    coordinator = coordinator_of(campaign)
+    snapshot, goal = coordinator.snapshot(), coordinator.settings.goal
+    cap, by_curves = coordinator.hooks.cap, goal.reads_curves
+    always = [Outcome.STOPPED if by_curves else Outcome.CAPPED] + [Outcome.SOLVED] * goal.has_target
+    parts = _counted(snapshot.totals.outcomes, always)
+    if snapshot.finals is not None:  # there is no target
+        better = np.fmax if snapshot.set_up.get("direction") == "max" else np.fmin
+        if not np.isnan(best := better.reduce(snapshot.finals["fitness"], initial=np.nan)):
+            parts.insert(0, f"best {best:.6g}")
+    if cap not in (None, snapshot.settings.criterion.horizon):
+        parts.append(f"cap {snapshot.settings.unit.brief(cap or 0)}")
+    elif not by_curves:
+        parts.append("no cap")
+    return ", ".join(parts)
+
+
+def _counted(outcomes: Counter[Outcome], always: Container[Outcome] = ()) -> list[str]:
+    """The outcomes that are worth a place in the bar, in Rich's markup."""
+    return [
+        f"[{COLOURS[outcome]}]{outcomes[outcome]:,} {outcome}[/]"
+        for outcome in (Outcome.SOLVED, Outcome.CAPPED, Outcome.STOPPED, Outcome.CRASHED)
+        if outcomes[outcome] or outcome in always
+    ]

@@ -12,11 +12,13 @@ from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._readers.read import read_set_ups
 from stopgen._readers.whole import SetUps
-from stopgen._running.feeder import Feeder, listed_seeds
+from stopgen._running.quota import Limits, Quota, checked_seeds
+from stopgen._running.runner import TakingTurns
+from stopgen._running.scheduler import Scheduler
+from stopgen._running.task import LiveSetUp, let_go
 from stopgen._runs.as_table import runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Cell, Factors, Grid, Level
-from stopgen._studies.lanes import SetUpLane, let_go, study_status
 from stopgen._studies.options import TARGET, check_names, options_of
 from stopgen._text import plural
 
@@ -30,6 +32,15 @@ _Result = TypeVar("_Result")
 class _SetUp:
     campaign: Campaign
     keywords: dict[str, Any]  # for the user's function
+
+    def live(self, function: Callable[..., Any]) -> LiveSetUp:
+        try:
+            inspect.signature(function).bind(None, 0, **self.keywords)
+        except TypeError as error:
+            raise TypeError(
+                f"the function must take (campaign, seed, {', '.join(self.keywords)}): {error}"
+            ) from None
+        return LiveSetUp(self.campaign, partial(function, **self.keywords), in_a_study=True)
 
 
 class Study(SetUps):
@@ -108,18 +119,14 @@ class Study(SetUps):
             For each set-up's levels, in the order of the factors, what the function returned by
             seed, for the seeds that this call ran.
         """
-        listed = listed_seeds(seeds)
-        feeder = Feeder(next(iter(self)), workers, executor, on_error)
-        for set_up in self._set_ups.values():
-            _check_call(function, set_up.keywords)
-        lanes = []
-        for set_up, planned in zip(self._set_ups.values(), self._planned_runs, strict=True):
-            if listed and not isinstance(seeds, Iterable):  # a list may be one job's share
-                coordinator_of(set_up.campaign).plan(max(len(listed), planned))
-            lanes.append(SetUpLane(set_up.campaign, partial(function, **set_up.keywords), listed))
-        feeder.run(lanes, partial(study_status, lanes) if progress else None)
-        results = (dict(sorted(lane.results.items())) for lane in lanes)
-        return dict(zip(self._set_ups, results, strict=True))
+        listed = checked_seeds(seeds)
+        scheduler = Scheduler(next(iter(self)), workers, executor, on_error)
+        live = [set_up.live(function) for set_up in self._set_ups.values()]
+        quotas = [
+            Quota(set_up, listed, Limits(), least_plan)
+            for set_up, least_plan in zip(live, self._planned_runs, strict=True)
+        ]
+        return dict(zip(self._set_ups, TakingTurns(quotas).run(scheduler, progress), strict=True))
 
     def compare(
         self, by: str | Sequence[str], within: str | Sequence[str] | None = None, **options: Any
@@ -165,12 +172,3 @@ def _opened(store: Location | None, cell: Cell, options: dict[str, Any]) -> _Set
     let_go(campaign)
     target = {} if options.get(TARGET) is None else {TARGET: options[TARGET]}
     return _SetUp(campaign, cell.values | target)
-
-
-def _check_call(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
-    try:
-        inspect.signature(function).bind(None, 0, **keywords)
-    except TypeError as error:
-        raise TypeError(
-            f"the function must take (campaign, seed, {', '.join(keywords)}): {error}"
-        ) from None

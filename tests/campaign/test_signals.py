@@ -16,7 +16,7 @@ from stopgen import Campaign, run_campaign
 from workloads import one_run
 
 SCRIPT = """
-import multiprocessing, os, signal, time, stopgen, stopgen._running.sigterm
+import multiprocessing, os, signal, time, stopgen, stopgen._running.workers
 from workloads import hang_from_seed_3
 signal.signal(signal.SIGINT, signal.default_int_handler)
 campaign = stopgen.Campaign({store!r}, horizon=200)
@@ -35,7 +35,7 @@ def hang_from_seed_3(campaign, seed, hang=hang_from_seed_3):
     except KeyboardInterrupt:
         {then}
 """
-STUBBORN = "stopgen._running.sigterm.GRACE_SECONDS = 0.5" + SWALLOWING.format(
+STUBBORN = "stopgen._running.workers.GRACE_SECONDS = 0.5" + SWALLOWING.format(
     then="time.sleep(600)"
 )
 

@@ -1,0 +1,194 @@
+"""How much one set-up is to run: its seeds, its limits, and the runs that it should plan for."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from stopgen import _checks
+from stopgen._campaign.campaign import coordinator_of
+from stopgen._errors import StopgenError
+from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.totals import Totals
+from stopgen._running.task import LiveSetUp, is_done, was_done
+from stopgen._runs.record import FINAL, Outcome
+from stopgen._statistics.estimates import Estimates
+
+_RUNS_TO_JUDGE_BY = 500
+
+# A new plan costs a refit and an entry in the store, so one stands while the runs to come are
+# within this share of it.
+_SLACK = 0.2
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each counts the whole campaign, so that a restarted script carries on where it was."""
+
+    until_successes: int | None = None
+    until_mu_within: float | None = None
+    until_success_rate_within: float | None = None
+    max_evaluations: int | None = None
+    max_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None:
+                _checks.positive(name, value)
+
+    def __bool__(self) -> bool:
+        return any(value is not None for value in vars(self).values())
+
+    @property
+    def needs_successes(self) -> bool:
+        return any((self.until_successes, self.until_mu_within, self.until_success_rate_within))
+
+    @property
+    def is_only_a_budget(self) -> bool:
+        return bool(self) and not self.needs_successes
+
+    def share_spent(self, totals: Totals) -> float:
+        """Of the compute budget that is nearest to its end; 0 if there is none."""
+        budgets = (totals.evaluations, self.max_evaluations), (totals.seconds, self.max_seconds)
+        return max((spent / limit for spent, limit in budgets if limit), default=0.0)
+
+
+def checked_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
+    """A range for a number of seeds, and a list for the seeds themselves."""
+    if not isinstance(seeds, Iterable):
+        return range(_checks.whole("seeds", seeds))
+    return list(dict.fromkeys(_checks.whole("a seed", seed) for seed in seeds))
+
+
+class Quota:
+    """Hands out a set-up's unfinished seeds in order, until they run out or a limit is reached.
+
+    It tells the campaign how many runs are to come, so that its stops can begin early.
+
+    Args:
+        seeds: From `checked_seeds`, or None for 0, 1, 2 and so on.
+        least_plan: The planned runs, if the seeds are fewer.
+
+    Attributes:
+        total, to_do: How many seeds there are, and how many were unfinished at first.
+        done: How many were skipped, or have come back.
+    """
+
+    def __init__(
+        self, set_up: LiveSetUp, seeds: Sequence[int] | None, limits: Limits, least_plan: int = 0
+    ) -> None:
+        self.set_up, self._limits = set_up, limits
+        self._coordinator = coordinator = coordinator_of(set_up.campaign)
+        # A list may be one job's share, so only a number tells how many runs there will be.
+        self._most_runs = len(seeds) if seeds and isinstance(seeds, range) else None
+        if self._most_runs and not limits:
+            coordinator.plan(max(self._most_runs, least_plan))
+        # A plan of the user's own stands, unless the campaign has got past it.
+        self._given_plan = given = coordinator.settings.planned_runs
+        self._plans_by_budget = (
+            limits.is_only_a_budget
+            and coordinator.settings.goal.reads_curves
+            and not (given and given > coordinator.snapshot().totals.outcomes.total())
+        )
+        coordinator.sync()
+        left = [seed for seed in seeds or () if not was_done(set_up.campaign, seed)]
+        self._seeds: Iterator[int] = itertools.count() if seeds is None else iter(left)
+        self.total = None if seeds is None else len(seeds)
+        self.done, self.to_do = len(seeds or ()) - len(left), len(left)
+        self._spending, self._reaching_the_horizon = _Standstill(), _Standstill()
+        set_up.let_go()
+
+    def next_seed(self) -> int | None:
+        """The seed to start now, or None if there will be no more."""
+        if not self.set_up.is_hopeless and self._allows_more():
+            for seed in self._seeds:
+                if not is_done(self.set_up.campaign, seed):
+                    if self._plans_by_budget:
+                        self._plan_by_budget()
+                    return seed
+                self.done += 1
+        self.set_up.let_go()
+        return None
+
+    def close(self) -> None:
+        """Withdraw a plan that was made from the budget."""
+        if self._plans_by_budget and self._coordinator.settings.planned_runs != self._given_plan:
+            self._coordinator.plan(self._given_plan)
+
+    def _plan_by_budget(self) -> None:
+        """Plan for as many runs as the budget buys, at the cost so far.
+
+        No run spends more of ε than has been earned, so a wrong plan costs only savings.
+        """
+        totals = self._coordinator.snapshot().totals
+        started, running = totals.outcomes.total(), totals.outcomes[Outcome.RUNNING]
+        if (share := self._limits.share_spent(totals)) > 0 and started > running:
+            affordable = (started - running / 2) / share  # those in flight count as half done
+            runs = max(math.ceil(min(affordable, self._most_runs or math.inf)), started + 1)
+            planned = self._coordinator.settings.planned_runs
+            if planned is None or abs(runs - planned) > _SLACK * (runs - started):
+                self._coordinator.plan(runs)
+
+    def _allows_more(self) -> bool:
+        """Whether no limit has been reached. One that the runs can never meet is refused."""
+        if not (limits := self._limits):
+            return True
+        snapshot = self._coordinator.snapshot()
+        totals, mu, rate = snapshot.totals, limits.until_mu_within, limits.until_success_rate_within
+        finished = sum(totals.outcomes[outcome] for outcome in (*FINAL, Outcome.BUDGET))
+        if limits.max_evaluations and finished and not totals.evaluations:
+            raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
+        if (
+            totals.outcomes[Outcome.SOLVED] >= (limits.until_successes or math.inf)
+            or limits.share_spent(totals) >= 1
+            or ((mu or rate) and self.set_up.campaign.has_enough(mu=mu, success_rate=rate))
+        ):
+            return False
+        self._refuse_what_cannot_come(snapshot)
+        return True
+
+    def _refuse_what_cannot_come(self, snapshot: Snapshot) -> None:
+        limits, totals = self._limits, snapshot.totals
+        outcomes, horizon = totals.outcomes, snapshot.settings.criterion.horizon
+        ended = outcomes.total() - outcomes[Outcome.RUNNING]
+        if limits.is_only_a_budget:
+            if self._spending.is_lasting(limits.share_spent(totals), ended):
+                raise StopgenError(
+                    f"the budget cannot be spent, as the last {_RUNS_TO_JUDGE_BY} runs added "
+                    "nothing to it: they must call report(), with evaluations= for max_evaluations"
+                )
+            return
+        cut_short = sum(outcomes[outcome] for outcome in Outcome if outcome not in FINAL)
+        all_end_early = self._reaching_the_horizon.is_lasting(
+            outcomes[Outcome.HORIZON] + outcomes[Outcome.GAVE_UP], cut_short
+        )
+        if ended < _RUNS_TO_JUDGE_BY:
+            return
+        estimates = Estimates(totals.counts, horizon)
+        is_frozen = snapshot.frozen_cap not in (None, horizon)
+        if limits.until_success_rate_within and (
+            is_frozen or all_end_early or estimates.success_rate is None
+        ):
+            raise StopgenError(
+                "until_success_rate_within cannot be reached, as runs stop short of the horizon: "
+                "lower the horizon to where they stop, or let some go on"
+            )
+        if (
+            limits.until_mu_within
+            and estimates.successes >= _RUNS_TO_JUDGE_BY
+            and estimates.fit_or_none() is None
+        ):
+            raise StopgenError("until_mu_within cannot be reached: the successes show no spread")
+
+
+@dataclass
+class _Standstill:
+    """Notices a figure that stays the same while many runs end."""
+
+    figure: float | None = None
+    since_runs: int = 0
+
+    def is_lasting(self, figure: float, runs: int) -> bool:
+        if figure != self.figure:
+            self.figure, self.since_runs = figure, runs
+        return runs - self.since_runs >= _RUNS_TO_JUDGE_BY

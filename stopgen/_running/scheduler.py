@@ -1,0 +1,251 @@
+"""The scheduler, which keeps workers busy with the seeds that a schedule asks for.
+
+It looks after the executor, signals, errors and the progress bar. Which seed comes next, and when
+enough have run, is the schedule's business.
+"""
+
+import math
+import random
+import sys
+import time
+from collections.abc import Callable, Container, Iterator
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from stopgen import _checks
+from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._errors import CannotRunError, StopgenError, warn
+from stopgen._running.task import Finished, LiveSetUp
+from stopgen._running.workers import InThisThread, LocalProcesses, sigterm_as_ctrl_c
+from stopgen._text import plural
+
+_MOST_FAILURES_IN_A_ROW = 20
+_SECONDS_BETWEEN_SYNCS = 0.5
+_SECONDS_BETWEEN_REDRAWS = 0.1
+
+
+@dataclass(frozen=True)
+class Start:
+    """Run this seed of this set-up."""
+
+    set_up: LiveSetUp
+    seed: int
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Ask again when a seed has come back, or at this `time.monotonic()` if that is sooner."""
+
+    until: float = math.inf
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Withdraw these seeds if they have not begun, and ask again. Each is still heard of.
+
+    A run that has begun is interrupted in stopgen's own processes, and goes on elsewhere.
+    """
+
+    starts: Container[Start]
+
+
+class Done:
+    """Ask no more, and return once the seeds in flight have come back."""
+
+
+class Schedule(Protocol):
+    """Decides which seeds run, and in what order."""
+
+    def next(self, can_start: bool) -> Start | Wait | Cancel | Done:
+        """What to do now. Nothing can start while all workers are busy, or after an error."""
+
+    def hear(self, start: Start, error: Exception | None) -> None:
+        """A seed has come back: with its result in its set-up, failed, or with `CancelledError`."""
+
+    def progress(self) -> tuple[int, int | None, str]:
+        """For the bar: the seeds that are done, how many there are if known, and a status."""
+
+
+class Scheduler:
+    """Follows one schedule, with up to `workers` runs in flight.
+
+    The arguments are those of `run_campaign`. Making it checks them, and starts nothing.
+    """
+
+    def __init__(
+        self, campaign: Campaign, workers: int | None, executor: Executor | None, on_error: str
+    ) -> None:
+        self._keeps_going = _checks.choice("on_error", on_error, ("raise", "continue")) != "raise"
+        if executor is not None and workers is None:
+            raise ValueError(
+                "give workers= with an executor: runs that start together cannot learn from each "
+                "other"
+            )
+        self._workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
+        self._given, self._serial = executor, executor is None and self._workers == 1
+        if executor is None and not self._serial and coordinator_of(campaign).location is None:
+            raise ValueError('worker processes need a store to share, such as "runs.db"')
+        self._in_flight: dict[Future[Finished], Start] = {}
+        self._cancelled: set[Future[Finished]] = set()
+        self._first_error: Exception | None = None
+        self._has_failed = False
+
+    def run(self, schedule: Schedule, progress: bool) -> Exception | None:
+        """Work until the schedule is done, or raise an error once the runs in flight have ended.
+
+        Returns:
+            The exception of the first set-up that was found hopeless, which ended only that one.
+        """
+        pool = self._given or (InThisThread() if self._serial else LocalProcesses(self._workers))
+        with (
+            sigterm_as_ctrl_c() as was_terminated,
+            _progress_bar(schedule, self._serial) if progress else nullcontext() as redraw,
+            nullcontext() if self._given else pool,
+        ):
+            try:
+                for _ in self._follow(schedule, pool):
+                    if was_terminated():
+                        raise KeyboardInterrupt
+                    if redraw:
+                        redraw()
+            except BaseException:
+                self._cancel(set(self._in_flight.values()), pool)
+                raise
+        if self._has_failed and self._first_error:
+            raise self._first_error
+        return self._first_error
+
+    def _follow(self, schedule: Schedule, pool: Executor) -> Iterator[None]:
+        """Do as the schedule says, and yield after every pause."""
+        while self._in_flight or not self._has_failed:
+            can_start = len(self._in_flight) < self._workers and not self._has_failed
+            match schedule.next(can_start):
+                case Start(set_up, seed) as start if can_start:
+                    self._in_flight[pool.submit(set_up.task(seed, self._serial))] = start
+                    set_up.in_flight += 1
+                case Cancel(starts):
+                    self._cancel(starts, pool)
+                case Wait(until) if self._in_flight or until < math.inf:
+                    yield from self._wait(schedule, until)
+                case Done():
+                    break
+                case answer:
+                    runs = plural(len(self._in_flight), "run")
+                    raise RuntimeError(f"{answer} cannot be followed with {runs} in flight")
+        while self._in_flight:
+            yield from self._wait(schedule, math.inf)
+
+    def _cancel(self, starts: Container[Start], pool: Executor) -> None:
+        for future, start in self._in_flight.items():
+            if start in starts:
+                self._cancelled.add(future)
+                if isinstance(pool, LocalProcesses):
+                    pool.interrupt(future)
+                else:
+                    future.cancel()
+
+    def _wait(self, schedule: Schedule, until: float) -> Iterator[None]:
+        """Sleep until a seed has come back or the time has come, and keep up with the stores."""
+        while True:
+            pause = max(0, min(until - time.monotonic(), _SECONDS_BETWEEN_SYNCS))
+            # `futures.wait` sees a withdrawn seed only when a worker is free to drop it.
+            back = {future for future in self._cancelled if future.cancelled()}
+            if not self._in_flight:
+                time.sleep(pause)
+            elif not back:
+                back = futures.wait(self._in_flight, pause, futures.FIRST_COMPLETED).done
+            for set_up in {start.set_up for start in self._in_flight.values()}:
+                coordinator_of(set_up.campaign).sync()
+            for future in back:
+                start = self._in_flight.pop(future)
+                error = self._collect(future, start)
+                self._cancelled.discard(future)
+                start.set_up.in_flight -= 1
+                start.set_up.let_go()
+                schedule.hear(start, error)
+            yield
+            if back or time.monotonic() >= until:
+                return
+
+    def _collect(self, future: Future[Finished], start: Start) -> Exception | None:
+        if future in self._cancelled and (
+            future.cancelled() or isinstance(future.exception(), KeyboardInterrupt)
+        ):
+            return CancelledError()
+        try:
+            finished = future.result()
+        except Exception as error:
+            self._count_failure(start, error)
+            return error
+        try:
+            start.set_up.keep(start.seed, finished)
+        except StopgenError as error:
+            self._has_failed, self._first_error = True, self._first_error or error
+            return error
+        return None
+
+    def _count_failure(self, start: Start, error: Exception) -> None:
+        set_up, which = start.set_up, f"seed {start.seed}"
+        if set_up.in_a_study:
+            which += f" of {set_up.campaign.name}"
+            if not isinstance(error, BrokenExecutor):  # add_note needs Python 3.11
+                error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
+        set_up.failures += 1
+        is_broken = self._given is not None and isinstance(error, BrokenExecutor)
+        if not self._keeps_going or is_broken or isinstance(error, CannotRunError):
+            self._has_failed = True
+        # One killed process fails every seed in flight.
+        elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self._workers):
+            set_up.is_hopeless = True
+        else:
+            cause = str(error) if isinstance(error, StopgenError) else repr(error)
+            warn(f"{which} failed, and the campaign goes on: {cause}")
+            return
+        self._first_error = self._first_error or error
+
+
+@contextmanager
+def _progress_bar(schedule: Schedule, serial: bool) -> Iterator[Callable[[], None]]:
+    """Yields a function that redraws the bar. A broken terminal is ignored."""
+    state = random.getstate()  # importing Rich draws from it
+    from rich import progress  # slow to import, and workers never need it
+    from rich.console import Console
+
+    random.setstate(state)
+
+    bar = progress.Progress(
+        progress.BarColumn(bar_width=24),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        # What runs print goes through this console, and must stay as it is.
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
+        auto_refresh=False,  # a drawing thread must not be alive at a fork
+        redirect_stdout=serial and sys.stdout is not None and sys.stdout.isatty(),
+        redirect_stderr=serial,
+    )
+    task, redraw_at = bar.add_task("", total=None), 0.0
+
+    def update(refresh: bool) -> None:
+        with suppress(Exception):
+            done, total, status = schedule.progress()
+            bar.update(task, completed=done, total=total, description=status, refresh=refresh)
+
+    def redraw() -> None:
+        nonlocal redraw_at
+        if time.monotonic() >= redraw_at:
+            update(refresh=True)
+            redraw_at = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
+
+    update(refresh=False)
+    with suppress(Exception):
+        bar.start()
+    try:
+        yield redraw
+    finally:
+        update(refresh=False)
+        with suppress(Exception):
+            bar.stop()
