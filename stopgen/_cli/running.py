@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import fields
 from typing import Any
@@ -13,6 +12,7 @@ from stopgen._cli.options import (
     Commands,
     add_command,
     add_options,
+    add_target_options,
     count,
     given_options,
     positive,
@@ -70,14 +70,7 @@ def _add_program_options(group: Any) -> None:
         help="with the groups generation and best, and perhaps median, evaluations, solved and "
         f"your metrics; one for each line of a generation, in their order; or {', '.join(NAMED)}",
     )
-    add("--target", type=float, metavar="FITNESS", help="the fitness that counts as success")
-    add(
-        "--tolerance",
-        type=float,
-        metavar="X",
-        help="how far short of the target still counts; without one, how far short of its final "
-        "fitness a run may be stopped at no loss",
-    )
+    add_target_options(add)
     add("--direction", choices=DIRECTIONS, help="whether a lower or higher fitness is better")
     add(
         "--first-generation", type=int, choices=[0, 1], help="its number for the initial population"
@@ -136,9 +129,9 @@ def _add_campaign_options(group: Any) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    of_program = _given(args, (each.name for each in fields(Program) if each.name != "command"))
-    of_campaign = given_options(args) | _given(args, _OF_THE_CAMPAIGN.split())
-    limits = _given(args, (each.name for each in fields(Limits)))
+    of_program = given_options(args, (x.name for x in fields(Program) if x.name != "command"))
+    of_campaign = given_options(args) | given_options(args, _OF_THE_CAMPAIGN.split())
+    limits = given_options(args, (each.name for each in fields(Limits)))
     if args.seeds is None and not limits:
         raise ValueError("say when to stop: give --seeds, or one of the --until and --max limits")
     if args.goal and not has_target(args.goal):
@@ -157,10 +150,6 @@ def _run(args: argparse.Namespace) -> None:
         if not has_results(campaign):
             raise StopgenError("every run crashed: the warnings above say how")
         print(campaign.summary())
-
-
-def _given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
 def _seeds(text: str) -> int | list[int]:

@@ -1,4 +1,4 @@
-"""One start of a program: its terminal, its keeper, and what it prints."""
+"""One start of a program: its terminal, its keeper, and its output as lines."""
 
 import os
 import selectors
@@ -6,15 +6,18 @@ import struct
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from stopgen._errors import warn
+from stopgen._patterns import without_codes
+from stopgen._text import printable
 
-CHUNK = 1 << 16
-
+_CHUNK = _LONGEST_LINE = 1 << 16
+_SHOWN_LINES, _SHOWN_WIDTH = 10, 200
 _KEEPER = Path(__file__).with_name("keeper.py")
 _PAUSE = 0.05
 _ROWS, _COLUMNS = 50, 500  # wide, as some programs fold their lines to fit
@@ -26,12 +29,13 @@ class Process:
 
     Attributes:
         name: The command's first word.
-        status: Once it has ended: its exit status, minus its signal, or why it could not start.
+        status: Once it has ended: its exit status, or minus its signal.
+        start_error: Why it could not start.
     """
 
     def __init__(self, command: Sequence[str], folder: Path | None, grace: float) -> None:
-        self.name = command[0]
-        self.status: int | str | None = None
+        self.name, self.start_error = command[0], ""
+        self.status: int | None = None
         self._command, self._folder, self._grace = command, folder, grace
         self._keeper: Any = None
         self._copy: IO[bytes] | None = None
@@ -85,7 +89,7 @@ class Process:
             try:
                 self.status = int(answer or self._keeper.returncode)
             except ValueError:
-                self.status = answer
+                self.status, self.start_error = 1, answer
 
     def _tell(self, order: bytes) -> None:
         with suppress(OSError):  # the keeper has ended
@@ -93,7 +97,7 @@ class Process:
 
     def _read(self) -> bytes:
         try:
-            chunk = os.read(self._terminal, CHUNK)
+            chunk = os.read(self._terminal, _CHUNK)
         except BlockingIOError:
             return b""
         if (copy := self._copy) is not None:
@@ -114,6 +118,79 @@ class Process:
             ready = [key.fileobj for key, _ in selector.select(_PAUSE)]
         if self._keeper.stderr in ready:  # it has answered, which is the last thing that it does
             self._keeper.wait()
+
+
+class Lines:
+    """Cuts chunks into lines, in bounded memory, and keeps the first and last few for messages.
+
+    Attributes:
+        count, size: The lines and the bytes so far.
+    """
+
+    def __init__(self) -> None:
+        self.count = self.size = 0
+        self._rest = b""
+        self._first: list[str] = []
+        self._last: deque[str] = deque(maxlen=_SHOWN_LINES)
+
+    @property
+    def first(self) -> list[str]:
+        return _shown([*self._first, self.unfinished])[:_SHOWN_LINES]
+
+    @property
+    def last(self) -> list[str]:
+        return _shown([*self._last, self.unfinished])
+
+    @property
+    def unfinished(self) -> str:
+        """What has come since the last line ended."""
+        return _decoded(self._rest)
+
+    def add(self, chunk: bytes) -> list[str]:
+        """The lines that this chunk completes."""
+        self.size += len(chunk)
+        pieces = chunk.replace(b"\r", b"\n").split(b"\n")  # a progress bar ends lines with \r alone
+        *ended, rest = self._rest + pieces[0], *pieces[1:]
+        self._rest = rest[: _LONGEST_LINE + 1]
+        lines = [_decoded(line) for line in ended if line]
+        self.count += len(lines)
+        self._first += lines[: _SHOWN_LINES - len(self._first)]
+        self._last.extend(lines)
+        return lines
+
+
+class FollowedFile:
+    """A file that a program is about to write. One that is there already is renamed to *.old."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset = path, 0
+        if path.exists():
+            if not path.is_file():
+                raise ValueError(f"{str(path)!r} cannot be followed, as it is no ordinary file")
+            path.replace(f"{path}.old")
+
+    def __str__(self) -> str:
+        return str(self._path)
+
+    def news(self) -> Iterator[bytes]:
+        """What has been added. It is opened anew, as some programs replace it each time."""
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            while chunk := file.read(_CHUNK):
+                self._offset += len(chunk)
+                yield chunk
+
+
+def _decoded(line: bytes) -> str:
+    if len(line) > _LONGEST_LINE:  # cut at a space, so that no number loses its end
+        kept = line[:_LONGEST_LINE]
+        line = kept.rpartition(b" ")[0] or kept[:_SHOWN_WIDTH] + b"..."
+    return line.decode("utf-8-sig", errors="replace")
+
+
+def _shown(lines: list[str]) -> list[str]:
+    clean = (without_codes(line).expandtabs().rstrip() for line in lines)
+    return [printable(line)[:_SHOWN_WIDTH] for line in clean if line]
 
 
 def _new_terminal() -> tuple[int, int]:

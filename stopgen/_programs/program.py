@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -15,16 +15,16 @@ from stopgen._errors import CannotRunError, RunFinishedError, SetupMismatchError
 from stopgen._kit import core
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Patterns
-from stopgen._programs.listener import Listener, has_results
-from stopgen._programs.output import FollowedFile
-from stopgen._programs.placeholders import filled, names_in
-from stopgen._programs.process import Process
-from stopgen._programs.reporter import Reporter
+from stopgen._programs.listener import ProgramRun, Reporter, has_results
+from stopgen._programs.process import FollowedFile, Process
 from stopgen._readers.spelling import plain_number
 from stopgen._runs.record import RunRecord
 from stopgen._text import printable
 
 FilePath = str | os.PathLike[str]
+
+# As in str.format, perhaps with a format: {seed:03d}. ${seed} belongs to a shell.
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}:]+)(?::([^{}]*))?\}")
 
 
 @dataclass(frozen=True)
@@ -109,16 +109,16 @@ class Program:
         """
         with ExitStack() as stack:
             try:
-                listener = self._start(campaign, seed, factors, stack)
+                started = self._start(campaign, seed, factors, stack)
             except (RunFinishedError, CannotRunError):
                 raise
             except (TypeError, ValueError, OSError) as error:
                 raise CannotRunError(printable(str(error))) from error
-            return listener.listen()
+            return started.listen()
 
     def _start(
         self, campaign: Campaign, seed: int, factors: dict[str, object], stack: ExitStack
-    ) -> Listener:
+    ) -> ProgramRun:
         patterns, target = Patterns(self.pattern), factors.pop("target", self.target)
         tracker = self._tracker(campaign, seed, patterns, target)
         direction = self.direction or campaign.direction
@@ -130,7 +130,7 @@ class Program:
             values["target"] = plain_number(_checks.number("target", target))
         command = self._command(values, factors)
         folder, followed, kept = self._paths(values, factors)
-        set_up = shlex.join(filled(str(word), factors) for word in self.command)
+        set_up = shlex.join(_filled(str(word), factors) for word in self.command)
         if has_results(campaign):
             _declare(campaign, set_up)
 
@@ -147,7 +147,7 @@ class Program:
             population=self.population,
             counts_seconds=campaign.unit == "seconds",
         )
-        return Listener(campaign, run, process, file, reporter, self.timeout)
+        return ProgramRun(campaign, run, process, file, reporter, self.timeout)
 
     def _tracker(
         self, campaign: Campaign, seed: int, patterns: Patterns, target: object
@@ -175,12 +175,12 @@ class Program:
 
     def _command(self, values: Mapping[str, object], factors: Mapping[str, object]) -> list[str]:
         words = list(map(str, self.command))
-        used = names_in([*words, str(self.cwd or "")])
+        used = _names_in([*words, str(self.cwd or "")])
         if unused := [name for name in factors if name not in used]:
             raise ValueError(f"the command has no {{{unused[0]}}}, so that factor changes nothing")
         if "seed" not in used:
             warn("the command has no {seed}, so its runs may be all alike, or not repeatable")
-        name, *arguments = (filled(word, values) for word in words)
+        name, *arguments = (_filled(word, values) for word in words)
         if any("\0" in word for word in (name, *arguments)):
             raise ValueError("a command cannot hold a null character")
         is_a_path = self.cwd is not None and Path(name).name != name
@@ -191,14 +191,14 @@ class Program:
     ) -> tuple[Path | None, Path | None, Path | None]:
         """The run's folder, the file to follow and the file to keep, with their folders made."""
         follow = None if self.follow is None else Path(self.cwd or "", self.follow)
-        for option, template in ("follow", follow), ("output", self.output):
-            if template and (missing := {"seed", *factors} - names_in([str(template)])):
+        for option, template in ("follow or in cwd", follow), ("output", self.output):
+            if template and (missing := {"seed", *factors} - _names_in([str(template)])):
                 raise ValueError(
                     f"runs would share the file {str(template)!r}: put {{{min(missing)}}} in "
-                    f"{option}{' or in cwd' if option == 'follow' else ''}"
+                    f"{option}"
                 )
         folder, followed, kept = (
-            Path(filled(str(template), values)) if template else None
+            Path(_filled(str(template), values)) if template else None
             for template in (self.cwd, follow, self.output)
         )
         if followed and kept and followed.resolve() == kept.resolve():
@@ -206,6 +206,24 @@ class Program:
         for needed in filter(None, [folder, followed and followed.parent, kept and kept.parent]):
             needed.mkdir(parents=True, exist_ok=True)
         return folder, followed, kept
+
+
+def _names_in(templates: Iterable[str]) -> set[str]:
+    return {match[1] for template in templates for match in _PLACEHOLDER.finditer(template)}
+
+
+def _filled(template: str, values: Mapping[str, object]) -> str:
+    """Fill in {seed} and its like, and leave all other braces alone."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            return match[0]
+        try:
+            return format(values[match[1]], match[2] or "")
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{match[0]} cannot show {values[match[1]]!r}: {error}") from None
+
+    return _PLACEHOLDER.sub(value_of, template)
 
 
 def _declare(campaign: Campaign, command: str) -> None:

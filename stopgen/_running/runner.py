@@ -83,9 +83,10 @@ class TakingTurns:
     def __init__(self, quotas: Sequence[Quota]) -> None:
         self._quotas = quotas
         self._numbers = {quota.set_up: number for number, quota in enumerate(quotas)}
-        # For each set-up that may start more, its seeds that were started plus those in flight
+        # For each set-up that may start more: the seeds that it has started, plus those in flight.
         self._counts = dict.fromkeys(range(len(quotas)), 0)
-        self._heap = [self._place(number) for number in self._counts]  # and places out of date
+        # A set-up that moves leaves its old place here, to be dropped when that comes up.
+        self._heap = [self._place(number) for number in self._counts]
 
     def run(self, scheduler: Scheduler, progress: bool) -> list[dict[int, Any]]:
         """Returns each set-up's results by seed."""

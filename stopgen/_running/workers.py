@@ -27,6 +27,8 @@ GRACE_SECONDS = 20.0
 _EXIT_STATUS = 128 + signal.SIGTERM  # as a shell shows a death by that signal
 _SECONDS_BETWEEN_CHECKS = 0.05
 
+_Pipe = tuple[Connection, Connection]
+
 
 class InThisThread(Executor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -47,7 +49,8 @@ class LocalProcesses(Executor):
 
     def __init__(self, workers: int) -> None:
         self._slots: list[Future[Any] | None] = [None] * workers
-        self._cancelled, self._lifeline = RawArray("b", workers), Pipe(duplex=False)
+        self._cancelled = RawArray("b", workers)
+        self._all_clear, self._lifeline = Pipe(duplex=False), Pipe(duplex=False)
         self._start()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -66,19 +69,20 @@ class LocalProcesses(Executor):
         """Raise KeyboardInterrupt in this task, or in its place if it has not begun."""
         if future in self._slots:
             self._cancelled[self._slots.index(future)] = True
+            self._all_clear[1].close()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         try:  # Ctrl-C within `submit` can leave a task that nobody knows of
             self._cancelled[:] = [True] * len(self._slots)
+            self._all_clear[1].close()
             self._pool.shutdown(wait, cancel_futures=cancel_futures)
         finally:  # after a second Ctrl-C, this ends the workers that are left
-            for end in self._lifeline:
+            for end in (*self._all_clear, *self._lifeline):
                 end.close()
 
     def _start(self) -> None:
-        self._pool = ProcessPoolExecutor(
-            len(self._slots), initializer=_start_worker, initargs=(self._cancelled, *self._lifeline)
-        )
+        shared = self._cancelled, self._all_clear, self._lifeline
+        self._pool = ProcessPoolExecutor(len(self._slots), None, _start_worker, shared)
 
 
 @dataclass
@@ -97,11 +101,13 @@ class _Worker:
     must_exit = False
 
 
-def _start_worker(cancelled: Any, lifeline: Connection, parents_end: Connection) -> None:
+def _start_worker(cancelled: Any, all_clear: _Pipe, lifeline: _Pipe) -> None:
+    """The parent closes `all_clear` when it first cancels a task. Its death closes both pipes."""
     _Worker.cancelled = cancelled
     signal.signal(signal.SIGINT, lambda *_: _interrupt_once())
-    parents_end.close()  # so that the pipe closes when the parent dies
-    threading.Thread(target=_watch_parent, args=[lifeline], daemon=True).start()
+    for _, parents_end in all_clear, lifeline:
+        parents_end.close()
+    threading.Thread(target=_watch_parent, args=(all_clear[0], lifeline[0]), daemon=True).start()
 
 
 def _work(function: Callable[[], Any], slot: int) -> Any:
@@ -134,7 +140,8 @@ def _end_task() -> None:
             os._exit(_EXIT_STATUS)
 
 
-def _watch_parent(lifeline: Connection) -> None:
+def _watch_parent(all_clear: Connection, lifeline: Connection) -> None:
+    wait([all_clear])
     while not _Worker.must_exit:
         if wait([lifeline], _SECONDS_BETWEEN_CHECKS):
             _exit_when_idle()

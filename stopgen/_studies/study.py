@@ -18,8 +18,7 @@ from stopgen._running.scheduler import Scheduler
 from stopgen._running.task import LiveSetUp, let_go
 from stopgen._runs.as_table import runs_frame
 from stopgen._stores import Location
-from stopgen._studies.grid import Cell, Factors, Grid, Level
-from stopgen._studies.options import TARGET, check_names, options_of
+from stopgen._studies.grid import Combination, Factors, Grid, Level
 from stopgen._text import plural
 
 if TYPE_CHECKING:
@@ -69,14 +68,13 @@ class Study(SetUps):
 
     def __init__(self, store: Location | None, factors: Factors, **options: Any) -> None:
         self._grid = Grid(factors)
-        check_names(options)
-        cells = [(cell, options_of(cell, self._grid, options)) for cell in self._grid]
-        for cell, own in cells:  # in memory first, so that a bad option leaves nothing in the store
-            _opened(None, cell, own)
+        set_ups = [(each, self._grid.options_of(each, options)) for each in self._grid]
+        for each, own in set_ups:  # in memory first, so that a bad option leaves the store alone
+            _opened(None, each, **own)
         self._set_ups = {
-            tuple(cell.levels.values()): _opened(store, cell, own) for cell, own in cells
+            tuple(each.levels.values()): _opened(store, each, **own) for each, own in set_ups
         }
-        self._planned_runs = [own.get("planned_runs") or 0 for _, own in cells]
+        self._planned_runs = [own.get("planned_runs") or 0 for _, own in set_ups]
 
     @property
     def factors(self) -> dict[str, list[Level]]:
@@ -167,8 +165,6 @@ class Study(SetUps):
         return f"<Study of {', '.join(self.factors)} ({where}), {plural(len(self), 'set-up')}>"
 
 
-def _opened(store: Location | None, cell: Cell, options: dict[str, Any]) -> _SetUp:
-    campaign = Campaign(store, **{name: options[name] for name in options.keys() - {TARGET}})
-    let_go(campaign)
-    target = {} if options.get(TARGET) is None else {TARGET: options[TARGET]}
-    return _SetUp(campaign, cell.values | target)
+def _opened(store: Location | None, own: Combination, target: Any = None, **options: Any) -> _SetUp:
+    let_go(campaign := Campaign(store, **options))
+    return _SetUp(campaign, own.values | ({} if target is None else {"target": target}))
