@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._criteria.goals import goal_with
+from stopgen._criteria.criterion import goal_with
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._kit.target import Target
 from stopgen._persistence.follower import Follower, campaign_names, chosen_name

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopgen._checks import MAX_GENERATION
 from stopgen._curves.curve import Direction
-from stopgen._curves.logged import LoggedCurves
+from stopgen._curves.recorder import LoggedCurves
 from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among, groups_of

@@ -7,8 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
 from stopgen import _checks
-from stopgen._criteria.goals import has_target as goal_has_target
-from stopgen._criteria.terms import GOAL_NAMES, GoalName
+from stopgen._criteria.criterion import GOAL_NAMES, GoalName, has_target
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._patterns import Patterns
 from stopgen._units import Unit, UnitName
@@ -104,7 +103,7 @@ class Options:
     @property
     def drops_target(self) -> bool:
         """Whether the goal is about the final fitness, whatever successes a source has."""
-        return self.goal is not None and not goal_has_target(self.goal)
+        return self.goal is not None and not has_target(self.goal)
 
     def has_target(self, own: bool | None = None) -> bool:
         """Whether runs are judged by their successes, and not by their final fitness.

@@ -9,7 +9,7 @@ import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
-from stopgen._curves.logged import LoggedCurves
+from stopgen._curves.recorder import LoggedCurves
 from stopgen._readers.table import Origin, RawTable
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome

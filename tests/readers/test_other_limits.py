@@ -160,6 +160,7 @@ def test_the_new_target_is_the_set_up(ends):
         hard.add_pilot(read_runs(hard, target=5))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("always::stopgen.StopgenWarning")
 def test_the_command_line_takes_an_easier_target(tmp_path, capsys):
     with_stops(store=tmp_path / "runs.db")

@@ -133,6 +133,7 @@ def test_pymoo_with_several_objectives(write, capsys):
     assert (run.generation, run.evaluations, run.metrics["n_nds"]) == (3, 40, len(result.opt))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "best"), [("mse", min), ("pearson", max)])
 def test_gplearn(write, capsys, metric, best):
     x = np.random.default_rng(0).normal(size=(30, 3))
