@@ -12,7 +12,7 @@ from rich.console import Console
 import stopgen
 from measuring import check, fastest, finish
 from stopgen._views.page.render import live_page, overview_page
-from stopgen._views.screen import screen
+from stopgen._views.terminal import screen
 from stopgen._views.watcher import Watcher
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

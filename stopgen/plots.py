@@ -6,9 +6,11 @@ figure, and returns the axes. The cap that it marks is the standalone cap. `conv
 """
 
 import os
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, get_args
 
 from stopgen import _checks
+from stopgen._analysis.common import evaluation_cost
 from stopgen._analysis.design import Design, Factors, read_design
 from stopgen._analysis.equal_terms import Terms
 from stopgen._analysis.report import report
@@ -17,9 +19,17 @@ from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._summary.without_target import finals_of
 from stopgen._units import Unit
-from stopgen._views import curve_drawing, drawing, result_drawing, study_drawing, study_figures
-from stopgen._views.figures import runs_history, runs_series
-from stopgen._views.result_figures import ResultSeries, result_series
+from stopgen._views import fitness_charts, study_charts, success_charts
+from stopgen._views.drawing import draw, draw_panels
+from stopgen._views.roster import records_at
+from stopgen._views.series import (
+    ResultSeries,
+    SuccessSeries,
+    result_series,
+    shown_runs,
+    success_series,
+)
+from stopgen._views.success_charts import Quantity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,6 +50,7 @@ __all__ = [
     "success_curves",
 ]
 
+_MOST_CURVES, _MOST_PANELS = 200, 60
 _HEADINGS = {unit.heading for unit in Unit}
 
 
@@ -49,61 +60,55 @@ def success(source: Source, ax: "Axes | None" = None, *, label: str | None = Non
     To set several sources on one `ax`, give each a `label`. Each then has a colour of its own, a
     dashed lognormal, and no mark for the cap.
     """
-    series = runs_series(_read(source))
+    series = _successes(source)
     if ax is not None and ax.lines and ax.get_xlabel() in _HEADINGS - {series.unit.heading}:
         raise ValueError(
             f"these runs count {series.unit}, unlike those on the axes: read all with one unit="
         )
-    drawing.draw_success(ax := _axes(ax), series, label)
-    return ax
+    if label is None:
+        return draw(success_charts.success_chart(series), ax)
+    return draw(success_charts.labelled_success_chart(series, label), ax, is_overlay=True)
 
 
 def histogram(source: Source, ax: "Axes | None" = None) -> "Axes":
     """Returns axes with when runs succeed, allowing for caps and stops, and the fitted density."""
-    drawing.draw_histogram(ax := _axes(ax), runs_series(_read(source)))
-    return ax
+    return draw(success_charts.histogram_chart(_successes(source)), ax)
 
 
 def epsilon(source: Source, ax: "Axes | None" = None) -> "Axes":
     """Returns axes with the observed and modelled ε of a cap at each generation."""
-    drawing.draw_epsilon(ax := _axes(ax), runs_series(_read(source)))
-    return ax
+    return draw(success_charts.epsilon_chart(_successes(source)), ax)
 
 
 def effort(
     source: Source, ax: "Axes | None" = None, *, z: float = 0.99, per_step: int | None = None
 ) -> "Axes":
     """Returns axes with Koza's I, without the ceiling. `z` and `per_step` are as for `report`."""
-    curves = runs_series(_read(source), _checks.probability("z", z), per_step)
-    drawing.draw_effort(ax := _axes(ax), curves)
-    return ax
+    runs, z = _read(source), _checks.probability("z", z)
+    shown = replace(shown_runs(runs), z=z, cost=evaluation_cost(runs, per_step))
+    return draw(success_charts.effort_chart(success_series(shown)), ax)
 
 
 def history(
-    source: Source, ax: "Axes | None" = None, *, quantity: drawing.Quantity = "success_rate"
+    source: Source, ax: "Axes | None" = None, *, quantity: Quantity = "success_rate"
 ) -> "Axes":
     """Returns axes with "success_rate", "mu", "sigma", "cap" or "share_stopped", run by run.
 
     The cap is the one that the runs so far support, with a gap where they support none.
     """
-    quantity = _checks.choice("quantity", quantity, [*drawing.QUANTITIES])
-    runs = _read(source, needs_target=quantity != "share_stopped")
-    drawing.draw_history(ax := _axes(ax), runs_history(runs), quantity, runs.unit)
-    return ax
+    quantity = _checks.choice("quantity", quantity, get_args(Quantity))
+    runs = shown_runs(_read(source, needs_target=quantity != "share_stopped"))
+    return draw(success_charts.history_chart(runs.history(), quantity, runs.unit), ax)
 
 
 def best(source: Source, ax: "Axes | None" = None) -> "Axes":
     """Returns axes with each finished run's final fitness in start order, and the best so far."""
-    series = _results(source)
-    result_drawing.draw_best(ax := _axes(ax), series)
-    return ax
+    return draw(fitness_charts.best_chart(_results(source)), ax)
 
 
 def final_fitness(source: Source, ax: "Axes | None" = None) -> "Axes":
     """Returns axes with a histogram of the final fitness, in which stopped runs are set apart."""
-    series = _results(source)
-    result_drawing.draw_distribution(ax := _axes(ax), series)
-    return ax
+    return draw(fitness_charts.final_fitness_chart(_results(source)), ax)
 
 
 def curves(source: Source, ax: "Axes | None" = None) -> "Axes":
@@ -112,8 +117,11 @@ def curves(source: Source, ax: "Axes | None" = None) -> "Axes":
     Returns:
         The axes.
     """
-    curve_drawing.draw_curves(ax := _axes(ax), _read(source, needs_target=False))
-    return ax
+    runs = _read(source, needs_target=False)
+    traces = fitness_charts.traces_of(records_at(runs, range(len(runs))[-_MOST_CURVES:]), runs.unit)
+    note = f"The latest {_MOST_CURVES} runs" if len(runs) > _MOST_CURVES else ""
+    end, unit = runs.unit.shown(runs.horizon), runs.unit.public
+    return draw(fitness_charts.curves_chart(traces, end, end, unit, note, counts=True), ax)
 
 
 def convergence(
@@ -140,11 +148,10 @@ def convergence(
         The figure. Its `axes` are the panels.
     """
     design, terms = _read_study(source, by, within, options, "best")
-    panels = [*study_figures.convergence_panels(design, terms)]
-    for warning in study_figures.convergence_warnings(design, terms.unit):
+    panels = study_charts.convergence_panels(design, terms)
+    for warning in study_charts.convergence_warnings(design, terms.unit):
         warn(warning)
-    study_drawing.draw_convergence(figure := _figure(figure), design, panels, terms.unit)
-    return figure
+    return draw_panels(panels, figure)
 
 
 def success_curves(
@@ -167,10 +174,7 @@ def success_curves(
     """
     confidence = _checks.probability("confidence", confidence)
     design, terms = _read_study(source, by, within, options)
-    panels = [*study_figures.success_panels(design, terms, confidence)]
-    figure = _figure(figure)
-    study_drawing.draw_success_curves(figure, design, panels, terms.unit, confidence)
-    return figure
+    return draw_panels(study_charts.success_panels(design, terms, confidence), figure)
 
 
 def save_html(source: Source, path: str | os.PathLike[str]) -> None:
@@ -179,6 +183,10 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
 
     runs = read_run_set(source)
     save_page(path, runs, report(runs.for_users()), source)
+
+
+def _successes(source: Source) -> SuccessSeries:
+    return success_series(shown_runs(_read(source)))
 
 
 def _results(source: Source) -> ResultSeries:
@@ -203,29 +211,12 @@ def _read_study(
     source: Source, by: Factors, within: Factors, options: ReadOptions, metric: str | None = None
 ) -> tuple[Design, Terms]:
     design, terms = read_design(source, by, within, options, metric=metric)
-    if len(design.blocks) > study_drawing.MOST_PANELS:
+    if len(design.blocks) > _MOST_PANELS:
         raise ValueError(
-            f"a figure holds at most {study_drawing.MOST_PANELS} panels, and this would have "
+            f"a figure holds at most {_MOST_PANELS} panels, and this would have "
             f"{len(design.blocks):,}: choose some of the set-ups"
         )
     assumed = (text for runs in design.set_ups for text in runs.warnings)
     for warning in dict.fromkeys([*design.warnings, *assumed, *terms.warnings * terms.is_unfair]):
         warn(warning)
     return design, terms
-
-
-def _figure(figure: "Figure | None") -> "Figure":
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure()
-    figure.set_layout_engine("constrained")
-    return figure
-
-
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot  # it picks a window system, which a given ax does not need
-
-    return pyplot.figure(figsize=(4.8, 3.2), layout="constrained").add_subplot()

@@ -1,224 +1,208 @@
-"""Each plot, drawn on a Matplotlib axes from a view's figures."""
+"""Draws any chart, or any panels, with Matplotlib. It knows nothing of what they mean."""
 
+import math
 import textwrap
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from stopgen._criteria.goals import goal_for
-from stopgen._statistics.types import Floats
-from stopgen._summary.colours import BLUE, GREY, ORANGE, PURPLE
 from stopgen._text import printable
-from stopgen._units import Unit
-from stopgen._views.figures import Moment, Series
+from stopgen._views.chart import PALETTE, Axis, Chart, Layer, Panels
 
 try:
     from matplotlib import ticker
     from matplotlib.axes import Axes
+    from matplotlib.colors import to_hex
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
 except ImportError:
     raise ImportError('plots need Matplotlib: install stopgen with the extra "plot"') from None
 
-Quantity = Literal["mu", "sigma", "success_rate", "cap", "share_stopped"]
-QUANTITIES: dict[Quantity, str] = {
-    "success_rate": "Success rate",
-    "mu": "μ",
-    "sigma": "σ",
-    "cap": "Standalone cap",
-    "share_stopped": "Share of runs stopped",
+_WIDTH, _PANEL_HEIGHT, _KEY_HEIGHT = 6.5, 1.9, 0.7  # in inches
+_MARKERS = "osD^vPX<>*"
+_LINES: dict[str, dict[str, Any]] = {
+    "faint": {"lw": 0.8, "alpha": 0.7},
+    "dashed": {"lw": 1, "ls": "--"},
+    "dotted": {"ls": ":"},
+}
+_POINTS: dict[str, dict[str, Any]] = {
+    "plain": {"ms": 4.5, "mew": 0, "alpha": 0.8},
+    "faint": {"ms": 4, "mew": 0},
+    "bold": {"ms": 5.5, "mew": 0},
+    "cross": {"ms": 5, "mew": 1.5, "marker": "x"},
+}
+_AREA: dict[str, Any] = {"alpha": 0.16, "lw": 0}
+_LEGEND: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "edgecolor": "none"}
+_ABOVE: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+    "alignment": "right",
+    "ncols": 3,
+    "columnspacing": 1,
+    "handlelength": 1.2,
 }
 
 
-def draw_success(ax: Axes, curves: Series, label: str | None = None) -> None:
-    """With a label, all of it takes the next colour of the axes, so that several can share them."""
-    shared = ax.get_xlim()[1] if label is not None and ax.lines else 0
-    generation, band = curves.generation, f"{100 * curves.criterion.confidence:g}% band"
-    if label is None:
-        colour: Any = BLUE
-        _observed_and_modelled(ax, curves, curves.observed, curves.modelled)
-    else:
-        shown = literal(label)
-        colour = ax.step(generation, curves.observed, where="post", label=shown)[0].get_color()
-        ax.plot(generation, curves.modelled, color=colour, ls="--", lw=1)
-        curves, band = replace(curves, cap=curves.criterion.horizon), ""
-    ax.fill_between(
-        generation, curves.low, curves.high, step="post", color=colour, alpha=0.16, lw=0, label=band
-    )
-    solved = label is not None or curves.bin_share.any()
-    ax.set_ylim((0, min(1.02, 1.05 * ax.dataLim.y1)) if solved else (-0.02, 1.02))
-    _finish(ax, curves, "P(g): share solved by then")
-    ax.set_xlim(0, max(shared, ax.get_xlim()[1]))
-    position_axis(ax, curves.unit)
+def draw(chart: Chart, ax: Axes | None, is_overlay: bool = False) -> Axes:
+    """Draw on these axes, or on a new figure, and return them.
+
+    An overlay takes the axes' next colour for all its layers, and keeps earlier ones in view.
+    """
+    if ax is None:
+        from matplotlib import pyplot  # it picks a window system, which a given ax does not need
+
+        ax = pyplot.figure(figsize=(4.8, 3.2), layout="constrained").add_subplot()
+    note, palette = _literal(chart.note.removesuffix(".")), PALETTE
+    if chart.x is None or chart.y is None:
+        ax.text(0.45, 0.45, note, ha="center", color=PALETTE["soft"], transform=ax.transAxes)
+        ax.set_axis_off()
+        return ax
+    if is_overlay:
+        if ax.lines:
+            x = replace(chart.x, high=max(chart.x.high, ax.get_xlim()[1]))
+            chart = replace(
+                chart, x=x, y=replace(chart.y, high=max(chart.y.high, ax.get_ylim()[1]))
+            )
+        (probe,) = ax.plot([], [])
+        palette = dict.fromkeys(PALETTE, to_hex(probe.get_color()))
+        probe.remove()
+    _draw_chart(ax, chart, palette)
+
+    # What the axes held before stays in the legend, and comes first.
+    places: dict[object, int] = {
+        _literal(layer.label): place for place, layer in enumerate(chart.legend())
+    }
+    handles = sorted(ax.get_legend_handles_labels()[0], key=lambda h: places.get(h.get_label(), -1))
+    if handles:
+        where = _ABOVE if chart.is_crowded else {"loc": "best", "framealpha": 0.85}
+        ax.legend(handles=handles, title=note or None, **_LEGEND, **where)
+    return ax
 
 
-def draw_histogram(ax: Axes, curves: Series) -> None:
-    if not curves.bin_share.any():
-        return say(ax, "No run has succeeded yet")
-    edges, step = curves.bin_edges, curves.step
-    heights = curves.bin_share / np.diff(edges)
-    ax.bar(
-        edges[:-1] - step / 2,
-        heights,
-        np.diff(edges),
-        align="edge",
-        color=BLUE,
-        alpha=0.45,
-        ec="white",
-        lw=0.5,
-        label=_measured(curves),
-    )
-    if not np.isnan(curves.modelled).all():
-        steps = np.diff(curves.generation, prepend=-step)
-        density = np.diff(curves.modelled, prepend=0) / steps
-        ax.plot(curves.generation - (steps - step) / 2, density, color=ORANGE, label="Lognormal")
-    ax.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))  # short labels fit
-    _finish(ax, curves, f"Share of runs, per {str(curves.unit)[:-1]}")
-    shown_cap = curves.cap if curves.cap < curves.criterion.horizon else 0
-    ax.set_xlim(
-        -step / 2, min(1.15 * max(edges[-1], shown_cap), curves.criterion.horizon + step / 2)
-    )
-    position_axis(ax, curves.unit)
+def draw_panels(panels: Panels, figure: Figure | None) -> Figure:
+    """Draw on this empty figure, or on a new one, and return it. It gets a size to suit."""
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    figure.set_layout_engine("constrained")
+    charts, levels = panels.charts, panels.levels
+    columns = 2 if len(charts) == 4 else min(len(charts), 3)
+    rows = math.ceil(len(charts) / columns)
+    across = max(1, min(len(levels), 75 // (8 + max(len(level.label) for level in levels))))
+    height = _PANEL_HEIGHT + 0.2 * len(charts[0].title.splitlines())
+    height *= 1.4 if len(charts) == 1 else rows
+    figure.set_size_inches(_WIDTH, height + _KEY_HEIGHT + 0.2 * math.ceil(len(levels) / across))
+
+    labels_differ = len({chart.y.label for chart in charts if chart.y}) > 1
+    for place, chart in enumerate(charts):
+        ax = figure.add_subplot(rows, columns, place + 1)
+        _draw_chart(ax, chart, PALETTE, most_ticks=8 // columns + 1)
+        title = (_literal(line, 72 // columns) for line in chart.title.splitlines())
+        ax.set_title("\n".join(title), fontsize="medium")
+        ax.tick_params(labelsize="small")
+        if place < len(charts) - columns:
+            ax.set_xlabel("")
+        has_label = labels_differ or place % columns == 0
+        ax.set_ylabel(ax.get_ylabel().replace(" (", "\n(") if has_label else "")
+
+    for entries, heading, side, ncols in (
+        (levels, _literal(panels.factor, 70), "upper", across),
+        (panels.key, None, "lower", len(panels.key)),
+    ):
+        handles, names = map(_handle, entries), [_literal(each.label, 70) for each in entries]
+        where: Any = f"outside {side} center"
+        figure.legend([*handles], names, title=heading, loc=where, ncols=ncols, **_LEGEND)
+    return figure
 
 
-def draw_epsilon(ax: Axes, curves: Series) -> None:
-    if not curves.bin_share.any():
-        return say(ax, "ε needs a success")
-    criterion = curves.criterion
-    ax.set_ylim(min(criterion.epsilon / 20, 0.01), 1.3)
-    _log_axis(ax)
-    _observed_and_modelled(ax, curves, curves.observed_epsilon, curves.modelled_epsilon)
-    if curves.has_stops:
-        upper = curves.highest_epsilon
-        ax.fill_between(
-            curves.generation,
-            curves.observed_epsilon,
-            upper,
-            step="post",
-            color=BLUE,
-            alpha=0.16,
-            lw=0,
-            label="What stops may hide",
-        )
-    if goal_for(criterion).keeps_epsilon:
-        ax.axhline(
-            criterion.epsilon, color=GREY, lw=1, ls=":", label=f"Target {criterion.epsilon:g}"
-        )
-    meaning = (
-        "share of successes forgone" if criterion.error == "relative" else "chance of no success"
-    )
-    _finish(ax, curves, f"ε: {meaning}")
-
-
-def draw_effort(ax: Axes, curves: Series) -> None:
-    if np.isnan(curves.observed_effort).all():
-        return say(ax, "Effort needs a success")
-    least = int(np.nanargmin(curves.observed_effort))
-    generation, effort = curves.generation[least], curves.observed_effort[least]
-    _observed_and_modelled(ax, curves, curves.observed_effort, curves.modelled_effort, "default")
-    ax.plot(
-        generation,
-        effort,
-        "o",
-        color=BLUE,
-        ms=5,
-        label=f"Least, at {curves.unit.brief(generation)}",
-    )
-    ax.set_ylim(0, max(3 * effort, 1.1 * np.nanmax(curves.observed_effort[least:])))
-    ax.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-    _finish(ax, curves, f"I: {curves.effort_unit} for z = {curves.z:g}")
-
-
-def draw_history(ax: Axes, history: Sequence[Moment], quantity: Quantity, unit: Unit) -> None:
-    moments = [moment for moment in history if getattr(moment, quantity) is not None]
-    if not moments or moments[-1] is not history[-1]:
-        return say(ax, "Not known yet")
-    runs, values = [m.runs for m in moments], np.array([getattr(m, quantity) for m in moments])
-    marker = "o" if len(runs) == 1 else ""
-    if quantity == "cap":
-        caps = np.where([moment.is_capped for moment in moments], values, np.nan)
-        if np.isnan(caps).all():
-            return say(ax, "These runs support no cap yet")
-        ax.step(runs, caps, where="post", color=BLUE, marker=".", clip_on=False)
-        ax.set_ylim(0, 1.08 * np.nanmax(caps) or 1)
-    elif quantity == "share_stopped":
-        ax.plot(runs, values, color=PURPLE, marker=marker)
-        ax.set_ylim(-0.02, 1.02)
-    else:
-        low, high = np.array([getattr(m, f"{quantity}_interval") for m in moments]).T
-        ax.plot(runs, values, color=BLUE, marker=marker)
-        # The first intervals can be boundless, so the later half of the history sets the scale.
-        later = np.concatenate([part[len(runs) // 2 :] for part in (low, high, values)])
-        bottom, top = np.min(later[np.isfinite(later)]), np.max(later[np.isfinite(later)])
-        margin = 0.4 * (top - bottom) or 0.1
-        limits = (0, 1.02) if quantity == "success_rate" else (bottom - margin, top + margin)
-        limits = (max(limits[0], 0), limits[1]) if quantity == "sigma" else limits
-        ax.fill_between(
-            runs, np.clip(low, *limits), np.clip(high, *limits), color=BLUE, alpha=0.16, lw=0
-        )
-        ax.set_ylim(*limits)
-    ax.set_xlim(0, max(history[-1].runs, 2))
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    has_unit = quantity in ("cap", "mu") and unit is not Unit.GENERATIONS
-    in_unit = f" ({'ln ' * (quantity == 'mu')}{unit.public})" * has_unit
-    tidy(ax, "Runs", QUANTITIES[quantity] + in_unit)
-
-
-def _observed_and_modelled(
-    ax: Axes, curves: Series, observed: Floats, modelled: Floats, style: str = "steps-post"
-) -> None:
-    if not np.isnan(observed).all():
-        label = _measured(curves)
-        ax.plot(curves.generation, observed, color=BLUE, drawstyle=style, label=label, zorder=3)
-    if not np.isnan(modelled).all():
-        ax.plot(curves.generation, modelled, color=ORANGE, label="Lognormal")
-
-
-def _measured(curves: Series) -> str:
-    return "Estimated" if curves.has_stops else "Observed"
-
-
-def _log_axis(ax: Axes) -> None:
-    ax.set_yscale("log")
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_locator(ticker.NullLocator())
-
-
-def _finish(ax: Axes, curves: Series, y_label: str) -> None:
-    horizon = curves.criterion.horizon
-    if curves.cap < horizon:
-        ax.axvline(
-            curves.cap, color=GREY, lw=1.2, ls="--", label=f"Cap {curves.unit.brief(curves.cap)}"
-        )
-    # Where caps kept the runs far from the horizon, the rest would be extrapolation alone.
-    seen = curves.generation[~np.isnan(curves.observed)].max(initial=0)
-    ax.set_xlim(0, min(horizon, 2.5 * max(seen, curves.cap)) or horizon)
-    position_axis(ax, curves.unit)
-    ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
-    tidy(ax, curves.unit.heading, y_label)
-
-
-def position_axis(ax: Axes, unit: Unit, most_ticks: int = 6) -> None:
-    """Ticks for an x axis whose limits are set. Large numbers are shortened, as in 20k."""
-    is_whole = unit.public is not Unit.SECONDS
-    locator = ticker.MaxNLocator(most_ticks, integer=is_whole, steps=[1, 2, 2.5, 5, 10])
-    ax.xaxis.set_major_locator(locator)
-    is_long = ax.get_xlim()[1] >= 10_000
-    ax.xaxis.set_major_formatter(ticker.EngFormatter(sep="") if is_long else "{x:,g}")
-
-
-def literal(text: str, width: int = 200) -> str:
-    """A user's text, in lines of this width, with nothing that Matplotlib takes for a formula."""
-    return textwrap.fill(printable(text), width).replace("$", r"\$")
-
-
-def tidy(ax: Axes, x_label: str, y_label: str) -> None:
-    ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+def _draw_chart(ax: Axes, chart: Chart, palette: dict[str, str], most_ticks: int = 6) -> None:
+    assert chart.x is not None and chart.y is not None
+    in_legend = chart.legend()
+    for place, layer in enumerate(chart.layers):
+        # Stacked in their order, at about the height at which Matplotlib puts lines.
+        look = {"color": palette[layer.colour], "zorder": 1 + place / len(chart.layers)}
+        _draw_layer(ax, layer, chart.y, _literal(layer.label) if layer in in_legend else "", look)
+    _set_axis(ax, "x", chart.x, most_ticks)
+    _set_axis(ax, "y", chart.y, "auto")
+    ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
 
 
-def say(ax: Axes, message: str) -> None:
-    ax.text(0.45, 0.45, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
-    ax.set_axis_off()
+def _draw_layer(ax: Axes, layer: Layer, axis: Axis, label: str, look: dict[str, Any]) -> None:
+    x, y, top = (np.asarray(values) for values in (layer.x, layer.y, layer.top))
+    look = look | {"label": label}
+    if layer.kind == "line":
+        drawstyle = "steps-post" if layer.is_stepped else "default"
+        ax.plot(x, y, drawstyle=drawstyle, **_LINES.get(layer.style, {}), **look)
+    elif layer.kind == "band":  # a boundless side reaches to the edge
+        y, top = (np.nan_to_num(side, True, np.nan, axis.high, axis.low) for side in (y, top))
+        ax.fill_between(x, y, top, step="post" if layer.is_stepped else None, **_AREA, **look)
+    elif layer.kind == "zone":
+        ax.stairs(y, x, fill=True, **_AREA, **look)
+    elif layer.kind == "bars":
+        look |= {"ec": "white", "lw": 0.5, "alpha": 0.45 if layer.style == "faint" else 1}
+        ax.bar(x[:-1], y, np.diff(x), top - y if len(top) else 0, align="edge", **look)
+    elif layer.kind == "rule" and len(x):
+        ax.axvline(x[0], lw=1.2, ls="--", **look)
+    elif layer.kind == "rule":
+        ax.axhline(y[0], lw=1, ls=":", **look)
+    else:
+        look |= {"ls": "", **_POINTS[layer.style]}
+        is_inside = (y >= axis.low) & (y <= axis.high)
+        ax.plot(x[is_inside], y[is_inside], **{"marker": _marker(layer) or "o", **look})
+        look |= {"label": "", "transform": ax.get_xaxis_transform()}
+        for off, edge, marker in (x[y > axis.high], 0.985, "^"), (x[y < axis.low], 0.015, "v"):
+            if len(off):
+                ax.plot(off, np.full(len(off), edge), **{"marker": marker, **look})
+
+
+def _set_axis(ax: Axes, name: str, axis: Axis, most_ticks: int | Literal["auto"]) -> None:
+    drawn, size = getattr(ax, f"{name}axis"), max(abs(axis.low), abs(axis.high))
+    set_scale = getattr(ax, f"set_{name}scale")
+    if axis.scale == "symlog":
+        decades = math.log10(axis.high / axis.least)
+        set_scale("symlog", linthresh=axis.least, linscale=max(decades / 6, 0.5))
+        drawn.get_major_locator().set_params(numticks=6)
+    elif axis.scale == "log":
+        set_scale("log")
+        if axis.high < 200 * axis.low:  # too few powers of ten to read values from
+            drawn.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+        if axis.high < 200 * axis.low or 1e-4 <= axis.low < axis.high <= 1e4:
+            drawn.set_major_formatter("{x:g}")
+            drawn.set_minor_locator(ticker.NullLocator())
+    elif axis.names:
+        drawn.set_ticks(range(len(axis.names)), [_literal(each, 20) for each in axis.names])
+    else:
+        steps, is_whole = [1, 2, 2.5, 5, 10], axis.scale == "count"
+        drawn.set_major_locator(ticker.MaxNLocator(most_ticks, integer=is_whole, steps=steps))
+        if axis.scale == "percent":
+            drawn.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+        elif 1e4 <= size < 1e15 and axis.high - axis.low > size / 20:
+            drawn.set_major_formatter(ticker.EngFormatter(sep=""))  # as in 20k
+        elif 1e-3 <= size < 1e3:
+            drawn.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
+        else:
+            drawn.set_major_formatter("{x:,.10g}")
+    drawn.set_label_text(_literal(axis.label))
+    getattr(ax, f"set_{name}lim")(axis.low, axis.high, auto=axis.follows_data)
+
+
+def _handle(entry: Layer) -> Line2D | Patch:
+    colour = PALETTE[entry.colour]
+    if entry.kind == "band":
+        return Patch(color=colour, **_AREA)
+    return Line2D([], [], color=colour, marker=_marker(entry), ms=4, **_LINES.get(entry.style, {}))
+
+
+def _marker(layer: Layer) -> str:
+    return "" if layer.shape is None else _MARKERS[layer.shape % len(_MARKERS)]
+
+
+def _literal(text: str, width: int = 200) -> str:
+    """The text in lines of this width, with nothing that Matplotlib takes for a formula."""
+    return textwrap.fill(printable(text), width).replace("$", r"\$")

@@ -1,262 +1,246 @@
-"""Everything that a view shows, as plain figures."""
+"""What the views show of a campaign or a set of runs: its tiles and its charts."""
 
-import math
-import weakref
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-
-from stopgen._analysis.common import criterion_for, evaluation_cost, evidence_of
-from stopgen._criteria.criterion import StoppingCriterion, safe_cap
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.goals.keep import stated_epsilon
+from stopgen._analysis.report import Report
+from stopgen._analysis.tables import figure
 from stopgen._criteria.terms import unit_of
-from stopgen._persistence.ledger import Milestone
-from stopgen._persistence.snapshot import Snapshot
-from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import KOZAS_Z, runs_needed
-from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.fit import modelled_probabilities
-from stopgen._statistics.types import Floats, Interval, Ints
-from stopgen._summary.summary import Summary
-from stopgen._units import IN_UNIT, LOG_OF_UNIT, Position, Unit, in_public_unit
-from stopgen._views.result_figures import ResultSeries, result_series
-
-_MOST_POINTS, _MOST_BINS, _HISTORY_POINTS, _STATED_POINTS = 400, 40, 40, 60
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """Each array has a value for each of `generation`, and NaN where there is none.
-
-    `bin_share` is the share of all runs that first succeed from each of `bin_edges` to the next.
-    With `has_stops`, what is observed includes the estimated successes of stopped runs, and
-    `highest_epsilon` is the ε if as many of those came late as is plausible. Positions are in the
-    `unit` that users see.
-    """
-
-    criterion: StoppingCriterion
-    cap: Position
-    generation: Annotated[Ints, IN_UNIT]
-    observed: Floats
-    low: Floats
-    high: Floats
-    modelled: Floats
-    observed_epsilon: Floats
-    modelled_epsilon: Floats
-    observed_effort: Floats
-    modelled_effort: Floats
-    effort_unit: str
-    z: float
-    bin_edges: Annotated[Ints, IN_UNIT]
-    bin_share: Floats
-    has_stops: bool
-    highest_epsilon: Floats
-    unit: Unit = Unit.GENERATIONS
-
-    @property
-    def step(self) -> float:
-        """From one position that a run can have to the next."""
-        return float(Unit.named(self.unit).shown(1))
-
-
-@dataclass(frozen=True)
-class Moment:
-    """The estimates after so many runs, the cap of that time, and the share stopped so far.
-
-    `cap` is a cap only if the runs since the moment before were `is_capped`. They were not if it
-    is the horizon, or if all were pilot runs, which this campaign never capped.
-    """
-
-    runs: int
-    cap: Position
-    success_rate: float | None
-    success_rate_interval: Interval | None
-    mu: Annotated[float | None, LOG_OF_UNIT]
-    mu_interval: Annotated[Interval | None, LOG_OF_UNIT]
-    sigma: float | None
-    sigma_interval: Interval | None
-    share_stopped: float
-    is_capped: bool
-    is_pilot: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class StatedEpsilon:
-    """The ε that stopgen would state for a cap at each `generation`, and its `decisions`.
-
-    If it `is_cautious`, it allows for a late success that no run has shown yet.
-    """
-
-    generation: Ints
-    epsilon: Floats
-    decisions: tuple[Decision, ...]
-    is_cautious: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Figures:
-    """`summary` is None for runs that come from a table or from logs.
-
-    Without a target, `results` takes the place of `curves` and `history`.
-    """
-
-    summary: Summary | None
-    curves: Series | None
-    history: tuple[Moment, ...]
-    results: ResultSeries | None = None
-    stated: StatedEpsilon | None = None
-
-
-_MOMENTS: "weakref.WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]" = (
-    weakref.WeakKeyDictionary()
+from stopgen._runs.record import Outcome
+from stopgen._statistics.types import Interval
+from stopgen._summary.result_words import best_run_in_words, fitness_in_words
+from stopgen._summary.summary import Summary, reads_curves, summary_lines
+from stopgen._text import UNKNOWN, plural
+from stopgen._units import Unit
+from stopgen._views import fitness_charts, success_charts
+from stopgen._views.chart import Chart, has_values
+from stopgen._views.series import (
+    Moment,
+    ResultSeries,
+    ShownRuns,
+    StatedEpsilon,
+    SuccessSeries,
+    stated_series,
+    success_series,
 )
 
 
-def campaign_figures(summary: Summary, snapshot: Snapshot) -> Figures:
-    """What to show of a campaign. Each moment of its history is fitted only once."""
-    criterion = snapshot.settings.criterion
-    if summary.results and snapshot.finals is not None:
-        results = result_series(snapshot.finals, summary.results.direction, criterion.horizon)
-        return Figures(summary, None, (), results)
-    estimates = Estimates(snapshot.totals.counts, criterion.horizon)
-    cost = snapshot.totals.costs.line()
-    cap, history = unit_of(criterion).checked("cap", summary.live_cap.cap), []
-    for milestone in snapshot.milestones:
-        known = _MOMENTS.setdefault(milestone, {})
-        if criterion not in known:
-            then = Estimates(milestone.counts, criterion.horizon)
-            moment = _moment(milestone.runs, milestone.cap, then, criterion)
-            known[criterion] = _of_pilot_runs(moment) if milestone.is_pilot else moment
-        history.append(known[criterion])
-    if (runs := summary.runs + summary.pilot_runs) > (history[-1].runs if history else 0):
-        now = _moment(runs, cap, estimates, criterion)
-        if summary.observe:  # milestones hold the stops as proposed
-            proposed = Estimates(snapshot.evidence.counts, criterion.horizon)
-            now = replace(now, share_stopped=_share_stopped(proposed))
-        history.append(now if summary.runs else _of_pilot_runs(now))
-    curves = series_of(estimates, criterion, cap, cost)
-    evidence = Estimates(snapshot.evidence.counts, criterion.horizon)
-    stated = stated_for(criterion, evidence, [summary.live_cap, summary.standalone_cap])
-    return Figures(summary, curves, tuple(history), None, stated)
+@dataclass(frozen=True)
+class Tile:
+    """One figure in large type."""
+
+    label: str
+    value: str
+    detail: str
+    note: str = ""
 
 
-def stated_for(
-    criterion: StoppingCriterion, evidence: Estimates, decisions: Iterable[Decision]
-) -> StatedEpsilon | None:
-    """The curve on which these decisions, as users see them, lie. None if they state no ε."""
-    unit, stating = unit_of(criterion), {d.cap: d for d in decisions if d.reason.startswith("ε")}
-    if not stating:
-        return None
-    caps = [unit.checked("cap", cap) for cap in stating]
-    if criterion.goal != "keep" or criterion.method == "curves":  # its one cap is the standalone
-        criterion = replace(criterion, goal="keep", method="guarded")
-    last = min(criterion.horizon - 1, 2.5 * max(caps))
-    around_caps = np.maximum([*caps, *np.subtract(caps, 1)], 0)  # where it often drops
-    generation = np.union1d(np.linspace(0, last, _STATED_POINTS).astype(np.int64), around_caps)
-    epsilon = np.array([stated_epsilon(criterion, evidence, cap) for cap in generation.tolist()])
-    is_cautious = criterion.method == "guarded" and criterion.error == "relative"
-    return StatedEpsilon(unit.shown(generation), epsilon, tuple(stating.values()), is_cautious)
+@dataclass(frozen=True)
+class Cards:
+    """A page's tiles and charts, by section. `lack` is a heading and a line on what is missing."""
+
+    tiles: Sequence[Tile]
+    charts: Sequence[Chart] = ()
+    lack: tuple[str, str] | None = None
+    model_tiles: Sequence[Tile] = ()
+    history: Sequence[Chart] = ()
 
 
-def runs_series(runs: RunSet, z: float = KOZAS_Z, per_step: int | None = None) -> Series:
-    criterion = criterion_for(runs)
-    cap = safe_cap(criterion, evidence_of(runs)).cap
-    return series_of(runs.estimates, criterion, cap, evaluation_cost(runs, per_step), z)
+def figures_of(runs: ShownRuns) -> "Figures":
+    """The one place that chooses between the figures of successes and those of final fitness."""
+    return _SuccessFigures(runs) if runs.has_target else _ResultFigures(runs)
 
 
-def runs_history(runs: RunSet, criterion: StoppingCriterion | None = None) -> tuple[Moment, ...]:
-    """The runs in their order, with the standalone cap that each beginning of them supports."""
-    criterion, history = criterion or criterion_for(runs), []
-    ended = runs.columns.rows_before_any_in_flight()
-    for count in (
-        np.unique(np.geomspace(1, ended, _HISTORY_POINTS).round().astype(int)) if ended else ()
-    ):
-        then = Estimates(runs.columns.take(slice(count)).counts(), runs.horizon)
-        history.append(_moment(int(count), safe_cap(criterion, then).cap, then, criterion))
-    return tuple(history)
+class Figures(ABC):
+    """What some runs measured, for each view. Each series is worked out once, when needed."""
+
+    def __init__(self, runs: ShownRuns) -> None:
+        self.runs = runs
+
+    @abstractmethod
+    def cards(self, of: Summary | Report) -> Cards:
+        """For the page. The estimates are those `of` the campaign's summary or of a report."""
+
+    @abstractmethod
+    def strip(self, width: int) -> Chart | None:
+        """For a terminal: a histogram of at most so many bars."""
+
+    @abstractmethod
+    def series(self) -> dict[str, Any]:
+        """For `/snapshot.json`, by its keys."""
 
 
-def series_of(
-    estimates: Estimates,
-    criterion: StoppingCriterion,
-    cap: int,
-    evaluations: Cost | None,
-    z: float = KOZAS_Z,
-) -> Series:
-    table, horizon, fit = estimates.table, criterion.horizon, estimates.fit_or_none()
-    last_success = int(table.event_generations[-1]) if table.successes else 0
-    # Most points go where the successes are, which may be a sliver of the horizon.
-    spans = (np.linspace(0, end, _MOST_POINTS // 2) for end in (last_success, horizon))
-    generation = np.union1d(*(np.ceil(span).astype(np.int64) for span in spans))
-    known = np.where(table.knows(horizon) | (generation <= table.reach), 1, np.nan)
-    observed = table.probability(generation) * known
-    low, high = table.band(generation, criterion.confidence)
-    modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
-    latest = table.at_level(criterion.confidence, "latest") if table.at_level else table
-    unit = unit_of(criterion)
-    cost, cost_unit = (evaluations, "evaluations") if evaluations else (Cost(1, 1), "generations")
-    if unit is not Unit.GENERATIONS:  # a run's position is then its cost
-        cost, cost_unit = Cost(0, unit.shown(1)), str(unit.public)
-    spent = cost.through(generation)
+class _SuccessFigures(Figures):
+    @cached_property
+    def _curves(self) -> SuccessSeries:
+        return success_series(self.runs)
 
-    def epsilon(solved: Floats) -> Floats:
-        whole = solved[-1] if criterion.error == "relative" else 1.0
-        return 1 - solved / (whole or np.nan)
+    @cached_property
+    def _history(self) -> list[Moment]:
+        return self.runs.history()
 
-    def effort(solved: Floats) -> Floats:
-        return runs_needed(np.where(solved > 1e-12, solved, np.nan), z) * spent
+    @cached_property
+    def _stated(self) -> StatedEpsilon | None:
+        return stated_series(self.runs)
 
-    bins = min(_MOST_BINS, max(8, 2 * math.isqrt(table.successes)))
-    width = math.ceil((last_success + 1) / bins)
-    edges = np.arange(0, last_success + 1 + width, width)
-    series = Series(
-        criterion,
-        cap,
-        generation,
-        observed,
-        low * known,
-        high * known,
-        modelled,
-        epsilon(observed),
-        epsilon(modelled),
-        effort(observed),
-        effort(modelled),
-        cost_unit,
-        z,
-        edges,
-        np.diff(table.probability(edges - 1)),
-        table.at_level is not None,
-        np.maximum(epsilon(latest.probability(generation)), epsilon(observed)),
-        unit,
-    )
-    return in_public_unit(series, unit)
+    def series(self) -> dict[str, Any]:
+        return {"curves": self._curves, "history": self._history, "stated": self._stated}
+
+    def strip(self, width: int) -> Chart | None:
+        has_success = self.runs.outcomes[Outcome.SOLVED]
+        return success_charts.success_strip(self._curves, width) if has_success else None
+
+    def cards(self, of: Summary | Report) -> Cards:
+        tiles, s, outcomes = self._tiles(of), self.runs.summary, self.runs.outcomes
+        if sum(outcomes.values()) == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
+            return Cards(tiles)
+        charts = [success_charts.success_chart(curves := self._curves)]
+        if not curves.bin_share.any():
+            band = "The band shows how high the success rate could still be."
+            return Cards(tiles, charts, ("No run has succeeded yet.", band))
+        charts += [
+            success_charts.histogram_chart(curves),
+            success_charts.epsilon_chart(curves, self._stated),
+            success_charts.effort_chart(curves),
+        ]
+        if not self._history:
+            return Cards(tiles, charts)
+        by_curves = reads_curves(s) if s else curves.has_stops
+        first: success_charts.Quantity = "share_stopped" if by_curves else "cap"
+        history = [
+            success_charts.history_chart(self._history, quantity, curves.unit, s is not None)
+            for quantity in (first, "success_rate", "mu", "sigma")
+        ]
+        return Cards(tiles, charts, None, self._model_tiles(s or of), history)
+
+    def _tiles(self, of: Summary | Report) -> list[Tile]:
+        if isinstance(of, Report):
+            standalone = self._cap(f"Standalone cap, for ε = {of.epsilon:g}", of.cap, of.cap_reason)
+        else:
+            decision = of.standalone_cap
+            standalone = self._cap("Standalone cap, for reuse", decision.cap, decision.reason)
+        if (s := self.runs.summary) is None:
+            return [self._success_rate(of), standalone]
+        cap = self._cap("Live cap", s.live_cap.cap, s.live_cap.reason)
+        tiles = [self._success_rate(of), _stops(s) if reads_curves(s) else cap]
+        if s.criterion.goal == "restart":  # where a cap that keeps the successes is of no use
+            return tiles + _gain_of_restarts(s) + (self._cost(s) if s.observe else [])
+        return [*tiles, *self._cost(s), standalone]
+
+    def _cost(self, s: Summary) -> list[Tile]:
+        label = "Successes that they would forgo" if s.observe else "Successes forgone"
+        return _saved_and_lost(s, s.observe, label, s.share_forgone, s.share_forgone_interval)
+
+    def _cap(self, label: str, cap: float, reason: str) -> Tile:
+        unit, horizon = self.runs.unit, self.runs.horizon
+        shown = unit.span(cap) if unit is Unit.SECONDS else f"{cap:,}"
+        return Tile(label, shown if cap < horizon else "none", reason)
+
+    def _success_rate(self, of: Summary | Report) -> Tile:
+        if of.success_rate is None and of.success_rate_at_reach:
+            label = f"Solved by {self.runs.unit.at(of.reach)}"
+            tile = _estimate(of, label, of.success_rate_at_reach, of.success_rate_at_reach_interval)
+            return replace(tile, note="Too few runs went on to tell it at the horizon.")
+        tile = _estimate(of, "Success rate", of.success_rate, of.success_rate_interval)
+        is_known = of.success_rate is not None
+        return replace(tile, detail=f"by the horizon; {tile.detail}") if is_known else tile
+
+    def _model_tiles(self, of: Summary | Report) -> list[Tile]:
+        fit = of if isinstance(of, Summary) else of.censored_fit
+        if fit is None or fit.mu is None:
+            return []
+        label = f"Asymptotic SR, {'not identified' if of.identified is False else 'extrapolated'}"
+        asymptote = of.asymptotic_success_rate, fit.asymptotic_success_rate_interval
+        tiles = {
+            "mu": _estimate(of, "μ", fit.mu, fit.mu_interval, 2),
+            "sigma": _estimate(of, "σ", fit.sigma, fit.sigma_interval, 2),
+            "asymptote": _estimate(of, label, *asymptote),
+        }
+        if isinstance(of, Report):
+            return [*tiles.values()]
+        lines = summary_lines(of)
+        return [replace(tile, note=lines[key].note) for key, tile in tiles.items()]
 
 
-def _share_stopped(estimates: Estimates) -> float:
-    return estimates.counts.stops.stopped.total() / max(estimates.runs, 1)
+class _ResultFigures(Figures):
+    @cached_property
+    def _results(self) -> ResultSeries:
+        return self.runs.results()
+
+    def series(self) -> dict[str, Any]:
+        return {"results": self._results}
+
+    def strip(self, width: int) -> Chart | None:
+        return fitness_charts.results_strip(self._results, width)
+
+    def cards(self, of: Summary | Report) -> Cards:
+        tiles, results = self._tiles(of), self._results
+        if (s := self.runs.summary) and (r := s.results):
+            label = "Results that they would lose" if s.observe else "Results lost"
+            loss = r.share_lost, r.share_lost_interval
+            saved, lost = _saved_and_lost(s, r.saving_is_exact, label, *loss)
+            tolerance = f"Tolerance: {summary_lines(s)['tolerance'].text}."
+            tiles += [_stops(s), saved, replace(lost, note=tolerance)]
+        if not has_values(results.fitness):
+            return Cards(tiles)
+        charts = [fitness_charts.best_chart(results), fitness_charts.final_fitness_chart(results)]
+        if results.share_stopped.any():
+            charts += [
+                fitness_charts.lengths_chart(results, unit_of(self.runs.criterion)),
+                fitness_charts.stopped_chart(results.run, results.share_stopped, results.observed),
+            ]
+        return Cards(tiles, charts)
+
+    def _tiles(self, of: Summary | Report) -> list[Tile]:
+        labels, r = ("Best", "Median final fitness", "Quartiles"), of.results
+        if r is None or r.best is None or (d := r.final_fitness) is None:
+            return [Tile(label, "–", UNKNOWN) for label in labels]
+        low, median, high = map(fitness_in_words, (d.lower_quartile, d.median, d.upper_quartile))
+        return [
+            Tile(labels[0], fitness_in_words(r.best), f"in {best_run_in_words(r)}"),
+            Tile(labels[1], median, f"over {plural(d.count, 'finished run')}"),
+            Tile(labels[2], f"{low} to {high}", "the middle half of the results"),
+        ]
 
 
-def _of_pilot_runs(moment: Moment) -> Moment:
-    return replace(moment, is_capped=False, is_pilot=True)
+def _stops(s: Summary) -> Tile:
+    stopped, without = s.outcomes[Outcome.STOPPED], "observed only" if s.observe else "none yet"
+    value = plural(stopped, "run") if stopped else without
+    return Tile("Stops", value, summary_lines(s)["live"].text)
 
 
-def _moment(runs: int, cap: int, estimates: Estimates, criterion: StoppingCriterion) -> Moment:
-    confidence = criterion.confidence
-    fit, rate = estimates.fit_or_none(confidence=confidence), estimates.success_rate
-    moment = Moment(
-        runs,
-        cap,
-        rate,
-        None if rate is None else estimates.success_rate_interval(confidence),
-        fit.mu if fit else None,
-        fit.mu_interval if fit else None,
-        fit.sigma if fit else None,
-        fit.sigma_interval if fit else None,
-        _share_stopped(estimates),
-        cap < criterion.horizon,
-    )
-    return in_public_unit(moment, unit_of(criterion))
+def _saved_and_lost(
+    s: Summary, saving_is_exact: bool, label: str, share: float | None, limits: Interval | None
+) -> list[Tile]:
+    """The compute that caps or stops saved, and under `label` the `share` that they lost."""
+    lines, means = summary_lines(s), "stops" if reads_curves(s) else "caps"
+    saved = f"{'' if saving_is_exact else '≈ '}{s.share_saved:.0%}" if s.share_saved else "–"
+    lost = "–" if share is None or not s.share_saved else f"{'' if s.observe else '≈ '}{share:.1%}"
+    if limits is not None:  # a few audit runs leave the estimate alone too rough to lead with
+        lost = f"{limits.low:.0%} to {limits.high:.0%}"
+    heading = f"Compute that {means} would save" if s.observe else "Compute saved"
+    return [Tile(heading, saved, lines["saved"].text), Tile(label, lost, lines["lost"].text)]
+
+
+def _gain_of_restarts(s: Summary) -> list[Tile]:
+    texts, gain = {key: line.text for key, line in summary_lines(s).items()}, s.restart_gain
+    cost = figure(float(gain.cost_per_success), 3) if gain else "–"
+    factor = f"{gain.gain:,.2f}×" if gain and gain.gain is not None else "–"
+    waiting = "not known until a run succeeds"
+    return [
+        Tile(f"{s.criterion.unit.capitalize()} a success", cost, texts.get("per_success", waiting)),
+        Tile("Gain of restarts", factor, texts.get("gain", waiting)),
+    ]
+
+
+def _estimate(
+    of: Summary | Report, label: str, value: float | None, limits: Interval | None, digits: int = 3
+) -> Tile:
+    if value is None or limits is None:
+        return Tile(label, "–", UNKNOWN)
+    level = of.confidence if isinstance(of, Report) else of.criterion.confidence
+    interval = f"{100 * level:g}% interval: {limits.low:.{digits}f} to {limits.high:.{digits}f}"
+    return Tile(label, f"{value:.{digits}f}", interval)

@@ -1,18 +1,21 @@
-"""A store's campaigns side by side, a row each."""
+"""A store's campaigns side by side, a row each, and the columns that sort them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from stopgen._curves.curve import Direction
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._summary.summary import Summary
+from stopgen._text import natural_order, printable
 from stopgen._views.watcher import CampaignView
 
 
 @dataclass(frozen=True)
-class Standing:
+class OverviewRow:
     """How one campaign stands.
 
     Attributes:
@@ -50,18 +53,37 @@ class Standing:
     def ended(self) -> int:
         return self.runs - self.outcomes.get(Outcome.RUNNING, 0)
 
+    @property
+    def saving(self) -> str:
+        share = self.share_saved
+        return "–" if share is None else f"{share:.0%}{' if applied' * self.observe}"
+
     def troubles(self) -> dict[str, int]:
         """How many runs are silent, lost and crashed, where there are any."""
         broken = {str(o): self.outcomes.get(o, 0) for o in (Outcome.LOST, Outcome.CRASHED)}
         return {kind: runs for kind, runs in {"silent": self.silent, **broken}.items() if runs}
 
 
-def standings(views: Sequence[CampaignView]) -> list[Standing]:
+@dataclass(frozen=True)
+class OverviewColumn:
+    """A column of the overview, and the `value` by which it sorts the campaigns.
+
+    A first click puts the best first, so the column `starts_descending` if higher is better.
+    """
+
+    key: str
+    title: str
+    value: Callable[[OverviewRow], Any]
+    is_words: bool = True
+    starts_descending: bool = False
+
+
+def overview_rows(views: Sequence[CampaignView]) -> list[OverviewRow]:
     configs = [dict(flattened(view.config)) for view in views]
     keys = dict.fromkeys(key for config in configs for key in config)
     factors = [key for key in keys if len({repr(config.get(key)) for config in configs}) > 1]
     return [
-        Standing(
+        OverviewRow(
             view.name,
             {key: config.get(key) for key in factors},
             view.notice,
@@ -79,6 +101,14 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def setting_in_words(value: object) -> str:
+    """An entry of a campaign's `config`."""
+    if value is None:
+        return "–"
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return printable(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
@@ -101,3 +131,49 @@ def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
         "observe": s.observe,
         "warnings": s.warnings,
     }
+
+
+def columns_of(rows: Sequence[OverviewRow]) -> list[OverviewColumn]:
+    factors = rows[0].factors if rows else ()
+    columns = [
+        OverviewColumn("name", "Campaign", lambda row: natural_order(row.name)),
+        *(OverviewColumn(f"factor.{key}", key, partial(_factor, key)) for key in factors),
+        OverviewColumn("progress", "Runs", lambda row: row.ended, True, True),
+    ]
+    if any(row.has_target for row in rows):
+        columns += [
+            OverviewColumn("success_rate", "Success rate", lambda row: row.success_rate, True, True)
+        ]
+    if any(row.cost_per_success for row in rows):
+        columns += [OverviewColumn("cost", "Per success", lambda row: row.cost_per_success, False)]
+    if any(row.has_target is False for row in rows):
+        is_max = all(row.direction != "min" for row in rows)
+        columns += [
+            OverviewColumn("best", "Best", lambda row: row.best, False, is_max),
+            OverviewColumn("median", "Median", lambda row: row.median, False, is_max),
+        ]
+    return [
+        *columns,
+        OverviewColumn("saved", "Saved", lambda row: row.share_saved, False, True),
+        OverviewColumn("warnings", "Warnings", _trouble, True, True),
+    ]
+
+
+def sorted_by(
+    column: OverviewColumn, rows: Sequence[OverviewRow], descending: bool
+) -> list[OverviewRow]:
+    """Campaigns without a value come last, either way."""
+    known = [row for row in rows if column.value(row) is not None]
+    unknown = [row for row in rows if column.value(row) is None]
+    return sorted(known, key=column.value, reverse=descending) + unknown
+
+
+def _factor(key: str, row: OverviewRow) -> tuple[bool, Any] | None:
+    """Numbers by size, and then text in natural order."""
+    if (value := row.factors[key]) is None:
+        return None
+    return (False, value) if isinstance(value, int | float) else (True, natural_order(str(value)))
+
+
+def _trouble(row: OverviewRow) -> tuple[int, int]:
+    return sum(row.troubles().values()), len(row.warnings)

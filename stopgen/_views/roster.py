@@ -1,7 +1,6 @@
 """The runs that the views name: those in flight, and those that were lost, crashed or stopped."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from stopgen._persistence.workers import has_died
 from stopgen._runs.record import Outcome, RunRecord, at_its_end
 from stopgen._runs.run_set import RunSet
 from stopgen._summary.summary import Summary
+from stopgen._text import duration
 from stopgen._units import Unit
 
 ENDINGS = (Outcome.LOST, Outcome.CRASHED, Outcome.INTERRUPTED, Outcome.STOPPED)
@@ -123,6 +123,13 @@ def last_heard(record: RunRecord) -> float:
     return record.updated + (at_its_end(record).seconds or 0) - (record.seconds or 0)
 
 
+def ago(then: float | None, now: float) -> str:
+    if then is None:
+        return "–"
+    seconds = max(now - then, 0)  # another machine's clock may be ahead
+    return f"{seconds:.0f} s ago" if seconds < 10 else f"{duration(seconds)} ago"
+
+
 def _place(total: int, page: int, size: int) -> tuple[int, int, int]:
     """The nearest page that there is, the number of pages, and the runs before it."""
     last = max(math.ceil(total / size), 1)
@@ -170,7 +177,8 @@ def _reason(record: RunRecord, unit: Unit, worker_has_died: bool) -> str:
     if record.outcome is Outcome.LOST:
         return record.note or "its worker died or went silent"
     if record.outcome is not Outcome.RUNNING:
-        return re.sub("^stopped at [^:]*: ", "", record.note) or "no reason recorded"
+        where = f"stopped at {unit.brief(record.generation or 0)}: "  # which a row has a column for
+        return record.note.removeprefix(where) or "no reason recorded"
     if record.proposed_stop is not None:
         return f"let past a stop at {unit.brief(record.proposed_stop)}"
     return "audit run" * (record.audit and record.audit_rate is None)  # else it may never matter

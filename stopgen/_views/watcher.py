@@ -3,9 +3,8 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from stopgen._errors import StoreError
 from stopgen._persistence.follower import Follower, campaign_names
@@ -17,20 +16,10 @@ from stopgen._summary.summarise import summarise
 from stopgen._summary.summary import Summary
 from stopgen._text import natural_order
 from stopgen._units import Unit
-from stopgen._views.figures import Figures, campaign_figures
+from stopgen._views.figures import Figures, figures_of
+from stopgen._views.fitness_charts import MOST_TRACES, Trace, traces_of
 from stopgen._views.roster import PAGE_SIZE, Roster, last_heard, live_roster
-from stopgen._views.traces import MOST_TRACES, Trace, traces_of
-
-
-class Reading:
-    """A snapshot and what follows from it, worked out once and only if a view asks."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.summary = snapshot, summarise(snapshot)
-
-    @cached_property
-    def figures(self) -> Figures:
-        return campaign_figures(self.summary, self.snapshot)
+from stopgen._views.series import shown_campaign
 
 
 @dataclass(frozen=True)
@@ -52,20 +41,22 @@ class CampaignView:
     updated: float | None = None
     last_heard: float | None = None
     roster: Roster = field(default_factory=dict)
+    figures: Figures | None = None
     _drawn: tuple[RunRecord, ...] = ()
-    _reading: Reading | None = None
-
-    @property
-    def figures(self) -> Figures | None:
-        if self._reading is None:
-            return None
-        return replace(self._reading.figures, summary=self.summary)
 
     @property
     def traces(self) -> list[Trace]:
         """The curves of the latest runs, and of those in flight."""
         unit = Unit.named(self.summary.criterion.unit) if self.summary else Unit.GENERATIONS
         return traces_of(self._drawn, unit)
+
+
+class _LastRead(NamedTuple):
+    follower: Follower
+    snapshot: Snapshot
+    summary: Summary
+    figures: Figures
+    updated: float
 
 
 class Watcher:
@@ -77,7 +68,7 @@ class Watcher:
             if Path(self._location).is_file() and not is_store(self._location):
                 raise StoreError(f"{self.title} is not a store: for a table, use `stopgen report`")
         self._followers: dict[str, Follower] = {}
-        self._readings: dict[str, tuple[Follower, Reading, float]] = {}
+        self._last_read: dict[str, _LastRead] = {}
         self._names: tuple[str, ...] = ()
 
     def names(self) -> tuple[str, ...]:
@@ -121,14 +112,14 @@ class Watcher:
                 self._refresh(name)
         except StoreError as error:
             trouble = str(error)
-        if name is None or name not in self._readings:
+        if name is None or name not in self._last_read:
             return CampaignView(name, self._names, f"Waiting: {trouble}")
-        follower, reading, updated = self._readings[name]
+        follower, snapshot, summary, figures, updated = self._last_read[name]
         # Silence is judged by when the store was read, or an outage would make every run silent.
-        roster = live_roster(follower, reading.summary, updated, pages, page_size)
+        roster = live_roster(follower, summary, updated, pages, page_size)
         flying = follower.latest(Outcome.RUNNING, MOST_TRACES)
-        drawn = tuple(entry.record for entry in (*follower.last_started(MOST_TRACES), *flying))
-        snapshot, summary = reading.snapshot, reading.summary
+        entries = *follower.last_started(MOST_TRACES), *flying
+        drawn = tuple({entry.record.id: entry.record for entry in entries}.values())
         if trouble or _time_left_has_run_out(snapshot, summary, roster, updated):
             summary = replace(summary, seconds_left=None)
         return CampaignView(
@@ -140,8 +131,8 @@ class Watcher:
             updated,
             max((*snapshot.recent_ends, *map(last_heard, drawn)), default=None),
             roster,
+            figures,
             drawn,
-            reading,
         )
 
     def _refresh(self, name: str) -> None:
@@ -153,10 +144,12 @@ class Watcher:
         except StoreReplacedError:
             del self._followers[name]
             return self._refresh(name)
-        reading = self._readings[name][1] if name in self._readings else None
-        if reading is None or reading.snapshot is not snapshot:
-            reading = Reading(snapshot)
-        self._readings[name] = follower, reading, time.time()
+        last = self._last_read.get(name)
+        if last is not None and last.snapshot is snapshot:
+            summary, figures = last.summary, last.figures
+        else:
+            figures = figures_of(shown_campaign(summary := summarise(snapshot), snapshot))
+        self._last_read[name] = _LastRead(follower, snapshot, summary, figures, time.time())
 
 
 def _time_left_has_run_out(

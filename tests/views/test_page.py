@@ -55,7 +55,7 @@ def test_the_page_follows_another_process_and_stays_with_its_campaign(page, serv
     expect(page.locator("#runs")).to_have_text("308 runs ended, 1 running")
     expect(page.locator("#tiles")).to_contain_text(campaign.summary().live_cap.reason)
     expect(page.locator("#list-running")).to_contain_text("<img src=x")
-    assert on_chart(page, "success", "chart.data.datasets.at(-2).data.at(-1).y") == pytest.approx(
+    assert on_chart(page, "success", "chart.data.datasets.at(-1).data.at(-1).y") == pytest.approx(
         campaign.summary().success_rate
     )
     assert page.evaluate("window.sameDocument")
@@ -87,7 +87,7 @@ def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, 
         page.set_viewport_size(size)
         page.goto(server.url)
         expect(page.locator("#list-running tbody tr").filter(has_text="0.0")).to_have_count(2)
-        expect(page.locator("#legend-fitness")).to_have_text("crashed running")
+        expect(page.locator("#legend-fitness")).to_have_text("Running Crashed")
 
         workers["killed"].kill()
         workers["killed"].wait()
@@ -170,10 +170,10 @@ def test_charts_are_legible_at_any_width_and_give_values(page, server):
     hover(page, "fitness", 13_000, 17)
     expect(page.locator("#tip div").first).to_have_text("seed 7")
     hover(page, "fitness", 14_000, 7)
-    expect(page.locator("#tip div")).to_have_text(["seed 7", "solved", "Generation 14,000: 7"])
+    expect(page.locator("#tip div")).to_have_text(["seed 7", "Solved", "Generation 14,000: 7"])
     hover(page, "success", 7000, 0.5)
     await_refresh(page)
-    expect(page.locator("#tip")).to_contain_text("observed: 0.3")
+    expect(page.locator("#tip")).to_contain_text("Observed: 0.3")
 
     def brightness():
         page_colour = page.evaluate("getComputedStyle(document.body).backgroundColor")

@@ -73,7 +73,7 @@ def test_the_effort_plot_follows_z_and_the_cost_of_a_step(tmp_path):
         ]
     )
     assert best.generation != 20
-    for text in f"least, at {best.generation}", "I: evaluations for z = 0.5":
+    for text in f"Least, at {best.generation}", "I: evaluations for z = 0.5":
         assert text in page.read_text(encoding="utf-8")
 
 

@@ -18,10 +18,9 @@ from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plot
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._summary.results import Assessment
-from stopgen._views.result_figures import result_series
-from stopgen._views.screen import screen
+from stopgen._views.series import result_series
+from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher
-from stopgen._views.wording import one_line
 
 
 def finish(campaign, *fitness):
@@ -196,7 +195,7 @@ def test_the_terminal_shows_results(tmp_path):
         console.print(screen(views, console))
         assert f"{best:.6g}" in console.file.getvalue()
         assert not words_of_success(console.file.getvalue())
-    assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.figures.summary))
+    assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.summary))
 
 
 def test_the_plots_draw_every_result():

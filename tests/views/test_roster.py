@@ -9,11 +9,11 @@ from simulation import NEVER
 from stalling import stagnating
 from stopgen import Campaign, Outcome
 from stopgen._cli.main import main
-from stopgen._views.overview import standings
+from stopgen._views.fitness_charts import curves_chart
+from stopgen._views.overview import overview_rows
 from stopgen._views.page.render import live_page
-from stopgen._views.page.run_chart import run_chart
+from stopgen._views.terminal import run_line
 from stopgen._views.watcher import Watcher
-from stopgen._views.wording import run_line
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_the_overview_counts_more_silent_runs_than_a_page_holds(tmp_path, wait):
     for _ in range(130):
         campaign.start_run()
     wait(100)
-    (row,) = standings(Watcher(tmp_path).survey())
+    (row,) = overview_rows(Watcher(tmp_path).survey())
     assert row.troubles() == {"silent": 130}
 
 
@@ -107,7 +107,7 @@ def test_a_time_left_that_has_run_out_is_withdrawn(tmp_path, wait):
         wait(8)
         slow.report(generation)
         view = watcher.look()
-        assert view.figures.summary.seconds_left == left
+        assert view.summary.seconds_left == left
         assert ('class="time-left"' in live_page("runs", view)) == (left is not None)
 
 
@@ -143,7 +143,7 @@ def test_the_scale_of_the_curves_suits_any_fitness(
         run.report(0, best=first)
         run.report(1, solved=last == 0, best=last)
     view = Watcher(tmp_path).look()
-    axis = run_chart(view.traces, len(curves), 1, 1, view.figures.curves.unit).y
+    axis = curves_chart(view.traces, 1, 1, view.summary.unit, "").y
     assert axis.scale == scale
     assert [value for value in shown + left_out if axis.low < value < axis.high] == shown
     assert np.isfinite([axis.low, axis.high]).all()

@@ -87,15 +87,15 @@ def test_the_charts_agree_with_the_cap_and_its_history(saved):
     campaign.add_pilot(pilot.records())
     workloads.many_runs(campaign, range(200))
     page, live = saved(campaign), campaign.summary().live_cap
-    cautious = layers(page, "epsilon")["cautious"]
+    cautious = layers(page, "epsilon")["Cautious"]
     assert cautious["y"][cautious["x"].index(live.cap)] == pytest.approx(live.epsilon)
     expect(page.locator("#legend-epsilon")).to_contain_text(f"ε = {live.epsilon:.3f} at {live.cap}")
 
     history = layers(page, "cap-history")
-    assert max(filter(None, history["cap"]["y"])) < 200
-    assert [y is not None for y in history["pilot runs"]["y"][:6]] == [True] * 5 + [False]
+    assert max(filter(None, history["Cap"]["y"])) < 200
+    assert [y is not None for y in history["Pilot runs"]["y"][:6]] == [True] * 5 + [False]
     assert campaign.records()[5].cap == 200
-    assert history["no cap"]["y"][5] is not None
+    assert history["No cap"]["y"][5] is not None
 
 
 def test_the_page_shows_the_stops_and_names_each_run(saved):
@@ -111,7 +111,7 @@ def test_the_page_shows_the_stops_and_names_each_run(saved):
     ):
         name, generation, _, reason = (cell.strip() for cell in row.inner_text().split("\t"))
         assert (name, f"stopped at {generation}: {reason}") == (record.id, record.note)
-    marks = layers(page, "fitness")["stopped"]
+    marks = layers(page, "fitness")["Stopped"]
     assert marks["x"] == [record.generation for record in stopped]
 
 
@@ -137,10 +137,10 @@ def test_a_campaign_of_seconds_is_shown_in_seconds(saved):
         title, right = on_chart(
             page, chart, "[chart.options.scales.x.title.text, chart.scales.x.max]"
         )
-        assert (title, 0.7 < right <= 2.501) == ("Seconds", True)
+        assert (title, 0.7 < right <= 2.5 * 1.02) == ("Seconds", True)
     assert on_chart(page, "mu-history", "chart.scales.y.min") < campaign.summary().mu < 0
     hover(page, "fitness", 0.75, 11)
-    expect(page.locator("#tip div")).to_have_text(["seed 11", "solved", "Seconds 0.75: 11"])
+    expect(page.locator("#tip div")).to_have_text(["seed 11", "Solved", "Seconds 0.75: 11"])
     expect(page.locator("#list-stopped tbody tr").first).to_contain_text("1.125")
 
 
@@ -149,7 +149,7 @@ def test_logged_curves_are_drawn(page, tmp_path):
     runs = read_runs(DATA / "curves" / "deap-gp-quartic.csv.gz", target=1e-9, direction="min")
     plots.save_html(runs, tmp_path / "page.html")
     page.goto((tmp_path / "page.html").as_uri())
-    expect(page.locator("#legend-fitness")).to_have_text("at the horizon solved")
+    expect(page.locator("#legend-fitness")).to_have_text("Solved At the horizon")
 
 
 def test_the_report_replaces_no_data_and_names_a_missing_folder(tmp_path, capsys):

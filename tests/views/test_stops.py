@@ -13,9 +13,8 @@ from stalling import HORIZON, stagnating, stalling_runs
 from stopgen import plots
 from stopgen._running.progress import campaign_status
 from stopgen._summary.colours import PURPLE
-from stopgen._views.screen import screen
+from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher
-from stopgen._views.wording import one_line
 
 
 @pytest.fixture

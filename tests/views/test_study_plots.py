@@ -25,7 +25,7 @@ def steps(ax, style="-"):
     """Each level's line of this style, as values by position."""
     return [
         dict(zip(*ln.get_data(), strict=True)) for ln in ax.lines if ln.get_linestyle() == style
-    ]
+    ][::-1]
 
 
 def key(figure):
@@ -55,14 +55,14 @@ def test_convergence_shows_the_quartiles_of_all_runs_and_dots_what_stops_hide(st
     whole, solid = steps(low)
     assert whole == pytest.approx(dict(enumerate(median)))
     assert steps(high)[0] == pytest.approx(dict(enumerate(-median)))
-    band = low.collections[0].get_paths()[0].vertices
+    band = low.collections[-1].get_paths()[0].vertices
     assert band[band[:, 0] == HORIZON, 1].min() == pytest.approx(first[-1])
     assert band[band[:, 0] == 0, 1].max() == pytest.approx(third[0])
 
     runs = stopgen.read_runs(store, name="low cut")
     second_stop = sorted(r.generation for r in runs if r.outcome == "stopped")[1]
-    never, dotted = steps(low, ":")
-    assert not never and min(dotted) == max(solid) == second_stop + 1
+    (dotted,) = steps(low, ":")
+    assert min(dotted) == max(solid) == second_stop + 1
     assert all(value >= median[g] for g, value in dotted.items())
 
 

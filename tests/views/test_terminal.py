@@ -16,7 +16,7 @@ import workloads
 from programs import Postgres
 from stopgen import Campaign
 from stopgen._cli.main import main
-from stopgen._views.screen import screen as screen_of
+from stopgen._views.terminal import screen as screen_of
 from stopgen._views.watcher import Watcher
 
 NASTY = "[bold]<b>\x1b[31m\x9b2J"
@@ -37,7 +37,7 @@ def test_a_watcher_follows_a_store_from_before_it_exists(store):
     campaign = Campaign(store, horizon=200, seed=0)
     assert "0 successes seen" in screen(watcher.look())
     workloads.many_runs(campaign, range(60))
-    assert watcher.look().figures.summary == campaign.summary()
+    assert watcher.look().summary == campaign.summary()
     assert "no campaign 'other' yet" in watcher.look("other").notice
 
 
@@ -71,7 +71,7 @@ def test_watching_changes_no_file(tmp_path, name):
     workloads.many_runs(campaign, range(20))
     campaign.close()
     before = files()
-    assert Watcher(tmp_path / name).look().figures.summary.runs == 20
+    assert Watcher(tmp_path / name).look().summary.runs == 20
     assert files() == before
 
 
@@ -83,7 +83,7 @@ def test_a_store_made_anew_is_not_mixed_with_the_old_one(tmp_path, name):
         campaign = Campaign(tmp_path / "out" / name, horizon=200)
         workloads.many_runs(campaign, seeds)
         campaign.close()
-        assert watcher.look().figures.summary.runs == len(seeds)
+        assert watcher.look().summary.runs == len(seeds)
 
 
 @pytest.mark.slow

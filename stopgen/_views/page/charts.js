@@ -2,8 +2,9 @@
 // Draws each element that has a `data-chart` (see chart.py), and shows values under the pointer.
 const charts = (() => {
   const FONT_PX = 12, REACH_PX = 16;
-  const WIDTH = { plain: 2, faint: 1.2, bold: 2.4, dashed: 1.4 };
+  const WIDTH = { plain: 2, faint: 1.2, bold: 2.4, dashed: 1.4, dotted: 2 };
   const RADIUS = { plain: 3, faint: 2.5, bold: 4, cross: 4.5 };
+  const DASHES = { dashed: [6, 4], dotted: [2, 3] }, SHAPES = ["circle", "rect", "rectRot", "triangle"];
   const drawn = new Map(); // for each element: its chart, its spec, and that spec's text
   const tip = document.getElementById("tip");
   let pointer = null, found = null;
@@ -20,11 +21,23 @@ const charts = (() => {
     return value.toLocaleString("en", size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
   }
 
+  // Chart.js has no scale with a place for 0, so that goes a decade below the least other value.
+  const placeOfZero = (axis) => axis.least / 10;
+  const drawable = (axis) => (axis.scale === "symlog" ? { ...axis, scale: "log", low: placeOfZero(axis) / 2 } : axis);
+
   function tick(value, axis) {
+    if (axis.names.length) return axis.names[value];
+    if (axis.least && value < axis.least / 2) return "0";
     const size = Math.max(Math.abs(axis.low), Math.abs(axis.high));
     const isShortened = size >= 1e5 && size < 1e15 && axis.high - axis.low > size / 20;
     if (!isShortened || Math.abs(value) < 1000) return figure(value, axis, 12);
     return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
+  }
+
+  function fixedTicks(axis) {
+    if (axis.names.length) return axis.names.map((_, place) => place);
+    if (axis.least) return [placeOfZero(axis), ...decades({ ...axis, low: 0.99 * axis.least })];
+    return axis.scale === "log" ? decades(axis) : null;
   }
 
   function decades({ low, high }) {
@@ -33,8 +46,7 @@ const charts = (() => {
     return powers
       .filter((power) => power % Math.ceil(count / 6) === 0)
       .flatMap((power) => (count <= 3 ? [1, 3] : [1]).map((times) => Number(`${times}e${power}`)))
-      .filter((value) => value >= low && value <= high)
-      .map((value) => ({ value }));
+      .filter((value) => value >= low && value <= high);
   }
 
   function scale(axis, isUpright, isSmall) {
@@ -47,14 +59,15 @@ const charts = (() => {
       grid: { color: colour(isUpright ? "grid" : "edge"), drawOnChartArea: isUpright, tickLength: 5 },
       afterBuildTicks(built) {
         const inside = ({ value }) => value >= axis.low && value <= axis.high;
-        built.ticks = axis.scale === "log" ? decades(axis) : built.ticks.filter(inside);
+        built.ticks = fixedTicks(axis)?.map((value) => ({ value })) ?? built.ticks.filter(inside);
       },
       ticks: {
         color: colour("soft"),
         callback: (value) => tick(value, axis),
         precision: axis.scale === "count" ? 0 : undefined,
         includeBounds: false,
-        maxTicksLimit: isSmall ? 6 : 9,
+        autoSkip: !axis.names.length,
+        maxTicksLimit: isSmall ? 7 : 9,
         maxRotation: 0,
         autoSkipPadding: isUpright ? 2 : 14,
       },
@@ -62,19 +75,21 @@ const charts = (() => {
   }
 
   // Lines may leave the chart, but a point that is off the scale stays at its edge.
-  function height(value, { low, high, scale }, isPoint) {
+  function height(value, axis, isPoint) {
     if (value === null) return NaN;
-    const room = isPoint ? 0 : 10;
+    if (value === 0 && axis.least) return placeOfZero(axis);
+    const { low, high, scale } = axis, room = isPoint ? 0 : 10;
     return clamp(value, scale === "log" ? low / 10 ** room : low - room * (high - low), high + room * (high - low));
   }
 
-  function datasets(layer, axis, faintness) {
-    const { kind, x, y, top } = layer;
+  function datasets(layer, { x: across, y: axis }, faintness) {
+    let { kind, x, y, top } = layer;
+    if (kind === "rule") [x, y] = x.length ? [[x[0], x[0]], [axis.low, axis.high]] : [[across.low, across.high], [y[0], y[0]]];
     const along = (values) => x.map((x, i) => ({ x, y: height(values[i], axis, kind === "points") }));
     const line = { pointRadius: 0, borderWidth: WIDTH[layer.style], borderJoinStyle: "round" };
     const area = { ...line, borderWidth: 0, backgroundColor: colour(layer.colour, kind === "bars" ? 0.6 : 0.18) };
     if (kind === "band") {
-      const edge = { ...area, stepped: layer.style === "plain" };
+      const edge = { ...area, stepped: layer.is_stepped };
       return [{ ...edge, data: along(top) }, { ...edge, data: along(y), fill: "-1" }];
     }
     if (kind === "bars" || kind === "zone") {
@@ -87,14 +102,15 @@ const charts = (() => {
       return [{ ...area, data: outline(tops) }, { ...area, data: outline(bottoms), fill: "-1" }];
     }
     if (kind === "points") {
-      const isCross = layer.style === "cross", isOff = (value) => value > axis.high || value < axis.low;
+      const isCross = layer.style === "cross", isBelow = (value) => value < axis.low && !axis.least;
+      const shape = SHAPES[(layer.shape ?? 0) % SHAPES.length];
       return [{
         data: along(y),
         showLine: false,
         clip: false,
         pointRadius: RADIUS[layer.style],
-        pointStyle: y.map((value) => (isOff(value) && !isCross ? "triangle" : isCross ? "crossRot" : "circle")),
-        pointRotation: y.map((value) => (value < axis.low ? 180 : 0)),
+        pointStyle: y.map((value) => (isCross ? "crossRot" : value > axis.high || isBelow(value) ? "triangle" : shape)),
+        pointRotation: y.map((value) => (isBelow(value) ? 180 : 0)),
         pointBorderWidth: isCross ? 2 : 0,
         borderColor: colour(layer.colour),
         backgroundColor: colour(layer.colour, layer.style === "plain" ? 0.8 : 1),
@@ -104,8 +120,8 @@ const charts = (() => {
       ...line,
       ...(kind === "rule" && { borderWidth: 1.2 }),
       data: along(y),
-      stepped: kind === "steps",
-      borderDash: kind === "rule" ? [2, 3] : layer.style === "dashed" ? [6, 4] : [],
+      stepped: layer.is_stepped,
+      borderDash: DASHES[kind === "rule" ? "dotted" : layer.style] ?? [],
       borderColor: colour(layer.colour, layer.style === "faint" ? faintness : 1),
     }];
   }
@@ -116,7 +132,7 @@ const charts = (() => {
     let i = (after < 0 ? last + 1 : after) - 1;
     const isBinned = layer.kind === "bars" || layer.kind === "zone";
     if (i < 0 || (after < 0 && (isBinned || x > layer.x[last]))) return null;
-    if (layer.kind === "line" && i < last && layer.x[i + 1] - x < x - layer.x[i]) i += 1;
+    if (layer.kind === "line" && !layer.is_stepped && i < last && layer.x[i + 1] - x < x - layer.x[i]) i += 1;
     return layer.y[i] === null ? null : { layer, y: layer.y[i], top: layer.top[i] };
   }
 
@@ -138,7 +154,7 @@ const charts = (() => {
     const run = near.sort((a, b) => distance(a) - distance(b))[0];
     return run && {
       x: run.x,
-      curve: layers.find((layer) => layer.kind === "steps" && layer.names[0] === run.name),
+      curve: layers.find((layer) => layer.kind === "line" && layer.names[0] === run.name),
       lines: [run.name, run.layer.label, `${spec.x.label} ${figure(run.x, spec.x)}: ${figure(run.y, spec.y)}`],
     };
   }
@@ -146,7 +162,7 @@ const charts = (() => {
   function column({ chart, spec, layers }, px) {
     const exact = chart.scales.x.getValueForPixel(px);
     const readable = layers.filter((layer) => !layer.names.length && !["rule", "points"].includes(layer.kind));
-    const sampled = readable.findLast((layer) => layer.kind === "steps" || layer.kind === "band");
+    const sampled = readable.findLast((layer) => layer.is_stepped || layer.kind === "band");
     const nearest = (a, b) => (Math.abs(a - exact) <= Math.abs(b - exact) ? a : b);
     const x = sampled ? sampled.x.reduce(nearest) : placeAt(chart, spec, px);
     const lines = readable.map((layer) => valueAt(layer, x)).filter(Boolean).reverse().map(({ layer, y, top }) => {
@@ -203,11 +219,12 @@ const charts = (() => {
 
   function drawOne(element) {
     const spec = JSON.parse(element.dataset.chart), card = element.closest("figure");
+    spec.y = drawable(spec.y);
     const hidden = [...card.querySelectorAll("input:not(:checked)")].map((input) => input.value);
     const layers = spec.layers.filter((layer) => !hidden.includes(layer.label));
     const isSmall = card.classList.contains("small");
     const faintness = clamp(3.5 / Math.sqrt(layers.length), 0.4, 0.85); // the more curves, the paler
-    const sets = layers.flatMap((layer) => datasets(layer, spec.y, faintness));
+    const sets = layers.flatMap((layer) => datasets(layer, spec, faintness));
     const data = { datasets: sets.map((set, i) => ({ ...set, order: -i })) };
     const options = {
       animation: false,

@@ -9,7 +9,7 @@ from typing import Any
 
 from stopgen._runs.record import Outcome
 from stopgen._text import plain_data, printable
-from stopgen._views.overview import standings
+from stopgen._views.overview import overview_rows
 from stopgen._views.watcher import CampaignView, Watcher
 
 try:
@@ -22,8 +22,7 @@ try:
     from starlette.responses import HTMLResponse, Response
     from starlette.routing import Route
 
-    from stopgen._views.page.render import live_page, overview_page
-    from stopgen._views.page.template import content_policy
+    from stopgen._views.page.render import content_policy, live_page, overview_page
 except ImportError as error:
     raise ImportError(f'serving needs stopgen\'s extra "serve" ({error})') from None
 
@@ -91,7 +90,7 @@ def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
     def overview_json(request: Request) -> Response:
         with turn:
             views = watcher.survey()
-        rows = standings(views)
+        rows = overview_rows(views)
         notice = None if rows else views[0].notice
         return as_json({"campaigns": plain_data(rows), "notice": notice}, bool(rows))
 
@@ -117,11 +116,14 @@ def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
 
 
 def _campaign_data(view: CampaignView) -> dict[str, Any]:
-    figures = plain_data(view.figures) or dict.fromkeys(["summary", "curves", "history"])
+    series: dict[str, Any] = dict.fromkeys(["curves", "history", "results", "stated"])
+    if view.figures:
+        series |= {"history": [], **view.figures.series()}
     return {
         "campaigns": view.names,
         "notice": view.notice,
-        **figures,
+        "summary": plain_data(view.summary),
+        **plain_data(series),
         "updated": view.updated,
         "config": plain_data(view.config),
         "runs": plain_data(view.roster),
