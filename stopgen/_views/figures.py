@@ -8,7 +8,7 @@ from typing import Any
 
 from stopgen._analysis.report import Report
 from stopgen._analysis.tables import figure
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import unit_of
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._summary.result_words import best_run_in_words, fitness_in_words

@@ -9,10 +9,8 @@ from typing import Annotated
 import numpy as np
 
 from stopgen._analysis.common import criterion_for, evidence_of
-from stopgen._criteria.criterion import StoppingCriterion, safe_cap
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.goals.keep import stated_epsilon
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import StoppingCriterion, safe_cap, stated_epsilon, unit_of
+from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._persistence.ledger import Milestone
 from stopgen._persistence.snapshot import Snapshot

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goal import goal_for
 from stopgen._statistics.types import Floats
 from stopgen._units import Unit
 from stopgen._views.chart import Axis, Chart, Layer, cap_rule, has_values, position_axis, runs_axis
