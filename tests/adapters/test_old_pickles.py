@@ -1,13 +1,13 @@
 """Adapters that version 0.1.0 pickled before their first run. Each has the target -1."""
 
 import pickle
-from pathlib import Path
 
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
 from adapter_drivers.for_deap import Vector
 from adapter_drivers.for_pymoo import small_ga
+from released.pins import FIXTURES
 from stopgen import Campaign
 
 SPHERE = get_problem("sphere", n_var=3)
@@ -19,7 +19,7 @@ class Loader(pickle.Unpickler):
 
 
 def load(name):
-    with Path(__file__).with_name("unused-0.1.0.pickle").open("rb") as file:
+    with (FIXTURES / "0.1.0/unused_adapters.pickle").open("rb") as file:
         return Loader(file).load()[name]
 
 
