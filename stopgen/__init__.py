@@ -12,8 +12,8 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
 from stopgen._console import make_printable as _make_printable
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.own_rule import Stagnation
+from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import Curve
 from stopgen._errors import (
     InputError,

@@ -18,7 +18,7 @@ from typing import Any
 
 from stopgen._campaign.campaign import Campaign, coordinator_of, copy_of_campaign
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.own_rule import Stagnation
 from stopgen._curves.curve import Curve
 from stopgen._errors import StopgenError
 from stopgen._kit.adapter import Adapter, LatestRun

@@ -11,11 +11,15 @@ from stopgen import _checks
 from stopgen._campaign.coordinator import Coordinator
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
-from stopgen._criteria.criterion import StoppingCriterion, in_whole_numbers
-from stopgen._criteria.goals import goal_for
-from stopgen._criteria.goals.own_rule import name_of
-from stopgen._criteria.stagnation import Stagnation, StopRule
-from stopgen._criteria.terms import GoalName, Method, Terms, unit_of
+from stopgen._criteria.criterion import (
+    GoalName,
+    Method,
+    StoppingCriterion,
+    has_target,
+    in_whole_numbers,
+    unit_of,
+)
+from stopgen._criteria.own_rule import Stagnation, StopRule, name_of
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._errors import warn
 from stopgen._persistence.settings import Settings
@@ -110,7 +114,7 @@ class Campaign:
             unit=unit,
         )
         criterion = in_whole_numbers(criterion)
-        if goal_for(criterion).has_target and (top, tolerance) != (Terms.top, None):
+        if has_target(goal) and (top, tolerance) != (StoppingCriterion.top, None):
             raise ValueError(
                 'top and tolerance are for goal="best". The tolerance of a target goes with that '
                 "target, to the adapter"
@@ -153,7 +157,7 @@ class Campaign:
     @property
     def horizon(self) -> int:
         """Where a run ends if nothing ends it sooner, in `unit`."""
-        horizon: int = self._coordinator.settings.unit.shown(self._terms.horizon)
+        horizon: int = self._coordinator.settings.unit.shown(self._criterion.horizon)
         return horizon
 
     @property
@@ -169,13 +173,13 @@ class Campaign:
     @property
     def criterion(self) -> StoppingCriterion:
         """The campaign's rule. Used alone, it gives the standalone cap."""
-        return in_public_unit(self._terms, unit_of(self._terms))
+        return in_public_unit(self._criterion, unit_of(self._criterion))
 
     @property
     def estimator(self) -> Estimator:
         """A copy of what all runs show now. Those in flight are censored where they stand."""
         counts = self._coordinator.snapshot().totals.counts
-        return estimator_of(counts, self._terms.horizon, unit_of(self._terms))
+        return estimator_of(counts, self._criterion.horizon, unit_of(self._criterion))
 
     def start_run(self, run_id: RunId | None = None, *, budget: int | None = None) -> Run:
         """Start a run, fix its cap, and return the `Run` through which it reports.
@@ -223,9 +227,9 @@ class Campaign:
             for warning in campaign_warnings(self._coordinator.snapshot(thorough=True)):
                 warn(warning)
         else:
-            frozen = _checked_cap(cap, self._terms)
+            frozen = _checked_cap(cap, self._criterion)
         self._coordinator.freeze(frozen)
-        shown: int = unit_of(self._terms).shown(frozen)
+        shown: int = unit_of(self._criterion).shown(frozen)
         return shown
 
     def unfreeze(self) -> None:
@@ -278,8 +282,8 @@ class Campaign:
         self._coordinator.close()
 
     def __repr__(self) -> str:
-        where, terms = self._coordinator.shown_location, self._terms
-        horizon = unit_of(terms).brief(terms.horizon)
+        where, criterion = self._coordinator.shown_location, self._criterion
+        horizon = unit_of(criterion).brief(criterion.horizon)
         return f"<Campaign {self.name!r} ({where}), horizon {horizon}>"
 
     def _repr_html_(self) -> str:
@@ -292,15 +296,15 @@ class Campaign:
         return self
 
     @property
-    def _terms(self) -> StoppingCriterion:
-        """The criterion as it is used inside."""
+    def _criterion(self) -> StoppingCriterion:
+        """As it is used inside: with milliseconds for seconds."""
         return self._coordinator.settings.criterion
 
     def _evidence(self) -> Estimates:
         snapshot = self._coordinator.snapshot()
         # When observing, the evidence is cut at the proposed caps, and the totals know more.
         source = snapshot.totals if snapshot.settings.observe else snapshot.evidence
-        return Estimates(source.counts, self._terms.horizon)
+        return Estimates(source.counts, self._criterion.horizon)
 
 
 def coordinator_of(campaign: Campaign) -> Coordinator:
@@ -343,7 +347,7 @@ def _checked_rule(rule: StopRule, criterion: StoppingCriterion) -> StopRule:
             f"rule needs a method should_stop(curve), as stopgen.Stagnation(30) has: got {rule!r}"
         )
     c = criterion
-    if not goal_for(c).has_target:
+    if not has_target(c.goal):
         raise ValueError(
             "your own rule is measured by the successes that it loses, so it needs a target. To "
             "score a patience without one, record runs with observe=True, and use `stopgen replay "
@@ -351,18 +355,18 @@ def _checked_rule(rule: StopRule, criterion: StoppingCriterion) -> StopRule:
         )
     if isinstance(rule, Stagnation):
         unit_of(c).checked("patience", rule.patience, minimum=1)
-    if (c.goal, c.method, c.error, c.min_cap) != (Terms.goal, Terms.method, Terms.error, 0):
+    if (c.goal, c.method, c.error, c.min_cap) != ("keep", "guarded", "relative", 0):
         raise ValueError(
             "your rule alone stops the runs: leave out goal, method, error and min_cap"
         )
     return rule
 
 
-def _checked_cap(cap: object, terms: Terms) -> int:
-    unit = unit_of(terms)
-    if (result := unit.checked("the frozen cap", cap)) > terms.horizon:
+def _checked_cap(cap: object, criterion: StoppingCriterion) -> int:
+    unit = unit_of(criterion)
+    if (result := unit.checked("the frozen cap", cap)) > criterion.horizon:
         raise ValueError(
             f"the frozen cap ({unit.brief(result)}) must not exceed the horizon "
-            f"({unit.brief(terms.horizon)})"
+            f"({unit.brief(criterion.horizon)})"
         )
     return result

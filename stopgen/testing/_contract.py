@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from stopgen._campaign.campaign import Campaign
-from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.own_rule import Stagnation
 from stopgen._curves.curve import Curve, Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, StopgenWarning
 from stopgen.testing._driver import Driver

@@ -28,7 +28,7 @@ from stopgen import (
     Tracker,
     read_runs,
 )
-from stopgen._curves.marks import marks
+from stopgen._curves.recorder import marks
 from stopgen.testing._contract import StopAt, waiting_run
 
 NAN, INF = math.nan, math.inf
