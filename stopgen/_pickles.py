@@ -11,7 +11,7 @@ import copyreg
 import sys
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -175,11 +175,14 @@ def _module_or_stand_in(path: str) -> ModuleType:
 # The kinds with data of their own. Settings and records have the keys that they have in a store.
 
 
+_as_stored = lru_cache(maxsize=16)(Settings.to_dict)  # a campaign goes to a worker with each task
+
+
 def _campaign_data(campaign: Campaign) -> Data:
     c = coordinator_of(campaign)
     where = {"origin": c.origin, "location": c.location, "name": c.name, "phase": c.phase}
     return where | {
-        "settings": c.settings.to_dict(),
+        "settings": _as_stored(replace(c.settings, rule=None)),
         "rule": c.settings.rule,
         "cap": c.last_known_cap,
     }

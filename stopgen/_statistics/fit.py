@@ -7,9 +7,9 @@ Generation-to-Success in GP" (EuroGP 2011).
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -58,10 +58,12 @@ class Fit:
     _table: LifeTable = field(repr=False, compare=False)
     _interval: Callable[[int], Interval] = field(repr=False, compare=False)
     _horizon: int | None = field(default=None, repr=False, compare=False)
+    # What the three above count in. If that is milliseconds, all that is public is in seconds.
+    _unit: Unit = field(default=Unit.GENERATIONS, repr=False, compare=False)
 
     @cached_property
     def mu_interval(self) -> Interval:
-        return self._interval(LOCATION)
+        return Interval(*(limit + self._shift for limit in self._interval(LOCATION)))
 
     @cached_property
     def sigma_interval(self) -> Interval:
@@ -83,7 +85,7 @@ class Fit:
         return bool(
             late <= _LATE_SHARE
             and self.mu_interval.high - special.ndtri(_UNSEEN_SHARE) * self.sigma_interval.high
-            <= math.log(last + 1)
+            <= math.log(last + 1) + self._shift
         )
 
     @property
@@ -95,13 +97,12 @@ class Fit:
         if self.identified:
             return None
         last = max(self._table.last_generation, self._horizon or 0)
-        return max(2 * last, modelled_quantile(self, 0.99, 10 * last))
+        horizon: int = self._unit.shown(max(2 * last, self._quantile(0.99, 10 * last)))
+        return horizon
 
     def probability(self, generation: int) -> float:
         """Returns the modelled P(g) (Eq. 6)."""
-        return self.asymptotic_success_rate * self._cdf(
-            _checks.generation("generation", generation)
-        )
+        return self._probability(self._unit.checked("generation", generation))
 
     def epsilon(
         self, generation: int, *, error: Error = "relative", horizon: int | None = None
@@ -118,17 +119,33 @@ class Fit:
         """Returns the first generation where the modelled ε is at most `epsilon`, or None."""
         wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
         share = wanted / self.asymptotic_success_rate
-        return modelled_quantile(self, share, _checks.MAX_GENERATION) if share < 1 else None
+        return (
+            self._unit.shown(self._quantile(share, _checks.MAX_GENERATION)) if share < 1 else None
+        )
 
     def _whole(self, error: Error, horizon: int | None) -> float:
         if _checks.choice("error", error, ERRORS) == "absolute":
             return 1.0
-        return max(
-            self.probability(self._table.last_generation if horizon is None else horizon), 1e-300
-        )
+        last = self._table.last_generation
+        last = last if horizon is None else self._unit.checked("horizon", horizon)
+        return max(self._probability(last), 1e-300)
 
-    def _cdf(self, generation: int) -> float:
-        return float(special.ndtr((math.log(generation + 1) - self.mu) / self.sigma))
+    @property
+    def _shift(self) -> float:
+        """How far `mu` lies from the mean of the logarithm of the positions used inside."""
+        return math.log(self._unit.shown(1))
+
+    def _probability(self, position: int) -> float:
+        z = (math.log(position + 1) - (self.mu - self._shift)) / self.sigma
+        return self.asymptotic_success_rate * float(special.ndtr(z))
+
+    def _quantile(self, share: float, limit: int) -> int:
+        return modelled_quantile(replace(self, mu=self.mu - self._shift), share, limit)
+
+
+def fit_for_users(fit: Fit, unit: Unit) -> Fit:
+    """The same fit, which takes and gives positions in the public unit."""
+    return replace(fit, mu=fit.mu + math.log(unit.shown(1)), _unit=unit)
 
 
 def modelled_probabilities(fit: Fit, generations: Ints) -> Floats:
@@ -206,51 +223,3 @@ class _WithDoubt:
                 fit = self.fitter(each, self.confidence)
                 points.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate))
         return points
-
-
-class _FitInSeconds(Fit):
-    """A fit to milliseconds that takes and gives seconds."""
-
-    _inside: Fit
-    _shift: float
-
-    def __init__(self, inside: Fit) -> None:
-        shift = math.log(Unit.MILLISECONDS.shown(1))
-        vars(self).update({each.name: getattr(inside, each.name) for each in fields(inside)})
-        vars(self).update(mu=inside.mu + shift, _inside=inside, _shift=shift)
-
-    @cached_property
-    def mu_interval(self) -> Interval:
-        return Interval(*(limit + self._shift for limit in self._inside.mu_interval))
-
-    @property
-    def identified(self) -> bool:
-        return self._inside.identified
-
-    @property
-    def suggested_horizon(self) -> Any:
-        return Unit.MILLISECONDS.shown(self._inside.suggested_horizon)
-
-    def probability(self, generation: float) -> float:
-        return self._inside.probability(Unit.SECONDS.checked("generation", generation))
-
-    def epsilon(
-        self, generation: float, *, error: Error = "relative", horizon: float | None = None
-    ) -> float:
-        position = Unit.SECONDS.checked("generation", generation)
-        return self._inside.epsilon(position, error=error, horizon=self._limit(horizon))
-
-    def cap(
-        self, epsilon: float, *, error: Error = "relative", horizon: float | None = None
-    ) -> Any:
-        cap = self._inside.cap(epsilon, error=error, horizon=self._limit(horizon))
-        return Unit.MILLISECONDS.shown(cap)
-
-    @staticmethod
-    def _limit(horizon: float | None) -> int | None:
-        return None if horizon is None else Unit.SECONDS.checked("horizon", horizon)
-
-
-def fit_for_users(fit: Fit, unit: Unit) -> Fit:
-    """The fit in the public unit."""
-    return _FitInSeconds(fit) if unit is Unit.MILLISECONDS else fit

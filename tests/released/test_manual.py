@@ -17,6 +17,11 @@ from simulation import ROOT
 PAGES = pinned("0.2.0/manual")
 
 
+def blocks_in(page):
+    text = page.read_text(encoding="utf-8") if page.exists() else ""
+    return list(map(list, re.findall(r"(?ms)^```(python|console)\n(.*?)^```", text)))
+
+
 def as_python(language, text):
     if language == "python":
         return text
@@ -27,6 +32,8 @@ def as_python(language, text):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run(page, tmp_path):
+    if blocks_in(ROOT / ("" if page == "README.md" else "docs") / page) == PAGES[page]:
+        pytest.skip("today's manual has the same examples, and test_docs.py runs them")
     (tmp_path / "page.py").write_text("\n".join(as_python(*one) for one in PAGES[page]), "utf-8")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
