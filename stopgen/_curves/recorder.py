@@ -9,8 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from stopgen._curves.curve import SIGN, Curve, Direction, points_of
-from stopgen._curves.deferred import DeferredCurve
+from stopgen._curves.curve import SIGN, Curve, Direction, deferred_curve, points_of
 from stopgen._statistics.types import Floats, Ints
 
 MOST_MARKS, MOST_POINTS = 48, 128
@@ -137,7 +136,7 @@ class LoggedCurves:
         has_fitness = known[self.spans[:, 1]] > known[self.spans[:, 0]]
         make, curves = self._curve, np.full(len(self.spans), None)
         for run in np.flatnonzero(has_fitness).tolist():
-            curves[run] = DeferredCurve(partial(make, run, horizon), self.direction)
+            curves[run] = deferred_curve(partial(make, run, horizon), self.direction)
         return curves
 
     def _curve(self, run: int, horizon: int) -> Curve:

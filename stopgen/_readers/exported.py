@@ -1,20 +1,41 @@
 """Runs from an exported table, with the fields that only it has."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from stopgen._curves.curve import DIRECTIONS, Curve, Direction
-from stopgen._readers import names, spelling, values
-from stopgen._readers.batch import Batch
-from stopgen._readers.cells import Cells
+from stopgen._readers import names
+from stopgen._readers.cells import (
+    TRUTHS,
+    RawColumn,
+    Value,
+    number_in,
+    packed,
+    text_in,
+    unquote,
+    word_in,
+)
+from stopgen._readers.joining import assemble
+from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
-from stopgen._readers.roles import Roles
-from stopgen._readers.table import Table
+from stopgen._readers.roles import KnownColumns, factor_names
+from stopgen._readers.source_runs import SourceRuns
+from stopgen._readers.table import IN_EVERY_EXPORT, RawTable, listed
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
 from stopgen._runs.record import Outcome, old_rule_was_learned
-from stopgen._runs.run_set import FIELDS_IN_THE_UNIT, NO_TARGET, TITLES_IN_A_UNIT
+from stopgen._runs.run_set import (
+    FACTOR_PREFIX,
+    FIELDS_IN_THE_UNIT,
+    NO_TARGET,
+    SET_UP,
+    TITLES_IN_A_UNIT,
+    RunSet,
+)
+from stopgen._statistics.types import Ints
 from stopgen._units import Unit
 
 # Release 0.1.0 lacked these, and could write metrics of the same names.
@@ -25,6 +46,7 @@ RESUME_FIELDS = ("resumed_from", "abandoned")
 _LATER_FIELDS = {"solved_late": "note", "stop_rule": "audit_rate"}
 
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
+_OWN = (*IN_EVERY_EXPORT, "solved")
 
 
 def curve_mark(unit: Unit) -> str:
@@ -32,28 +54,28 @@ def curve_mark(unit: Unit) -> str:
     return "" if unit is Unit.GENERATIONS else f"{unit.public}:"
 
 
-def runs_from_export(table: Table) -> Batch:
+def runs_from_export(table: RawTable) -> SourceRuns:
     """Read it as any table with one row a run, and add what that leaves out."""
     has_curves = _has_curves(table)
     lacks_target = NO_TARGET in table.columns and (has_curves or _names_a_direction(table))
     if has_curves or lacks_target:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
-    roles, population = Roles(table), _population(table)
+    roles, population = KnownColumns(table), _population(table)
     fields = _fields(table, has_curves, unit)
     roles.used |= {*fields, "outcome"}
     if population:
         roles.used.add("population")
     if lacks_target:
         roles.used.add(NO_TARGET)
-    batch = runs_from_rows(table, roles)
-    batch.columns, batch.population = batch.columns.with_fields(fields), population
+    runs = runs_from_rows(table, roles)
+    runs.columns, runs.population = runs.columns.with_fields(fields), population
     if "audit_rate" in fields and "stop_rule" not in fields:
-        batch.columns = _with_old_stop_rules(table, batch.columns)
-    batch.is_recorded, batch.unit = has_curves or lacks_target or not roles.has_target, unit
+        runs.columns = _with_old_stop_rules(table, runs.columns)
+    runs.is_recorded, runs.unit = has_curves or lacks_target or not roles.has_target, unit
     if lacks_target:
-        batch.lacks_target(_direction(table))
-    return batch
+        runs.lacks_target(_direction(table))
+    return runs
 
 
 def later_fields(titles: list[str]) -> list[str]:
@@ -65,7 +87,7 @@ def later_fields(titles: list[str]) -> list[str]:
     ]
 
 
-def _with_old_stop_rules(table: Table, columns: Columns) -> Columns:
+def _with_old_stop_rules(table: RawTable, columns: Columns) -> Columns:
     """Name the rules in an export of release 0.2.0. The figures depend on them, so never guess."""
     columns = columns.with_old_stop_rules()
     is_learned = ~np.isnan(columns.numbers("stop_risk"))
@@ -80,51 +102,51 @@ def _with_old_stop_rules(table: Table, columns: Columns) -> Columns:
     return columns
 
 
-def _take_unit(table: Table) -> Unit:
+def _take_unit(table: RawTable) -> Unit:
     """The table's unit. Its columns are changed to those that stopgen uses inside."""
     if not table.columns.keys() >= {"unit", "position"}:
         return Unit.GENERATIONS
-    words = values.labels(table, "unit")
+    words = table.labels("unit")
     if words[0] not in ("evaluations", "seconds"):
         return Unit.GENERATIONS  # two metrics, in an export of release 0.1.0
     table.refuse("unit", words != words[0], f"but must be {words[0]} in all rows: correct it")
     unit, fields = Unit.named(words[0]), {title: name for name, title in TITLES_IN_A_UNIT.items()}
     table.columns = {fields.get(k, k): cells for k, cells in table.columns.items() if k != "unit"}
     for name in table.columns.keys() & FIELDS_IN_THE_UNIT if unit is Unit.MILLISECONDS else ():
-        table.columns[name] = Cells([np.round(values.numbers(table, name) / unit.shown(1))])
+        table.columns[name] = RawColumn([np.round(table.numbers(name) / unit.shown(1))])
     return unit
 
 
-def _has_curves(table: Table) -> bool:
+def _has_curves(table: RawTable) -> bool:
     """Whether "curve" is stopgen's own column. Release 0.1.0 could write a metric of that name."""
     if "curve" not in table.columns:
         return False
-    texts = [*filter(None, values.labels(table, "curve"))]
+    texts = [*filter(None, table.labels("curve"))]
     return not texts or any(map(_CURVE_START.match, texts))
 
 
-def _names_a_direction(table: Table) -> bool:
+def _names_a_direction(table: RawTable) -> bool:
     """Tells stopgen's own column from a metric, in a DataFrame of runs, which has no curves."""
-    return values.labels(table, NO_TARGET)[0] in (*DIRECTIONS, "any")
+    return table.labels(NO_TARGET)[0] in (*DIRECTIONS, "any")
 
 
-def _direction(table: Table) -> Direction | None:
+def _direction(table: RawTable) -> Direction | None:
     """That of runs without a target, from the column which says that they have none."""
-    words = values.labels(table, NO_TARGET)
+    words = table.labels(NO_TARGET)
     is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
     table.refuse(NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
     return None if words[0] == "any" else words[0]
 
 
-def _population(table: Table) -> int | None:
+def _population(table: RawTable) -> int | None:
     """The population's size, if it is the same for every run."""
     if "population" not in table.columns:
         return None
-    sizes = values.counts(table, "population")
+    sizes = table.counts("population")
     return int(sizes[0]) if sizes[0] > 0 and (sizes == sizes[0]).all() else None
 
 
-def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
+def _fields(table: RawTable, has_curves: bool, unit: Unit) -> dict[str, Column]:
     """By their names in `RunRecord`, which are also those of their columns."""
     present, own = table.columns.keys(), {"reason", "note", "audit", "budget", "proposed_cap"}
     outcomes = table.columns["outcome"].values()
@@ -134,7 +156,7 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
         own.update(names.RUN_ON_FIELDS)
     if has_curves:
         own.update(RESUME_FIELDS, STOP_FIELDS, ["earlier_horizon"])
-    elif "proposed_stop" in present and "stopped" in map(spelling.word, outcomes):
+    elif "proposed_stop" in present and "stopped" in map(word_in, outcomes):
         own.update(STOP_FIELDS)
     own.update(name for name in later_fields(list(present)) if _LATER_FIELDS[name] in own)
     fields = {name: _field(table, name) for name in present if name in own}
@@ -148,16 +170,16 @@ def _fields(table: Table, has_curves: bool, unit: Unit) -> dict[str, Column]:
     return fields | {"curve": _curves(table, curve_mark(unit))} if has_curves else fields
 
 
-def _field(table: Table, name: str) -> Column:
+def _field(table: RawTable, name: str) -> Column:
     if name == "audit":
-        return values.flags(table, name, blank_is_no=True).astype(np.float64)
-    readers = {bool: values.counts, int: values.counts, float: values.numbers}
-    return readers.get(OPTIONAL_FIELDS[name], values.labels)(table, name)
+        return table.flags(name, blank_is_no=True).astype(np.float64)
+    readers = {bool: table.counts, int: table.counts, float: table.numbers}
+    return readers.get(OPTIONAL_FIELDS[name], table.labels)(name)
 
 
-def _curves(table: Table, mark: str) -> Column:
+def _curves(table: RawTable, mark: str) -> Column:
     curves = np.full(len(table), None)
-    for row, text in enumerate(map(spelling.label, table.columns["curve"].values())):
+    for row, text in enumerate(map(text_in, table.columns["curve"].values())):
         if text is not None:
             text = text.removeprefix(mark)
             try:
@@ -167,3 +189,71 @@ def _curves(table: Table, mark: str) -> Column:
                 raise table.error(f"{table.cell('curve', row)}, {problem}", row) from None
             curves[row] = Curve.from_text(text)
     return curves
+
+
+# The export of a whole store, which reads as that store would
+
+
+def is_exported_store(table: RawTable) -> bool:
+    """A metric of the same name would stand after the runs' own columns."""
+    return table.is_export and SET_UP in _leading_titles(table)
+
+
+def set_ups_in(table: RawTable, every: bool) -> Iterator[RunSet]:
+    """The set-up that the options name, or else all, if `every` or a grouping keeps them apart."""
+    names, options = table.labels(SET_UP), table.options
+    table.refuse(SET_UP, is_missing(names), "so the run is of no set-up: fill it in")
+    rows_of: dict[str, list[int]] = {}
+    for row, name in enumerate(names.tolist()):
+        rows_of.setdefault(name, []).append(row)
+    is_unclear = options.name is None and len(rows_of) > 1 and not (every or options.group_by)
+    if is_unclear or options.name not in (None, *rows_of):
+        advice = f"choose from {listed(rows_of)} with --name, or say --group-by={SET_UP}"
+        raise table.error(
+            f"{'it holds several set-ups' if is_unclear else 'no set-up has that name'}: {advice}"
+        )
+    cells = {title: np.fromiter(each.values(), object) for title, each in table.columns.items()}
+    leading = _leading_titles(table)
+    factors = leading[leading.index(SET_UP) + 1 :]
+    if SET_UP not in factor_names(table.columns, options):
+        del cells[SET_UP]
+    for name, rows in rows_of.items():
+        if options.name in (None, name):
+            yield _set_up(table, name, np.array(rows), cells, factors)
+
+
+def _set_up(
+    table: RawTable, name: str, rows: Ints, cells: dict[str, Column], factors: list[str]
+) -> RunSet:
+    decimal = table.options.decimal or ("," if table.separator == ";" else ".")
+    config, columns = {}, {}
+    always_kept = (*_OWN, "curve", *later_fields(list(cells)))
+    for title, column in cells.items():
+        own = column[rows].tolist()
+        if title in factors and len(set(map(text_in, own))) == 1:
+            is_marked = title.startswith(FACTOR_PREFIX)
+            factor = unquote(title.removeprefix(FACTOR_PREFIX)) or "" if is_marked else title
+            config[factor] = _level(own[0], decimal)
+        elif title in always_kept or any(map(text_in, own)):
+            columns[title] = RawColumn([packed(own)])  # an empty one is another set-up's
+    options = Options(decimal=table.options.decimal)  # the others are for the whole reading
+    origin = replace(table.origin, options=options, notes=[*table.origin.notes])
+    part = replace(table, origin=origin, columns=columns, lines=table.lines[rows])
+    runs = assemble(name, [runs_from_export(part)], [], options)
+    return replace(runs, set_up={**runs.set_up, "config": config})
+
+
+def _leading_titles(table: RawTable) -> list[str]:
+    return list(takewhile(lambda title: title not in _OWN, table.columns))
+
+
+def _level(cell: Value, decimal: str) -> object:
+    text = text_in(cell)
+    if text is None or text.startswith("'"):
+        return unquote(cell)
+    if text.lower() in TRUTHS:
+        return bool(TRUTHS[text.lower()])
+    if text.removeprefix("-").isdecimal() and len(text) < 300:
+        return int(text)  # a float would round a long one
+    number = number_in(cell, decimal)
+    return text if number is None or np.isnan(number) else number

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -194,16 +194,6 @@ def as_inside(record: RunRecord) -> RunRecord:
         curve=r.curve and without_unit(r.curve),
         unit=str(unit),
     )
-
-
-def _restore(record: RunRecord, values: list[Any]) -> None:
-    """Unpickle. An earlier release's values lack the last fields, so new fields go at the end."""
-    for place, each in enumerate(fields(record)):
-        value = values[place] if place < len(values) else each.default
-        object.__setattr__(record, each.name, value)
-
-
-RunRecord.__setstate__ = _restore  # type: ignore[attr-defined]  # `dataclass` overwrites a method
 
 
 def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:
