@@ -1,28 +1,28 @@
 """Carries out what a `Campaign` is asked to do, under its journal's lock."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from stopgen._campaign.current_seed import current_seed
-from stopgen._campaign.hooks import Hooks
 from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
 from stopgen._campaign.starter import Starter
 from stopgen._curves.curve import Direction
-from stopgen._errors import RunFinishedError, SetupMismatchError, warn
+from stopgen._errors import RunFinishedError, SetupMismatchError, logger, warn
 from stopgen._persistence.entries import RunEntry
-from stopgen._persistence.journal import Journal
-from stopgen._persistence.ledger import Ledger
-from stopgen._persistence.settings import Settings
-from stopgen._persistence.snapshot import Snapshot
-from stopgen._runs.record import RunRecord
+from stopgen._persistence.journal import Journal, Listener
+from stopgen._persistence.ledger import Ledger, Snapshot
+from stopgen._persistence.settings import Settings, promise_of
+from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
 from stopgen._runs.set_up import SetUp, check_horizon, check_same, conflict
-from stopgen._stores import open_store
 from stopgen._text import plural
+from stopgen._units import Unit
 
 
 class Coordinator:
@@ -40,9 +40,8 @@ class Coordinator:
         self.origin, self.location, self.name = origin, location, name
         self.settings, self.phase = settings, phase
         self.hooks = Hooks(origin, settings.unit)
-        store = None if location is None else open_store(location, name)
-        self.shown_location = "in memory" if store is None else store.location
-        self._journal = Journal(store, self.hooks, as_proposed=settings.observe)
+        self._journal = Journal(location, name, self.hooks)
+        self.shown_location = self._journal.shown_location
         self._starter = self._new_starter()
         self._announced: Settings | None = None
 
@@ -123,22 +122,16 @@ class Coordinator:
 
     def snapshot(self, thorough: bool = False, with_records: bool = False) -> Snapshot:
         """The campaign now. If `thorough`, it tries a failing store, and looks for lost runs."""
-        with self._journal.locked():
-            if with_records:
-                self._journal.keep_all_curves()
-            if not self.settings.goal.has_target:
-                self._journal.keep_finals()
-            self._journal.sync(self.settings.lost_after, thorough)
-        return self._journal.snapshot(self.name, self.settings, with_records)
+        self._journal.refresh(self.settings, thorough, with_records)
+        return self._journal.snapshot(self.settings, with_records)
 
     def record(self, run_id: str, with_curve: bool = False) -> RunRecord | None:
         """The run of this name. The curve of an old one takes a new read of the store, once."""
         with self._synced(about=run_id):
             ledger = self._journal.ledger
             entry = ledger.runs.get(run_id)
-            if with_curve and entry and entry.record.curve is None and ledger.lacks_curves:
-                self._journal.keep_all_curves()
-                self.sync()
+            if with_curve and entry and entry.record.curve is None and ledger.runs.lacks_curves:
+                self._journal.refresh(self.settings, thorough=False, with_records=True)
                 entry = ledger.runs[run_id]
         return None if entry is None else entry.record
 
@@ -209,7 +202,7 @@ class Coordinator:
     def sync(self, thorough: bool = False) -> None:
         """Catch up with every worker."""
         with self._journal.locked():
-            self._journal.sync(self.settings.lost_after, thorough)
+            self._journal.sync(self.settings, thorough)
 
     def flush(self) -> None:
         self._journal.flush()
@@ -222,7 +215,7 @@ class Coordinator:
         """Lock and catch up. A loop over finished runs must not read a slow store for each."""
         with self._journal.locked():
             if about is None or not self._journal.is_settled(about):
-                self._journal.sync(self.settings.lost_after)
+                self._journal.sync(self.settings)
             yield
 
     def _set_plan(self, runs: int | None) -> None:
@@ -244,8 +237,58 @@ class Coordinator:
             self._journal.declare("settings", settings.to_dict())
 
 
+class Hooks(Listener):
+    """Tells the user's hooks and the log of the runs of one Campaign object and its copies.
+
+    Runs of separately opened campaigns are left to their own hooks, or every job of an array would
+    report every run.
+    """
+
+    def __init__(self, origin: str, unit: Unit) -> None:
+        self.origin, self._unit = origin, unit
+        self.run_ended: list[Callable[[RunRecord], object]] = []
+        self.cap_changed: list[Callable[[int, str], object]] = []
+        self.cap: int | None = None
+        self._due: deque[Callable[[], object]] = deque()
+
+    def notice(self, old: RunEntry | None, new: RunEntry) -> None:
+        if new.origin != self.origin:
+            return
+        record = new.completed().record
+        if old is None and not record.audit and record.cap != self.cap:
+            self.cap = record.cap
+            logger.info("cap %s: %s", self._unit.brief(record.cap), record.reason)
+            cap = self._unit.shown(record.cap)
+            self._due.extend(partial(hook, cap, record.reason) for hook in self.cap_changed)
+        outcome = latest_outcome(record)
+        if outcome is not Outcome.RUNNING and (
+            old is None or latest_outcome(old.record) is not outcome
+        ):
+            record = as_reported(record)
+            logger.debug(
+                "run %r: %s at generation %s", record.id, record.outcome, record.generation
+            )
+            self._due.extend(partial(hook, record) for hook in self.run_ended)
+
+    def fire(self) -> None:
+        """Call the hooks that are due. The campaign must not be locked, as they may use it."""
+        while self._due:
+            try:
+                call = self._due.popleft()
+            except IndexError:  # another thread was quicker
+                return
+            try:
+                call()
+            except Exception as error:
+                warn(f"a hook failed, and the campaign goes on: {error!r}")
+
+    def clear(self) -> None:
+        self.run_ended, self.cap_changed = [], []
+        self._due.clear()
+
+
 def _refuse_runs_without_target(ledger: Ledger) -> None:
-    if not (accounts := set(filter(Settings.is_without_target, ledger.accounts))):
+    if not (accounts := {name for name in ledger.accounts if not promise_of(name).has_target}):
         return
     records = [entry.record for entry in ledger.runs.values() if entry.account in accounts]
     if records and not any(record.solved for record in records):

@@ -1,23 +1,30 @@
 """A campaign's connection to its store, which outlasts the store's failures."""
 
+import hashlib
+import heapq
 import math
+import os
+import secrets
 import time
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
+from pathlib import Path
 
 from stopgen._errors import StoreError, logger
-from stopgen._persistence.drafts import Draft, draft_of
-from stopgen._persistence.entries import Declaration, Entry, RunEntry, encode, format_of
-from stopgen._persistence.merging import merged
-from stopgen._persistence.rescue import RescueFiles
+from stopgen._persistence.entries import Declaration, Entry, RunEntry, decode, encode, format_of
 from stopgen._runs.record import Outcome, latest_outcome
-from stopgen._stores.base import FIRST_FORMAT, Store
-from stopgen._stores.portions import Portions
+from stopgen._stores.base import FIRST_FORMAT, Portions, Store
+from stopgen._text import plural
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
 _ENTRIES_IN_HAND, _LARGEST_BATCH = 2000, 50
+
+# Marks the declarations of a campaign that has never reached its store.
+_FOUNDING = ".founding.jsonl"
 
 
 class Connection:
@@ -45,13 +52,15 @@ class Connection:
         """Whether the store is slow to read, and has only just been read."""
         return time.monotonic() < self._read_at + self.store.rest_seconds
 
-    def send(self, entry: Entry) -> None:
-        key = ("run", entry.record.id) if isinstance(entry, RunEntry) else ("declare", entry.key)
-        held = self._unsent.get(key)
-        if not (
-            isinstance(held, RunEntry) and isinstance(entry, RunEntry) and held.rank > entry.rank
-        ):
-            self._unsent[key] = entry
+    def send(self, entries: Iterable[Entry]) -> None:
+        """Hold these for the next `flush`, which delivers only the best entry of each run."""
+        for entry in entries:
+            if isinstance(entry, Declaration):
+                self._unsent["declare", entry.key] = entry
+                continue
+            held = self._unsent.get(key := ("run", entry.record.id))
+            if not (isinstance(held, RunEntry) and held.rank > entry.rank):
+                self._unsent[key] = entry
 
     def flush(self, fresh: list[Entry], insist: bool = False) -> None:
         """Deliver what is held. Of the `fresh` entries, rescue the outcomes if that fails."""
@@ -71,7 +80,7 @@ class Connection:
         elif outcomes := [e for e in fresh if isinstance(e, RunEntry) and _must_last(e)]:
             self._rescue(outcomes)
 
-    def receive(self, insist: bool = False) -> Iterator[Draft | Declaration]:
+    def receive(self, insist: bool = False) -> Iterator[Entry]:
         """The news, oldest first; none while the store is failing."""
         if insist or time.monotonic() >= self._retry_at:
             try:
@@ -79,36 +88,23 @@ class Connection:
             except StoreError as error:
                 self._failed(error)
 
-    def receive_or_raise(self) -> Iterator[Draft | Declaration]:
+    def receive_or_raise(self) -> Iterator[Entry]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
         news = self.store.read_new()
-        sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
-        yield from merged([self._decoded(stream, sizes) for stream in news.streams])
+        yield from merged([self._decoded(stream) for stream in news.streams])
         self.was_read, self._read_at = True, time.monotonic()
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
 
-    def _decoded(
-        self, stream: Iterable[str], sizes: Portions
-    ) -> Iterator[list[tuple[float, Draft | Declaration]]]:
-        """Batches of entries, each with the latest time so far, as a stream keeps its order."""
-        texts, latest, unreadable = iter(stream), -math.inf, 0
-        for size in sizes:
-            if not (drafts := [*map(draft_of, islice(texts, size))]):
-                break
-            batch = []
-            for draft in drafts:
-                if draft is None:
-                    unreadable += 1
-                    continue
-                when = draft.record.updated if isinstance(draft, Draft) else draft.time
-                if when > latest:
-                    latest = when
-                batch.append((latest, draft))
+    def _decoded(self, stream: Iterable[str]) -> Iterator[Entry]:
+        unreadable = 0
+        for entry in map(decode, stream):
             self._is_empty = False
-            if batch:
-                yield batch
+            if entry is None:
+                unreadable += 1
+            else:
+                yield entry
         if unreadable:
             self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
 
@@ -155,6 +151,144 @@ class Connection:
         self.store.patient = True
 
 
+class RescueFiles:
+    """The rescue files of one campaign. A file is written whole, and never changed.
+
+    They lie in a folder for the store's location. Their names begin with a key to the campaign
+    itself, which finds them after the store has moved, or under another spelling of its URL.
+
+    Attributes:
+        unsaved: The ids of those of their runs that the store lacks.
+    """
+
+    def __init__(self, store: Store) -> None:
+        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+        self.folder = Path(state, "stopgen", "unsaved", _key(store.location, store.campaign))
+        self.unsaved: set[str] = set()
+        self._campaign = store.campaign
+        self._created: float | None = None
+        self._taken: dict[Path, set[str]] = {}  # with the ids of the runs in each
+        self._outdated: set[Path] = set()
+
+    @property
+    def notice(self) -> str | None:
+        """Tells users of the runs that only these files hold."""
+        if not (files := [file for file, ids in self._taken.items() if ids & self.unsaved]):
+            return None
+        runs = self.unsaved & set().union(*self._taken.values())
+        return (
+            f"The figures include {plural(len(runs), 'run')} that the store could not take, from "
+            f"the rescue files in {files[0].parent}. Opening the campaign with Campaign() moves "
+            "them into the store. Other machines may hold more."
+        )
+
+    @property
+    def has_own(self) -> bool:
+        """Whether `clear` would delete any."""
+        return any(file.parent == self.folder for file in self._taken)
+
+    def keep(self, entries: Sequence[Entry], founding: bool = False) -> None:
+        """Write a new file, or raise `OSError`."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = self.folder / f"{_key(self._campaign, self._created)}-{secrets.token_hex(8)}.draft"
+        with draft.open("w", encoding="ascii") as file:
+            file.writelines(f"{encode(entry)}\n" for entry in entries)
+            file.flush()
+            os.fsync(file.fileno())
+        kept = draft.replace(draft.with_suffix(_FOUNDING if founding else ".jsonl"))
+        self._taken[kept] = _ids(entries)
+        self.unsaved |= _ids(entries)
+
+    def take_new(self, created: float | None) -> list[Entry]:
+        """The entries not seen before, in start order, less those of an earlier store here.
+
+        `created` is when the campaign began, or None if nothing is known of it.
+        """
+        self._created = created
+        files = self._files()
+        self._taken = {file: ids for file, ids in self._taken.items() if file in files}
+        found: list[Entry] = []
+        for file in files - self._taken.keys() - self._outdated:
+            with suppress(OSError):  # another process has just delivered it
+                lines = file.read_text("ascii", "replace").splitlines()
+                decoded = filter(None, map(decode, lines))
+                entries = [e.completed() if isinstance(e, RunEntry) else e for e in decoded]
+                if entries and entries[0].time >= (created or 0.0):
+                    self._taken[file] = _ids(entries)
+                    found += entries
+                else:
+                    self._outdated.add(file)
+        return sorted(found, key=lambda e: e.record.started if isinstance(e, RunEntry) else 0.0)
+
+    def rewind(self) -> None:
+        """Make the next `take_new` give every file again. Until then none is deleted."""
+        self._taken = {}
+
+    def clear(self) -> None:
+        """Note that the store holds all that was taken or written, and delete those files.
+
+        Files for another location stay, as a copy of the store there may still lack them.
+        """
+        for file in [file for file in self._taken if file.parent == self.folder]:
+            del self._taken[file]
+            with suppress(OSError):
+                file.unlink()
+        self.unsaved = set()
+
+    def _files(self) -> set[Path]:
+        try:
+            if self._created is None:
+                return {*self.folder.glob(f"*{_FOUNDING}")}
+            anywhere = f"*/{_key(self._campaign, self._created)}-*.jsonl"
+            return {*self.folder.glob("*.jsonl"), *self.folder.parent.glob(anywhere)}
+        except OSError:
+            return set()
+
+
+def merged(streams: Sequence[Iterator[Entry]]) -> Iterator[Entry]:
+    """The entries of all writers in the order of their times, with each writer's kept in order."""
+    # A lone stream is not read ahead, so that a store that fails half-way has skipped nothing.
+    if len(streams) == 1:
+        return streams[0]
+    sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
+    return _in_order([_batches(stream, sizes) for stream in streams])
+
+
+def _batches(stream: Iterator[Entry], sizes: Portions) -> Iterator[list[tuple[float, Entry]]]:
+    """Each entry comes with the latest time so far, so that sorting keeps the stream's order."""
+    latest = -math.inf
+    for size in sizes:
+        batch = []
+        for entry in islice(stream, size):
+            when = entry.record.updated if type(entry) is RunEntry else entry.time  # saves a call
+            if when > latest:
+                latest = when
+            batch.append((latest, entry))
+        if not batch:
+            return
+        yield batch
+
+
+def _in_order(streams: Sequence[Iterator[list[tuple[float, Entry]]]]) -> Iterator[Entry]:
+    """Does what `heapq.merge` does, but by sorting many at once, which is several times quicker."""
+    reached = [(-math.inf, number) for number in range(len(streams))]
+    pool: list[tuple[float, Entry]] = []
+    left_over = 0
+    while reached:
+        number = reached[0][1]
+        if batch := next(streams[number], None):
+            pool += batch
+            heapq.heapreplace(reached, (batch[-1][0], number))
+        else:
+            heapq.heappop(reached)
+        if len(pool) > 2 * left_over or not reached:
+            pool.sort(key=itemgetter(0))
+            sure = bisect_right(pool, reached[0][0] if reached else math.inf, key=itemgetter(0))
+            yield from map(itemgetter(1), pool[:sure])
+            del pool[:sure]
+            left_over = len(pool)
+
+
 def _must_last(entry: Entry) -> bool:
     """All but a run's progress. That includes a success after which the run goes on."""
     if not isinstance(entry, RunEntry):
@@ -162,3 +296,11 @@ def _must_last(entry: Entry) -> bool:
     record = entry.record
     is_at_its_success = record.solved and record.last_generation == record.generation
     return is_at_its_success or latest_outcome(record) is not Outcome.RUNNING
+
+
+def _key(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def _ids(entries: Sequence[Entry]) -> set[str]:
+    return {entry.record.id for entry in entries if isinstance(entry, RunEntry)}

@@ -1,24 +1,70 @@
 """The two kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
 
 import json
-from dataclasses import dataclass, fields, replace
-from typing import Any
+import os
+import socket
+import sys
+from dataclasses import MISSING, dataclass, fields, make_dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
+
+from stopgen._curves.curve import Curve
 from stopgen._persistence.settings import Settings
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
+
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+# An entry is sound if these fields are. The others are taken as they come.
+_CHECKED: dict[str, Any] = {
+    "id": str,
+    "outcome": Outcome,
+    "generation": _Count | None,
+    "cap": _Count,
+    "reason": str,
+    "evaluations": _Count | None,
+    "updated": Annotated[float, msgspec.Meta(ge=0)],
+    "proposed_stop": _Count | None,
+    "curve": Curve | None,
+    "last_generation": _Count | None,
+    "last_outcome": Outcome | None,
+    "last_evaluations": _Count | None,
+    "stop_rule": str | None,
+}
+_DEFAULTS = {field.name: field.default for field in fields(RunRecord)}
+_DEFAULTS |= {"generation": None, "metrics": {}}
+
+# A `RunRecord` takes several times as long to make as its text takes to decode, and most of those
+# in a log are never looked at. So decoding gives only a record's fields, without its methods.
+if TYPE_CHECKING:
+    _RecordFields = RunRecord
+else:
+    _RecordFields = msgspec.defstruct(
+        "_RecordFields",
+        [
+            (name, _CHECKED.get(name, Any), msgspec.NODEFAULT if default is MISSING else default)
+            for name, default in _DEFAULTS.items()
+        ],
+        kw_only=True,
+        gc=False,
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class RunEntry:
+class RunEntry(msgspec.Struct, eq=False, gc=False):
     """A run's whole state. Entries may arrive twice or in any order: the highest rank wins.
 
-    `account` names the promise that the run's cap was given under, and is None for a pilot run.
-    `origin` names the Campaign object that started it, and `worker` the process. `price` is what
-    its rule is charged against ε, and `rule` is that rule as JSON, until the run is final.
+    Attributes:
+        record: Fresh from `decode`, it has only the fields of a `RunRecord`: see `completed`.
+        account: Names the promise that the run's cap was given under. A pilot run has none.
+        origin, worker: Name the Campaign object and the process that started it.
+        price: What its rule is charged against ε.
+        rule: That rule as JSON, until the run is final.
     """
 
-    record: RunRecord
-    revision: int = 0
+    record: _RecordFields = msgspec.field(name="run")
+    revision: _Count = 0
     account: str | None = None
     origin: str = ""
     worker: str = ""
@@ -31,13 +77,29 @@ class RunEntry:
 
     @property
     def rank(self) -> tuple[bool, float, int, float]:
-        return rank_of(self.record, self.revision)
+        """The first final outcome beats all else. Short of that, the newest news does."""
+        final, updated = self.record.outcome in FINAL, self.record.updated
+        return final, -updated if final else 0.0, self.revision, updated
+
+    def completed(self) -> "RunEntry":
+        """This entry, now with a real `RunRecord`. A ledger hands out no other kind."""
+        if isinstance(decoded := self.record, msgspec.Struct):
+            values = msgspec.structs.asdict(decoded)
+            # These repeat from run to run, and would otherwise take much of a campaign's memory.
+            values["reason"] = sys.intern(values["reason"])
+            if type(values["audit_rate"]) is type(values["stop_risk"]) is float:
+                values |= {name: _interned(values[name]) for name in ("audit_rate", "stop_risk")}
+            self.origin, self.worker = sys.intern(self.origin), sys.intern(self.worker)
+            self.account = self.account and sys.intern(self.account)
+            self.price = self.price and _interned(self.price)
+            self.record = RunRecord(**values)
+        return self
 
 
-def rank_of(record: RunRecord, revision: int) -> tuple[bool, float, int, float]:
-    """The first final outcome beats all else. Short of that, the newest news does."""
-    final = record.outcome in FINAL
-    return final, -record.updated if final else 0.0, revision, record.updated
+# SEAM: change an entry with msgspec.structs.replace, in place of dataclasses.replace.
+RunEntry.__dataclass_fields__ = vars(make_dataclass("_", RunEntry.__struct_fields__))[
+    "__dataclass_fields__"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,23 +113,37 @@ class Declaration:
 
 Entry = RunEntry | Declaration
 
-_RECORD_FIELDS = tuple(field.name for field in fields(RunRecord))
-_ENTRY_FIELDS = tuple(field.name for field in fields(RunEntry)[1:])
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
+_from_json = msgspec.json.Decoder(RunEntry, dec_hook=lambda _, text: Curve.from_text(text))
 
 
 def encode(entry: Entry) -> str:
     if isinstance(entry, Declaration):
         return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
-    run = {name: v for name in _RECORD_FIELDS if (v := getattr(entry.record, name)) is not None}
+    run = {name: v for name in _DEFAULTS if (v := getattr(entry.record, name)) is not None}
     if entry.record.curve is not None:
         run["curve"] = entry.record.curve.to_text()
-    rest = {name: v for name in _ENTRY_FIELDS if (v := getattr(entry, name)) is not None}
+    rest = {name: v for name, v in msgspec.structs.asdict(entry).items() if v is not None}
+    del rest["record"]
     return _to_json({"run": run, "account": None, **rest})
 
 
-def without_curve(entry: RunEntry) -> RunEntry:
-    return replace(entry, record=replace(entry.record, curve=None))
+def decode(text: str) -> Entry | None:
+    """None if the text is not an entry. Keys that a later release adds are passed over."""
+    try:
+        try:
+            entry = _from_json.decode(text)
+        except ValueError:  # a declaration, or what strict JSON lacks, such as Infinity
+            body = json.loads(text)
+            if "declare" in body:
+                return Declaration(str(body["declare"]), body["value"], float(body["time"]))
+            entry = msgspec.convert(body, RunEntry, dec_hook=_from_json.dec_hook)
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None
+    record: Any = entry.record
+    if record.audit_rate is not None and record.stop_rule is None:
+        record.stop_rule = old_stop_rule(record.reason, record.audit_rate)
+    return entry
 
 
 def format_of(entry: Entry) -> int:
@@ -81,3 +157,40 @@ def format_of(entry: Entry) -> int:
     record = entry.record
     had_a_rule = record.audit_rate is not None or record.outcome is Outcome.STOPPED
     return 2 if had_a_rule or record.last_outcome is not None or record.unit else 1
+
+
+def this_worker() -> str:
+    """A name for this process, by which others on its machine can tell that it has died."""
+    return f"{_machine()}/{os.getpid()}"
+
+
+def has_died(worker: str) -> bool:
+    """True only where it is certain: on this machine, and among the same process ids."""
+    machine, _, pid = worker.rpartition("/")
+    if os.name != "posix" or machine != _machine() or not pid.isdecimal():
+        return False
+    try:
+        os.kill(int(pid), 0)  # signal 0 only asks whether the process exists
+    except (OSError, OverflowError) as error:
+        if not isinstance(error, PermissionError):  # which only says that it is another user's
+            return isinstance(error, ProcessLookupError)
+    return _is_zombie(pid)
+
+
+def _is_zombie(pid: str) -> bool:
+    """A dead process goes on existing until its parent reaps it. Linux tells."""
+    try:
+        return b"\nState:\tZ" in Path("/proc", pid, "status").read_bytes()
+    except OSError:
+        return False
+
+
+@cache
+def _machine() -> str:
+    namespace = Path("/proc/self/ns/pid")  # containers may share a host name, but not this
+    return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"
+
+
+@lru_cache(maxsize=64)
+def _interned(number: float) -> float:
+    return number

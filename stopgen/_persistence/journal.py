@@ -1,4 +1,4 @@
-"""A ledger kept in step with its store, safe across threads and forks."""
+"""A ledger kept in step with its store, for a campaign or for those who only watch it."""
 
 import atexit
 import gc
@@ -8,22 +8,20 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Protocol
 
-from stopgen._errors import StopgenError, warn
-from stopgen._persistence.backlog import Backlog
+from stopgen._errors import StopgenError, StoreError, warn
 from stopgen._persistence.connection import Connection
-from stopgen._persistence.drafts import Draft, completed
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
-from stopgen._persistence.ledger import Ledger
+from stopgen._persistence.ledger import Ledger, Snapshot
 from stopgen._persistence.settings import Settings
-from stopgen._persistence.snapshot import Snapshot, records_with_horizons
 from stopgen._runs.record import FINAL, Outcome, latest_outcome
-from stopgen._stores.base import Store
+from stopgen._stores import open_store
 
 _SECONDS_BETWEEN_SLOW_CHECKS = 0.25
 
-# Of a backlog, the listener hears only enough for a worker's copy to know the cap.
+# Of the first read, the listener hears only enough for a worker's copy to know the cap.
 _RUNS_FOR_THE_LAST_CAP = 100
 
 
@@ -31,7 +29,7 @@ class Listener:
     """Hears of changes to a journal's runs. This one does nothing about them."""
 
     def notice(self, old: RunEntry | None, new: RunEntry) -> None:
-        """Take note of a run's new entry. The journal is locked."""
+        """Take note of a run's new entry, which may not be `completed`. The journal is locked."""
 
     def fire(self) -> None:
         """Act on what was noticed. The journal is no longer locked."""
@@ -47,12 +45,16 @@ class RunInFlight(Protocol):
 class Journal:
     """Writes a campaign's entries to its store, and keeps a ledger of all workers' entries.
 
-    `append`, `declare`, `apply`, `read`, `keep_all_curves`, `keep_finals`, `sync` and the ledger
-    need `with journal.locked()`.
+    It is safe across threads and forks. `append`, `declare`, `read`, `sync` and the ledger need
+    `with journal.locked()`.
     """
 
-    def __init__(self, store: Store | None, listener: Listener, as_proposed: bool = False) -> None:
-        self.ledger = Ledger(as_proposed, keeps_all_curves=store is None)
+    def __init__(
+        self, location: str | None, name: str, listener: Listener, read_only: bool = False
+    ) -> None:
+        store = None if location is None else open_store(location, name, read_only)
+        self.name, self.shown_location = name, "in memory" if store is None else store.location
+        self.ledger = Ledger(packs=store is not None)
         self.connection = None if store is None else Connection(store)
         self._listener = listener
         self.moved: set[RunInFlight] = set()  # runs whose latest report the ledger has not seen
@@ -68,19 +70,10 @@ class Journal:
         """False for as long as the store has never answered."""
         return self.connection is None or self.connection.was_read
 
-    @property
-    def state(self) -> object:
-        """Stays equal for as long as a snapshot would show the same."""
-        link = self.connection
-        return (
-            self.ledger,
-            self.ledger.changes,
-            link and (link.outage, len(link.damage), link.rescue.notice),
-        )
-
     @contextmanager
     def locked(self) -> Iterator[None]:
-        if self.connection is None and self.home != os.getpid():
+        connection = self.connection
+        if connection is None and self.home != os.getpid():
             raise StopgenError(
                 "this campaign is in the memory of another process, which would never hear of "
                 'runs made here: give it a store, as in Campaign("runs.db", ...)'
@@ -90,16 +83,15 @@ class Journal:
                 yield
             except (KeyboardInterrupt, SystemExit):
                 self.ledger = self.ledger.rebuilt()
-                if self.connection is not None:
-                    self.connection.store.rewind()
-                    self.connection.rescue.rewind()
+                if connection is not None:
+                    connection.store.rewind()
+                    connection.rescue.rewind()
                 raise
-            if (
-                self.connection is not None and self.connection.outage
-            ):  # the store may come back empty
-                for declaration in self.ledger.declarations():
-                    self.connection.send(declaration)
-            alerts = self._take_alerts()
+            alerts: list[str] = []
+            if connection is not None:
+                if connection.outage:  # the store may come back empty
+                    connection.send(self.ledger.declarations())
+                alerts, connection.alerts = connection.alerts, []
         for alert in alerts:
             warn(alert)
         self._listener.fire()
@@ -117,9 +109,8 @@ class Journal:
 
     def append(self, entries: list[Entry]) -> None:
         if self.connection is not None:
-            for entry in entries:
-                self.connection.send(entry)
-        self.apply(entries)
+            self.connection.send(entries)
+        self.ledger.apply(entries, self._listener.notice)
         if self.connection is not None:
             self.connection.flush(entries)
 
@@ -128,60 +119,57 @@ class Journal:
             after_the_last = max(time.time(), self.ledger.declared_at(key) + 1e-3)  # clocks differ
             self.append([Declaration(key, value, after_the_last)])
 
-    def apply(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            if not isinstance(entry, RunEntry):
-                self.ledger.apply(entry)
-                continue
-            old = self.ledger.runs.get(entry.record.id)
-            self.ledger.apply(entry)
-            if old is not entry and self.ledger.runs[entry.record.id] is entry:
-                self._listener.notice(old, entry)
-
     def read(self) -> None:
         """Take in the store's news, or raise `StoreError`."""
         if self.connection is not None:
             self._take_in(self.connection, self.connection.receive_or_raise())
             self._take_in_rescued(self.connection)
 
-    def keep_all_curves(self) -> None:
-        """Hold every run's curve from now on. The next read fetches those that were let go."""
-        self.ledger.keeps_all_curves = True
-        self.ledger.runs.unpack()
-        if self.ledger.lacks_curves and self.connection is not None:
-            self.connection.store.rewind()
-            self.ledger.lacks_curves = False
+    def sync(self, settings: Settings | None, thorough: bool = False) -> Settings:
+        """Catch up with every worker. Unless `thorough`, slow checks wait for their turn.
 
-    def keep_finals(self) -> None:
-        """Hold every run's result from now on. The next read fetches the curves that it needs."""
-        if self.ledger.finals is None:
-            self.ledger.keep_finals()
-            if self.ledger.lacks_curves and self.connection is not None:
-                self.connection.store.rewind()
-
-    def sync(self, lost_after: float, thorough: bool = False) -> None:
-        """Catch up with every worker. Unless `thorough`, slow checks wait for their turn."""
-        now = time.monotonic()
+        Without `settings` it goes by the stored ones and returns those. It then raises
+        `StoreError` where a campaign would go on from what it knows.
+        """
+        now, connection = time.monotonic(), self.connection
         is_slow_turn = thorough or now >= self._next_slow_check
-        if self.connection is not None:
-            self.connection.flush([], insist=thorough)
-            self._take_in(self.connection, self.connection.receive(insist=thorough))
-            if is_slow_turn and self.connection.was_read:
-                self._take_in_rescued(self.connection)
+        if settings is None:
+            self.read()
+            settings = self._stored_settings()
+        elif connection is not None:
+            connection.flush([], insist=thorough)
+            self._take_in(connection, connection.receive(insist=thorough))
+            if is_slow_turn and connection.was_read:
+                self._take_in_rescued(connection)
         while self.moved:
             if (entry := self.moved.pop().progress()).record.outcome is Outcome.RUNNING:
-                self.ledger.apply(entry)
+                self.ledger.apply([entry])
         if is_slow_turn:
             self._next_slow_check = now + _SECONDS_BETWEEN_SLOW_CHECKS
-            self.ledger.mark_lost(lost_after)
-        self.ledger.learn()
+            self.ledger.mark_lost(settings.lost_after)
+        self.ledger.learn(as_proposed=settings.observe)
+        return settings
 
-    def snapshot(self, name: str, settings: Settings, with_records: bool = False) -> Snapshot:
-        """The campaign as last read, to look at without the lock."""
+    def refresh(self, settings: Settings | None, thorough: bool, with_records: bool) -> Settings:
+        """Sync, and from now on hold what a snapshot needs: every record, or every result."""
+        with self.locked():
+            runs = self.ledger.runs
+            if with_records and runs.packs:
+                self._rewind_for_curves()
+                runs.stop_packing()
+            current = self.sync(settings, thorough)
+            if self.ledger.finals is None and not current.goal.has_target:
+                self.ledger.keep_finals()
+                if self._rewind_for_curves():
+                    current = self.sync(settings, thorough)
+            return current
+
+    def snapshot(self, settings: Settings, with_records: bool) -> Snapshot:
+        """The campaign as last refreshed, to look at without the lock."""
         with self.locked():
             ledger, connection = self.ledger, self.connection
             return Snapshot(
-                name=name,
+                name=self.name,
                 settings=settings,
                 set_up=ledger.set_up(),
                 frozen_cap=ledger.declared("frozen_cap"),
@@ -189,14 +177,14 @@ class Journal:
                 evidence=ledger.evidence.copy(),
                 accounts={key: account.copy() for key, account in ledger.accounts.items()},
                 milestones=tuple(ledger.milestones),
-                in_flight=tuple(entry.record for entry in ledger.in_flight()),
-                recent_ends=tuple(ledger.activity.recent_ends),
+                in_flight=tuple(ledger.runs[run_id].record for run_id in ledger.in_flight),
+                recent_ends=tuple(ledger.recent_ends),
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
                 awaited=ledger.awaited,
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
-                records=tuple(records_with_horizons(ledger, settings) if with_records else ()),
+                records=tuple(ledger.records(settings) if with_records else ()),
             )
 
     def flush(self) -> None:
@@ -224,19 +212,27 @@ class Journal:
         self._lock = threading.RLock()
         self._listener.clear()  # the parent's hooks hear of the child's runs
 
-    def _take_in(self, connection: Connection, news: Iterable[Draft | Declaration]) -> None:
-        ledger = self.ledger
-        wants_all = ledger.keeps_all_curves or ledger.finals is not None
+    def _stored_settings(self) -> Settings:
+        try:
+            return Settings.from_dict(self.ledger.declared("settings"))
+        except (TypeError, ValueError, KeyError):
+            raise StoreError(
+                f"{self.shown_location} has no readable settings for campaign {self.name!r}: "
+                "opening it with Campaign() writes them"
+            ) from None
+
+    def _rewind_for_curves(self) -> bool:
+        """If any curves were left to the store, have the next read fetch them, and say so."""
+        if self.connection is None or not self.ledger.runs.lacks_curves:
+            return False
+        self.connection.store.rewind()
+        return True
+
+    def _take_in(self, connection: Connection, news: Iterable[Entry]) -> None:
+        is_first = not (connection.was_read or self.ledger.runs)
         with _collector_paused():
-            if connection.was_read or ledger.runs or wants_all:
-                self.apply(map(completed, news))
-                return
-            try:
-                ledger.load(Backlog(news))
-            except Exception:
-                connection.store.rewind()  # what had been read is gone
-                raise
-        for entry in ledger.runs.last(_RUNS_FOR_THE_LAST_CAP):
+            self.ledger.apply(news, None if is_first else self._listener.notice)
+        for entry in self.ledger.runs.last(_RUNS_FOR_THE_LAST_CAP) if is_first else ():
             self._listener.notice(None, entry)
 
     def _take_in_rescued(self, connection: Connection) -> None:
@@ -245,13 +241,12 @@ class Journal:
         is_unborn, entries = ledger.created is None, connection.rescue.take_new(ledger.created)
         for entry in entries:
             changes = ledger.changes
-            self.apply([entry])
+            ledger.apply([entry], self._listener.notice)
             if isinstance(entry, RunEntry) and ledger.changes > changes:
                 connection.rescue.unsaved.add(entry.record.id)
         is_due = entries and (connection.rescue.unsaved or connection.rescue.has_own)
         if is_due and not connection.store.read_only:
-            for entry in *entries, *ledger.declarations():  # of declarations, those that hold
-                connection.send(entry)
+            connection.send([*entries, *ledger.declarations()])  # the last, those that hold, win
             connection.flush([])
         if is_unborn and ledger.created is not None:
             connection.alerts.append(
@@ -260,11 +255,67 @@ class Journal:
             )
             self._take_in_rescued(connection)
 
-    def _take_alerts(self) -> list[str]:
-        if self.connection is None:
-            return []
-        alerts, self.connection.alerts = self.connection.alerts, []
-        return alerts
+
+class Follower:
+    """Follows one stored campaign, and writes nothing. Each `snapshot` reads only what is new."""
+
+    def __init__(self, location: str, name: str) -> None:
+        self._journal = Journal(location, name, Listener(), read_only=True)
+        self._last: tuple[object, Snapshot] | None = None
+
+    def snapshot(self, with_records: bool = False) -> Snapshot:
+        """Catch up, or raise `StoreError` and keep what was known.
+
+        Where nothing has changed, it returns the very same snapshot as before.
+        """
+        journal = self._journal
+        try:
+            settings = journal.refresh(None, thorough=True, with_records=with_records)
+        finally:
+            journal.close()  # or SQLite could not fold in its log when the last worker leaves
+        ledger, link = journal.ledger, journal.connection
+        trouble = link and (len(link.damage), link.rescue.notice)
+        state = ledger, ledger.changes, trouble, with_records
+        if self._last is None or self._last[0] != state:
+            self._last = state, journal.snapshot(settings, with_records)
+        return self._last[1]
+
+    def count(self, outcome: Outcome) -> int:
+        """How many runs `latest` can give."""
+        return len(self._journal.ledger.listed[outcome])
+
+    def latest(self, outcome: Outcome, count: int, skip: int = 0) -> list[RunEntry]:
+        """The campaign's own runs of a latest outcome in `LISTED`, the last to come to it first."""
+        ledger = self._journal.ledger
+        ids = islice(reversed(ledger.listed[outcome]), skip, skip + count)
+        return [ledger.runs[run_id] for run_id in ids]
+
+    def last_started(self, count: int) -> list[RunEntry]:
+        """The last runs in start order, less pilot runs. Up to 600 have their curves."""
+        entries = self._journal.ledger.runs.last(count)
+        return [entry for entry in entries if entry.account is not None]
+
+
+def campaign_names(location: str) -> list[str]:
+    store = open_store(location, "", read_only=True)
+    try:
+        return store.campaigns()
+    finally:
+        store.close()
+
+
+def chosen_name(location: str, name: str | None) -> str:
+    """The campaign that is meant: the one named, or else the only one."""
+    names = campaign_names(location)
+    if name in names or (name is None and len(names) == 1):
+        return name or names[0]
+    where = open_store(location, "").location
+    if not names:
+        raise StoreError(f"{where} holds no campaign yet")
+    problem = "several campaigns" if name is None else f"no campaign {name!r}"
+    raise StoreError(
+        f"{where} holds {problem}: choose from {', '.join(map(repr, names))} with --name"
+    )
 
 
 @contextmanager

@@ -1,26 +1,37 @@
 """A campaign's state, folded from the entries of its log."""
 
+import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import Any
 
+import msgspec
+
 from stopgen._criteria.evidence import Account, Evidence
 from stopgen._curves.curve import Direction
-from stopgen._persistence.activity import Activity
-from stopgen._persistence.backlog import Backlog
-from stopgen._persistence.entries import Declaration, Entry, RunEntry, without_curve
-from stopgen._persistence.run_table import Kind, RunTable
+from stopgen._persistence.entries import Declaration, Entry, RunEntry, has_died
+from stopgen._persistence.run_table import RunTable
+from stopgen._persistence.settings import Settings, promise_of
 from stopgen._persistence.totals import Totals
-from stopgen._persistence.workers import has_died
 from stopgen._runs.evidence import learn_from
-from stopgen._runs.finals import FinalsLog
-from stopgen._runs.record import FINAL, Outcome, RunRecord, latest_outcome
+from stopgen._runs.finals import Finals, FinalsLog
+from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
 MILESTONE_GROWTH = 1.15
+
+# The outcomes whose runs someone who watches the campaign may want listed.
+LISTED = frozenset(Outcome) - FINAL | {Outcome.STOPPED}
+
+# A run in flight holds up learning until this many others have ended without a word from it, or
+# four for each run in flight if that is more.
+_PATIENCE = 100
+
+_RUNNING = Outcome.RUNNING  # looking up a member is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,37 +47,83 @@ class Milestone:
     is_pilot: bool = False
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Snapshot:
+    """A copy of a ledger's sums, which later runs leave as it is.
+
+    Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
+    say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
+    out pilot runs, and is kept only where there is no target. `awaited` names the run in flight
+    that holds up learning.
+    """
+
+    name: str
+    settings: Settings
+    set_up: SetUp
+    frozen_cap: int | None
+    totals: Totals
+    evidence: Evidence
+    accounts: Mapping[str, Account]
+    milestones: tuple[Milestone, ...]
+    in_flight: tuple[RunRecord, ...]
+    recent_ends: tuple[float, ...]
+    outage: str | None
+    damage: tuple[str, ...]
+    finals: Finals | None
+    records: tuple[RunRecord, ...]
+    rescued: str | None = None
+    awaited: str | None = None
+
+
 class Ledger:
     """Every run once, with the sums that decisions and summaries need.
 
-    With `as_proposed`, the evidence cuts each run at its proposed cap, as a campaign that stops
-    runs would. Unless it `keeps_all_curves`, it lets go of those that no rule or resume needs.
-    `changes` counts the entries that were news.
+    Applying an entry adds only its costs. All that goes by how runs ended is added when it is next
+    needed, and then once for all the packed runs that ended alike. That makes a long log quick.
+
+    Attributes:
+        in_flight: For each such run, how many others had ended when it was last heard.
+        listed: The ids of the campaign's own runs by latest outcome, in the order they came to it.
+        recent_ends: The times at which the last runs ended.
+        finals: Every run's result, once `keep_finals` has been called.
+        changes: Counts the entries that were news.
     """
 
-    def __init__(self, as_proposed: bool = False, keeps_all_curves: bool = True) -> None:
-        self.runs = RunTable()
-        self.totals = Totals()
-        self.accounts: defaultdict[str, Account] = defaultdict(Account)
-        self.evidence = Evidence()
-        self.milestones: list[Milestone] = []
-        self.activity = Activity()
+    def __init__(self, packs: bool) -> None:
+        self.runs = RunTable(packs)
+        self.in_flight: dict[str, int] = {}
+        self.listed: dict[Outcome, dict[str, None]] = {outcome: {} for outcome in LISTED}
+        self.recent_ends: deque[float] = deque(maxlen=100)
         self.created: float | None = None
-        self.as_proposed = as_proposed
-        self.keeps_all_curves = keeps_all_curves
-        self.lacks_curves = False
         self.curve_directions: set[Direction] = set()
         self.finals: FinalsLog | None = None
         self.changes = 0
         self._declarations: dict[str, Declaration] = {}
+        self._ended = 0
+        self._totals = Totals()
+        self._accounts: defaultdict[str, Account] = defaultdict(Account)
+        self._summed = 0  # those two hold the endings of the runs before this place
+        self.evidence = Evidence()
+        self.milestones: list[Milestone] = []
+        self._as_proposed = False
         self._own_caps: list[int] = []  # since the last milestone
         self._pilot_caps: list[int] = []
 
     @property
+    def totals(self) -> Totals:
+        self._sum_new_runs()
+        return self._totals
+
+    @property
+    def accounts(self) -> defaultdict[str, Account]:
+        self._sum_new_runs()
+        return self._accounts
+
+    @property
     def awaited(self) -> str | None:
         """The run in flight that holds up learning."""
-        rows = self.runs.rows[self.evidence.runs : self.evidence.runs + 1]
-        return next((row.record.id for row in rows if isinstance(row, RunEntry)), None)
+        place = self.evidence.runs
+        return self.runs.at(place).record.id if place < len(self.runs) else None
 
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None
@@ -80,84 +137,89 @@ class Ledger:
     def set_up(self) -> SetUp:
         return {key: self.declared(key) for key in SET_UP_KEYS if key in self._declarations}
 
-    def records(self) -> list[RunRecord]:
-        return [entry.record for entry in self.runs.values()]
+    def records(self, settings: Settings) -> Iterable[RunRecord]:
+        """Without a target, a report counts each cap's saving against the horizon of its day."""
+        horizon, has_target = settings.criterion.horizon, settings.goal.has_target
+        for entry in self.runs.values():
+            record, own = entry.record, promise_of(entry.account or "").horizon
+            is_earlier = not has_target and own < horizon and record.outcome is Outcome.CAPPED
+            yield replace(record, earlier_horizon=own) if is_earlier else record
 
-    def in_flight(self) -> list[RunEntry]:
-        return [self.runs[run_id] for run_id in self.activity.in_flight]
-
-    def apply(self, entry: Entry) -> None:
-        if isinstance(entry, Declaration):
-            self._declare(entry)
-        elif (known := self.runs.get(entry.record.id)) is None or entry.rank > known.rank:
-            self._replace(known, entry)
-        elif _is_same_but_for_its_curve(known, entry):
-            self._note_result(entry)
-            if self.keeps_all_curves:
-                self.runs[entry.record.id] = entry
-
-    def load(self, backlog: Backlog) -> None:
-        """Take over a whole log. The ledger must hold no run yet."""
-        for declaration in backlog.declarations:
-            self._declare(declaration)
-        self.runs, self.activity = backlog.runs, backlog.activity
-        self.totals, self.accounts = backlog.totals, backlog.accounts
-        self.curve_directions, self.lacks_curves = backlog.curve_directions, backlog.lacks_curves
-        self.changes += 1
-        for kind in *backlog.kinds.values(), *(Kind(entry, 1) for entry in self.in_flight()):
-            if kind.runs:
-                self.totals.add_ending(kind.example, kind.runs)
-                self._weigh_in_account(kind.example, 0.0, kind.runs)
+    def apply(
+        self,
+        entries: Iterable[Entry],
+        notice: Callable[[RunEntry | None, RunEntry], None] | None = None,
+    ) -> None:
+        """Take in entries. For each that is news of a run, `notice` gets the old and the new."""
+        runs = self.runs
+        for new in entries:
+            if isinstance(new, Declaration):
+                self._declare(new)
+                continue
+            if (place := runs.places.get(new.record.id)) is None:
+                old = None
+                runs.add(new, len(self.in_flight))
+            else:
+                old = runs.at(place)
+                is_plainly_newer = old.record.outcome is _RUNNING and new.revision > old.revision
+                if not is_plainly_newer and new.rank <= old.rank:
+                    self._take_curve_back(place, old, new)
+                    continue
+                runs.put(place, new)  # first, as after Ctrl-C all else is rebuilt from the runs
+                if place < self._summed or place < self.evidence.runs:
+                    self._revise(place, old, new)
+            self._note(old, new)
+            if notice is not None:
+                notice(old, new)
 
     def keep_finals(self) -> None:
         """Hold every run's result from now on. Few campaigns need that, and it unpacks curves."""
         self.finals = FinalsLog()
-        self.runs.unpack()
         for entry in self.runs.values():
             self._note_result(entry)
 
     def mark_lost(self, lost_after: float) -> None:
         """Give up on silent runs and dead workers. Any later word from the run undoes it."""
-        silent_since = time.time() - lost_after
-        for entry in self.in_flight():
+        silent_since, places = time.time() - lost_after, self.runs.places
+        for entry in [self.runs[run_id] for run_id in self.in_flight]:
             if entry.time < silent_since or has_died(entry.worker):
                 record = replace(entry.record, outcome=Outcome.LOST)
-                self._replace(entry, replace(entry, record=record))
+                lost, place = msgspec.structs.replace(entry, record=record), places[record.id]
+                self.runs.put(place, lost)
+                self._revise(place, entry, lost)
+                self._note(entry, lost)
 
-    def learn(self) -> None:
-        """Extend the evidence as far as the start order allows."""
-        evidence, rows = self.evidence, self.runs.rows
-        alike: dict[Kind, int] = {}  # packed runs, which are weighed together when they must be
-        due = self._next_milestone()
-        for place in range(evidence.runs, len(rows)):
-            if isinstance(entry := rows[place], Kind):
-                alike[entry] = alike.get(entry, 0) + 1
-                entry = entry.example
-            elif self.activity.is_awaited(entry.record.id):
-                break
-            else:
-                self._weigh_alike(alike)
-                self._weigh_evidence(entry, 1)
-            evidence.runs += 1
-            if not entry.record.audit or entry.record.audit_rate is not None:
-                caps = self._pilot_caps if entry.account is None else self._own_caps
-                caps.append(_intended_cap(entry))
-            if evidence.runs >= due and (caps := self._own_caps or self._pilot_caps):
-                self._weigh_alike(alike)
+    def learn(self, as_proposed: bool) -> None:
+        """Extend the evidence as far as the start order allows.
+
+        With `as_proposed`, each run is cut at its proposed cap, as if runs were being stopped.
+        """
+        if as_proposed != self._as_proposed:
+            self._as_proposed, self.evidence = as_proposed, Evidence()
+            self.milestones, self._own_caps, self._pilot_caps = [], [], []
+        evidence = self.evidence
+        end = self._first_awaited()
+        while evidence.runs < end:
+            due = math.ceil(self.milestones[-1].runs * MILESTONE_GROWTH) if self.milestones else 0
+            stop = min(max(due, evidence.runs + 1), end)
+            for entry, runs in self.runs.endings(evidence.runs, stop):
+                learn_from(evidence, entry.record, runs, as_proposed)
+                if not entry.record.audit or entry.record.audit_rate is not None:
+                    caps = self._pilot_caps if entry.account is None else self._own_caps
+                    caps += [_intended_cap(entry)] * runs
+            evidence.runs = stop
+            if stop >= due and (caps := self._own_caps or self._pilot_caps):
                 counts, cap = evidence.counts.copy(), median_high(caps)
-                self.milestones.append(Milestone(evidence.runs, counts, cap, not self._own_caps))
-                self._own_caps, self._pilot_caps, due = [], [], self._next_milestone()
-        self._weigh_alike(alike)
+                self.milestones.append(Milestone(stop, counts, cap, not self._own_caps))
+                self._own_caps, self._pilot_caps = [], []
 
     def rebuilt(self) -> "Ledger":
         """The same entries with fresh sums, for when an update was cut off half-way."""
-        ledger = Ledger(self.as_proposed, self.keeps_all_curves)
-        for declaration in self._declarations.values():
-            ledger.apply(declaration)
-        for entry in self.runs.values():
-            ledger.apply(entry)
+        ledger = Ledger(self.runs.packs)
+        ledger.apply(self.declarations())
+        ledger.apply(self.runs.values())
         ledger.created = self.created
-        ledger.lacks_curves |= self.lacks_curves
+        ledger.runs.lacks_curves |= self.runs.lacks_curves
         ledger.curve_directions |= self.curve_directions
         return ledger
 
@@ -168,71 +230,86 @@ class Ledger:
             self._declarations[entry.key] = entry
         self.created = min(entry.time, self.created or entry.time)
 
-    def _replace(self, old: RunEntry | None, new: RunEntry) -> None:
-        run_id = new.record.id
-        self.runs[run_id] = new
+    def _revise(self, place: int, old: RunEntry, new: RunEntry) -> None:
+        """Change a run's ending in those of the sums and the evidence that hold it already."""
+        if place < self._summed:
+            self._sum_new_runs()  # the order of an account's caps decides how sums over them round
+            self._add_ending(old.completed(), -1)
+            self._add_ending(new.completed(), 1)
+        if place < self.evidence.runs:
+            self._relearn(place, old.completed().record, new.completed().record)
+
+    def _note(self, old: RunEntry | None, new: RunEntry) -> None:
+        """Take in what depends on the order of the entries, as sums of floats do."""
+        record, before = new.record, None
         self.changes += 1
-        if (curve := new.record.curve) is not None and curve.direction is not None:
-            self.curve_directions.add(curve.direction)
-        if old is None:
-            self._make_room_for(run_id)
-        else:
-            self._weigh(old, -1)
-        self._weigh(new, 1)
-        if old is not None and (place := self.runs.places[run_id]) < self.evidence.runs:
-            self._relearn(place, old, new)
-        self._note_result(new)
-        self.activity.note(old, new)
+        if old is not None:
+            before = old.record.last_outcome or old.record.outcome
+            if old.record.generation is not None or old.price:
+                self._add_cost(old, -1)
+        if record.generation is not None or new.price:
+            self._add_cost(new, 1)
+        if record.curve is not None and (direction := record.curve.direction) is not None:
+            self.curve_directions.add(direction)
+        if self.finals is not None:
+            self._note_result(new)
+        if record.outcome is _RUNNING:
+            self.in_flight[record.id] = self._ended
+        elif self.in_flight.pop(record.id, None) is not None:
+            self._ended += 1
+            self.recent_ends.append(record.updated)
+        if before is not (now := record.last_outcome or record.outcome):
+            if before in LISTED:
+                self.listed[before].pop(record.id, None)
+            if now in LISTED and new.account is not None:
+                self.listed[now][record.id] = None
 
     def _note_result(self, entry: RunEntry) -> None:
         if self.finals is not None and entry.account is not None:
-            self.finals.put(entry.record)
+            self.finals.put(entry.completed().record)
 
-    def _make_room_for(self, run_id: str) -> None:
-        if self.keeps_all_curves:
-            return
-        for displaced in self.activity.displaced_by(run_id):
-            entry = self.runs[displaced]
-            if entry.record.curve is not None and latest_outcome(entry.record) in FINAL:
-                self.runs[entry.record.id] = without_curve(entry)
-                self.lacks_curves = True
+    def _take_curve_back(self, place: int, known: RunEntry, again: RunEntry) -> None:
+        """When the log is read again, a run's own entry brings the curve that packing let go."""
+        had_none = known.record.curve is None and known.record.outcome in FINAL
+        if had_none and again.record.curve is not None and again.rank == known.rank:
+            self._note_result(again)
+            if not self.runs.packs:
+                self.runs.put(place, again)
 
-    def _weigh(self, entry: RunEntry, weight: int) -> None:
-        self.totals.add(entry, weight)
-        self._weigh_in_account(entry, entry.price or 0.0, weight)
+    def _add_cost(self, entry: RunEntry, weight: int) -> None:
+        self._totals.add_cost(entry, weight)
+        if entry.price and entry.account is not None:
+            self._accounts[entry.account].spent += entry.price * weight
 
-    def _weigh_in_account(self, entry: RunEntry, price: float, weight: int) -> None:
+    def _add_ending(self, entry: RunEntry, weight: int) -> None:
+        self._totals.add_ending(entry, weight)
         if entry.account is not None:
-            self.accounts[entry.account].add(
-                _intended_cap(entry), entry.record.audit, price, weight
-            )
+            self._accounts[entry.account].add(_intended_cap(entry), entry.record.audit, 0.0, weight)
 
-    def _relearn(self, place: int, old: RunEntry, new: RunEntry) -> None:
+    def _sum_new_runs(self) -> None:
+        start, self._summed = self._summed, len(self.runs.places)
+        if start < self._summed:
+            for entry, runs in self.runs.endings(start, self._summed):
+                self._add_ending(entry, runs)
+
+    def _first_awaited(self) -> int:
+        """The place of the first run that learning should wait for, or else the number of runs."""
+        patience = max(_PATIENCE, 4 * len(self.in_flight))
+        for place, run_id in self.runs.running_from(self.evidence.runs) if self.in_flight else ():
+            if self._ended - self.in_flight[run_id] < patience:
+                return place
+        return len(self.runs)
+
+    def _relearn(self, place: int, old: RunRecord, new: RunRecord) -> None:
         """Milestones change too, or a run that is resumed long after would look like drift."""
-        self._weigh_evidence(old, -1)
-        self._weigh_evidence(new, 1)
-        for number, milestone in enumerate(() if old.record.outcome in FINAL else self.milestones):
+        learn_from(self.evidence, old, -1, self._as_proposed)
+        learn_from(self.evidence, new, 1, self._as_proposed)
+        for number, milestone in enumerate(() if old.outcome in FINAL else self.milestones):
             if milestone.runs > place:
                 revised = Evidence(milestone.counts.copy())
-                learn_from(revised, old.record, -1, self.as_proposed)
-                learn_from(revised, new.record, 1, self.as_proposed)
+                learn_from(revised, old, -1, self._as_proposed)
+                learn_from(revised, new, 1, self._as_proposed)
                 self.milestones[number] = replace(milestone, counts=revised.counts)
-
-    def _next_milestone(self) -> float:
-        return self.milestones[-1].runs * MILESTONE_GROWTH if self.milestones else 0
-
-    def _weigh_alike(self, alike: dict[Kind, int]) -> None:
-        for kind, runs in alike.items():
-            self._weigh_evidence(kind.example, runs)
-        alike.clear()
-
-    def _weigh_evidence(self, entry: RunEntry, weight: int) -> None:
-        learn_from(self.evidence, entry.record, weight, self.as_proposed)
-
-
-def _is_same_but_for_its_curve(known: RunEntry, entry: RunEntry) -> bool:
-    record = known.record
-    return record.curve is None and record.outcome in FINAL and entry.rank == known.rank
 
 
 def _intended_cap(entry: RunEntry) -> int:

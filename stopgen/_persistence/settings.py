@@ -1,9 +1,10 @@
 """A campaign's settings, as it declares them to its store."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
+from stopgen._checks import MAX_GENERATION
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goals import Goal, goal_for
 from stopgen._criteria.stagnation import StopRule
@@ -34,14 +35,6 @@ class Settings:
         parts += [] if self.goal.has_target else [c.top, c.tolerance]
         return "/".join(map(str, parts)) + _RUNS_ON * (not self.stop_at_success)
 
-    @staticmethod
-    def lets_runs_run_on(account: str) -> bool:
-        return account.endswith(_RUNS_ON)
-
-    @staticmethod
-    def is_without_target(account: str | None) -> bool:
-        return account is not None and account.split("/")[3:4] == ["best"]
-
     @property
     def unit(self) -> Unit:
         return unit_of(self.criterion)
@@ -63,12 +56,12 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         values = asdict(replace(self, rule=None))
         del values["rule"]
-        if self.stop_at_success:  # so that default settings are stored as they always were
+        if self.stop_at_success:  # format 1 has no such key
             del values["stop_at_success"]
         return values | {"criterion": self._criterion_as_dict()}
 
     def _criterion_as_dict(self) -> dict[str, Any]:
-        """Without the terms that are not in use, which release 0.1.0 would refuse."""
+        """Without the terms that are not in use, as format 1 has no keys for them."""
         unused = ["top", "tolerance"] * self.goal.has_target
         unused += ["unit"] * (self.unit is Unit.GENERATIONS)
         return {key: value for key, value in vars(self.criterion).items() if key not in unused}
@@ -78,6 +71,25 @@ class Settings:
         terms = _known(StoppingCriterion, values["criterion"])
         criterion = StoppingCriterion(**{**terms, "unit": Unit(terms.get("unit", "generations"))})
         return cls(**_known(cls, {**values, "criterion": criterion, "rule": None}))
+
+
+class Promise(NamedTuple):
+    """What the runs of an account were started under."""
+
+    horizon: int
+    has_target: bool
+    stop_at_success: bool
+
+
+@lru_cache(maxsize=64)
+def promise_of(account: str) -> Promise:
+    """Read back a name that `Settings.account` made. A store keeps no more of earlier settings."""
+    horizon, *rest = account.split("/")
+    return Promise(
+        horizon=int(horizon) if horizon.isdecimal() else MAX_GENERATION,
+        has_target=rest[2:3] != ["best"],
+        stop_at_success=not account.endswith(_RUNS_ON),
+    )
 
 
 def _known(kind: type[Any], values: dict[str, Any]) -> dict[str, Any]:

@@ -3,14 +3,12 @@
 from collections import Counter
 from copy import copy
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from stopgen._checks import MAX_GENERATION
 from stopgen._persistence.entries import RunEntry
-from stopgen._persistence.settings import Settings
+from stopgen._persistence.settings import promise_of
 from stopgen._runs.breaks import BROKEN, Breaks, stretches_in
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.tally import tally
@@ -52,10 +50,6 @@ class Totals:
     def copy(self) -> "Totals":
         return Totals(**{name: copy(value) for name, value in vars(self).items()})
 
-    def add(self, entry: RunEntry, weight: int) -> None:
-        self.add_ending(entry, weight)
-        self.add_cost(entry.record, entry.account is None, weight)
-
     def add_ending(self, entry: RunEntry, weight: int) -> None:
         """Add what goes by how a run ended, so that runs that ended alike can be added at once."""
         record, ending = entry.record, Ending.of(entry.record)
@@ -75,9 +69,10 @@ class Totals:
         for first, end, _ in stretches_in(record.abandoned) if record.abandoned else ():
             self.abandoned += weight * (end - first + (record.unit is None))
         if record.outcome in (Outcome.CAPPED, Outcome.STOPPED):
-            horizon = horizon_of(entry.account)
+            promise = promise_of(entry.account)
+            horizon = promise.horizon
             limit = horizon if record.budget is None else min(horizon, record.budget)
-            span, runs_on = (record.generation, limit), Settings.lets_runs_run_on(entry.account)
+            span, runs_on = (record.generation, limit), not promise.stop_at_success
             if record.outcome is Outcome.CAPPED:
                 tally(self.capped_at, span, weight)
                 if runs_on:
@@ -97,18 +92,20 @@ class Totals:
                 self.spent_past_proposal += weight * (last - proposed)
                 self.successes_past_proposal += weight * record.solved
 
-    def add_cost(self, record: RunRecord, is_pilot: bool, weight: int) -> None:
-        """Add the rest, which differs from run to run. It only reads the record's fields."""
+    def add_cost(self, entry: RunEntry, weight: int) -> None:
+        """Add the rest, which differs from run to run. The entry need not be `completed`."""
+        record = entry.record
         if (last := record.generation) is None:
             return
         evaluations, seconds = record.evaluations, record.seconds
         self.costs.add(last, evaluations, weight)
-        if is_pilot:
+        if entry.account is None:
             return
         if record.last_outcome:
             last = record.last_generation or 0
             evaluations, seconds = record.last_evaluations, record.last_seconds
-        self.furthest = max(self.furthest, last)
+        if last > self.furthest:
+            self.furthest = last
         if record.unit is not None:
             last = record.last_reported_generation or record.reported_generation or 0
         self.generations += weight * (last + 1)
@@ -116,8 +113,6 @@ class Totals:
         self.seconds += weight * (seconds or 0.0)
 
 
-@lru_cache(maxsize=64)
 def horizon_of(account: str) -> int:
-    """The horizon of the runs in this account, with which its name begins."""
-    horizon = account.partition("/")[0]
-    return int(horizon) if horizon.isdecimal() else MAX_GENERATION
+    # SEAM: use promise_of(account).horizon, from stopgen._persistence.settings.
+    return promise_of(account).horizon

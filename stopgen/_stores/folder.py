@@ -12,8 +12,7 @@ from io import FileIO
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FIRST_FORMAT, News, Store, StoreReplacedError
-from stopgen._stores.portions import Portions
+from stopgen._stores.base import FIRST_FORMAT, News, Portions, Store, StoreReplacedError
 
 _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 
@@ -93,9 +92,8 @@ class FolderStore(Store):
         with self._open():  # the entries stay where they are, as other workers are writing there
             marker = Path(self.location, f"stopgen-v{version}")
             marker.mkdir(exist_ok=True)
-            (marker / "format.txt").write_bytes(
-                b"%d\n" % version
-            )  # copying may drop an empty folder
+            # Copying a store may drop an empty folder.
+            (marker / "format.txt").write_bytes(b"%d\n" % version)
 
     def rewind(self) -> None:
         self._offsets.clear()

@@ -14,7 +14,7 @@ import workloads
 from simulation import ROOT
 from stopgen import Campaign, SetupMismatchError, Stagnation, StoreError, read_runs
 from stopgen._campaign.campaign import coordinator_of
-from stopgen._persistence import activity
+from stopgen._persistence import run_table
 from stopgen._stores import base, is_server, open_store
 from stopgen.testing._contract import waiting_run
 from store_marks import quick_in_one_store
@@ -128,12 +128,13 @@ def test_a_worker_that_starts_while_the_store_is_down_needs_no_direction(tmp_pat
 
 @pytest.fixture
 def few_at_hand(monkeypatch):
-    monkeypatch.setattr(activity, "_CURVES_AT_HAND", 5)
+    monkeypatch.setattr(run_table, "_LATEST", 5)
     monkeypatch.setattr(base, "PAGE", 7)
 
 
 def curves_in_memory(campaign):
-    return sum(r.curve is not None for r in coordinator_of(campaign)._journal.ledger.records())
+    runs = coordinator_of(campaign)._journal.ledger.runs
+    return sum(entry.record.curve is not None for entry in runs.values())
 
 
 @pytest.mark.usefixtures("few_at_hand")

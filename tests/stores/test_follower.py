@@ -4,7 +4,7 @@ import time
 
 import workloads
 from stopgen import Campaign, Outcome
-from stopgen._persistence.follower import Follower
+from stopgen._persistence.journal import Follower
 
 
 def ids(entries):

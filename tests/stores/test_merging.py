@@ -1,16 +1,22 @@
 import heapq
+from itertools import accumulate
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopgen._persistence.merging import merged
+from stopgen._persistence.connection import merged
+from stopgen._persistence.entries import Declaration
 
 
-@given(st.lists(st.lists(st.integers(0, 50)).map(sorted)), st.integers(1, 5))
-def test_it_agrees_with_heapq_and_keeps_each_streams_order(times, size):
-    streams = [[(t, (t, n, i)) for i, t in enumerate(own)] for n, own in enumerate(times)]
-    batched = [iter([own[i : i + size] for i in range(0, len(own), size)]) for own in streams]
-    items = list(merged(batched))
-    assert [item[0] for item in items] == list(heapq.merge(*times))
+@given(st.integers(1, 5), st.lists(st.lists(st.integers(0, 50))))
+def test_it_agrees_with_heapq_and_keeps_each_streams_order(size, times):
+    streams = [
+        [Declaration(str(n), i, t) for i, t in enumerate(own)] for n, own in enumerate(times)
+    ]
+    with patch("stopgen._persistence.connection._LARGEST_BATCH", size):
+        entries = list(merged([*map(iter, streams)]))
+    latest = [list(accumulate(own, max)) for own in times]  # a writer's clock may go back
+    assert [latest[int(entry.key)][entry.value] for entry in entries] == list(heapq.merge(*latest))
     for number, own in enumerate(streams):
-        assert [item for item in items if item[1] == number] == [item for _, item in own]
+        assert [entry for entry in entries if entry.key == str(number)] == own

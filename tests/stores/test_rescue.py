@@ -9,7 +9,7 @@ import pytest
 import workloads
 from stopgen import Campaign, StopgenWarning, StoreError, read_runs, report, run_campaign
 from stopgen._campaign.campaign import coordinator_of
-from stopgen._persistence.follower import Follower
+from stopgen._persistence.journal import Follower
 from stopgen._stores import open_store
 from stopgen._summary.summarise import summarise
 from store_marks import quick_in_one_store
@@ -66,7 +66,7 @@ def test_a_command_leaves_the_rescue_files_alone(store, full, private_state_fold
     full()
     job(store, 4)
     files = waiting(private_state_folder)
-    script = "import sys; from stopgen._persistence.follower import Follower as F; "
+    script = "import sys; from stopgen._persistence.journal import Follower as F; "
     script += "kept = F(sys.argv[1], 'default'); print(kept.snapshot().rescued)"
     shown = subprocess.run([sys.executable, "-c", script, store], capture_output=True, text=True)
     assert "include 2 runs" in shown.stdout
