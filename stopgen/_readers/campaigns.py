@@ -18,11 +18,10 @@ from stopgen._readers.options import Options
 from stopgen._readers.roles import SAY_DIRECTION, factor_names
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import Note, Origin, listed, plain, shown
-from stopgen._runs import judging
+from stopgen._runs import recasting
 from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, direction_of
-from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.types import Bools
 from stopgen._stores import is_server, resolve
 from stopgen._summary.health import store_warnings
@@ -116,7 +115,7 @@ def apply_goal(sources: Sequence[SourceRuns], options: Options) -> None:
         if not (had_target and source.has_target):
             _settle_final_fitness(source, options)
         elif options.direction and "curve" in source.columns.optional:
-            source.columns = judging.directed(source.columns, options.direction)
+            source.columns = recasting.directed(source.columns, options.direction)
         if options.target is not None and not (source.columns.generation < 0).all():
             _settle_target(source, options.target, options, had_target, serves_others)
 
@@ -128,7 +127,7 @@ def _switch_goal(source: SourceRuns) -> None:
         goal = goal_with(source.has_target)
         source.criterion = replace(own, goal=goal, method="curves", error="relative")
     if not source.has_target and source.columns.ran_on().any():
-        source.columns = at_their_ends(source.columns)
+        source.columns = recasting.at_their_ends(source.columns)
 
 
 def _settle_final_fitness(source: SourceRuns, options: Options) -> None:
@@ -145,7 +144,7 @@ def _settle_final_fitness(source: SourceRuns, options: Options) -> None:
         raise source.origin.error(f"is a lower or a higher fitness better? {SAY_DIRECTION}")
     source.set_up = {**source.set_up, "direction": direction}
     if "curve" in columns.optional:
-        columns = judging.directed(columns, direction)
+        columns = recasting.directed(columns, direction)
         pairs = zip(columns.curves(), columns.numbers("best"), strict=True)
         bests = [curve.best[-1] if curve else best for curve, best in pairs]
         source.columns = columns.with_fields({"best": np.array(bests)})
@@ -157,7 +156,7 @@ def _settle_target(
     """Judge the runs again, or say why not. `serves_others`: another source needs the target."""
     stated = {curve.direction for curve in source.columns.curves() if curve} | {options.direction}
     directions = [direction for direction in stated if direction]
-    if len(lacking := judging.lacking_curves(source.columns)):
+    if len(lacking := recasting.lacking_curves(source.columns)):
         why = f"{_run(source, lacking[0])} has no fitness curve to say when it met that target"
         advice = "A run keeps its curve if it reports `best`"
     elif not directions:
@@ -185,27 +184,27 @@ def _may_stand(source: SourceRuns, target: float, options: Options) -> bool:
     if source.criterion is None:  # a table that was read before, perhaps with the same options
         return True
     best, solved = columns.numbers("best"), columns.ended_as(Outcome.SOLVED)
-    verdicts = (judging.meets(best, target, options.slack, way) for way in DIRECTIONS)
+    verdicts = (recasting.meets(best, target, options.slack, way) for way in DIRECTIONS)
     return not np.isnan(best).all() and any((met == solved).all() for met in verdicts)
 
 
 def _judge_again(source: SourceRuns, target: float, direction: Direction, options: Options) -> None:
     """Give the source the outcomes that its curves show."""
-    old = judging.directed(source.columns, direction)
-    first, doubt = judging.first_successes(old, target, options.slack, direction)
-    recorded = np.where(old.ended_as(Outcome.SOLVED), old.generation, judging.NEVER)
+    old = recasting.directed(source.columns, direction)
+    first, doubt = recasting.first_successes(old, target, options.slack, direction)
+    recorded = np.where(old.ended_as(Outcome.SOLVED), old.generation, recasting.NEVER)
     if old.ran_on().any() and (first != recorded).any():  # their curves serve a harder target too
-        old = at_their_ends(old)
+        old = recasting.at_their_ends(old)
     source.columns, described = old, _described(target, options, direction)
-    _refuse_harder(source, old.ended_as(Outcome.SOLVED) & (first == judging.NEVER), options)
+    _refuse_harder(source, old.ended_as(Outcome.SOLVED) & (first == recasting.NEVER), options)
     if any(c is None and g >= 0 for c, g in zip(old.curves(), old.generation, strict=True)):
         source.origin.note("A run that reported no fitness counts as missing the target.")
-    if not judging.changed_by(old, first).any():
+    if not recasting.changed_by(old, first).any():
         if source.set_up.get("target") != described:  # these runs fit either
             source.set_up = {key: value for key, value in source.set_up.items() if key != "target"}
         return
 
-    source.columns, warnings = judging.solved_at(old, first)
+    source.columns, warnings = recasting.solved_at(old, first)
     source.set_up = {**source.set_up, "target": described}
     for text in warnings:
         source.origin.note(text)

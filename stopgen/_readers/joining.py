@@ -14,9 +14,9 @@ from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, SourceRuns, group_numbers
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
+from stopgen._runs.recasting import recount, with_horizon
 from stopgen._runs.record import Outcome
-from stopgen._runs.recounting import recount
-from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import SetUp, conflict
 from stopgen._units import Unit
 

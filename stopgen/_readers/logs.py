@@ -21,7 +21,7 @@ from stopgen._readers.source_runs import (
 )
 from stopgen._readers.table import RawTable, listed, shown
 from stopgen._runs.columns import Column, Columns, is_missing
-from stopgen._runs.judging import meets
+from stopgen._runs.recasting import meets
 from stopgen._statistics.types import Bools, Ints
 from stopgen._units import Unit, milliseconds
 

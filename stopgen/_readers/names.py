@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
 from stopgen._readers.table import RawTable, listed, shown
-from stopgen._runs.as_table import METRIC_PREFIX
+from stopgen._runs.run_set import METRIC_PREFIX
 
 RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_seconds")
 

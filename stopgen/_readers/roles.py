@@ -14,7 +14,7 @@ from stopgen._readers.cells import RawColumn, Value, packed, text_in
 from stopgen._readers.options import Options
 from stopgen._readers.table import MOST_OBJECTIVES, RawTable, correct_it, listed, shown
 from stopgen._runs.columns import Column, is_missing
-from stopgen._runs.judging import meets
+from stopgen._runs.recasting import meets
 from stopgen._statistics.types import Bools, Floats
 from stopgen._units import Unit
 

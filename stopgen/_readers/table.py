@@ -28,8 +28,8 @@ from stopgen._readers.cells import (
     unquote,
 )
 from stopgen._readers.options import Options, with_keywords
-from stopgen._runs.as_table import METRIC_PREFIX
 from stopgen._runs.columns import Column, is_missing
+from stopgen._runs.run_set import METRIC_PREFIX
 from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._text import printable
 from stopgen._units import Unit
