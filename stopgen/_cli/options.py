@@ -6,12 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stopgen import _checks
-from stopgen._criteria.goals import has_target
-from stopgen._criteria.terms import GOAL_NAMES, METHODS
+from stopgen._criteria.criterion import GOAL_NAMES, METHODS, has_target
 from stopgen._curves.curve import DIRECTIONS
 from stopgen._readers.options import OPTION_NAMES
-from stopgen._readers.read import read_groups, read_runs
-from stopgen._readers.whole import ReadSetUps, read_whole
+from stopgen._readers.read import ReadSetUps, read_groups, read_runs, read_whole
 from stopgen._runs.run_set import Runs
 from stopgen._statistics.types import ERRORS
 from stopgen._units import UNIT_NAMES

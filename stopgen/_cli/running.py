@@ -19,8 +19,8 @@ from stopgen._cli.options import (
     probability,
     whole,
 )
-from stopgen._criteria.goals import has_target
-from stopgen._criteria.stagnation import Stagnation
+from stopgen._criteria.criterion import has_target
+from stopgen._criteria.own_rule import Stagnation
 from stopgen._curves.curve import DIRECTIONS
 from stopgen._errors import StopgenError
 from stopgen._patterns import NAMED

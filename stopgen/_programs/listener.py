@@ -11,7 +11,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.run import Run
 from stopgen._curves.curve import Direction
 from stopgen._errors import CannotRunError, StopgenError, warn
-from stopgen._kit.objectives import is_better
+from stopgen._kit.target import is_better
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Generation, Parser, Patterns
 from stopgen._programs.process import FollowedFile, Lines, Process

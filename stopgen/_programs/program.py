@@ -12,12 +12,12 @@ from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._errors import CannotRunError, RunFinishedError, SetupMismatchError, warn
-from stopgen._kit import core
+from stopgen._kit.starting import assigned_run_id
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Patterns
 from stopgen._programs.listener import ProgramRun, Reporter, has_results
 from stopgen._programs.process import FollowedFile, Process
-from stopgen._readers.spelling import plain_number
+from stopgen._readers.cells import plain_number
 from stopgen._runs.record import RunRecord
 from stopgen._text import printable
 
@@ -152,10 +152,10 @@ class Program:
     def _tracker(
         self, campaign: Campaign, seed: int, patterns: Patterns, target: object
     ) -> Tracker:
-        groups, needs_target = patterns.groups, core.needs_target(campaign)
-        if "best" not in groups and (target is not None or core.reads_curves(campaign)):
+        groups, goal = patterns.groups, coordinator_of(campaign).settings.goal
+        if "best" not in groups and (target is not None or goal.reads_curves):
             raise ValueError("a target, and stopping by curves, need a group (?P<best>...)")
-        if needs_target and target is None and "solved" not in groups:
+        if goal.has_target and target is None and "solved" not in groups:
             raise ValueError(
                 'say what success is, with a target or a group (?P<solved>...), or take goal "best"'
             )
@@ -168,8 +168,8 @@ class Program:
             campaign,
             target=None if target is None else _checks.number("target", target),
             tolerance=self.tolerance,
-            solved=_never if needs_target and target is None else None,
-            run_id=core.assigned_run_id(campaign) or seed,
+            solved=_never if goal.has_target and target is None else None,
+            run_id=assigned_run_id(campaign) or seed,
             offset=0,  # a second try starts again
         )
 

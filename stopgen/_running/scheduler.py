@@ -63,7 +63,10 @@ class Schedule(Protocol):
         """What to do now. Nothing can start while all workers are busy, or after an error."""
 
     def hear(self, start: Start, error: Exception | None) -> None:
-        """A seed has come back: with its result in its set-up, failed, or with `CancelledError`."""
+        """A seed has come back, with its result in its set-up or with an error.
+
+        After `CancelledError`, only the store can tell whether its run had finished.
+        """
 
     def progress(self) -> tuple[int, int | None, str]:
         """For the bar: the seeds that are done, how many there are if known, and a status."""

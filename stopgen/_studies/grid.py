@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign
-from stopgen._readers.spelling import plain_number
+from stopgen._readers.cells import plain_number
 from stopgen._runs.set_up import plain_config
 from stopgen._text import printable
 

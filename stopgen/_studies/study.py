@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from stopgen._analysis.compare import compare
 from stopgen._analysis.study_comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._readers.read import read_set_ups
-from stopgen._readers.whole import SetUps
+from stopgen._readers.read import SetUps, read_set_ups
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.runner import TakingTurns
 from stopgen._running.scheduler import Scheduler
 from stopgen._running.task import LiveSetUp, let_go
-from stopgen._runs.as_table import runs_frame
+from stopgen._runs.run_set import runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Combination, Factors, Grid, Level
 from stopgen._text import plural

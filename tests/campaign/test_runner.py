@@ -118,6 +118,15 @@ def test_told_to_continue_it_replaces_killed_processes(campaign, tmp_path):
     assert len(results) >= 28
 
 
+def test_on_the_threads_of_dask(campaign, tmp_path):
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with Client(n_workers=1, processes=False, protocol="tcp", **options) as client:
+        results = run_campaign(campaign, one_run, 4, executor=client.get_executor(), workers=2)
+    assert list(results) == sorted(outcomes(campaign)) == [0, 1, 2, 3]
+
+
 @pytest.mark.slow
 def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
     from distributed import Client, LocalCluster
@@ -143,6 +152,7 @@ def test_a_function_may_name_its_own_runs(campaign):
         assert list(run_campaign(campaign, lambda c, s: one_run(c, s, f"s{s}"), seeds)) == new
 
 
+@pytest.mark.slow
 def test_a_precision_that_cannot_come_is_an_error():
     with pytest.raises(StopgenError, match="stop short of the horizon"):
         run_campaign(Campaign(horizon=200, frozen_cap=30), one_run, until_success_rate_within=0.1)
@@ -244,14 +254,15 @@ def test_a_limit_that_runs_never_move_towards_is_refused(earlier_runs, function,
         run_campaign(campaign, function, 600, progress=False, **limit)
 
 
-@pytest.mark.parametrize("again", [{"seeds": 200}, {"until_successes": 10**6, "seeds": 200}])
-def test_skipping_finished_seeds_does_not_read_the_store_for_each(campaign, monkeypatch, again):
+def test_skipping_finished_seeds_does_not_read_the_store_for_each(campaign, monkeypatch):
     run_campaign(campaign, one_run, 200, progress=False)
     store, reads = type(campaign._coordinator._journal.connection.store), []
     read_new = store.read_new
     monkeypatch.setattr(store, "read_new", lambda self: reads.append(1) or read_new(self))
-    assert run_campaign(campaign, one_run, progress=False, **again) == {}
-    assert 0 < len(reads) < 10
+    for limit in None, 10**6:
+        reads.clear()
+        assert run_campaign(campaign, one_run, 200, until_successes=limit, progress=False) == {}
+        assert 0 < len(reads) < 10
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])

@@ -109,14 +109,13 @@ def test_runs_in_flight_together_are_of_different_set_ups():
     assert seen == [1] * 20
 
 
-@pytest.mark.parametrize("processes", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_on_dask(tmp_path, processes):
+@pytest.mark.slow
+def test_on_dask(tmp_path):
     from distributed import Client, LocalCluster
 
     study = Study(tmp_path / "study", FACTORS, **CURVES)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    cluster = LocalCluster(2, threads_per_worker=1, processes=processes, protocol="tcp", **options)
-    with cluster, Client(cluster) as client:
+    with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         results = study.run(evolve, 30, executor=client.get_executor(), workers=2, progress=False)
     assert results == {key: {seed: (*key, seed) for seed in range(30)} for key in SET_UPS}
     assert all(campaign.summary().outcomes["stopped"] for campaign in study)
