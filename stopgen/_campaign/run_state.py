@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from msgspec import structs
+
 from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.recorder import Recorder, marks
@@ -173,7 +175,9 @@ class RunState:
 
     def progress(self) -> RunEntry:
         first = self.entry  # read once: another thread may end the run meanwhile
-        return first if self.ended else replace(first, record=self._current(Outcome.RUNNING))
+        if self.ended:
+            return first
+        return structs.replace(first, record=self._current(Outcome.RUNNING))
 
     def _position_at(
         self, generation: int, evaluations: int | None, seconds: float | None, now: float
@@ -212,7 +216,7 @@ class RunState:
         if self.success is None:
             self._journal.write(self.progress())
         else:  # its time stays that of the success, so only its revision shows that it is news
-            self.entry = replace(self._next_entry(self.record), rule=None)
+            self.entry = structs.replace(self._next_entry(self.record), rule=None)
             self._journal.write(self.entry)
 
     def _take_up_at(self, generation: int, position: int) -> None:
@@ -260,7 +264,7 @@ class RunState:
         record = self._current(outcome, note)
         entry = self._next_entry(replace(record, solved_late=True) if solved_late else record)
         if entry.record.outcome in FINAL and entry.rule is not None:
-            entry = replace(entry, rule=None)
+            entry = structs.replace(entry, rule=None)
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
@@ -316,4 +320,4 @@ class RunState:
         return {**self._earlier_metrics, **self._metrics}
 
     def _next_entry(self, record: RunRecord) -> RunEntry:
-        return replace(self.entry, record=record, revision=self.entry.revision + 1)
+        return structs.replace(self.entry, record=record, revision=self.entry.revision + 1)

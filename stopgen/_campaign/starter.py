@@ -4,15 +4,16 @@ import secrets
 import time
 from dataclasses import replace
 
+from msgspec import structs
+
 from stopgen import _checks
 from stopgen._criteria.goal import CurrentPolicy
 from stopgen._criteria.policy import Orders, Rule, frozen_at
 from stopgen._errors import RunFinishedError, warn
-from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.entries import RunEntry, this_worker
 from stopgen._persistence.journal import Journal
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
-from stopgen._persistence.workers import this_worker
 from stopgen._runs.breaks import PAUSED
 from stopgen._runs.record import (
     FINAL,
@@ -93,8 +94,8 @@ class Starter:
         rule = self._restored_rule(known)
         if rule is None and known.rule is not None and old.proposed_stop is None:
             record = replace(record, audit=False, audit_rate=None, stop_risk=None, stop_rule=None)
-            known = replace(known, rule=None)
-        entry = replace(
+            known = structs.replace(known, rule=None)
+        entry = structs.replace(
             known,
             record=record,
             revision=known.revision + 1,

@@ -26,7 +26,7 @@ from stopgen._readers.roles import KnownColumns, factor_names
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, RawTable, listed
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
-from stopgen._runs.record import Outcome, old_rule_was_learned
+from stopgen._runs.record import Outcome, old_rule_was_learned, old_stop_rule
 from stopgen._runs.run_set import (
     FACTOR_PREFIX,
     FIELDS_IN_THE_UNIT,
@@ -71,7 +71,7 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     runs = runs_from_rows(table, roles)
     runs.columns, runs.population = runs.columns.with_fields(fields), population
     if "audit_rate" in fields and "stop_rule" not in fields:
-        runs.columns = _with_old_stop_rules(table, runs.columns)
+        runs.columns = runs.columns.with_fields({"stop_rule": _old_stop_rules(table, runs.columns)})
     runs.is_recorded, runs.unit = has_curves or lacks_target or not roles.has_target, unit
     if lacks_target:
         runs.lacks_target(_direction(table))
@@ -87,19 +87,20 @@ def later_fields(titles: list[str]) -> list[str]:
     ]
 
 
-def _with_old_stop_rules(table: RawTable, columns: Columns) -> Columns:
-    """Name the rules in an export of release 0.2.0. The figures depend on them, so never guess."""
-    columns = columns.with_old_stop_rules()
-    is_learned = ~np.isnan(columns.numbers("stop_risk"))
-    is_learned |= [old_rule_was_learned(reason) for reason in columns.numbers("reason")]
-    had_a_rule = ~np.isnan(columns.numbers("audit_rate"))
+def _old_stop_rules(table: RawTable, columns: Columns) -> Column:
+    """The "stop_rule" that an export of 0.2.0 lacks. The figures depend on it, so never guess."""
+    rates, risks, reasons = map(columns.numbers, ("audit_rate", "stop_risk", "reason"))
+    is_unclear, rules = ~np.isnan(rates) & np.isnan(risks), np.full(len(table), None)
+    for row in np.flatnonzero(is_unclear):  # only learned rules state a risk
+        rules[row] = old_stop_rule(str(reasons[row]), rates[row])
+        is_unclear[row] = rules[row] is None and not old_rule_was_learned(reasons[row])
     table.refuse(
         "audit_rate",
-        had_a_rule & ~is_learned & is_missing(columns.numbers("stop_rule")),
+        is_unclear,
         "but the run's reason does not say whose rule it had: put a column stop_rule before "
         "audit_rate, with the name of your own rule, or empty for stopgen's",
     )
-    return columns
+    return rules
 
 
 def _take_unit(table: RawTable) -> Unit:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
-from stopgen._runs.record import FINISHED, Outcome, RunRecord, old_stop_rule
+from stopgen._runs.record import FINISHED, Outcome, RunRecord
 from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Ints
@@ -104,17 +104,6 @@ class Columns:
     def with_fields(self, fields: Mapping[str, Column]) -> "Columns":
         return replace(self, optional={**self.optional, **fields})
 
-    def with_old_stop_rules(self) -> "Columns":
-        """The runs of release 0.2.0, with the "stop_rule" that `old_stop_rule` finds for each."""
-        rates, reasons = self.numbers("audit_rate"), self.numbers("reason")
-        rows = np.flatnonzero(~np.isnan(rates) & ~is_missing(reasons))
-        if not len(rows):
-            return self
-        names = self.numbers("stop_rule")
-        names = np.where(is_missing(names), np.array(None), names)
-        names[rows] = [names[row] or old_stop_rule(reasons[row], rates[row]) for row in rows]
-        return self.with_fields({"stop_rule": names})
-
     def without(self, name: str) -> "Columns":
         return replace(self, optional={k: v for k, v in self.optional.items() if k != name})
 
@@ -166,8 +155,7 @@ class Columns:
         extras = [self.numbers(name) for name in ("budget", "proposed_stop", "stop_risk")]
         parts: list[Column] = [self.outcome, self.generation, self.cap]
         parts += [np.nan_to_num(x, nan=-1) for x in (*extras, np.where(observed, 1, audit_rate))]
-        # SEAM: drop `with_old_stop_rules`, once stores and pickles name the rules as they load.
-        names = self.with_old_stop_rules().optional.get("stop_rule", np.array(None))
+        names = self.optional.get("stop_rule", np.array(None))
         rules = np.where(np.isnan(audit_rate) | is_missing(names), "", names.astype(object))
         alike = Counter(zip(*(part.data for part in parts), rules, strict=True))
         for (code, generation, cap, own_limit, stop, *chances, rule), runs in alike.items():

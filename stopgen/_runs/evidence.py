@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stopgen._criteria.policy import Evidence
 from stopgen._curves.past_run import PastRun
-from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
+from stopgen._runs.record import FINAL, Outcome, RunRecord
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.stops import AuditEnd
 
@@ -33,9 +33,7 @@ class Ending(NamedTuple):
         if r.audit_rate is None:
             return cls(*facts)
         audit_rate = r.audit_rate if r.proposed_cap is None else 1.0  # an observed run goes on
-        # SEAM: use `r.stop_rule` alone, once stores and pickles call `old_stop_rule` as they load,
-        # and _analysis/playback.py gives its records `stop_rule=orders.stop_rule`.
-        return cls(*facts, audit_rate, r.stop_rule or old_stop_rule(r.reason, audit_rate) or "")
+        return cls(*facts, audit_rate, r.stop_rule or "")
 
     @classmethod
     def as_proposed(cls, record: RunRecord) -> "Ending":
