@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopgen._campaign.pilot import is_pilot_id
-from stopgen._persistence.entries import RunEntry
-from stopgen._persistence.follower import Follower
-from stopgen._persistence.workers import has_died
+from stopgen._persistence.entries import RunEntry, has_died
+from stopgen._persistence.journal import Follower
 from stopgen._runs.record import Outcome, RunRecord, at_its_end
 from stopgen._runs.run_set import RunSet
 from stopgen._summary.summary import Summary

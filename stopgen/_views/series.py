@@ -12,8 +12,7 @@ from stopgen._analysis.common import criterion_for, evidence_of
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap, stated_epsilon, unit_of
 from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._persistence.ledger import Milestone
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.ledger import Milestone, Snapshot
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet

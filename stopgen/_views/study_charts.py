@@ -12,9 +12,9 @@ from stopgen._analysis.equal_terms import Terms, check_one_direction
 from stopgen._analysis.final_values import direction_in, even_pace_warning, position_at
 from stopgen._curves.curve import SIGN
 from stopgen._runs.columns import Columns
+from stopgen._runs.recasting import at_their_ends
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._runs.shortening import at_their_ends
 from stopgen._statistics.types import Floats, Ints
 from stopgen._summary.result_words import BETTER
 from stopgen._text import plural, printable

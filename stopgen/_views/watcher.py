@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stopgen._errors import StoreError
-from stopgen._persistence.follower import Follower, campaign_names
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.journal import Follower, campaign_names
+from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._stores import Location, is_server, is_store, open_store, resolve
 from stopgen._stores.base import StoreReplacedError

@@ -11,7 +11,7 @@ from rich.console import Console
 import stopgen
 from stalling import HORIZON, stagnating, stalling_runs
 from stopgen import plots
-from stopgen._running.progress import campaign_status
+from stopgen._running.runner import campaign_status
 from stopgen._summary.colours import PURPLE
 from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher

@@ -67,7 +67,7 @@ const charts = (() => {
         precision: axis.scale === "count" ? 0 : undefined,
         includeBounds: false,
         autoSkip: !axis.names.length,
-        maxTicksLimit: isSmall ? 7 : 9,
+        maxTicksLimit: isSmall ? 8 : 9,
         maxRotation: 0,
         autoSkipPadding: isUpright ? 2 : 14,
       },

@@ -9,8 +9,8 @@ from stopgen._analysis.report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._persistence.entries import RunEntry
-from stopgen._persistence.follower import Follower, chosen_name
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.journal import Follower, chosen_name
+from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_store, resolve
