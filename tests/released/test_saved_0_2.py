@@ -33,7 +33,7 @@ def test_a_pickled_campaign_opens_whole_and_goes_on(name, saved, stores, expecte
     campaign, records, estimator, criterion = unpickled(saved / name, stores)
     facts = campaigns.facts(campaign) | {"estimator": reading(estimator)}
     assert changes(expected["campaigns"][name], facts) == []
-    assert estimator == campaign.estimator
+    assert (records, estimator) == (campaign.records(), campaign.estimator)
     reopened = campaigns.opened(stores / "campaigns.db", name)
     assert criterion == campaign.criterion == reopened.criterion
 
