@@ -91,22 +91,34 @@ class Connection:
     def receive_or_raise(self) -> Iterator[Entry]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
         news = self.store.read_new()
-        yield from merged([self._decoded(stream) for stream in news.streams])
+        sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
+        for batch in merged([self._decoded(iter(stream), sizes) for stream in news.streams]):
+            yield from batch
         self.was_read, self._read_at = True, time.monotonic()
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
 
-    def _decoded(self, stream: Iterable[str]) -> Iterator[Entry]:
-        unreadable = 0
-        for entry in map(decode, stream):
+    def _decoded(self, stream: Iterator[str], sizes: Portions) -> Iterator[list[Entry]]:
+        """A stream's entries in batches, as decoding many in a row is quicker."""
+        unreadable, failure = 0, None
+        for size in sizes:
+            texts: list[str] = []
+            try:
+                texts += islice(stream, size)
+            except StoreError as error:  # it must wait, as the store will not give these again
+                failure = error
+            if not texts:
+                break
             self._is_empty = False
-            if entry is None:
-                unreadable += 1
-            else:
-                yield entry
+            batch = [*filter(None, map(decode, texts))]
+            unreadable += len(texts) - len(batch)
+            if batch:
+                yield batch
         if unreadable:
             self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
+        if failure is not None:
+            raise failure
 
     def _append(self, entries: list[Entry]) -> None:
         if (version := max(map(format_of, entries))) > self._format:
@@ -245,46 +257,32 @@ class RescueFiles:
             return set()
 
 
-def merged(streams: Sequence[Iterator[Entry]]) -> Iterator[Entry]:
-    """The entries of all writers in the order of their times, with each writer's kept in order."""
-    # A lone stream is not read ahead, so that a store that fails half-way has skipped nothing.
+def merged(streams: Sequence[Iterator[list[Entry]]]) -> Iterator[Iterable[Entry]]:
+    """The entries of all writers in the order of their times, with each writer's kept in order.
+
+    It does what `heapq.merge` does, but by sorting many at once, which is several times quicker.
+    """
     if len(streams) == 1:
-        return streams[0]
-    sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
-    return _in_order([_batches(stream, sizes) for stream in streams])
-
-
-def _batches(stream: Iterator[Entry], sizes: Portions) -> Iterator[list[tuple[float, Entry]]]:
-    """Each entry comes with the latest time so far, so that sorting keeps the stream's order."""
-    latest = -math.inf
-    for size in sizes:
-        batch = []
-        for entry in islice(stream, size):
-            when = entry.record.updated if type(entry) is RunEntry else entry.time  # saves a call
-            if when > latest:
-                latest = when
-            batch.append((latest, entry))
-        if not batch:
-            return
-        yield batch
-
-
-def _in_order(streams: Sequence[Iterator[list[tuple[float, Entry]]]]) -> Iterator[Entry]:
-    """Does what `heapq.merge` does, but by sorting many at once, which is several times quicker."""
+        yield from streams[0]
+        return
     reached = [(-math.inf, number) for number in range(len(streams))]
-    pool: list[tuple[float, Entry]] = []
-    left_over = 0
+    pool: list[tuple[float, Entry]] = []  # each with the latest time so far in its stream
+    left_over, by_time = 0, itemgetter(0)
     while reached:
-        number = reached[0][1]
+        latest, number = reached[0]
         if batch := next(streams[number], None):
-            pool += batch
-            heapq.heapreplace(reached, (batch[-1][0], number))
+            for entry in batch:
+                when = entry.record.updated if type(entry) is RunEntry else entry.time  # for speed
+                if when > latest:
+                    latest = when
+                pool.append((latest, entry))
+            heapq.heapreplace(reached, (latest, number))
         else:
             heapq.heappop(reached)
         if len(pool) > 2 * left_over or not reached:
-            pool.sort(key=itemgetter(0))
-            sure = bisect_right(pool, reached[0][0] if reached else math.inf, key=itemgetter(0))
-            yield from map(itemgetter(1), pool[:sure])
+            pool.sort(key=by_time)
+            sure = bisect_right(pool, reached[0][0] if reached else math.inf, key=by_time)
+            yield map(itemgetter(1), pool[:sure])
             del pool[:sure]
             left_over = len(pool)
 

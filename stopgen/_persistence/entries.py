@@ -32,6 +32,8 @@ _CHECKED: dict[str, Any] = {
     "last_outcome": Outcome | None,
     "last_evaluations": _Count | None,
     "stop_rule": str | None,
+    "no_target": bool | None,
+    "solved_late": bool | None,
 }
 _DEFAULTS = {field.name: field.default for field in fields(RunRecord)}
 _DEFAULTS |= {"generation": None, "metrics": {}}

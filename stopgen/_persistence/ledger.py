@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from stopgen._criteria.evidence import Account, Evidence
+from stopgen._criteria.policy import Account, Evidence
 from stopgen._curves.curve import Direction
 from stopgen._persistence.entries import Declaration, Entry, RunEntry, has_died
 from stopgen._persistence.run_table import RunTable

@@ -11,7 +11,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from stopgen._criteria.evidence import RECENT_RUNS
+from stopgen._criteria.policy import RECENT_RUNS
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.record import FINAL, Outcome, RunRecord, latest_outcome
 

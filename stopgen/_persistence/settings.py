@@ -5,10 +5,9 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from stopgen._checks import MAX_GENERATION
-from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.goals import Goal, goal_for
-from stopgen._criteria.stagnation import StopRule
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import StoppingCriterion, unit_of
+from stopgen._criteria.goal import Goal, goal_for
+from stopgen._criteria.own_rule import StopRule
 from stopgen._units import Unit
 
 _RUNS_ON = "/runs on"

@@ -26,7 +26,7 @@ either_way = pytest.mark.parametrize("options", [RULED, LEARNED], ids=["own rule
 
 
 def format_of(store):
-    """As the first release finds it out."""
+    """As release 0.1.0 finds it out."""
     query = "SELECT max(version) FROM stopgen_format"
     if Path(store).is_dir():
         return max(int(path.name[9:]) for path in Path(store).glob("stopgen-v*"))

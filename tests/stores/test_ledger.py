@@ -12,7 +12,7 @@ import pytest
 import workloads
 from stopgen import Campaign, Outcome, RunFinishedError, Stagnation, StoreError
 from stopgen._campaign.campaign import coordinator_of
-from stopgen._criteria.evidence import Evidence
+from stopgen._criteria.policy import Evidence
 from stopgen._persistence.entries import RunEntry, decode, encode
 from stopgen._persistence.journal import Follower
 from stopgen._persistence.ledger import Ledger
