@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import sys
-from dataclasses import MISSING, dataclass, fields, make_dataclass
+from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -96,12 +96,6 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
             self.price = self.price and _interned(self.price)
             self.record = RunRecord(**values)
         return self
-
-
-# SEAM: change an entry with msgspec.structs.replace, in place of dataclasses.replace.
-RunEntry.__dataclass_fields__ = vars(make_dataclass("_", RunEntry.__struct_fields__))[
-    "__dataclass_fields__"
-]
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,6 +59,7 @@ class RunTable(Mapping[str, RunEntry]):
         self._slots = array("q")  # by place, where in the blocks a packed run is
         self._blocks: list[bytes] = []
         self._next_block: list[Any] = []
+        self._packed_last: tuple[int, RunEntry] | None = None
 
     def __len__(self) -> int:
         return len(self.places)
@@ -79,6 +80,8 @@ class RunTable(Mapping[str, RunEntry]):
         """The entry at a place in the start order. It may not be `completed` yet."""
         if type(row := self._rows[place]) is not _StandIn:
             return row
+        if self._packed_last and self._packed_last[0] == place:
+            return self._packed_last[1]  # a worker's own entries come back with its next read
         block, slot = divmod(self._slots[place], _RUNS_IN_A_BLOCK)
         runs = _opened(self._blocks[block]) if block < len(self._blocks) else self._next_block
         own, rest = runs[slot]
@@ -134,6 +137,7 @@ class RunTable(Mapping[str, RunEntry]):
         block = self._next_block
         self._slots[place] = len(self._blocks) * _RUNS_IN_A_BLOCK + len(block)
         block.append((_own(record), _rest(entry)))
+        self._packed_last = (place, entry) if record.curve is None else None
         self._rows[place] = stand_in  # last, so that Ctrl-C leaves the run whole or packed
         if len(block) == _RUNS_IN_A_BLOCK:
             self._blocks.append(zlib.compress(pickle.dumps(block), 1))
