@@ -118,8 +118,11 @@ class RunTable(Mapping[str, RunEntry]):
 
     def put(self, place: int, entry: RunEntry) -> None:
         self._rows[place], record = entry, entry.record
-        is_over = (record.last_outcome or record.outcome) is not _RUNNING
-        if is_over and record.curve is None and self.packs:
+        if (record.last_outcome or record.outcome) is _RUNNING:
+            return
+        if not self.packs:
+            entry.completed()  # now, as it then shares its strings with other entries
+        elif record.curve is None:
             self._pack(place, entry)
 
     def stop_packing(self) -> None:
