@@ -20,7 +20,7 @@ _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 _TORN_AFTER_SECONDS = 2.0
 
 # The files are read side by side, and share this much memory.
-_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 1 << 21, 1 << 10, 1 << 15
+_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 3 << 20, 1 << 10, 1 << 15
 
 # Looking for news takes a call for each file.
 _MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
