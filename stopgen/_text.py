@@ -46,6 +46,14 @@ def estimate(value: float | None, interval: tuple[float, float] | None, decimals
     return f"{text} [{interval[0]:.{decimals}f}, {interval[1]:.{decimals}f}]"
 
 
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def interval_heading(confidence: float) -> str:
+    return f"{100 * confidence:g}% CI"
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
         if seconds >= 2 * size:

@@ -13,7 +13,12 @@ from simulation import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
 OUTPUT = re.compile(r"^```output\n(.*?)^```", re.M | re.S)
-RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+QUICK = {"README.md", "campaigns.md", "stores.md", "writing-an-adapter.md"}
+RUNNABLE = [
+    pytest.param(page, id=page.name, marks=() if page.name in QUICK else pytest.mark.slow)
+    for page in PAGES
+    if BLOCK.search(page.read_text(encoding="utf-8"))
+]
 
 
 def as_python(language, text):
@@ -23,7 +28,7 @@ def as_python(language, text):
     return f"import subprocess; subprocess.run(['bash', '-ec', {script!r}], check=True)"
 
 
-@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", RUNNABLE)
 def test_examples_run(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     (tmp_path / "page.py").write_text("\n".join(as_python(*block) for block in blocks), "utf-8")

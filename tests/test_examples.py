@@ -24,6 +24,7 @@ def timeless(text):
     return re.sub(r"[\d.]+ s$", "", text, flags=re.M)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -44,6 +45,7 @@ def test_stuck_swarms_stop_with_a_reason(tmp_path):
     assert reasons and re.search(rf"Runs .* {len(reasons)} stopped", output)
 
 
+@pytest.mark.slow
 def test_the_held_out_rows_score_the_winner_and_decide_nothing(tmp_path):
     example = EXAMPLES / "deap_without_target.py"
     spoiled = tmp_path / "spoiled.py"
@@ -67,6 +69,7 @@ def test_a_job_array_task_runs_its_seed_once(tmp_path):
     assert [record.id for record in stopgen.read_runs(tmp_path / "quartic-runs")] == ["4", "9"]
 
 
+@pytest.mark.slow
 def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
     output = run(EXAMPLES / "demo.py", tmp_path, "30")
     assert len(re.findall(r"^run +\d+ ", output, re.M)) == 30
@@ -75,12 +78,14 @@ def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
     assert "<canvas" in (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_proof_prints_a_row_for_each_problem_and_strategy(tmp_path):
     output = run(PROOF, tmp_path, "--scale", "0.005")
     tables = [block for block in output.split("\n\n") if block.startswith("|")]
     assert [len(table.splitlines()) - 2 for table in tables] == [5 * 6, 2, 7 * 7, 7, 3 * 5]
 
 
+@pytest.mark.slow
 def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
     options = ["--only=curves", "--rules=curves", "--problems=Quartic", "--scale=0.1"]
     options += ["--recordings", "kept"]
@@ -93,6 +98,7 @@ def test_the_proofs_replay_is_checked_against_a_live_campaign(tmp_path):
     assert result.returncode == 1 and b"differs from its replay" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_replay_without_a_target_is_checked_against_a_live_campaign(tmp_path):
     options = ["--only=best", "--scale=0.02", "--recordings", "kept"]
     assert re.search(r"^Live, [1-9]\d* of 20 runs stopped", run(PROOF, tmp_path, *options), re.M)
@@ -123,6 +129,7 @@ def test_a_budget_pays_only_for_the_generations_that_fit_in_it(monkeypatch):
     assert (found.runs, found.top_runs, found.lost, found.out_of_seeds) == (4, 2, 1, False)
 
 
+@pytest.mark.slow
 def test_stuck_gp_runs_stop_and_the_others_find_the_quartic(tmp_path):
     output = run(EXAMPLES / "deap_gp.py", tmp_path)
     assert "15 solved, 7 stopped, 8 at the horizon" in output

@@ -17,6 +17,7 @@ LAYERS = [
     {"_criteria", "_stores"},
     {"_runs"},
     {"_persistence"},
+    {"_measures"},
     {"_summary"},
     {"_campaign"},
     {"_kit", "_running", "_readers"},

@@ -66,6 +66,7 @@ def score(problem, expression):
     return value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", MOMENTS_FITS)
 def test_the_moments_fit_has_the_expected_values(reproduction, title):
     output, _ = reproduction
@@ -73,11 +74,13 @@ def test_the_moments_fit_has_the_expected_values(reproduction, title):
     assert row[1].split() == MOMENTS_FITS[title].split()
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_real_output(reproduction):
     output, _ = reproduction
     assert re.search(r"```text\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)[1] == output
 
 
+@pytest.mark.slow
 def test_the_three_figures_of_the_page_are_drawn(reproduction):
     _, folder = reproduction
     shown = re.findall(r"\(images/(.+?)\)", PAGE.read_text(encoding="utf-8"))

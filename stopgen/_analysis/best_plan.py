@@ -2,23 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from stopgen._analysis.common import Budget, cost_and_unit, cost_warning
-from stopgen._analysis.fair_sample import FairSample, fair_sample
-from stopgen._analysis.splits import BestOf, Split, Splitter
+from stopgen._analysis.splits import BestOf, FairSample, Split, Splitter, fair_sample
 from stopgen._analysis.tables import Cell, Result, Table, figure, level
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
+from stopgen._measures import warnings_of
+from stopgen._measures.effort import cost_and_unit, cost_warning
+from stopgen._measures.facts import RunFacts
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
-from stopgen._summary.warnings import warnings_of
 from stopgen._text import plural
 from stopgen._units import Position, Unit
 
 _RUN_COUNTS = (1, 3, 10, 30, 100)
 _USUAL_BUDGET = 10  # in full-length runs
+
+
+class Budget(NamedTuple):
+    """So much compute, and what a run costs in the same unit."""
+
+    amount: float
+    unit: str
+    cost: Cost
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +122,7 @@ def best_plan(
     caps = np.unique(horizon // np.array([8, 4, 2, 1] if sample.curves else [1]))
     columns = list(zip(caps.tolist(), sample.errors_at(caps).T, strict=True))
     warnings = [
-        *warnings_of(runs, terms),
+        *warnings_of(RunFacts(runs, terms)),
         *sample.warnings,
         *_doubts(sample, split, horizon, tolerance, runs.unit),
     ]

@@ -1,182 +1,36 @@
-"""`compare`, and campaigns side by side, each against the first."""
+"""`compare`: tests the levels of a factor within each block of a study, and over all blocks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, overload
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis import equal_terms
-from stopgen._analysis.common import (
-    cost_and_unit,
-    cost_warning,
-    criterion_for,
-    data_warnings,
-    evaluation_cost,
-    missing_values_warning,
-)
-from stopgen._analysis.compare_results import bias_warnings, comparable, results_table
-from stopgen._analysis.compare_study import Question, compare_study
-from stopgen._analysis.design import Factors, crossed, read_design
-from stopgen._analysis.final_fitness import results_of
-from stopgen._analysis.final_values import metric_of
-from stopgen._analysis.ranks import RankTest, against_baseline, against_sample
-from stopgen._analysis.study_comparison import StudyComparison
-from stopgen._analysis.tables import Cell, Result, Table, level
-from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._analysis.common import caveats_of, once_each
+from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, StudyComparison
+from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
+from stopgen._measures import main_measure
+from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
+from stopgen._measures.equal_terms import EqualTerms, position_at
+from stopgen._measures.facts import RunFacts, criterion_for
+from stopgen._measures.final_fitness import FinalFitness, common_direction
+from stopgen._measures.measure import Entrant, MainMeasure, Measure, Pair, Sample, SetUpRow, Topic
+from stopgen._measures.metric import Metric, RankTest, Values
+from stopgen._measures.time_to_success import TimeToSuccess
+from stopgen._readers.options import ReadOptions
+from stopgen._readers.sources import Source
 from stopgen._readers.whole import SetUps
-from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet
-from stopgen._runs.shortening import at_their_ends
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import effort_interval, observed_effort
-from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.log_rank import log_rank
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._statistics.many_tests import friedman, holm, ranks
 from stopgen._statistics.sooner import difference_interval
-from stopgen._statistics.types import Floats, Interval
-from stopgen._statistics.weighted import Distribution, describe
-from stopgen._summary.results import Results
-from stopgen._summary.without_target import finals_of
-from stopgen._text import plural
-from stopgen._units import Position, Unit, in_public_unit
+from stopgen._statistics.types import Interval
+from stopgen._units import in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-@dataclass(frozen=True)
-class Side:
-    """One campaign, up to the common cap. `metric` is over its whole runs.
-
-    Without a target it has `results`, as in `Summary`, and its success rate is NaN.
-    """
-
-    name: str
-    runs: int
-    successes: int
-    success_rate: float
-    success_rate_interval: Interval
-    effort: float | None
-    effort_interval: Interval | None
-    metric: Distribution | None
-    against_baseline: RankTest | None
-    results: Results | None = None
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One campaign against the first. `log_rank_z` is above 0 if it succeeds sooner."""
-
-    name: str
-    success_difference: float
-    success_difference_interval: Interval
-    log_rank_z: float | None
-    log_rank_p: float | None
-    effort_ratio: float | None
-    effort_ratio_interval: Interval | None
-    metric: RankTest | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Comparison(Result):
-    """What `compare` finds when it sets each campaign against the first.
-
-    Attributes:
-        cap: How far the runs are counted, in `unit`.
-        confidence: Of the intervals.
-        effort_unit: That of Koza's effort.
-        metric, baseline: As given. "best" is the final fitness.
-        campaigns: Each one's figures.
-        contrasts: Each later one's difference from the first.
-        warnings: What anyone who quotes the figures should know.
-        unit: "generations", "evaluations" or "seconds".
-    """
-
-    cap: Position
-    confidence: float
-    effort_unit: str
-    metric: str | None
-    baseline: float | None
-    campaigns: tuple[Side, ...]
-    contrasts: tuple[Contrast, ...]
-    warnings: tuple[str, ...]
-    unit: Unit = Unit.GENERATIONS
-
-    def _title(self) -> str:
-        if self.campaigns[0].results:
-            return f"Comparison of final results, by {self.unit.at(self.cap)}"
-        return f"Comparison at a common cap of {self.unit.brief(self.cap)}"
-
-    def _tables(self) -> Iterator[Table]:
-        results = [(side.name, side.results) for side in self.campaigns if side.results]
-        yield from [results_table(results)] if results else self._success_tables()
-        if self.metric is not None:
-            yield from self._metric_tables(is_final_fitness=bool(results) and self.metric == "best")
-
-    def _success_tables(self) -> Iterator[Table]:
-        limits, unknown = level(self.confidence), (None, None)
-        sides, contrasts, first = self.campaigns, self.contrasts, self.campaigns[0].name
-        yield Table(
-            f"Success by {self.unit.at(self.cap)}",
-            ["", "Runs", "Solved", "Rate", *limits],
-            [
-                [s.name, s.runs, s.successes, s.success_rate, *s.success_rate_interval]
-                for s in sides
-            ],
-        )
-        yield Table(
-            f"Koza's effort, in {self.effort_unit}",
-            ["", "E", *limits],
-            [[s.name, s.effort, *(s.effort_interval or unknown)] for s in sides],
-        )
-        if contrasts:
-            yield Table(
-                f"Success against {first}",
-                ["", "Difference", *limits, "Log-rank z", "p"],
-                [
-                    [
-                        c.name,
-                        c.success_difference,
-                        *c.success_difference_interval,
-                        c.log_rank_z,
-                        c.log_rank_p,
-                    ]
-                    for c in contrasts
-                ],
-                f"A z above 0 means that it succeeds sooner than {first}.",
-            )
-            yield Table(
-                f"Effort over that of {first}",
-                ["", "Ratio", *limits],
-                [
-                    [c.name, c.effort_ratio, *(c.effort_ratio_interval or unknown)]
-                    for c in contrasts
-                ],
-            )
-
-    def _metric_tables(self, is_final_fitness: bool) -> Iterator[Table]:
-        sides, first = self.campaigns, self.campaigns[0].name
-        quartiles: list[list[Cell]] = [
-            [s.name, d.count, d.lower_quartile, d.median, d.upper_quartile]
-            for s in sides
-            if (d := s.metric)
-        ]
-        title = "Final fitness" if is_final_fitness else f"Metric {self.metric}"
-        if not is_final_fitness:
-            yield Table(title, ["", "Runs", "Q1", "Median", "Q3"], quartiles)
-        for against, test, results in (
-            (first, "Mann-Whitney", [(c.name, c.metric) for c in self.contrasts]),
-            (
-                f"the baseline {self.baseline}",
-                "Wilcoxon",
-                [(s.name, s.against_baseline) for s in sides],
-            ),
-        ):
-            if rows := [(name, t.effect_size, t.statistic, t.p_value) for name, t in results if t]:
-                note = "A is the chance that a run's value is the higher one, with ties as halves."
-                yield Table(f"{title} against {against}", ["", "A", test, "p"], rows, note)
 
 
 @overload
@@ -242,7 +96,7 @@ def compare(
             whose generations differ in cost are compared on equal evaluations.
 
     Returns:
-        A `StudyComparison` if `by` is given, and otherwise a `Comparison`.
+        A `StudyComparison`. Without `by` it is a `Comparison`, which has a few more figures.
 
     >>> from stopgen import Campaign
     >>> campaigns = [Campaign(horizon=50, config={"size": size}) for size in (2, 7)]
@@ -259,219 +113,280 @@ def compare(
             "--within, --control and --alpha need the factor to compare: give --by (by=)"
         )
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
-    question = Question(control, metric, alpha, confidence, z, per_step)
-    if by is None and any(isinstance(source, SetUps) for source in sources):
-        raise ValueError("a study is compared by one of its factors: name it with by=")
     if by is None:
-        if len(sources) < (2 if baseline is None else 1):
-            raise ValueError(
-                "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
-                "a table or a list, name the factor to compare with --by (by=)"
-            )
-        unit, options = equal_terms.unit_apart(options)
-        campaigns = _named_apart([read_run_set(source, **options) for source in sources])
-        terms = equal_terms.terms_for([campaigns], unit, cap)
-        return _compare_with_first(campaigns, terms, question, baseline)
+        _check_listed(sources, baseline)
+        design, terms = read_listed(sources, options, cap, metric)
+        return _Judge(design, terms, metric, alpha, confidence, z, per_step).with_first(baseline)
     if baseline is not None:
         raise ValueError("a baseline is for campaigns of one problem: leave out that, or --by")
     source = sources[0] if len(sources) == 1 else sources
-    return compare_study(*read_design(source, by, within, options, cap, metric), question)
-
-
-def _compare_with_first(
-    own: list[RunSet], terms: equal_terms.Terms, question: Question, baseline: float | None
-) -> Comparison:
-    has_target = all(runs.has_target for runs in own)
-    metric = "best" if question.metric is None and not has_target else question.metric
-    if baseline is not None and (
-        metric is None or math.isnan(_checks.number("baseline", baseline))
-    ):
+    design, terms = read_design(source, by, within, options, cap, metric)
+    if len(design.levels) < 2:
         raise ValueError(
-            "a baseline is a number, and needs the metric (--metric) that it is a value of"
+            f"{', '.join(design.by)} has only the level {next(iter(design.levels))!r} here, so "
+            "there is nothing to compare"
         )
-    if metric is not None and not has_target:
-        result = _compare_results(own, terms, metric, baseline, question.confidence)
-    else:
-        result = _compare_successes(own, terms, question, baseline)
-    warnings = (*equal_terms.target_warning(own), *crossed(own), *terms.warnings, *result.warnings)
-    return in_public_unit(replace(result, unit=terms.unit, warnings=warnings), terms.unit)
+    label = None if control is None else design.label_of(control)
+    return _Judge(design, terms, metric, alpha, confidence, z, per_step).by_factor(label)
 
 
-def _compare_successes(
-    own: list[RunSet], terms: equal_terms.Terms, question: Question, baseline: float | None
-) -> Comparison:
-    metric, confidence, z = question.metric, question.confidence, question.z
-    campaigns = [terms.counted(runs) for runs in own]
-    cap = equal_terms.common_cap(campaigns, terms.cap)
-    costs = [evaluation_cost(runs, question.per_step) for runs in campaigns]
-    tables = [runs.counts.successes(cap) for runs in campaigns]
-    samples = [None if metric is None else _sample(runs, metric) for runs in own]
+def _check_listed(sources: Sequence[Source], baseline: float | None) -> None:
+    if any(isinstance(source, SetUps) for source in sources):
+        raise ValueError("a study is compared by one of its factors: name it with by=")
+    if len(sources) < (2 if baseline is None else 1):
+        raise ValueError(
+            "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
+            "a table or a list, name the factor to compare with --by (by=)"
+        )
 
-    sides = []
-    for runs, table, cost, sample in zip(campaigns, tables, costs, samples, strict=True):
-        cost, effort_unit = cost_and_unit(runs, cost if all(costs) else None)
-        sides.append(
-            Side(
-                runs.name,
-                len(runs),
-                table.successes,
-                float(table.probability(cap)),
-                Interval(*map(float, table.band(cap, confidence))),
-                observed_effort(table, cost, z).effort if table.successes else None,
-                effort_interval(table, cost, z, confidence) if table.successes else None,
-                None if sample is None else describe(sample),
-                None if sample is None or baseline is None else against_baseline(sample, baseline),
+
+class _Measured(NamedTuple):
+    """A set-up with its row, and its sample of each measure."""
+
+    entrant: Entrant
+    row: SetUpRow
+    samples: Sequence[Sample]
+
+
+class _Judge:
+    """Measures every set-up of a design on the same terms, and tests their differences."""
+
+    def __init__(
+        self,
+        design: Design,
+        terms: EqualTerms,
+        metric: str | None,
+        alpha: float,
+        confidence: float,
+        z: float,
+        per_step: int | None,
+    ) -> None:
+        self._design, self._terms, self._alpha, self._confidence = design, terms, alpha, confidence
+        self._main = main_measure(_has_target(design.set_ups), confidence, z)
+        self._metric = _metric_of(design, metric, self._main)
+        successes = [self._main] if isinstance(self._main, TimeToSuccess) else []
+        self._measures: list[Measure] = [*successes, *filter(None, [self._metric])]
+        self._per_step = per_step
+        counted = {runs: terms.counted(runs) for runs in design.set_ups}
+        costs = {runs: evaluation_cost(each, per_step) for runs, each in counted.items()}
+        self._entrants = {
+            runs: Entrant(runs, each, costs[runs] if all(costs.values()) else None)
+            for runs, each in counted.items()
+        }
+        self._blocks = [*map(self._measured, design.blocks)]
+
+    def by_factor(self, control: str | None) -> StudyComparison:
+        """`control` is the label of the level that the others are tested against, if any."""
+        result = self._result(control, confounded(self._design))
+        return in_public_unit(result, self._terms.unit)
+
+    def with_first(self, baseline: float | None) -> Comparison:
+        if baseline is not None and (
+            self._metric is None or math.isnan(baseline := _checks.number("baseline", baseline))
+        ):
+            raise ValueError(
+                "a baseline is a number, and needs the metric (--metric) that it is a value of"
             )
+        (block,) = self._blocks
+        result = self._result(control=next(iter(block)))
+        first, *others = sides = [self._side(each, baseline) for each in block.values()]
+        comparison = Comparison(
+            **vars(result),
+            cap=result.rows[0].cap,
+            baseline=baseline,
+            campaigns=tuple(sides),
+            contrasts=tuple(_contrast(side, first, result.pairs) for side in others),
         )
-    first, *others = zip(sides, tables, samples, strict=True)
-    return Comparison(
-        cap=cap,
-        confidence=confidence,
-        effort_unit=effort_unit,
-        metric=metric,
-        baseline=None if baseline is None else float(baseline),
-        campaigns=tuple(sides),
-        contrasts=tuple(_contrast(other, first) for other in others),
-        warnings=tuple(_warnings(campaigns, own, costs, metric)),
-    )
+        return in_public_unit(comparison, self._terms.unit)
 
+    def _measured(self, block: Block) -> dict[str, _Measured]:
+        entrants = [self._entrants[runs] for runs in block.set_ups.values()]
+        counted, result = [entrant.counted for entrant in entrants], {}
+        # Runs that are all solved set no limit to the successes, but do to fitness if they ran on.
+        limiting = (m for m in {self._main, *self._measures} if isinstance(m, MainMeasure))
+        cap = min(measure.common_cap(counted, self._terms.cap) for measure in limiting)
+        samples = zip(*(measure.samples(entrants, cap) for measure in self._measures), strict=True)
+        for name, entrant, own in zip(block.set_ups, entrants, samples, strict=True):
+            runs = entrant.counted
+            row = SetUpRow(
+                factors={n: runs.factors.get(n) for n in self._design.within + self._design.by},
+                runs=runs.estimates.runs,
+                stopped=runs.counts.stops.stopped.total(),
+                cap=cap,
+            )
+            for sample in own:
+                row = sample.added_to(row)
+            result[name] = _Measured(entrant, row, own)
+        return result
 
-def _compare_results(
-    campaigns: list[RunSet],
-    terms: equal_terms.Terms,
-    metric: str,
-    baseline: float | None,
-    confidence: float,
-) -> Comparison:
-    campaigns, horizons, warnings = comparable(campaigns, terms, metric)
-    sides, samples, results = [], [], []
-    for runs in campaigns:
-        finals = finals_of(runs)
-        own, notes = results_of(runs, finals, criterion_for(runs, confidence=confidence))
-        if own.final_fitness is None:
-            raise ValueError(f"{runs.name} has no finished run with a fitness to compare")
-        sample = finals["fitness"] if metric == "best" else _sample(runs, metric)
-        if metric != "best":
-            notes += missing_values_warning(metric, len(finals) - len(sample), len(finals))
-        sample = sample[~np.isnan(sample)]
-        test = None if baseline is None else against_baseline(sample, baseline)
-        counts = runs.name, len(runs), runs.estimates.successes
-        sides.append(Side(*counts, math.nan, _NO_RATE, None, None, describe(sample), test, own))
-        samples.append(sample)
-        results.append(own)
-        warnings += [f"{runs.name}: {note}" for note in notes]
-    tests = (against_sample(sample, samples[0]) for sample in samples[1:])
-    return Comparison(
-        cap=max(horizons),
-        confidence=confidence,
-        effort_unit=str(terms.unit.public),
-        metric=metric,
-        baseline=None if baseline is None else float(baseline),
-        campaigns=tuple(sides),
-        contrasts=tuple(
-            Contrast(side.name, math.nan, _NO_RATE, None, None, None, None, test)
-            for side, test in zip(sides[1:], tests, strict=True)
-        ),
-        warnings=(
-            *warnings,
-            *bias_warnings(campaigns, results, metric, horizons, terms.unit),
-            *_many_tests(campaigns),
-        ),
-    )
-
-
-_NO_RATE = Interval(math.nan, math.nan)
-_Compared = tuple[Side, LifeTable, Floats | None]
-
-
-def _contrast(other: _Compared, first: _Compared) -> Contrast:
-    (a, a_table, a_sample), (b, b_table, b_sample) = other, first
-    z, p_value = log_rank(a_table, b_table) or (None, None)
-    ratio = ratio_interval = None
-    if a.effort and a.effort_interval and b.effort and b.effort_interval:
-        logs = np.log([[a.effort, *a.effort_interval], [b.effort, *b.effort_interval]])
-        ratio, ratio_interval = (
-            a.effort / b.effort,
-            Interval(*map(math.exp, difference_interval(*logs))),
+    def _result(self, control: str | None, warnings: Iterable[str] = ()) -> StudyComparison:
+        design, places = self._design, range(len(self._measures))
+        set_ups = [each for block in self._blocks for each in block.values()]
+        complete = [block for block in self._blocks if len(block) == len(design.levels)]
+        _, counted, cost = set_ups[0].entrant
+        return StudyComparison(
+            by=design.by,
+            within=design.within,
+            control=None if control is None else design.levels[control],
+            metric=self._metric.name if self._metric else None,
+            metric_is_fitness=isinstance(self._metric, FinalFitness),
+            unit=self._terms.unit,
+            effort_unit=cost_and_unit(counted, cost)[1],
+            confidence=self._confidence,
+            alpha=self._alpha,
+            rows=tuple(each.row for each in set_ups),
+            pairs=tuple(pair for place in places for pair in self._pairs(place, control)),
+            rankings=tuple(self._ranking(place, complete) for place in places if complete[1:]),
+            warnings=(
+                *design.warnings,
+                *warnings,
+                *_block_warnings(design, control),
+                *self._terms.warnings,
+                *self._warnings(set_ups),
+            ),
+            _measures=tuple(self._measures),
         )
-    rates = (np.array([side.success_rate, *side.success_rate_interval]) for side in (a, b))
-    return Contrast(
-        a.name,
-        a.success_rate - b.success_rate,
-        difference_interval(*rates),
-        z,
-        p_value,
-        ratio,
-        ratio_interval,
-        None if a_sample is None or b_sample is None else against_sample(a_sample, b_sample),
-    )
 
+    def _pairs(self, place: int, control: str | None) -> list[Pair]:
+        """The tests of one measure, with only the verdicts that Holm's correction bears out."""
+        levels = self._design.levels
+        pairs = [
+            replace(
+                set_ups[first].samples[place].against(set_ups[second].samples[place]),
+                block=block.factors,
+                level=levels[first],
+                against=levels[second],
+            )
+            for block, set_ups in zip(self._design.blocks, self._blocks, strict=True)
+            for first, second in _matches([*set_ups], control)
+        ]
+        adjusted = holm(np.array([pair.p_value for pair in pairs])).tolist()
+        return [
+            replace(pair, adjusted_p=p, verdict=pair.verdict if p <= self._alpha else None)
+            for pair, p in zip(pairs, adjusted, strict=True)
+        ]
 
-def _named_apart(campaigns: list[RunSet]) -> list[RunSet]:
-    names = [runs.name for runs in campaigns]
-    return [
-        replace(runs, name=f"{runs.name} ({number})") if names.count(runs.name) > 1 else runs
-        for number, runs in enumerate(campaigns, 1)
-    ]
-
-
-def _sample(runs: RunSet, metric: str) -> Floats:
-    values = metric_of(runs, metric)
-    return values[runs.columns.finished() & ~np.isnan(values)]
-
-
-def _warnings(
-    campaigns: list[RunSet], whole: list[RunSet], costs: list[Cost | None], metric: str | None
-) -> Iterator[str]:
-    for runs, uncut, cost in zip(campaigns, whole, costs, strict=True):
-        own = [*data_warnings(runs, criterion_for(runs).epsilon), *cost_warning(runs, cost)]
-        own += [] if metric is None else _left_out_of(metric, uncut)
-        yield from (f"{runs.name}: {text}" for text in own)
-    if any(costs) and not all(costs):
-        yield "Not all of these record evaluations, so effort is in generations of any size."
-    yield from _many_tests(campaigns)
-    if metric is not None:
-        yield from _unfairness(metric, campaigns)
-
-
-def _many_tests(campaigns: list[RunSet]) -> Iterator[str]:
-    if len(campaigns) > 2:
-        yield f"The p-values are not adjusted for making {len(campaigns) - 1} comparisons."
-
-
-def _left_out_of(metric: str, runs: RunSet) -> Iterator[str]:
-    finished = int(runs.columns.finished().sum())
-    if finished < len(runs):
-        yield f"{metric} leaves out {plural(len(runs) - finished, 'unfinished run')}."
-    if stopped := runs.counts.stops.stopped.total():
-        yield (
-            f"{metric} was measured early in {plural(stopped, 'run')} that a rule stopped. Its "
-            "quartiles and tests cannot allow for that: they compare the runs as they were stopped."
+    def _ranking(self, place: int, blocks: Sequence[dict[str, _Measured]]) -> Ranking:
+        typical = [[each.samples[place].typical() for each in block.values()] for block in blocks]
+        scores, low, high = np.moveaxis(np.array(typical), 2, 0)
+        statistic, p_value = friedman(low, high)
+        return Ranking(
+            measure=self._measures[place].name,
+            blocks=len(blocks),
+            mean_ranks=dict(zip(blocks[0], ranks(scores).mean(axis=0).tolist(), strict=True)),
+            statistic=statistic,
+            p_value=p_value,
         )
-    columns = runs.columns
-    at_target = columns.ended_as(Outcome.SOLVED) & ~columns.ran_on()
-    cut = int((at_target & (columns.generation < runs.horizon)).sum())
-    if cut and metric != "seconds":
-        yield (
-            f"{metric} was cut off by the target in {plural(cut, 'run')}, which ended there. "
-            "To compare whole runs, make them with Campaign(stop_at_success=False)."
+
+    def _warnings(self, set_ups: Sequence[_Measured]) -> Iterator[str]:
+        entrants, own = [each.entrant for each in set_ups], []
+        for place, measure in enumerate(self._measures):
+            yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
+        for _, runs, _ in entrants:
+            texts = [text for text, topic in caveats_of(RunFacts(runs)) if topic is Topic.RUNS]
+            if isinstance(self._main, TimeToSuccess):
+                texts += cost_warning(runs, evaluation_cost(runs, self._per_step))
+            own.append((runs.name, texts))
+        yield from once_each(own)
+
+    def _side(self, set_up: _Measured, baseline: float | None) -> Side:
+        (runs, counted, _), row, values = set_up.entrant, set_up.row, set_up.samples[-1]
+        test = results = None
+        if baseline is not None and isinstance(values, Values):
+            test = values.against_baseline(baseline)
+        if row.success_rate is None:
+            end = max(int(np.median(position_at(runs, counted.unit, row.cap))), 0)
+            if self._metric is not None and self._metric.is_read_at_the_cap and end < runs.horizon:
+                runs = with_horizon(runs, end) if any(runs.columns.curves()) else runs
+            results = RunFacts(runs, criterion_for(runs, confidence=self._confidence)).results
+        return Side(
+            name=runs.name,
+            runs=len(runs),
+            successes=runs.estimates.successes if row.successes is None else row.successes,
+            success_rate=math.nan if row.success_rate is None else row.success_rate,
+            success_rate_interval=row.success_rate_interval or _NO_INTERVAL,
+            effort=row.effort,
+            effort_interval=row.effort_interval,
+            metric=row.metric,
+            against_baseline=test,
+            results=results,
         )
-    yield from missing_values_warning(metric, finished - len(_sample(runs, metric)), finished)
 
 
-def _unfairness(metric: str, campaigns: list[RunSet]) -> Iterator[str]:
-    """If a run that no success ended had a lower cap than another had, or than one needed."""
-    ends = (at_their_ends(runs.columns) for runs in campaigns)
-    unsolved = (columns.take(~columns.ended_as(Outcome.SOLVED)) for columns in ends)
-    caps = np.concatenate([np.fmin(columns.cap, columns.numbers("budget")) for columns in unsolved])
-    longest = max(
-        caps.max(initial=0), *(runs.columns.last_generations().max() for runs in campaigns)
-    )
-    unit = campaigns[0].unit
-    which = "runs" if any(runs.columns.ran_on().any() for runs in campaigns) else "unsolved runs"
-    if len(caps) and caps.min() < longest * equal_terms.slack(unit):
-        yield (
-            f"Some {which} had a cap of {unit.brief(int(caps.min()))}, and other runs could "
-            f"go on to {unit.brief(int(longest))}. {metric} was measured where each stopped, so "
-            "comparing it is unfair: use one frozen cap for all."
+_NO_INTERVAL = Interval(math.nan, math.nan)
+
+
+def _has_target(set_ups: Sequence[RunSet]) -> bool:
+    """Refuses set-ups of which only some have one."""
+    with_one = [runs.name for runs in set_ups if runs.has_target]
+    if 0 < len(with_one) < len(set_ups):
+        raise ValueError(
+            f"{with_one[0]} has a target, and not all the others do: to go by the final fitness of "
+            'all, give --goal best (goal="best")'
         )
+    return bool(with_one)
+
+
+def _metric_of(design: Design, name: str | None, main: MainMeasure) -> Measure | None:
+    """The measure that is compared by ranks. Without a direction, "best" is just a number."""
+    if name is None and not isinstance(main, FinalFitness):
+        return None
+    blocks = ([*block.set_ups.values()] for block in design.blocks)
+    if name in (None, "best") and all(map(common_direction, blocks)):
+        return FinalFitness()
+    return Metric(name or "best")
+
+
+def _matches(levels: Sequence[str], control: str | None) -> list[tuple[str, str]]:
+    if control is None:
+        return [(later, earlier) for earlier, later in combinations(levels, 2)]
+    return [(level, control) for level in levels if level != control and control in levels]
+
+
+def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
+    """The pairs of one campaign as one record, with the ratio of the efforts."""
+    result = Contrast(side.name, math.nan, _NO_INTERVAL, None, None, None, None, None)
+    if side.effort and side.effort_interval and first.effort and first.effort_interval:
+        logs = np.log(
+            [[side.effort, *side.effort_interval], [first.effort, *first.effort_interval]]
+        )
+        limits = Interval(*map(math.exp, difference_interval(*logs)))
+        ratio = side.effort / first.effort
+        result = replace(result, effort_ratio=ratio, effort_ratio_interval=limits)
+    for pair in (pair for pair in pairs if pair.level == side.name):
+        statistic, p_value = pair.textbook_statistic, pair.textbook_p
+        if pair.success_difference is None or pair.success_difference_interval is None:
+            result = replace(result, metric=RankTest(pair.effect_size, statistic or 0.0, p_value))
+        else:
+            result = replace(
+                result,
+                success_difference=pair.success_difference,
+                success_difference_interval=pair.success_difference_interval,
+                log_rank_z=statistic,
+                log_rank_p=None if statistic is None else p_value,
+            )
+    return result
+
+
+def _block_warnings(design: Design, control: str | None) -> Iterator[str]:
+    for block in design.blocks:
+        yield from _target_warning([*block.set_ups.values()])
+        if missing := [level for level in design.levels if level not in block.set_ups]:
+            lacks = "tests or ranks" if control in missing or len(block.set_ups) < 2 else "ranks"
+            yield (
+                f"{block.name} has no runs with {', '.join(design.by)} = {' or '.join(missing)}, "
+                f"so it gets no {lacks}."
+            )
+
+
+def _target_warning(set_ups: Sequence[RunSet]) -> Iterator[str]:
+    """If the campaigns declared different targets, to an adapter or in their config."""
+    known = ((runs.name, {**runs.factors, **runs.set_up}) for runs in set_ups)
+    declared = [(name, facts["target"]) for name, facts in known if "target" in facts]
+    for name, target in declared:
+        if repr(target) != repr(declared[0][1]) and target != declared[0][1]:
+            yield (
+                f"{declared[0][0]} and {name} have different targets, so a success is not the same "
+                "thing in both. To keep problems apart, use --by and --within."
+            )
+            return

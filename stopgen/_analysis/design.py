@@ -2,19 +2,21 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from stopgen._analysis.equal_terms import Terms, terms_for, unit_apart
 from stopgen._campaign.campaign import Campaign
-from stopgen._readers.read import ReadOptions, Source, read_set_ups
+from stopgen._measures.equal_terms import EqualTerms, terms_for
+from stopgen._readers.options import ReadOptions
+from stopgen._readers.read import read_run_set, read_set_ups
+from stopgen._readers.sources import Source
 from stopgen._readers.whole import SetUps
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._text import natural_order
 
 Factors = str | Sequence[str] | None
-
 _NAME = "Set-up"
 
 
@@ -67,11 +69,29 @@ def read_design(
     options: ReadOptions,
     cap: float | None = None,
     metric: str | None = None,
-) -> tuple[Design, Terms]:
+) -> tuple[Design, EqualTerms]:
     """Read and arrange a source, and choose the terms on which its set-ups are compared."""
     source = [*source] if isinstance(source, Iterator) else source
-    unit, options = unit_apart(options)
-    design = _arranged(source, by, within, options)
+    return _on_equal_terms(partial(_arranged, source, by, within), options, cap, metric)
+
+
+def read_listed(
+    sources: Sequence[Source], options: ReadOptions, cap: float | None, metric: str | None
+) -> tuple[Design, EqualTerms]:
+    """The same for one block, in which each source is a set-up and its name is its level."""
+    return _on_equal_terms(partial(_listed, sources), options, cap, metric)
+
+
+def _on_equal_terms(
+    read: Callable[[ReadOptions], Design],
+    options: ReadOptions,
+    cap: float | None,
+    metric: str | None,
+) -> tuple[Design, EqualTerms]:
+    # Runs that a reader recounts lose their curves, so it gets the unit only with a horizon.
+    options = options.copy()
+    unit = options.get("unit") if options.get("horizon") is not None else options.pop("unit", None)
+    design = read(options)
     terms = terms_for([[*block.set_ups.values()] for block in design.blocks], unit, cap)
 
     # Logs may have a cost in each row, which tells exactly where their curves lie in a new unit.
@@ -81,9 +101,24 @@ def read_design(
     has_limit = options.get("horizon") is not None or terms.generations is not None
     if are_logs and is_recounted and needs_curves and not has_limit:
         in_unit: Any = {**options, "unit": str(terms.unit.public)}
-        exact = _arranged(source, by, within, in_unit)
+        exact = read(in_unit)
         design = exact if all(any(runs.columns.curves()) for runs in exact.set_ups) else design
     return design, terms
+
+
+def _listed(sources: Sequence[Source], options: ReadOptions) -> Design:
+    found, set_ups = [read_run_set(source, **options) for source in sources], {}
+    names = [runs.name for runs in found]
+    for number, runs in enumerate(found, 1):
+        name = f"{runs.name} ({number})" if names.count(runs.name) > 1 else runs.name
+        set_ups[name] = replace(runs, name=name, levels={**runs.factors, _NAME: name})
+    crossed = [name for name in _differing(found) if len(_cells(found, [name])) < len(found)]
+    warning = (
+        f"These campaigns differ in several factors ({', '.join(crossed)}), and each is set "
+        "against the first. To compare one factor within the others, give --by (by=)."
+    )
+    levels = {name: name for name in set_ups}
+    return Design((_NAME,), (), levels, (Block({}, set_ups),), (warning,) * (len(crossed) > 1))
 
 
 def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions) -> Design:
@@ -140,16 +175,6 @@ def confounded(design: Design) -> Iterator[str]:
         yield (
             f"The set-ups that are compared also differ in {', '.join(names)}, so a difference "
             f"need not come from {', '.join(design.by)}."
-        )
-
-
-def crossed(set_ups: Sequence[RunSet]) -> Iterator[str]:
-    """Warns if campaigns that are each set against the first are a grid of several factors."""
-    names = [n for n in _differing(set_ups) if len(_cells(set_ups, [n])) < len(set_ups)]
-    if len(names) > 1:
-        yield (
-            f"These campaigns differ in several factors ({', '.join(names)}), and each is set "
-            "against the first. To compare one factor within the others, give --by (by=)."
         )
 
 

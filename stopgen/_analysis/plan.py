@@ -10,25 +10,30 @@ import numpy as np
 from scipy import special
 
 from stopgen import _checks
-from stopgen._analysis.best_plan import BestPlan, best_plan
-from stopgen._analysis.choices import Choice, choices_for, choices_table, recommendation
-from stopgen._analysis.common import (
-    budget_of,
-    cost_and_unit,
-    cost_warning,
-    criterion_for,
-    data_warnings,
-    decided,
-    evaluation_cost,
-    evidence_of,
-    headline,
-    table_within_reach,
+from stopgen._analysis.best_plan import BestPlan, Budget, best_plan
+from stopgen._analysis.choices import (
+    Choice,
+    choices_for,
+    choices_table,
+    patience_for,
+    recommendation,
 )
-from stopgen._analysis.patience import patience_for
+from stopgen._analysis.common import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap, standalone_cap
 from stopgen._criteria.terms import Method
-from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._measures.effort import (
+    cost_and_unit,
+    cost_warning,
+    evaluation_cost,
+    table_within_reach,
+)
+from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
+from stopgen._measures.measure import Findings
+from stopgen._measures.time_to_success import TimeToSuccess, model_notes
+from stopgen._readers.options import ReadOptions
+from stopgen._readers.read import read_run_set
+from stopgen._readers.sources import Source
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import observed_effort, runs_needed
@@ -38,8 +43,6 @@ from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
-from stopgen._summary.asymptote import asymptote_of
-from stopgen._summary.model_words import model_notes
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
@@ -156,9 +159,8 @@ class Plan(Result):
     asymptote_note: str = ""
 
     def _title(self) -> str:
-        return (
-            f"Plan from {headline(self.name, self.runs, self.successes, self.horizon, self.unit)}"
-        )
+        runs = runs_in_words(self.runs, self.successes, self.horizon, self.unit)
+        return f"Plan from {self.name}: {runs}"
 
     def _opening(self) -> str:
         return self.recommendation
@@ -272,19 +274,18 @@ def plan(
     """
     runs, z = read_run_set(source, **options), _checks.probability("z", z)
     cost = evaluation_cost(runs, per_step)
-    limit = budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
+    limit = _budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
     if not runs.has_target:
         terms = criterion_for(runs, confidence=confidence)
         return in_public_unit(best_plan(runs, terms, cost, limit), runs.unit)
     criterion = criterion_for(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
-    estimates = runs.estimates
+    estimates, facts = runs.estimates, RunFacts(runs, criterion)
     decision = decided(runs, partial(standalone_cap, criterion))
     fit = estimates.fit_or_none(confidence=criterion.confidence)
-    asymptote = asymptote_of(estimates, fit, runs.unit) if fit else None
-
-    longer, warnings = None, [*data_warnings(runs, criterion.epsilon), *cost_warning(runs, cost)]
+    model = TimeToSuccess().findings(facts)
+    longer, warnings = None, [*(text for text, _ in caveats_of(facts)), *cost_warning(runs, cost)]
     if fit is not None:
         longer = fit.suggested_horizon if estimates.success_rate is not None else None
     elif not estimates.successes or estimates.probability(int(0.8 * runs.horizon)) == 0:
@@ -313,7 +314,7 @@ def plan(
         cap=decision.cap,
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
-        absolute=_absolute_cap(runs, criterion, fit, asymptote.rate) if fit and asymptote else None,
+        absolute=_absolute_cap(runs, criterion, fit, model) if fit else None,
         sample_size=_sample_size(estimates, criterion.confidence, mu_within, success_rate_within),
         restarts=_restarts(runs, cost, z, criterion.confidence),
         budget=split,
@@ -325,23 +326,23 @@ def plan(
         unit=runs.unit,
         recommendation=recommendation(runs, criterion, decision, choices, longer),
         choices=choices,
-        mu=fit.mu if fit else None,
-        sigma=fit.sigma if fit else None,
-        asymptotic_success_rate=asymptote.rate if asymptote else None,
-        asymptote_note=asymptote.note if asymptote else "",
+        mu=model.mu,
+        sigma=model.sigma,
+        asymptotic_success_rate=model.asymptotic_success_rate,
+        asymptote_note=model.asymptote_note,
     )
     return in_public_unit(result, runs.unit)
 
 
 def _absolute_cap(
-    runs: RunSet, criterion: StoppingCriterion, fit: Fit, limit: float
+    runs: RunSet, criterion: StoppingCriterion, fit: Fit, model: Findings
 ) -> AbsoluteCap:
     safe = safe_cap(replace(criterion, method="guarded", error="absolute"), evidence_of(runs)).cap
     modelled = fit.cap(criterion.epsilon, error="absolute")
     return AbsoluteCap(
         cap=safe if safe < criterion.horizon else None,
         modelled_cap=modelled,
-        floor=1 - limit,
+        floor=1 - (model.asymptotic_success_rate or 0.0),
         extrapolated=modelled is not None and modelled > runs.estimates.table.last_generation,
     )
 
@@ -412,3 +413,38 @@ def _best_split(
         float(1 - (1 - _lower_bound(table, caps[best], confidence)) ** runs[best]),
         float(runs[best] * solved[best]),
     )
+
+
+def _budget_of(
+    runs: RunSet,
+    cost: Cost | None,
+    evaluations: float | None,
+    seconds: float | None,
+    generations: float | None,
+) -> Budget | None:
+    """The one budget that the user gave, if any. `cost` is in evaluations."""
+    if sum(amount is not None for amount in (evaluations, seconds, generations)) > 1:
+        raise ValueError("give a budget of evaluations, of seconds or of generations: only one")
+    if runs.unit is not Unit.GENERATIONS:
+        cost, unit = cost_and_unit(runs, None)
+        given = {"evaluations": evaluations, "seconds": seconds, "generations": generations}
+        if (amount := given.pop(unit)) is not None:
+            return Budget(_checks.positive(f"budget_{unit}", amount), unit, cost)
+        for other in (name for name, amount in given.items() if amount is not None):
+            raise ValueError(
+                f"these runs count {unit}: give the budget in those, or --unit {other}"
+            )
+        return None
+    if generations is not None:
+        return Budget(
+            _checks.positive("budget_generations", generations), "generations", Cost(1, 1)
+        )
+    if evaluations is not None:
+        if cost is None:
+            raise ValueError("these runs record no evaluations: give population= (--population)")
+        return Budget(_checks.positive("budget_evaluations", evaluations), "evaluations", cost)
+    if seconds is None:
+        return None
+    if (pace := runs.columns.costs("seconds").mean()) is None:
+        raise ValueError("these runs record no times: give the budget in evaluations")
+    return Budget(_checks.positive("budget_seconds", seconds), "seconds", pace)

@@ -1,32 +1,40 @@
 """What stopgen would have done to runs that went their full length."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis.best_replay import BestReplay, best_replay
-from stopgen._analysis.common import criterion_for
-from stopgen._analysis.playback import Recording, record_under, totals_of
-from stopgen._analysis.recordings import (
+from stopgen._analysis.playback import (
+    Recording,
     campaigns_of,
     lack_of_curves,
     recordings_of,
+    stopped_by,
     thinning_warning,
+    totals_of,
 )
 from stopgen._analysis.tables import Cell, Result, Table
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.goals import Goal, goal_for, has_target
-from stopgen._criteria.goals.own_rule import Applied, name_of
-from stopgen._criteria.orders import Orders
+from stopgen._criteria.goal import Goal
+from stopgen._criteria.goals import goal_for, has_target
+from stopgen._criteria.goals.own_rule import name_of
 from stopgen._criteria.stagnation import Stagnation
 from stopgen._criteria.terms import GOAL_NAMES, GoalName, Method, Terms, unit_of
+from stopgen._curves.curve import SIGN, Curve, Direction
+from stopgen._curves.past_run import History, PastRun
+from stopgen._curves.wanted import top_count
+from stopgen._measures.facts import criterion_for
 from stopgen._readers.options import SourceOptions
-from stopgen._readers.read import Source, read_run_set
-from stopgen._statistics.types import Error
+from stopgen._readers.read import read_run_set
+from stopgen._readers.sources import Source
+from stopgen._runs.record import RunRecord
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.types import Error, Floats
 from stopgen._text import plural
 from stopgen._units import Length, Unit, in_public_unit
 
@@ -43,6 +51,16 @@ class Playthrough:
     share_saved: float
     share_lost: float | None
     generations_per_success: Length | None
+
+
+@dataclass(frozen=True)
+class BestPlaythrough:
+    """One pass over the runs. `share_lost` is of the runs that matter, and `best` is of all."""
+
+    generations: Length
+    share_saved: float
+    share_lost: float
+    best: float
 
 
 @dataclass(frozen=True)
@@ -72,7 +90,23 @@ class SideBySide:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Replay(Result):
+class _Replayed(Result):
+    """What was played."""
+
+    name: str
+    criterion: StoppingCriterion
+    unit: Unit
+    runs: int
+    shuffles: int
+    warnings: tuple[str, ...]
+
+    def _title(self) -> str:
+        horizon = self.unit.brief(self.criterion.horizon)
+        return f"Replay of {self.name}: {plural(self.runs, 'run')}, horizon {horizon}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(_Replayed):
     """What `replay` finds.
 
     Attributes:
@@ -87,22 +121,12 @@ class Replay(Result):
         warnings: What to know before quoting these figures.
     """
 
-    name: str
-    criterion: StoppingCriterion
-    runs: int
     full: Playthrough
     in_order: Playthrough
-    shuffles: int
     shuffled_mean: Playthrough | None
     shuffled_worst: Playthrough | None
-    warnings: tuple[str, ...]
     side_by_side: SideBySide | None = None
     side_by_side_reason: str | None = None
-    unit: Unit = Unit.GENERATIONS
-
-    def _title(self) -> str:
-        horizon = self.unit.brief(self.criterion.horizon)
-        return f"Replay of {self.name}: {plural(self.runs, 'run')}, horizon {horizon}"
 
     def _tables(self) -> Iterator[Table]:
         c, goal = self.criterion, goal_for(self.criterion)
@@ -112,18 +136,6 @@ class Replay(Result):
             f"Mean of {self.shuffles} shuffles": self.shuffled_mean,
             "Shuffle that lost most": self.shuffled_worst,
         }
-        rows: list[list[Cell]] = [
-            [
-                label,
-                p.generations,
-                p.successes,
-                p.share_saved,
-                p.share_lost,
-                p.generations_per_success,
-            ]
-            for label, p in passes.items()
-            if p
-        ]
         note = f"Saved and lost are shares of the {self.unit} and successes without stopgen."
         if self.side_by_side_reason:
             note += f" The curve method is left out, as {self.side_by_side_reason}."
@@ -132,11 +144,59 @@ class Replay(Result):
             if goal.keeps_epsilon
             else goal.aim().capitalize(),
             ["", self.unit.title(), "Successes", "Saved", "Lost", "Per success"],
-            rows,
+            [[label, *astuple(each)] for label, each in passes.items() if each],
             note,
         )
         if self.side_by_side:
             yield _side_by_side_table(self.side_by_side)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestReplay(_Replayed):
+    """What `replay` finds for runs without a target.
+
+    Attributes:
+        name, runs, direction, criterion: What was played, and under which terms.
+        runs_that_matter: Those that ended among the best `criterion.top`, ties included.
+        tolerance: One of them is lost if it is stopped more than this short of its final fitness.
+        full: The runs as they were.
+        in_order, shuffled_mean, shuffled_worst: Under the curve method, in their order and over so
+            many `shuffles`. The last has the worst of each figure, perhaps of different shuffles.
+        stagnation: With every run stopped once it has stalled for `patience`.
+        unit: What that and each pass's `generations` count.
+        warnings: What to know before quoting these figures.
+    """
+
+    direction: Direction
+    runs_that_matter: int
+    tolerance: float
+    full: BestPlaythrough
+    in_order: BestPlaythrough
+    shuffled_mean: BestPlaythrough | None
+    shuffled_worst: BestPlaythrough | None
+    patience: float | None
+    stagnation: BestPlaythrough | None
+
+    def _tables(self) -> Iterator[Table]:
+        passes = {
+            "Without stopgen": self.full,
+            "Curves, in their order": self.in_order,
+            f"Curves, mean of {plural(self.shuffles, 'shuffle')}": self.shuffled_mean,
+            "Curves, worst of each figure": self.shuffled_worst,
+            f"Patience {self.patience}": self.stagnation,
+        }
+        note = (
+            f"Lost is the share of the best {plural(self.runs_that_matter, 'run')} that were "
+            f"stopped more than {self.tolerance:g} short of their final fitness."
+        )
+        if self.criterion.tolerance is None:
+            note += " That tolerance comes from the spread of the results: set it with --tolerance."
+        yield Table(
+            f"Keeping {goal_for(self.criterion).aim()}",
+            ["", self.unit.title(), "Saved", "Lost", "Best result"],
+            [[label, *astuple(each)] for label, each in passes.items() if each],
+            note + " A patience promises no ε." * bool(self.patience),
+        )
 
 
 def _side_by_side_table(side: SideBySide) -> Table:
@@ -196,32 +256,32 @@ def replay(
     seed, rule = _checks.whole("seed", seed), None if patience is None else Stagnation(patience)
     terms = {"epsilon": epsilon, "confidence": confidence, "method": method, "error": error}
     criterion = criterion_for(runs, goal=goal, top=top, **terms)
-    own_goal = goal_for(criterion)
-    if not own_goal.has_target:
-        return in_public_unit(best_replay(runs, criterion, rule, seed), runs.unit)
-    if not runs.has_target:
-        raise ValueError(f"the goal {goal!r} counts successes, so give these runs a --target")
-    if top is not None:
+    if runs.has_target and top is not None:
         raise ValueError("--top (top=) is for runs without a target: add --goal best (goal='best')")
+    if goal_for(criterion).has_target and not runs.has_target:
+        raise ValueError(f"the goal {goal!r} counts successes, so give these runs a --target")
+    score = _replay_of_successes if runs.has_target else _replay_of_results
+    return in_public_unit(score(runs, criterion, rule, seed), runs.unit)
 
+
+def _replay_of_successes(
+    runs: RunSet, criterion: StoppingCriterion, rule: Stagnation | None, seed: int
+) -> Replay:
+    goal, side = goal_for(criterion), None
     played, first, warnings = recordings_of(runs, criterion.horizon, rule)
-    side = None
-    if lack := lack_of_curves(first, runs):
-        if rule or own_goal.reads_curves:
-            raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
-    else:
+    if not (lack := lack_of_curves(first, runs)):
         side = _side_by_side(criterion, rule, first, seed)
         warnings += thinning_warning(first, runs.unit) if rule else ()
-
-    if own_goal.reads_curves and side and side.curves:
-        if len(first) < len(played):
-            warnings.append(f"Only the first {len(first):,} runs were played.")
+    elif rule or goal.reads_curves:
+        raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
+    if goal.reads_curves and side and side.curves:
+        warnings += _first_only(first, played)
         played, score = first, side.curves
     elif side and len(first) == len(played):
         score = side.cap
     else:
-        score = _score(own_goal, played, seed)
-    result = Replay(
+        score = _score(goal, played, seed)
+    return Replay(
         name=runs.name,
         criterion=criterion,
         runs=len(played),
@@ -232,7 +292,6 @@ def replay(
         side_by_side_reason=lack if any(runs.columns.curves()) else None,
         unit=runs.unit,
     )
-    return in_public_unit(result, runs.unit)
 
 
 def _side_by_side(
@@ -243,8 +302,8 @@ def _side_by_side(
     with suppress(ValueError):  # not all terms go with that method
         curves = goal_for(replace(criterion, method="curves"))
     if rule:
-        orders, unit = Orders(criterion.horizon, "", Applied(rule)), unit_of(criterion)
-        stopped = totals_of((record_under(orders, run, criterion) for run in runs), unit)
+        unit = unit_of(criterion)
+        stopped = totals_of(stopped_by(rule, runs, criterion), unit)
         plain = Score(_against(stopped, runs, unit), 0, None, None)
         terms = Terms(horizon=criterion.horizon, unit=criterion.unit)
         audited = _score(goal_for(terms, name_of(rule), rule), runs, seed)
@@ -283,3 +342,78 @@ def _against(played: tuple[float, float], runs: list[Recording], unit: Unit) -> 
         1 - successes / full[1] if full[1] else None,
         generations / successes if successes else None,
     )
+
+
+def _replay_of_results(
+    runs: RunSet, criterion: StoppingCriterion, rule: Stagnation | None, seed: int
+) -> BestReplay:
+    everything, played, warnings = recordings_of(runs, criterion.horizon, rule)
+    if (lack := lack_of_curves(played, runs)) or runs.direction is None:
+        raise ValueError(f"a replay without a target needs fitness curves, but {lack}")
+    goal, sign, unit = goal_for(criterion), SIGN[runs.direction], runs.unit
+    finals = np.sort([_error(run.curve, sign) for run in played])
+    bar = float(finals[top_count(criterion.top, len(finals)) - 1])
+    past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
+    tolerance = goal.tolerance(History.of(past, criterion.horizon))
+    in_full, _ = _in_full(played, unit)
+
+    def scored(records: list[RunRecord]) -> BestPlaythrough:
+        """Sets the records against the whole curves that they were played from."""
+        whole = np.array([_error(record.curve, sign) for record in records])
+        reached = np.array([_error(record.curve, sign, record.generation) for record in records])
+        lost, (spent, _) = (reached > whole + tolerance)[whole <= bar], totals_of(records, unit)
+        best = sign * float(reached.min())
+        return BestPlaythrough(spent, 1 - spent / in_full, float(lost.mean()), best)
+
+    in_order, *shuffled = map(scored, campaigns_of(goal, played, seed))
+    mean, worst = _mean_and_worst(shuffled, sign) if shuffled else (None, None)
+    warnings += _first_only(played, everything)
+    warnings += thinning_warning(played, unit) if rule else ()
+    return BestReplay(
+        name=runs.name,
+        criterion=criterion,
+        direction=runs.direction,
+        runs=len(played),
+        runs_that_matter=int((finals <= bar).sum()),
+        tolerance=tolerance,
+        full=BestPlaythrough(in_full, 0.0, 0.0, sign * float(finals[0])),
+        in_order=in_order,
+        shuffles=len(shuffled),
+        shuffled_mean=mean,
+        shuffled_worst=worst,
+        patience=rule.patience if rule else None,
+        stagnation=scored(stopped_by(rule, played, criterion)) if rule else None,
+        warnings=(*warnings, *_tie_warning(finals, bar, criterion.top)),
+        unit=unit,
+    )
+
+
+def _mean_and_worst(passes: list[BestPlaythrough], sign: float) -> list[BestPlaythrough]:
+    figures, badness = np.array([*map(astuple, passes)]), np.array([1, -1, 1, sign])
+    worst = badness * (badness * figures).max(axis=0)
+    mean = figures.mean(axis=0).clip(figures.min(axis=0), figures.max(axis=0))  # for rounding
+    return [BestPlaythrough(*each.tolist()) for each in (mean, worst)]
+
+
+def _first_only(played: Sequence[Recording], everything: Sequence[Recording]) -> Iterator[str]:
+    if len(played) < len(everything):
+        yield f"Only the first {len(played):,} runs were played."
+
+
+def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
+    """If a plateau makes the share lost a poor guide to the runs that escaped it."""
+    better, wanted = int((finals < bar).sum()), int((finals <= bar).sum())
+    if better and wanted > 2 * top_count(top, len(finals)):
+        share = math.floor(1e4 * better / len(finals)) / 1e4
+        yield (
+            f"Ties make {wanted:,} of {len(finals):,} runs matter, so the share lost among the "
+            f"{better:,} that did better may be far higher. To score those, use --top {share:g}."
+        )
+
+
+def _error(curve: Curve | None, sign: float, generation: int | None = None) -> float:
+    """At a generation, or at the end. With no fitness yet, it is the worst that there is."""
+    if curve is None:
+        return math.inf
+    best = float(curve.best[-1]) if generation is None else curve.best_at(generation)
+    return math.inf if math.isnan(best) else sign * best

@@ -1,198 +1,142 @@
-"""The statistics of a set of runs, for a paper."""
+"""`report`, and the reports of a study's set-ups side by side."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+import csv
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from enum import Enum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, overload
 
 from stopgen import _checks
-from stopgen._analysis.common import (
-    cap_note,
-    cost_warning,
-    criterion_for,
-    data_warnings,
-    decided,
-    evaluation_cost,
-    missing_values_warning,
-    reach_of,
-    runs_in_words,
-)
-from stopgen._analysis.effort import EffortReport, effort_report, effort_tables
-from stopgen._analysis.final_fitness import result_tables, results_of
-from stopgen._analysis.goodness import Goodness, goodness_of, goodness_tables
-from stopgen._analysis.study_report import StudyReport, study_report
-from stopgen._analysis.tables import Cell, Result, Table, level
+from stopgen._analysis.common import once_each
+from stopgen._analysis.set_up_report import Report, report_on
+from stopgen._analysis.tables import Cell, Result, Table, data_frame
 from stopgen._campaign.campaign import Campaign
-from stopgen._criteria.criterion import StoppingCriterion, safe_cap
-from stopgen._readers.read import ReadOptions, Source
+from stopgen._errors import NotEnoughDataError
+from stopgen._readers.options import ReadOptions
+from stopgen._readers.quoting import quote
+from stopgen._readers.sources import Source
 from stopgen._readers.whole import read_whole
-from stopgen._runs.record import Outcome
+from stopgen._runs.as_table import level_cell, level_cells
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
-from stopgen._statistics.fit import Fit
-from stopgen._statistics.stops import Stops
-from stopgen._statistics.types import Error, Floats, Interval
-from stopgen._statistics.weighted import Distribution, describe, success_weights
-from stopgen._summary.asymptote import asymptote_of
-from stopgen._summary.doubts import rate_if_crashes_fail
-from stopgen._summary.facts import facts_of_runs
-from stopgen._summary.results import Results
-from stopgen._summary.without_target import NO_SUCCESSES, finals_of
-from stopgen._text import plural
-from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
+from stopgen._statistics.types import Interval
+from stopgen._statistics.weighted import Distribution
+from stopgen._text import interval_heading, plural
 
 if TYPE_CHECKING:
+    import pandas
     from typing_extensions import Unpack
 
 
-_ABOUT_SR = {
-    None: "",
-    True: " The censored fit's SR is an extrapolation.",
-    False: " The censored fit's SR is an extrapolation, and these runs do not identify it.",
-}
+_Figures = Mapping[str, Cell]
 
 
 @dataclass(frozen=True)
-class Parameters:
-    """μ, σ and SR by one fit."""
-
-    mu: Annotated[float, LOG_OF_UNIT]
-    mu_interval: Annotated[Interval, LOG_OF_UNIT]
-    sigma: float
-    sigma_interval: Interval
-    asymptotic_success_rate: float
-    asymptotic_success_rate_interval: Interval
-
-
-@dataclass(frozen=True)
-class MetricReport:
-    all_runs: Distribution | None
-    solved_runs: Distribution | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Report(Result):
-    """What `report` finds. A figure that the runs cannot tell is None.
+class SetUpReport:
+    """One set-up of a `StudyReport`.
 
     Attributes:
-        name, horizon, runs, successes: Of the runs that were read.
-        unit: What the horizon, the caps, μ and every field named for generations count.
-        epsilon, error, confidence: The terms of the cap and of the intervals.
-        success_rate, success_rate_interval: The measured P(H), allowing for caps and stops.
-        reach, success_rate_at_reach, success_rate_at_reach_interval: How far enough runs went,
-            and the share solved by then.
-        success_rate_if_crashes_fail: Given when crashed and lost runs exceed ε of all runs.
-        cap, cap_reason: The standalone cap, or the horizon if none is safe.
-        mu, sigma, asymptotic_success_rate: Those of `censored_fit`. The last is raised to the
-            measured rate where the fit is below it.
-        asymptote_note: What else to know about that figure, if anything.
-        identified: False if the runs are too short to tell the asymptotic success rate.
-        censored_fit, moments_fit: The lognormal model with intervals, fitted in two ways.
-        generations_to_success, evaluations_to_success: Quartiles and moments, over solved runs.
-        goodness_of_fit: Whether the lognormal fits, and which family fits best.
-        effort: Koza's effort and the expected running time.
-        metrics: For each, its distribution over `all_runs` and over `solved_runs`.
-        results: Without a target, the final fitness, in place of the figures of successes.
-        warnings: What to know before quoting these figures.
+        name: Its campaign's.
+        factors: Its `config`, which for a study holds its level of each factor.
+        report: What `report` gives for it alone.
     """
 
     name: str
-    horizon: Position
-    epsilon: float
-    error: Error
-    confidence: float
-    runs: int
-    successes: int
-    success_rate: float | None
-    success_rate_interval: Interval
-    reach: Position
-    success_rate_at_reach: float | None
-    success_rate_at_reach_interval: Interval
-    success_rate_if_crashes_fail: float | None
-    cap: Position
-    cap_reason: str
-    mu: Annotated[float | None, LOG_OF_UNIT]
-    sigma: float | None
-    asymptotic_success_rate: float | None
-    identified: bool | None
-    censored_fit: Parameters | None
-    moments_fit: Parameters | None
-    generations_to_success: Distribution | None
-    evaluations_to_success: Distribution | None
-    goodness_of_fit: Goodness | None
-    effort: EffortReport | None
-    metrics: Mapping[str, MetricReport]
+    factors: dict[str, Any]
+    report: Report
+
+
+@dataclass(frozen=True)
+class StudyReport(Result):
+    """What `report` finds in a study, a store of several campaigns, or an export of one.
+
+    Its tables have a row for each set-up, and a column for each factor that tells them apart.
+
+    Attributes:
+        set_ups: Those that have runs.
+        warnings: Each once, after the set-ups that it is about.
+    """
+
+    set_ups: tuple[SetUpReport, ...]
     warnings: tuple[str, ...]
-    results: Results | None = None
-    unit: Unit = Unit.GENERATIONS
-    asymptote_note: str = ""
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Returns one row a set-up: its name, its factors, and every figure of its report.
+
+        An interval becomes two columns, such as `success_rate_low`. The warnings are in `attrs`.
+        """
+        header, *rows = self._wide()
+        return data_frame(rows, header, self.warnings)
+
+    def to_csv(self) -> str:
+        """Returns the table of `to_dataframe`, whose last column has each set-up's warnings."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [quote(cell, formulas=True) if cell and isinstance(cell, str) else cell for cell in row]
+            for row in self._wide()
+        )
+        return text.getvalue()
+
+    def _wide(self) -> list[list[Any]]:
+        rows = [dict(_flattened(each.report)) for each in self.set_ups]
+        titles = [*dict.fromkeys(title for row in rows for title in row if title != "name")]
+        levels = level_cells(self.set_ups, [*titles, "warnings"])
+        return [[*levels[0], *titles, "warnings"]] + [
+            [*cells.values(), *map(row.get, titles), " ".join(each.report.warnings)]
+            for cells, row, each in zip(levels, rows, self.set_ups, strict=True)
+        ]
 
     def _title(self) -> str:
-        return f"{self.name}: {subject_of(self)}"
+        runs = sum(each.report.runs for each in self.set_ups)
+        return f"{plural(len(self.set_ups), 'set-up')}, {plural(runs, 'run')}"
 
     def _tables(self) -> Iterator[Table]:
-        return tables_of(self)
+        reports = [each.report for each in self.set_ups]
+        yield from self._table(
+            "Success",
+            _success,
+            "P(H) is the success rate, allowing for caps and stops. The cap is the standalone one.",
+        )
+        yield from self._table(
+            "Cost of a success",
+            _cost,
+            "The quartiles are of the solved runs. ERT is the expected running time. Koza's E is a "
+            "minimum over noisy values, so it is biased low.",
+        )
+        yield from self._table("Censored fit", _fit, "SR is an extrapolation.")
+        yield from self._table("Final fitness", _final_fitness)
+        for name in dict.fromkeys(name for report in reports for name in report.metrics):
+            yield from self._table(f"{name}, over all finished runs", _metric(name))
 
+    def _table(
+        self, title: str, figures_of: Callable[[Report], _Figures], note: str = ""
+    ) -> Iterator[Table]:
+        """Of the set-ups that have such figures, if any has."""
+        names, labels = self._labels()
+        found = zip(labels, (figures_of(each.report) for each in self.set_ups), strict=True)
+        if rows := [(label, figures) for label, figures in found if figures]:
+            header = [*dict.fromkeys(name for _, figures in rows for name in figures)]
+            cells = [[*label, *map(figures.get, header)] for label, figures in rows]
+            yield Table(title, [*names, *header], cells, note, digits=3, labels=len(names))
 
-def subject_of(result: Report) -> str:
-    if result.results is None:
-        return runs_in_words(result.runs, result.successes, result.horizon, result.unit)
-    return f"{plural(result.runs, 'run')}, no target, horizon {result.unit.brief(result.horizon)}"
+    def _labels(self) -> tuple[list[str], list[tuple[str, ...]]]:
+        """The factors that it takes to tell the set-ups apart, or else their names."""
+        levels = {
+            name: [str(level_cell(each.factors.get(name, "–"))) for each in self.set_ups]
+            for set_up in self.set_ups
+            for name in set_up.factors
+        }
+        for name in reversed([*levels]):
+            others = {other: column for other, column in levels.items() if other != name}
+            if self._tell_apart(others):
+                levels = others
+        if not self._tell_apart(levels):
+            levels = {"Set-up": [each.name for each in self.set_ups]}
+        return [*levels], [*zip(*levels.values(), strict=True)]
 
-
-def tables_of(result: Report) -> Iterator[Table]:
-    if result.results is None:
-        yield from _tables_of_successes(result)
-    else:
-        yield from result_tables(result.results, result.confidence, result.unit)
-        yield from _metrics_table(result)
-
-
-def _metrics_table(result: Report) -> Iterator[Table]:
-    metrics = {name: metric.all_runs for name, metric in result.metrics.items()}
-    return _distribution_table("Metrics of all finished runs", metrics)
-
-
-def _tables_of_successes(result: Report) -> Iterator[Table]:
-    at_reach: list[Cell] = [
-        f"Solved by {result.unit.at(result.reach)}",
-        result.success_rate_at_reach,
-        *result.success_rate_at_reach_interval,
-    ]
-    yield Table(
-        "Success",
-        ["", "Estimate", *level(result.confidence)],
-        [
-            ["Success rate, P(H)", result.success_rate, *result.success_rate_interval],
-            *[at_reach] * (result.reach < result.horizon),
-            [
-                "Standalone cap" + " (none: the horizon)" * (result.cap >= result.horizon),
-                result.cap,
-                "",
-                "",
-            ],
-            *_fit_rows("censored fit", result.censored_fit),
-            *_fit_rows("moments fit", result.moments_fit),
-        ],
-        cap_note(result.cap_reason)
-        + f"{_ABOUT_SR[result.identified]} {result.asymptote_note}".rstrip(),
-    )
-    yield from _distribution_table(
-        f"Runs solved by {result.unit.at(result.reach)}",
-        {
-            result.unit.heading: result.generations_to_success,
-            "Evaluations": result.evaluations_to_success,
-            "Koza's I": result.effort.over_successes if result.effort else None,
-            **{f"{name} (metric)": metric.solved_runs for name, metric in result.metrics.items()},
-        },
-    )
-    yield from _metrics_table(result)
-    if result.goodness_of_fit:
-        yield from goodness_tables(result.goodness_of_fit)
-    if result.effort:
-        yield from effort_tables(result.effort, result.confidence, result.unit)
+    def _tell_apart(self, levels: Mapping[str, list[str]]) -> bool:
+        return len(set(zip(*levels.values(), strict=True))) == len(self.set_ups)
 
 
 @overload
@@ -205,6 +149,8 @@ def report(
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
 ) -> Report: ...
+
+
 @overload
 def report(
     source: Source,
@@ -215,6 +161,8 @@ def report(
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
 ) -> Report | StudyReport: ...
+
+
 def report(
     source: Source,
     *,
@@ -240,187 +188,85 @@ def report(
         one gives a `StudyReport`, with a row for each set-up.
     """
     found, z = read_whole(source, **options), _checks.probability("z", z)
-    if not isinstance(found, Runs):
-        each = partial(report, epsilon=epsilon, confidence=confidence, z=z, per_step=per_step)
-        return study_report(found, each)
-    runs = run_set_of(found)
-    criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
-    if runs.has_target:
-        return in_public_unit(_report_of_successes(runs, criterion, z, per_step), runs.unit)
-    return in_public_unit(_report_of_results(runs, criterion), runs.unit)
+    each = partial(report_on, epsilon=epsilon, confidence=confidence, z=z, per_step=per_step)
+    if isinstance(found, Runs):
+        return each(run_set_of(found))
+    return _study_report([*map(run_set_of, found)], each)
 
 
-def _report_of_successes(
-    runs: RunSet, criterion: StoppingCriterion, z: float, per_step: int | None
-) -> Report:
-    estimates, columns, confidence = runs.estimates, runs.columns, criterion.confidence
-    cost, reach = evaluation_cost(runs, per_step), reach_of(runs)
-    fit = estimates.fit_or_none(confidence=confidence)
-    decision, censored, note = decided(runs, partial(safe_cap, criterion)), _parameters(fit), ""
-    if fit and censored:
-        rate, interval, note = asymptote_of(estimates, fit, runs.unit)
-        censored = replace(
-            censored, asymptotic_success_rate=rate, asymptotic_success_rate_interval=interval
-        )
-
-    is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)
-    solved = columns.take(is_solved)
-    weights = success_weights(estimates.table, solved.generation)
-    evaluations = describe(solved.evaluations(), weights)
-    if evaluations is None and cost is not None:
-        evaluations = describe(cost.through(solved.generation), weights)
-    metrics = _metrics(runs, is_solved, weights)
-    return Report(
-        name=runs.name,
-        horizon=runs.horizon,
-        epsilon=criterion.epsilon,
-        error=criterion.error,
-        confidence=confidence,
-        runs=len(runs),
-        successes=estimates.successes,
-        success_rate=estimates.success_rate,
-        success_rate_interval=estimates.success_rate_interval(confidence),
-        reach=reach,
-        success_rate_at_reach=estimates.probability(reach),
-        success_rate_at_reach_interval=estimates.probability_interval(reach, confidence),
-        success_rate_if_crashes_fail=rate_if_crashes_fail(facts_of_runs(runs, criterion)),
-        cap=decision.cap,
-        cap_reason=decision.reason,
-        mu=fit.mu if fit else None,
-        sigma=fit.sigma if fit else None,
-        asymptotic_success_rate=censored.asymptotic_success_rate if censored else None,
-        asymptote_note=note,
-        identified=fit.identified if fit else None,
-        censored_fit=censored,
-        moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
-        generations_to_success=describe(runs.unit.shown(solved.generation.astype(float)), weights),
-        evaluations_to_success=evaluations,
-        goodness_of_fit=goodness_of(estimates.table, fit) if fit else None,
-        effort=effort_report(runs, fit, cost, z, confidence),
-        metrics=metrics,
-        unit=runs.unit,
-        warnings=(
-            *data_warnings(runs, criterion.epsilon),
-            *cost_warning(runs, cost),
-            *_gaps_in(metrics, int(columns.finished().sum())),
-            *_censoring_warning(runs, bool(metrics)),
-        ),
-    )
+def _study_report(set_ups: Sequence[RunSet], report_of: Callable[[RunSet], Report]) -> StudyReport:
+    reports, warnings = [], []
+    for runs in set_ups:
+        if runs.estimates.runs:
+            reports.append(SetUpReport(runs.name, runs.factors, report_of(runs)))
+            warnings.append((runs.name, reports[-1].report.warnings))
+        else:
+            warnings.append((runs.name, ("Left out, for want of runs.",)))
+    if not reports:
+        raise NotEnoughDataError("no set-up has any runs yet")
+    return StudyReport(tuple(reports), tuple(once_each(warnings, "All set-ups: ")))
 
 
-def _report_of_results(runs: RunSet, criterion: StoppingCriterion) -> Report:
-    results, warnings = results_of(runs, finals_of(runs), criterion)
-    ended, decision = runs.columns.finished(), safe_cap(criterion, runs.estimates)
-    metrics = {
-        name: MetricReport(distribution, None)
-        for name, values in metric_values(runs).items()
-        if name != "best" and (distribution := describe(values[ended]))
-    }
-    if results.stopped and metrics.keys() - {"seconds"}:
-        warnings.append(f"Metrics were measured early in {plural(results.stopped, 'stopped run')}.")
-    return Report(
-        name=runs.name,
-        horizon=runs.horizon,
-        epsilon=criterion.epsilon,
-        error=criterion.error,
-        confidence=criterion.confidence,
-        runs=len(runs),
-        successes=runs.estimates.successes,
-        reach=reach_of(runs),
-        cap=decision.cap,
-        cap_reason=decision.reason,
-        censored_fit=None,
-        moments_fit=None,
-        generations_to_success=None,
-        evaluations_to_success=None,
-        goodness_of_fit=None,
-        effort=None,
-        metrics=metrics,
-        warnings=(*warnings, *_gaps_in(metrics, int(ended.sum()))),
-        results=results,
-        unit=runs.unit,
-        **NO_SUCCESSES,
-    )
-
-
-def metric_values(runs: RunSet) -> dict[str, Floats]:
-    """The numeric metrics, with the best fitness and the time among them."""
-    columns = runs.columns
-    values = {
-        "best": columns.numbers("best"),
-        "seconds": columns.numbers("seconds"),
-        **columns.metrics,
-    }
-    is_cut_off = columns.broke_off_after_success()
+def _success(r: Report) -> _Figures:
+    if r.results is not None:
+        return {}
     return {
-        name: np.where(is_cut_off, np.nan, column)
-        for name, column in values.items()
-        if column.dtype != object
+        "Runs": r.runs,
+        "Solved": r.successes,
+        "Horizon": r.unit.brief(r.horizon),
+        "P(H)": r.success_rate,
+        interval_heading(r.confidence): r.success_rate_interval,
+        "Cap": r.unit.brief(r.cap) if r.cap < r.horizon else "none",
     }
 
 
-def _metrics(runs: RunSet, solved: NDArray[np.bool_], weights: Floats) -> dict[str, MetricReport]:
-    ended = runs.columns.finished()
-    reports = {
-        name: MetricReport(describe(values[ended]), describe(values[solved], weights))
-        for name, values in metric_values(runs).items()
+def _cost(r: Report) -> _Figures:
+    if not (r.effort and (solved := r.generations_to_success)):
+        return {}
+    return {
+        f"{r.unit.heading} Q1": solved.lower_quartile,
+        f"{r.unit.heading} median": solved.median,
+        f"{r.unit.heading} Q3": solved.upper_quartile,
+        f"ERT, {r.effort.unit}": r.effort.expected_running_time,
+        f"E, {r.effort.unit}": r.effort.observed.effort,
     }
-    return {name: metric for name, metric in reports.items() if metric.all_runs}
 
 
-def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str]:
-    for name, metric in metrics.items():
-        if metric.all_runs:
-            yield from missing_values_warning(name, finished - metric.all_runs.count, finished)
+def _fit(r: Report) -> _Figures:
+    if not (fit := r.censored_fit):
+        return {}
+    return {
+        "μ": fit.mu,
+        f"μ, {interval_heading(r.confidence)}": fit.mu_interval,
+        "σ": fit.sigma,
+        "SR": fit.asymptotic_success_rate if r.identified else "not identified",
+    }
 
 
-def _censoring_warning(runs: RunSet, has_metrics: bool) -> Iterator[str]:
-    table = replace(runs.counts, stops=Stops()).successes(runs.horizon)
-    if has_metrics and (stopped := runs.counts.stops.stopped.total()):
-        yield (
-            "The metrics of all finished runs cannot allow for stops: they were measured early in "
-            f"{plural(stopped, 'run')}. Those of solved runs allow for them only by their length."
-        )
-    if early := round(table.censored[table.generations < runs.horizon].sum()):
-        biased = (
-            "the moments fit and the metrics of all finished runs"
-            if has_metrics
-            else "the moments fit"
-        )
-        yield (
-            f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
-            f"except {biased}."
-        )
+def _final_fitness(r: Report) -> _Figures:
+    if not (r.results and r.results.final_fitness):
+        return {}
+    own: _Figures = {"Stopped": r.results.stopped, "Horizon": r.unit.brief(r.horizon)}
+    return {**_quartiles(r.results.final_fitness), "Best": r.results.best, **own}
 
 
-def _parameters(fit: Fit | None) -> Parameters | None:
-    if fit is None:
-        return None
-    return Parameters(
-        fit.mu,
-        fit.mu_interval,
-        fit.sigma,
-        fit.sigma_interval,
-        fit.asymptotic_success_rate,
-        fit.asymptotic_success_rate_interval,
-    )
+def _metric(name: str) -> Callable[[Report], _Figures]:
+    return lambda r: _quartiles(r.metrics[name].all_runs) if name in r.metrics else {}
 
 
-def _fit_rows(name: str, fit: Parameters | None) -> list[list[Cell]]:
-    if fit is None:
-        return []
-    return [
-        [f"μ, {name}", fit.mu, *fit.mu_interval],
-        [f"σ, {name}", fit.sigma, *fit.sigma_interval],
-        [f"SR, {name}", fit.asymptotic_success_rate, *fit.asymptotic_success_rate_interval],
-    ]
+def _quartiles(d: Distribution | None) -> _Figures:
+    if d is None:
+        return {}
+    return {"Runs": d.count, "Q1": d.lower_quartile, "Median": d.median, "Q3": d.upper_quartile}
 
 
-def _distribution_table(title: str, rows: Mapping[str, Distribution | None]) -> Iterator[Table]:
-    cells: list[list[Cell]] = [
-        [name, d.count, d.lower_quartile, d.median, d.upper_quartile, d.mean, d.variance]
-        for name, d in rows.items()
-        if d is not None
-    ]
-    if cells:
-        yield Table(title, ["", "Runs", "Q1", "Median", "Q3", "Mean", "Variance"], cells)
+def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single figure that is known, under its path. Series, such as curves, are left out."""
+    if isinstance(value, Interval):
+        stem = path.removesuffix("_interval")
+        yield from zip((f"{stem}_low", f"{stem}_high"), value, strict=True)
+    elif is_dataclass(value) or isinstance(value, Mapping):
+        for name, part in (value if isinstance(value, Mapping) else vars(value)).items():
+            yield from _flattened(part, f"{path}.{name}" if path else name)
+    elif isinstance(value, int | float | str) or path == "success_rate":
+        yield path, value.value if isinstance(value, Enum) else value

@@ -1,20 +1,143 @@
-"""Splits a budget between the number of runs and their length, for the best final fitness."""
+"""Splits a budget between the number of runs and their length, for the best final fitness.
+
+An error is a fitness with the sign that makes lower better.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from stopgen._analysis.best_of import median_best, safest_choice
-from stopgen._analysis.fair_sample import FairSample
+from stopgen._curves.curve import SIGN, Curve
+from stopgen._errors import NotEnoughDataError
+from stopgen._runs.columns import Columns
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.types import Floats, Ints
+from stopgen._text import plural
 from stopgen._units import Position
 
 _MOST_SPLITS = 24
 
 # A new run gains later than all of so many did at most one time in twenty.
 _RUNS_TO_SEE_THE_END = 19
+
+
+_RESAMPLES = 400
+
+# A split is judged by its chance of a win in a resample this unlucky. That offsets the flattery
+# of picking the best of many noisy estimates.
+_CAUTION = 0.1
+
+
+_FEWEST_RUNS, _MOST_RUNS = 5, 2_000
+
+# If more than this share of a log's runs end early, their fitness probably had a part in it.
+_MOST_UNEXPLAINED = 0.1
+
+
+def left_alone(runs: RunSet) -> Columns:
+    """The runs that were bound for the horizon from their start, which makes them a fair sample."""
+    columns = runs.columns.take(slice(runs.columns.rows_before_any_in_flight()))
+    had_rule = ~np.isnan(columns.numbers("audit_rate")) & np.isnan(columns.numbers("proposed_cap"))
+    uncapped = np.fmin(columns.cap, columns.numbers("budget")) >= runs.horizon
+    return columns.take(uncapped & (~had_rule | (columns.numbers("audit") == 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class FairSample:
+    """Whole runs without a target. An error is a fitness times `sign`, so lower is better.
+
+    `curves` is None if some runs have only their final fitness.
+    """
+
+    sign: float
+    finals: Floats
+    curves: list[Curve | None] | None
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.finals)
+
+    def errors_at(self, generations: Ints) -> Floats:
+        """A row for each run. It is infinite before the run's first fitness."""
+        if self.curves is None:
+            return np.repeat(self.finals[:, None], len(generations), axis=1)
+        errors = np.full((len(self), len(generations)), np.inf)
+        for row, curve in enumerate(self.curves):
+            if curve is not None:
+                so_far = np.fmin.accumulate(np.append(np.inf, self.sign * curve.best))
+                errors[row] = so_far[curve.generations.searchsorted(generations, "right")]
+        return errors
+
+    def last_gains(self, tolerance: float) -> Ints:
+        """The generation at which each run with a curve came within `tolerance` of its result."""
+        gains = [
+            curve.generations[(self.sign * curve.best <= final + tolerance).argmax()]
+            for curve, final in zip(self.curves or (), self.finals, strict=False)
+            if curve is not None
+        ]
+        return np.array(gains, dtype=np.int64)
+
+
+def fair_sample(runs: RunSet) -> FairSample:
+    """The runs whose results can stand for those of new runs, with what their reader must know."""
+    unexplained = _ended_early_unexplained(runs)
+    columns = left_alone(runs)
+    is_whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (columns.generation >= 0)
+    is_whole |= columns.generation >= runs.horizon
+    by_design = len(runs) - len(is_whole) - unexplained
+    warnings = []
+    if by_design:
+        warnings.append(
+            f"Left out: {plural(by_design, 'run')} that a cap or a stop could end, or that waited "
+            "on one in flight. Even those that ran on would bias the figures."
+        )
+    if broken := unexplained + int((~is_whole).sum()):
+        warnings.append(
+            f"Left out as unfinished: {plural(broken, 'run')}. If their fitness had a part in "
+            "that, the figures are biased."
+        )
+    if is_whole.sum() > _MOST_RUNS:
+        warnings.append(f"Only the first {_MOST_RUNS:,} whole runs were used.")
+    columns = columns.take(np.flatnonzero(is_whole)[:_MOST_RUNS])
+    if len(columns.outcome) < _FEWEST_RUNS or runs.direction is None:
+        raise NotEnoughDataError(
+            f"a plan without a target needs the fitness of {_FEWEST_RUNS} runs that were free to "
+            f"reach the horizon ({runs.horizon}) and did, but {runs.name} has "
+            f"{len(columns.outcome)}: make more with observe=True, or give a lower --horizon"
+        )
+    if early := int((columns.generation < runs.horizon).sum()):
+        warnings.append(
+            f"Solved or gave up before the horizon: {plural(early, 'run')}. Each is taken to gain "
+            "nothing later, and still to cost its whole length."
+        )
+    sign, curves, best = SIGN[runs.direction], columns.curves(), columns.numbers("best")
+    pairs = list(zip(curves, best, strict=True))
+    finals = sign * np.array([curve.best[-1] if curve else value for curve, value in pairs])
+    if unknown := int(np.isnan(finals).sum()):
+        warnings.append(f"Counted as the worst, for lack of a fitness: {plural(unknown, 'run')}.")
+    has_curves = any(curves) and all(curve or np.isnan(value) for curve, value in pairs)
+    finals = np.where(np.isnan(finals), np.inf, finals)
+    return FairSample(sign, finals, curves if has_curves else None, tuple(warnings))
+
+
+def _ended_early_unexplained(runs: RunSet) -> int:
+    """How many logs just end. Refuses many, as the runs that went on would be the lucky ones."""
+    columns = runs.columns
+    early = columns.ended_as(Outcome.CAPPED) & (columns.generation < runs.horizon)
+    if "reason" in columns.optional:  # a campaign gave these their caps beforehand
+        early &= np.array([not isinstance(text, str) for text in columns.optional["reason"]], bool)
+    if early.sum() > _MOST_UNEXPLAINED * len(runs):
+        raise ValueError(
+            f"{early.sum():,} of {plural(len(runs), 'run')} ended before the horizon "
+            f"({runs.horizon}), and the rest may be no fair sample: say --gave-up if their "
+            f"results are final, or use --horizon {columns.generation[early].min()}"
+        )
+    return int(early.sum())
 
 
 @dataclass(frozen=True)
@@ -100,3 +223,67 @@ class Splitter:
         step = float(self.cost.through(1)) - first
         caps = np.floor((budget / counts - first) / step + 1e-6)
         return np.asarray(caps.clip(0, self.horizon), dtype=np.int64)
+
+
+class Median(NamedTuple):
+    """The median of the best of n, and its bounds. Each is None if the sample cannot tell it."""
+
+    value: float | None
+    at_best: float | None
+    at_worst: float | None
+
+
+def median_best(errors: Floats, n: int, confidence: float) -> Median:
+    """The result that the best of n new runs reaches half the time.
+
+    That is the quantile p = 1 − 2^(−1/n) of one run's result. The number of the N results below it
+    is binomial, so order statistics bound it whatever the distribution.
+    """
+    ordered, size, p = np.sort(errors), len(errors), -np.expm1(-np.log(2) / n)
+    # The chance that each order statistic lies above the quantile.
+    above, tail = special.bdtr(np.arange(size), size, p), (1 - confidence) / 2
+    lower, upper = ordered[above <= tail], ordered[above >= 1 - tail]
+    return Median(
+        float(ordered[np.abs(above - 0.5).round(12).argmin()]) if n <= size else None,
+        float(lower[-1]) if len(lower) else None,
+        float(upper[0]) if len(upper) else None,
+    )
+
+
+def chance_to_beat(
+    errors: Floats, n: int, rival: Floats, m: int, weights: Floats, tolerance: float
+) -> Floats:
+    """How often the best of n `errors` beats the best of m `rival` ones, with a tie as a half.
+
+    It is exact for each row of `weights`, which gives each run's share of the population.
+    """
+    order, rival_order = np.argsort(errors), np.argsort(rival)
+    chances = -np.diff(_none_among_first(weights[:, order], n))
+    rival_beyond, values = _none_among_first(weights[:, rival_order], m), errors[order]
+    clearly_worse = rival[rival_order].searchsorted(values + tolerance, "right")
+    no_better = rival[rival_order].searchsorted(values - tolerance, "left")
+    scores = (rival_beyond[:, clearly_worse] + rival_beyond[:, no_better]) / 2
+    return np.asarray((chances * scores).sum(axis=1))
+
+
+def safest_choice(errors: Floats, counts: Ints, tolerance: float) -> int:
+    """Which split to use. The first stands unless another beats it in nearly all resamples.
+
+    Args:
+        errors: A row for each run of the sample, and a column for each split.
+        counts: The runs that each split makes.
+    """
+    size = len(errors)
+    weights = np.random.default_rng(0).dirichlet(np.ones(size), _RESAMPLES)  # Rubin's bootstrap
+    chances = [
+        chance_to_beat(column, n, errors[:, 0], counts[0], weights, tolerance)
+        for column, n in zip(errors.T, counts, strict=True)
+    ]
+    return int(np.quantile(chances, _CAUTION, axis=1).round(9).argmax())
+
+
+def _none_among_first(weights: Floats, n: int) -> Floats:
+    """The chance that n draws all miss the first k runs, for k from 0 to all of them."""
+    return np.asarray(
+        np.pad(1 - weights.cumsum(axis=1), ((0, 0), (1, 0)), constant_values=1).clip(0) ** n
+    )

@@ -1,98 +1,85 @@
-"""Works out a campaign's summary, from sums and arrays, without walking its runs."""
+"""Works out a campaign's summary and its advice, from sums, without walking its runs."""
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.decision import Decision, frozen_at
 from stopgen._criteria.evidence import Account
+from stopgen._criteria.goals import goal_for
+from stopgen._measures import main_measure
+from stopgen._measures.facts import CampaignFacts
+from stopgen._measures.measure import Topic
+from stopgen._measures.results import fitness_in_words
 from stopgen._persistence.snapshot import Snapshot
-from stopgen._runs.record import Outcome, as_reported
+from stopgen._runs.record import FINAL, Outcome, as_reported
 from stopgen._statistics.estimates import Estimates
-from stopgen._summary.advice import recommendation
-from stopgen._summary.asymptote import asymptote_of
-from stopgen._summary.doubts import rate_if_crashes_fail
-from stopgen._summary.effects import figures_of_stopping
-from stopgen._summary.facts import Facts, facts_of_campaign
-from stopgen._summary.health import store_warnings
-from stopgen._summary.restart_gain import restart_gain
-from stopgen._summary.summary import Summary
-from stopgen._summary.waiting import with_wait
-from stopgen._summary.warnings import warnings_from
-from stopgen._summary.without_target import assessment_of_campaign, figures_of_results
+from stopgen._summary.summary import Summary, reads_curves
+from stopgen._text import plural, sentence
 from stopgen._units import in_public_unit
+
+_FEW_RUNS = 10
+_WIDEST_INTERVAL = 0.5  # of a success rate that is worth quoting
 
 
 def summarise(snapshot: Snapshot) -> Summary:
     """The summary, as users get it: in their unit."""
-    settings, totals = snapshot.settings, snapshot.totals
-    criterion, horizon = settings.criterion, settings.criterion.horizon
-    estimates = Estimates(totals.counts, horizon)
-    evidence = Estimates(snapshot.evidence.counts, horizon)
-    facts = facts_of_campaign(snapshot, estimates)
-    assessment = None if settings.goal.has_target else assessment_of_campaign(snapshot)
+    settings, totals, facts = snapshot.settings, snapshot.totals, CampaignFacts(snapshot)
+    criterion, measure = settings.criterion, main_measure(facts.has_target)
+    warnings = measure.warnings(facts)
+    if settings.observe:  # the evidence is cut at the proposed caps, and the totals know more
+        standalone_cap = safe_cap(criterion, facts.estimates)
+    else:
+        standalone_cap = _with_wait(safe_cap(criterion, facts.evidence), snapshot)
     summary = Summary(
-        name=snapshot.name,
+        **vars(measure.findings(facts)),
+        **measure.effects_of_stops(facts),
         criterion=criterion,
         observe=settings.observe,
         planned_runs=settings.planned_runs,
+        rule=settings.rule_name,
+        unit=settings.unit,
         runs=totals.outcomes.total(),
         pilot_runs=totals.pilot_runs,
         successes=totals.outcomes[Outcome.SOLVED],
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
-        reach=estimates.table.reach_within(horizon),
-        live_cap=_live_cap(snapshot, evidence),
-        standalone_cap=safe_cap(criterion, estimates)
-        if settings.observe
-        else _with_wait(safe_cap(criterion, evidence), snapshot),
+        live_cap=_live_cap(snapshot, facts.evidence),
+        standalone_cap=standalone_cap,
         generations=totals.generations,
         evaluations=totals.evaluations or None,
         seconds=max(totals.seconds, 0.0),
+        generations_abandoned=totals.abandoned,
         in_flight=(),
         seconds_left=_seconds_left(snapshot),
-        warnings=(*store_warnings(snapshot), *warnings_from(facts, assessment)),
-        rule=settings.rule_name,
-        generations_abandoned=totals.abandoned,
-        unit=settings.unit,
-        **(
-            figures_of_results(snapshot, assessment)
-            if assessment
-            else _figures_of_successes(snapshot, facts) | figures_of_stopping(snapshot, evidence)
-        ),
+        warnings=tuple(text for text, _ in warnings),
     )
     summary = in_public_unit(summary, settings.unit)
-    return replace(
-        summary,
-        in_flight=tuple(map(as_reported, snapshot.in_flight)),
-        recommendation=recommendation(summary),
+    advice = _advice(summary)
+    if any(topic is not Topic.MODEL for _, topic in warnings):
+        advice += " Read the warnings before you quote a figure."
+    in_flight = tuple(map(as_reported, snapshot.in_flight))
+    return replace(summary, in_flight=in_flight, recommendation=advice)
+
+
+def with_wait(decision: Decision, run_id: str | None, learned: int, seen: int) -> Decision:
+    """The decision, naming the run in flight if that, and no lack of successes, holds up the caps.
+
+    Args:
+        learned, seen: The successes of the runs that started before it, and of all runs.
+    """
+    if run_id is None or seen <= learned or (decision.successes_needed is None and learned):
+        return decision
+    reason = (
+        f"waiting for {'run ' * (not run_id.startswith('run'))}{run_id} to end, before learning "
+        f"from {plural(seen - learned, 'success')} of later runs"
     )
+    return replace(decision, reason=reason, cause=reason, awaited=run_id, states_epsilon=False)
 
 
-def _figures_of_successes(snapshot: Snapshot, facts: Facts) -> dict[str, Any]:
-    settings, totals, estimates = snapshot.settings, snapshot.totals, facts.estimates
-    confidence = settings.criterion.confidence
-    reach = estimates.table.reach_within(settings.criterion.horizon)
-    fit = estimates.fit_or_none(confidence=confidence)
-    rate, interval, note = asymptote_of(estimates, fit, settings.unit) if fit else (None, None, "")
-    return {
-        "success_rate": estimates.success_rate,
-        "success_rate_interval": estimates.success_rate_interval(confidence),
-        "success_rate_at_reach": estimates.probability(reach),
-        "success_rate_at_reach_interval": estimates.probability_interval(reach, confidence),
-        "success_rate_if_crashes_fail": rate_if_crashes_fail(facts),
-        "mu": fit.mu if fit else None,
-        "mu_interval": fit.mu_interval if fit else None,
-        "sigma": fit.sigma if fit else None,
-        "sigma_interval": fit.sigma_interval if fit else None,
-        "asymptotic_success_rate": rate,
-        "asymptotic_success_rate_interval": interval,
-        "asymptote_note": note,
-        "identified": fit.identified if fit else None,
-        "restart_gain": None
-        if settings.goal.keeps_epsilon
-        else restart_gain(estimates, totals.spent, totals.outcomes[Outcome.SOLVED], settings.unit),
-    }
+def waiting_for(
+    run_id: str | None, learned: int, seen: int, needed: int | None
+) -> str | None:  # SEAM
+    return with_wait(Decision(0, None, "", needed), run_id, learned, seen).reason or None
 
 
 def _live_cap(snapshot: Snapshot, evidence: Estimates) -> Decision:
@@ -121,3 +108,75 @@ def _seconds_left(snapshot: Snapshot) -> float | None:
     pauses = sorted(later - earlier for earlier, later in pairwise(sorted(ends)))
     usual = pauses[:-1] if pauses[-1] > sum(pauses) / 2 else pauses
     return to_end * sum(usual) / len(usual) if to_end > 0 else None
+
+
+def _advice(s: Summary) -> str:
+    """What to do or to quote."""
+    if s.live_cap.awaited:
+        return sentence(s.live_cap.reason)
+    finished = s.pilot_runs + sum(s.outcomes[outcome] for outcome in (*FINAL, Outcome.BUDGET))
+    if not finished:
+        if s.outcomes[Outcome.RUNNING]:
+            return "Wait: no run has finished yet."
+        return "Resume the runs: none has finished." if s.runs else "Start some runs."
+    if s.results is not None:
+        if s.results.best is None:
+            return "Report each run's fitness, with best=: there is no result yet."
+        best = fitness_in_words(s.results.best)
+        if _has_runs_to_come(s):
+            return f"Keep going: the best result so far is {best}."
+        return f"Quote {best} as the best result of {plural(finished - s.pilot_runs, 'run')}."
+    if not s.successes and not s.success_rate_at_reach:
+        return _without_a_success(s, finished)
+    if not goal_for(s.criterion).keeps_epsilon:
+        return _on_restarts(s)
+    return f"{_on_the_rate(s)} {_on_caps(s)}".strip()
+
+
+def _has_runs_to_come(s: Summary) -> bool:
+    return bool(s.outcomes[Outcome.RUNNING]) or s.runs < (s.planned_runs or 0)
+
+
+def _without_a_success(s: Summary, finished: int) -> str:
+    so_far = f"no success in {plural(finished, 'finished run')}"
+    if finished < max(_FEW_RUNS, s.outcomes[Outcome.RUNNING]):
+        return f"Keep going: {so_far} says little."
+    if s.success_rate is None:
+        return f"Let runs go further: there is {so_far}, but few of them reached the horizon."
+    return f"Check that the target can be reached, or try a longer horizon: there is {so_far}."
+
+
+def _on_restarts(s: Summary) -> str:
+    unit, cap = s.unit, s.live_cap.cap
+    if cap < s.criterion.horizon:
+        advice = f"Restart unsolved runs after {unit.at(cap)}."
+    else:
+        advice = "Restart the runs that lag." if reads_curves(s) else "Let runs go to the horizon."
+    if s.restart_gain is None:
+        return advice
+    return f"{advice} A success has cost about {unit.span(s.restart_gain.cost_per_success)}."
+
+
+def _on_the_rate(s: Summary) -> str:
+    if s.success_rate is None:
+        return "Quote no success rate yet: too few runs have reached the horizon."
+    low, high = s.success_rate_interval
+    between = f"between {low:.2f} and {high:.2f}"
+    if _has_runs_to_come(s):
+        return f"Keep going: so far the success rate is {between}."
+    if high - low > _WIDEST_INTERVAL:
+        return f"Make more runs: the success rate could be anywhere {between}."
+    return f"Quote a success rate of {s.success_rate:.2f}, {between}."
+
+
+def _on_caps(s: Summary) -> str:
+    c = s.criterion
+    if s.observe and s.share_saved:
+        return f"Turn off observe to save compute: that would have saved {s.share_saved:.0%}."
+    if s.standalone_cap.cap >= c.horizon:
+        return ""
+    of_what = "of the successes are lost" if c.error == "relative" else "of the runs end unsolved"
+    return (
+        f"To rerun this set-up without stopgen, stop after {s.unit.at(s.standalone_cap.cap)}: "
+        f"at most {100 * c.epsilon:g}% {of_what}."
+    )

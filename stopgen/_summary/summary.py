@@ -1,22 +1,22 @@
-"""The figures of a campaign, which feed every view of it."""
+"""A campaign at one moment: its figures, and the same in words."""
 
 import html
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.decision import Decision
 from stopgen._criteria.goals import goal_for
+from stopgen._measures.measure import Findings
+from stopgen._measures.results import Results, best_run_in_words, fitness_in_words, loss_in_words
+from stopgen._measures.savings import RestartGain
+from stopgen._measures.time_to_success import model_notes
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
-from stopgen._summary import result_words
-from stopgen._summary.model_words import model_notes
-from stopgen._summary.restart_gain import RestartGain
-from stopgen._summary.results import Results
 from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
-from stopgen._units import LOG_OF_UNIT, Length, Position, Unit
+from stopgen._units import Length, Unit
 
 _OUTCOME_WORDS = {
     Outcome.HORIZON: "at the horizon",
@@ -26,7 +26,7 @@ _OUTCOME_WORDS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class Summary(Findings):
     """A campaign at one moment. A figure that the runs cannot tell is None.
 
     Caps, `reach`, μ and the generations saved or abandoned are in `unit`, the campaign's.
@@ -65,49 +65,33 @@ class Summary:
             tolerance and the loss. The success rate and the fit are then None.
     """
 
-    name: str
     criterion: StoppingCriterion
     observe: bool
     planned_runs: int | None
+    rule: str | None = None
+    unit: Unit = Unit.GENERATIONS
     runs: int
     pilot_runs: int
     successes: int
     outcomes: Mapping[Outcome, int]
-    success_rate: float | None
-    success_rate_interval: Interval
-    reach: Position
-    success_rate_at_reach: float | None
-    success_rate_at_reach_interval: Interval
-    success_rate_if_crashes_fail: float | None
-    mu: Annotated[float, LOG_OF_UNIT] | None
-    mu_interval: Annotated[Interval, LOG_OF_UNIT] | None
-    sigma: float | None
-    sigma_interval: Interval | None
-    asymptotic_success_rate: float | None
-    asymptotic_success_rate_interval: Interval | None
-    identified: bool | None
     live_cap: Decision
     standalone_cap: Decision
     generations: int
     evaluations: int | None
     seconds: float
+    generations_abandoned: Length = 0
     generations_saved: Length | None
     share_saved: float | None
-    successes_forgone: float | None
-    share_forgone: float | None
-    share_forgone_bound: float | None
+    share_saved_interval: Interval | None = None
+    successes_forgone: float | None = None
+    share_forgone: float | None = None
+    share_forgone_bound: float | None = None
+    share_forgone_interval: Interval | None = None
+    restart_gain: RestartGain | None = None
     in_flight: tuple[RunRecord, ...]
     seconds_left: float | None
     warnings: tuple[str, ...]
-    rule: str | None = None
-    share_saved_interval: Interval | None = None
-    share_forgone_interval: Interval | None = None
-    results: Results | None = None
     recommendation: str = ""
-    asymptote_note: str = ""
-    restart_gain: RestartGain | None = None
-    generations_abandoned: Length = 0
-    unit: Unit = Unit.GENERATIONS
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the same figures as plain data, ready for JSON."""
@@ -171,13 +155,13 @@ def summary_lines(s: Summary) -> dict[str, Line]:
 
 
 def _lines_of_results(s: Summary, results: Results) -> dict[str, Line]:
-    loss = result_words.loss_in_words(results)
+    loss = loss_in_words(results)
     if results.share_lost_interval:
         loss += f", with its {100 * s.criterion.confidence:g}% interval"
     return {
-        "best": Line("Best", result_words.best_in_words(results)),
-        "final_fitness": Line("Final fitness", result_words.quartiles_in_words(results)),
-        "tolerance": Line("Tolerance", result_words.tolerance_in_words(results)),
+        "best": Line("Best", _best(results)),
+        "final_fitness": Line("Final fitness", _quartiles(results)),
+        "tolerance": Line("Tolerance", _tolerance(results)),
         "live": _live(s),
         "spent": Line("Spent", _spent(s)),
         "saved": Line("Would save" if s.observe else "Saved", _saved(s, results.saving_is_exact)),
@@ -189,7 +173,7 @@ def _lines_of_successes(s: Summary) -> dict[str, Line]:
     lines = {
         "success_rate": Line("Success rate", _success_rate(s)),
         "live": _live(s),
-        "standalone_cap": Line("Standalone cap", cap_in_words(s.standalone_cap, s)),
+        "standalone_cap": Line("Standalone cap", _cap(s.standalone_cap, s)),
         "spent": Line("Spent", _spent(s)),
     }
     if not (s.restart_gain and s.generations_saved is None):  # restarts seldom reach the horizon
@@ -203,7 +187,9 @@ def _lines_of_successes(s: Summary) -> dict[str, Line]:
 
 
 def _lines_of_the_model(s: Summary) -> dict[str, Line]:
-    notes = summary_notes(s)
+    notes = {}
+    if s.mu is not None and s.sigma is not None:
+        notes = model_notes(s.mu, s.sigma, s.asymptote_note, s.unit)
     texts = {
         "mu": ("μ", estimate(s.mu, s.mu_interval, decimals=2)),
         "sigma": ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
@@ -213,17 +199,7 @@ def _lines_of_the_model(s: Summary) -> dict[str, Line]:
 
 
 def _live(s: Summary) -> Line:
-    return Line(live_label(s), cap_in_words(s.live_cap, s))
-
-
-def summary_rows(s: Summary) -> list[tuple[str, str]]:  # SEAM: use summary_lines
-    return [line[:2] for line in summary_lines(s).values()]
-
-
-def summary_notes(s: Summary) -> dict[str, str]:  # SEAM: use summary_lines
-    if s.mu is None or s.sigma is None:
-        return {}
-    return model_notes(s.mu, s.sigma, s.asymptote_note, s.unit)
+    return Line("Stops" if reads_curves(s) else "Live cap", _cap(s.live_cap, s))
 
 
 def _success_rate(s: Summary) -> str:
@@ -246,16 +222,11 @@ def reads_curves(summary: Summary) -> bool:
     return goal_for(summary.criterion, summary.rule).reads_curves
 
 
-def live_label(summary: Summary) -> str:
-    """The label of the row on what the next run gets."""
-    return "Stops" if reads_curves(summary) else "Live cap"
-
-
 def outcome_in_words(outcome: Outcome) -> str:
     return _OUTCOME_WORDS.get(outcome, str(outcome))
 
 
-def cap_in_words(decision: Decision, s: Summary) -> str:
+def _cap(decision: Decision, s: Summary) -> str:
     if decision.cap >= s.criterion.horizon:
         return decision.reason
     return f"{s.unit.brief(decision.cap)} ({decision.reason})"
@@ -333,3 +304,35 @@ def _limits(shares: Interval | None, decimals: int) -> str:
 def _not_known(s: Summary) -> str:
     audit = "audit " * bool(s.outcomes.get(Outcome.STOPPED))
     return f"not known: too few {audit}runs have gone on to the horizon"
+
+
+def _best(results: Results) -> str:
+    if results.best is None:
+        return UNKNOWN
+    return f"{fitness_in_words(results.best)} in {best_run_in_words(results)}"
+
+
+def _quartiles(results: Results) -> str:
+    if (d := results.final_fitness) is None:
+        return UNKNOWN
+    low, median, high = map(fitness_in_words, (d.lower_quartile, d.median, d.upper_quartile))
+    return f"median {median}, quartiles {low} and {high}, over {plural(d.count, 'finished run')}"
+
+
+def _tolerance(results: Results) -> str:
+    if results.tolerance is None:
+        return UNKNOWN
+    chosen = ", chosen automatically from the spread of the results"
+    return f"{results.tolerance:g}{chosen * results.tolerance_is_automatic}"
+
+
+def summary_rows(s: Summary) -> list[tuple[str, str]]:  # SEAM
+    return [line[:2] for line in summary_lines(s).values()]
+
+
+def summary_notes(s: Summary) -> dict[str, str]:  # SEAM
+    return {line.label: line.note for line in summary_lines(s).values() if line.note}
+
+
+def live_label(s: Summary) -> str:  # SEAM
+    return _live(s).label

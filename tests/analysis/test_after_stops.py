@@ -74,7 +74,7 @@ def test_stops_make_no_difference_in_a_comparison(runs, campaign):
     (contrast,) = result.contrasts
     assert contrast.log_rank_p > 0.1
     assert contrast.success_difference_interval.low < 0 < contrast.success_difference_interval.high
-    assert says(result, "cannot allow for that")
+    assert [pair.verdict for pair in result.pairs] == [None, None] and says(result, "In doubt")
 
 
 def test_no_cap_is_advised_that_hidden_successes_would_break():
@@ -94,6 +94,7 @@ def test_stopped_runs_cannot_be_replayed(campaign):
         stopgen.replay(campaign)
 
 
+@pytest.mark.slow
 def test_saving_and_loss_are_right_on_average_and_within_their_intervals():
     rows, covered = [], []
     for seed in range(60):

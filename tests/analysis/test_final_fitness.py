@@ -64,16 +64,18 @@ def test_compare_ranks_the_final_fitness():
     assert not words_of_success(str(result))
     assert result.to_dict()["campaigns"][0]["success_rate"] is None
     against = compare(campaigns[0], baseline=2.5).campaigns[0].against_baseline
-    assert against.effect_size == np.mean(pool.best[:30, -1] > 2.5)
+    assert against.effect_size == np.mean(pool.best[:30, -1] < 2.5)
 
 
-def test_compare_warns_of_what_biases_it():
+def test_compare_allows_for_stops_and_for_unequal_horizons():
     pool = creeping()
-    stopped, protected = (best_campaign(pool, range(60), top=top)[0] for top in (0.25, 1))
-    short = best_campaign(replace(pool, best=pool.best[:, :9], median=pool.median[:, :9]), [0])[0]
-    warnings = " ".join(compare(stopped, protected, short).warnings)
-    assert warnings.count("biases the ranks") == warnings.count("fell short by more than") == 1
-    assert "give --cap 8" in warnings
+    stopped, whole = (best_campaign(pool, range(60), observe=flag)[0] for flag in (False, True))
+    result = compare(whole, stopped)
+    assert [row.in_doubt for row in result.rows] == [0, stopped.summary().results.stopped]
+    assert result.rows[1].in_doubt and result.pairs[0].verdict is None
+    shorter = replace(pool, best=pool.best[:, :9], median=pool.median[:, :9])
+    result = compare(whole, best_campaign(shorter, range(60), observe=True)[0])
+    assert (result.cap, result.contrasts[0].metric.effect_size) == (8, 0.5)
 
 
 def test_compare_refuses_what_has_no_common_measure():

@@ -9,8 +9,8 @@ import pytest
 import stopgen
 from simulation import DATA, NEVER
 from stalling import HORIZON, play_stalling, stagnating, stalling_runs
-from stopgen._analysis import recordings
-from stopgen._analysis.patience import longest_stall
+from stopgen._analysis import playback
+from stopgen._analysis.choices import longest_stall
 from stopgen._analysis.playback import Recording, play, with_curve
 from stopgen._campaign.campaign import coordinator_of
 from stopgen._cli.main import main
@@ -87,7 +87,7 @@ def test_a_log_with_a_row_for_each_generation_is_enough(multiplexer, tmp_path):
 
 
 def test_only_so_many_curves_are_played(monkeypatch):
-    monkeypatch.setattr(recordings, "_MOST_CURVES", 20)
+    monkeypatch.setattr(playback, "_MOST_CURVES", 20)
     campaign = observed(stalling_runs(np.random.default_rng(0), 30))
     by_cap, by_curves = (stopgen.replay(campaign, method=m) for m in ("guarded", "curves"))
     assert (by_cap.runs, by_cap.side_by_side.runs, by_cap.side_by_side.curves.shuffles) == (

@@ -10,7 +10,7 @@ import pytest
 import stopgen
 from curve_campaigns import fed, with_stops
 from simulation import DATA
-from stopgen._analysis.latex_text import escaped
+from stopgen._analysis.latex import escaped
 from stopgen._analysis.tables import Result, Table
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

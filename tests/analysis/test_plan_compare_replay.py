@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas
@@ -8,6 +10,7 @@ from scipy import stats
 
 import stopgen
 from simulation import DATA, NEVER, campaign_of, lognormal_times, play, recorded_times
+from stopgen._runs.run_set import run_set_of
 
 ANT, MUX = DATA / "ecj-ant.csv", DATA / "ecj-mux6.csv"
 
@@ -40,6 +43,7 @@ def test_successes_crowded_at_the_horizon_ask_for_a_longer_one():
     assert stopgen.plan(campaign_of([2, 3, 2, *[NEVER] * 10], 20)).longer_horizon is None
 
 
+@pytest.mark.slow
 def test_the_cautious_figures_hold_though_the_cap_was_picked_from_the_pilot():
     pool, rng, held = recorded_times("ecj-ant"), np.random.default_rng(0), np.zeros(2)
     for _ in range(100):
@@ -116,12 +120,26 @@ def test_compare_agrees_with_scipy(pair):
     )
     assert contrast.metric.p_value == pytest.approx(stats.mannwhitneyu(sizes[1], sizes[0]).pvalue)
     assert contrast.metric.effect_size == pytest.approx(
-        (np.sign(sizes[1][:, None] - sizes[0]).mean() + 1) / 2
+        (np.sign(sizes[0][:, None] - sizes[1]).mean() + 1) / 2
     )
     assert a.against_baseline.p_value == pytest.approx(stats.wilcoxon(sizes[0] - 15).pvalue)
-    assert "a cap of 40, and other runs could go on to 100" in result.warnings[-1]
+    assert a.against_baseline.effect_size == np.mean(sizes[0] < 15) + np.mean(sizes[0] == 15) / 2
 
 
+@pytest.mark.parametrize("metric", [None, "size"])
+def test_a_comparison_is_the_same_with_a_factor_and_without(pair, metric):
+    campaigns = [stopgen.read_runs(each) for each in pair[0]]
+    leveled = [replace(run_set_of(runs), levels={"of": runs.name}) for runs in campaigns]
+    plain = stopgen.compare(*campaigns, metric=metric)
+    table = stopgen.compare([runs.for_users() for runs in leveled], by="of", metric=metric)
+    assert plain.pairs == table.pairs and plain.warnings == table.warnings
+    assert plain.pairs[0].verdict == "sooner" and "Sooner than" in str(plain)
+    assert plain.to_dataframe("pairs").equals(table.to_dataframe("pairs"))
+    if metric:
+        assert plain.contrasts[0].metric.effect_size == table.pairs[1].effect_size < 0.5
+
+
+@pytest.mark.slow
 def test_equal_campaigns_seldom_look_different():
     pool, rng, missed = recorded_times("ecj-regression"), np.random.default_rng(1), np.zeros(2)
     for _ in range(100):
@@ -140,13 +158,13 @@ def test_a_side_with_every_run_solved_does_not_lower_the_common_cap():
     assert stopgen.compare(quick, ANT, cap=50).campaigns[0].success_rate == 1
 
 
-def test_a_metric_is_unfair_if_only_one_side_was_cut_short():
+def test_a_metric_is_in_doubt_where_a_run_was_cut_short():
     times, sizes = [10, 30, 50, 70], {"size": [1, 2, 3, 4]}
     whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
-    assert "unfair" in stopgen.compare(whole, cut, metric="size").warnings[-1]
-    assumed, *warnings = stopgen.compare(cut, cut, metric="size").warnings
+    assert [row.in_doubt for row in stopgen.compare(whole, cut, metric="size").rows] == [4, 4]
+    assumed, doubt = stopgen.compare(cut, cut, metric="size").warnings
     assert "assumes that a generation costs the same" in assumed
-    assert ["size was cut off by the target in 2 runs" in text for text in warnings] == [True] * 2
+    assert doubt.startswith("In doubt: 4 runs whose size")
 
 
 def test_compare_says_what_it_cannot_do(pair):
@@ -162,8 +180,8 @@ def test_compare_says_what_it_cannot_do(pair):
 def test_replay_is_what_a_real_campaign_would_have_done(options):
     times = recorded_times("ecj-regression")[:200]
     result = stopgen.replay(campaign_of(times, 150, 150), **options)
-    real = stopgen.Campaign(horizon=150, **options)
-    real._coordinator._starter._dispatcher._phase = np.random.default_rng(0).random()
+    with mock.patch("random.Random.random", return_value=np.random.default_rng(0).random()):
+        real = stopgen.Campaign(horizon=150, **options)  # with the replay's audit runs
     play(real, times)
     summary = real.summary()
     assert (result.in_order.generations, result.in_order.successes) == (
@@ -204,7 +222,7 @@ def test_unfinished_runs_stay_out_of_a_rank_test(pair):
     run.finish("interrupted")
     result = stopgen.compare(*pair[0], metric="size")
     assert result.campaigns[0].metric.maximum < 30
-    assert "a: size leaves out 1 unfinished run." in result.warnings
+    assert result.rows[0].in_doubt == result.campaigns[0].runs - (pair[1][0] >= 100).sum()
 
 
 @pytest.mark.parametrize(
@@ -217,7 +235,7 @@ def test_unfinished_runs_stay_out_of_a_rank_test(pair):
     ],
 )
 def test_every_analysis_takes_the_readers_options(analyse):
-    options = {"horizon": 30, "population": 7}
-    assert analyse(ANT, **options) == analyse(stopgen.read_runs(ANT, **options)) != analyse(ANT)
+    options, few = {"horizon": 30, "population": 7}, pandas.read_csv(ANT)[:60]
+    assert analyse(few, **options) == analyse(stopgen.read_runs(few, **options)) != analyse(few)
     with pytest.raises(TypeError, match="unknown option 'horizont'"):
         analyse(ANT, horizont=30)

@@ -164,6 +164,7 @@ def test_figures_stay_right_when_runs_had_different_caps():
     assert "except the moments fit and the metrics of all finished runs" in capped.warnings[-1]
 
 
+@pytest.mark.slow
 def test_effort_interval_covers_at_about_its_level():
     pool, rng = recorded_times("ecj-regression"), np.random.default_rng(0)
     truth = stopgen.report(campaign_of(pool, 150, 150)).effort.observed.effort

@@ -10,11 +10,8 @@ import pytest
 
 import stopgen
 from simulation import DATA
-from stopgen._analysis import recordings
-from stopgen._analysis.best_of import chance_to_beat, median_best
-from stopgen._analysis.fair_sample import FairSample
 from stopgen._analysis.playback import play
-from stopgen._analysis.splits import Splitter
+from stopgen._analysis.splits import FairSample, Splitter, chance_to_beat, median_best
 from stopgen._cli.main import main
 from stopgen._statistics.cost import Cost
 
@@ -71,6 +68,7 @@ def test_the_median_of_the_best_is_fair_and_its_bounds_cover(n):
     assert np.isnan(found[:, 1]).all() == (n == 60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pace", "least"), [(3, 0.62), (12, 0.49)])
 def test_the_advice_does_well_on_runs_that_it_has_not_seen(pace, least):
     """Short runs win at the quick pace. At the slow one they may look as if they did."""
@@ -158,7 +156,7 @@ def test_a_replay_gives_the_figures_of_a_live_campaign(diabetes, monkeypatch, te
     def with_the_live_phase(goal, runs, seed):
         return [play(goal, runs, random.Random(seed).random())]
 
-    monkeypatch.setattr(recordings, "campaigns_of", with_the_live_phase)
+    monkeypatch.setattr("stopgen._analysis.replay.campaigns_of", with_the_live_phase)
     result = stopgen.replay(DIABETES, direction="min", seed=4, **terms)
     records = live(diabetes, seed=4, **terms).records()
     reached, finals = np.array([record.best for record in records]), diabetes[:, -1, 0]

@@ -21,8 +21,9 @@ from hypothesis.stateful import (
 import stopgen
 from simulation import NEVER
 from stopgen import Campaign, Run, SetupMismatchError, Stagnation
+from stopgen._measures import warnings_of
+from stopgen._measures.facts import RunFacts
 from stopgen._runs.run_set import run_set_of
-from stopgen._summary.warnings import warnings_of
 
 GOALS = {
     "keep": {},
@@ -216,7 +217,7 @@ class History(RuleBasedStateMachine):
         in_flight = {run.id for run in self.runs if run.outcome == "running"}
         assert {record.id for record in summary.in_flight} == in_flight
         assert summary.recommendation.split()[0] in str(summary)
-        assert summary.warnings == tuple(warnings_of(read, summary.criterion))
+        assert summary.warnings == tuple(warnings_of(RunFacts(read, summary.criterion)))
         crashed = sum(run.outcome == "crashed" for run in self.runs)
         is_warned = any("crashed or got lost" in text for text in summary.warnings)
         assert is_warned == (crashed > self.settings["epsilon"] * len(self.runs))

@@ -17,9 +17,16 @@ from stopgen._statistics.lost_runs import lost_runs
 from stopgen._statistics.savings import effect_of_stopping, generations_short
 from stopgen._statistics.types import Bools, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
-from stopgen._summary.audits import ALARM_LEVEL
 from stopgen._text import plural
 from stopgen._units import Length
+
+DIGITS = 6  # of a fitness, as good runs often share their first four
+
+BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
+
+
+# A watcher sees each test again and again, so the bar for a false alarm is high.
+ALARM_LEVEL = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +88,7 @@ class Assessment:
         has_changed: bool = False,
         in_order: int | None = None,
     ) -> None:
-        self.top, self._has_changed, self._in_order = criterion.top, has_changed, in_order
+        self._has_changed, self._in_order = has_changed, in_order
         self._finals, self._direction, self._criterion = finals, direction, criterion
         self.tolerance, self._observed = tolerance, observed
         self._fitness = finals["fitness"]
@@ -144,7 +151,7 @@ class Assessment:
         )
 
     def early_end_warnings(self) -> Iterator[str]:
-        """Those of the `warnings` that tell of runs which ended short of the horizon."""
+        """Of runs that ended short of the horizon."""
         finals, top = self._finals, self._criterion.top
         if stopped := int(self._stopped.sum()):
             early = f"Stops ended {plural(stopped, 'run')} early"
@@ -163,10 +170,9 @@ class Assessment:
             )
 
     def warnings(self) -> Iterator[str]:
-        """What anyone who quotes these results should know."""
+        """Of missing results, and of stops that lose more than their rules expected."""
         if missing := int(np.isnan(self._fitness).sum()):
             yield f"The results leave out {plural(missing, 'finished run')} without a fitness."
-        yield from self.early_end_warnings()
         if self._audits_beat_their_risk():
             audits = plural(int(self._audited.sum()), "audit run")
             yield (
@@ -235,3 +241,26 @@ class Assessment:
             return False
         expected = len(losses) * risk / self._stopped.sum()
         return bool(special.pdtrc(losses.sum() - 1, expected) < ALARM_LEVEL)
+
+
+def fitness_in_words(fitness: float) -> str:
+    return f"{fitness:.{DIGITS}g}"
+
+
+def best_run_in_words(results: Results) -> str:
+    name = str(results.best_run)
+    return f"{'run ' * (not name.startswith('run'))}{name} ({BETTER[results.direction]})"
+
+
+def loss_in_words(results: Results) -> str:
+    share, limits = results.share_lost, results.share_lost_interval
+    if share is None:
+        if results.capped and not results.is_observed:
+            return f"not known, as a cap ended {plural(results.capped, 'run')} early"
+        if results.stopped or results.generations_saved:
+            return "not known without the risk, top and tolerance that the stops went by"
+        return "nothing so far"
+    whom = "all runs" if results.top == 1 else f"the best {100 * results.top:g}% of runs"
+    if limits is None:
+        return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"
+    return f"an estimated {share:.1%} of {whom} [{limits.low:.1%}, {limits.high:.1%}]"

@@ -1,4 +1,4 @@
-"""The part of a report on what a success costs."""
+"""What a run and a success cost: Koza's effort, and the expected running time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import Annotated
 
 import numpy as np
 
-from stopgen._analysis.common import cost_and_unit, reach_of, table_within_reach
-from stopgen._analysis.tables import Cell, Table, figure, level
+from stopgen import _checks
+from stopgen._measures.facts import reach_of
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
@@ -19,6 +19,7 @@ from stopgen._statistics.effort import (
     runs_needed,
 )
 from stopgen._statistics.fit import Fit, modelled_probabilities
+from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._statistics.weighted import (
     Distribution,
@@ -29,6 +30,8 @@ from stopgen._statistics.weighted import (
 from stopgen._units import IN_UNIT, Length, Position, Unit
 
 _MOST_MODELLED_GENERATIONS = 100_000
+
+_COST_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,56 @@ class EffortReport:
     expected_running_time: float
     success_effort: Length
     curve: EffortCurve
+
+
+def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
+    """From the sizes given, else from the evaluations recorded; None if there is neither."""
+    if runs.unit is not Unit.GENERATIONS:
+        if per_step is not None:
+            raise ValueError("per_step (--per-step) is only for runs counted in generations")
+        return Cost(0, 1) if runs.unit is Unit.EVALUATIONS else None
+    if (first := runs.population) is None:
+        if per_step is not None:
+            raise ValueError(
+                "per_step (--per-step) needs the initial population (--population) too"
+            )
+        return runs.columns.costs("evaluations").line()
+    return Cost(
+        first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
+    )
+
+
+def cost_and_unit(runs: RunSet, evaluations: Cost | None) -> tuple[Cost, str]:
+    """What a run costs up to a position, and in what: exactly, unless it counts generations."""
+    if runs.unit is not Unit.GENERATIONS:
+        return Cost(0, runs.unit.shown(1)), str(runs.unit.public)
+    return (evaluations, "evaluations") if evaluations else (Cost(1, 1), "generations")
+
+
+def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
+    """If the recorded evaluations make no sense, or are not what the sizes given imply."""
+    if runs.unit is not Unit.GENERATIONS:
+        return
+    sums = runs.columns.costs("evaluations")
+    if sums.is_flat():
+        yield (
+            "The recorded evaluations do not grow with the generation. If runs went on after their "
+            "success, they overstate what it cost: leave that column out, and give --population."
+        )
+    if runs.population is None or cost is None or not sums.runs:
+        return
+    given, recorded = float(cost.through(sums.t / sums.runs - 1)), sums.c / sums.runs
+    if abs(given - recorded) > _COST_TOLERANCE * recorded:
+        yield (
+            f"By the population given, a run costs {given:,.0f} evaluations on average, but these "
+            f"recorded {recorded:,.0f}. Effort and budgets go by the population, and ERT by the "
+            "records. To use the records alone, leave out --population."
+        )
+
+
+def table_within_reach(runs: RunSet) -> LifeTable:
+    """Without the thin tail, where one lucky run would look like certain success."""
+    return runs.counts.successes(reach_of(runs))
 
 
 def effort_report(
@@ -133,38 +186,3 @@ def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
     evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)
     weights = inverse_censoring_weights(runs.counts.endings(reach), ends)
     return float(np.average(evaluations, weights=weights))
-
-
-def effort_tables(report: EffortReport, confidence: float, unit: Unit) -> Iterator[Table]:
-    def row(
-        label: str, effort: Effort | None, interval: tuple[Cell, Cell] = ("", "")
-    ) -> list[Cell]:
-        if effort is None:
-            return [label, None, "", "", None, None, None]
-        return [label, effort.effort, *interval, effort.generation, effort.probability, effort.runs]
-
-    first, step = figure(report.cost.first), figure(report.cost.step)
-    sizes = f"S = {step}" if first == step else f"{first} individuals at first, then S = {step}"
-    ert: list[list[Cell]] = [
-        [f"Expected running time (ERT), in {report.unit}", report.expected_running_time],
-        ["Success effort, in generations", report.success_effort],
-    ]
-    by_generation = unit is Unit.GENERATIONS
-    yield Table(
-        f"Koza's effort for z = {report.z:g}, in {report.unit}",
-        ["", "E", *level(confidence), unit.heading, "P", "R"],
-        [
-            row("Observed", report.observed, report.interval),
-            row("Observed, ceiling", report.observed_with_ceiling),
-            row("Modelled", report.modelled),
-            row("Modelled, ceiling", report.modelled_with_ceiling),
-        ],
-        f"{sizes}. " * by_generation
-        + "E is a minimum over noisy values, so it is biased low."
-        + (" For evaluations, give --population." if report.unit == "generations" else ""),
-    )
-    yield Table(
-        f"Cost of a success, restarting failed runs after {unit.at(report.restart_at)}",
-        ["", "Mean"],
-        ert if by_generation else ert[:1],
-    )

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from stopgen._criteria.terms import unit_of
+from stopgen._measures.facts import Facts, StartOrder, is_sorted
+from stopgen._measures.results import ALARM_LEVEL
+from stopgen._measures.warnings import beats_its_risk
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.log_rank import log_rank
-from stopgen._summary.audits import ALARM_LEVEL, beats_its_risk
-from stopgen._summary.facts import Facts, StartOrder, is_sorted
-from stopgen._summary.results import Assessment
 
 _FEWEST_SUCCESSES, _FEWEST_RUNS = 10, 20
 
@@ -44,15 +44,16 @@ def drift_warning(facts: Facts) -> Iterator[str]:
             return
 
 
-def result_drift_warning(assessment: Assessment, order: StartOrder) -> Iterator[str]:
+def result_drift_warning(facts: Facts) -> Iterator[str]:
     """Without a target: sets the latest quarter's share of the best results against the rest's.
 
     Stops spare those results but for ε, so only a share that is doubled or halved counts.
     """
+    assessment, order = facts.assessment, facts.start_order
     errors = assessment.errors_in_start_order()
     if len(errors) < 2 * _FEWEST_RUNS or (order.is_assumed and is_sorted(errors)):
         return
-    bar = np.quantile(errors, min(assessment.top, 0.25), method="lower")
+    bar = np.quantile(errors, min(facts.criterion.top, 0.25), method="lower")
     is_good, last = errors <= bar + (assessment.tolerance or 0.0), len(errors) // 4
     good, lately = int(is_good.sum()), int(is_good[-last:].sum())
     rate, before = lately / last, (good - lately) / (len(errors) - last)

@@ -1,0 +1,129 @@
+"""Puts set-ups on equal terms: one unit of cost, and each run as it stood at one cost."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stopgen._measures.effort import evaluation_cost
+from stopgen._runs.recounting import amounts_of, can_recount, recount
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.shortening import at_their_ends
+from stopgen._statistics.types import Floats, Ints
+from stopgen._units import Unit
+
+_EQUAL_COSTS = 1.05  # up to this ratio, as the evaluations of a generation vary by chance
+
+
+class EqualTerms(NamedTuple):
+    """How set-ups are counted.
+
+    Attributes:
+        cap: The user's, in `unit`.
+        generations: The user's cap instead, if it is in generations and the unit had to change.
+        is_unfair: Whether generations are counted though they seem to differ in cost.
+    """
+
+    unit: Unit
+    cap: int | None
+    generations: int | None
+    warnings: tuple[str, ...]
+    is_unfair: bool = False
+
+    def counted(self, runs: RunSet) -> RunSet:
+        if self.generations is not None and self.generations < runs.horizon:
+            runs = with_horizon(runs, self.generations)
+        return recount(runs, self.unit)
+
+
+def terms_for(
+    blocks: Sequence[Sequence[RunSet]], unit: str | None, cap: float | None = None
+) -> EqualTerms:
+    """The user's unit, or the runs' own. Generations give way to evaluations if they are unfair."""
+    everything = [runs for block in blocks for runs in block]
+    others = (runs.unit for runs in everything if runs.unit is not Unit.GENERATIONS)
+    chosen = next(others, Unit.GENERATIONS) if unit is None else Unit.named(unit)
+    limit = None if cap is None else chosen.checked("cap", cap)
+    if chosen is not Unit.GENERATIONS or max(map(len, blocks)) < 2:
+        return EqualTerms(chosen, limit, None, ())
+
+    has_evaluations = all(can_recount(runs, Unit.EVALUATIONS) for runs in everything)
+    least, most = max(map(_costs_of_a_generation, blocks), key=lambda pair: pair[1] / pair[0])
+    if most <= _EQUAL_COSTS * least:
+        assumed = (
+            "Not all of these runs record evaluations, so the comparison assumes that a "
+            "generation costs the same in each set-up."
+        )
+        if has_evaluations:
+            return EqualTerms(chosen, limit, None, ())
+        if name := next(filter(None, map(_differing_population, blocks)), None):
+            assumed += (
+                f" But {name} differs, which favours the larger: report each run's evaluations, "
+                "or give the table a column of them."
+            )
+        return EqualTerms(chosen, limit, None, (assumed,), is_unfair=name is not None)
+    differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
+    if unit is None and has_evaluations:
+        changed = f"{differ}, so they are compared by evaluations."
+        return EqualTerms(Unit.EVALUATIONS, None, limit, (changed,))
+    advice = "Give --unit evaluations." if has_evaluations else "Some runs record no evaluations."
+    unfair = f"{differ}, so counting generations favours the costlier. {advice}"
+    return EqualTerms(chosen, limit, None, (unfair,), is_unfair=True)
+
+
+def slack(unit: Unit) -> float:
+    """The share of a budget that counts as all of it, since whole generations never fill one."""
+    return 1 if unit is Unit.GENERATIONS else 1 / _EQUAL_COSTS
+
+
+def _differing_population(block: Sequence[RunSet]) -> str | None:
+    """A factor that sounds like the population's size, and is not the same for all."""
+    names = (name for name in block[0].factors if name.casefold().startswith("pop"))
+    return next((n for n in names if len({repr(runs.factors.get(n)) for runs in block}) > 1), None)
+
+
+def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
+    """The least and the most, on average over runs of one length, among those that tell."""
+    known = [recount(runs, Unit.GENERATIONS) for runs in block]
+    length = min(
+        int(np.median(runs.columns.generation.clip(0))) if len(runs) else 0 for runs in known
+    )
+    costs = [
+        float(cost.through(length)) / (length + 1)
+        for runs in known
+        if (cost := evaluation_cost(runs))
+    ]
+    return min(costs, default=1), max(costs, default=1)
+
+
+def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
+    """Where each run stood at a cost, in the unit of its curve, if its pace was even.
+
+    Args:
+        runs: With none that ran on.
+        cost: One, or a column of several, for which there is then a row each.
+    """
+    if unit is runs.unit:
+        return np.asarray(cost + np.zeros(len(runs)))
+    own, other = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
+    share = (cost + other) / np.maximum(amounts_of(runs, unit) + other, 1)
+    return np.asarray(np.floor(share * (runs.columns.generation + own) + 1e-9) - own)
+
+
+def even_pace_warning(unit: Unit) -> str:
+    return (
+        f"The fitness at equal {unit.public} is read from each run's curve, as if the run had "
+        "kept an even pace. That is an estimate, unless all its generations cost the same. For "
+        f'exact values, run with unit="{unit.public}".'
+    )
+
+
+def whole_runs(runs: RunSet) -> RunSet:
+    """With each run that ran on taken at its end, and not at its success."""
+    return replace(runs, columns=at_their_ends(runs.columns))
+
+
+def spent_in(runs: RunSet, unit: Unit) -> Floats:
+    """What each run had cost when it was measured, which can be past its horizon."""
+    return np.fmax(amounts_of(runs, unit), runs.columns.generation if unit is runs.unit else -1)

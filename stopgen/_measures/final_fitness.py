@@ -1,0 +1,178 @@
+"""The final fitness: the best that each run had found by the horizon, or by a common cap."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stopgen._curves.curve import SIGN, Curve, Direction
+from stopgen._curves.stakes import top_count
+from stopgen._measures.drift import result_drift_warning
+from stopgen._measures.equal_terms import position_at, slack, spent_in, whole_runs
+from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
+from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
+from stopgen._measures.metric import RankedMeasure, Values
+from stopgen._measures.warnings import too_many_broken, worker_warning
+from stopgen._runs.finals import final_fitness
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet, with_horizon
+from stopgen._runs.shortening import at_their_ends
+from stopgen._statistics.types import Bools, Floats
+from stopgen._text import plural
+from stopgen._units import Unit
+
+
+class FinalFitness(RankedMeasure, MainMeasure):
+    """Measures how good each run's result is."""
+
+    win, loss, to_win, is_read_at_the_cap = "better", "worse", "is better", True
+
+    def __init__(self) -> None:
+        super().__init__("best")
+
+    def findings(self, facts: Facts) -> Findings:
+        return Findings(name=facts.name, reach=facts.reach, results=facts.results)
+
+    def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
+        results = facts.results
+        return {"generations_saved": results.generations_saved, "share_saved": results.share_saved}
+
+    def warnings(self, facts: Facts) -> list[Caveat]:
+        outcomes, assessment = facts.outcomes, facts.assessment
+        warnings = [
+            *Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(outcomes)),
+            *Topic.EARLY_ENDS.warnings(*assessment.early_end_warnings()),
+            *Topic.RUNS.warnings(*assessment.warnings(), *result_drift_warning(facts)),
+        ]
+        if broken := too_many_broken(outcomes, facts.criterion.epsilon):
+            warnings += Topic.RUNS.warnings(
+                f"{broken:,} of {plural(outcomes.total(), 'run')} crashed or got lost, and the "
+                "results leave those out."
+            )
+        return warnings
+
+    def notes(self, runs: RunSet) -> list[Caveat]:
+        columns = with_horizon(runs, runs.horizon).columns
+        if not (unfinished := int((~at_their_ends(columns).finished()).sum())):
+            return []
+        return Topic.EARLY_ENDS.warnings(
+            f"The results leave out {plural(unfinished, 'unfinished run')}: in flight, "
+            "interrupted, crashed or lost."
+        )
+
+    def common_cap(self, set_ups: Sequence[RunSet], cap: int | None) -> int:
+        """The shortest horizon that any run needed."""
+        ends_by_itself = Outcome.SOLVED, Outcome.GAVE_UP
+        limits = [
+            (runs.horizon, runs)
+            for runs in set_ups
+            if (~runs.columns.ended_as(*ends_by_itself) | runs.columns.ran_on()).any()
+        ]
+        return least_limit(limits, cap, default=max(runs.horizon for runs in set_ups))
+
+    def samples(self, block: Sequence[Entrant], cap: int) -> list[Values]:
+        """Nobody knows how far past the target a run that ended there would have got.
+
+        So if any did, every result that is as good as theirs is a tie.
+        """
+        set_ups, unit = [entrant.runs for entrant in block], block[0].counted.unit
+        direction = common_direction(set_ups) or "min"
+        finals = [_final_errors(runs, direction) for runs in set_ups]
+        record, sign = min(np.nanmin(errors) for errors in finals), SIGN[direction]
+        parts = [
+            self._values(runs, errors, _hopes(runs, errors, record), unit, cap, sign)
+            for runs, errors in zip(set_ups, finals, strict=True)
+        ]
+        floor = max(part.score[at_target].max(initial=-np.inf) for part, at_target in parts)
+        scores = "score", "low", "high"
+        return [
+            replace(part, **{name: np.maximum(getattr(part, name), floor) for name in scores})
+            for part, _ in parts
+        ]
+
+    def _values(
+        self, runs: RunSet, final: Floats, hopes: Floats, unit: Unit, end: int, sign: float
+    ) -> tuple[Values, Bools]:
+        """The values at `end`, and which runs had ended at the target before it."""
+        columns = (ends := whole_runs(runs)).columns
+        position = position_at(ends, unit, end)
+        went_on, is_stopped = columns.generation > position, columns.ended_as(Outcome.STOPPED)
+        is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
+        is_whole |= columns.generation >= position
+
+        score, hidden, curves = final.copy(), np.full(len(final), np.inf), columns.curves()
+        for row in np.flatnonzero(went_on).tolist():
+            if curve := curves[row]:
+                so_far = sign * curve.best[curve.generations <= position[row]]
+                score[row] = np.fmin.reduce(so_far, initial=np.inf)
+                hidden[row] = _thinned_out(curve, position[row], sign)
+        has_curve = np.array([curve is not None for curve in curves])
+        is_late = ~has_curve & (slack(unit) * spent_in(ends, unit) > end)
+        low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, hopes, -np.inf))
+        high = np.where(is_late, np.inf, score)
+        is_unknown = np.isnan(score)
+        score[~(is_whole | columns.finished())] = np.nan
+        if np.isnan(score).all():
+            raise ValueError(f"{runs.name} has no finished run with a fitness to compare")
+        values = Values(
+            self,
+            sign,
+            sign * score,
+            score,
+            np.where(is_unknown, -np.inf, low),
+            np.where(is_unknown, np.inf, high),
+            unit is not runs.unit and bool((went_on & has_curve).any()),
+        )
+        at_target = columns.ended_as(Outcome.SOLVED) & (columns.generation < position)
+        return values, at_target & ~is_unknown
+
+    def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
+        top_helps = any(not runs.has_target and criterion_for(runs).top < 1 for runs in set_ups)
+        causes = "a stop, a cap, a crash, or a thinned or missing curve"
+        return "fitness at the cap", causes, "observe=True" + " or top=1" * top_helps
+
+
+def common_direction(set_ups: Sequence[RunSet]) -> Direction | None:
+    """Which fitness is better, if any of these knows. Refuses set-ups that disagree."""
+    if len(directions := {runs.direction for runs in set_ups} - {None}) > 1:
+        raise ValueError("a lower fitness is better in some of these, and a higher one in others")
+    return next(iter(directions), None)
+
+
+def _final_errors(runs: RunSet, direction: Direction) -> Floats:
+    fitness = np.array([final_fitness(record, direction) for record in runs.columns.records()])
+    if np.isnan(fitness).all():
+        raise ValueError(f"{runs.name} has no run with a fitness to compare")
+    return np.asarray(SIGN[direction] * fitness)
+
+
+def _thinned_out(curve: Curve, position: float, sign: float) -> float:
+    """The least error that a curve shows only later, and that may have come by this position."""
+    ahead = curve.generations - position
+    may_have_come = (ahead > 0) & (ahead < curve.resolution) & (ahead != 0).all()
+    return float(np.fmin.reduce(sign * curve.best[may_have_come][:1], initial=np.inf))
+
+
+def _hopes(runs: RunSet, final: Floats, record: float) -> Floats:
+    """The best that each run could have reached if it was stopped, going by the campaign's promise.
+
+    As many as may have been lost could have matched the block's `record`, and those are taken to
+    be the worst. Any other was within the tolerance of its result, or would not have been among
+    the `top`.
+    """
+    is_stopped = runs.columns.ended_as(Outcome.STOPPED)
+    unbounded = np.full(len(final), -np.inf)
+    if runs.has_target or not is_stopped.any():
+        return unbounded
+    results = RunFacts(runs, criterion_for(runs, confidence=0.9)).results
+    if results.share_lost_interval is None or results.tolerance is None:
+        return unbounded
+    errors = np.nan_to_num(final, nan=np.inf, posinf=np.inf, neginf=-np.inf)
+    last = top_count(results.top, len(errors)) - 1
+    matter = (errors <= np.sort(errors)[last]).sum()
+    lost = math.ceil(results.share_lost_interval.high * matter - 1e-9)
+    worst_first = np.flatnonzero(is_stopped)[np.argsort(-errors[is_stopped])]
+    errors[worst_first[:lost]] = -np.inf
+    return np.asarray(np.minimum(errors - results.tolerance, np.sort(errors)[last]).clip(record))

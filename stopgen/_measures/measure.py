@@ -1,0 +1,231 @@
+"""The interface of a measure, and the results that it fills in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, NamedTuple
+
+from stopgen._measures.facts import CampaignFacts, Facts
+from stopgen._measures.results import Results
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.cost import Cost
+from stopgen._statistics.types import Interval
+from stopgen._statistics.weighted import Distribution
+from stopgen._units import LOG_OF_UNIT, Position
+
+Verdict = Literal["sooner", "later", "better", "worse", "lower", "higher", "differs"]
+# Each column of a table under its heading.
+TableColumns = dict[str, list[Any]]
+
+ANY_RATE = Interval(0.0, 1.0)
+
+
+class Topic(Enum):
+    """What a warning is about. A comparison fits no model, and allows for early ends itself."""
+
+    RUNS = auto()
+    MODEL = auto()
+    EARLY_ENDS = auto()
+
+    def warnings(self, *texts: str) -> "list[Caveat]":
+        return [Caveat(text, self) for text in texts]
+
+
+class Caveat(NamedTuple):
+    """A warning, and what it is about."""
+
+    text: str
+    topic: Topic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The figures that `Summary` and `Report` share, and explain. A measure gives its own."""
+
+    name: str
+    reach: Position
+    success_rate: float | None = None
+    success_rate_interval: Interval = ANY_RATE
+    success_rate_at_reach: float | None = None
+    success_rate_at_reach_interval: Interval = ANY_RATE
+    success_rate_if_crashes_fail: float | None = None
+    mu: Annotated[float, LOG_OF_UNIT] | None = None
+    mu_interval: Annotated[Interval, LOG_OF_UNIT] | None = None
+    sigma: float | None = None
+    sigma_interval: Interval | None = None
+    asymptotic_success_rate: float | None = None
+    asymptotic_success_rate_interval: Interval | None = None
+    asymptote_note: str = ""
+    identified: bool | None = None
+    results: Results | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetUpRow:
+    """One set-up. The figures of success are None without a target.
+
+    Attributes:
+        factors: Its level of each factor in `within` and `by`.
+        runs: All that have reported.
+        stopped: Those that a rule ended for their fitness.
+        cap: How far its block's runs are counted, in the comparison's `unit`.
+        successes: Those seen by the cap.
+        success_rate, success_rate_interval: P(cap), allowing for caps and stops.
+        expected_running_time: ERT, the mean cost of a success if failed runs restart at the cap,
+            in the comparison's `effort_unit`. None if there was no success.
+        effort, effort_interval: Koza's E, likewise.
+        metric: The quartiles and moments of the metric, as its finished runs measured it.
+        in_doubt: The runs whose metric is missing, or was not measured on equal terms.
+    """
+
+    factors: dict[str, Any]
+    runs: int
+    stopped: int
+    cap: Position
+    successes: int | None = None
+    success_rate: float | None = None
+    success_rate_interval: Interval | None = None
+    expected_running_time: float | None = None
+    effort: float | None = None
+    effort_interval: Interval | None = None
+    metric: Distribution | None = None
+    in_doubt: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """One test of one level against another, within a block.
+
+    Attributes:
+        block: The levels of `within`.
+        level, against: The two levels of `by`.
+        measure: "time to success", or the metric's name.
+        effect_size: Vargha and Delaney's A: the chance that a run of `level` beats one of
+            `against`, with ties as halves. To beat is to succeed sooner, to have the better
+            fitness, or to have the lower value of any other metric.
+        effect_size_range: For a metric, the least and the most A that the runs in doubt allow.
+        success_difference, success_difference_interval: The rate of `level` less the other's.
+        running_time_ratio: The ERT of `level` over the other's.
+        textbook_statistic, textbook_p: The z of the usual log-rank test, or Mann-Whitney's U on the
+            values as measured, and its p. They are there for checking, and decide nothing.
+        p_value: The same, allowing for few runs or for the runs in doubt.
+        adjusted_p: That after Holm's correction, over all pairs of this measure in all blocks.
+        verdict: What `level` is shown to be, or None: "sooner" or "later", "better" or "worse",
+            "lower" or "higher". It is "differs" if neither succeeds sooner throughout.
+    """
+
+    block: dict[str, Any] = field(default_factory=dict)
+    level: Any = None
+    against: Any = None
+    measure: str
+    effect_size: float
+    effect_size_range: Interval | None = None
+    success_difference: float | None = None
+    success_difference_interval: Interval | None = None
+    running_time_ratio: float | None = None
+    textbook_statistic: float | None
+    textbook_p: float
+    p_value: float
+    adjusted_p: float = 1.0
+    verdict: Verdict | None
+
+
+class Entrant(NamedTuple):
+    """A set-up that is compared: its runs as they were made, and counted in the common unit.
+
+    `cost` is in evaluations, and is None unless every set-up has one.
+    """
+
+    runs: RunSet
+    counted: RunSet
+    cost: Cost | None
+
+
+class Sample(ABC):
+    """One set-up's values of a measure, with the doubt about them."""
+
+    @abstractmethod
+    def added_to(self, row: SetUpRow) -> SetUpRow:
+        """The set-up's row, with this measure's figures."""
+
+    @abstractmethod
+    def against(self, other: Any) -> Pair:
+        """The test against another sample of the same measure, before any correction."""
+
+    @abstractmethod
+    def typical(self) -> tuple[float, float, float]:
+        """One figure to rank the set-up by, lower being better, and the limits of its doubt."""
+
+
+class Measure(ABC):
+    """What set-ups are compared by.
+
+    Attributes:
+        name: As results give it, in `Pair.measure`.
+        noun: The same in a sentence.
+        win, loss: Its verdicts.
+        to_win: What the winning run does, as in "succeeds sooner".
+        test: The name of its test.
+        ranked_by: The figure by which set-ups are ranked over blocks.
+        is_read_at_the_cap: Whether runs count only as far as all set-ups went.
+    """
+
+    name: str
+    noun: str
+    win: Verdict
+    loss: Verdict
+    to_win: str
+    test: str
+    ranked_by: str
+    is_read_at_the_cap: bool
+
+    @abstractmethod
+    def samples(self, block: Sequence[Entrant], cap: int) -> Sequence[Sample]:
+        """The values of set-ups that are compared with each other, on equal terms."""
+
+    @abstractmethod
+    def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
+        """Its part of a table of set-ups, and a note on that."""
+
+    @abstractmethod
+    def effects(self, pairs: Sequence[Pair], has_doubt: bool) -> tuple[TableColumns, str]:
+        """Its effect sizes besides A in a table of tests, and the test in full words."""
+
+    def doubts(self, samples: Sequence[Any], set_ups: Sequence[Entrant]) -> Iterator[str]:
+        """Warnings about these samples, as a whole."""
+        return iter(())
+
+
+class MainMeasure(Measure):
+    """What a campaign's runs are for: the time to success with a target, else the final fitness."""
+
+    @abstractmethod
+    def findings(self, facts: Facts) -> Findings:
+        """What one set-up's runs show."""
+
+    @abstractmethod
+    def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
+        """The fields of `Summary` on what ending runs early has saved and lost."""
+
+    @abstractmethod
+    def warnings(self, facts: Facts) -> list[Caveat]:
+        """What anyone who quotes the findings should know. Every command and view shows these."""
+
+    @abstractmethod
+    def notes(self, runs: RunSet) -> list[Caveat]:
+        """How the runs ended, for results that lack the rows in which a summary says that."""
+
+    @abstractmethod
+    def common_cap(self, set_ups: Sequence[RunSet], cap: int | None) -> int:
+        """How far the runs of all these can be compared. Refuses a `cap` beyond that."""
+
+
+def least_limit(limits: Sequence[tuple[int, RunSet]], cap: int | None, default: int) -> int:
+    """The user's cap, or else the least of the set-ups' limits, which the cap must not exceed."""
+    if not limits:
+        return default if cap is None else cap
+    limit, runs = min(limits, key=lambda pair: pair[0])
+    if cap is not None and cap > limit:
+        raise ValueError(f"the cap can be at most {runs.unit.brief(limit)}, where {runs.name} ends")
+    return limit if cap is None else cap

@@ -1,0 +1,249 @@
+"""The time to success, where a run that has none counts as censored."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stopgen._criteria.terms import unit_of
+from stopgen._measures.drift import drift_warning
+from stopgen._measures.effort import effort_report
+from stopgen._measures.facts import CampaignFacts, Facts, reach_of
+from stopgen._measures.measure import (
+    Caveat,
+    Entrant,
+    Findings,
+    MainMeasure,
+    Pair,
+    Sample,
+    SetUpRow,
+    TableColumns,
+    Topic,
+    Verdict,
+    least_limit,
+)
+from stopgen._measures.results import ALARM_LEVEL
+from stopgen._measures.savings import effects_on_successes
+from stopgen._measures.warnings import (
+    budget_warning,
+    crash_warning,
+    rate_if_crashes_fail,
+    rerun_warning,
+    selection_warning,
+    slip_warnings,
+    stop_warnings,
+    worker_warning,
+)
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.effort import KOZAS_Z
+from stopgen._statistics.fit import Fit
+from stopgen._statistics.goodness import chi_square
+from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.sooner import cautious_log_rank, chance_of_sooner, difference_interval
+from stopgen._statistics.types import Interval
+from stopgen._text import interval_heading, plural
+from stopgen._units import Unit
+
+_BAD_FIT = (
+    "The lognormal fits badly, so take mu, sigma and the asymptotic SR as rough. The measured "
+    "success rate and the guarded method's promise do not rest on it."
+)
+
+
+class TimeToSuccess(MainMeasure):
+    """Measures when runs meet their target. `z` is the probability that Koza's effort is for."""
+
+    name = noun = "time to success"
+    win, loss, to_win = "sooner", "later", "succeeds sooner"
+    test, ranked_by, is_read_at_the_cap = "log-rank", "ERT", True
+
+    def __init__(self, confidence: float = 0.9, z: float = KOZAS_Z) -> None:
+        self._confidence, self._z = confidence, z
+
+    def findings(self, facts: Facts) -> Findings:
+        estimates, confidence, reach = facts.estimates, facts.criterion.confidence, facts.reach
+        measured = Findings(
+            name=facts.name,
+            reach=reach,
+            success_rate=estimates.success_rate,
+            success_rate_interval=estimates.success_rate_interval(confidence),
+            success_rate_at_reach=estimates.probability(reach),
+            success_rate_at_reach_interval=estimates.probability_interval(reach, confidence),
+            success_rate_if_crashes_fail=rate_if_crashes_fail(facts),
+        )
+        if (fit := estimates.fit_or_none(confidence=confidence)) is None:
+            return measured
+        rate, interval, note = _asymptote(facts, fit)
+        return replace(
+            measured,
+            mu=fit.mu,
+            mu_interval=fit.mu_interval,
+            sigma=fit.sigma,
+            sigma_interval=fit.sigma_interval,
+            asymptotic_success_rate=rate,
+            asymptotic_success_rate_interval=interval,
+            asymptote_note=note,
+            identified=fit.identified,
+        )
+
+    def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
+        return effects_on_successes(facts)
+
+    def warnings(self, facts: Facts) -> list[Caveat]:
+        fit = facts.estimates.fit_or_none(confidence=facts.criterion.confidence)
+        test = fit and chi_square(facts.estimates.table, fit)
+        return [
+            *Topic.RUNS.warnings(
+                *facts.source_warnings,
+                *worker_warning(facts.outcomes),
+                *crash_warning(facts),
+                *rerun_warning(facts),
+                *selection_warning(facts),
+                *budget_warning(facts),
+                *slip_warnings(facts),
+                *stop_warnings(facts),
+            ),
+            *(Topic.MODEL.warnings(_BAD_FIT) if test and test.p_value < ALARM_LEVEL else ()),
+            *Topic.RUNS.warnings(*drift_warning(facts)),
+        ]
+
+    def notes(self, runs: RunSet) -> list[Caveat]:
+        notes, unit = [], runs.unit
+        if stopped := runs.counts.stops.stopped.total():
+            text = f"Stopped by their fitness: {plural(stopped, 'run')}. {_grounds(runs)}"
+            notes += Topic.EARLY_ENDS.warnings(text)
+        if running := int(runs.columns.ended_as(Outcome.RUNNING).sum()):
+            text = f"Still in flight, and censored where they stand: {plural(running, 'run')}."
+            notes += Topic.RUNS.warnings(text)
+        if (reach := reach_of(runs)) < runs.horizon:
+            notes += Topic.RUNS.warnings(
+                f"Too few runs went past {unit.at(reach)} to show what happens up to the horizon "
+                f"of {unit.brief(runs.horizon)}, so the figures leave that out. See also --horizon "
+                f"{unit.shown(reach)}."
+            )
+        return notes
+
+    def common_cap(self, set_ups: Sequence[RunSet], cap: int | None) -> int:
+        for runs in set_ups:
+            if not runs.estimates.runs:
+                raise ValueError(f"{runs.name} has no runs to compare")
+        # Where every run was solved, a later cap would have changed nothing.
+        bounded = [runs for runs in set_ups if runs.estimates.successes < runs.estimates.runs]
+        limits = [(reach_of(runs), runs) for runs in bounded]
+        return least_limit(limits, cap, default=max(map(reach_of, set_ups)))
+
+    def samples(self, block: Sequence[Entrant], cap: int) -> "list[Successes]":
+        return [Successes(entrant, cap, self._confidence, self._z) for entrant in block]
+
+    def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
+        note = f"ERT is the expected cost of a success, in {effort_unit}."
+        if stopped := sum(row.stopped for row in rows):
+            note += f" Rates and ERT allow for {plural(stopped, 'run')} stopped by fitness."
+        return {
+            "Success": [row.success_rate for row in rows],
+            interval_heading(self._confidence): [row.success_rate_interval for row in rows],
+            "ERT": [row.expected_running_time for row in rows],
+        }, note
+
+    def effects(self, pairs: Sequence[Pair], has_doubt: bool) -> tuple[TableColumns, str]:
+        return {
+            "Δ success": [pair.success_difference for pair in pairs],
+            "ERT ratio": [pair.running_time_ratio for pair in pairs],
+        }, "log-rank test, corrected for few runs"
+
+
+class Successes(Sample):
+    """When one set-up's runs succeed, up to the cap."""
+
+    def __init__(self, entrant: Entrant, cap: int, confidence: float, z: float) -> None:
+        runs = replace(entrant.counted, horizon=cap)
+        self.table = table = entrant.counted.counts.successes(cap)
+        self.rate = np.array([table.probability(cap), *table.band(cap, confidence)])
+        self._effort = effort_report(runs, None, entrant.cost, z, confidence)
+        self.running_time = self._effort.expected_running_time if self._effort else None
+
+    def added_to(self, row: SetUpRow) -> SetUpRow:
+        (rate, *limits), effort = self.rate.tolist(), self._effort
+        return replace(
+            row,
+            successes=self.table.successes,
+            success_rate=rate,
+            success_rate_interval=Interval(*limits),
+            expected_running_time=self.running_time,
+            effort=effort.observed.effort if effort else None,
+            effort_interval=effort.interval if effort else None,
+        )
+
+    def against(self, other: "Successes") -> Pair:
+        tables, costs = (self.table, other.table), (self.running_time, other.running_time)
+        (z, p_value), usual = cautious_log_rank(*tables), log_rank(*tables)
+        effect, difference = chance_of_sooner(*tables), difference_interval(self.rate, other.rate)
+        # Where P(g) curves cross, the quicker set-up is not the more reliable one.
+        if z > 0:
+            verdict: Verdict = "differs" if effect <= 0.5 or difference.high < 0 else "sooner"
+        else:
+            verdict = "differs" if effect >= 0.5 or difference.low > 0 else "later"
+        return Pair(
+            measure=TimeToSuccess.name,
+            effect_size=effect,
+            success_difference=float(self.rate[0] - other.rate[0]),
+            success_difference_interval=difference,
+            running_time_ratio=costs[0] / costs[1] if costs[0] and costs[1] else None,
+            textbook_statistic=usual.z if usual else None,
+            textbook_p=usual.p_value if usual else 1.0,
+            p_value=p_value,
+            verdict=verdict,
+        )
+
+    def typical(self) -> tuple[float, float, float]:
+        cost = self.running_time or math.inf
+        return cost, cost, cost
+
+
+def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dict[str, str]:
+    """By the figures' labels. `mu` is in this very unit."""
+    median = math.exp(mu)
+    half = max(round(median) - 1, 0) if unit is Unit.GENERATIONS else float(f"{median:.2g}")
+    limit = "The share of runs that would succeed with no horizon."
+    return {
+        "μ": f"The log of the time to success: by the fit, half come by {unit.at(half)}.",
+        "σ": f"Its spread: two thirds come within a factor of {math.exp(sigma):,.1f} of that.",
+        "Asymptotic SR": f"{limit} {asymptote_note}".strip(),
+    }
+
+
+def _asymptote(facts: Facts, fit: Fit) -> tuple[float, Interval, str]:
+    """The fit's SR, raised to the measured rate where that is higher; its interval; and a note."""
+    rate, (low, high) = fit.asymptotic_success_rate, fit.asymptotic_success_rate_interval
+    estimates, reach, unit, notes = facts.estimates, facts.reach, unit_of(facts.criterion), []
+    if (measured := float(estimates.table.probability(reach))) > rate:
+        if f"{rate:.3f}" != f"{measured:.3f}":
+            notes.append(f"The fit gives {rate:.3f}, but no limit is below the measured rate.")
+        limits = estimates.probability_interval(reach, fit.confidence)
+        rate, low, high = measured, max(low, limits.low), max(high, limits.high)
+    if estimates.success_rate is None:
+        high = 1.0
+        notes.append(f"Too few runs went past {unit.at(reach)} to rule out later successes.")
+    elif (longer := fit.suggested_horizon) is not None:
+        notes.append(
+            "The horizon is too short to tell it, as successes may still come later. The measured "
+            f"success rate stands. For SR, try a horizon of {unit.brief(longer)}."
+        )
+    return rate, Interval(low, high), " ".join(notes)
+
+
+def _grounds(runs: RunSet) -> str:
+    """What the figures know of the runs that were stopped."""
+    stops = runs.counts.stops
+    grounds = ["the risk that the rules stated"] * any(f.risk_of_stopped for f in stops.by_rule())
+    if audits := stops.went_on.total():
+        grounds.append(plural(audits, "audit run"))
+    if not grounds:
+        return "No audit run has gone past a stop, so nothing shows what they would have found."
+    return (
+        "Rates, fits and efforts estimate what they would be without those stops, going by "
+        f"{' and '.join(grounds)}."
+    )
