@@ -1,13 +1,12 @@
 """Learned generation caps for campaigns of evolutionary runs."""
 
 from stopgen._analysis.best_plan import BestPlan
-from stopgen._analysis.best_replay import BestReplay
-from stopgen._analysis.compare import Comparison, compare
+from stopgen._analysis.compare import compare
+from stopgen._analysis.comparison import Comparison, StudyComparison
 from stopgen._analysis.plan import Plan, plan
-from stopgen._analysis.replay import Replay, replay
-from stopgen._analysis.report import Report, report
-from stopgen._analysis.study_comparison import StudyComparison
-from stopgen._analysis.study_report import StudyReport
+from stopgen._analysis.replay import BestReplay, Replay, replay
+from stopgen._analysis.report import StudyReport, report
+from stopgen._analysis.set_up_report import Report
 from stopgen._campaign.campaign import Campaign
 from stopgen._campaign.run import Run
 from stopgen._console import make_printable as _make_printable

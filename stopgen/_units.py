@@ -36,6 +36,9 @@ class Unit(str, Enum):
     def __str__(self) -> str:
         return str(self.value)
 
+    def __repr__(self) -> str:
+        return repr(self.value)
+
     @classmethod
     def named(cls, name: object) -> "Unit":
         """The unit that is counted inside, for the one that a user names."""

@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
 from stopgen import _checks
-from stopgen._analysis.common import evaluation_cost
 from stopgen._analysis.design import Design, Factors, read_design
-from stopgen._analysis.equal_terms import Terms
 from stopgen._analysis.report import report
 from stopgen._errors import warn
+from stopgen._measures.effort import evaluation_cost
+from stopgen._measures.equal_terms import EqualTerms
+from stopgen._measures.facts import finals_of
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
-from stopgen._summary.without_target import finals_of
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, study_charts, success_charts
 from stopgen._views.drawing import draw, draw_panels
@@ -209,7 +209,7 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
 
 def _read_study(
     source: Source, by: Factors, within: Factors, options: ReadOptions, metric: str | None = None
-) -> tuple[Design, Terms]:
+) -> tuple[Design, EqualTerms]:
     design, terms = read_design(source, by, within, options, metric=metric)
     if len(design.blocks) > _MOST_PANELS:
         raise ValueError(

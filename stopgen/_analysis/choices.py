@@ -8,12 +8,12 @@ import numpy as np
 
 from stopgen._analysis.splits import left_alone
 from stopgen._analysis.tables import Table
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.terms import Terms
+from stopgen._criteria.criterion import StoppingCriterion
+from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Curve
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.order import tolerance_limit, values_needed
+from stopgen._statistics.bounds import tolerance_limit, values_needed
 from stopgen._statistics.types import Ints
 from stopgen._text import plural, sentence
 from stopgen._units import Position, Unit
@@ -46,7 +46,7 @@ class Patience(NamedTuple):
 
 
 def choices_for(
-    runs: RunSet, terms: Terms, advised: Decision, patience: Patience | None
+    runs: RunSet, terms: StoppingCriterion, advised: Decision, patience: Patience | None
 ) -> Iterator[Choice]:
     """From the safest to the boldest cap, then the patiences. None until the runs can tell."""
     estimates, horizon = runs.estimates, runs.horizon
@@ -72,7 +72,11 @@ def choices_for(
 
 
 def recommendation(
-    runs: RunSet, terms: Terms, advised: Decision, choices: Sequence[Choice], longer: int | None
+    runs: RunSet,
+    terms: StoppingCriterion,
+    advised: Decision,
+    choices: Sequence[Choice],
+    longer: int | None,
 ) -> str:
     """A few plain sentences. `longer` is a horizon to try, if this one seems too short."""
     advice = _on_caps(runs, terms, advised, choices, longer)
@@ -86,7 +90,11 @@ def recommendation(
 
 
 def _on_caps(
-    runs: RunSet, terms: Terms, advised: Decision, choices: Sequence[Choice], longer: int | None
+    runs: RunSet,
+    terms: StoppingCriterion,
+    advised: Decision,
+    choices: Sequence[Choice],
+    longer: int | None,
 ) -> str:
     unit, successes = runs.unit, runs.estimates.successes
     if advised.awaited:
@@ -128,11 +136,11 @@ def choices_table(choices: Sequence[Choice], horizon: int, unit: Unit) -> Table:
     )
 
 
-def _is_guarded(terms: Terms) -> bool:
+def _is_guarded(terms: StoppingCriterion) -> bool:
     return terms.method not in ("lognormal", "paper")
 
 
-def _what_holds(terms: Terms) -> str:
+def _what_holds(terms: StoppingCriterion) -> str:
     if not _is_guarded(terms):
         return f"The {terms.method} method trusts the model, and promises nothing."
     share, level = f"at most {100 * terms.epsilon:g}%", f"{100 * terms.confidence:g}% confidence"
@@ -141,7 +149,7 @@ def _what_holds(terms: Terms) -> str:
     return f"At {level}, it loses {share} of the successes."
 
 
-def patience_for(runs: RunSet, terms: Terms) -> Patience | None:
+def patience_for(runs: RunSet, terms: StoppingCriterion) -> Patience | None:
     """From the longest stall of each success; None if the runs have no curves."""
     if "curve" not in runs.columns.optional:
         return None

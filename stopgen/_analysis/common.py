@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stopgen._campaign.pilot import is_pilot_id
-from stopgen._criteria.decision import Decision
+from stopgen._criteria.policy import Decision
 from stopgen._measures import main_measure
 from stopgen._measures.facts import RunFacts, evidence_of
 from stopgen._measures.measure import Caveat, Topic

@@ -21,11 +21,11 @@ from stopgen._measures.measure import Entrant, MainMeasure, Measure, Pair, Sampl
 from stopgen._measures.metric import Metric, RankTest, Values
 from stopgen._measures.time_to_success import TimeToSuccess
 from stopgen._readers.options import ReadOptions
+from stopgen._readers.read import SetUps
 from stopgen._readers.sources import Source
-from stopgen._readers.whole import SetUps
-from stopgen._runs.run_set import RunSet, with_horizon
-from stopgen._statistics.many_tests import friedman, holm, ranks
-from stopgen._statistics.sooner import difference_interval
+from stopgen._runs.recasting import with_horizon
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.significance import difference_interval, friedman, holm, ranks
 from stopgen._statistics.types import Interval
 from stopgen._units import in_public_unit
 

@@ -10,9 +10,8 @@ from typing import Any
 from stopgen._campaign.campaign import Campaign
 from stopgen._measures.equal_terms import EqualTerms, terms_for
 from stopgen._readers.options import ReadOptions
-from stopgen._readers.read import read_run_set, read_set_ups
+from stopgen._readers.read import SetUps, read_run_set, read_set_ups
 from stopgen._readers.sources import Source
-from stopgen._readers.whole import SetUps
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._text import natural_order
 

@@ -20,8 +20,7 @@ from stopgen._analysis.choices import (
 )
 from stopgen._analysis.common import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Result, Table, figure
-from stopgen._criteria.criterion import StoppingCriterion, safe_cap, standalone_cap
-from stopgen._criteria.terms import Method
+from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
 from stopgen._measures.effort import (
     cost_and_unit,
     cost_warning,
@@ -35,13 +34,13 @@ from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.bounds import runs_for_proportion
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import observed_effort, runs_needed
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.precision import FEWEST_FOR_SPREAD
-from stopgen._statistics.proportion import runs_for_proportion
 from stopgen._statistics.types import Error
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopgen._campaign.referee import Referee
-from stopgen._criteria.dispatcher import Dispatcher
-from stopgen._criteria.evidence import Account, Evidence
-from stopgen._criteria.goals.base import Goal
-from stopgen._criteria.goals.own_rule import Applied
-from stopgen._criteria.orders import Orders
-from stopgen._criteria.stagnation import Stagnation
-from stopgen._criteria.terms import Terms, unit_of
+from stopgen._criteria.criterion import StoppingCriterion, unit_of
+from stopgen._criteria.goal import CurrentPolicy, Goal
+from stopgen._criteria.own_rule import OwnRule, Stagnation
+from stopgen._criteria.policy import Account, Evidence, Orders
 from stopgen._curves.curve import SIGN, Curve
-from stopgen._curves.marks import marks
+from stopgen._curves.recorder import marks
 from stopgen._measures import warnings_of
 from stopgen._measures.facts import RunFacts
 from stopgen._runs.columns import Columns
@@ -134,10 +131,10 @@ def with_curve(
 
 def play(goal: Goal, runs: list[Recording], phase: float) -> list[RunRecord]:
     """The records of a serial campaign of these runs, which knows how many are planned."""
-    dispatcher = Dispatcher(goal, len(runs) if goal.reads_curves else None, phase)
+    policy = CurrentPolicy(goal, len(runs) if goal.reads_curves else None, phase)
     evidence, account, records = Evidence(), Account(), []
     for number, run in enumerate(runs):
-        orders = dispatcher.orders(evidence, account)
+        orders = policy.orders(evidence, account)
         records.append(record_under(orders, run, goal.terms, str(number)))
         learn_from(evidence, records[-1])
         evidence.runs += 1
@@ -145,7 +142,9 @@ def play(goal: Goal, runs: list[Recording], phase: float) -> list[RunRecord]:
     return records
 
 
-def record_under(orders: Orders, run: Recording, terms: Terms, run_id: str = "") -> RunRecord:
+def record_under(
+    orders: Orders, run: Recording, terms: StoppingCriterion, run_id: str = ""
+) -> RunRecord:
     """How the run would have ended with these orders."""
     horizon = terms.horizon
     referee, last = Referee(orders, horizon, unit=unit_of(terms)), min(run.end, orders.ceiling)
@@ -168,6 +167,7 @@ def record_under(orders: Orders, run: Recording, terms: Terms, run_id: str = "")
         proposed_stop=referee.proposed_stop,
         audit_rate=orders.audit_rate,
         stop_risk=orders.stop_risk,
+        stop_rule=orders.stop_rule,
         curve=run.curve,
     )
 
@@ -181,7 +181,9 @@ def totals_of(records: Iterable[RunRecord], unit: Unit) -> tuple[int, int]:
     return generations, successes
 
 
-def stopped_by(rule: Stagnation, runs: list[Recording], terms: Terms) -> list[RunRecord]:
+def stopped_by(
+    rule: Stagnation, runs: list[Recording], terms: StoppingCriterion
+) -> list[RunRecord]:
     """The records if the rule stops every run that it can, with no audit runs."""
-    orders = Orders(terms.horizon, "", Applied(rule))
+    orders = Orders(terms.horizon, "", OwnRule(rule))
     return [record_under(orders, run, terms) for run in runs]

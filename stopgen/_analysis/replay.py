@@ -19,12 +19,16 @@ from stopgen._analysis.playback import (
     totals_of,
 )
 from stopgen._analysis.tables import Cell, Result, Table
-from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.goal import Goal
-from stopgen._criteria.goals import goal_for, has_target
-from stopgen._criteria.goals.own_rule import name_of
-from stopgen._criteria.stagnation import Stagnation
-from stopgen._criteria.terms import GOAL_NAMES, GoalName, Method, Terms, unit_of
+from stopgen._criteria.criterion import (
+    GOAL_NAMES,
+    GoalName,
+    Method,
+    StoppingCriterion,
+    has_target,
+    unit_of,
+)
+from stopgen._criteria.goal import Goal, goal_for
+from stopgen._criteria.own_rule import Stagnation, name_of
 from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.wanted import top_count
@@ -305,7 +309,7 @@ def _side_by_side(
         unit = unit_of(criterion)
         stopped = totals_of(stopped_by(rule, runs, criterion), unit)
         plain = Score(_against(stopped, runs, unit), 0, None, None)
-        terms = Terms(horizon=criterion.horizon, unit=criterion.unit)
+        terms = StoppingCriterion(horizon=criterion.horizon, unit=criterion.unit)
         audited = _score(goal_for(terms, name_of(rule), rule), runs, seed)
     return SideBySide(
         runs=len(runs),

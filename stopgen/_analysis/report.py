@@ -14,12 +14,11 @@ from stopgen._analysis.set_up_report import Report, report_on
 from stopgen._analysis.tables import Cell, Result, Table, data_frame
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
+from stopgen._readers.cells import quote
 from stopgen._readers.options import ReadOptions
-from stopgen._readers.quoting import quote
+from stopgen._readers.read import read_whole
 from stopgen._readers.sources import Source
-from stopgen._readers.whole import read_whole
-from stopgen._runs.as_table import level_cell, level_cells
-from stopgen._runs.run_set import Runs, RunSet, run_set_of
+from stopgen._runs.run_set import Runs, RunSet, level_cell, level_cells, run_set_of
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import Distribution
 from stopgen._text import interval_heading, plural

@@ -22,6 +22,8 @@ from stopgen._criteria.criterion import (
 from stopgen._criteria.own_rule import Stagnation, StopRule, name_of
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._errors import warn
+from stopgen._measures import warnings_of
+from stopgen._measures.facts import CampaignFacts
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
 from stopgen._runs.record import RunRecord, as_reported
@@ -33,7 +35,6 @@ from stopgen._statistics.types import Error
 from stopgen._stores import Location, resolve
 from stopgen._summary.summarise import summarise
 from stopgen._summary.summary import Summary, summary_html
-from stopgen._summary.warnings import campaign_warnings
 from stopgen._units import UnitName, in_public_unit
 
 RunId = str | int
@@ -224,7 +225,7 @@ class Campaign:
         """
         if cap is None:
             frozen = self._coordinator.settings.goal.cap_to_freeze(self._evidence())
-            for warning in campaign_warnings(self._coordinator.snapshot(thorough=True)):
+            for warning in warnings_of(CampaignFacts(self._coordinator.snapshot(thorough=True))):
                 warn(warning)
         else:
             frozen = _checked_cap(cap, self._criterion)

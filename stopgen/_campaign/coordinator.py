@@ -169,7 +169,7 @@ class Coordinator:
                 runs, self._journal.ledger.runs, self.settings.criterion.horizon, self.settings.unit
             )
             if self.settings.goal.has_target:
-                check_target(runs, entries)
+                check_target(entries)
             if self.settings.goal.reads_curves or self.declared_direction:
                 set_up = {**direction_of(entries), **set_up}
             if difference := conflict(set_up, self._journal.ledger.set_up()):

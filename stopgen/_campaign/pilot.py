@@ -36,8 +36,7 @@ def _lacks_target(record: RunRecord) -> bool:
     return old_no_target(record.reason) if record.no_target is None else record.no_target
 
 
-# SEAM: `_runs` is no longer needed, so call it with the entries alone.
-def check_target(_runs: object, entries: Collection[RunEntry]) -> None:
+def check_target(entries: Collection[RunEntry]) -> None:
     """Refuse runs that had no target."""
     records = [entry.record for entry in entries]
     if any(map(_lacks_target, records)) and not any(record.solved for record in records):

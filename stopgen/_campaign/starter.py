@@ -8,7 +8,7 @@ from msgspec import structs
 
 from stopgen import _checks
 from stopgen._criteria.goal import CurrentPolicy
-from stopgen._criteria.policy import Orders, Rule, frozen_at
+from stopgen._criteria.policy import Decision, Orders, Rule, frozen_at
 from stopgen._errors import RunFinishedError, warn
 from stopgen._persistence.entries import RunEntry, this_worker
 from stopgen._persistence.journal import Journal
@@ -24,7 +24,7 @@ from stopgen._runs.record import (
     latest_outcome,
     with_success,
 )
-from stopgen._summary.waiting import waiting_for
+from stopgen._summary.summarise import with_wait
 from stopgen._units import Unit
 
 
@@ -129,8 +129,8 @@ class Starter:
             or not self._settings.goal.has_target
         ):
             return orders
-        waiting = waiting_for(ledger.awaited, 0, ledger.totals.counts.solved.total(), None)
-        return orders if waiting is None else replace(orders, reason=waiting)
+        decision, seen = Decision(orders.ceiling, None, orders.reason), ledger.totals.counts.solved
+        return replace(orders, reason=with_wait(decision, ledger.awaited, 0, seen.total()).reason)
 
     def _free_id(self, ledger: Ledger) -> str:
         if self._shared:

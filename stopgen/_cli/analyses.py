@@ -8,8 +8,14 @@ from stopgen._analysis.plan import plan
 from stopgen._analysis.replay import replay
 from stopgen._analysis.report import report
 from stopgen._analysis.tables import Result
-from stopgen._cli.inputs import add_input_options, load, load_whole
-from stopgen._cli.options import Commands, add_command, given_options
+from stopgen._cli.options import (
+    Commands,
+    add_command,
+    add_input_options,
+    given_options,
+    load,
+    load_whole,
+)
 from stopgen._cli.results import SOURCES, add_analysis, show
 from stopgen._export import export
 from stopgen._runs.run_set import Runs, run_set_of

@@ -6,11 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from stopgen._analysis.compare import compare
-from stopgen._cli.inputs import add_input_options, load
-from stopgen._cli.options import Commands, add_command, given_options, probability
+from stopgen._cli.options import (
+    Commands,
+    add_command,
+    add_input_options,
+    given_options,
+    load,
+    probability,
+)
 from stopgen._cli.results import SOURCES, add_analysis, show
 from stopgen._errors import warn
-from stopgen._persistence.follower import campaign_names
+from stopgen._persistence.journal import campaign_names
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import Source, read_runs
 from stopgen._stores import is_server, is_store, resolve

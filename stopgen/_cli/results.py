@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from stopgen._analysis.tables import CSV_HEADER, Result
-from stopgen._cli.inputs import add_input_options
-from stopgen._cli.options import add_options
+from stopgen._cli.options import add_input_options, add_options
 from stopgen._text import printable
 
 SOURCES = "a store, table, log file, folder or glob"

@@ -69,8 +69,7 @@ class StoppingCriterion:
         # Seconds are rounded to the millisecond. Every other unit has whole numbers.
         step = Unit.MILLISECONDS if unit is Unit.SECONDS else Unit.GENERATIONS
         vars(self).update(
-            # SEAM: keep `unit` in every case, once `Unit.__repr__` gives the repr of its text.
-            unit=str(unit) if unit is Unit.GENERATIONS else unit,
+            unit=unit,
             horizon=step.shown(step.checked("horizon", self.horizon, minimum=1)),
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import unit_of
 from stopgen._measures.facts import Facts, StartOrder, is_sorted
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.warnings import beats_its_risk
 from stopgen._statistics.counts import Counts
-from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.significance import log_rank
 
 _FEWEST_SUCCESSES, _FEWEST_RUNS = 10, 20
 

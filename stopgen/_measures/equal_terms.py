@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._measures.effort import evaluation_cost
-from stopgen._runs.recounting import amounts_of, can_recount, recount
-from stopgen._runs.run_set import RunSet, with_horizon
-from stopgen._runs.shortening import at_their_ends
+from stopgen._runs.recasting import amounts_of, at_their_ends, can_recount, recount, with_horizon
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Ints
 from stopgen._units import Unit
 

@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.evidence import RECENT_RUNS, Evidence
-from stopgen._criteria.goals import goal_for, goal_with
+from stopgen._criteria.criterion import StoppingCriterion, goal_with
+from stopgen._criteria.goal import goal_for
+from stopgen._criteria.policy import RECENT_RUNS, Evidence
 from stopgen._measures.results import Assessment, Results
-from stopgen._persistence.ledger import MILESTONE_GROWTH
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.ledger import MILESTONE_GROWTH, Snapshot
 from stopgen._runs.breaks import BROKEN, Breaks
 from stopgen._runs.columns import OUTCOMES, Columns
 from stopgen._runs.evidence import Ending, learn_from
 from stopgen._runs.finals import Finals
+from stopgen._runs.recasting import at_their_ends, with_horizon
 from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet, with_horizon
-from stopgen._runs.shortening import at_their_ends
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.types import Floats, Ints

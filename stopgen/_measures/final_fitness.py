@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._curves.curve import SIGN, Curve, Direction
-from stopgen._curves.stakes import top_count
+from stopgen._curves.wanted import top_count
 from stopgen._measures.drift import result_drift_warning
 from stopgen._measures.equal_terms import position_at, slack, spent_in, whole_runs
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
@@ -16,9 +16,9 @@ from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, To
 from stopgen._measures.metric import RankedMeasure, Values
 from stopgen._measures.warnings import too_many_broken, worker_warning
 from stopgen._runs.finals import final_fitness
+from stopgen._runs.recasting import at_their_ends, with_horizon
 from stopgen._runs.record import Outcome
-from stopgen._runs.run_set import RunSet, with_horizon
-from stopgen._runs.shortening import at_their_ends
+from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Bools, Floats
 from stopgen._text import plural
 from stopgen._units import Unit

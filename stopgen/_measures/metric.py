@@ -12,8 +12,8 @@ import numpy as np
 
 from stopgen._measures.equal_terms import even_pace_warning, slack, spent_in, whole_runs
 from stopgen._measures.measure import Entrant, Measure, Pair, Sample, SetUpRow, TableColumns
+from stopgen._runs.recasting import recount
 from stopgen._runs.record import Outcome
-from stopgen._runs.recounting import recount
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import describe

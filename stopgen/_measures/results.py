@@ -9,7 +9,7 @@ from scipy import special
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._curves.stakes import top_count
+from stopgen._curves.wanted import top_count
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts

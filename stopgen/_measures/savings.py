@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stopgen._measures.facts import CampaignFacts
-from stopgen._persistence.snapshot import Snapshot
-from stopgen._persistence.totals import Totals, horizon_of
+from stopgen._persistence.ledger import Snapshot
+from stopgen._persistence.settings import promise_of
+from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
@@ -130,7 +131,7 @@ def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None)
     criterion, counts = snapshot.settings.criterion, evidence.counts
     caps_under = defaultdict[int, Counter[int]](Counter)
     for key, account in snapshot.accounts.items():
-        caps_under[min(horizon_of(key), criterion.horizon)] += account.caps
+        caps_under[min(promise_of(key).horizon, criterion.horizon)] += account.caps
     lost = in_all = 0.0
     for horizon, caps in caps_under.items():
         table = evidence.table if horizon == criterion.horizon else counts.successes(horizon)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import unit_of
 from stopgen._measures.drift import drift_warning
 from stopgen._measures.effort import effort_report
 from stopgen._measures.facts import CampaignFacts, Facts, reach_of
@@ -41,8 +41,12 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
-from stopgen._statistics.log_rank import log_rank
-from stopgen._statistics.sooner import cautious_log_rank, chance_of_sooner, difference_interval
+from stopgen._statistics.significance import (
+    cautious_log_rank,
+    chance_of_sooner,
+    difference_interval,
+    log_rank,
+)
 from stopgen._statistics.types import Interval
 from stopgen._text import interval_heading, plural
 from stopgen._units import Unit

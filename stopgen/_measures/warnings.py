@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from stopgen._criteria.terms import unit_of
+from stopgen._criteria.criterion import unit_of
 from stopgen._measures.facts import Facts
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.record import Outcome
+from stopgen._statistics.bounds import clopper_pearson
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.proportion import clopper_pearson
 from stopgen._statistics.stops import Flagged, Stops
 from stopgen._statistics.tally import arrays
 from stopgen._text import plural

@@ -111,8 +111,3 @@ class Totals:
         self.generations += weight * (last + 1)
         self.evaluations += weight * (evaluations or 0)
         self.seconds += weight * (seconds or 0.0)
-
-
-def horizon_of(account: str) -> int:
-    # SEAM: use promise_of(account).horizon, from stopgen._persistence.settings.
-    return promise_of(account).horizon

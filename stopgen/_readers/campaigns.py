@@ -10,8 +10,9 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._criteria.criterion import goal_with
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._kit.target import Target
-from stopgen._persistence.follower import Follower, campaign_names, chosen_name
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._measures.facts import store_warnings
+from stopgen._persistence.journal import Follower, campaign_names, chosen_name
+from stopgen._persistence.ledger import Snapshot
 from stopgen._readers import names
 from stopgen._readers.cells import text_in
 from stopgen._readers.options import Options
@@ -24,7 +25,6 @@ from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, direction_of
 from stopgen._statistics.types import Bools
 from stopgen._stores import is_server, resolve
-from stopgen._summary.health import store_warnings
 
 
 def read_campaign(campaign: Campaign) -> RunSet:

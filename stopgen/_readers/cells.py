@@ -160,6 +160,3 @@ def _numbers(chunk: Chunk, decimal: str) -> tuple[Floats, Bools]:
         return chunk, np.zeros(len(chunk), dtype=bool)
     values = RawColumn([chunk]).mapped(lambda value: number_in(value, decimal), object)
     return values.astype(np.float64), np.equal(values, np.array(None))
-
-
-Cells = RawColumn  # SEAM: use `RawColumn`

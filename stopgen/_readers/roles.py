@@ -255,6 +255,3 @@ def split_arrays(table: RawTable) -> None:
 def _elements(cell: Value) -> list[Value]:
     match = _ARRAY.fullmatch(_NUMPY_SCALAR.sub(r"\1", text_in(cell) or ""))
     return [*match[1].replace(",", " ").split()] if match else []
-
-
-Roles = KnownColumns  # SEAM: use `KnownColumns`

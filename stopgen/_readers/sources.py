@@ -14,8 +14,7 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
 from stopgen._readers import limits, names
 from stopgen._readers.campaigns import apply_goal, from_run_set, read_campaign, read_store
-from stopgen._readers.exported import runs_from_export
-from stopgen._readers.exported_store import is_exported_store, set_ups_in
+from stopgen._readers.exported import is_exported_store, runs_from_export, set_ups_in
 from stopgen._readers.formats import ECJ_FORMATS, read_file, suffix
 from stopgen._readers.formats.deap import is_logbook, read_logbook
 from stopgen._readers.formats.platforms import indexed_logs

@@ -376,6 +376,3 @@ def _decimal_marks_shown(*columns: RawColumn) -> set[str]:
     """The marks that some cell shows, beyond doubt, to be the decimal one."""
     patterns = _SHOWS_DECIMAL.items()
     return {mark for mark, pattern in patterns if any(map(pattern.search, _with_marks(*columns)))}
-
-
-Table = RawTable  # SEAM: use `RawTable`

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from stopgen import _checks
 from stopgen._campaign.campaign import coordinator_of
 from stopgen._errors import StopgenError
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.ledger import Snapshot
 from stopgen._persistence.totals import Totals
 from stopgen._running.task import LiveSetUp, is_done, was_done
 from stopgen._runs.record import FINAL, Outcome

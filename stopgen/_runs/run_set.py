@@ -243,10 +243,3 @@ def runs_frame(set_ups: Sequence[RunSet], with_levels: bool) -> "pandas.DataFram
             frame[title] = frame[title].astype(kind)
     frame.attrs["warnings"] = tuple(text for runs in set_ups for text in runs.warnings)
     return frame
-
-
-# SEAM: import `with_horizon` from stopgen._runs.recasting, and delete this.
-def with_horizon(runs: RunSet, horizon: int) -> RunSet:
-    from stopgen._runs import recasting
-
-    return recasting.with_horizon(runs, horizon)

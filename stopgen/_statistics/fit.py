@@ -16,6 +16,7 @@ from scipy import special
 
 from stopgen import _checks
 from stopgen._errors import NotEnoughDataError
+from stopgen._statistics.bounds import clopper_pearson
 from stopgen._statistics.life_table import LifeTable, widened
 from stopgen._statistics.likelihood import (
     LOCATION,
@@ -25,7 +26,6 @@ from stopgen._statistics.likelihood import (
     Likelihood,
     spread_is_unknown,
 )
-from stopgen._statistics.proportion import clopper_pearson
 from stopgen._statistics.types import ERRORS, Error, Floats, Interval, Ints
 from stopgen._units import Unit
 

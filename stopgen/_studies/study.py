@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from stopgen._analysis.compare import compare
-from stopgen._analysis.study_comparison import StudyComparison
+from stopgen._analysis.comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._readers.read import SetUps, read_set_ups
 from stopgen._running.quota import Limits, Quota, checked_seeds

@@ -4,14 +4,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from stopgen._criteria.criterion import safe_cap
-from stopgen._criteria.decision import Decision, frozen_at
-from stopgen._criteria.evidence import Account
-from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goal import goal_for
+from stopgen._criteria.policy import Account, Decision, frozen_at
 from stopgen._measures import main_measure
 from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
-from stopgen._persistence.snapshot import Snapshot
+from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import FINAL, Outcome, as_reported
 from stopgen._statistics.estimates import Estimates
 from stopgen._summary.summary import Summary, reads_curves
@@ -74,12 +73,6 @@ def with_wait(decision: Decision, run_id: str | None, learned: int, seen: int) -
         f"from {plural(seen - learned, 'success')} of later runs"
     )
     return replace(decision, reason=reason, cause=reason, awaited=run_id, states_epsilon=False)
-
-
-def waiting_for(
-    run_id: str | None, learned: int, seen: int, needed: int | None
-) -> str | None:  # SEAM
-    return with_wait(Decision(0, None, "", needed), run_id, learned, seen).reason or None
 
 
 def _live_cap(snapshot: Snapshot, evidence: Estimates) -> Decision:

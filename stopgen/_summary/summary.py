@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._criteria.decision import Decision
-from stopgen._criteria.goals import goal_for
+from stopgen._criteria.goal import goal_for
+from stopgen._criteria.policy import Decision
 from stopgen._measures.measure import Findings
 from stopgen._measures.results import Results, best_run_in_words, fitness_in_words, loss_in_words
 from stopgen._measures.savings import RestartGain
@@ -324,15 +324,3 @@ def _tolerance(results: Results) -> str:
         return UNKNOWN
     chosen = ", chosen automatically from the spread of the results"
     return f"{results.tolerance:g}{chosen * results.tolerance_is_automatic}"
-
-
-def summary_rows(s: Summary) -> list[tuple[str, str]]:  # SEAM
-    return [line[:2] for line in summary_lines(s).values()]
-
-
-def summary_notes(s: Summary) -> dict[str, str]:  # SEAM
-    return {line.label: line.note for line in summary_lines(s).values() if line.note}
-
-
-def live_label(s: Summary) -> str:  # SEAM
-    return _live(s).label

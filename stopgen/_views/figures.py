@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from stopgen._analysis.report import Report
+from stopgen._analysis.set_up_report import Report
 from stopgen._analysis.tables import figure
 from stopgen._criteria.criterion import unit_of
+from stopgen._measures.results import best_run_in_words, fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
-from stopgen._summary.result_words import best_run_in_words, fitness_in_words
 from stopgen._summary.summary import Summary, reads_curves, summary_lines
 from stopgen._text import UNKNOWN, plural
 from stopgen._units import Unit

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._measures.results import BETTER, fitness_in_words
 from stopgen._runs.record import Outcome, RunRecord, latest_outcome
 from stopgen._statistics.types import Floats, Ints
-from stopgen._summary.result_words import BETTER, fitness_in_words
 from stopgen._summary.summary import outcome_in_words
 from stopgen._text import plural, printable
 from stopgen._units import Unit

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import numpy as np
 
-from stopgen._analysis.common import criterion_for, evidence_of
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap, stated_epsilon, unit_of
 from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._measures.facts import criterion_for, evidence_of, finals_of
 from stopgen._persistence.ledger import Milestone, Snapshot
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
@@ -22,7 +22,6 @@ from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import modelled_probabilities
 from stopgen._statistics.types import Bools, Floats, Interval, Ints
 from stopgen._summary.summary import Summary
-from stopgen._summary.without_target import finals_of
 from stopgen._units import IN_UNIT, LOG_OF_UNIT, Position, Unit, in_public_unit
 
 _SUCCESS_POINTS, _SUCCESS_BINS, _HISTORY_POINTS, _STATED_POINTS = 400, 40, 40, 60

@@ -6,17 +6,17 @@ from itertools import cycle
 
 import numpy as np
 
-from stopgen._analysis.common import reach_of
 from stopgen._analysis.design import Block, Design, in_words
-from stopgen._analysis.equal_terms import Terms, check_one_direction
-from stopgen._analysis.final_values import direction_in, even_pace_warning, position_at
 from stopgen._curves.curve import SIGN
+from stopgen._measures.equal_terms import EqualTerms, even_pace_warning, position_at
+from stopgen._measures.facts import reach_of
+from stopgen._measures.final_fitness import common_direction
+from stopgen._measures.results import BETTER
 from stopgen._runs.columns import Columns
 from stopgen._runs.recasting import at_their_ends
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Ints
-from stopgen._summary.result_words import BETTER
 from stopgen._text import plural, printable
 from stopgen._units import Unit
 from stopgen._views.chart import SET_UP_COLOURS, Axis, Chart, Layer, Panels, position_axis
@@ -42,12 +42,12 @@ class _Progress:
     first_cut: int
 
 
-def convergence_panels(design: Design, terms: Terms) -> Panels:
+def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
     """The quartiles of the best fitness so far, over all runs. None drops out when it ends."""
     charts: list[Chart] = []
     for block in design.blocks:
-        check_one_direction(set_ups := [*block.set_ups.values()])
-        if (direction := direction_in(set_ups)) is None:
+        set_ups = [*block.set_ups.values()]
+        if (direction := common_direction(set_ups)) is None:
             _curves_of(set_ups[0])  # without them, a direction would not help
             raise ValueError("say which fitness is better, with --direction (direction=)")
         lines = [
@@ -73,7 +73,7 @@ def convergence_warnings(design: Design, unit: Unit) -> Iterator[str]:
             yield f"{runs.name}: the figure leaves out {plural(lacking, 'run')} without a curve."
 
 
-def success_panels(design: Design, terms: Terms, confidence: float) -> Panels:
+def success_panels(design: Design, terms: EqualTerms, confidence: float) -> Panels:
     """P(g) with its pointwise band, as far as each set-up's runs can tell it."""
     if not all(runs.has_target for runs in design.set_ups):
         raise ValueError("these runs have no target: give --target (target=), or plot convergence")

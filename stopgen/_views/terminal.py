@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from stopgen._analysis.tables import figure
+from stopgen._measures.results import fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
-from stopgen._summary.result_words import fitness_in_words
 from stopgen._summary.summary import Summary, summary_aim, summary_lines
 from stopgen._text import UNKNOWN, estimate, plural, printable
 from stopgen._views.chart import PALETTE, Chart

@@ -15,7 +15,7 @@ from stopgen._analysis.playback import Recording, play, with_curve
 from stopgen._campaign.campaign import coordinator_of
 from stopgen._cli.main import main
 from stopgen._curves.recorder import thinned
-from stopgen._statistics.order import tolerance_limit, values_needed
+from stopgen._statistics.bounds import tolerance_limit, values_needed
 
 
 def observed(runs, store=None, **options):

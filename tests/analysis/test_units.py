@@ -5,7 +5,7 @@ import pytest
 
 import stopgen
 from curve_pools import quartic
-from stopgen._runs.recounting import recount
+from stopgen._runs.recasting import recount
 from stopgen._runs.run_set import run_set_of
 from stopgen._units import Unit
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stopgen import Campaign, read_groups, read_runs
-from stopgen._cli.inputs import add_input_options, load
+from stopgen._cli.options import add_input_options, load
 from stopgen._errors import InputError, SetupMismatchError
 from stopgen._readers import limits
 from stopgen._readers.options import OPTION_NAMES, ReadOptions, with_keywords

@@ -4,8 +4,8 @@ from scipy import stats
 
 from simulation import NEVER, estimator_for, lognormal_times, recorded_times
 from stopgen._statistics.goodness import aic_by_family, chi_square
-from stopgen._statistics.log_rank import log_rank
 from stopgen._statistics.loss import LossBound
+from stopgen._statistics.significance import log_rank
 
 
 @pytest.mark.parametrize("failures", [0, 300])

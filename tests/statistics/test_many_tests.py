@@ -9,9 +9,14 @@ from statsmodels.stats.multitest import multipletests
 
 from simulation import NEVER, lognormal_times
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.log_rank import log_rank
-from stopgen._statistics.many_tests import friedman, holm, ranks
-from stopgen._statistics.sooner import cautious_log_rank, chance_of_sooner
+from stopgen._statistics.significance import (
+    cautious_log_rank,
+    chance_of_sooner,
+    friedman,
+    holm,
+    log_rank,
+    ranks,
+)
 
 
 def table_of(times, horizon=40):

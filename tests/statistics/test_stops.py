@@ -8,7 +8,7 @@ from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.log_rank import log_rank
+from stopgen._statistics.significance import log_rank
 
 H = 100
 

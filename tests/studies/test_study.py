@@ -10,7 +10,7 @@ import pytest
 import stopgen
 from stopgen import Campaign, SetupMismatchError, StopgenWarning, Study, run_campaign
 from stopgen._errors import CannotRunError
-from stopgen._persistence.follower import campaign_names
+from stopgen._persistence.journal import campaign_names
 from study_work import FACTORS, evolve
 
 SET_UPS = [("trap", 2), ("trap", 7), ("queens", 2), ("queens", 7)]

@@ -15,9 +15,9 @@ from scipy import stats
 from curve_pools import ends_of
 from open_ended import TOLERANCE, best_campaign, creeping, real, words_of_success
 from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plots
+from stopgen._measures.results import Assessment
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
-from stopgen._summary.results import Assessment
 from stopgen._views.series import result_series
 from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher

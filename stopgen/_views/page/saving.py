@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from stopgen._analysis.report import Report
+from stopgen._analysis.set_up_report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.pilot import is_pilot_id
 from stopgen._persistence.entries import RunEntry

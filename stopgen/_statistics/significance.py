@@ -1,0 +1,144 @@
+"""Whether set-ups differ: the log-rank test and its effect, Holm's steps and Friedman's."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from stopgen._statistics.life_table import LifeTable
+from stopgen._statistics.types import Floats, Interval, Ints
+
+_DOUBT_LEVEL = 0.95
+
+
+class LogRank(NamedTuple):
+    """`z` is above 0 if the first set succeeds sooner, and `p_value` is two-sided."""
+
+    z: float
+    p_value: float
+
+
+def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
+    """Test two sets of runs against each other; None if the statistic has no variance.
+
+    The variance also holds how far the unknown fate of stopped runs could shrink the difference.
+    """
+    excess, variance = excess_successes(first, second)
+    if variance <= 0:
+        return None
+    for pairs in (
+        [(table, second) for table in first.extremes(_DOUBT_LEVEL)],
+        [(first, table) for table in second.extremes(_DOUBT_LEVEL)],
+    ):
+        shifts = [
+            (excess_successes(*pair)[0] - excess) * math.copysign(1, excess) for pair in pairs
+        ]
+        variance += (min([0.0, *shifts]) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
+    z = excess / math.sqrt(variance)
+    return LogRank(z, float(2 * special.ndtr(-abs(z))))
+
+
+def excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float]:
+    """The first set's successes beyond those expected of it, and their variance."""
+    generations = np.union1d(first.event_generations, second.event_generations)
+    own, events = events_at(first, generations), events_at(second, generations)
+    events = events + own
+    at_risk = first.reached(generations) + second.reached(generations)
+    share = first.reached(generations) / at_risk
+    variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
+    return float(own.sum() - events @ share), float(variance)
+
+
+def events_at(table: LifeTable, generations: Ints) -> Floats:
+    result = np.zeros(len(generations))
+    result[generations.searchsorted(table.event_generations)] = table.events[table.events > 0]
+    return result
+
+
+def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
+    """The log-rank test, which as usually done rejects up to 8% of equal pairs at the 5% level.
+
+    The variance is raised to that over all relabellings of the runs, n₁ n₂ Σ d (1 − d / r) /
+    (n (n − 1)), where that is greater. Unequal numbers of runs skew the statistic, so it is also
+    moved |n₁ − n₂| / 2n towards 0.
+    """
+    excess, variance = excess_successes(first, second)
+    if (usual := log_rank(first, second)) is None or excess == 0:
+        return LogRank(0.0, 1.0)
+    generations = np.union1d(first.event_generations, second.event_generations)
+    events = events_at(first, generations) + events_at(second, generations)
+    at_risk, runs = (
+        first.reached(generations) + second.reached(generations),
+        first.runs + second.runs,
+    )
+    relabelled = first.runs * second.runs * (events @ (1 - events / at_risk)) / (runs * (runs - 1))
+    kept = max(1 - abs(first.runs - second.runs) / (2 * runs) / abs(excess), 0)
+    z = usual.z * kept * math.sqrt(variance / max(variance, float(relabelled)))
+    return LogRank(z, float(2 * special.ndtr(-abs(z))))
+
+
+def chance_of_sooner(first: LifeTable, second: LifeTable) -> float:
+    """Vargha and Delaney's A: that a run of the first succeeds before one of the second.
+
+    Ties count as halves, and two failures are a tie.
+    """
+    generations = np.union1d(first.event_generations, second.event_generations)
+    own, other = (
+        np.concatenate(([0], table.probability(generations), [1])) for table in (first, second)
+    )
+    return float(np.diff(own) @ (1 - (other[:-1] + other[1:]) / 2))
+
+
+def difference_interval(a: Floats, b: Floats) -> Interval:
+    """The interval of a − b, from each one's estimate and limits (Newcombe's square-and-add)."""
+    centre = float(a[0] - b[0])
+    below, above = math.hypot(a[0] - a[1], b[2] - b[0]), math.hypot(a[2] - a[0], b[0] - b[1])
+    return Interval(centre - below, centre + above)
+
+
+class Friedman(NamedTuple):
+    statistic: float
+    p_value: float
+
+
+def holm(p_values: Floats) -> Floats:
+    """Adjusted p-values: the i-th least of m times m − i + 1, and never below the one before.
+
+    See Holm, Scandinavian Journal of Statistics 6 (1979).
+    """
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def ranks(scores: Floats) -> Floats:
+    """Within each row, from 1 for the lowest. Ties share their ranks."""
+    own, other = scores[:, :, None], scores[:, None, :]
+    return np.asarray(0.5 + (other < own).sum(axis=2) + (other == own).sum(axis=2) / 2)
+
+
+def friedman(low: Floats, high: Floats) -> Friedman:
+    """Whether some of k columns rank lower than others, over n rows.
+
+    Q = (k − 1) Σ (R − n (k + 1) / 2)² / Σ (r − (k + 1) / 2)², for the ranks r and each column's
+    sum R, is χ² with k − 1 degrees of freedom. For two columns that is too bold, so p is the exact
+    sign test's. Each score lies from `low` to `high`, and Q is at most what the true scores give.
+    """
+    n, k = low.shape
+    is_known = low == high
+    is_tie = is_known[:, :, None] & is_known[:, None, :] & (low[:, :, None] == low[:, None, :])
+    surely_lower = high[:, :, None] < low[:, None, :]
+    ties = is_tie.sum(axis=2) - is_known
+    least = (1 + surely_lower.sum(axis=1) + ties / 2).sum(axis=0)
+    most = (k - surely_lower.sum(axis=2) - ties / 2).sum(axis=0)
+    centre = n * (k + 1) / 2
+    gaps = np.abs(np.clip(centre, least, most) - centre)
+    if not gaps.any():
+        return Friedman(0.0, 1.0)
+    spread = (n * k * (k**2 - 1) - ((ties + 1) ** 2 - 1).sum()) / 12
+    statistic = float((k - 1) * (gaps**2).sum() / spread)
+    if k > 2:
+        return Friedman(statistic, float(special.chdtrc(k - 1, statistic)))
+    untied = round(2 * spread)
+    return Friedman(statistic, min(2 * float(special.bdtr(untied / 2 - gaps[0], untied, 0.5)), 1))
