@@ -172,7 +172,7 @@ def _module_or_stand_in(path: str) -> ModuleType:
         return sys.modules.setdefault(path, ModuleType(path))
 
 
-# The kinds with data of their own. Settings and records have the keys that they have in a store.
+# The kinds with data of their own. Settings have the keys that they have in a store.
 
 
 _as_stored = lru_cache(maxsize=16)(Settings.to_dict)  # a campaign goes to a worker with each task
@@ -196,19 +196,16 @@ def _campaign(data: Data) -> Campaign:
     return copy_of_campaign(*where, settings, data["phase"], data["cap"])
 
 
-# A field that has been renamed keeps its key by `field(metadata={"stored_as": key})`.
-_RECORD_KEYS = {each.name: each.metadata.get("stored_as", each.name) for each in fields(RunRecord)}
+_RECORD_KEYS = [each.name for each in fields(RunRecord)]
 
 
 def _record_data(record: RunRecord) -> Data:
-    return {
-        key: v for name, key in _RECORD_KEYS.items() if (v := getattr(record, name)) is not None
-    }
+    return {key: value for key in _RECORD_KEYS if (value := getattr(record, key)) is not None}
 
 
 def _record(data: Data) -> RunRecord:
     data = {"generation": None, **data}
-    return RunRecord(**{name: data[key] for name, key in _RECORD_KEYS.items() if key in data})
+    return RunRecord(**{key: data[key] for key in _RECORD_KEYS if key in data})
 
 
 _CURVE_KEYS = "generations", "best", "median", "direction", "resolution", "unit"

@@ -1,7 +1,7 @@
 """What a campaign counts in: generations, evaluations or seconds.
 
-Inside stopgen a run's position is always a whole number, and is called its `generation`, as that is
-the usual unit. Time is therefore counted in milliseconds, and becomes seconds on its way to users.
+Inside stopgen, how far a run has got is its `position`: a whole number in the campaign's unit. Time
+is therefore counted in milliseconds, and becomes seconds on its way to users.
 """
 
 import math

@@ -55,10 +55,10 @@ def choices_for(
     sure = f"ε ≤ {terms.epsilon:g}, at {100 * terms.confidence:g}% confidence"
     promises = {horizon: "loses nothing"}
     promises.setdefault(advised.cap, sure if _is_guarded(terms) else "none: it trusts the model")
-    generations = estimates.table.event_generations
-    kept = estimates.table.probability(generations) / estimates.table.probability(horizon)
+    positions = estimates.table.event_positions
+    kept = estimates.table.probability(positions) / estimates.table.probability(horizon)
     for loss in (x for x in _BOLDER_LOSSES if x > terms.epsilon or advised.cap == horizon):
-        promises.setdefault(int(generations[(kept >= 1 - loss - 1e-9).argmax()]), "none")
+        promises.setdefault(int(positions[(kept >= 1 - loss - 1e-9).argmax()]), "none")
 
     lengths = runs.counts.endings(horizon).mean_length
     for cap in sorted(promises, reverse=True):
@@ -156,7 +156,7 @@ def patience_for(runs: RunSet, terms: StoppingCriterion) -> Patience | None:
     if terms.error != "relative":
         return Patience(None, None, "it is given only for the relative error")
     columns = left_alone(runs)
-    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= runs.horizon)
+    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.position >= runs.horizon)
     if (cut := int((~whole).sum())) > terms.epsilon * len(whole):
         return Patience(None, None, f"{plural(cut, 'run')} ended early, which hides long stalls")
     solved = columns.take(columns.ended_as(Outcome.SOLVED))
@@ -164,7 +164,7 @@ def patience_for(runs: RunSet, terms: StoppingCriterion) -> Patience | None:
     if any(curve is not None and curve.direction is None for curve in curves):
         return Patience(None, None, "it needs to know which fitness is better: give --direction")
 
-    stalls = np.array([*map(longest_stall, curves, solved.generation.tolist())], dtype=np.int64)
+    stalls = np.array([*map(longest_stall, curves, solved.position.tolist())], dtype=np.int64)
     sure, on_average = (tolerance_limit(stalls, terms.epsilon, c) for c in (terms.confidence, None))
     seen = plural(len(stalls), "success")
     if sure is not None:
@@ -192,7 +192,7 @@ def longest_stall(curve: Curve | None, solved_at: int) -> int:
 def _effect_of_patience(runs: RunSet, patience: int) -> tuple[float, float]:
     """The shares of the compute and the successes that it would have cost the unstopped runs."""
     columns = left_alone(runs)
-    ends = np.minimum(columns.generation, runs.horizon)
+    ends = np.minimum(columns.position, runs.horizon)
     stops, solved = ends.copy(), columns.ended_as(Outcome.SOLVED)
     for row, curve in enumerate(columns.curves()):
         if curve is not None:

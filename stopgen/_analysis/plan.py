@@ -342,7 +342,7 @@ def _absolute_cap(
         cap=safe if safe < criterion.horizon else None,
         modelled_cap=modelled,
         floor=1 - (model.asymptotic_success_rate or 0.0),
-        extrapolated=modelled is not None and modelled > runs.estimates.table.last_generation,
+        extrapolated=modelled is not None and modelled > runs.estimates.table.last_position,
     )
 
 
@@ -353,8 +353,8 @@ def _sample_size(
     rate_within = _checks.probability("success_rate_within", rate_within)
     table, q = estimates.table, float(special.ndtri((1 + confidence) / 2))
     rate, successes, runs = estimates.success_rate, None, None
-    if len(table.event_generations) > 1:
-        mass, log_t = -np.diff(table.survival), np.log(table.generations + 1)
+    if len(table.event_positions) > 1:
+        mass, log_t = -np.diff(table.survival), np.log(table.positions + 1)
         variance = np.average((log_t - np.average(log_t, weights=mass)) ** 2, weights=mass)
         successes = max(math.ceil(q**2 * variance / mu_within**2), FEWEST_FOR_SPREAD)
         runs = math.ceil(successes / mass.sum() - 1e-9)
@@ -387,14 +387,14 @@ def _restarts(
 
 def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
     """Of P(cap), with Bonferroni's allowance for having picked the cap that looked best."""
-    tail = (1 - confidence) / max(len(table.event_generations), 2)
+    tail = (1 - confidence) / max(len(table.event_positions), 2)
     return float(table.band(cap, 1 - 2 * tail)[0])
 
 
 def _best_split(
     table: LifeTable, budget: float, unit: str, cost: Cost, confidence: float
 ) -> BudgetSplit | None:
-    caps = table.event_generations
+    caps = table.event_positions
     caps = caps[(cost.through(caps) <= budget) & (cost.through(caps) > 0)]
     if len(caps) == 0:
         return None

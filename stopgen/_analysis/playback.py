@@ -52,7 +52,7 @@ def recordings_of(
             "Runs end here exactly at their cap or stop. Live ones finish their generation first, "
             "so they save and lose a little less."
         )
-    ends, solved = columns.generation.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
+    ends, solved = columns.position.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
     bare, curves = [*map(Recording, ends, solved)], columns.take(slice(_MOST_CURVES)).curves()
     patience = runs.unit.checked("patience", rule.patience, minimum=1) if rule else None
     first = [
@@ -100,14 +100,14 @@ def _full_length(runs: RunSet) -> Columns:
             f"{need}, but a rule stopped {plural(stopped, 'run')}: record runs with observe=True"
         )
     short = columns.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON)
-    short &= columns.generation < runs.horizon
+    short &= columns.position < runs.horizon
     if short.any():
         raise ValueError(
             f"{need}, but {plural(int(short.sum()), 'run')} stopped sooner: use --horizon "
-            f"{runs.unit.shown(columns.generation[short].min())}, or record runs with observe=True"
+            f"{runs.unit.shown(columns.position[short].min())}, or record runs with observe=True"
         )
-    ended = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= runs.horizon)
-    ended &= columns.generation >= 0
+    ended = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.position >= runs.horizon)
+    ended &= columns.position >= 0
     if not ended.any():
         raise ValueError(f"{runs.name} has no finished runs to replay")
     return columns.take(ended)
@@ -151,8 +151,8 @@ def record_under(
     verdict = None
     if orders.rule is not None and run.curve is not None and run.curve.direction is not None:
         referee.begin(run.curve.direction)
-        for generation, best, median in run.reports:
-            if verdict := referee.verdict(generation, generation, False, best, median):
+        for position, best, median in run.reports:
+            if verdict := referee.verdict(position, position, False, best, median):
                 break
     if verdict is None:
         solved = run.solved and last == run.end
@@ -160,7 +160,8 @@ def record_under(
     return RunRecord(
         id=run_id,
         outcome=verdict.outcome if verdict else Outcome.GAVE_UP,
-        generation=verdict.position if verdict else last,
+        generation=None,  # only its position is known
+        position=verdict.position if verdict else last,
         cap=orders.ceiling,
         reason=orders.reason,
         audit=orders.audit,
@@ -174,11 +175,11 @@ def record_under(
 
 def totals_of(records: Iterable[RunRecord], unit: Unit) -> tuple[int, int]:
     """What they spent, and their successes."""
-    generations = successes = 0
+    spent = successes = 0
     for record in records:
-        generations += unit.cost_of(record.generation or 0)
+        spent += unit.cost_of(record.position or 0)
         successes += record.solved
-    return generations, successes
+    return spent, successes
 
 
 def stopped_by(

@@ -364,7 +364,7 @@ def _replay_of_results(
     def scored(records: list[RunRecord]) -> BestPlaythrough:
         """Sets the records against the whole curves that they were played from."""
         whole = np.array([_error(record.curve, sign) for record in records])
-        reached = np.array([_error(record.curve, sign, record.generation) for record in records])
+        reached = np.array([_error(record.curve, sign, record.position) for record in records])
         lost, (spent, _) = (reached > whole + tolerance)[whole <= bar], totals_of(records, unit)
         best = sign * float(reached.min())
         return BestPlaythrough(spent, 1 - spent / in_full, float(lost.mean()), best)
@@ -415,9 +415,9 @@ def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
         )
 
 
-def _error(curve: Curve | None, sign: float, generation: int | None = None) -> float:
-    """At a generation, or at the end. With no fitness yet, it is the worst that there is."""
+def _error(curve: Curve | None, sign: float, position: int | None = None) -> float:
+    """At a position, or at the end. With no fitness yet, it is the worst that there is."""
     if curve is None:
         return math.inf
-    best = float(curve.best[-1]) if generation is None else curve.best_at(generation)
+    best = float(curve.best[-1]) if position is None else curve.best_at(position)
     return math.inf if math.isnan(best) else sign * best

@@ -156,17 +156,17 @@ def _with_solved_runs(result: Report, runs: RunSet, z: float, cost: Cost | None)
     """With the fits, and what the successes cost and measured."""
     estimates, columns, confidence = runs.estimates, runs.columns, result.confidence
     fit = estimates.fit_or_none(confidence=confidence)
-    is_solved = columns.ended_as(Outcome.SOLVED) & (columns.generation <= result.reach)
+    is_solved = columns.ended_as(Outcome.SOLVED) & (columns.position <= result.reach)
     solved, values = columns.take(is_solved), metric_values(runs)
-    weights = success_weights(estimates.table, solved.generation)
+    weights = success_weights(estimates.table, solved.position)
     evaluations = describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
-        evaluations = describe(cost.through(solved.generation), weights)
+        evaluations = describe(cost.through(solved.position), weights)
     return replace(
         result,
         censored_fit=_parameters(result if fit else None),
         moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
-        generations_to_success=describe(runs.unit.shown(solved.generation.astype(float)), weights),
+        generations_to_success=describe(runs.unit.shown(solved.position.astype(float)), weights),
         evaluations_to_success=evaluations,
         goodness_of_fit=_goodness(estimates.table, fit) if fit else None,
         effort=effort_report(runs, fit, cost, z, confidence),
@@ -227,7 +227,7 @@ def _early_end_warnings(result: Report, runs: RunSet) -> Iterator[str]:
             "The metrics of all finished runs cannot allow for stops: they were measured early in "
             f"{plural(stopped, 'run')}. Those of solved runs allow for them only by their length."
         )
-    if early := round(table.censored[table.generations < runs.horizon].sum()):
+    if early := round(table.censored[table.positions < runs.horizon].sum()):
         biased = (
             "the moments fit and the metrics of all finished runs"
             if result.metrics

@@ -62,19 +62,19 @@ class FairSample:
     def __len__(self) -> int:
         return len(self.finals)
 
-    def errors_at(self, generations: Ints) -> Floats:
+    def errors_at(self, positions: Ints) -> Floats:
         """A row for each run. It is infinite before the run's first fitness."""
         if self.curves is None:
-            return np.repeat(self.finals[:, None], len(generations), axis=1)
-        errors = np.full((len(self), len(generations)), np.inf)
+            return np.repeat(self.finals[:, None], len(positions), axis=1)
+        errors = np.full((len(self), len(positions)), np.inf)
         for row, curve in enumerate(self.curves):
             if curve is not None:
                 so_far = np.fmin.accumulate(np.append(np.inf, self.sign * curve.best))
-                errors[row] = so_far[curve.generations.searchsorted(generations, "right")]
+                errors[row] = so_far[curve.generations.searchsorted(positions, "right")]
         return errors
 
     def last_gains(self, tolerance: float) -> Ints:
-        """The generation at which each run with a curve came within `tolerance` of its result."""
+        """The position at which each run with a curve came within `tolerance` of its result."""
         gains = [
             curve.generations[(self.sign * curve.best <= final + tolerance).argmax()]
             for curve, final in zip(self.curves or (), self.finals, strict=False)
@@ -87,8 +87,8 @@ def fair_sample(runs: RunSet) -> FairSample:
     """The runs whose results can stand for those of new runs, with what their reader must know."""
     unexplained = _ended_early_unexplained(runs)
     columns = left_alone(runs)
-    is_whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (columns.generation >= 0)
-    is_whole |= columns.generation >= runs.horizon
+    is_whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (columns.position >= 0)
+    is_whole |= columns.position >= runs.horizon
     by_design = len(runs) - len(is_whole) - unexplained
     warnings = []
     if by_design:
@@ -110,7 +110,7 @@ def fair_sample(runs: RunSet) -> FairSample:
             f"reach the horizon ({runs.horizon}) and did, but {runs.name} has "
             f"{len(columns.outcome)}: make more with observe=True, or give a lower --horizon"
         )
-    if early := int((columns.generation < runs.horizon).sum()):
+    if early := int((columns.position < runs.horizon).sum()):
         warnings.append(
             f"Solved or gave up before the horizon: {plural(early, 'run')}. Each is taken to gain "
             "nothing later, and still to cost its whole length."
@@ -128,14 +128,14 @@ def fair_sample(runs: RunSet) -> FairSample:
 def _ended_early_unexplained(runs: RunSet) -> int:
     """How many logs just end. Refuses many, as the runs that went on would be the lucky ones."""
     columns = runs.columns
-    early = columns.ended_as(Outcome.CAPPED) & (columns.generation < runs.horizon)
+    early = columns.ended_as(Outcome.CAPPED) & (columns.position < runs.horizon)
     if "reason" in columns.optional:  # a campaign gave these their caps beforehand
         early &= np.array([not isinstance(text, str) for text in columns.optional["reason"]], bool)
     if early.sum() > _MOST_UNEXPLAINED * len(runs):
         raise ValueError(
             f"{early.sum():,} of {plural(len(runs), 'run')} ended before the horizon "
             f"({runs.horizon}), and the rest may be no fair sample: say --gave-up if their "
-            f"results are final, or use --horizon {columns.generation[early].min()}"
+            f"results are final, or use --horizon {columns.position[early].min()}"
         )
     return int(early.sum())
 
@@ -210,7 +210,7 @@ class Splitter:
         return 0 if self.cost.first else max(min(firsts, default=self.horizon), 1)
 
     def _last_gain(self) -> int:
-        """The generation after which no run gained, so that no split need go further."""
+        """The position after which no run gained, so that no split need go further."""
         gains = self.sample.last_gains(self.tolerance)
         return int(gains.max()) if len(gains) >= _RUNS_TO_SEE_THE_END else self.horizon
 

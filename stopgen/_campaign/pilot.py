@@ -63,15 +63,15 @@ def new_pilot_entries(
         if record.outcome is Outcome.RUNNING:
             break  # of the later runs, only the quick ones have ended
         own = known.get(record.id)
-        if record.generation is None or (own and own.record.started == record.started):
+        if record.position is None or (own and own.record.started == record.started):
             continue
         run_id = record.id
         if not is_pilot_id(run_id):
-            rows.update(ascii((record.id, record.solved, record.generation)).encode())
+            rows.update(ascii((record.id, record.solved, record.position)).encode())
             key = hashlib.sha256(repr(record.started).encode()) if record.started else rows
             run_id = f"pilot-{key.hexdigest()[:12]}:{record.id}"
         if run_id not in known:
-            success = None if record.last_outcome is None else record.generation
+            success = None if record.last_outcome is None else record.position
             curve = None if record.curve is None else thinned(record.curve, horizon, success)
             adopted = replace(
                 record,

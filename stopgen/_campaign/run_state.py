@@ -20,7 +20,6 @@ from stopgen._runs.record import (
     Metric,
     Outcome,
     RunRecord,
-    as_reported,
     at_its_end,
     latest_outcome,
     with_success,
@@ -170,7 +169,7 @@ class RunState:
 
     def starts_afresh(self, first_generation: int) -> bool:
         """Whether a resumed run goes back to its beginning, which some loops number 1."""
-        reached = as_reported(at_its_end(self.entry.record)).generation or 0
+        reached = at_its_end(self.entry.record).generation or 0
         return first_generation == 0 or first_generation == 1 < reached
 
     def progress(self) -> RunEntry:
@@ -238,7 +237,7 @@ class RunState:
             self._refuse_if_curves_are_read(has_best=True)
         recorder = Recorder(self._settings.criterion.horizon, direction)
         if self.success is not None:
-            recorder.keep(self.success.generation or 0)
+            recorder.keep(self.success.position or 0)
         if self._earlier_curve is not None:
             recorder.extend(self._earlier_curve)
         if direction is not None:
@@ -279,7 +278,7 @@ class RunState:
         success, known = self.success, self.entry.record
         if success is None:
             return self._as_reported(outcome, note)
-        if self.position < (success.generation or 0):  # resumed, and not back there yet
+        if self.position < (success.position or 0):  # resumed, and not back there yet
             return replace(known, last_outcome=outcome, note=note)
         return with_success(self._as_reported(outcome, note), success)
 
@@ -294,18 +293,13 @@ class RunState:
             first = replace(
                 first, abandoned=self._rerun.abandoned(curve, outcome is Outcome.SOLVED)
             )
-        if not self._counts_generations:
-            first = replace(
-                first,
-                reported_generation=first.reported_generation
-                if self.generation < 0
-                else self.generation,
-                budget=self.position if outcome is Outcome.BUDGET else None,  # else it is not known
-            )
+        if not self._counts_generations:  # a budget's position is known only once it is reached
+            first = replace(first, budget=self.position if outcome is Outcome.BUDGET else None)
         return replace(
             first,
             outcome=outcome,
-            generation=self.position if self.generation >= 0 else first.generation,
+            generation=self.generation if self.generation >= 0 else first.generation,
+            position=self.position if self.generation >= 0 else first.position,
             evaluations=self._evaluations,
             seconds=seconds,
             best=self._best,

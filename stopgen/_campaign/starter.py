@@ -15,15 +15,7 @@ from stopgen._persistence.journal import Journal
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._runs.breaks import PAUSED
-from stopgen._runs.record import (
-    FINAL,
-    Outcome,
-    RunRecord,
-    as_reported,
-    at_its_end,
-    latest_outcome,
-    with_success,
-)
+from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
 from stopgen._summary.summarise import with_wait
 from stopgen._units import Unit
 
@@ -75,7 +67,7 @@ class Starter:
         if latest_outcome(old) in FINAL or known.account is None:
             raise RunFinishedError(
                 f"run {old.id!r} has already finished ({old.outcome} at generation "
-                f"{as_reported(old).generation}) and counts once: skip it, or give the new run "
+                f"{old.generation}) and counts once: skip it, or give the new run "
                 "another id"
             )
         cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
@@ -87,8 +79,8 @@ class Starter:
             note="",
             updated=now,
         )
-        if old.outcome in PAUSED and old.generation is not None:
-            record = replace(record, resumed_from=old.generation)
+        if old.outcome in PAUSED and old.position is not None:
+            record = replace(record, resumed_from=old.position)
         if old.solved:
             record = with_success(record, old)
         rule = self._restored_rule(known)

@@ -99,19 +99,19 @@ class _LiveScore:
         self._best = self._median = math.nan
         self._improved_at, self._unit = 0, unit
 
-    def reason_to_stop(self, generation: int, best: float, median: float) -> str | None:
+    def reason_to_stop(self, position: int, best: float, median: float) -> str | None:
         is_low = False
-        if self._next_mark == 0 < generation:  # the first report stands for the marks before it
-            self._best, self._median, self._improved_at = best, median, generation
-        while self._next_mark < generation:  # the run skipped this mark
+        if self._next_mark == 0 < position:  # the first report stands for the marks before it
+            self._best, self._median, self._improved_at = best, median, position
+        while self._next_mark < position:  # the run skipped this mark
             is_low = self._is_low_at_mark()
         if best != self._best and best == best:  # NaN differs from itself
             is_low = is_low and not self._is_progress(best)
-            self._best, self._improved_at = best, generation
+            self._best, self._improved_at = best, position
         self._median = median
-        if self._next_mark == generation:
+        if self._next_mark == position:
             is_low = self._is_low_at_mark()
-        return f"{self._state(generation)}; {self._rule.precedent}" if is_low else None
+        return f"{self._state(position)}; {self._rule.precedent}" if is_low else None
 
     def _is_progress(self, best: float) -> bool:
         """A run's first fitness is progress too, as NaN is below nothing."""
@@ -126,7 +126,7 @@ class _LiveScore:
         score: float = sum(map(mul, features, rule.weights))
         return score < rule.threshold and mark >= rule.earliest
 
-    def _state(self, generation: int) -> str:
+    def _state(self, position: int) -> str:
         if math.isnan(self._best):
             return "no fitness yet"
         place, target = f"at {self._best:.6g}", self._rule.scale.target
@@ -134,7 +134,7 @@ class _LiveScore:
             # To the precision of the fitness, so that a target of 0 does not read 9e-17.
             shown = 0 if abs(target) < 1e-6 * abs(self._best) else self._sign * target
             place += f", short of {shown:.6g}"
-        still, slow = generation - self._improved_at, self._features.stall
+        still, slow = position - self._improved_at, self._features.stall
         if still >= _NOTABLE and 2 * still >= slow:
             return f"no improvement for {self._unit.span(still)} {place}"
         if slow >= _NOTABLE:

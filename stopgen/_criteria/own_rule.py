@@ -74,19 +74,19 @@ class _WholeCurve:
 
     def __init__(self, rule: StopRule, direction: Direction, unit: Unit) -> None:
         self._rule, self._direction, self._unit = rule, direction, unit
-        self._generations, self._values = np.zeros(64, np.int64), np.zeros((2, 64))
+        self._positions, self._values = np.zeros(64, np.int64), np.zeros((2, 64))
         self._size = 0
 
-    def reason_to_stop(self, generation: int, best: float, median: float) -> str | None:
-        if self._size == len(self._generations):
-            self._generations, self._values = (
-                np.tile(self._generations, 2),
+    def reason_to_stop(self, position: int, best: float, median: float) -> str | None:
+        if self._size == len(self._positions):
+            self._positions, self._values = (
+                np.tile(self._positions, 2),
                 np.tile(self._values, 2),
             )
-        self._generations[self._size], self._values[:, self._size] = generation, (best, median)
+        self._positions[self._size], self._values[:, self._size] = position, (best, median)
         self._size = size = self._size + 1
         bests, medians = self._values[:, :size]
-        positions = self._unit.shown(self._generations[:size])
+        positions = self._unit.shown(self._positions[:size])
         answer = self._rule.should_stop(
             Curve(positions, bests, medians, self._direction, unit=self._unit)
         )

@@ -49,8 +49,8 @@ class Restarts:
         # One more run at risk, so that a lone run's late success cannot claim all that is left.
         solved = 1 - np.cumprod(1 - table.events / (table.at_risk + 1))
         endings = estimates.counts.endings(horizon)
-        lengths = endings.mean_length(table.generations)
-        best = int(table.generations[np.argmax(solved / lengths)])
+        lengths = endings.mean_length(table.positions)
+        best = int(table.positions[np.argmax(solved / lengths)])
         cap = round((best + 1) * (1 + _CAP_MARGIN / math.sqrt(table.successes))) - 1
         cap = min(max(cap, self.min_cap), horizon)
         cost = float(endings.mean_length(cap) / table.probability(cap))
@@ -106,7 +106,7 @@ class _Explorer:
 
     def __init__(self, estimates: Estimates, horizon: int, cap: int) -> None:
         endings, m = estimates.counts.endings(horizon), estimates.successes
-        spent = (endings.generations + 1) @ (endings.events + endings.censored)
+        spent = (endings.positions + 1) @ (endings.events + endings.censored)
         steps = np.arange(math.ceil(math.log((horizon + 1) / (cap + 1), _RUNG_RATIO)))
         rungs = ((horizon + 1) / _RUNG_RATIO**steps).astype(np.int64) - 1
         self._rungs = rungs[rungs > cap]

@@ -158,11 +158,11 @@ def _model(limit: WithinEpsilon, estimates: Estimates) -> Fit | None:
 
 
 def _guard(limit: WithinEpsilon, estimates: Estimates, caps: _Caps) -> int:
-    """The first success generation where the observed ε and its upper bound both pass."""
+    """The first success position where the observed ε and its upper bound both pass."""
     table, horizon = estimates.table, limit.horizon
     if table.at_level is not None and limit.error == "relative":
         table = table.at_level(limit.confidence, "latest")  # stops may hide late successes
-    candidates = table.event_generations
+    candidates = table.event_positions
     if limit.error == "absolute":
         low, _ = table.band(candidates, 2 * limit.confidence - 1)
         passing = candidates[1 - low <= limit.epsilon]
@@ -201,7 +201,7 @@ def _held_back(limit: WithinEpsilon, estimates: Estimates, caps: _Caps) -> Decis
         cause = f"the runs do not yet show that {1 - limit.epsilon:.3g} of them succeed"
     elif estimates.table.at_level is not None:
         cause = "runs that were stopped by their fitness may hide late successes"
-    elif estimates.table.event_generations[-1] == limit.horizon:
+    elif estimates.table.event_positions[-1] == limit.horizon:
         cause = "successes still arrive at the horizon"
     elif any(cap < limit.horizon for cap in caps.given):
         cause = "more uncapped runs must show that the caps given so far were within ε"

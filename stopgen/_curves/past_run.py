@@ -67,14 +67,14 @@ class History:
     def of(cls, runs: Collection[PastRun], horizon: int) -> "History":
         """It is empty until some run knew which fitness is better. A pilot run may not."""
         direction = next((run.curve.direction for run in runs if run.curve.direction), None)
-        runs, generations = runs if direction else (), np.array(marks(horizon))
+        runs, positions = runs if direction else (), np.array(marks(horizon))
         views = np.array([run.at_marks(horizon, direction or "min") for run in runs])
-        views = views.reshape(len(runs), 2, len(generations))
+        views = views.reshape(len(runs), 2, len(positions))
         facts = np.array([(run.end, run.solved, run.gave_up) for run in runs], dtype=np.int64)
         ends, succeeded, gave_up = facts.reshape(-1, 3).T
         solved, ends = (succeeded > 0) & (ends <= horizon), np.minimum(ends, horizon)
-        going, whole = generations < ends[:, None], solved | (gave_up > 0) | (ends == horizon)
-        return cls(generations, views[:, 0], views[:, 1], going, ends, solved, whole)
+        going, whole = positions < ends[:, None], solved | (gave_up > 0) | (ends == horizon)
+        return cls(positions, views[:, 0], views[:, 1], going, ends, solved, whole)
 
     @property
     def horizon(self) -> int:

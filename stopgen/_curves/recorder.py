@@ -19,7 +19,7 @@ _Point = tuple[int, float, float]  # a generation, the best by then, and the med
 
 @lru_cache(maxsize=64)
 def marks(horizon: int) -> tuple[int, ...]:
-    """The generations at which a curve is always kept, and at which a learned rule looks at it.
+    """The positions at which a curve is always kept, and at which a learned rule looks at it.
 
     They go from 0 to the horizon: every generation at first, then geometrically spaced.
     """
@@ -47,25 +47,25 @@ class Recorder:
         self._latest: _Point | None = None
         self._resolution = 1
 
-    def add(self, generation: int, best: float, median: float) -> None:
+    def add(self, position: int, best: float, median: float) -> None:
         """Take in a report. NaN stands for no value."""
-        if generation > self._next_mark:
+        if position > self._next_mark:
             if self._latest is None:
-                self._next_mark = generation  # the first report is always kept
+                self._next_mark = position  # the first report is always kept
             else:
                 self._at_marks.append(self._latest)
-                self._next_mark = self._marks[bisect_left(self._marks, generation)]
+                self._next_mark = self._marks[bisect_left(self._marks, position)]
         if best != self.best and best == best:  # NaN differs from itself
             sign = self._sign
             if sign is None or not sign * best >= sign * self.best:
                 self.best = best
-                self._note_improvement(generation)
-        self._latest = generation, self.best, median
+                self._note_improvement(position)
+        self._latest = position, self.best, median
 
-    def keep(self, generation: int) -> None:
-        """Never thin out the report of this generation, which is the latest or yet to come."""
-        self._marks = tuple(sorted({*self._marks, generation}))
-        self._next_mark = min(self._next_mark, generation)
+    def keep(self, position: int) -> None:
+        """Never thin out the report of this position, which is the latest or yet to come."""
+        self._marks = tuple(sorted({*self._marks, position}))
+        self._next_mark = min(self._next_mark, position)
 
     def extend(self, curve: Curve) -> None:
         """Take in every point of a curve, as if the run had reported them."""
@@ -85,12 +85,12 @@ class Recorder:
         while len(points := {point[0]: point for point in improvements} | always) > MOST_POINTS:
             resolution *= 2
             improvements = _last_of_each_block(improvements, resolution)
-        generations, best, median = zip(*map(points.__getitem__, sorted(points)), strict=True)
-        return Curve(generations, best, median, self._direction, resolution)
+        positions, best, median = zip(*map(points.__getitem__, sorted(points)), strict=True)
+        return Curve(positions, best, median, self._direction, resolution)
 
-    def _note_improvement(self, generation: int) -> None:
-        kept, size, point = self._improvements, self._resolution, (generation, self.best, math.nan)
-        if kept and kept[-1][0] // size == generation // size:
+    def _note_improvement(self, position: int) -> None:
+        kept, size, point = self._improvements, self._resolution, (position, self.best, math.nan)
+        if kept and kept[-1][0] // size == position // size:
             kept[-1] = point
             return
         kept.append(point)
@@ -118,10 +118,10 @@ class LoggedCurves:
 
     Attributes:
         generation, best, median: The log's rows, sorted by run and generation.
-        spans: For each run, its first row, the row after its last, and its last generation.
+        spans: For each run, its first row, the row after its last, and its last position.
     """
 
-    generation: Ints
+    position: Ints
     best: Floats
     median: Floats | None
     direction: Direction | None
@@ -141,9 +141,9 @@ class LoggedCurves:
 
     def _curve(self, run: int, horizon: int) -> Curve:
         start, stop, last = self.spans[run].tolist()
-        generation, best = self.generation[start:stop], self.best[start:stop]
+        position, best = self.position[start:stop], self.best[start:stop]
         median = np.full(len(best), np.nan) if self.median is None else self.median[start:stop]
-        if generation[-1] < last:  # the horizon fell between two rows
-            generation = np.append(generation, last)
+        if position[-1] < last:  # the horizon fell between two rows
+            position = np.append(position, last)
             best, median = np.append(best, np.nan), np.append(median, np.nan)
-        return cast(Curve, thinned(Curve(generation, best, median, self.direction), horizon))
+        return cast(Curve, thinned(Curve(position, best, median, self.direction), horizon))

@@ -92,19 +92,19 @@ class Scale:
 
 def features_of(history: History, scale: Scale) -> Floats:
     """For each run and mark, the `Features`."""
-    errors, generations = history.errors, history.marks
+    errors, positions = history.errors, history.marks
     gaps = np.maximum(errors - scale.target, scale.least_gap)
     progress_at = (errors[:, None, :] > (errors + PROGRESS * gaps)[:, :, None]).sum(axis=2)
     spreads = np.log10(((history.medians - errors) / gaps).clip(_LEAST_SPREAD, _MOST_SPREAD))
     spreads[np.isnan(spreads)] = 0
 
     result = np.empty((*errors.shape, len(Features._fields)))
-    result[..., 0] = np.log1p(4 * (generations - generations[progress_at]) / scale.typical)
-    result[..., 1] = age = np.log((generations + 1) / scale.typical)
+    result[..., 0] = np.log1p(4 * (positions - positions[progress_at]) / scale.typical)
+    result[..., 1] = age = np.log((positions + 1) / scale.typical)
     result[..., 2] = np.maximum(age, 0)
     result[..., 3] = ((np.log(gaps) - scale.usual) / scale.deviation).clip(-3, 3)
     # The weight of each mark, by row, in the running mean at each mark, by column.
-    places = np.arange(len(generations))
+    places = np.arange(len(positions))
     result[..., 4] = spreads @ np.triu(_SMOOTHING * (1 - _SMOOTHING) ** (places - places[:, None]))
     return result
 
@@ -119,21 +119,21 @@ class LiveFeatures:
     def __init__(self, scale: Scale) -> None:
         self.stall = 0
         self._scale, self._spread = scale, 0.0
-        self._generations: list[int] = []
+        self._positions: list[int] = []
         self._rising: list[float] = []  # the errors, negated for `bisect`
 
-    def at(self, generation: int, error: float, median: float) -> tuple[float, ...]:
+    def at(self, position: int, error: float, median: float) -> tuple[float, ...]:
         scale = self._scale
-        self._generations.append(generation)
+        self._positions.append(position)
         self._rising.append(-error)
         progress_at = bisect_left(self._rising, -scale.progress_from(error))
-        self.stall = generation - self._generations[progress_at]
+        self.stall = position - self._positions[progress_at]
         self._spread *= 1 - _SMOOTHING
         gap = scale.gap(error)
         if not math.isnan(median):
             spread = min(max((median - error) / gap, _LEAST_SPREAD), _MOST_SPREAD)
             self._spread += _SMOOTHING * math.log10(spread)
-        age = math.log((generation + 1) / scale.typical)
+        age = math.log((position + 1) / scale.typical)
         return (
             math.log1p(4 * self.stall / scale.typical),
             age,

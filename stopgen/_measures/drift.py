@@ -78,7 +78,7 @@ def _is_warned_of(counts: Counts) -> bool:
 
 def _median_success(counts: Counts) -> int:
     left = counts.solved.total() / 2
-    for generation, runs in sorted(counts.solved.items()):
+    for position, runs in sorted(counts.solved.items()):
         if (left := left - runs) <= 0:
-            return generation
+            return position
     return 0

@@ -128,18 +128,18 @@ def effort_report(
     cost, unit = cost_and_unit(runs, evaluations)
     if not table.successes:
         return None
-    columns, generations = runs.columns, table.event_generations
-    needed = runs_needed(table.probability(generations), z)
-    individuals = needed * cost.through(generations)
-    solved_at = columns.generation[columns.ended_as(Outcome.SOLVED) & (columns.generation <= reach)]
+    columns, positions = runs.columns, table.event_positions
+    needed = runs_needed(table.probability(positions), z)
+    individuals = needed * cost.through(positions)
+    solved_at = columns.position[columns.ended_as(Outcome.SOLVED) & (columns.position <= reach)]
     length = float(runs.counts.endings(reach).mean_length(reach))
     rate = float(table.probability(reach))
     mean_cost = float(cost.through(length - 1))
     if runs.unit is Unit.GENERATIONS:
         mean_cost = _mean_recorded_evaluations(runs, reach) or mean_cost
     # In another unit, no run can stop before its first generation has been paid for.
-    first = 0 if runs.unit is Unit.GENERATIONS else int(generations[0])
-    modelled = _modelled(fit, first, table.last_generation) if fit else None
+    first = 0 if runs.unit is Unit.GENERATIONS else int(positions[0])
+    modelled = _modelled(fit, first, table.last_position) if fit else None
     return EffortReport(
         z=z,
         unit=unit,
@@ -150,7 +150,7 @@ def effort_report(
         modelled_with_ceiling=least_effort(*modelled, cost, z, ceiling=True) if modelled else None,
         interval=effort_interval(table, cost, z, confidence),
         over_successes=describe(
-            individuals[generations.searchsorted(solved_at)],
+            individuals[positions.searchsorted(solved_at)],
             success_weights(table, solved_at),
         ),
         restart_at=reach,
@@ -159,7 +159,7 @@ def effort_report(
         curve=EffortCurve(
             *(
                 tuple(v.tolist())
-                for v in (generations, table.probability(generations), needed, individuals)
+                for v in (positions, table.probability(positions), needed, individuals)
             )
         ),
     )
@@ -167,11 +167,11 @@ def effort_report(
 
 def _modelled(fit: Fit, first: int, last: int) -> tuple[Ints, Floats]:
     """The model's P(g) within the runs' reach, so that E is never an extrapolation."""
-    generations: Ints = np.arange(first, min(last, _MOST_MODELLED_GENERATIONS) + 1)
+    positions: Ints = np.arange(first, min(last, _MOST_MODELLED_GENERATIONS) + 1)
     if last > _MOST_MODELLED_GENERATIONS:
         later = np.geomspace(max(first, _MOST_MODELLED_GENERATIONS), last, 10_000).astype(np.int64)
-        generations = np.append(generations, later)
-    return generations, modelled_probabilities(fit, generations)
+        positions = np.append(positions, later)
+    return positions, modelled_probabilities(fit, positions)
 
 
 def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
@@ -179,10 +179,10 @@ def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
     columns = runs.columns
     if (line := columns.costs("evaluations").line()) is None or runs.counts.stops.stopped:
         return None  # where a rule chose which runs to stop, the others cannot stand for them
-    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.generation >= reach)
-    whole &= columns.generation >= 0
-    ends = np.minimum(columns.generation[whole], reach)
-    over_the_line = columns.evaluations()[whole] / line.through(columns.generation[whole])
+    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.position >= reach)
+    whole &= columns.position >= 0
+    ends = np.minimum(columns.position[whole], reach)
+    over_the_line = columns.evaluations()[whole] / line.through(columns.position[whole])
     evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)
     weights = inverse_censoring_weights(runs.counts.endings(reach), ends)
     return float(np.average(evaluations, weights=weights))

@@ -86,7 +86,7 @@ def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
     """The least and the most, on average over runs of one length, among those that tell."""
     known = [recount(runs, Unit.GENERATIONS) for runs in block]
     length = min(
-        int(np.median(runs.columns.generation.clip(0))) if len(runs) else 0 for runs in known
+        int(np.median(runs.columns.position.clip(0))) if len(runs) else 0 for runs in known
     )
     costs = [
         float(cost.through(length)) / (length + 1)
@@ -107,7 +107,7 @@ def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
         return np.asarray(cost + np.zeros(len(runs)))
     own, other = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
     share = (cost + other) / np.maximum(amounts_of(runs, unit) + other, 1)
-    return np.asarray(np.floor(share * (runs.columns.generation + own) + 1e-9) - own)
+    return np.asarray(np.floor(share * (runs.columns.position + own) + 1e-9) - own)
 
 
 def even_pace_warning(unit: Unit) -> str:
@@ -125,4 +125,4 @@ def whole_runs(runs: RunSet) -> RunSet:
 
 def spent_in(runs: RunSet, unit: Unit) -> Floats:
     """What each run had cost when it was measured, which can be past its horizon."""
-    return np.fmax(amounts_of(runs, unit), runs.columns.generation if unit is runs.unit else -1)
+    return np.fmax(amounts_of(runs, unit), runs.columns.position if unit is runs.unit else -1)

@@ -141,7 +141,7 @@ class RunFacts(Facts):
         since = partial(_counts_since, columns, is_observing)
         counts = runs.counts if size == len(runs) and not is_observing else since(0)
         is_assumed = "reason" not in columns.optional  # a campaign gives each run one
-        successes = columns.generation[columns.ended_as(Outcome.SOLVED)]
+        successes = columns.position[columns.ended_as(Outcome.SOLVED)]
         milestones = [] if is_assumed and is_sorted(successes) else _milestones(columns)
         return StartOrder(size, counts, milestones, since, is_assumed)
 
@@ -161,7 +161,7 @@ class RunFacts(Facts):
     @cached_property
     def results(self) -> Results:
         runs = self.runs
-        ends = np.minimum(runs.columns.last_generations(), runs.horizon)
+        ends = np.minimum(runs.columns.last_positions(), runs.horizon)
         spent = int(np.maximum(runs.unit.cost_of(ends), 0).sum())
         return self.assessment.results(runs.counts, spent, Counter())
 
@@ -201,7 +201,7 @@ def reach_of(runs: RunSet) -> int:
 
 
 def finals_of(runs: RunSet) -> Finals:
-    if (runs.columns.last_generations() > runs.horizon).any():  # pilot runs may have gone further
+    if (runs.columns.last_positions() > runs.horizon).any():  # pilot runs may have gone further
         runs = with_horizon(runs, runs.horizon)
     return Finals.of(runs.columns.records(), runs.direction)
 

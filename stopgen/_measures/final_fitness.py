@@ -98,9 +98,9 @@ class FinalFitness(RankedMeasure, MainMeasure):
         """The values at `end`, and which runs had ended at the target before it."""
         columns = (ends := whole_runs(runs)).columns
         position = position_at(ends, unit, end)
-        went_on, is_stopped = columns.generation > position, columns.ended_as(Outcome.STOPPED)
+        went_on, is_stopped = columns.position > position, columns.ended_as(Outcome.STOPPED)
         is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
-        is_whole |= columns.generation >= position
+        is_whole |= columns.position >= position
 
         score, hidden, curves = final.copy(), np.full(len(final), np.inf), columns.curves()
         for row in np.flatnonzero(went_on).tolist():
@@ -125,7 +125,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
             np.where(is_unknown, np.inf, high),
             unit is not runs.unit and bool((went_on & has_curve).any()),
         )
-        at_target = columns.ended_as(Outcome.SOLVED) & (columns.generation < position)
+        at_target = columns.ended_as(Outcome.SOLVED) & (columns.position < position)
         return values, at_target & ~is_unknown
 
     def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:

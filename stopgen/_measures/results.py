@@ -14,7 +14,7 @@ from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.lost_runs import lost_runs
-from stopgen._statistics.savings import effect_of_stopping, generations_short
+from stopgen._statistics.savings import effect_of_stopping, length_short
 from stopgen._statistics.types import Bools, Floats, Interval
 from stopgen._statistics.weighted import Distribution, describe
 from stopgen._text import plural
@@ -130,7 +130,7 @@ class Assessment:
         else:
             horizon = self._criterion.horizon  # without a target, no run has a rule and a cap
             effect = effect_of_stopping(counts, capped_at, Counter(), pilot_stops, horizon)
-            saved = None if effect is None else effect.generations
+            saved = None if effect is None else effect.length
         in_full = spent if self._observed else spent + (saved or 0)
         return Results(
             direction=self._direction,
@@ -163,7 +163,7 @@ class Assessment:
                     "quartiles look worse than they are. For a table of final fitness, use top=1."
                 )
         cut = finals.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON, Outcome.SOLVED)
-        if short := int((cut & (finals["generation"] < self._criterion.horizon)).sum()):
+        if short := int((cut & (finals["position"] < self._criterion.horizon)).sum()):
             yield (
                 f"A cap, a budget or a target ended {plural(short, 'run')} short of the horizon, "
                 "so the results may look worse than those of full-length runs."
@@ -197,17 +197,17 @@ class Assessment:
         return np.where(np.isnan(fitness), np.inf, SIGN[self._direction or "min"] * fitness)
 
     def _capped_at(self) -> Counter[tuple[int, int]]:
-        ends = self._finals["generation"][self._capped]
+        ends = self._finals["position"][self._capped]
         limits = np.fmin(self._finals["limit"][self._capped], self._criterion.horizon)
         return Counter(zip(ends.astype(int).tolist(), limits.astype(int).tolist(), strict=True))
 
     def _exact_saving(self, capped_at: Counter[tuple[int, int]]) -> float:
         finals, horizon = self._finals, self._criterion.horizon
         if self._observed:
-            return float(np.nansum(finals["generation"] - finals["observed_end"]))
+            return float(np.nansum(finals["position"] - finals["observed_end"]))
         full = np.fmin(np.fmin(finals["cap"], horizon), finals["limit"])
-        by_stops = float(np.fmax(full - finals["generation"], 0)[self._stopped].sum())
-        return by_stops + generations_short(capped_at, horizon)
+        by_stops = float(np.fmax(full - finals["position"], 0)[self._stopped].sum())
+        return by_stops + length_short(capped_at, horizon)
 
     def _exact_loss(self) -> tuple[float | None, None]:
         matter = int((self._matters & self._was_observed).sum())

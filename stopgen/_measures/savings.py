@@ -11,7 +11,7 @@ from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
-from stopgen._statistics.savings import effect_of_stopping, generations_short, limit_of_effect
+from stopgen._statistics.savings import effect_of_stopping, length_short, limit_of_effect
 from stopgen._statistics.types import Interval
 from stopgen._units import Length, Position, Unit
 
@@ -103,8 +103,8 @@ def _with_runs_running_on(effect: _Effect, totals: Totals, horizon: int) -> _Eff
     others = effect_of_stopping(totals.counts, capped_at, totals.stopped_under, left_out, horizon)
     if others is None:
         return effect._replace(saved=None, share_saved=None)
-    exact = generations_short(totals.run_on_capped_at + totals.run_on_stopped_at, horizon)
-    saved = exact + others.generations
+    exact = length_short(totals.run_on_capped_at + totals.run_on_stopped_at, horizon)
+    saved = exact + others.length
     return effect._replace(saved=saved, share_saved=_share(saved, totals.spent + saved))
 
 

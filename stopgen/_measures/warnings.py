@@ -84,10 +84,10 @@ def _probability_with(stretches: Counter[tuple[int, int]], table: LifeTable, end
     """Kaplan-Meier's P(end), with one more run at risk throughout each stretch."""
     pairs, runs = arrays(stretches)
     first, last = pairs.T
-    steps = np.bincount(table.generations.searchsorted(first), runs, len(table.generations) + 1)
-    steps -= np.bincount(table.generations.searchsorted(last, "right"), runs, len(steps))
+    steps = np.bincount(table.positions.searchsorted(first), runs, len(table.positions) + 1)
+    steps -= np.bincount(table.positions.searchsorted(last, "right"), runs, len(steps))
     hazards = table.events / (table.at_risk + np.cumsum(steps)[:-1])
-    return float(1 - np.prod(1 - hazards[table.generations <= end]))
+    return float(1 - np.prod(1 - hazards[table.positions <= end]))
 
 
 def selection_warning(facts: Facts) -> Iterator[str]:
@@ -95,7 +95,7 @@ def selection_warning(facts: Facts) -> Iterator[str]:
     resumed, paused = facts.breaks.resumed_from, facts.breaks.paused
     latest = max(resumed, default=-1)
     censored, cut_short = (
-        Counter({generation: runs for generation, runs in part.items() if generation <= latest})
+        Counter({position: runs for position, runs in part.items() if position <= latest})
         for part in (paused.censored, paused.cut_short)
     )
     left, estimates = censored.total() + cut_short.total(), facts.estimates
@@ -132,7 +132,7 @@ def slip_warnings(facts: Facts) -> Iterator[str]:
     if not counts.gave_up:
         return
     last, unit = (
-        replace(counts, stops=Stops()).endings(None).last_generation,
+        replace(counts, stops=Stops()).endings(None).last_position,
         unit_of(facts.criterion),
     )
     at_last = sum(runs for (end, cap), runs in counts.gave_up.items() if end == last)
@@ -182,7 +182,7 @@ def _least_loss(flagged: Flagged, estimates: Estimates) -> float:
     chance = clopper_pearson(flagged.recoveries, audits - flagged.recoveries, _CLEARLY).low
     flagged_share = (audits + flagged.stopped.total()) / flagged.runs
     lost, as_estimated = flagged_share * chance, flagged_share * flagged.recoveries / audits
-    kept = max(float(table.probability(table.last_generation)) - as_estimated, 0)
+    kept = max(float(table.probability(table.last_position)) - as_estimated, 0)
     return lost / (kept + lost)
 
 

@@ -292,7 +292,7 @@ def _must_last(entry: Entry) -> bool:
     if not isinstance(entry, RunEntry):
         return True
     record = entry.record
-    is_at_its_success = record.solved and record.last_generation == record.generation
+    is_at_its_success = record.solved and record.last_position == record.position
     return is_at_its_success or latest_outcome(record) is not Outcome.RUNNING
 
 

@@ -14,6 +14,7 @@ import msgspec
 from stopgen._curves.curve import Curve
 from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
+from stopgen._runs.run_set import AS_GENERATIONS
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -21,14 +22,14 @@ _Count = Annotated[int, msgspec.Meta(ge=0)]
 _CHECKED: dict[str, Any] = {
     "id": str,
     "outcome": Outcome,
-    "generation": _Count | None,
+    "position": _Count | None,
     "cap": _Count,
     "reason": str,
     "evaluations": _Count | None,
     "updated": Annotated[float, msgspec.Meta(ge=0)],
     "proposed_stop": _Count | None,
     "curve": Curve | None,
-    "last_generation": _Count | None,
+    "last_position": _Count | None,
     "last_outcome": Outcome | None,
     "last_evaluations": _Count | None,
     "stop_rule": str | None,
@@ -37,6 +38,11 @@ _CHECKED: dict[str, Any] = {
 }
 _DEFAULTS = {field.name: field.default for field in fields(RunRecord)}
 _DEFAULTS |= {"generation": None, "metrics": {}}
+
+# A store's key for a position is "generation". In another unit, the generation has a key too.
+_REPORTED = {"generation": "reported_generation", "last_generation": "last_reported_generation"}
+_KEYS_IN_A_UNIT = {name: name for name in _DEFAULTS} | AS_GENERATIONS | _REPORTED
+_KEYS = {name: key for name, key in _KEYS_IN_A_UNIT.items() if name not in _REPORTED}
 
 # A `RunRecord` takes several times as long to make as its text takes to decode, and most of those
 # in a log are never looked at. So decoding gives only a record's fields, without its methods.
@@ -49,6 +55,7 @@ else:
             (name, _CHECKED.get(name, Any), msgspec.NODEFAULT if default is MISSING else default)
             for name, default in _DEFAULTS.items()
         ],
+        rename=_KEYS_IN_A_UNIT,
         kw_only=True,
         gc=False,
     )
@@ -116,7 +123,8 @@ _from_json = msgspec.json.Decoder(RunEntry, dec_hook=lambda _, text: Curve.from_
 def encode(entry: Entry) -> str:
     if isinstance(entry, Declaration):
         return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
-    run = {name: v for name in _DEFAULTS if (v := getattr(entry.record, name)) is not None}
+    keys = _KEYS_IN_A_UNIT if entry.record.unit else _KEYS
+    run = {key: v for name, key in keys.items() if (v := getattr(entry.record, name)) is not None}
     if entry.record.curve is not None:
         run["curve"] = entry.record.curve.to_text()
     rest = {name: v for name, v in msgspec.structs.asdict(entry).items() if v is not None}
@@ -137,6 +145,8 @@ def decode(text: str) -> Entry | None:
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
     record: Any = entry.record
+    if record.unit is None:
+        record.generation, record.last_generation = record.position, record.last_position
     if record.audit_rate is not None and record.stop_rule is None:
         record.stop_rule = old_stop_rule(record.reason, record.audit_rate)
     return entry

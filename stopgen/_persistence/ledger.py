@@ -245,9 +245,9 @@ class Ledger:
         self.changes += 1
         if old is not None:
             before = old.record.last_outcome or old.record.outcome
-            if old.record.generation is not None or old.price:
+            if old.record.position is not None or old.price:
                 self._add_cost(old, -1)
-        if record.generation is not None or new.price:
+        if record.position is not None or new.price:
             self._add_cost(new, 1)
         if record.curve is not None and (direction := record.curve.direction) is not None:
             self.curve_directions.add(direction)

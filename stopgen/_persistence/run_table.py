@@ -25,7 +25,7 @@ _RUNS_IN_A_BLOCK = 128
 _OWN_FIELDS = (
     *("id", "best", "metrics", "note", "reason", "started", "updated"),
     *("evaluations", "seconds", "last_evaluations", "last_seconds"),
-    *("reported_generation", "last_reported_generation"),
+    *("generation", "last_generation"),
 )
 _SHARED_FIELDS = [f.name for f in fields(RunRecord) if f.name not in (*_OWN_FIELDS, "curve")]
 _ENTRY_FIELDS = RunEntry.__struct_fields__[1:]  # all but the record
@@ -135,7 +135,8 @@ class RunTable(Mapping[str, RunEntry]):
         record = entry.record
         ending = _shared(record), entry.account
         if (stand_in := self._stand_ins.get(ending)) is None:
-            shared = RunRecord(id="", **dict(zip(_SHARED_FIELDS, ending[0], strict=True)))
+            values = dict(zip(_SHARED_FIELDS, ending[0], strict=True))
+            shared = RunRecord(id="", generation=None, **values)
             stand_in = self._stand_ins[ending] = _StandIn(shared, account=entry.account)
         block = self._next_block
         self._slots[place] = len(self._blocks) * _RUNS_IN_A_BLOCK + len(block)

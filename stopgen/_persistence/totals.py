@@ -18,7 +18,7 @@ from stopgen._statistics.tally import tally
 class Totals:
     """`counts`, `costs` and `breaks` hold every run as last heard of. The rest leave out pilots.
 
-    `capped_at` is keyed by the generation where a run ended, and the one that it could have reached
+    `capped_at` is keyed by the position where a run ended, and the one that it could have reached
     otherwise: the horizon that it started under, or its own lower limit. So are `run_on_capped_at`
     and `run_on_stopped_at`, which hold the runs that a success would not have ended.
     """
@@ -61,9 +61,9 @@ class Totals:
                 tally(self.pilot_stops, ending.rule, weight)
             return
         self.outcomes[record.outcome] += weight
-        if record.generation is None:
+        if record.position is None:
             return
-        last = (record.last_generation or 0) if record.last_outcome else record.generation
+        last = (record.last_position or 0) if record.last_outcome else record.position
         length = last + (record.unit is None)  # generation 0 costs as much as any other
         self.spent += weight * length
         for first, end, _ in stretches_in(record.abandoned) if record.abandoned else ():
@@ -72,7 +72,7 @@ class Totals:
             promise = promise_of(entry.account)
             horizon = promise.horizon
             limit = horizon if record.budget is None else min(horizon, record.budget)
-            span, runs_on = (record.generation, limit), not promise.stop_at_success
+            span, runs_on = (record.position, limit), not promise.stop_at_success
             if record.outcome is Outcome.CAPPED:
                 tally(self.capped_at, span, weight)
                 if runs_on:
@@ -87,27 +87,25 @@ class Totals:
         if record.proposed_cap is not None:
             self.spent_observed += weight * length
             self.successes_observed += weight * record.solved
-            proposed = Ending.as_proposed(record).generation or 0
-            if record.generation > proposed:
+            proposed = Ending.as_proposed(record).position or 0
+            if record.position > proposed:
                 self.spent_past_proposal += weight * (last - proposed)
                 self.successes_past_proposal += weight * record.solved
 
     def add_cost(self, entry: RunEntry, weight: int) -> None:
         """Add the rest, which differs from run to run. The entry need not be `completed`."""
         record = entry.record
-        if (last := record.generation) is None:
+        if (last := record.position) is None:
             return
         evaluations, seconds = record.evaluations, record.seconds
         self.costs.add(last, evaluations, weight)
         if entry.account is None:
             return
         if record.last_outcome:
-            last = record.last_generation or 0
+            last = record.last_position or 0
             evaluations, seconds = record.last_evaluations, record.last_seconds
         if last > self.furthest:
             self.furthest = last
-        if record.unit is not None:
-            last = record.last_reported_generation or record.reported_generation or 0
-        self.generations += weight * (last + 1)
+        self.generations += weight * ((record.last_generation or record.generation or 0) + 1)
         self.evaluations += weight * (evaluations or 0)
         self.seconds += weight * (seconds or 0.0)

@@ -116,7 +116,7 @@ def apply_goal(sources: Sequence[SourceRuns], options: Options) -> None:
             _settle_final_fitness(source, options)
         elif options.direction and "curve" in source.columns.optional:
             source.columns = recasting.directed(source.columns, options.direction)
-        if options.target is not None and not (source.columns.generation < 0).all():
+        if options.target is not None and not (source.columns.position < 0).all():
             _settle_target(source, options.target, options, had_target, serves_others)
 
 
@@ -135,7 +135,7 @@ def _settle_final_fitness(source: SourceRuns, options: Options) -> None:
     columns, own = source.columns, direction_of(source.columns, source.set_up)
     if own and options.direction not in (None, own):
         raise source.origin.error(f"its direction is {own}: leave out --direction")
-    if (columns.generation < 0).all():
+    if (columns.position < 0).all():
         return
     if np.isnan(columns.numbers("best")).all() and not any(columns.curves()):
         problem = "without a target, runs are judged by their fitness, and these recorded none"
@@ -192,12 +192,12 @@ def _judge_again(source: SourceRuns, target: float, direction: Direction, option
     """Give the source the outcomes that its curves show."""
     old = recasting.directed(source.columns, direction)
     first, doubt = recasting.first_successes(old, target, options.slack, direction)
-    recorded = np.where(old.ended_as(Outcome.SOLVED), old.generation, recasting.NEVER)
+    recorded = np.where(old.ended_as(Outcome.SOLVED), old.position, recasting.NEVER)
     if old.ran_on().any() and (first != recorded).any():  # their curves serve a harder target too
         old = recasting.at_their_ends(old)
     source.columns, described = old, _described(target, options, direction)
     _refuse_harder(source, old.ended_as(Outcome.SOLVED) & (first == recasting.NEVER), options)
-    if any(c is None and g >= 0 for c, g in zip(old.curves(), old.generation, strict=True)):
+    if any(c is None and g >= 0 for c, g in zip(old.curves(), old.position, strict=True)):
         source.origin.note("A run that reported no fitness counts as missing the target.")
     if not recasting.changed_by(old, first).any():
         if source.set_up.get("target") != described:  # these runs fit either
@@ -219,8 +219,8 @@ def _refuse_harder(source: SourceRuns, missed: Bools, options: Options) -> None:
     """Nothing says how a run would have gone on, unless it had reached the horizon anyway."""
     given = options.horizon_in(source.unit)
     horizon = source.reach if given is None else given
-    if len(rows := np.flatnonzero(missed & (source.columns.generation < horizon))):
-        curve, generation = source.columns.curves()[rows[0]], source.columns.generation[rows[0]]
+    if len(rows := np.flatnonzero(missed & (source.columns.position < horizon))):
+        curve, generation = source.columns.curves()[rows[0]], source.columns.position[rows[0]]
         assert curve is not None  # a success without one is never judged again
         others = f" (and {len(rows) - 1:,} more fell short)" if len(rows) > 1 else ""
         raise source.origin.error(

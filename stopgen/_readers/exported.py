@@ -28,11 +28,11 @@ from stopgen._readers.table import IN_EVERY_EXPORT, RawTable, listed
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
 from stopgen._runs.record import Outcome, old_rule_was_learned, old_stop_rule
 from stopgen._runs.run_set import (
+    AS_GENERATIONS,
     FACTOR_PREFIX,
     FIELDS_IN_THE_UNIT,
     NO_TARGET,
     SET_UP,
-    TITLES_IN_A_UNIT,
     RunSet,
 )
 from stopgen._statistics.types import Ints
@@ -46,6 +46,10 @@ RESUME_FIELDS = ("resumed_from", "abandoned")
 _LATER_FIELDS = {"solved_late": "note", "stop_rule": "audit_rate"}
 
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
+# A table with one row a run is read by its column "generation", so the positions take that title.
+_TITLES = AS_GENERATIONS | {name: f"own {name}" for name in AS_GENERATIONS.values()}
+_FIELDS = {title: name for name, title in _TITLES.items()}
+
 _OWN = (*IN_EVERY_EXPORT, "solved")
 
 
@@ -68,8 +72,8 @@ def runs_from_export(table: RawTable) -> SourceRuns:
         roles.used.add("population")
     if lacks_target:
         roles.used.add(NO_TARGET)
-    runs = runs_from_rows(table, roles)
-    runs.columns, runs.population = runs.columns.with_fields(fields), population
+    runs, own = runs_from_rows(table, roles), {_FIELDS.get(k, k): v for k, v in fields.items()}
+    runs.columns, runs.population = runs.columns.with_fields(own), population
     if "audit_rate" in fields and "stop_rule" not in fields:
         runs.columns = runs.columns.with_fields({"stop_rule": _old_stop_rules(table, runs.columns)})
     runs.is_recorded, runs.unit = has_curves or lacks_target or not roles.has_target, unit
@@ -111,10 +115,10 @@ def _take_unit(table: RawTable) -> Unit:
     if words[0] not in ("evaluations", "seconds"):
         return Unit.GENERATIONS  # two metrics, in an export of release 0.1.0
     table.refuse("unit", words != words[0], f"but must be {words[0]} in all rows: correct it")
-    unit, fields = Unit.named(words[0]), {title: name for name, title in TITLES_IN_A_UNIT.items()}
-    table.columns = {fields.get(k, k): cells for k, cells in table.columns.items() if k != "unit"}
+    unit = Unit.named(words[0])
     for name in table.columns.keys() & FIELDS_IN_THE_UNIT if unit is Unit.MILLISECONDS else ():
         table.columns[name] = RawColumn([np.round(table.numbers(name) / unit.shown(1))])
+    table.columns = {_TITLES.get(k, k): cells for k, cells in table.columns.items() if k != "unit"}
     return unit
 
 
@@ -148,11 +152,11 @@ def _population(table: RawTable) -> int | None:
 
 
 def _fields(table: RawTable, has_curves: bool, unit: Unit) -> dict[str, Column]:
-    """By their names in `RunRecord`, which are also those of their columns."""
+    """The columns that hold fields of `RunRecord`, by their titles."""
     present, own = table.columns.keys(), {"reason", "note", "audit", "budget", "proposed_cap"}
     outcomes = table.columns["outcome"].values()
     if unit is not Unit.GENERATIONS:
-        own |= {"reported_generation", "last_reported_generation"}
+        own |= {"own generation", "own last_generation"}
     if present >= {"last_generation", "last_outcome"}:
         own.update(names.RUN_ON_FIELDS)
     if has_curves:
@@ -175,7 +179,7 @@ def _field(table: RawTable, name: str) -> Column:
     if name == "audit":
         return table.flags(name, blank_is_no=True).astype(np.float64)
     readers = {bool: table.counts, int: table.counts, float: table.numbers}
-    return readers.get(OPTIONAL_FIELDS[name], table.labels)(name)
+    return readers.get(OPTIONAL_FIELDS[_FIELDS.get(name, name)], table.labels)(name)
 
 
 def _curves(table: RawTable, mark: str) -> Column:

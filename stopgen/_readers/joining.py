@@ -166,18 +166,18 @@ def _settled(source: SourceRuns, horizon: int, options: Options, notes: list[Not
         old = old.with_fields({"curve": source.logged_curves.column(horizon)})
     failed, unknown = old.outcome == FAILED, old.cap == UNKNOWN_CAP
     cap = np.where(unknown, horizon, old.cap)
-    early = failed & (old.generation < np.minimum(cap, horizon))
+    early = failed & (old.position < np.minimum(cap, horizon))
     outcome = old.outcome.copy()
     outcome[failed] = CODE[Outcome.CAPPED]
-    outcome[failed & (old.generation >= horizon)] = CODE[Outcome.HORIZON]
+    outcome[failed & (old.position >= horizon)] = CODE[Outcome.HORIZON]
     if options.gave_up:
         outcome[early] = CODE[Outcome.GAVE_UP]
     elif options.gave_up is None and early.any():
         text = _EARLY_FAILURE if source.has_target else _EARLY_END
         line = None if source.lines is None else source.lines[early.argmax()]
         notes.append(Note(source.origin.place(line), text.format(source.unit.brief(horizon))))
-    was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.generation >= 0)
-    return replace(old, outcome=outcome, cap=np.where(was_capped, old.generation, cap))
+    was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.position >= 0)
+    return replace(old, outcome=outcome, cap=np.where(was_capped, old.position, cap))
 
 
 def _with_full_ids(parts: Sequence[Columns], sources: Sequence[SourceRuns]) -> Columns:
@@ -233,7 +233,7 @@ def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
 def _copies(sources: Sequence[SourceRuns]) -> Iterable[Note]:
     seen: dict[int, str] = {}
     for source in sources if len(sources) > 1 else ():
-        ends, name = source.columns.generation, source.origin.name
+        ends, name = source.columns.position, source.origin.name
         if (content := hash(ends.tobytes())) in seen and len(np.unique(ends)) > 3:
             yield Note(name, f"Its runs seem to be those of {seen[content]} again.")
         seen[content] = name

@@ -337,7 +337,7 @@ def runs_from_evaluations(table: RawTable) -> SourceRuns:
     ends, reach = np.maximum(np.array([used, spent]) - first, 0) // step
     optional = {"evaluations": used.astype(np.float64), "best": best}
     if size and unit is Unit.EVALUATIONS:
-        optional["reported_generation"] = np.maximum(used - 1.0, 0) // size
+        optional["generation"] = np.maximum(used - 1.0, 0) // size
     caps = np.full_like(ends, UNKNOWN_CAP)
     columns = Columns(outcomes(first_hit <= allowed), ends, caps, optional)
     runs = SourceRuns.of(table, starts, columns, reach, groups_of(table))
@@ -358,7 +358,7 @@ def log_in_unit(
         return None
     costs = dict(source.row_costs)
     if population:
-        costs.setdefault("evaluations", population * (curves.generation + 1.0))
+        costs.setdefault("evaluations", population * (curves.position + 1.0))
     if (amounts := costs.get(str(unit.public))) is None:
         return None
     amounts = milliseconds(amounts) if unit is Unit.MILLISECONDS else amounts
@@ -376,7 +376,7 @@ def log_in_unit(
         blank = np.array(None) if column.dtype == object else np.nan
         return np.where(in_time > starts, column[in_time - 1], blank)
 
-    spent = {**source.row_costs, "reported_generation": curves.generation}
+    spent = {**source.row_costs, "generation": curves.position}
     fields = {name: np.where(went_on, np.nan, at_the_end(each)) for name, each in spent.items()}
     if str(unit.public) in fields:
         fields[str(unit.public)][is_cut] = unit.shown(horizon)
@@ -388,9 +388,9 @@ def log_in_unit(
     columns = replace(
         source.columns.with_fields(fields),
         outcome=np.where(is_cut, np.uint8(FAILED), source.columns.outcome),
-        generation=last,
+        position=last,
         metrics={name: at_the_end(column) for name, column in source.row_metrics.items()},
     )
     positions, spans = np.nan_to_num(amounts).astype(np.int64), np.c_[starts, in_time, last]
-    curves = replace(curves, generation=positions, spans=spans)
+    curves = replace(curves, position=positions, spans=spans)
     return replace(source, columns=columns, reach=last, logged_curves=curves, unit=unit)

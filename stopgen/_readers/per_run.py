@@ -50,7 +50,7 @@ def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
     if known.ids is not None:
         optional["id"] = known.ids
     if unit is not Unit.GENERATIONS:
-        optional["reported_generation"] = generation
+        optional["generation"] = generation
     if known.fitness is not None:
         optional["best"] = known.fitness.values
     columns = Columns(

@@ -59,12 +59,12 @@ class Rerun:
     @classmethod
     def of(cls, earlier: RunRecord, first: int) -> "Rerun | None":
         """None for a run that is new, goes on from where it stood, or has had its success."""
-        goes_back = first < (earlier.generation or 0) and not earlier.solved
+        goes_back = first < (earlier.position or 0) and not earlier.solved
         return cls(earlier, first) if goes_back else None
 
     def abandoned(self, curve: Curve | None, solved: bool) -> str:
         """The run's `RunRecord.abandoned`, given how it stands now."""
-        last = self.earlier.generation or 0
+        last = self.earlier.position or 0
         stretch = Stretch(self.first, last, self._is_retraced(curve, solved, last))
         return "; ".join(filter(None, [self.earlier.abandoned, str(stretch)]))
 
@@ -91,7 +91,7 @@ class Breaks:
 
     Attributes:
         paused: The runs that are still out of budget or interrupted.
-        resumed_from: How many others were taken up again from such a pause, by its generation.
+        resumed_from: How many others were taken up again from such a pause, by its position.
         abandoned: The stretches that were run again.
     """
 

@@ -16,8 +16,7 @@ from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.types import Ints
 
-# Pickles hold these codes, so a later outcome goes at the end.
-OUTCOMES = (*(outcome for outcome in Outcome if outcome is not Outcome.STOPPED), Outcome.STOPPED)
+OUTCOMES = tuple(Outcome)
 CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 
 # The fields of RunRecord that a source may lack, and the type of each, in an export's order.
@@ -42,8 +41,8 @@ OPTIONAL_FIELDS: dict[str, type] = {
     "last_seconds": float,
     "resumed_from": int,
     "abandoned": str,
-    "reported_generation": int,
-    "last_reported_generation": int,
+    "last_position": int,
+    "generation": int,
     "earlier_horizon": int,
 }
 
@@ -54,13 +53,14 @@ Column = NDArray[Any]  # numbers with NaN for no value, or objects with None
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """One element a run, in start order. `generation` is -1 for a run that reported none.
+    """One element a run, in start order. `position` is -1 for a run that reported none.
 
     `optional` holds those of `OPTIONAL_FIELDS` that the source has, and "curve" if it has any.
+    It holds generations only where they are not the positions.
     """
 
     outcome: NDArray[np.uint8]
-    generation: Ints
+    position: Ints
     cap: Ints
     optional: Mapping[str, Column] = field(default_factory=dict)
     metrics: Mapping[str, Column] = field(default_factory=dict)
@@ -68,13 +68,15 @@ class Columns:
     @classmethod
     def of(cls, records: Sequence[RunRecord]) -> "Columns":
         names = dict.fromkeys(name for record in records for name in record.metrics)
-        generations = [-1 if r.generation is None else r.generation for r in records]
+        positions = [-1 if r.position is None else r.position for r in records]
         optional = {name: _column([getattr(r, name) for r in records]) for name in OPTIONAL_FIELDS}
+        if not any(record.unit for record in records):
+            del optional["generation"], optional["last_generation"]
         if any(record.curve is not None for record in records):
             optional["curve"] = np.array([record.curve for record in records], dtype=object)
         return cls(
             np.array([CODE[record.outcome] for record in records], dtype=np.uint8),
-            np.array(generations, dtype=np.int64),
+            np.array(positions, dtype=np.int64),
             np.array([record.cap for record in records], dtype=np.int64),
             optional,
             {name: _metric_column([r.metrics.get(name) for r in records]) for name in names},
@@ -86,7 +88,7 @@ class Columns:
         sizes = [len(part.outcome) for part in parts]
         return cls(
             np.concatenate([part.outcome for part in parts]),
-            np.concatenate([part.generation for part in parts]),
+            np.concatenate([part.position for part in parts]),
             np.concatenate([part.cap for part in parts]),
             _stacked([part.optional for part in parts], sizes),
             _stacked([part.metrics for part in parts], sizes),
@@ -95,7 +97,7 @@ class Columns:
     def take(self, rows: Any) -> "Columns":
         return Columns(
             self.outcome[rows],
-            self.generation[rows],
+            self.position[rows],
             self.cap[rows],
             {name: column[rows] for name, column in self.optional.items()},
             {name: column[rows] for name, column in self.metrics.items()},
@@ -115,7 +117,7 @@ class Columns:
 
     def ran_on(self) -> NDArray[np.bool_]:
         """Which runs went on after their success."""
-        return ~np.isnan(self.numbers("last_generation"))
+        return ~np.isnan(self.numbers("last_position"))
 
     def broke_off_after_success(self) -> NDArray[np.bool_]:
         """Which of those have yet to finish, so that their metrics are not final."""
@@ -124,9 +126,9 @@ class Columns:
             broke_off[row] = self.optional["last_outcome"][row] not in FINISHED
         return broke_off
 
-    def last_generations(self) -> Ints:
+    def last_positions(self) -> Ints:
         """Where each run ended, which for one that ran on is after its success."""
-        return np.fmax(self.generation, self.numbers("last_generation")).astype(np.int64)
+        return np.fmax(self.position, self.numbers("last_position")).astype(np.int64)
 
     def rows_before_any_in_flight(self) -> int:
         running = self.ended_as(Outcome.RUNNING)
@@ -147,19 +149,19 @@ class Columns:
         return np.where(evaluations > 0, evaluations, np.nan)
 
     def costs(self, name: str) -> CostSums:
-        return CostSums.of(self.generation, self.numbers(name))
+        return CostSums.of(self.position, self.numbers(name))
 
     def counts(self) -> Counts:
         counts, audit_rate = Counts(), self.numbers("audit_rate")
         observed = ~np.isnan(audit_rate + self.numbers("proposed_cap"))  # as in `Ending.of`
         extras = [self.numbers(name) for name in ("budget", "proposed_stop", "stop_risk")]
-        parts: list[Column] = [self.outcome, self.generation, self.cap]
+        parts: list[Column] = [self.outcome, self.position, self.cap]
         parts += [np.nan_to_num(x, nan=-1) for x in (*extras, np.where(observed, 1, audit_rate))]
         names = self.optional.get("stop_rule", np.array(None))
         rules = np.where(np.isnan(audit_rate) | is_missing(names), "", names.astype(object))
         alike = Counter(zip(*(part.data for part in parts), rules, strict=True))
-        for (code, generation, cap, own_limit, stop, *chances, rule), runs in alike.items():
-            limits = _known(generation), cap, _known(int(own_limit)), _known(int(stop))
+        for (code, position, cap, own_limit, stop, *chances, rule), runs in alike.items():
+            limits = _known(position), cap, _known(int(own_limit)), _known(int(stop))
             risk, rate = (None if chance < 0 else chance for chance in chances)
             Ending(OUTCOMES[code], *limits, risk, rate, rule).add_to(counts, runs)
         return counts
@@ -170,13 +172,16 @@ class Columns:
             optional = _present(self.optional, row)
             curve = optional.pop("curve", None)
             fields = {name: OPTIONAL_FIELDS[name](value) for name, value in optional.items()}
+            position = _known(int(self.position[row]))
+            if not common.get("unit"):
+                fields |= {"generation": position, "last_generation": fields.get("last_position")}
             yield RunRecord(
                 outcome=OUTCOMES[self.outcome[row]],
-                generation=_known(int(self.generation[row])),
+                position=position,
                 cap=int(self.cap[row]),
                 curve=curve,
                 metrics=_present(self.metrics, row),
-                **{"id": str(row + 1), **fields, **common},
+                **{"id": str(row + 1), "generation": None, **fields, **common},
             )
 
 
@@ -197,8 +202,8 @@ def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dic
     return result
 
 
-def _known(generation: int) -> int | None:
-    return None if generation < 0 else generation
+def _known(position: int) -> int | None:
+    return None if position < 0 else position
 
 
 def _column(values: list[Any]) -> Column:

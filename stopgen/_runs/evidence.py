@@ -18,7 +18,7 @@ class Ending(NamedTuple):
     """
 
     outcome: Outcome
-    generation: int | None
+    position: int | None
     cap: int
     own_limit: int | None = None
     proposed_stop: int | None = None
@@ -29,7 +29,7 @@ class Ending(NamedTuple):
     @classmethod
     def of(cls, record: RunRecord) -> "Ending":
         r = record
-        facts = r.outcome, r.generation, r.cap, r.budget, r.proposed_stop, r.stop_risk
+        facts = r.outcome, r.position, r.cap, r.budget, r.proposed_stop, r.stop_risk
         if r.audit_rate is None:
             return cls(*facts)
         audit_rate = r.audit_rate if r.proposed_cap is None else 1.0  # an observed run goes on
@@ -39,47 +39,46 @@ class Ending(NamedTuple):
     def as_proposed(cls, record: RunRecord) -> "Ending":
         """How a run that was only observed would have ended."""
         ending, cap, stop = cls.of(record), record.proposed_cap, record.proposed_stop
-        if cap is None or record.generation is None:
+        if cap is None or record.position is None:
             return ending
         ending = ending._replace(cap=min(record.cap, cap), audit_rate=record.audit_rate)
         if stop is not None and not record.audit:
-            return ending._replace(outcome=Outcome.STOPPED, generation=stop)
-        if record.generation > cap:
-            return ending._replace(outcome=Outcome.CAPPED, generation=cap)
+            return ending._replace(outcome=Outcome.STOPPED, position=stop)
+        if record.position > cap:
+            return ending._replace(outcome=Outcome.CAPPED, position=cap)
         return ending
 
     @property
     def is_stopped(self) -> bool:
         """Whether a rule ended the run short of where it would have ended anyway."""
-        if self.outcome is not Outcome.STOPPED or self.generation is None:
+        if self.outcome is not Outcome.STOPPED or self.position is None:
             return False
-        return self.generation < self.cap and (
-            self.own_limit is None or self.generation < self.own_limit
+        return self.position < self.cap and (
+            self.own_limit is None or self.position < self.own_limit
         )
 
     def add_to(self, counts: Counts, weight: int = 1) -> None:
         """Add `weight` such runs to the counts, or take them out if it is negative."""
-        outcome, generation, cap, own_limit, proposed_stop, stop_risk, audit_rate, rule = self
-        if generation is None:
+        outcome, position, cap, own_limit, proposed_stop, stop_risk, audit_rate, rule = self
+        if position is None:
             return
         limit = cap if own_limit is None else min(cap, own_limit)
         is_stopped = self.is_stopped
         if is_stopped:
-            counts.stops.add_stop(rule, generation, limit, weight)
+            counts.stops.add_stop(rule, position, limit, weight)
         elif outcome is Outcome.GAVE_UP:
-            counts.give_up(generation, max(limit, generation), weight)
-        elif outcome in FINAL or generation == own_limit:
-            counts.add(generation, outcome is Outcome.SOLVED, weight)
+            counts.give_up(position, max(limit, position), weight)
+        elif outcome in FINAL or position == own_limit:
+            counts.add(position, outcome is Outcome.SOLVED, weight)
         else:
-            counts.cut(generation, weight)
+            counts.cut(position, weight)
         # Under a lower horizon or an easier target, a run may have ended before its flag.
         was_flagged = proposed_stop is not None and (
-            proposed_stop < generation
-            or (proposed_stop == generation and outcome is Outcome.GAVE_UP)
+            proposed_stop < position or (proposed_stop == position and outcome is Outcome.GAVE_UP)
         )
         if was_flagged:
             end = _AUDIT_ENDS.get(outcome, "censored")
-            counts.stops.add_audit(rule, generation, end, audit_rate, weight)
+            counts.stops.add_audit(rule, position, end, audit_rate, weight)
         if audit_rate is not None or was_flagged or is_stopped:
             counts.stops.add_run(rule, stop_risk, audit_rate, weight)
 
@@ -90,8 +89,8 @@ def learn_from(
     """Add a run to what the goals learn from, or with a weight of −1 take its counts out."""
     ending = Ending.as_proposed(record) if as_proposed else Ending.of(record)
     ending.add_to(evidence.counts, weight)
-    if weight > 0 and record.curve is not None and ending.generation is not None:
+    if weight > 0 and record.curve is not None and ending.position is not None:
         solved, gave_up = ending.outcome is Outcome.SOLVED, ending.outcome is Outcome.GAVE_UP
         risk = record.stop_risk if record.audit else None
-        past = PastRun(record.curve, ending.generation, solved, gave_up, risk, record.proposed_stop)
+        past = PastRun(record.curve, ending.position, solved, gave_up, risk, record.proposed_stop)
         evidence.remember(record.id, past)

@@ -20,7 +20,7 @@ _ROW = np.dtype(
     [
         ("started", float),
         ("outcome", float),  # its code; none if the run has since been resumed
-        ("generation", float),
+        ("position", float),
         ("cap", float),
         ("limit", float),  # its budget, or an earlier horizon
         ("fitness", float),
@@ -110,12 +110,12 @@ def _row(record: RunRecord, direction: Direction | None = None) -> tuple[float, 
     if record.outcome not in FINISHED:
         return (math.nan,) * len(_ROW.descr)
     is_observed = record.proposed_cap is not None
-    due = Ending.as_proposed(record).generation if is_observed else record.proposed_stop
-    was_let_past = due is not None and due < (record.generation or 0)
+    due = Ending.as_proposed(record).position if is_observed else record.proposed_stop
+    was_let_past = due is not None and due < (record.position or 0)
     values = (
         record.started,
         CODE[record.outcome],
-        record.generation,
+        record.position,
         record.cap,
         min((x for x in (record.budget, record.earlier_horizon) if x is not None), default=None),
         final_fitness(record, direction),

@@ -14,9 +14,9 @@ from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._text import plural, printable
 from stopgen._units import Unit, milliseconds
 
-NEVER = np.iinfo(np.int64).max  # the generation of success of a run that had none
+NEVER = np.iinfo(np.int64).max  # the position of success of a run that had none
 
-_OPTIONAL_AT_BOTH_ENDS = [name for name in AT_BOTH_ENDS if name not in ("outcome", "generation")]
+_OPTIONAL_AT_BOTH_ENDS = [name for name in AT_BOTH_ENDS if name not in ("outcome", "position")]
 _LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from", "earlier_horizon"
 
 
@@ -28,21 +28,21 @@ def at_their_ends(old: Columns) -> Columns:
     optional = {name: c for name, c in old.optional.items() if not name.startswith("last_")}
     for name in optional.keys() & set(_OPTIONAL_AT_BOTH_ENDS):
         optional[name] = np.where(ran_on, old.numbers(f"last_{name}"), optional[name])
-    return replace(old, outcome=outcome, generation=old.last_generations(), optional=optional)
+    return replace(old, outcome=outcome, position=old.last_positions(), optional=optional)
 
 
 def _with_successes(ends: Columns, old: Columns, rows: Bools) -> Columns:
     """The reverse, for these rows: `ends` says where they got to, and `old` when they succeeded."""
     optional, names = dict(ends.optional), np.array([str(one) for one in OUTCOMES], dtype=object)
     optional["last_outcome"] = np.where(rows, names[ends.outcome], np.array(None))
-    optional["last_generation"] = np.where(rows, ends.generation, np.nan)
+    optional["last_position"] = np.where(rows, ends.position, np.nan)
     for name in _OPTIONAL_AT_BOTH_ENDS:
         optional[f"last_{name}"] = np.where(rows, ends.numbers(name), np.nan)
         optional[name] = np.where(rows, old.numbers(name), ends.numbers(name))
     return replace(
         ends,
         outcome=np.where(rows, old.outcome, ends.outcome),
-        generation=np.where(rows, old.generation, ends.generation),
+        position=np.where(rows, old.position, ends.position),
         optional=optional,
     )
 
@@ -55,7 +55,7 @@ def with_horizon(runs: RunSet, horizon: int) -> RunSet:
     old = runs.columns
     if old.ran_on().any():
         ends = with_horizon(replace(runs, columns=at_their_ends(old)), horizon)
-        in_time = old.ran_on() & (old.generation <= horizon)
+        in_time = old.ran_on() & (old.position <= horizon)
         return replace(ends, columns=_with_successes(ends.columns, old, in_time))
     place = runs.unit.at(horizon)
     columns, warnings = _shortened(old, np.full(len(runs), horizon), f"runs cut at {place}", place)
@@ -71,7 +71,7 @@ def with_horizon(runs: RunSet, horizon: int) -> RunSet:
 def _outcomes_at(old: Columns, horizon: int) -> Column:
     """A run that went past this horizon, or was cut off just there, has reached it."""
     was_ended = old.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.STOPPED)
-    reached = (old.generation > horizon) | (was_ended & (old.generation == horizon))
+    reached = (old.position > horizon) | (was_ended & (old.position == horizon))
     return np.where(reached, np.uint8(CODE[Outcome.HORIZON]), old.outcome)
 
 
@@ -83,14 +83,14 @@ def _without_notes(old: Columns, rows: Bools) -> Columns:
 
 
 def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Columns, list[str]]:
-    """The runs, each ended by its generation in `ends`, with warnings. Outcomes stay as they are.
+    """The runs, each ended by its position in `ends`, with warnings. Outcomes stay as they are.
 
     Args:
         cut_runs: Names the runs that end sooner, in a warning.
         after: Names their new end, likewise.
     """
-    generation = np.minimum(old.generation, ends)
-    cut, optional, warnings = generation < old.generation, dict(old.optional), []
+    position = np.minimum(old.position, ends)
+    cut, optional, warnings = position < old.position, dict(old.optional), []
     if "proposed_stop" in optional:  # a rule is not asked at a run's last generation
         stop = optional["proposed_stop"]
         optional["proposed_stop"] = np.where(stop >= ends, np.nan, stop)
@@ -99,15 +99,15 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
 
     if line := old.costs("evaluations").line():
         share = np.ones(len(cut))
-        share[cut] = line.through(generation[cut]) / line.through(old.generation[cut])
+        share[cut] = line.through(position[cut]) / line.through(old.position[cut])
         optional["evaluations"] = np.round(old.numbers("evaluations") * share)
-        if (np.abs(old.evaluations() - line.through(old.generation)) > 0.5).any():
+        if (np.abs(old.evaluations() - line.through(old.position)) > 0.5).any():
             warnings.append(f"The evaluations of {cut_runs} are estimates.")
     # Seconds cannot be estimated in that way, as later generations may take far longer.
-    for name in "seconds", *optional.keys() & {"reported_generation"}:
+    for name in "seconds", *optional.keys() & {"generation"}:
         optional[name] = np.where(cut, np.nan, old.numbers(name))
 
-    curves, best, is_rough = _read_from_curves(old, generation)
+    curves, best, is_rough = _read_from_curves(old, position)
     if "curve" in optional:
         optional["curve"] = curves
     has_lost_best = (np.isnan(best) & ~np.isnan(old.numbers("best"))).any()
@@ -119,17 +119,17 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
             warnings.append(f"The best fitness of {cut_runs} is an estimate, from thinned curves.")
     if old.metrics or has_lost_best:
         warnings.append(f"Metrics are left out, as they were measured after {after}.")
-    return Columns(old.outcome, generation, old.cap, optional), warnings
+    return Columns(old.outcome, position, old.cap, optional), warnings
 
 
-def _read_from_curves(old: Columns, generation: Ints) -> tuple[Column, Column, bool]:
+def _read_from_curves(old: Columns, position: Ints) -> tuple[Column, Column, bool]:
     """Each run's curve and best fitness at that generation, and whether any may be out of date."""
     curves, best, is_rough = np.array(old.curves(), dtype=object), old.numbers("best").copy(), False
-    cut = generation < old.generation
+    cut = position < old.position
     best[cut] = np.nan
     for row in np.flatnonzero(cut) if "curve" in old.optional else ():
         if (curve := curves[row]) is not None:
-            end = int(generation[row])
+            end = int(position[row])
             curves[row], best[row] = cut_at(curve, end), curve.best_at(end)
             is_rough |= curve.resolution > 1 and end not in curve.generations
     return curves, best, is_rough
@@ -155,7 +155,7 @@ def directed(old: Columns, direction: Direction) -> Columns:
 def lacking_curves(columns: Columns) -> Ints:
     """The runs that would need a curve. Among runs with curves, a failure may have had only NaN."""
     has_curve = np.array([curve is not None for curve in columns.curves()])
-    lacks = ~has_curve & (columns.generation >= 0)
+    lacks = ~has_curve & (columns.position >= 0)
     if has_curve.any():
         lacks &= columns.ended_as(Outcome.SOLVED) | ~np.isnan(columns.numbers("best"))
     return np.flatnonzero(lacks)
@@ -177,7 +177,7 @@ def first_successes(
 
 def changed_by(old: Columns, first: Ints) -> Bools:
     """Which runs would end otherwise with these successes."""
-    return np.asarray(((first != NEVER) != old.ended_as(Outcome.SOLVED)) | (first < old.generation))
+    return np.asarray(((first != NEVER) != old.ended_as(Outcome.SOLVED)) | (first < old.position))
 
 
 def solved_at(old: Columns, first: Ints) -> tuple[Columns, list[str]]:
@@ -186,7 +186,7 @@ def solved_at(old: Columns, first: Ints) -> tuple[Columns, list[str]]:
     outcome = np.where(old.ended_as(Outcome.SOLVED), np.uint8(CODE[Outcome.HORIZON]), old.outcome)
     outcome[first != NEVER] = CODE[Outcome.SOLVED]
     columns = _without_notes(columns, changed_by(old, first))
-    if (old.numbers("seconds")[first < old.generation] > 0).any():
+    if (old.numbers("seconds")[first < old.position] > 0).any():
         warnings.append("The seconds of runs that met the target sooner are left out.")
     return replace(columns.without("stop_risk"), outcome=outcome), warnings
 
@@ -218,12 +218,12 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
     columns = _in_unit(runs, unit)
     is_whole = ends.ended_as(Outcome.HORIZON)
     if is_whole.any():
-        shared = int(ends.generation[is_whole].min())
+        shared = int(ends.position[is_whole].min())
     else:
-        shared = max(int(ends.generation.max(initial=1)), _horizon_by_pace(runs, unit))
+        shared = max(int(ends.position.max(initial=1)), _horizon_by_pace(runs, unit))
 
     limit = max(shared, horizon or 0)
-    late = columns.ended_as(Outcome.SOLVED) & (columns.generation > limit)
+    late = columns.ended_as(Outcome.SOLVED) & (columns.position > limit)
     was_uncapped, ran_on = runs.columns.cap >= runs.horizon, runs.columns.ran_on()
     ends, columns = (_within(part, limit, was_uncapped, shared) for part in (ends, columns))
     if ran_on.any():
@@ -251,9 +251,9 @@ def amounts_of(runs: RunSet, unit: Unit) -> Floats:
     if unit is Unit.MILLISECONDS:
         return np.asarray(milliseconds(columns.numbers("seconds")))
     if runs.unit is Unit.GENERATIONS:
-        generations = columns.generation.astype(float)
+        generations = columns.position.astype(float)
     else:
-        generations = columns.numbers("reported_generation")
+        generations = columns.numbers("generation")
     if unit is Unit.GENERATIONS:
         return generations
     recorded = columns.evaluations().astype(float)
@@ -261,23 +261,23 @@ def amounts_of(runs: RunSet, unit: Unit) -> Floats:
 
 
 def _lacking(runs: RunSet, unit: Unit) -> int:
-    return int((np.isnan(amounts_of(runs, unit)) & (runs.columns.generation >= 0)).sum())
+    return int((np.isnan(amounts_of(runs, unit)) & (runs.columns.position >= 0)).sum())
 
 
 def _horizon_by_pace(runs: RunSet, unit: Unit) -> int:
     """Where no run reached the horizon: the least that any would have got to by then."""
     whole = at_their_ends(runs.columns)
     uncapped = replace(whole, cap=np.full(len(runs), runs.horizon))
-    reached = _in_unit(replace(runs, columns=uncapped), unit).cap[whole.generation >= 0]
+    reached = _in_unit(replace(runs, columns=uncapped), unit).cap[whole.position >= 0]
     return int(reached.min()) if len(reached) else 1
 
 
 def _in_unit(runs: RunSet, unit: Unit) -> Columns:
     """Each run's end is what it reported. A limit that it never met goes by its own pace."""
-    old, has_reported = runs.columns, runs.columns.generation >= 0
+    old, has_reported = runs.columns, runs.columns.position >= 0
     amounts = np.where(has_reported, np.nan_to_num(amounts_of(runs, unit)), 0)
     before, after = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
-    pace = (amounts + after) / np.maximum(old.generation + before, 1)
+    pace = (amounts + after) / np.maximum(old.position + before, 1)
 
     def converted(limit: Column) -> Column:
         return np.asarray(np.maximum(np.round((limit + before) * pace) - after, 0))
@@ -288,9 +288,9 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
         pairs = zip(optional["abandoned"], pace, strict=True)
         optional["abandoned"] = np.array([at_pace(*pair) for pair in pairs], dtype=object)
     if before:
-        optional["reported_generation"] = np.where(has_reported, old.generation, np.nan)
+        optional["generation"] = np.where(has_reported, old.position, np.nan)
     elif after:
-        optional = {k: v for k, v in optional.items() if not k.endswith("reported_generation")}
+        optional = {k: v for k, v in optional.items() if not k.endswith("generation")}
     outcome, solved_late, notes = (
         old.outcome.copy(),
         old.numbers("solved_late"),
@@ -307,5 +307,5 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
 def _within(old: Columns, horizon: int, was_uncapped: Column, shared: int) -> Columns:
     """As in a live campaign, a run that went past the horizon ends there, and keeps its metrics."""
     cap = np.where(was_uncapped, np.maximum(old.cap, shared), old.cap)
-    outcome, generation = _outcomes_at(old, horizon), np.minimum(old.generation, horizon)
-    return replace(old, outcome=outcome, generation=generation, cap=np.minimum(cap, horizon))
+    outcome, position = _outcomes_at(old, horizon), np.minimum(old.position, horizon)
+    return replace(old, outcome=outcome, position=position, cap=np.minimum(cap, horizon))

@@ -43,7 +43,7 @@ FINAL = frozenset(
 FINISHED = FINAL | {Outcome.BUDGET}  # the runs that have a result
 
 # A run that went on after its success has these twice: at the success, and last_... at its end.
-AT_BOTH_ENDS = "outcome", "generation", "evaluations", "seconds", "reported_generation"
+AT_BOTH_ENDS = "outcome", "position", "evaluations", "seconds", "generation"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -113,10 +113,9 @@ class RunRecord:
     resumed_from: int | None = field(default=None, repr=False)
     abandoned: str | None = field(default=None, repr=False)
     unit: str | None = field(default=None, repr=False)
-    # Inside a campaign of another unit, `generation` holds the position in that unit, and these
-    # hold what the run reported. Users get them back in place from `as_reported`.
-    reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
-    last_reported_generation: int | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    # How far it got in its campaign's unit, with milliseconds for seconds. Stops go by these.
+    position: int | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
+    last_position: int | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
     earlier_horizon: int | None = field(default=None, repr=False)
     stop_rule: str | None = field(default=None, repr=False)
     no_target: bool | None = field(default=None, repr=False, compare=False)  # older runs lack it
@@ -149,15 +148,13 @@ def with_success(end: RunRecord, success: RunRecord) -> RunRecord:
 
 
 def as_reported(record: RunRecord) -> RunRecord:
-    """The record as users get it: with the run's own generations, and seconds for milliseconds."""
+    """The record as users get it: with seconds for milliseconds, and a budget in generations."""
     if record.unit is None:
         return record
     r, unit = record, Unit(record.unit)
     return replace(
         r,
-        generation=r.reported_generation,
-        last_generation=r.last_reported_generation,
-        budget=r.budget and r.reported_generation,
+        budget=r.budget and r.generation,
         cap=unit.shown(r.cap),
         proposed_cap=unit.shown(r.proposed_cap),
         proposed_stop=unit.shown(r.proposed_stop),
@@ -170,7 +167,7 @@ def as_reported(record: RunRecord) -> RunRecord:
 def as_inside(record: RunRecord) -> RunRecord:
     """The reverse of `as_reported`. A position comes from the run's evaluations or seconds."""
     if record.unit is None:
-        return record
+        return replace(record, position=record.generation, last_position=record.last_generation)
     r, unit = record, Unit.named(record.unit)
     cap = unit.checked("cap", r.cap)
 
@@ -182,10 +179,8 @@ def as_inside(record: RunRecord) -> RunRecord:
 
     return replace(
         r,
-        generation=position(r),
-        last_generation=position(at_its_end(r)) if r.last_outcome else None,
-        reported_generation=r.generation,
-        last_reported_generation=r.last_generation,
+        position=position(r),
+        last_position=position(at_its_end(r)) if r.last_outcome else None,
         budget=r.budget and position(r),
         cap=cap,
         proposed_cap=r.proposed_cap and unit.checked("proposed_cap", r.proposed_cap),

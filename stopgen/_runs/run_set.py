@@ -26,21 +26,16 @@ SET_UP = "set_up"  # heads the table of several set-ups, and their factors follo
 FACTOR_PREFIX, METRIC_PREFIX = "factor:", "metric:"  # for names that are taken
 NO_TARGET = "no_target"
 
-# In a unit other than generations, the fields of `Columns` that go by these titles.
-TITLES_IN_A_UNIT = {
-    "generation": "position",
-    "last_generation": "last_position",
-    "reported_generation": "generation",
-    "last_reported_generation": "last_generation",
-}
+# In a table of generations, the positions go by these titles.
+AS_GENERATIONS = {"position": "generation", "last_position": "last_generation"}
 FIELDS_IN_THE_UNIT = (
-    *("generation", "last_generation", "cap", "horizon"),
+    *("position", "last_position", "cap", "horizon"),
     *("budget", "proposed_cap", "proposed_stop", "earlier_horizon"),
 )
 OWN_TITLES = (
     *("run", "solved", "generation", "outcome", "cap", "horizon", "unit", "position", "population"),
     *(name for name in OPTIONAL_FIELDS if name != "id"),
-    *("last_position", NO_TARGET, "curve"),
+    *(NO_TARGET, "curve"),
 )
 
 
@@ -151,7 +146,7 @@ def own_columns(runs: RunSet) -> dict[str, Column]:
     columns: dict[str, Column] = {
         "run": np.where(is_missing(ids), np.arange(1, size + 1), ids),
         "solved": source.ended_as(Outcome.SOLVED).astype(np.int8),
-        "generation": np.where(source.generation < 0, np.nan, source.generation),
+        "position": np.where(source.position < 0, np.nan, source.position),
         "outcome": np.array([outcome.value for outcome in OUTCOMES], dtype=object)[source.outcome],
         "cap": source.cap,
         "horizon": np.broadcast_to(runs.horizon, size),
@@ -168,20 +163,11 @@ def own_columns(runs: RunSet) -> dict[str, Column]:
                 columns[name] = column
     if not runs.has_target:
         columns[NO_TARGET] = np.full(size, runs.direction or "any", dtype=object)
-    return columns if runs.unit is Unit.GENERATIONS else _titled_in_unit(columns, runs.unit)
-
-
-def _titled_in_unit(columns: dict[str, Column], unit: Unit) -> dict[str, Column]:
-    size = len(columns["run"])
-    return {
-        "generation": np.full(size, np.nan),
-        "unit": np.full(size, str(unit.public), object),
-    } | {
-        TITLES_IN_A_UNIT.get(name, name): unit.shown(column)
-        if name in FIELDS_IN_THE_UNIT
-        else column
-        for name, column in columns.items()
-    }
+    if (unit := runs.unit) is Unit.GENERATIONS:
+        return {AS_GENERATIONS.get(name, name): column for name, column in columns.items()}
+    columns |= {name: unit.shown(columns[name]) for name in FIELDS_IN_THE_UNIT if name in columns}
+    unknown, name_of_unit = np.full(size, np.nan), np.full(size, str(unit.public), object)
+    return {"generation": unknown, "unit": name_of_unit} | columns
 
 
 def in_order(titles: Iterable[str]) -> list[str]:
@@ -238,7 +224,7 @@ def runs_frame(set_ups: Sequence[RunSet], with_levels: bool) -> "pandas.DataFram
     parts = (pandas.DataFrame(cells | table) for cells, table in zip(levels, tables, strict=True))
     frame = pandas.concat(parts, ignore_index=True)[[*levels[0], *titles]]
     for title in titles:
-        kind = {"solved": bool, "generation": int, **OPTIONAL_FIELDS}.get(title)
+        kind = {"solved": bool, **OPTIONAL_FIELDS, "last_position": float}.get(title)
         if kind in (int, bool) and (frame[title] % 1 == 0).all():
             frame[title] = frame[title].astype(kind)
     frame.attrs["warnings"] = tuple(text for runs in set_ups for text in runs.warnings)

@@ -1,4 +1,4 @@
-"""What a run costs up to a generation: a straight line, given or fitted to what runs recorded."""
+"""What a run costs up to a position: a straight line, given or fitted to what runs recorded."""
 
 from dataclasses import dataclass
 
@@ -18,8 +18,8 @@ class Cost:
     first: float
     step: float
 
-    def through(self, generation: ArrayLike) -> Floats:
-        return self.first + self.step * np.asarray(generation, dtype=np.float64)
+    def through(self, position: ArrayLike) -> Floats:
+        return self.first + self.step * np.asarray(position, dtype=np.float64)
 
 
 @dataclass
@@ -37,14 +37,14 @@ class CostSums:
     c_squared_over_t: float = 0.0
 
     @classmethod
-    def of(cls, generations: Ints, costs: Floats) -> "CostSums":
-        known = (generations >= 0) & (costs > 0)
-        t, c = generations[known] + 1.0, costs[known]
+    def of(cls, positions: Ints, costs: Floats) -> "CostSums":
+        known = (positions >= 0) & (costs > 0)
+        t, c = positions[known] + 1.0, costs[known]
         return cls(len(t), *(float(terms.sum()) for terms in (t, 1 / t, c, c / t, c * c / t)))
 
-    def add(self, generation: int, cost: float | None, weight: int) -> None:
+    def add(self, position: int, cost: float | None, weight: int) -> None:
         if cost:
-            t = generation + 1
+            t = position + 1
             self.runs += weight
             self.t += weight * t
             self.inverse_t += weight / t

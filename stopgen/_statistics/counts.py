@@ -1,4 +1,4 @@
-"""Runs counted by generation and outcome: all that the statistics ever see."""
+"""Runs counted by position and outcome: all that the statistics ever see."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Counts:
     """How many runs ended where, and how. A negative `weight` takes a run back out.
 
     `censored` runs met a limit that was fixed at their start, and those `cut_short` one that was
-    not, such as a crash. `gave_up` is keyed by the generation where a run ended and by its cap.
+    not, such as a crash. `gave_up` is keyed by the position where a run ended and by its cap.
     `stops` holds the runs that a rule stopped by their fitness, which are in none of the others.
     """
 
@@ -29,14 +29,14 @@ class Counts:
     gave_up: Counter[tuple[int, int]] = field(default_factory=Counter)
     stops: Stops = field(default_factory=Stops)
 
-    def add(self, generation: int, solved: bool, weight: int = 1) -> None:
-        tally(self.solved if solved else self.censored, generation, weight)
+    def add(self, position: int, solved: bool, weight: int = 1) -> None:
+        tally(self.solved if solved else self.censored, position, weight)
 
-    def cut(self, generation: int, weight: int = 1) -> None:
-        tally(self.cut_short, generation, weight)
+    def cut(self, position: int, weight: int = 1) -> None:
+        tally(self.cut_short, position, weight)
 
-    def give_up(self, generation: int, cap: int, weight: int = 1) -> None:
-        tally(self.gave_up, (generation, cap), weight)
+    def give_up(self, position: int, cap: int, weight: int = 1) -> None:
+        tally(self.gave_up, (position, cap), weight)
 
     def include(self, other: "Counts") -> None:
         for own, more in zip(self.parts(), other.parts(), strict=True):
@@ -61,7 +61,7 @@ class Counts:
         return _table([arrays(self.solved)], censored, horizon)
 
     def endings(self, horizon: int | None) -> LifeTable:
-        """The table of the generation where a run ends by itself, solved or giving up."""
+        """The table of the position where a run ends by itself, solved or giving up."""
         if self.stops.stopped:
             return self.unstopped().endings(horizon)
         ends, _, runs = self._gave_up_arrays()
@@ -80,17 +80,17 @@ class Counts:
     def unstopped(self, chance: Callable[[Recovery], Floats] | None = None) -> "Counts":
         """These runs without the stops: each stopped run is split among the ends it might have had.
 
-        `chance` gives its chance of success by generation, in place of the estimate.
+        `chance` gives its chance of success by position, in place of the estimate.
         """
         result = replace(self, stops=Stops()).copy()
         for recovery in self.recoveries():
             fates = [*recovery.fates(recovery.chance if chance is None else chance(recovery))]
             if self.cut_short:
                 fates = self._cut_alike(recovery, fates, result.cut_short)
-            for end, generation, cap, runs in fates:
+            for end, position, cap, runs in fates:
                 if runs > 1e-9:
                     counter: Any = getattr(result, end)
-                    counter[(generation, cap) if end == "gave_up" else generation] += runs
+                    counter[(position, cap) if end == "gave_up" else position] += runs
         return result
 
     def _failures(self) -> list[tuple[Ints, Floats]]:
@@ -115,7 +115,7 @@ class Counts:
         by_first = np.bincount(first, stopped / stopped.sum(), len(spared))
         exposed = np.cumsum(by_first / np.maximum(spared, 1e-300))
         kept = np.append(1, 1 - np.cumsum(exposed[:-1] * -np.diff(spared)))
-        rows = cuts.searchsorted([fate.generation for fate in fates])
+        rows = cuts.searchsorted([fate.position for fate in fates])
         ending = np.bincount(rows, [fate.runs for fate in fates], len(spared))
         hit = -np.diff(kept) * (ending.sum() - np.cumsum(ending)[:-1])
         cut_short.update(dict(zip(cuts.tolist(), hit.tolist(), strict=True)))
@@ -126,11 +126,11 @@ class Counts:
     def _spared(self) -> tuple[Ints, Floats]:
         """Where runs were cut short, and the chance of being spared: at first, then after each."""
         stopped = Counter[tuple[int, int]]()
-        for (_, generation, cap), runs in self.stops.stopped.items():
-            stopped[generation, cap] += runs
+        for (_, position, cap), runs in self.stops.stopped.items():
+            stopped[position, cap] += runs
         table = replace(self, gave_up=self.gave_up + stopped, stops=Stops()).endings(None)
         cuts = np.array(sorted(self.cut_short), dtype=np.int64)
-        still_going = (table.at_risk - table.events)[table.generations.searchsorted(cuts)]
+        still_going = (table.at_risk - table.events)[table.positions.searchsorted(cuts)]
         hit = np.array([self.cut_short[cut] for cut in cuts.tolist()]) / still_going
         hit[hit > 1 - 1e-9] = 1  # shares of runs do not add up exactly
         if hit[-1] == 1 and 1 - table.probability(cuts[-1]) <= OPEN_SHARE:
@@ -171,11 +171,11 @@ def _audited_to(recoveries: list[Recovery], runs: int) -> int | None:
     thin = Counter[int]()
     for recovery in recoveries:
         if recovery.stopped > recovery.audits * runs * heaviest_run(runs):
-            for (generation, _), stopped in recovery.flagged.stopped.items():
-                thin[generation] += stopped
-    generations = sorted(thin)
-    too_many = np.cumsum([thin[generation] for generation in generations]) > OPEN_SHARE * runs
-    return generations[too_many.argmax()] if too_many.any() else None
+            for (position, _), stopped in recovery.flagged.stopped.items():
+                thin[position] += stopped
+    positions = sorted(thin)
+    too_many = np.cumsum([thin[position] for position in positions]) > OPEN_SHARE * runs
+    return positions[too_many.argmax()] if too_many.any() else None
 
 
 def _variant(
@@ -188,7 +188,7 @@ def _variant(
 def _table(
     events: list[tuple[Ints, Floats]], censored: list[tuple[Ints, Floats]], horizon: int | None
 ) -> LifeTable:
-    generations, weights = map(np.concatenate, zip(*events, *censored, strict=True))
+    positions, weights = map(np.concatenate, zip(*events, *censored, strict=True))
     is_event = np.arange(len(weights)) < sum(len(part) for part, _ in events)
     kept = weights > 1e-9
-    return LifeTable.of(generations[kept], is_event[kept], weights[kept], horizon)
+    return LifeTable.of(positions[kept], is_event[kept], weights[kept], horizon)

@@ -37,15 +37,15 @@ def runs_needed(probability: ArrayLike, z: float, ceiling: bool = False) -> Floa
 
 
 def least_effort(
-    generations: Ints, probability: Floats, cost: Cost, z: float, ceiling: bool = False
+    positions: Ints, probability: Floats, cost: Cost, z: float, ceiling: bool = False
 ) -> Effort:
     runs = runs_needed(probability, z, ceiling)
     with np.errstate(over="ignore"):  # far in a model's tail, where I is never least
-        individuals = runs * cost.through(generations)
+        individuals = runs * cost.through(positions)
     best = int(np.argmin(individuals))
     return Effort(
         float(individuals[best]),
-        int(generations[best]),
+        int(positions[best]),
         float(probability[best]),
         float(runs[best]),
     )
@@ -53,12 +53,12 @@ def least_effort(
 
 def observed_effort(table: LifeTable, cost: Cost, z: float, ceiling: bool = False) -> Effort:
     """Needs a success. Between successes P stays and the cost grows, so only they matter."""
-    generations = table.event_generations
-    return least_effort(generations, table.probability(generations), cost, z, ceiling)
+    positions = table.event_positions
+    return least_effort(positions, table.probability(positions), cost, z, ceiling)
 
 
 def effort_interval(table: LifeTable, cost: Cost, z: float, confidence: float) -> Interval:
     """The least I along each edge of the band of P(g). Needs a success."""
-    generations = table.event_generations
-    low, high = table.band(generations, confidence)
-    return Interval(*(least_effort(generations, edge, cost, z).effort for edge in (high, low)))
+    positions = table.event_positions
+    low, high = table.band(positions, confidence)
+    return Interval(*(least_effort(positions, edge, cost, z).effort for edge in (high, low)))

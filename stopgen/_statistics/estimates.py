@@ -42,24 +42,24 @@ class Estimates:
         known = self.horizon is not None and self.table.knows(self.horizon)
         return self.probability(self.horizon or 0) if known else None
 
-    def probability(self, generation: int) -> float | None:
-        seen = generation <= self.table.last_generation or self.table.knows(generation)
-        return float(self.table.probability(generation)) if seen else None
+    def probability(self, position: int) -> float | None:
+        seen = position <= self.table.last_position or self.table.knows(position)
+        return float(self.table.probability(position)) if seen else None
 
-    def probability_interval(self, generation: int, confidence: float) -> Interval:
-        return Interval(*map(float, self.table.band(generation, confidence)))
+    def probability_interval(self, position: int, confidence: float) -> Interval:
+        return Interval(*map(float, self.table.band(position, confidence)))
 
     def success_rate_interval(self, confidence: float) -> Interval:
         return self.probability_interval(self.horizon or 0, confidence)
 
-    def epsilon(self, generation: int, error: Error = "relative") -> float | None:
+    def epsilon(self, position: int, error: Error = "relative") -> float | None:
         if error == "absolute":
-            solved = self.probability(generation)
+            solved = self.probability(position)
             return None if solved is None else 1 - solved
         horizon = self.horizon
         if horizon is None or not self.success_rate or self.table.reach_within(horizon) < horizon:
             return None
-        return observed_loss(self.table, generation, horizon)
+        return observed_loss(self.table, position, horizon)
 
     def fit(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit:
         if (method, confidence) not in self._fits:

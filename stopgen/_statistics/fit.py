@@ -77,7 +77,7 @@ class Fit:
     def identified(self) -> bool:
         """False if the runs were too short to tell SR: more successes may come after them."""
         table, last = self._table, self._table.reach
-        if table.knows(table.last_generation + 1):  # hardly a run is left unsolved
+        if table.knows(table.last_position + 1):  # hardly a run is left unsolved
             return True
         if table.probability(last) == 0 or not table.knows(self._horizon or last):
             return False
@@ -96,7 +96,7 @@ class Fit:
         """
         if self.identified:
             return None
-        last = max(self._table.last_generation, self._horizon or 0)
+        last = max(self._table.last_position, self._horizon or 0)
         horizon: int = self._unit.shown(max(2 * last, self._quantile(0.99, 10 * last)))
         return horizon
 
@@ -126,7 +126,7 @@ class Fit:
     def _whole(self, error: Error, horizon: int | None) -> float:
         if _checks.choice("error", error, ERRORS) == "absolute":
             return 1.0
-        last = self._table.last_generation
+        last = self._table.last_position
         last = last if horizon is None else self._unit.checked("horizon", horizon)
         return max(self._probability(last), 1e-300)
 
@@ -176,9 +176,9 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
 
     The intervals are Student's, χ² and Clopper-Pearson. Like the fit, they ignore censoring.
     """
-    if len(table.event_generations) < 2 or table.successes < 2:
+    if len(table.event_positions) < 2 or table.successes < 2:
         raise NotEnoughDataError(spread_is_unknown(table))
-    m, n, log_t = table.successes, table.runs, np.log(table.generations + 1)
+    m, n, log_t = table.successes, table.runs, np.log(table.positions + 1)
     mass = float(table.events.sum())  # above m where stopped runs would have succeeded
     mu = float(log_t @ table.events / mass)
     sigma = math.sqrt((log_t - mu) ** 2 @ table.events / mass)

@@ -72,7 +72,7 @@ def _expected(table: LifeTable, fit: Fit, ends: Ints) -> Floats:
 
 def _successes_by_probability(table: LifeTable, fit: Fit) -> tuple[Floats, Floats]:
     """The modelled P at each row of the table, and the successes expected by then."""
-    modelled = np.append(0, modelled_probabilities(fit, table.generations))
+    modelled = np.append(0, modelled_probabilities(fit, table.positions))
     outlasting = np.maximum(table.at_risk - table.events, 1)
     allowed = table.runs * np.append(1, np.cumprod(1 - table.censored / outlasting)[:-1])
     return modelled, np.append(0, np.cumsum(np.diff(modelled) * allowed))
@@ -85,10 +85,10 @@ def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
     alone would, where it is far off, leave all the successes in too few bins for a test. Where
     successes come only a whole population apart, an edge between two steps would expect too many.
     """
-    m, last, so_far = table.successes, table.last_generation, np.cumsum(table.events)
+    m, last, so_far = table.successes, table.last_position, np.cumsum(table.events)
     size = max(m**0.6 / 2, _SMALLEST_BIN)
     modelled, expected = _successes_by_probability(table, fit)
-    solved_at = table.event_generations
+    solved_at = table.event_positions
     step = max(int(np.gcd.reduce(np.diff(solved_at))), 1)
     ends: list[int] = []
     taken = level = 0.0
@@ -96,14 +96,14 @@ def _ends_of_bins(table: LifeTable, fit: Fit) -> Ints:
         level = np.interp(np.interp(level, modelled, expected) + size, expected, modelled)
         rows = so_far.searchsorted(np.minimum([taken + _SMALLEST_BIN, taken + 2 * size], m))
         end = modelled_quantile(fit, level / fit.asymptotic_success_rate, last)
-        end = int(np.clip(end + (solved_at[0] - end) % step, *table.generations[rows]))
+        end = int(np.clip(end + (solved_at[0] - end) % step, *table.positions[rows]))
         taken, level = float(_successes_by(table, np.array(end))), fit.probability(end)
         if m - taken < _SMALLEST_BIN:
             return np.array([*ends, last], dtype=np.int64)
         ends.append(end)
 
 
-def _successes_by(table: LifeTable, generations: Ints) -> Floats:
-    rows = table.generations.searchsorted(generations, side="right")
+def _successes_by(table: LifeTable, positions: Ints) -> Floats:
+    rows = table.positions.searchsorted(positions, side="right")
     result: Floats = np.append(0, np.cumsum(table.events))[rows]
     return result

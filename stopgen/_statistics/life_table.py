@@ -10,7 +10,7 @@ from scipy import special
 
 from stopgen._statistics.types import Floats, Ints
 
-# Past the last generation that any run reached, P(g) could be anything from its last value to 1.
+# Past the last position that any run reached, P(g) could be anything from its last value to 1.
 # It is given only if that gap is this small.
 OPEN_SHARE = 0.05
 
@@ -30,7 +30,7 @@ class LifeTable:
     the factor by which the successes' unequal weights raise the variance of their timing.
     """
 
-    generations: Ints
+    positions: Ints
     events: Floats
     censored: Floats
     seen: int | None = None
@@ -41,13 +41,13 @@ class LifeTable:
 
     @classmethod
     def of(
-        cls, generations: Ints, is_event: NDArray[np.bool_], weights: Floats, horizon: int | None
+        cls, positions: Ints, is_event: NDArray[np.bool_], weights: Floats, horizon: int | None
     ) -> "LifeTable":
         """Tabulate runs. One that went past the horizon is censored there."""
         if horizon is not None:
-            is_event = is_event & (generations <= horizon)
-            generations = np.minimum(generations, horizon)
-        rows, row_of = np.unique(generations, return_inverse=True)
+            is_event = is_event & (positions <= horizon)
+            positions = np.minimum(positions, horizon)
+        rows, row_of = np.unique(positions, return_inverse=True)
         events = np.bincount(row_of, weights * is_event, len(rows)).astype(np.float64)
         return cls(rows, events, np.bincount(row_of, weights, len(rows)) - events)
 
@@ -64,13 +64,13 @@ class LifeTable:
         return int(self.events.sum()) if self.seen is None else self.seen
 
     @property
-    def last_generation(self) -> int:
+    def last_position(self) -> int:
         """The furthest that any run went; -1 without runs."""
-        return int(self.generations[-1]) if self.runs else -1
+        return int(self.positions[-1]) if self.runs else -1
 
     @property
-    def event_generations(self) -> Ints:
-        return self.generations[self.events > 0]
+    def event_positions(self) -> Ints:
+        return self.positions[self.events > 0]
 
     @cached_property
     def survival(self) -> Floats:
@@ -81,51 +81,49 @@ class LifeTable:
     def reach(self) -> int:
         """The furthest that enough runs went; -1 without runs."""
         weights = self.survival[:-1] / self.at_risk
-        reach = int(self.generations[weights <= heaviest_run(self.runs)].max(initial=-1))
+        reach = int(self.positions[weights <= heaviest_run(self.runs)].max(initial=-1))
         return reach if self.audited_to is None else min(reach, self.audited_to)
 
-    def knows(self, generation: int) -> bool:
+    def knows(self, position: int) -> bool:
         """Whether the runs went far enough to tell P(generation)."""
-        if self.reach < self.last_generation:
-            return generation <= self.reach
-        return generation <= self.reach or bool(self.survival[-1] <= OPEN_SHARE)
+        if self.reach < self.last_position:
+            return position <= self.reach
+        return position <= self.reach or bool(self.survival[-1] <= OPEN_SHARE)
 
     def reach_within(self, horizon: int) -> int:
         """How far towards the horizon the runs show all that happens."""
-        all_solved = self.reach == self.last_generation and self.survival[-1] == 0
+        all_solved = self.reach == self.last_position and self.survival[-1] == 0
         return horizon if all_solved else min(max(self.reach, 0), horizon)
 
-    def probability(self, generation: ArrayLike) -> Floats:
-        return self._solved[self._rows_through(generation)]
+    def probability(self, position: ArrayLike) -> Floats:
+        return self._solved[self._rows_through(position)]
 
-    def reached(self, generation: ArrayLike) -> Floats:
-        """How many runs evaluated this generation."""
-        result: Floats = np.append(self.at_risk, 0)[self._rows_before(generation)]
+    def reached(self, position: ArrayLike) -> Floats:
+        """How many runs evaluated this position."""
+        result: Floats = np.append(self.at_risk, 0)[self._rows_before(position)]
         return result
 
-    def outlasting(self, generation: ArrayLike) -> Floats:
-        """How many runs evaluated this generation without an event."""
-        row, before = self._rows_through(generation), self._rows_before(generation)
-        result: Floats = self.reached(generation) - np.append(self.events, 0)[before] * (
-            row > before
-        )
+    def outlasting(self, position: ArrayLike) -> Floats:
+        """How many runs evaluated this position without an event."""
+        row, before = self._rows_through(position), self._rows_before(position)
+        result: Floats = self.reached(position) - np.append(self.events, 0)[before] * (row > before)
         return result
 
     def mean_length(self, cap: ArrayLike) -> Floats:
         """The mean number of generations that a run evaluates under a cap: Σ S(g − 1), g ≤ cap."""
-        knots = np.append(-1, self.generations)
+        knots = np.append(-1, self.positions)
         lengths = np.append(0, np.cumsum(np.diff(knots) * self.survival[:-1]))
         row = self._rows_through(cap)
         result: Floats = lengths[row] + (np.asarray(cap) - knots[row]) * self.survival[row]
         return result
 
-    def band(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
+    def band(self, position: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
         """Pointwise limits of P(g), which allow for the doubt about stopped runs too."""
-        low, high = self._beta_product(generation, confidence)
+        low, high = self._beta_product(position, confidence)
         if not (extremes := self.extremes(confidence)):
             return low, high
-        others = [table.probability(generation) for table in extremes]
-        low, high = widened(self.probability(generation), low, high, others)
+        others = [table.probability(position) for table in extremes]
+        low, high = widened(self.probability(position), low, high, others)
         return np.maximum(low, 0), np.minimum(high, 1)
 
     def extremes(self, confidence: float) -> "tuple[LifeTable, ...]":
@@ -137,20 +135,20 @@ class LifeTable:
             self._extremes[confidence] = tuple(map(self.at_level, levels))
         return self._extremes[confidence]
 
-    def _beta_product(self, generation: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
+    def _beta_product(self, position: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
         """Limits by the beta product procedure with matched moments.
 
         S(g) is at most Π Beta(r − d + 1, d), and at least that times Beta(y, 1), where y runs
         were seen to outlast g. Without censoring this is the Clopper-Pearson interval.
         See Fay, Brittain and Proschan, Biostatistics 14 (2013).
         """
-        row, tail = self._rows_through(generation), (1 - confidence) / 2
+        row, tail = self._rows_through(position), (1 - confidence) / 2
         spared, risk = self.at_risk - self.events, self.at_risk
         mean = _running_product((spared + 1) / (risk + 1))[row]
         square = mean * _running_product((spared + 2) / (risk + 2))[row]
         low = 1 - _beta_quantile(mean, square - mean**2, 1 - tail)
 
-        y = self.outlasting(generation)
+        y = self.outlasting(position)
         mean, square = mean * y / (y + 1), square * y / (y + 2)
         return low, 1 - _beta_quantile(mean, square - mean**2, tail)
 
@@ -162,11 +160,11 @@ class LifeTable:
         solved = np.append(0, np.cumsum(self.events * weights)) / max(self.runs, 1)
         return np.where(self.survival == 0, 1.0, np.minimum(solved, 1))
 
-    def _rows_through(self, generation: ArrayLike) -> NDArray[np.intp]:
-        return self.generations.searchsorted(np.asarray(generation), side="right")
+    def _rows_through(self, position: ArrayLike) -> NDArray[np.intp]:
+        return self.positions.searchsorted(np.asarray(position), side="right")
 
-    def _rows_before(self, generation: ArrayLike) -> NDArray[np.intp]:
-        return self.generations.searchsorted(np.asarray(generation), side="left")
+    def _rows_before(self, position: ArrayLike) -> NDArray[np.intp]:
+        return self.positions.searchsorted(np.asarray(position), side="left")
 
 
 def heaviest_run(runs: int) -> float:

@@ -36,13 +36,13 @@ class Family:
     logarithmic: bool
     fixed_scale: bool = False
 
-    def axis(self, generation: ArrayLike) -> Floats:
+    def axis(self, position: ArrayLike) -> Floats:
         """x at the end of a generation: −∞ for generation −1, so that F(−1) = 0."""
-        t = np.asarray(generation, dtype=np.float64) + 1
+        t = np.asarray(position, dtype=np.float64) + 1
         return np.where(t > 0, np.log(np.maximum(t, 1e-300)) if self.logarithmic else t, -np.inf)
 
-    def cdf(self, generation: ArrayLike, location: float, scale: float) -> Floats:
-        return np.exp(self.shape.log_cdf((self.axis(generation) - location) / scale))
+    def cdf(self, position: ArrayLike, location: float, scale: float) -> Floats:
+        return np.exp(self.shape.log_cdf((self.axis(position) - location) / scale))
 
 
 def _bounded_exp(z: Floats) -> Floats:
@@ -95,20 +95,18 @@ class Maximum:
 
 class Likelihood:
     def __init__(self, table: LifeTable, family: Family) -> None:
-        solved_at, censored = table.event_generations, table.censored > 0
+        solved_at, censored = table.event_positions, table.censored > 0
         if table.successes < 2 or solved_at[-1] - solved_at[0] < 2:
             raise NotEnoughDataError(spread_is_unknown(table))
         self._table, self._family = table, family
         self._d, self._c = table.events[table.events > 0], table.censored[censored]
-        self._x = family.axis(
-            np.concatenate([solved_at, solved_at - 1, table.generations[censored]])
-        )
+        self._x = family.axis(np.concatenate([solved_at, solved_at - 1, table.positions[censored]]))
         self._fixed = [LOG_SCALE] if family.fixed_scale else []
 
     def maximise(self) -> Maximum:
         """Climb from the successes' moments, and again from SR = 1 where that could do better."""
         table, family = self._table, self._family
-        x = family.axis(table.event_generations - 0.5)
+        x = family.axis(table.event_positions - 0.5)
         mass = -np.diff(table.survival)[table.events > 0]
         mean = np.average(x, weights=mass)
         deviation = np.sqrt(np.average((x - mean) ** 2, weights=mass))
@@ -117,7 +115,7 @@ class Likelihood:
 
         found = [self._climb(np.array([mean, log_scale, rate]), self._fixed)]
         location, scale = found[0].point[LOCATION], np.exp(found[0].point[LOG_SCALE])
-        if not found[0].converged or family.cdf(table.last_generation, location, scale) < 0.99:
+        if not found[0].converged or family.cdf(table.last_position, location, scale) < 0.99:
             start = np.array([mean + 2 * deviation, log_scale + 0.7 * (not self._fixed), 1.0])
             found.append(self._climb(start, self._fixed))
         best = max(found, key=lambda maximum: maximum.value + 1e-6 * maximum.converged)
@@ -236,5 +234,5 @@ def spread_is_unknown(table: LifeTable) -> str:
         return "no run has succeeded yet"
     if table.successes == 1:
         return "only one run has succeeded"
-    where = " and ".join(map(str, table.event_generations))
+    where = " and ".join(map(str, table.event_positions))
     return f"all successes came at generation {where}, which shows no spread"

@@ -21,9 +21,9 @@ class LossBound:
     """
 
     def __init__(self, table: LifeTable, horizon: int, confidence: float) -> None:
-        rows = (table.events > 0) & (table.generations < horizon)
+        rows = (table.events > 0) & (table.positions < horizon)
         self._confidence = confidence
-        self._generations = np.append(table.generations[rows], horizon)
+        self._positions = np.append(table.positions[rows], horizon)
         events = np.append(table.events[rows], table.events[~rows].sum() + 1)
         at_risk = np.append(table.at_risk[rows], table.reached(horizon)) + 1
 
@@ -37,8 +37,8 @@ class LossBound:
 
     def cut_off(self, caps: Mapping[int, float]) -> Floats:
         """For each generation with mass, the summed weight of the caps that lie below it."""
-        rows = self._generations.searchsorted(np.array([*caps], dtype=np.int64), side="right")
-        size = len(self._generations)
+        rows = self._positions.searchsorted(np.array([*caps], dtype=np.int64), side="right")
+        size = len(self._positions)
         return np.cumsum(np.bincount(rows, [*caps.values()], size + 1)[:size], dtype=np.float64)
 
     def expected(self, cut_off: Floats) -> float:

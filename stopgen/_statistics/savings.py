@@ -13,9 +13,9 @@ from stopgen._statistics.types import Floats, Ints
 
 
 class Effect(NamedTuple):
-    """The generations that caps and stops saved, and the successes that they cost."""
+    """The length that caps and stops saved, and the successes that they cost."""
 
-    generations: float
+    length: float
     successes: float
 
 
@@ -30,36 +30,36 @@ def effect_of_stopping(
 
     Args:
         counts: All runs. They may hold pilot runs too, of which each rule stopped `pilot_stops`.
-        capped_at: By the cap, and by the generation that the run could have reached without it.
+        capped_at: By the cap, and by the position that the run could have reached without it.
         stopped_under: The stopped runs, by the same two.
     """
-    generations = successes = 0.0
+    length = successes = 0.0
     caps, cut_off = {cap for cap, _ in capped_at}, capped_at.copy()
     for recovery, own in _own_shares(counts, pilot_stops):
         if not recovery.audits:
             return None
-        generations += own * recovery.generations_saved()
+        length += own * recovery.length_saved()
         successes += own * recovery.successes()
         if capped_at:  # under a cap, that cap would have ended some of the stopped runs
-            for end, generation, _, runs in recovery.fates(recovery.chance):
-                if end == "censored" and generation in caps:
-                    alike = {key: n for key, n in stopped_under.items() if key[0] == generation}
+            for end, position, _, runs in recovery.fates(recovery.chance):
+                if end == "censored" and position in caps:
+                    alike = {key: n for key, n in stopped_under.items() if key[0] == position}
                     each = own * runs / max(sum(alike.values()), 1)
                     cut_off += Counter({key: n * each for key, n in alike.items()})
     of_caps = _effect_of_caps(counts, cut_off, horizon)
-    return of_caps and Effect(generations + of_caps.generations, successes + of_caps.successes)
+    return of_caps and Effect(length + of_caps.length, successes + of_caps.successes)
 
 
 def limit_of_effect(counts: Counts, pilot_stops: Counter[str], level: float) -> Effect:
     """A quantile of each effect of the stops. It says nothing of caps."""
     shares = _own_shares(counts, pilot_stops)
     return Effect(
-        sum(own * recovery.generations_saved(level) for recovery, own in shares),
+        sum(own * recovery.length_saved(level) for recovery, own in shares),
         sum(own * recovery.successes(level) for recovery, own in shares),
     )
 
 
-def generations_short(ended_at: Counter[tuple[int, int]], horizon: int) -> int:
+def length_short(ended_at: Counter[tuple[int, int]], horizon: int) -> int:
     """What was saved in runs that would have gone all the way. The keys are as in `capped_at`."""
     return sum(runs * max(min(limit, horizon) - end, 0) for (end, limit), runs in ended_at.items())
 
@@ -82,7 +82,7 @@ def _effect_of_caps(
         return Effect(0.0, 0.0)
     whole = counts.unstopped()
     table, endings = whole.successes(horizon), whole.endings(horizon)
-    if not table.knows(int(limits.max())) or caps.min() >= table.last_generation:
+    if not table.knows(int(limits.max())) or caps.min() >= table.last_position:
         return None
     running = 1 - endings.probability(caps)
     return Effect(
@@ -93,7 +93,7 @@ def _effect_of_caps(
 
 def _further(endings: LifeTable, caps: Ints, limits: Ints) -> Floats:
     """The mean generations between each cap and its limit. What no run reached does not count."""
-    ends = np.minimum(limits, endings.last_generation)
+    ends = np.minimum(limits, endings.last_position)
     return np.maximum(endings.mean_length(ends) - endings.mean_length(caps), 0)
 
 

@@ -41,18 +41,18 @@ def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
 
 def excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float]:
     """The first set's successes beyond those expected of it, and their variance."""
-    generations = np.union1d(first.event_generations, second.event_generations)
-    own, events = events_at(first, generations), events_at(second, generations)
+    positions = np.union1d(first.event_positions, second.event_positions)
+    own, events = events_at(first, positions), events_at(second, positions)
     events = events + own
-    at_risk = first.reached(generations) + second.reached(generations)
-    share = first.reached(generations) / at_risk
+    at_risk = first.reached(positions) + second.reached(positions)
+    share = first.reached(positions) / at_risk
     variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
     return float(own.sum() - events @ share), float(variance)
 
 
-def events_at(table: LifeTable, generations: Ints) -> Floats:
-    result = np.zeros(len(generations))
-    result[generations.searchsorted(table.event_generations)] = table.events[table.events > 0]
+def events_at(table: LifeTable, positions: Ints) -> Floats:
+    result = np.zeros(len(positions))
+    result[positions.searchsorted(table.event_positions)] = table.events[table.events > 0]
     return result
 
 
@@ -66,10 +66,10 @@ def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
     excess, variance = excess_successes(first, second)
     if (usual := log_rank(first, second)) is None or excess == 0:
         return LogRank(0.0, 1.0)
-    generations = np.union1d(first.event_generations, second.event_generations)
-    events = events_at(first, generations) + events_at(second, generations)
+    positions = np.union1d(first.event_positions, second.event_positions)
+    events = events_at(first, positions) + events_at(second, positions)
     at_risk, runs = (
-        first.reached(generations) + second.reached(generations),
+        first.reached(positions) + second.reached(positions),
         first.runs + second.runs,
     )
     relabelled = first.runs * second.runs * (events @ (1 - events / at_risk)) / (runs * (runs - 1))
@@ -83,9 +83,9 @@ def chance_of_sooner(first: LifeTable, second: LifeTable) -> float:
 
     Ties count as halves, and two failures are a tie.
     """
-    generations = np.union1d(first.event_generations, second.event_generations)
+    positions = np.union1d(first.event_positions, second.event_positions)
     own, other = (
-        np.concatenate(([0], table.probability(generations), [1])) for table in (first, second)
+        np.concatenate(([0], table.probability(positions), [1])) for table in (first, second)
     )
     return float(np.diff(own) @ (1 - (other[:-1] + other[1:]) / 2))
 

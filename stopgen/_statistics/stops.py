@@ -27,8 +27,8 @@ class Flagged:
     Attributes:
         rule: The name of a user's rule. All learned rules count as one, with an empty name.
         runs: All that it judged, flagged or not.
-        stopped: By the generation of the stop, and the cap that the run had.
-        went_on: Audit runs, by their last generation, how they ended, and their relative weight.
+        stopped: By the position of the stop, and the cap that the run had.
+        went_on: Audit runs, by their last position, how they ended, and their relative weight.
         risk_of_stopped, risk_of_audits: The successes that the rule itself expected among each.
             None if it did not say.
     """
@@ -63,8 +63,8 @@ class Stops:
         for name, share in ("stopped", 1 - audit_rate), ("audits", audit_rate):
             tally(self.sums, (rule, name), weight * round(share * risk / _RISK_UNIT))
 
-    def add_stop(self, rule: str, generation: int, cap: int, weight: int) -> None:
-        tally(self.stopped, (rule, generation, cap), weight)
+    def add_stop(self, rule: str, position: int, cap: int, weight: int) -> None:
+        tally(self.stopped, (rule, position, cap), weight)
 
     def add_audit(
         self, rule: str, last: int, end: AuditEnd, audit_rate: float | None, weight: int
@@ -104,7 +104,7 @@ class Fate(NamedTuple):
     """How so many of the stopped runs, a fraction as a rule, would have ended."""
 
     end: AuditEnd
-    generation: int
+    position: int
     cap: int
     runs: float
 
@@ -146,7 +146,7 @@ class Recovery:
         spaced = np.geomspace(self._stops.min() + 1, last, _PRIOR_POINTS).round().astype(np.int64)
         seen_at, seen = arrays(successes)
         grid = np.union1d(spaced, np.append(solved_at, seen_at))
-        self.generations = grid = grid[(grid >= spaced[0]) & (grid <= last)]
+        self.positions = grid = grid[(grid >= spaced[0]) & (grid <= last)]
         self._stopped_by = np.cumsum(self._binned(self._stops + 1, self._runs)) / self.stopped
         self._even = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
         risk = flagged.risk_of_stopped or 0.0
@@ -194,13 +194,13 @@ class Recovery:
         gave_up_at, gave_up = self._gave_up
         for cap in np.unique(self._caps).tolist():
             runs = float(self._runs[self._caps == cap].sum())
-            solved = runs * masses * (self.generations <= cap)
+            solved = runs * masses * (self.positions <= cap)
             failed = runs - solved.sum()
             ended = failed * gave_up * (gave_up_at < cap) / max(self._failures, _TINY)
             for row in np.flatnonzero(solved).tolist():
-                yield Fate("solved", int(self.generations[row]), cap, float(solved[row]))
-            for generation, share in zip(gave_up_at.tolist(), ended.tolist(), strict=True):
-                yield Fate("gave_up", generation, cap, share)
+                yield Fate("solved", int(self.positions[row]), cap, float(solved[row]))
+            for position, share in zip(gave_up_at.tolist(), ended.tolist(), strict=True):
+                yield Fate("gave_up", position, cap, share)
             yield Fate("censored", cap, cap, float(failed - ended.sum()))
 
     def successes(self, level: float | None = None) -> float:
@@ -211,10 +211,10 @@ class Recovery:
         limit = round(self.stopped * self._share_limit(self.chance[-1], self.audits, level))
         return max(limit, estimate) if level > 0.5 else min(limit, estimate)
 
-    def generations_saved(self, level: float | None = None) -> float:
+    def length_saved(self, level: float | None = None) -> float:
         """How much further the stopped runs would have gone, or a quantile of that sum."""
         room = float((self._caps - self._stops) @ self._runs)
-        unused = sum((fate.cap - fate.generation) * fate.runs for fate in self.fates(self.chance))
+        unused = sum((fate.cap - fate.position) * fate.runs for fate in self.fates(self.chance))
         share = min(unused / room, 1)
         if level is not None:
             # A stated risk says nothing of how many runs give up by themselves.
@@ -260,22 +260,22 @@ class Recovery:
 
         One more success, with the even timing, serves where none came so late.
         """
-        after_stops = self._binned(seen_at, seen * (seen_at >= self.generations[0]))
+        after_stops = self._binned(seen_at, seen * (seen_at >= self.positions[0]))
         timing = np.cumsum(after_stops * self._stopped_by) + self._even
         result: Floats = timing / timing[-1]
         return result
 
-    def _even_timing(self, generations: Ints) -> Floats:
+    def _even_timing(self, positions: Ints) -> Floats:
         """The share of recoveries by each generation, if they come evenly in ln t after a stop."""
-        elapsed = np.log((generations[:, None] + 1) / (self._stops + 1))
-        shares = np.clip(elapsed / np.log((generations[-1] + 1) / (self._stops + 1)), 0, 1)
+        elapsed = np.log((positions[:, None] + 1) / (self._stops + 1))
+        shares = np.clip(elapsed / np.log((positions[-1] + 1) / (self._stops + 1)), 0, 1)
         result: Floats = shares @ self._runs / self.stopped
         return result
 
-    def _binned(self, generations: Ints, runs: Floats) -> Floats:
-        """Each at the first of `self.generations` that is not before it, if there is one."""
-        size = len(self.generations)
-        rows = self.generations.searchsorted(generations)
+    def _binned(self, positions: Ints, runs: Floats) -> Floats:
+        """Each at the first of `self.positions` that is not before it, if there is one."""
+        size = len(self.positions)
+        rows = self.positions.searchsorted(positions)
         return np.bincount(rows, runs, size + 1)[:size].astype(np.float64)
 
 
@@ -287,16 +287,16 @@ def _weighted_audits(flagged: Flagged) -> dict[AuditEnd, tuple[Ints, Floats]]:
     result: dict[AuditEnd, tuple[Ints, Floats]] = {}
     for wanted in "solved", "gave_up", "censored":
         rows = [(last, n * weight * scale) for (last, end, weight), n in audits if end == wanted]
-        generations, weights = np.array(rows).reshape(-1, 2).T
-        result[wanted] = generations.astype(np.int64), weights
+        positions, weights = np.array(rows).reshape(-1, 2).T
+        result[wanted] = positions.astype(np.int64), weights
     return result
 
 
-def _at_or_after(limits: Ints, generations: Ints, runs: Floats) -> Floats:
-    """For each limit, the sum of the runs whose generation is no lower."""
-    order = np.argsort(generations)
+def _at_or_after(limits: Ints, positions: Ints, runs: Floats) -> Floats:
+    """For each limit, the sum of the runs whose position is no lower."""
+    order = np.argsort(positions)
     sums = np.append(runs[order][::-1].cumsum()[::-1], 0)
-    result: Floats = sums[generations[order].searchsorted(limits)]
+    result: Floats = sums[positions[order].searchsorted(limits)]
     return result
 
 

@@ -22,22 +22,22 @@ class Distribution:
     variance: float | None
 
 
-def inverse_censoring_weights(table: LifeTable, generations: Ints) -> Floats:
+def inverse_censoring_weights(table: LifeTable, positions: Ints) -> Floats:
     """The share of all runs that one which ended by itself at each generation stands for.
 
     It is S(g − 1) / r_g: 1 / n without censoring, and more where caps stopped others short of g.
     """
-    return (1 - table.probability(generations - 1)) / table.reached(generations)
+    return (1 - table.probability(positions - 1)) / table.reached(positions)
 
 
-def success_weights(table: LifeTable, generations: Ints) -> Floats:
+def success_weights(table: LifeTable, positions: Ints) -> Floats:
     """The share of all runs that each success, at these generations, stands for.
 
     A success that a stop cut off is stood for by the nearest that was seen.
     """
-    if table.at_level is None or len(generations) == 0:
-        return inverse_censoring_weights(table, generations)
-    seen, row, runs = np.unique(generations, return_inverse=True, return_counts=True)
+    if table.at_level is None or len(positions) == 0:
+        return inverse_censoring_weights(table, positions)
+    seen, row, runs = np.unique(positions, return_inverse=True, return_counts=True)
     edges = np.append((seen[:-1] + seen[1:]) // 2, table.reach)
     result: Floats = (np.diff(table.probability(edges), prepend=0) / runs)[row]
     return result

@@ -140,25 +140,21 @@ def _is_silent(entry: RunEntry, usual_pace: float | None, now: float) -> bool:
     """A run writes at its first report after a pause: a tenth of its age, or at most a minute."""
     end = at_its_end(entry.record)
     age = end.seconds or 0.0
-    own_pace = None if (generation := _generation(end)) is None else age / (generation + 1)
+    own_pace = None if end.generation is None else age / (end.generation + 1)
     paces = [pace for pace in (own_pace, usual_pace) if pace is not None]
     allowed = 2 * min(age / 10, 60) + 5 * max(paces) if paces else _SILENCE_AT_FIRST
     return now - last_heard(entry.record) > max(allowed, _LEAST_SILENCE) or has_died(entry.worker)
-
-
-def _generation(record: RunRecord) -> int | None:
-    return record.generation if record.reported_generation is None else record.reported_generation
 
 
 def _row(entry: RunEntry, unit: Unit, is_silent: bool = False) -> RunRow:
     record, end = entry.record, at_its_end(entry.record)
     host, pid = entry.worker.partition("/")[0], entry.worker.rpartition("/")[2]
     reason = _reason(end, unit, has_died(entry.worker))
-    success = f"solved at {unit.brief(record.generation or 0)}" * record.solved
+    success = f"solved at {unit.brief(record.position or 0)}" * record.solved
     return RunRow(
         record.id,
-        _generation(end),
-        unit.shown(end.generation),
+        end.generation,
+        unit.shown(end.position),
         unit.shown(record.cap),
         unit.public,
         record.best,
@@ -176,7 +172,7 @@ def _reason(record: RunRecord, unit: Unit, worker_has_died: bool) -> str:
     if record.outcome is Outcome.LOST:
         return record.note or "its worker died or went silent"
     if record.outcome is not Outcome.RUNNING:
-        where = f"stopped at {unit.brief(record.generation or 0)}: "  # which a row has a column for
+        where = f"stopped at {unit.brief(record.position or 0)}: "  # which a row has a column for
         return record.note.removeprefix(where) or "no reason recorded"
     if record.proposed_stop is not None:
         return f"let past a stop at {unit.brief(record.proposed_stop)}"

@@ -198,7 +198,7 @@ def shown_runs(runs: RunSet, **options: float) -> ShownRuns:
 def success_series(runs: ShownRuns) -> SuccessSeries:
     criterion, estimates = runs.criterion, runs.estimates
     table, horizon, fit = estimates.table, criterion.horizon, estimates.fit_or_none()
-    last_success = int(table.event_generations[-1]) if table.successes else 0
+    last_success = int(table.event_positions[-1]) if table.successes else 0
     # Most points go where the successes are, which may be a sliver of the horizon.
     spans = (np.linspace(0, end, _SUCCESS_POINTS // 2) for end in (last_success, horizon))
     generation = np.union1d(*(np.ceil(span).astype(np.int64) for span in spans))
@@ -323,7 +323,7 @@ def _share_stopped(estimates: Estimates) -> float:
 
 
 def result_series(finals: Finals, direction: Direction | None, horizon: int) -> ResultSeries:
-    sign, fitness, ends = SIGN[direction or "min"], finals["fitness"], finals["generation"]
+    sign, fitness, ends = SIGN[direction or "min"], finals["fitness"], finals["position"]
     is_stopped = finals.ended_as(Outcome.STOPPED, Outcome.CAPPED)
     observed = bool(not is_stopped.any() and (finals["observed_end"] >= 0).any())
     if observed:

@@ -68,7 +68,7 @@ def convergence_warnings(design: Design, unit: Unit) -> Iterator[str]:
     if any(runs.unit is not unit for runs in design.set_ups):
         yield even_pace_warning(unit)
     for runs in design.set_ups:
-        has_reported = runs.columns.generation >= 0
+        has_reported = runs.columns.position >= 0
         if lacking := int(has_reported.sum()) - sum(map(bool, runs.columns.curves())):
             yield f"{runs.name}: the figure leaves out {plural(lacking, 'run')} without a curve."
 
@@ -134,7 +134,7 @@ def _fitness_axis(label: str, lines: Sequence[_Progress]) -> Axis:
 
 def _success(runs: RunSet, confidence: float) -> _Progress:
     table = runs.counts.successes(reach := reach_of(runs))
-    events = table.event_generations
+    events = table.event_positions
     grid = np.union1d([0, reach], events if len(events) < _MOST_POINTS else _grid(reach))
     low, high = table.band(grid, confidence)
     return _Progress(runs.unit.shown(grid), table.probability(grid), low, high, len(grid))
@@ -171,5 +171,5 @@ def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> _Progress
         quartiles = sign * np.where(below == above, below, below + (above - below) * (places % 1))
     first, median, third = np.where(np.isfinite(quartiles), quartiles, np.nan).T
     is_final = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP, Outcome.HORIZON)
-    cut = ((positions > columns.generation) & ~is_final).mean(axis=1)
+    cut = ((positions > columns.position) & ~is_final).mean(axis=1)
     return _Progress(unit.shown(grid), median, first, third, int((cut <= _FEW_CUT).sum()))

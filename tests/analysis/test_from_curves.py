@@ -49,7 +49,7 @@ def test_a_replay_stops_the_runs_that_a_live_campaign_stops(multiplexer, options
     ]
     played = play(coordinator_of(campaign).settings.goal, runs, random.Random(4).random())
     ends = [(r.outcome, r.generation, r.proposed_stop) for r in campaign.records()]
-    assert [(r.outcome, r.generation, r.proposed_stop) for r in played] == ends
+    assert [(r.outcome, r.position, r.proposed_stop) for r in played] == ends
     assert campaign.summary().outcomes["stopped"] > 5
 
 

@@ -142,7 +142,7 @@ def test_a_metric_that_a_crash_cut_off_is_not_final():
     crash(campaign, 5, "a", crash_at=9)
     comparison = compare(campaign, metric="size", baseline=0)
     assert (comparison.campaigns[0].successes, comparison.campaigns[0].metric.count) == (2, 1)
-    assert any("leaves out 1 unfinished run" in text for text in comparison.warnings)
+    assert any("In doubt: 1 run whose size is missing" in text for text in comparison.warnings)
     assert stopgen.report(campaign).metrics["size"].solved_runs.median == 20
 
 

@@ -16,6 +16,7 @@ from stopgen._curves.curve import Curve
 from stopgen._errors import InputError
 from stopgen._export import export
 from stopgen._runs.columns import Columns
+from stopgen._runs.record import as_inside
 from stopgen._runs.run_set import RunSet
 
 TRAPS = ["=1+1", "-x", "007", "1,5", "NA", "true", " a ", "'", "#a", "---", "a\r\nb", "_x005F_"]
@@ -54,6 +55,10 @@ RECORDS = st.builds(
 ) | st.just(RunRecord(id="new", outcome=Outcome.RUNNING, generation=None, cap=50))
 
 
+def inside(records):
+    return Columns.of([as_inside(record) for record in records])
+
+
 SUFFIXES = ["csv", *(pytest.param(s, marks=pytest.mark.slow) for s in ("tsv", "jsonl", "xlsx"))]
 
 
@@ -62,7 +67,7 @@ SUFFIXES = ["csv", *(pytest.param(s, marks=pytest.mark.slow) for s in ("tsv", "j
 @given(records=st.lists(RECORDS, min_size=1, max_size=4), population=st.sampled_from([None, 500]))
 def test_round_trip(tmp_path_factory, suffix, records, population):
     path = tmp_path_factory.mktemp("export") / f"runs.{suffix}"
-    export(RunSet("x", 77, Columns.of(records), population=population).for_users(), path)
+    export(RunSet("x", 77, inside(records), population=population).for_users(), path)
     runs = read_runs(path)
     assert list(runs) == records
     assert (runs.horizon, runs._set.population, runs.warnings) == (77, population, ())
@@ -98,7 +103,7 @@ def test_a_failed_export_leaves_the_old_file(write):
     path = write("old", "runs.xlsx")
     record = RunRecord(id="a", outcome=Outcome.SOLVED, generation=1, cap=5, note="x" * 40_000)
     with pytest.raises(ValueError, match="32,767 characters"):
-        export(RunSet("x", 5, Columns.of([record])).for_users(), path, overwrite=True)
+        export(RunSet("x", 5, inside([record])).for_users(), path, overwrite=True)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
@@ -271,7 +276,7 @@ def test_a_campaign_in_another_unit_reads_back(tmp_path, suffix, unit, horizon, 
 def test_what_would_not_read_back_is_not_written(tmp_path, fields, cause):
     record = RunRecord(id="a", outcome=Outcome.SOLVED, generation=1, cap=5, **fields)
     with pytest.raises(InputError, match=f"would not read back: .*{cause}"):
-        export(RunSet("x", 5, Columns.of([record])).for_users(), tmp_path / "runs.csv")
+        export(RunSet("x", 5, inside([record])).for_users(), tmp_path / "runs.csv")
     assert not list(tmp_path.iterdir())
 
 

@@ -21,7 +21,7 @@ RUNS = st.lists(
 
 def positions(source, **options):
     runs = read_run_set(source, **options)
-    return [(record.solved, record.generation) for record in runs.columns.records()]
+    return [(record.solved, record.position) for record in runs.columns.records()]
 
 
 def log_of(runs, cumulative=False):
@@ -126,7 +126,7 @@ def test_sources_of_two_units_are_pooled_only_in_one(write):
 def test_zero_evaluations_are_none_recorded(write):
     text, options = "run,solved,evaluations\n1,1,500\n", {"unit": "evaluations", "horizon": 900}
     runs = read_run_set(write(text + "2,0,0\n"), **options)
-    assert runs.columns.generation.tolist() == [500, 900]
+    assert runs.columns.position.tolist() == [500, 900]
     with pytest.raises(InputError, match="line 3: 'evaluations' is '0', but the run is solved"):
         read_runs(write(text + "2,1,0\n"), **options)
 
@@ -137,7 +137,7 @@ def test_a_log_of_improvements_goes_on_to_a_horizon_in_any_unit(write, gave_up, 
     text = "".join(f"{run},{g},{best},{10 * g + 10}\n" for run, g, best in rows)
     log = write("run,gen,best,total_evaluations\n" + text)
     runs = read_run_set(log, unit="evaluations", horizon=500, gave_up=gave_up, **GOAL)
-    assert runs.columns.generation.tolist() == [end, 80]
+    assert runs.columns.position.tolist() == [end, 80]
     assert runs.columns.numbers("evaluations").tolist() == [end, 80]
     assert runs.columns.curves()[0].best_at(end) == 4
     assert "give the --horizon" not in "".join(runs.warnings)

@@ -42,8 +42,8 @@ def reading(thing):
 
 
 def is_public(name):
-    """A record has two undocumented fields for stopgen's own use."""
-    return not name.startswith("_") and not name.endswith("reported_generation")
+    """A record has two undocumented fields for stopgen's own use, whose names have changed."""
+    return not name.startswith("_") and not name.endswith(("reported_generation", "position"))
 
 
 def figures(data):

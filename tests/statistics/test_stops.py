@@ -128,7 +128,7 @@ def test_audit_runs_of_a_learned_rule_stand_for_the_stops_of_their_time():
 def test_stopped_runs_would_have_given_up_as_audit_runs_did():
     groups = (10, "stopped", 20, 20), (3, "gave_up", 40, 20), (1, "horizon", H, 20)
     (recovery,) = counts_of(*groups).recoveries()
-    assert recovery.generations_saved() == pytest.approx(10 * (0.75 * 20 + 0.25 * 80))
+    assert recovery.length_saved() == pytest.approx(10 * (0.75 * 20 + 0.25 * 80))
 
 
 def test_a_flag_that_a_run_never_reached_makes_no_audit_run():
@@ -204,7 +204,7 @@ def test_the_log_rank_test_keeps_its_level_against_unstopped_runs():
 def test_unaudited_stops_save_no_more_than_other_failures_ran(others, saved):
     groups = (10, "solved", 10), (5, "stopped", 20, 20), *others
     (recovery,) = counts_of(*groups, stop_risk=1e-9).recoveries()
-    assert recovery.generations_saved() == pytest.approx(5 * saved, rel=1e-4)
+    assert recovery.length_saved() == pytest.approx(5 * saved, rel=1e-4)
 
 
 def test_runs_that_stand_in_for_audit_runs_say_nothing_of_recoveries():

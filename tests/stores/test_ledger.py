@@ -179,7 +179,7 @@ def test_values_that_strict_json_lacks_come_back_exactly(value):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"cap": -1}, {"generation": 1.5}, {"id": 7}, {"updated": math.nan}, {"cap": True}]
+    "damage", [{"cap": -1}, {"position": 1.5}, {"id": 7}, {"updated": math.nan}, {"cap": True}]
 )
 def test_an_unsound_entry_is_none(damage):
     record = workloads.curved_run(Campaign(horizon=9), 1)

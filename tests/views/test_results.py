@@ -93,7 +93,7 @@ def test_a_reopened_store_knows_the_best_so_far_of_its_oldest_run(tmp_path):
 def test_a_view_of_the_results_stays_as_it_was():
     log, record = (
         FinalsLog(),
-        RunRecord(id="a", outcome=Outcome.BUDGET, generation=3, cap=9, best=4),
+        RunRecord(id="a", outcome=Outcome.BUDGET, generation=3, position=3, cap=9, best=4),
     )
     log.put(record)
     before = log.view()
@@ -167,9 +167,11 @@ def test_audit_runs_show_that_the_problem_changed():
 
 def test_audit_runs_that_keep_recovering_are_warned_of():
     def warnings(recovered):
-        stopped = RunRecord(id="", outcome=Outcome.STOPPED, generation=2, cap=9, best=5.0)
+        stopped = RunRecord(
+            id="", outcome=Outcome.STOPPED, generation=2, position=2, cap=9, best=5.0
+        )
         stopped = replace(stopped, stop_risk=0.01, audit_rate=0.1)
-        audit = replace(stopped, outcome=Outcome.HORIZON, generation=9, audit=True, proposed_stop=2)
+        audit = replace(stopped, outcome=Outcome.HORIZON, position=9, audit=True, proposed_stop=2)
         ends = [1] * recovered + [5] * (10 - recovered)
         audits = [replace(audit, curve=Curve([2, 9], [5, end], direction="min")) for end in ends]
         criterion = StoppingCriterion(horizon=9, goal="best")
@@ -226,7 +228,7 @@ def test_wild_results_are_counted_beside_the_histogram(values, beyond, tmp_path)
 
 def test_the_series_of_many_runs_is_small_and_keeps_the_records():
     values = np.random.default_rng(0).random(5000)
-    record = RunRecord(id="", outcome=Outcome.HORIZON, generation=9, cap=9)
+    record = RunRecord(id="", outcome=Outcome.HORIZON, generation=9, position=9, cap=9)
     series = result_series(Finals.of(replace(record, best=v) for v in values), "max", 9)
     assert len(series.run) < 1100
     assert set(np.maximum.accumulate(values)) <= set(series.fitness)
