@@ -171,6 +171,7 @@ class RescueFiles:
 
     Attributes:
         unsaved: The ids of those of their runs that the store lacks.
+        created: When the campaign began, or None if nothing is known of it. It is in that key.
     """
 
     def __init__(self, store: Store) -> None:
@@ -178,7 +179,7 @@ class RescueFiles:
         self.folder = Path(state, "stopgen", "unsaved", _key(store.location, store.campaign))
         self.unsaved: set[str] = set()
         self._campaign = store.campaign
-        self._created: float | None = None
+        self.created: float | None = None
         self._taken: dict[Path, set[str]] = {}  # with the ids of the runs in each
         self._outdated: set[Path] = set()
 
@@ -202,7 +203,7 @@ class RescueFiles:
     def keep(self, entries: Sequence[Entry], founding: bool = False) -> None:
         """Write a new file, or raise `OSError`."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f"{_key(self._campaign, self._created)}-{secrets.token_hex(8)}.draft"
+        draft = self.folder / f"{_key(self._campaign, self.created)}-{secrets.token_hex(8)}.draft"
         with draft.open("w", encoding="ascii") as file:
             file.writelines(f"{encode(entry)}\n" for entry in entries)
             file.flush()
@@ -211,12 +212,8 @@ class RescueFiles:
         self._taken[kept] = _ids(entries)
         self.unsaved |= _ids(entries)
 
-    def take_new(self, created: float | None) -> list[Entry]:
-        """The entries not seen before, in start order, less those of an earlier store here.
-
-        `created` is when the campaign began, or None if nothing is known of it.
-        """
-        self._created = created
+    def take_new(self) -> list[Entry]:
+        """The entries not seen before, in start order, less those of an earlier store here."""
         files = self._files()
         self._taken = {file: ids for file, ids in self._taken.items() if file in files}
         found: list[Entry] = []
@@ -225,7 +222,7 @@ class RescueFiles:
                 lines = file.read_text("ascii", "replace").splitlines()
                 decoded = filter(None, map(decode, lines))
                 entries = [e.completed() if isinstance(e, RunEntry) else e for e in decoded]
-                if entries and entries[0].time >= (created or 0.0):
+                if entries and entries[0].time >= (self.created or 0.0):
                     self._taken[file] = _ids(entries)
                     found += entries
                 else:
@@ -249,9 +246,9 @@ class RescueFiles:
 
     def _files(self) -> set[Path]:
         try:
-            if self._created is None:
+            if self.created is None:
                 return {*self.folder.glob(f"*{_FOUNDING}")}
-            anywhere = f"*/{_key(self._campaign, self._created)}-*.jsonl"
+            anywhere = f"*/{_key(self._campaign, self.created)}-*.jsonl"
             return {*self.folder.glob("*.jsonl"), *self.folder.parent.glob(anywhere)}
         except OSError:
             return set()

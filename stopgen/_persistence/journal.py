@@ -112,6 +112,7 @@ class Journal:
             self.connection.send(entries)
         self.ledger.apply(entries, self._listener.notice)
         if self.connection is not None:
+            self.connection.rescue.created = self.ledger.created
             self.connection.flush(entries)
 
     def declare(self, key: str, value: object) -> None:
@@ -238,7 +239,8 @@ class Journal:
     def _take_in_rescued(self, connection: Connection) -> None:
         """Count the runs in this machine's rescue files, whether or not the store takes them."""
         ledger = self.ledger
-        is_unborn, entries = ledger.created is None, connection.rescue.take_new(ledger.created)
+        connection.rescue.created = ledger.created
+        is_unborn, entries = ledger.created is None, connection.rescue.take_new()
         for entry in entries:
             changes = ledger.changes
             ledger.apply([entry], self._listener.notice)

@@ -82,17 +82,31 @@ def test_no_seed_is_repeated_while_the_store_stays_full(store, full):
     assert any("include 5 runs" in w for w in Campaign(store, horizon=200).summary().warnings)
 
 
+def under_another_name(store, folder):
+    if store.startswith("postgresql"):
+        return store.replace("postgresql", "postgres")
+    if store.endswith(".db"):
+        return shutil.copy(store, f"{folder}/moved.db")
+    return shutil.copytree(store, f"{folder}/moved")
+
+
+def test_the_founders_rescued_runs_follow_the_store_too(store, full, tmp_path):
+    founder = Campaign(store, horizon=200, config={"size": 7})
+    run = founder.start_run()
+    full()
+    run.report(7, solved=True)
+    founder.close()
+    coordinator_of(founder)._journal.connection.store.read_only = True
+    full(False)
+    assert [run.outcome for run in read_runs(under_another_name(store, tmp_path))] == ["solved"]
+
+
 def test_rescued_runs_are_found_under_another_name_for_the_store(store, full, tmp_path):
     job(store, 2)
     full()
     job(store, 5)
     full(False)
-    if store.startswith("postgresql"):
-        other = store.replace("postgresql", "postgres")
-    elif store.endswith(".db"):
-        other = shutil.copy(store, f"{tmp_path}/moved.db")
-    else:
-        other = shutil.copytree(store, f"{tmp_path}/moved")
+    other = under_another_name(store, tmp_path)
     assert "include 3 runs" in read_runs(other).warnings[0]
     assert job(other, 6) == [5]
     assert (len(read_runs(other)), read_runs(other).warnings) == (6, ())
