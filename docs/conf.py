@@ -53,6 +53,7 @@ def open_with_readme(app, name, source):
             ("docs/", ""),
             ("examples/", "../examples/"),
             ("LICENSE", "../LICENSE"),
+            ("CHANGELOG", "../CHANGELOG"),
         ):
             readme = readme.replace(f"]({folder}", f"]({there}")
         source[0] = readme + source[0]

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -43,6 +44,18 @@ def test_imports_point_one_way():
         for package, *inner in (name.split(".") for name in imported_modules(file)):
             assert not package.startswith(("stopgen_", "deap", "pymoo", "pygad", "gplearn")), file
             assert package != "stopgen" or rank[inner[0]] <= rank[own], file
+
+
+def test_no_modules_import_each_other():
+    files = {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in (ROOT / "stopgen").rglob("*.py")
+    }
+    needs = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imported_modules(f)}
+        for module, f in files.items()
+    }
+    TopologicalSorter(needs).prepare()  # raises CycleError, which names the modules
 
 
 def test_adapters_import_only_stopgens_public_names():
