@@ -1,6 +1,5 @@
 """Argument checks. Each returns a plain Python value or says what to change."""
 
-import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import TypeVar
@@ -93,6 +92,6 @@ def choice(name: str, value: object, options: Sequence[_Choice]) -> _Choice:
 
 def tolerance(value: object) -> float:
     result = number("tolerance", value)
-    if not 0 <= result < math.inf:
+    if not 0 <= result < np.inf:
         raise ValueError(f"tolerance must be finite and 0 or more, got {value!r}")
     return result

@@ -139,7 +139,8 @@ class Counts:
 
     def _gave_up_arrays(self) -> tuple[Ints, Ints, Floats]:
         pairs, runs = arrays(self.gave_up)
-        return pairs.reshape(-1, 2)[:, 0], pairs.reshape(-1, 2)[:, 1], runs
+        ends, caps = pairs.reshape(-1, 2).T
+        return ends, caps, runs
 
     def parts(self) -> tuple[Counter[Any], ...]:
         return self.solved, self.censored, self.cut_short, self.gave_up, *self.stops.parts()
@@ -151,8 +152,8 @@ def _assembled(*parts: Counter[Any]) -> Counts:
 
 
 def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
+    """The table with each stopped run shared out among its likely ends."""
     seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
-    variant = partial(_variant, counts, horizon, seen)
     table = counts.unstopped().successes(horizon)
     found = counts.recoveries()
     # Kish's Σw² / Σw, where a success weighs 1, and a recovery 1 + stopped / audits.
@@ -160,14 +161,14 @@ def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
     return replace(
         table,
         seen=seen,
-        at_level=variant,
+        at_level=partial(_at_level, counts, horizon, seen),
         audited_to=_audited_to(found, table.runs),
         design_effect=1 + extra / max(float(table.events.sum()), 1),
     )
 
 
 def _audited_to(recoveries: list[Recovery], runs: int) -> int | None:
-    """Where the stops that rest on too few audit runs come to more than the open share."""
+    """The position by which over `OPEN_SHARE` of runs were stopped with too few audit runs."""
     thin = Counter[int]()
     for recovery in recoveries:
         if recovery.stopped > recovery.audits * runs * heaviest_run(runs):
@@ -178,7 +179,7 @@ def _audited_to(recoveries: list[Recovery], runs: int) -> int | None:
     return positions[too_many.argmax()] if too_many.any() else None
 
 
-def _variant(
+def _at_level(
     counts: Counts, horizon: int | None, seen: int, level: float, timing: Timing = "soonest"
 ) -> LifeTable:
     chance = partial(Recovery.limit, level=level, timing=timing)

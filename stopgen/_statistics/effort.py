@@ -43,12 +43,8 @@ def least_effort(
     with np.errstate(over="ignore"):  # far in a model's tail, where I is never least
         individuals = runs * cost.through(positions)
     best = int(np.argmin(individuals))
-    return Effort(
-        float(individuals[best]),
-        int(positions[best]),
-        float(probability[best]),
-        float(runs[best]),
-    )
+    effort, position = float(individuals[best]), int(positions[best])
+    return Effort(effort, position, float(probability[best]), float(runs[best]))
 
 
 def observed_effort(table: LifeTable, cost: Cost, z: float, ceiling: bool = False) -> Effort:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.counts import Counts
-from stopgen._statistics.fit import Fit, FitMethod, censored_fit, moments_fit
+from stopgen._statistics.fit import FITTERS, Fit, FitMethod
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.loss import observed_loss
 from stopgen._statistics.types import Error, Interval
@@ -63,10 +63,8 @@ class Estimates:
 
     def fit(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit:
         if (method, confidence) not in self._fits:
-            fitter = censored_fit if method == "censored" else moments_fit
-            self._fits[method, confidence] = replace(
-                fitter(self.table, confidence), _horizon=self._horizon
-            )
+            fit = FITTERS[method](self.table, confidence)
+            self._fits[method, confidence] = replace(fit, _horizon=self._horizon)
         return self._fits[method, confidence]
 
     def fit_or_none(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import cast
 
 from stopgen import _checks
 from stopgen._statistics.counts import Counts
@@ -35,14 +36,12 @@ class Estimator:
 
     def update(self, generation: float, solved: bool) -> None:
         """Add a run that first succeeded at `generation`, or was censored there."""
-        self._counts.add(
-            self._unit.checked("generation", generation), _checks.flag("solved", solved)
-        )
+        self._counts.add(self._position(generation), _checks.flag("solved", solved))
         self._forget()
 
     def update_many(self, generations: Iterable[float], solved: Iterable[bool]) -> None:
         """Add many runs, or none if one of them is invalid."""
-        ends = [self._unit.checked("generation", value) for value in generations]
+        ends = [self._position(value) for value in generations]
         flags = [_checks.flag("solved", value) for value in solved]
         if len(ends) != len(flags):
             raise ValueError(f"got {len(ends)} generations but {len(flags)} solved flags")
@@ -52,7 +51,7 @@ class Estimator:
 
     def give_up(self, generation: float, cap: float) -> None:
         """Add a run that its own rule ended at `generation`: a failure all the way to `cap`."""
-        end = self._unit.checked("generation", generation)
+        end = self._position(generation)
         self._counts.give_up(end, self._unit.checked("cap", cap, minimum=end))
         self._forget()
 
@@ -90,8 +89,7 @@ class Estimator:
 
     @property
     def horizon(self) -> int | None:
-        horizon: int | None = self._unit.shown(self._estimates.horizon)
-        return horizon
+        return cast(int | None, self._unit.shown(self._estimates.horizon))
 
     @property
     def unit(self) -> str:
@@ -114,14 +112,13 @@ class Estimator:
 
     def probability(self, generation: float) -> float | None:
         """Returns Kaplan-Meier's P(g), or None. The modelled one is `fit().probability(g)`."""
-        return self._estimates.probability(self._unit.checked("generation", generation))
+        return self._estimates.probability(self._position(generation))
 
     def probability_interval(self, generation: float, confidence: float = 0.9) -> Interval:
         """Returns the pointwise band around the observed P(g)."""
-        return self._estimates.probability_interval(
-            self._unit.checked("generation", generation),
-            _checks.probability("confidence", confidence),
-        )
+        position = self._position(generation)
+        confidence = _checks.probability("confidence", confidence)
+        return self._estimates.probability_interval(position, confidence)
 
     def success_rate_interval(self, confidence: float = 0.9) -> Interval:
         """Returns the interval of the measured P(H)."""
@@ -129,9 +126,8 @@ class Estimator:
 
     def epsilon(self, generation: float, *, error: Error = "relative") -> float | None:
         """Returns the observed ε: 1 − P(g) / P(H) if relative, or 1 − P(g) if absolute."""
-        return self._estimates.epsilon(
-            self._unit.checked("generation", generation), _checks.choice("error", error, ERRORS)
-        )
+        position = self._position(generation)
+        return self._estimates.epsilon(position, _checks.choice("error", error, ERRORS))
 
     def fit(self, method: FitMethod = "censored", *, confidence: float = 0.9) -> Fit:
         """Return the fitted lognormal model, or raise `NotEnoughDataError` with the reason.
@@ -139,11 +135,12 @@ class Estimator:
         "censored" is maximum likelihood, and stays right when runs were cut short. "moments" is
         the paper's fit, which looks at the successes alone.
         """
-        fit = self._estimates.fit(
-            _checks.choice("method", method, FIT_METHODS),
-            _checks.probability("confidence", confidence),
-        )
+        method = _checks.choice("method", method, FIT_METHODS)
+        fit = self._estimates.fit(method, _checks.probability("confidence", confidence))
         return fit_for_users(fit, self._unit)
+
+    def _position(self, generation: float) -> int:
+        return self._unit.checked("generation", generation)
 
     def _forget(self) -> None:
         self._estimates = Estimates(self._counts, self._horizon)

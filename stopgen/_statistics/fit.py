@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from scipy import special
@@ -56,7 +56,7 @@ class Fit:
     asymptotic_success_rate: float
     confidence: float
     _table: LifeTable = field(repr=False, compare=False)
-    _interval: Callable[[int], Interval] = field(repr=False, compare=False)
+    _own_interval: Callable[[int], Interval] = field(repr=False, compare=False)
     _horizon: int | None = field(default=None, repr=False, compare=False)
     # What the three above count in. If that is milliseconds, all that is public is in seconds.
     _unit: Unit = field(default=Unit.GENERATIONS, repr=False, compare=False)
@@ -97,8 +97,7 @@ class Fit:
         if self.identified:
             return None
         last = max(self._table.last_position, self._horizon or 0)
-        horizon: int = self._unit.shown(max(2 * last, self._quantile(0.99, 10 * last)))
-        return horizon
+        return cast(int, self._unit.shown(max(2 * last, self._quantile(0.99, 10 * last))))
 
     def probability(self, generation: int) -> float:
         """Returns the modelled P(g) (Eq. 6)."""
@@ -119,11 +118,32 @@ class Fit:
         """Returns the first generation where the modelled ε is at most `epsilon`, or None."""
         wanted = (1 - _checks.probability("epsilon", epsilon)) * self._whole(error, horizon)
         share = wanted / self.asymptotic_success_rate
-        return (
-            self._unit.shown(self._quantile(share, _checks.MAX_GENERATION)) if share < 1 else None
-        )
+        cap = self._quantile(share, _checks.MAX_GENERATION) if share < 1 else None
+        return cast(int | None, self._unit.shown(cap))
+
+    def _interval(self, index: int) -> Interval:
+        """A parameter's interval, widened by how far the fate of stopped runs could move it."""
+        if self._table.at_level is None:
+            return self._own_interval(index)
+        centre, *others = (point[index] for point in self._plausible_points)
+        stretch = 1.0 if index == RATE else math.sqrt(self._table.design_effect)
+        own = [centre + stretch * (limit - centre) for limit in self._own_interval(index)]
+        low, high = map(float, widened(centre, own[0], own[1], others))
+        return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)
+
+    @cached_property
+    def _plausible_points(self) -> list[tuple[float, float, float]]:
+        """The estimates, then those for few, for many early and for many later recoveries."""
+        table, points = self._table, []
+        later = [table.at_level((1 + self.confidence) / 2, "even")] if table.at_level else []
+        for each in (table, *table.extremes(self.confidence), *later):
+            with suppress(NotEnoughDataError):  # the fewest recoveries may leave too little to fit
+                fit = FITTERS[self.method](each, self.confidence)
+                points.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate))
+        return points
 
     def _whole(self, error: Error, horizon: int | None) -> float:
+        """What P(g) is measured against: 1, or P(H)."""
         if _checks.choice("error", error, ERRORS) == "absolute":
             return 1.0
         last = self._table.last_position
@@ -164,10 +184,7 @@ def censored_fit(table: LifeTable, confidence: float) -> Fit:
     likelihood = Likelihood(table, LOGNORMAL)
     best = likelihood.maximise()
     mu, log_sigma, rate = map(float, best.point)
-    interval: Callable[[int], Interval]
     interval = partial(likelihood.interval, best, confidence=confidence)
-    if table.at_level is not None:
-        interval = _WithDoubt(censored_fit, table, confidence, interval)
     return Fit("censored", mu, math.exp(log_sigma), rate, confidence, table, interval)
 
 
@@ -191,35 +208,7 @@ def moments_fit(table: LifeTable, confidence: float) -> Fit:
         Interval(*map(float, log_sigmas)),
         clopper_pearson(mass, max(n - mass, 0), confidence),
     )
-    interval: Callable[[int], Interval] = intervals.__getitem__
-    if table.at_level is not None:
-        interval = _WithDoubt(moments_fit, table, confidence, interval)
-    return Fit("moments", mu, sigma, mass / n, confidence, table, interval)
+    return Fit("moments", mu, sigma, mass / n, confidence, table, intervals.__getitem__)
 
 
-@dataclass
-class _WithDoubt:
-    """Gives a parameter's interval, widened by how far the fate of stopped runs could move it."""
-
-    fitter: Callable[[LifeTable, float], Fit]
-    table: LifeTable
-    confidence: float
-    interval: Callable[[int], Interval]
-
-    def __call__(self, index: int) -> Interval:
-        centre, *others = (point[index] for point in self._points)
-        stretch = 1.0 if index == RATE else math.sqrt(self.table.design_effect)
-        own = [centre + stretch * (limit - centre) for limit in self.interval(index)]
-        low, high = map(float, widened(centre, own[0], own[1], others))
-        return Interval(max(low, 0), min(high, 1)) if index == RATE else Interval(low, high)
-
-    @cached_property
-    def _points(self) -> list[tuple[float, float, float]]:
-        """The estimates, then those for few, for many early and for many later recoveries."""
-        table, points = self.table, []
-        later = [table.at_level((1 + self.confidence) / 2, "even")] if table.at_level else []
-        for each in (table, *table.extremes(self.confidence), *later):
-            with suppress(NotEnoughDataError):  # the fewest recoveries may leave too little to fit
-                fit = self.fitter(each, self.confidence)
-                points.append((fit.mu, math.log(fit.sigma), fit.asymptotic_success_rate))
-        return points
+FITTERS = {"censored": censored_fit, "moments": moments_fit}

@@ -85,7 +85,7 @@ class LifeTable:
         return reach if self.audited_to is None else min(reach, self.audited_to)
 
     def knows(self, position: int) -> bool:
-        """Whether the runs went far enough to tell P(generation)."""
+        """Whether the runs went far enough to tell P at this position."""
         if self.reach < self.last_position:
             return position <= self.reach
         return position <= self.reach or bool(self.survival[-1] <= OPEN_SHARE)
@@ -103,11 +103,14 @@ class LifeTable:
         result: Floats = np.append(self.at_risk, 0)[self._rows_before(position)]
         return result
 
+    def events_at(self, position: ArrayLike) -> Floats:
+        row, before = self._rows_through(position), self._rows_before(position)
+        result: Floats = np.append(self.events, 0)[before] * (row > before)
+        return result
+
     def outlasting(self, position: ArrayLike) -> Floats:
         """How many runs evaluated this position without an event."""
-        row, before = self._rows_through(position), self._rows_before(position)
-        result: Floats = self.reached(position) - np.append(self.events, 0)[before] * (row > before)
-        return result
+        return self.reached(position) - self.events_at(position)
 
     def mean_length(self, cap: ArrayLike) -> Floats:
         """The mean number of generations that a run evaluates under a cap: Σ S(g − 1), g ≤ cap."""

@@ -85,16 +85,10 @@ def _effect_of_caps(
     if not table.knows(int(limits.max())) or caps.min() >= table.last_position:
         return None
     running = 1 - endings.probability(caps)
-    return Effect(
-        float(runs @ (_further(endings, caps, limits) / running)),
-        float(runs @ np.minimum(_solved_later(table, caps, limits) / running, 1)),
-    )
-
-
-def _further(endings: LifeTable, caps: Ints, limits: Ints) -> Floats:
-    """The mean generations between each cap and its limit. What no run reached does not count."""
-    ends = np.minimum(limits, endings.last_position)
-    return np.maximum(endings.mean_length(ends) - endings.mean_length(caps), 0)
+    ends = np.minimum(limits, endings.last_position)  # what no run reached does not count
+    further = np.maximum(endings.mean_length(ends) - endings.mean_length(caps), 0)
+    solved = np.minimum(_solved_later(table, caps, limits) / running, 1)
+    return Effect(float(runs @ (further / running)), float(runs @ solved))
 
 
 def _solved_later(table: LifeTable, caps: Ints, limits: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.types import Floats, Interval, Ints
+from stopgen._statistics.types import Floats, Interval
 
 _DOUBT_LEVEL = 0.95
 
@@ -24,36 +24,18 @@ def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
 
     The variance also holds how far the unknown fate of stopped runs could shrink the difference.
     """
-    excess, variance = excess_successes(first, second)
+    excess, variance, _ = _excess_successes(first, second)
     if variance <= 0:
         return None
+    sign = math.copysign(1, excess)
     for pairs in (
         [(table, second) for table in first.extremes(_DOUBT_LEVEL)],
         [(first, table) for table in second.extremes(_DOUBT_LEVEL)],
     ):
-        shifts = [
-            (excess_successes(*pair)[0] - excess) * math.copysign(1, excess) for pair in pairs
-        ]
+        shifts = [(_excess_successes(*pair)[0] - excess) * sign for pair in pairs]
         variance += (min([0.0, *shifts]) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
     z = excess / math.sqrt(variance)
     return LogRank(z, float(2 * special.ndtr(-abs(z))))
-
-
-def excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float]:
-    """The first set's successes beyond those expected of it, and their variance."""
-    positions = np.union1d(first.event_positions, second.event_positions)
-    own, events = events_at(first, positions), events_at(second, positions)
-    events = events + own
-    at_risk = first.reached(positions) + second.reached(positions)
-    share = first.reached(positions) / at_risk
-    variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
-    return float(own.sum() - events @ share), float(variance)
-
-
-def events_at(table: LifeTable, positions: Ints) -> Floats:
-    result = np.zeros(len(positions))
-    result[positions.searchsorted(table.event_positions)] = table.events[table.events > 0]
-    return result
 
 
 def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
@@ -63,19 +45,26 @@ def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
     (n (n − 1)), where that is greater. Unequal numbers of runs skew the statistic, so it is also
     moved |n₁ − n₂| / 2n towards 0.
     """
-    excess, variance = excess_successes(first, second)
+    excess, variance, squares = _excess_successes(first, second)
     if (usual := log_rank(first, second)) is None or excess == 0:
         return LogRank(0.0, 1.0)
-    positions = np.union1d(first.event_positions, second.event_positions)
-    events = events_at(first, positions) + events_at(second, positions)
-    at_risk, runs = (
-        first.reached(positions) + second.reached(positions),
-        first.runs + second.runs,
-    )
-    relabelled = first.runs * second.runs * (events @ (1 - events / at_risk)) / (runs * (runs - 1))
+    runs = first.runs + second.runs
+    relabelled = first.runs * second.runs * squares / (runs * (runs - 1))
     kept = max(1 - abs(first.runs - second.runs) / (2 * runs) / abs(excess), 0)
-    z = usual.z * kept * math.sqrt(variance / max(variance, float(relabelled)))
+    z = usual.z * kept * math.sqrt(variance / max(variance, relabelled))
     return LogRank(z, float(2 * special.ndtr(-abs(z))))
+
+
+def _excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float, float]:
+    """The first set's successes beyond those expected of it, their variance and Σ d (1 − d / r)."""
+    positions = np.union1d(first.event_positions, second.event_positions)
+    own = first.events_at(positions)
+    events = second.events_at(positions) + own
+    at_risk = first.reached(positions) + second.reached(positions)
+    share = first.reached(positions) / at_risk
+    variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
+    squares = events @ (1 - events / at_risk)
+    return float(own.sum() - events @ share), float(variance), float(squares)
 
 
 def chance_of_sooner(first: LifeTable, second: LifeTable) -> float:

@@ -119,7 +119,7 @@ class Recovery:
     would have given up, the campaign's runs that `gave_up` or were `censored` stand in.
 
     Attributes:
-        chance: The estimate at each of `generations`, the last of which is the highest cap.
+        chance: The estimate at each of `positions`, the last of which is the highest cap.
         audits: The audit runs, real and imagined, that the last estimate is worth. 0 means that
             nothing is known, and `chance` then only counts the recoveries so far.
     """

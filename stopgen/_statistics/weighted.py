@@ -52,19 +52,15 @@ def describe(values: Floats, weights: Floats | None = None) -> Distribution | No
     order = np.argsort(values[known], kind="stable")
     shares = np.ones(len(order)) if weights is None else weights[known][order]
     values, shares = values[known][order], shares / shares.sum()
-    mean = float(values @ shares)
-    if values[0] == values[-1]:
-        only, variance = float(values[0]), 0.0 if len(values) > 1 else None
-        return Distribution(len(values), only, only, only, only, only, only, variance)
+    least, most, mean = float(values[0]), float(values[-1]), float(values @ shares)
+    if least == most:
+        variance = 0.0 if len(values) > 1 else None
+        return Distribution(len(values), least, least, least, least, least, least, variance)
     middles = np.cumsum(shares) - shares / 2
     levels = middles[0] + np.array([0.25, 0.5, 0.75]) * (middles[-1] - middles[0])
     ranks = np.round(np.interp(levels, middles, np.arange(len(values))), 6)
     below, above = values[np.floor(ranks).astype(int)], values[np.ceil(ranks).astype(int)]
-    lower, median, upper = np.where(
-        below == above, below, below * (1 - ranks % 1) + above * (ranks % 1)
-    )
+    quartiles = np.where(below == above, below, below * (1 - ranks % 1) + above * (ranks % 1))
     variance = float((values - mean) ** 2 @ shares / (1 - shares @ shares))
-    quartiles = float(lower), float(median), float(upper)
-    return Distribution(
-        len(values), float(values[0]), *quartiles, float(values[-1]), mean, variance
-    )
+    lower, median, upper = quartiles.tolist()
+    return Distribution(len(values), least, lower, median, upper, most, mean, variance)
