@@ -58,12 +58,12 @@ class Credit:
 
     @staticmethod
     def audit_rate(account: Account) -> float:
-        """It starts low, as the first runs are never stopped and so serve as audit runs."""
+        """The chance of an audit run. It starts low, as the first runs are unstopped anyway."""
         return max(_MOST_AUDIT_RATE * min(account.runs / _RUNS_TO_MOST, 1), _LEAST_AUDIT_RATE)
 
 
 class AffordableRules:
-    """Gives each run the most gainful rule that the campaign's credit can pay for."""
+    """Gives each run the rule that saves most, less its price, of those that the credit covers."""
 
     def __init__(self, past: Examples, credit: Credit, earliest: int) -> None:
         self._past, self._wanted, self._credit, self._earliest = past, past.wanted, credit, earliest
@@ -105,9 +105,10 @@ class AffordableRules:
             return self._no_stops("no stops for now", cause), None
         prices, savings = model.thresholds.prices, model.thresholds.savings
         if prices[0] > highest:
+            if account.spent:
+                return self._no_stops("", _PAUSED), None
             cause = "more runs must go on to their end, to show what stops would miss"
-            words = ("", _PAUSED) if account.spent else ("no stops yet", cause)
-            return self._no_stops(*words), None
+            return self._no_stops("no stops yet", cause), None
 
         is_moderate = (prices <= _BOLDEST * self._credit.epsilon) | (np.arange(len(prices)) < _MILD)
         gains = np.where((prices <= highest) & is_moderate, savings - prices, 0)
@@ -121,10 +122,8 @@ class AffordableRules:
     def _too_soon(self, account: Account) -> Decision:
         """Look ahead, at the rate so far, to when the mildest rule can be paid for."""
         seen, planned = self._wanted.count, self._credit.planned_runs or 0
-        rate, needed = (
-            (seen + 1) / (len(self._past.history.ends) + 2),
-            max(seen + 1, _FEWEST_WANTED),
-        )
+        rate = (seen + 1) / (len(self._past.history.ends) + 2)
+        needed = max(seen + 1, _FEWEST_WANTED)
         if account.spent:
             return self._no_stops("", _PAUSED, needed)
         cause = f"{plural(seen, self._wanted.noun)} seen"

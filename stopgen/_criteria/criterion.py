@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from stopgen import _checks
 from stopgen._criteria.policy import Decision, StopCost, no_cap
 from stopgen._criteria.restarts import Restarts
-from stopgen._criteria.within_epsilon import WithinEpsilon, epsilon_at
+from stopgen._criteria.within_epsilon import WithinEpsilon
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.estimator import Estimator, estimates_of
 from stopgen._statistics.types import ERRORS, Error
@@ -163,4 +163,4 @@ def safe_cap(criterion: StoppingCriterion, estimates: Estimates) -> Decision:
 
 def stated_epsilon(criterion: StoppingCriterion, estimates: Estimates, cap: int) -> float:
     """The ε that a decision of the goal "keep" would state for this cap."""
-    return epsilon_at(_within_epsilon(criterion), estimates, cap)
+    return _within_epsilon(criterion).epsilon_at(estimates, cap)

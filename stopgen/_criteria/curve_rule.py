@@ -30,7 +30,7 @@ _NOTABLE = 3  # a shorter stall, in generations, is not named as the reason for 
 
 @dataclass(frozen=True)
 class CurveRule:
-    """Looks at a run at each mark from `earliest` on. `precedent` ends the reason for a stop."""
+    """Scores a run at each mark from `earliest` on. A stop's reason ends with `precedent`."""
 
     horizon: int
     earliest: int
@@ -56,11 +56,11 @@ class CurveModel:
     """A learned score, and the thresholds to choose from.
 
     Attributes:
-        unset: The rule, but for its threshold.
+        template: The rule, with its threshold yet to be set.
         wanted_runs: Those that it was learned from, as in "12 successes".
     """
 
-    unset: CurveRule
+    template: CurveRule
     thresholds: Thresholds
     wanted_runs: str
 
@@ -78,15 +78,15 @@ class CurveModel:
         if lacks_medians:
             weights = weights._replace(spread=0.0)
         scores[:, history.marks < earliest] = np.inf
-        unset = CurveRule(history.horizon, earliest, scale, weights, -math.inf, "")
-        return cls(unset, thresholds_of(history, scores, wanted), plural(wanted.count, wanted.noun))
+        rule = CurveRule(history.horizon, earliest, scale, weights, -math.inf, "")
+        return cls(rule, thresholds_of(history, scores, wanted), plural(wanted.count, wanted.noun))
 
     def rule(self, choice: int, margin: float = 0.0) -> CurveRule:
         """The rule that stops at this one of the thresholds, or a margin below it."""
         level, recovered = float(self.thresholds.levels[choice]), self.thresholds.recovered[choice]
         count = f"at most {recovered}" if recovered else "none"
         precedent = f"{count} of {self.wanted_runs} recovered from worse"
-        return replace(self.unset, threshold=level - margin, precedent=precedent)
+        return replace(self.template, threshold=level - margin, precedent=precedent)
 
 
 class _LiveScore:

@@ -9,25 +9,19 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from stopgen._criteria.criterion import (
-    StoppingCriterion,
-    has_target,
-    standalone_cap,
-    stop_cost,
-    unit_of,
-)
+from stopgen._criteria.criterion import StoppingCriterion, has_target, stop_cost, unit_of
 from stopgen._criteria.curve_rule import CurveRule
 from stopgen._criteria.own_rule import OwnRule, StopRule
 from stopgen._criteria.policy import Account, Decision, Evidence, Orders, Policy, Rule, StopCost
 from stopgen._curves.past_run import History
-from stopgen._curves.wanted import BestResults, Examples, Successes, WhatMatters
+from stopgen._curves.wanted import BestResults, Examples, Successes, WhatMatters, latest_change
 from stopgen._errors import NotEnoughDataError
 from stopgen._statistics.estimates import Estimates
 
-# A policy stands until the runs or the evidence have grown by this share.
+# A policy is refitted once the runs or the evidence have grown by this share.
 _STALE_GROWTH = 1 / 24
 
-# One that reads curves stands for this many runs at most, so that it follows a changing problem.
+# One that reads curves serves this many runs at most, so that it follows a changing problem.
 _CURVE_LIFETIME = 50
 
 # Only audit runs can tell what a user's rule loses, so many early runs are audit runs: the chance
@@ -66,10 +60,6 @@ class Goal:
         """The rule of a run that resumes, from that rule's `to_json`."""
         return self.decider.restored_rule(stored)
 
-    def standalone_cap(self, estimates: Estimates) -> Decision:
-        """The one cap that would serve this goal by itself."""
-        return standalone_cap(self.terms, estimates)
-
     def cap_to_freeze(self, estimates: Estimates) -> int:
         """The cap for all later runs, or `NotEnoughDataError` if the runs support none."""
         if not self.has_target:
@@ -83,9 +73,12 @@ class Goal:
         return self.matters.tolerance(history)
 
     def examples(self, evidence: Evidence) -> Examples:
-        """The runs to learn a rule from. Only rules within ε state the risks that show a change."""
-        select = Examples.since_change if self.keeps_epsilon else Examples.of
-        return select(list(evidence.recent.values()), self.terms.horizon, self.matters)
+        """The runs to learn a rule from. Only rules within ε can tell that the problem changed."""
+        runs, horizon = list(evidence.recent.values()), self.terms.horizon
+        whole = Examples.of(runs, horizon, self.matters)
+        if self.keeps_epsilon and (start := latest_change(runs, whole.history, whole.wanted)):
+            return Examples.of(runs[start:], horizon, self.matters)._replace(has_changed=True)
+        return whole
 
     def standing(self, evidence: Evidence) -> Calibration:
         """What a summary needs to judge the stops of a goal without a target."""

@@ -79,17 +79,13 @@ class _WholeCurve:
 
     def reason_to_stop(self, position: int, best: float, median: float) -> str | None:
         if self._size == len(self._positions):
-            self._positions, self._values = (
-                np.tile(self._positions, 2),
-                np.tile(self._values, 2),
-            )
+            self._positions, self._values = np.tile(self._positions, 2), np.tile(self._values, 2)
         self._positions[self._size], self._values[:, self._size] = position, (best, median)
         self._size = size = self._size + 1
         bests, medians = self._values[:, :size]
         positions = self._unit.shown(self._positions[:size])
-        answer = self._rule.should_stop(
-            Curve(positions, bests, medians, self._direction, unit=self._unit)
-        )
+        curve = Curve(positions, bests, medians, self._direction, unit=self._unit)
+        answer = self._rule.should_stop(curve)
         if isinstance(answer, str):
             return answer[:500] or None
         stops = answer is not None and _checks.flag("the result of should_stop", answer)

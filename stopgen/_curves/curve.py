@@ -128,9 +128,8 @@ class Curve:
         if not isinstance(other, Curve):
             return NotImplemented
         pairs = zip(self._unpacked(), other._unpacked(), strict=True)
-        return self._facts() == other._facts() and all(
-            np.array_equal(own, theirs, equal_nan=True) for own, theirs in pairs
-        )
+        facts = {(curve.direction, curve.resolution, curve.unit) for curve in (self, other)}
+        return len(facts) == 1 and all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
 
     def __repr__(self) -> str:
         first, last = (
@@ -143,9 +142,6 @@ class Curve:
         self._source, self._columns, self._unit = source, None, Unit.GENERATIONS
         self._direction, self._resolution = direction, resolution
         return self
-
-    def _facts(self) -> tuple[Direction | None, int, str]:
-        return self._direction, self._resolution, self.unit
 
     def _unpacked(self) -> _Columns:
         if callable(make := self._source):
@@ -200,9 +196,8 @@ def without_unit(curve: Curve) -> Curve:
 
 def points_of(curve: Curve) -> list[tuple[int, float, float]]:
     """Each generation with its best and its median."""
-    return [
-        *zip(curve.generations.tolist(), curve.best.tolist(), curve.median.tolist(), strict=True)
-    ]
+    columns = curve.generations.tolist(), curve.best.tolist(), curve.median.tolist()
+    return list(zip(*columns, strict=True))
 
 
 def cut_at(curve: Curve, generation: int) -> Curve | None:

@@ -31,7 +31,7 @@ def marks(horizon: int) -> tuple[int, ...]:
 
 
 class Recorder:
-    """Keeps the report that stands at each mark, the latest report, and the improvements between.
+    """Keeps the last report by each mark, the latest report, and the improvements between.
 
     Where improvements are too many, it keeps the last in each block of `resolution` generations,
     and doubles the blocks until they fit. A long wait for an improvement so keeps its exact start.
@@ -117,7 +117,7 @@ class LoggedCurves:
     """The curves in a log, which cannot be thinned until the horizon is known.
 
     Attributes:
-        generation, best, median: The log's rows, sorted by run and generation.
+        position, best, median: The log's rows, sorted by run and position.
         spans: For each run, its first row, the row after its last, and its last position.
     """
 

@@ -223,10 +223,8 @@ def thresholds_of(history: History, scores: Floats, wanted: WantedRuns) -> Thres
     until_next = np.minimum(np.append(history.marks[1:], history.horizon), history.ends[:, None])
     states, spans = lowest[history.going], (until_next - history.marks)[history.going]
     costs, runs = _sum_below(levels, states, spans * weight_at(states)), len(history.ends)
-    savings = costs[:-1] / (costs[-1] + runs)
-    return Thresholds(
-        levels, worst.searchsorted(levels), prices, savings, float(total / (runs + 1))
-    )
+    savings, wanted_rate = costs[:-1] / (costs[-1] + runs), float(total / (runs + 1))
+    return Thresholds(levels, worst.searchsorted(levels), prices, savings, wanted_rate)
 
 
 def _sum_below(levels: Floats, scores: Floats, amounts: Floats) -> Floats:

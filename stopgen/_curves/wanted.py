@@ -141,18 +141,12 @@ class Examples(NamedTuple):
         history = History.of(runs, horizon)
         return cls(history, matters.wanted(history))
 
-    @classmethod
-    def since_change(
-        cls, runs: Sequence[PastRun], horizon: int, matters: WhatMatters
-    ) -> "Examples":
-        """Those from where the audit runs last lost far more than their rules had stated."""
-        whole = cls.of(runs, horizon, matters)
-        start = _latest_change(runs, whole.history, whole.wanted)
-        return cls.of(runs[start:], horizon, matters)._replace(has_changed=True) if start else whole
 
+def latest_change(runs: Sequence[PastRun], history: History, wanted: WantedRuns) -> int:
+    """The index of the run from which audit runs last lost far more than their rules stated, or 0.
 
-def _latest_change(runs: Sequence[PastRun], history: History, wanted: WantedRuns) -> int:
-    """Its place among the runs, or 0. This is Page's cumulative sum test (Biometrika 41, 1954)."""
+    This is Page's cumulative sum test (Biometrika 41, 1954).
+    """
     change = start = 0
     evidence = 0.0
     for place, run in enumerate(runs[: len(history.ends)]):
