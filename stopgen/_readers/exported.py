@@ -92,17 +92,16 @@ def later_fields(titles: list[str]) -> list[str]:
 
 
 def _old_stop_rules(table: RawTable, columns: Columns) -> Column:
-    """The "stop_rule" that an export of 0.2.0 lacks. The figures depend on it, so never guess."""
+    """The "stop_rule" that an export of 0.2.0 lacks. It may have been written without reasons."""
     rates, risks, reasons = map(columns.numbers, ("audit_rate", "stop_risk", "reason"))
     is_unclear, rules = ~np.isnan(rates) & np.isnan(risks), np.full(len(table), None)
     for row in np.flatnonzero(is_unclear):  # only learned rules state a risk
         rules[row] = old_stop_rule(str(reasons[row]), rates[row])
         is_unclear[row] = rules[row] is None and not old_rule_was_learned(reasons[row])
-    table.refuse(
-        "audit_rate",
-        is_unclear,
-        "but the run's reason does not say whose rule it had: put a column stop_rule before "
-        "audit_rate, with the name of your own rule, or empty for stopgen's",
+    table.note(
+        "No reason says whose rule the run had, so it is taken as stopgen's. If it was your own, "
+        "put a column stop_rule with its name before audit_rate: the success rate depends on it.",
+        np.flatnonzero(is_unclear),
     )
     return rules
 

@@ -193,13 +193,19 @@ def test_an_export_of_release_2_names_its_rule_in_the_reasons(tmp_path, with_own
     assert report(runs).success_rate == report(with_own_rule).success_rate
 
 
-def test_an_export_that_does_not_say_whose_rule_it_was_is_refused(tmp_path, with_own_rule):
+def test_an_export_of_release_2_opens_without_its_reasons(tmp_path, with_own_rule):
+    """That release wrote such a file under `--ignore-column reason`."""
+
     def strip(rows):
         for row in rows:
             del row["stop_rule"], row["reason"]
 
-    with pytest.raises(InputError, match="put a column stop_rule before audit_rate"):
-        read_runs(edited_export(tmp_path, strip, with_own_rule))
+    runs = read_runs(edited_export(tmp_path, strip, with_own_rule))
+    assert [(run.outcome, run.generation, run.stop_rule) for run in runs] == [
+        (run.outcome, run.generation, None) for run in with_own_rule.records()
+    ]
+    (warning,) = runs.warnings
+    assert "put a column stop_rule with its name before audit_rate" in warning
 
 
 @pytest.mark.parametrize("as_released", [False, True])
