@@ -28,9 +28,9 @@ from stopgen._runs.run_set import (
     OWN_TITLES,
     SET_UP,
     RunSet,
-    in_order,
     level_cells,
     own_columns,
+    titles_of,
 )
 from stopgen._text import printable
 
@@ -97,8 +97,8 @@ def _refuse_if_unreadable(draft: Path, shown_path: str) -> None:
 def _tables(set_ups: Sequence[RunSet], with_levels: bool) -> list[dict[str, Column]]:
     """Each set-up's rows. All have the same titles."""
     tables = [_columns(runs) for runs in set_ups]
-    titles = in_order(title for table in tables for title in table)
-    levels = level_cells(set_ups, titles, _as_title) if with_levels else [{}] * len(set_ups)
+    titles = titles_of(tables)
+    levels = level_cells(set_ups, titles, _quoted) if with_levels else [{}] * len(set_ups)
     return [
         {
             title: table[title]
@@ -119,15 +119,15 @@ def _columns(runs: RunSet) -> dict[str, Column]:
     return columns | {_title(name): column for name, column in runs.columns.metrics.items()}
 
 
-def _as_title(factor: str) -> str:
-    return quote(factor, formulas=True, numbers=True)
+def _quoted(name: str) -> str:
+    return quote(name, formulas=True, numbers=True)
 
 
 def _title(metric: str) -> str:
     """A metric's name, marked if a reader could take it for something else."""
     is_plain = (
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", metric)
-        and quote(metric, formulas=True, numbers=True) == metric
+        and _quoted(metric) == metric
         and names.key(metric) not in map(names.key, OWN_TITLES)
         and names.role_of(metric, Options()) is None
     )

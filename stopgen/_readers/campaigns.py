@@ -44,23 +44,19 @@ def read_store(location: str, name: str | None, every: bool = False) -> Iterator
 
 
 def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
-    name = snapshot.name if snapshot.name != "default" else _store_name(location)
-    criterion, columns = snapshot.settings.criterion, Columns.of(snapshot.records)
+    name, criterion = snapshot.name, snapshot.settings.criterion
+    if name == "default":  # no part of a URL is used, as a password may stand almost anywhere in it
+        name = "campaign" if location is None or is_server(location) else Path(location).stem
     return RunSet(
         name,
         criterion.horizon,
-        columns,
+        Columns.of(snapshot.records),
         warnings=tuple(store_warnings(snapshot)),
         criterion=criterion,
         set_up=snapshot.set_up,
         has_target=snapshot.settings.goal.has_target,
         unit=snapshot.settings.unit,
     )
-
-
-def _store_name(location: str | None) -> str:
-    # No part of a URL is used, as a password may stand almost anywhere in one.
-    return "campaign" if location is None or is_server(location) else Path(location).stem
 
 
 def from_run_set(runs: RunSet, options: Options) -> SourceRuns:
@@ -197,7 +193,7 @@ def _judge_again(source: SourceRuns, target: float, direction: Direction, option
         old = recasting.at_their_ends(old)
     source.columns, described = old, _described(target, options, direction)
     _refuse_harder(source, old.ended_as(Outcome.SOLVED) & (first == recasting.NEVER), options)
-    if any(c is None and g >= 0 for c, g in zip(old.curves(), old.position, strict=True)):
+    if any(curve is None for curve in old.take(old.position >= 0).curves()):
         source.origin.note("A run that reported no fitness counts as missing the target.")
     if not recasting.changed_by(old, first).any():
         if source.set_up.get("target") != described:  # these runs fit either
@@ -220,12 +216,12 @@ def _refuse_harder(source: SourceRuns, missed: Bools, options: Options) -> None:
     given = options.horizon_in(source.unit)
     horizon = source.reach if given is None else given
     if len(rows := np.flatnonzero(missed & (source.columns.position < horizon))):
-        curve, generation = source.columns.curves()[rows[0]], source.columns.position[rows[0]]
+        curve, position = source.columns.curves()[rows[0]], source.columns.position[rows[0]]
         assert curve is not None  # a success without one is never judged again
         others = f" (and {len(rows) - 1:,} more fell short)" if len(rows) > 1 else ""
         raise source.origin.error(
             f"the target is harder than the runs' own, as {_run(source, rows[0])} was solved at "
-            f"{source.unit.at(generation)} with {curve.best[-1]:g}{others}. Nothing says how it "
+            f"{source.unit.at(position)} with {curve.best[-1]:g}{others}. Nothing says how it "
             "would have gone on: give an easier --target",
         )
 

@@ -89,6 +89,19 @@ def text_in(value: Value) -> str | None:
     return None if value is None else str(value)
 
 
+def level_in(cell: Value, decimal: str) -> object:
+    """An exported level of a factor, as its campaign's config held it."""
+    text = text_in(cell)
+    if text is None or text.startswith("'"):
+        return unquote(cell)
+    if text.lower() in TRUTHS:
+        return bool(TRUTHS[text.lower()])
+    if text.removeprefix("-").isdecimal() and len(text) < 300:
+        return int(text)  # a float would round a long one
+    number = number_in(cell, decimal)
+    return text if number is None or math.isnan(number) else number
+
+
 def plain_number(value: float) -> float | int:
     """12 for 12.0."""
     return int(value) if value.is_integer() and abs(value) <= 2**53 else value
@@ -115,6 +128,11 @@ def unquote(value: Value) -> str | None:
     if isinstance(value, str) and value.startswith("'"):
         return re.sub(r"\\u([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), value[1:])
     return text_in(value)
+
+
+def unmarked(title: str, mark: str) -> str:
+    """The name behind an exported title, which has a mark if it could pass for something else."""
+    return (unquote(title.removeprefix(mark)) or "") if title.startswith(mark) else title
 
 
 class RawColumn(list[Chunk]):

@@ -9,16 +9,7 @@ import numpy as np
 
 from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._readers import names
-from stopgen._readers.cells import (
-    TRUTHS,
-    RawColumn,
-    Value,
-    number_in,
-    packed,
-    text_in,
-    unquote,
-    word_in,
-)
+from stopgen._readers.cells import RawColumn, level_in, packed, text_in, unmarked, word_in
 from stopgen._readers.joining import assemble
 from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
@@ -51,6 +42,7 @@ _TITLES = AS_GENERATIONS | {name: f"own {name}" for name in AS_GENERATIONS.value
 _FIELDS = {title: name for name, title in _TITLES.items()}
 
 _OWN = (*IN_EVERY_EXPORT, "solved")
+_DIRECTION_WORDS = (*DIRECTIONS, "any")
 
 
 def curve_mark(unit: Unit) -> str:
@@ -61,28 +53,32 @@ def curve_mark(unit: Unit) -> str:
 def runs_from_export(table: RawTable) -> SourceRuns:
     """Read it as any table with one row a run, and add what that leaves out."""
     has_curves = _has_curves(table)
-    lacks_target = NO_TARGET in table.columns and (has_curves or _names_a_direction(table))
+    # A DataFrame of runs has no curves, so only its words tell this column from a metric.
+    lacks_target = NO_TARGET in table.columns and (
+        has_curves or table.labels(NO_TARGET)[0] in _DIRECTION_WORDS
+    )
     if has_curves or lacks_target:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
-    roles, population = KnownColumns(table), _population(table)
-    fields = _fields(table, has_curves, unit)
-    roles.used |= {*fields, "outcome"}
+    known, population = KnownColumns(table), _population(table)
+    titled = _fields(table, has_curves, unit)
+    known.used |= {*titled, "outcome"}
     if population:
-        roles.used.add("population")
+        known.used.add("population")
     if lacks_target:
-        roles.used.add(NO_TARGET)
-    runs, own = runs_from_rows(table, roles), {_FIELDS.get(k, k): v for k, v in fields.items()}
-    runs.columns, runs.population = runs.columns.with_fields(own), population
+        known.used.add(NO_TARGET)
+    runs = runs_from_rows(table, known)
+    fields = {_FIELDS.get(title, title): column for title, column in titled.items()}
     if "audit_rate" in fields and "stop_rule" not in fields:
-        runs.columns = runs.columns.with_fields({"stop_rule": _old_stop_rules(table, runs.columns)})
-    runs.is_recorded, runs.unit = has_curves or lacks_target or not roles.has_target, unit
+        fields["stop_rule"] = _old_stop_rules(table, runs.columns.with_fields(fields))
+    runs.columns, runs.population = runs.columns.with_fields(fields), population
+    runs.is_recorded, runs.unit = has_curves or lacks_target or not known.has_target, unit
     if lacks_target:
-        runs.lacks_target(_direction(table))
+        runs.drop_target(_direction(table))
     return runs
 
 
-def later_fields(titles: list[str]) -> list[str]:
+def _later_fields(titles: list[str]) -> list[str]:
     """Those of `_LATER_FIELDS` that are stopgen's own in this table, and no metric or factor."""
     return [
         name
@@ -129,15 +125,10 @@ def _has_curves(table: RawTable) -> bool:
     return not texts or any(map(_CURVE_START.match, texts))
 
 
-def _names_a_direction(table: RawTable) -> bool:
-    """Tells stopgen's own column from a metric, in a DataFrame of runs, which has no curves."""
-    return table.labels(NO_TARGET)[0] in (*DIRECTIONS, "any")
-
-
 def _direction(table: RawTable) -> Direction | None:
     """That of runs without a target, from the column which says that they have none."""
     words = table.labels(NO_TARGET)
-    is_odd = (words != words[0]) | (words[0] not in (*DIRECTIONS, "any"))
+    is_odd = (words != words[0]) | (words[0] not in _DIRECTION_WORDS)
     table.refuse(NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
     return None if words[0] == "any" else words[0]
 
@@ -162,7 +153,7 @@ def _fields(table: RawTable, has_curves: bool, unit: Unit) -> dict[str, Column]:
         own.update(RESUME_FIELDS, STOP_FIELDS, ["earlier_horizon"])
     elif "proposed_stop" in present and "stopped" in map(word_in, outcomes):
         own.update(STOP_FIELDS)
-    own.update(name for name in later_fields(list(present)) if _LATER_FIELDS[name] in own)
+    own.update(name for name in _later_fields(list(present)) if _LATER_FIELDS[name] in own)
     fields = {name: _field(table, name) for name in present if name in own}
     for name in fields.keys() & {"audit_rate", "stop_risk"}:
         is_odd = (fields[name] < 0) | (fields[name] > 1)
@@ -205,10 +196,10 @@ def is_exported_store(table: RawTable) -> bool:
 
 def set_ups_in(table: RawTable, every: bool) -> Iterator[RunSet]:
     """The set-up that the options name, or else all, if `every` or a grouping keeps them apart."""
-    names, options = table.labels(SET_UP), table.options
-    table.refuse(SET_UP, is_missing(names), "so the run is of no set-up: fill it in")
+    set_ups, options = table.labels(SET_UP), table.options
+    table.refuse(SET_UP, is_missing(set_ups), "so the run is of no set-up: fill it in")
     rows_of: dict[str, list[int]] = {}
-    for row, name in enumerate(names.tolist()):
+    for row, name in enumerate(set_ups.tolist()):
         rows_of.setdefault(name, []).append(row)
     is_unclear = options.name is None and len(rows_of) > 1 and not (every or options.group_by)
     if is_unclear or options.name not in (None, *rows_of):
@@ -231,13 +222,11 @@ def _set_up(
 ) -> RunSet:
     decimal = table.options.decimal or ("," if table.separator == ";" else ".")
     config, columns = {}, {}
-    always_kept = (*_OWN, "curve", *later_fields(list(cells)))
+    always_kept = (*_OWN, "curve", *_later_fields(list(cells)))
     for title, column in cells.items():
         own = column[rows].tolist()
         if title in factors and len(set(map(text_in, own))) == 1:
-            is_marked = title.startswith(FACTOR_PREFIX)
-            factor = unquote(title.removeprefix(FACTOR_PREFIX)) or "" if is_marked else title
-            config[factor] = _level(own[0], decimal)
+            config[unmarked(title, FACTOR_PREFIX)] = level_in(own[0], decimal)
         elif title in always_kept or any(map(text_in, own)):
             columns[title] = RawColumn([packed(own)])  # an empty one is another set-up's
     options = Options(decimal=table.options.decimal)  # the others are for the whole reading
@@ -249,15 +238,3 @@ def _set_up(
 
 def _leading_titles(table: RawTable) -> list[str]:
     return list(takewhile(lambda title: title not in _OWN, table.columns))
-
-
-def _level(cell: Value, decimal: str) -> object:
-    text = text_in(cell)
-    if text is None or text.startswith("'"):
-        return unquote(cell)
-    if text.lower() in TRUTHS:
-        return bool(TRUTHS[text.lower()])
-    if text.removeprefix("-").isdecimal() and len(text) < 300:
-        return int(text)  # a float would round a long one
-    number = number_in(cell, decimal)
-    return text if number is None or np.isnan(number) else number

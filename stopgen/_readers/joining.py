@@ -183,9 +183,8 @@ def _settled(source: SourceRuns, horizon: int, options: Options, notes: list[Not
 def _with_full_ids(parts: Sequence[Columns], sources: Sequence[SourceRuns]) -> Columns:
     """The runs of all parts. Where their own ids do not tell them apart, the source's name does."""
     columns, is_named = Columns.joined(parts), all("id" in part.optional for part in parts)
-    if is_named and group_numbers(columns.optional["id"]).max(initial=-1) + 1 == len(
-        columns.outcome
-    ):
+    distinct_ids = group_numbers(columns.optional["id"]).max(initial=-1) + 1 if is_named else None
+    if distinct_ids == len(columns.outcome):
         return columns
     ids = [full_id for source in sources for full_id in _full_ids(source)]
     return columns.with_fields({"id": np.array(ids, dtype=object)})

@@ -75,9 +75,7 @@ def rows_by_run(table: RawTable, known: KnownColumns) -> RowsByRun | None:
 def _by_restarts(table: RawTable, known: KnownColumns, is_log: bool) -> RowsByRun | None:
     """With no column for the run, a new one begins wherever the generations start again."""
     generation, solved = known.generation, known.solved
-    group = (
-        group_numbers(*known.groups.values()) if known.groups else np.zeros(len(table), np.int64)
-    )
+    group = group_numbers(*known.groups.values()) if known.groups else np.zeros(len(table), int)
     order = np.argsort(group, kind="stable")
     ordered = generation[order]
     begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1]) | (np.diff(group[order]) > 0)])
@@ -147,11 +145,11 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     in_time = generation <= horizon
     if len(late := order[starts[~in_time[starts]]]):
         raise table.error("the run's log starts after the --horizon", late[0])
-    hit, positions = _hits(table, known, by_run) & in_time, np.arange(len(order))
-    first_hit = np.minimum.reduceat(np.where(hit, positions, len(order)), starts)
+    hit, index = _hits(table, known, by_run) & in_time, np.arange(len(order))
+    first_hit = np.minimum.reduceat(np.where(hit, index, len(order)), starts)
     solved = first_hit < len(order)
-    ends = np.where(solved, first_hit, np.maximum.reduceat(positions * in_time, starts))
-    matters = positions <= np.repeat(ends, by_run.lengths)  # up to the success or the horizon
+    ends = np.where(solved, first_hit, np.maximum.reduceat(index * in_time, starts))
+    matters = index <= np.repeat(ends, by_run.lengths)  # up to the success or the horizon
     reach = generation[by_run.lasts]
     after_gap = np.diff(generation, prepend=-1) > 1
     after_gap[starts] = generation[starts] > 0
@@ -308,7 +306,7 @@ def runs_from_evaluations(table: RawTable) -> SourceRuns:
     lacks_size = size is None and unit is Unit.GENERATIONS
     if lacks_size or lacks_goal or direction is None:
         needs = {"--population": lacks_size, "--target": lacks_goal, "--direction": not direction}
-        missing = " and ".join(flag for flag, is_missing in needs.items() if is_missing)
+        missing = " and ".join(flag for flag, is_needed in needs.items() if is_needed)
         missing += ". For runs without a target, --direction takes its place" * lacks_goal
         problem = "the log holds evaluations and values, not generations and successes"
         raise table.error(f"{problem}: give {missing}")
@@ -342,11 +340,11 @@ def runs_from_evaluations(table: RawTable) -> SourceRuns:
     columns = Columns(outcomes(first_hit <= allowed), ends, caps, optional)
     runs = SourceRuns.of(table, starts, columns, reach, groups_of(table))
     runs.unit = unit
-    generation = np.minimum(np.maximum(evaluations - first, 0) // step, np.repeat(ends, lengths))
+    position = np.minimum(np.maximum(evaluations - first, 0) // step, np.repeat(ends, lengths))
     spans = np.column_stack([starts, starts + lengths, ends])
-    runs.logged_curves = LoggedCurves(generation, seen, None, direction, spans)
+    runs.logged_curves = LoggedCurves(position, seen, None, direction, spans)
     if target is None:
-        runs.lacks_target(direction)
+        runs.drop_target(direction)
     return runs
 
 

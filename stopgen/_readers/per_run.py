@@ -156,15 +156,12 @@ def _check_generations(table: RawTable, name: str, generation: Floats, solved: B
     for nines in 999, 9_999, 99_999, 999_999:
         if len(successes) and successes.max() < nines / 5 and (failures == nines).all():
             text = f"Every failure is taken to have run to generation {nines}."
-            advice = (
-                f"If that stands for never, say --failure-value={nines} and give the --horizon."
-            )
-            table.note(f"{text} {advice}", np.flatnonzero(~solved))
+            advice = f"say --failure-value={nines} and give the --horizon"
+            table.note(f"{text} If that stands for never, {advice}.", np.flatnonzero(~solved))
     if options.first_generation is None and names.key(name) == "ngen" and 0 not in generation:
-        advice = (
-            f"give the number of the initial population in {shown(name)} with --first-generation"
-        )
-        raise table.error(f"pymoo's n_gen counts from 1 and DEAP's ngen from 0: {advice}")
+        problem = "pymoo's n_gen counts from 1 and DEAP's ngen from 0"
+        what = f"the number of the initial population in {shown(name)}"
+        raise table.error(f"{problem}: give {what} with --first-generation")
 
 
 def _implied_success(table: RawTable, known: KnownColumns, marked: Bools) -> Bools:

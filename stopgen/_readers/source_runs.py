@@ -71,7 +71,7 @@ class SourceRuns:
         groups = {factor: levels[rows] for factor, levels in groups.items()}
         return cls(table.origin, columns, reach, table.lines[rows], groups)
 
-    def lacks_target(self, direction: Direction | None) -> None:
+    def drop_target(self, direction: Direction | None) -> None:
         """Mark the runs as those whose final fitness counts."""
         self.has_target, self.set_up = False, {"direction": direction} if direction else {}
 

@@ -165,7 +165,7 @@ def _runs_in(table: RawTable) -> SourceRuns:
     by_run = rows_by_run(table, known)
     part = runs_from_rows(table, known) if by_run is None else runs_from_log(table, known, by_run)
     if not known.has_target:
-        part.lacks_target(known.fitness.direction if known.fitness else None)
+        part.drop_target(known.fitness.direction if known.fitness else None)
     return part
 
 

@@ -25,6 +25,7 @@ from stopgen._readers.cells import (
     number_in,
     packed,
     text_in,
+    unmarked,
     unquote,
 )
 from stopgen._readers.options import Options, with_keywords
@@ -206,10 +207,7 @@ class RawTable:
             if name in used or _UNNAMED_INDEX.fullmatch(name):
                 continue
             if (values := _metric(self, name)) is not None:
-                is_marked = name.startswith(METRIC_PREFIX) and self.is_export
-                found[unquote(name.removeprefix(METRIC_PREFIX)) or "" if is_marked else name] = (
-                    values
-                )
+                found[unmarked(name, METRIC_PREFIX) if self.is_export else name] = values
         return found
 
     def decimal_mark(self, name: str, whole: bool = False) -> str:

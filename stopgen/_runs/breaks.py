@@ -21,7 +21,7 @@ _STRETCH = re.compile(r"\b(\d{1,13}) to (\d{1,13})( retraced)?")
 
 
 class Stretch(NamedTuple):
-    """The generations that a run went through unsolved, and ran again after a break.
+    """The positions that a run went through unsolved, and ran again after a break.
 
     It was `retraced` if the fitness shows that the run took the same path again.
     """

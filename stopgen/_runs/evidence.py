@@ -53,9 +53,8 @@ class Ending(NamedTuple):
         """Whether a rule ended the run short of where it would have ended anyway."""
         if self.outcome is not Outcome.STOPPED or self.position is None:
             return False
-        return self.position < self.cap and (
-            self.own_limit is None or self.position < self.own_limit
-        )
+        is_within_own_limit = self.own_limit is None or self.position < self.own_limit
+        return self.position < self.cap and is_within_own_limit
 
     def add_to(self, counts: Counts, weight: int = 1) -> None:
         """Add `weight` such runs to the counts, or take them out if it is negative."""

@@ -123,7 +123,7 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
 
 
 def _read_from_curves(old: Columns, position: Ints) -> tuple[Column, Column, bool]:
-    """Each run's curve and best fitness at that generation, and whether any may be out of date."""
+    """Each run's curve and best fitness at that position, and whether any may be out of date."""
     curves, best, is_rough = np.array(old.curves(), dtype=object), old.numbers("best").copy(), False
     cut = position < old.position
     best[cut] = np.nan
@@ -276,6 +276,7 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
     """Each run's end is what it reported. A limit that it never met goes by its own pace."""
     old, has_reported = runs.columns, runs.columns.position >= 0
     amounts = np.where(has_reported, np.nan_to_num(amounts_of(runs, unit)), 0)
+    # A count of generations starts at 0, so it is one less than the work done.
     before, after = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
     pace = (amounts + after) / np.maximum(old.position + before, 1)
 
@@ -291,11 +292,8 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
         optional["generation"] = np.where(has_reported, old.position, np.nan)
     elif after:
         optional = {k: v for k, v in optional.items() if not k.endswith("generation")}
-    outcome, solved_late, notes = (
-        old.outcome.copy(),
-        old.numbers("solved_late"),
-        old.numbers("note"),
-    )
+    outcome = old.outcome.copy()
+    solved_late, notes = old.numbers("solved_late"), old.numbers("note")
     for row in np.flatnonzero(old.ended_as(Outcome.HORIZON)) if not before else ():
         if solved_late[row] > 0 or old_solved_late(notes[row]):
             outcome[row] = CODE[Outcome.SOLVED]  # it may be in time by the new unit

@@ -204,10 +204,10 @@ def checked_metrics(metrics: Mapping[str, object]) -> dict[str, Metric]:
         elif isinstance(value, int | np.integer | np.bool_):
             result[name] = int(value)
             _checks.number(f"metric {name!r}", int(value))  # which refuses what no float can hold
-        elif value is not None and not math.isnan(
-            real := _checks.number(f"metric {name!r}", value)
-        ):
-            result[name] = real
+        elif value is not None:
+            real = _checks.number(f"metric {name!r}", value)
+            if not math.isnan(real):
+                result[name] = real
     return result
 
 

@@ -170,9 +170,9 @@ def own_columns(runs: RunSet) -> dict[str, Column]:
     return {"generation": unknown, "unit": name_of_unit} | columns
 
 
-def in_order(titles: Iterable[str]) -> list[str]:
+def titles_of(tables: Iterable[Mapping[str, Column]]) -> list[str]:
     """Each title once: stopgen's own in their usual order, and then the metrics."""
-    found = dict.fromkeys(titles)
+    found = dict.fromkeys(title for table in tables for title in table)
     own = [title for title in OWN_TITLES if title in found]
     return list(dict.fromkeys([*own, *found]))
 
@@ -219,7 +219,7 @@ def runs_frame(set_ups: Sequence[RunSet], with_levels: bool) -> "pandas.DataFram
         | {METRIC_PREFIX * (k in OWN_TITLES) + k: v for k, v in runs.columns.metrics.items()}
         for runs in set_ups
     ]
-    titles = in_order(title for table in tables for title in table)
+    titles = titles_of(tables)
     levels = level_cells(set_ups, titles) if with_levels else [{}] * len(set_ups)
     parts = (pandas.DataFrame(cells | table) for cells, table in zip(levels, tables, strict=True))
     frame = pandas.concat(parts, ignore_index=True)[[*levels[0], *titles]]

@@ -73,9 +73,8 @@ def _entry_for(path: Path, platform: str) -> _IndexEntry:
     """From the index that lists a file, or else as far as its path tells."""
     path = path.resolve()
     folder, function = path.parent.parent, path.parent.name.removeprefix("data_")
-    for index in sorted(
-        folder.glob(_INDEXES[platform]), key=lambda p: not p.stem.endswith(function)
-    ):
+    indexes = folder.glob(_INDEXES[platform])
+    for index in sorted(indexes, key=lambda each: not each.stem.endswith(function)):
         for data, entry in _read_index(platform, index).items():
             if data.resolve() == path:
                 return entry

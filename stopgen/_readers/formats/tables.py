@@ -113,9 +113,8 @@ def import_openpyxl(origin: str) -> Any:
     try:
         import openpyxl
     except ImportError:
-        raise InputError(
-            f'{origin}: for workbooks, install stopgen with the extra "xlsx"'
-        ) from None
+        advice = 'for workbooks, install stopgen with the extra "xlsx"'
+        raise InputError(f"{origin}: {advice}") from None
     return openpyxl
 
 
@@ -132,11 +131,9 @@ def read_workbook(path: Path, origin: Origin) -> RawTable:
             most = max(limits.MAX_WORKBOOK_RATIO * path.stat().st_size, 2**24)
             limits.check(origin.name, size, min(most, limits.MAX_WORKBOOK), "bytes when unpacked")
             sheet, header = _choose_sheet(load(stream, read_only=True, data_only=True), origin)
-            formulas = None
-            if any(
-                b"f>" in zipped.read(part) for part in zipped.namelist() if "worksheets/" in part
-            ):
-                formulas = load(stream, read_only=True)[sheet.title]
+            parts = (zipped.read(name) for name in zipped.namelist() if "worksheets/" in name)
+            has_formulas = any(b"f>" in part for part in parts)
+            formulas = load(stream, read_only=True)[sheet.title] if has_formulas else None
             origin.name, origin.line_noun = f"{origin.name}, sheet {shown(sheet.title)}", "row"
             return _table_under(origin, _sheet_rows(origin, sheet, formulas), header)
     except (InputError, MemoryError, PermissionError):
@@ -150,9 +147,8 @@ def _choose_sheet(book: Any, origin: Origin) -> tuple[Any, _Header | None]:
     titles = every = [sheet.title for sheet in book.worksheets]
     wanted = origin.options.sheet
     if wanted is not None and len(titles := names.matching(every, wanted)) != 1:
-        raise origin.error(
-            f"there is no sheet {shown(wanted)}: give --sheet one of {listed(every)}"
-        )
+        problem = f"there is no sheet {shown(wanted)}"
+        raise origin.error(f"{problem}: give --sheet one of {listed(every)}")
     headers = {
         title: _find_header(islice(_sheet_rows(origin, book[title]), _HEADER_ROWS), origin.options)
         for title in titles
