@@ -58,6 +58,17 @@ def stock(driver: Driver, last: int) -> tuple[object, list[float]]:
     return driver.stock(objective, driver.seed, last), objective.values
 
 
+def adapted(
+    driver: Driver,
+    campaign: Campaign,
+    objective: Objective | None = None,
+    last: int = HORIZON,
+    **options: Any,
+) -> tuple[object, Any]:
+    """The state that a run under stopgen leaves, and its adapter."""
+    return driver.adapted(campaign, objective or Objective(), driver.seed, last, **options)
+
+
 def as_fitness(driver: Driver, value: float) -> float:
     """The fitness that the framework sees for this objective value."""
     return value if driver.can_minimise else -value
@@ -80,8 +91,9 @@ def first_evaluation_of(driver: Driver, generation: int) -> int:
     return len(stock(driver, generation - 1)[1]) if generation else 0
 
 
-def lucky_at(lucky: int) -> Callable[[int, float], float]:
-    return lambda number, value: -7.0 if number == lucky else value
+def lucky_at(lucky: int) -> Objective:
+    """The evaluation with this number gives -7."""
+    return Objective(lambda number, value: -7.0 if number == lucky else value)
 
 
 def lucky_and_then_interrupted(driver: Driver, luck: float, generation: int) -> Objective:
@@ -121,7 +133,7 @@ def after_a_stage(driver: Driver) -> Campaign:
     """A campaign whose run "a" is halfway."""
     campaign = Campaign(horizon=2 * STAGE)
     with stopgens_warnings("ignore", "short of the horizon"):
-        driver.adapted(campaign, Objective(), driver.seed, STAGE, target=NEVER, run_id="a")
+        adapted(driver, campaign, last=STAGE, target=NEVER, run_id="a")
     return campaign
 
 
@@ -156,19 +168,17 @@ def test_stops_at_the_first_success(driver: Driver, kind: str) -> None:
         "predicate": {"solved": driver.reaches(value)},
         "predicate as target": {"target": driver.reaches(value)},
     }
-    target = targets[kind]
     campaign = Campaign(horizon=HORIZON)
-    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, **target)
+    state, adapter = adapted(driver, campaign, **targets[kind])
     assert_ended(driver, campaign, state, "solved", generation)
     assert driver.value_of(adapter.winner) == value
 
 
 @pytest.mark.parametrize("generation", [0, 2, HORIZON])
 def test_one_lucky_evaluation_meets_a_negative_target(driver: Driver, generation: int) -> None:
-    lucky = first_evaluation_of(driver, generation)
-    objective = Objective(lucky_at(lucky))
+    objective = lucky_at(first_evaluation_of(driver, generation))
     campaign = Campaign(horizon=HORIZON)
-    _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON, target=-7)
+    _, adapter = adapted(driver, campaign, objective, target=-7)
     record = adapter.run.record
     assert (record.outcome, record.generation) == ("solved", generation)
     assert record.best == as_fitness(driver, -7)
@@ -176,9 +186,9 @@ def test_one_lucky_evaluation_meets_a_negative_target(driver: Driver, generation
 
 def test_every_evaluation_of_a_generation_is_seen(driver: Driver) -> None:
     for lucky in range(first_evaluation_of(driver, 2), first_evaluation_of(driver, 3)):
-        objective = Objective(lucky_at(lucky))
+        objective = lucky_at(lucky)
         campaign = Campaign(horizon=HORIZON)
-        _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON, target=-7)
+        _, adapter = adapted(driver, campaign, objective, target=-7)
         record = adapter.run.record
         assert (record.outcome, record.generation) == ("solved", 2), f"missed evaluation {lucky}"
         assert (record.evaluations, driver.value_of(adapter.winner)) == (len(objective.values), -7)
@@ -199,13 +209,12 @@ def test_a_run_in_stages_counts_whole_or_is_asked_for_its_offset(driver: Driver)
     if offset is not None:
         asked = f"got to generation {STAGE}.*offset="
         with stopgens_warnings("error"), pytest.raises((ValueError, StopgenWarning), match=asked):
-            driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, saved=saved, **same)
-        assert [(one.generation, one.evaluations) for one in campaign.records()] == [
-            (STAGE, so_far)
-        ]
+            adapted(driver, campaign, last=2 * STAGE, saved=saved, **same)
+        (record,) = campaign.records()
+        assert (record.generation, record.evaluations) == (STAGE, so_far)
         saved, _ = saved_after_a_stage(driver)
     rest = Objective()
-    driver.adapted(campaign, rest, driver.seed, 2 * STAGE, saved=saved, offset=offset, **same)
+    adapted(driver, campaign, rest, last=2 * STAGE, saved=saved, offset=offset, **same)
     (record,) = campaign.records()
     assert (record.outcome, record.generation) == ("horizon", 2 * STAGE)
     assert record.evaluations == so_far + len(rest.values)
@@ -215,7 +224,7 @@ def test_an_evolved_population_does_not_pass_for_a_new_run(driver: Driver) -> No
     (saved, _), campaign = saved_after_a_stage(driver), after_a_stage(driver)
     told = "evolved|evaluated"
     with stopgens_warnings("error"), pytest.raises((ValueError, StopgenWarning), match=told):
-        driver.adapted(campaign, Objective(), driver.seed, 2 * STAGE, target=NEVER, saved=saved)
+        adapted(driver, campaign, last=2 * STAGE, target=NEVER, saved=saved)
 
 
 def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Driver) -> None:
@@ -224,13 +233,13 @@ def test_an_offset_of_0_says_that_an_evolved_population_starts_a_run(driver: Dri
         pytest.skip("the optimiser knows its generation")
     campaign = after_a_stage(driver)
     with stopgens_warnings("error"):
-        driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER, saved=saved, offset=0)
+        adapted(driver, campaign, last=2, target=NEVER, saved=saved, offset=0)
     assert [one.generation for one in campaign.records()] == [STAGE, 2]
 
 
 def test_a_run_that_starts_again_counts_from_nothing(driver: Driver) -> None:
     campaign, last = after_a_stage(driver), STAGE + 1
-    state, _ = driver.adapted(campaign, Objective(), driver.seed, last, target=NEVER, run_id="a")
+    state, _ = adapted(driver, campaign, last=last, target=NEVER, run_id="a")
     assert_ended(driver, campaign, state, "budget", last)
 
 
@@ -238,7 +247,7 @@ def test_a_run_that_starts_again_with_luck_is_not_refused(driver: Driver) -> Non
     campaign = after_a_stage(driver)
     lucky = Objective(lambda _, value: value / 1e6)
     with stopgens_warnings("ignore"):
-        driver.adapted(campaign, lucky, driver.seed, 2, target=NEVER, run_id="a")
+        adapted(driver, campaign, lucky, last=2, target=NEVER, run_id="a")
     (record,) = campaign.records()
     assert (record.generation, record.evaluations) == (2, len(lucky.values))
 
@@ -248,7 +257,7 @@ def test_stops_at_the_cap(driver: Driver, cap: int) -> None:
     campaign = Campaign(horizon=HORIZON, frozen_cap=cap)
     ended: list[object] = []
     campaign.on_run_end(ended.append)
-    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+    state, adapter = adapted(driver, campaign, target=NEVER)
     assert_ended(driver, campaign, state, "capped", cap)
     assert adapter.winner is None
     assert ended == [adapter.run.record]
@@ -258,7 +267,7 @@ def test_stops_at_the_cap(driver: Driver, cap: int) -> None:
 @pytest.mark.parametrize("last", [HORIZON, HORIZON + 5])
 def test_stops_at_the_horizon(driver: Driver, last: int) -> None:
     campaign = Campaign(horizon=HORIZON)
-    state, _ = driver.adapted(campaign, Objective(), driver.seed, last, target=NEVER)
+    state, _ = adapted(driver, campaign, last=last, target=NEVER)
     assert_ended(driver, campaign, state, "horizon", HORIZON)
 
 
@@ -266,18 +275,16 @@ def test_a_short_budget_censors_and_warns_once(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON)
     expected = pytest.warns(StopgenWarning, match="short of the horizon")
     with expected if driver.warns_of_short_budget else nullcontext():
-        state, _ = driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER)
+        state, _ = adapted(driver, campaign, last=2, target=NEVER)
     assert_ended(driver, campaign, state, "budget", 2)
     with stopgens_warnings("error"):
-        _, adapter = driver.adapted(campaign, Objective(), driver.seed, 2, target=NEVER)
+        _, adapter = adapted(driver, campaign, last=2, target=NEVER)
     assert adapter.run.record.budget == 2
 
 
 def test_the_users_own_rule_is_giving_up(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON)
-    state, _ = driver.adapted(
-        campaign, Objective(), driver.seed, HORIZON, target=NEVER, give_up_at=2
-    )
+    state, _ = adapted(driver, campaign, target=NEVER, give_up_at=2)
     assert_ended(driver, campaign, state, "gave_up", 2)
 
 
@@ -296,18 +303,16 @@ def test_an_exception_is_recorded_and_reaches_the_user(
 
     campaign = Campaign(horizon=HORIZON)
     with pytest.raises(error, match="from the objective"):
-        driver.adapted(campaign, Objective(fail), driver.seed, HORIZON, target=NEVER)
+        adapted(driver, campaign, Objective(fail), target=NEVER)
     assert [(one.outcome, one.generation) for one in campaign.records()] == [(outcome, 2)]
 
 
 @pytest.mark.parametrize("kind", ["value", "predicate"])
 def test_nan_never_succeeds(driver: Driver, kind: str) -> None:
     campaign = Campaign(horizon=HORIZON, frozen_cap=0)
-    target: dict[str, Any] = (
-        {"target": 1e300} if kind == "value" else {"solved": driver.reaches(1e300)}
-    )
+    target = {"target": 1e300} if kind == "value" else {"solved": driver.reaches(1e300)}
     with nullcontext() if driver.accepts_nan else pytest.raises(ValueError, match="NaN"):
-        driver.adapted(campaign, Objective(lambda *_: math.nan), driver.seed, HORIZON, **target)
+        adapted(driver, campaign, Objective(lambda *_: math.nan), **target)
     outcome = "capped" if driver.accepts_nan else "crashed"
     assert [(one.outcome, one.best) for one in campaign.records()] == [(outcome, None)]
 
@@ -318,31 +323,27 @@ def test_nan_hides_no_success(driver: Driver) -> None:
         with pytest.raises(ValueError, match="NaN"):  # without stopgen too, so nothing is hidden
             driver.stock(objective, driver.seed, HORIZON)
         return
-    _, adapter = driver.adapted(
-        Campaign(horizon=HORIZON), objective, driver.seed, HORIZON, target=-7
-    )
+    _, adapter = adapted(driver, Campaign(horizon=HORIZON), objective, target=-7)
     assert (adapter.run.record.outcome, adapter.run.record.generation) == ("solved", 0)
     assert driver.value_of(adapter.winner) == -7
 
 
 def test_a_named_run_counts_once_and_takes_metrics(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, frozen_cap=1)
-    _, adapter = driver.adapted(
-        campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=17
-    )
+    _, adapter = adapted(driver, campaign, target=NEVER, run_id=17)
     adapter.run.log(test_error=0.5)
     with pytest.raises(RunFinishedError):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=17)
+        adapted(driver, campaign, target=NEVER, run_id=17)
     assert [(one.id, one.metrics["test_error"]) for one in campaign.records()] == [("17", 0.5)]
 
 
 def test_another_target_is_refused(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, frozen_cap=0)
     for same in (-1, -1.0, np.int64(-1)):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=same)
+        adapted(driver, campaign, target=same)
     both = r"at most -1.*at most -2" if driver.can_minimise else r"at least 1.*at least 2"
     with pytest.raises(SetupMismatchError, match=both):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=-2)
+        adapted(driver, campaign, target=-2)
     assert len(campaign.records()) == 3
 
 
@@ -360,7 +361,7 @@ def test_bad_input_leaves_the_campaign_as_it_was(
 ) -> None:
     campaign = Campaign(horizon=HORIZON)
     with pytest.raises((TypeError, ValueError), match=message):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, **arguments)
+        adapted(driver, campaign, **arguments)
     assert campaign.records() == []
     assert campaign.direction is None
     campaign.declare_target("none has been stored")
@@ -370,7 +371,7 @@ def test_bad_input_leaves_the_campaign_as_it_was(
 def test_tells_the_direction_and_keeps_the_curve(driver: Driver, kind: str) -> None:
     campaign = Campaign(horizon=HORIZON)
     target: dict[str, Any] = {"target": NEVER if kind == "value" else driver.reaches(NEVER)}
-    _, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, **target)
+    _, adapter = adapted(driver, campaign, **target)
     curve, every = adapter.run.record.curve, range(HORIZON + 1)
     assert campaign.direction == curve.direction == direction_of(driver)
     assert curve.generations.tolist() == list(every)
@@ -380,7 +381,7 @@ def test_tells_the_direction_and_keeps_the_curve(driver: Driver, kind: str) -> N
 def test_the_opposite_direction_is_refused(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, direction="max" if driver.can_minimise else "min")
     with pytest.raises(SetupMismatchError, match=f"direction={direction_of(driver)!r}"):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+        adapted(driver, campaign, target=NEVER)
     assert campaign.records() == []
     campaign.declare_target("none has been stored")
 
@@ -388,7 +389,7 @@ def test_the_opposite_direction_is_refused(driver: Driver) -> None:
 def test_the_median_is_on_the_scale_of_the_best(driver: Driver) -> None:
     rule = StopAt(generation=-1)
     campaign = Campaign(horizon=HORIZON, rule=rule)
-    _, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+    _, adapter = adapted(driver, campaign, target=NEVER)
     np.testing.assert_array_equal(rule.medians, adapter.run.record.curve.median[:HORIZON])
     medians = [as_fitness(driver, median) for median in adapter.run.record.curve.median]
     if not driver.shows_population:
@@ -404,9 +405,7 @@ def test_the_median_is_on_the_scale_of_the_best(driver: Driver) -> None:
 def test_stops_where_a_rule_on_the_curve_says(driver: Driver, generation: int) -> None:
     campaign = Campaign(horizon=HORIZON, rule=StopAt(generation))
     run_id = waiting_run(campaign, audit=False)
-    state, adapter = driver.adapted(
-        campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=run_id
-    )
+    state, adapter = adapted(driver, campaign, target=NEVER, run_id=run_id)
     assert_ended(driver, campaign, state, "stopped", generation, run_id)
     assert adapter.winner is None
 
@@ -414,9 +413,7 @@ def test_stops_where_a_rule_on_the_curve_says(driver: Driver, generation: int) -
 def test_an_audit_run_goes_past_its_stop(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, rule=StopAt(3))
     run_id = waiting_run(campaign, audit=True)
-    state, adapter = driver.adapted(
-        campaign, Objective(), driver.seed, HORIZON, target=NEVER, run_id=run_id
-    )
+    state, adapter = adapted(driver, campaign, target=NEVER, run_id=run_id)
     assert_ended(driver, campaign, state, "horizon", HORIZON, run_id)
     assert adapter.run.record.proposed_stop == 3
 
@@ -425,7 +422,7 @@ def test_a_rule_is_asked_before_there_is_any_fitness(driver: Driver) -> None:
     campaign, objective = Campaign(horizon=HORIZON, rule=StopAt(0)), Objective(lambda *_: math.nan)
     run_id = waiting_run(campaign, audit=False)
     with nullcontext() if driver.accepts_nan else pytest.raises(ValueError, match="NaN"):
-        driver.adapted(campaign, objective, driver.seed, HORIZON, target=NEVER, run_id=run_id)
+        adapted(driver, campaign, objective, target=NEVER, run_id=run_id)
     outcome = "stopped" if driver.accepts_nan else "crashed"
     assert (campaign.records()[-1].outcome, campaign.records()[-1].curve) == (outcome, None)
 
@@ -436,8 +433,8 @@ def test_a_resumed_run_carries_its_curve_on(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, rule=Stagnation(4))
     same: dict[str, Any] = {"target": NEVER, "run_id": waiting_run(campaign, audit=False)}
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, first, driver.seed, HORIZON, **same)
-    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, offset=2, **same)
+        adapted(driver, campaign, first, **same)
+    state, adapter = adapted(driver, campaign, offset=2, **same)
     record = adapter.run.record
     assert (record.outcome, record.curve.generations.tolist()) == ("stopped", [0, 1, 2, 3, 4])
     assert set(record.curve.best) == {as_fitness(driver, -0.5)}
@@ -447,17 +444,16 @@ def test_a_resumed_run_carries_its_curve_on(driver: Driver) -> None:
 @pytest.mark.parametrize(("cap", "outcome"), [(2, "capped"), (HORIZON, "horizon")])
 def test_without_a_target_the_winner_is_the_best(driver: Driver, cap: int, outcome: str) -> None:
     campaign = Campaign(horizon=HORIZON, goal="best", frozen_cap=cap)
-    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON)
+    state, adapter = adapted(driver, campaign)
     assert_ended(driver, campaign, state, outcome, cap)
     assert campaign.direction == direction_of(driver)
     assert driver.value_of(adapter.winner) == min(stock(driver, cap)[1])
 
 
 def test_without_a_target_an_early_best_stays_the_winner(driver: Driver) -> None:
-    lucky = first_evaluation_of(driver, 1)
-    objective = Objective(lucky_at(lucky))
+    objective = lucky_at(first_evaluation_of(driver, 1))
     campaign = Campaign(horizon=HORIZON, goal="best")
-    _, adapter = driver.adapted(campaign, objective, driver.seed, HORIZON)
+    _, adapter = adapted(driver, campaign, objective)
     assert adapter.run.record.best == as_fitness(driver, -7)
     assert driver.value_of(adapter.winner) == -7
 
@@ -467,9 +463,9 @@ def test_without_a_target_a_resumed_run_has_a_winner(driver: Driver, is_seen_aga
     first = lucky_and_then_interrupted(driver, -0.5, 2)
     campaign = Campaign(horizon=HORIZON, goal="best")
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, first, driver.seed, HORIZON, run_id="a")
+        adapted(driver, campaign, first, run_id="a")
     again = Objective(lambda number, value: -0.5 if is_seen_again and not number else value)
-    _, adapter = driver.adapted(campaign, again, driver.seed, HORIZON, run_id="a", offset=2)
+    _, adapter = adapted(driver, campaign, again, run_id="a", offset=2)
     assert adapter.run.record.best == as_fitness(driver, -0.5)
     with nullcontext() if is_seen_again else pytest.warns(StopgenWarning, match="was resumed"):
         assert driver.value_of(adapter.winner) == min(again.values)
@@ -477,9 +473,9 @@ def test_without_a_target_a_resumed_run_has_a_winner(driver: Driver, is_seen_aga
 
 def test_runs_with_and_without_a_target_do_not_mix(driver: Driver) -> None:
     campaign = Campaign(horizon=HORIZON, goal="best", frozen_cap=0)
-    driver.adapted(campaign, Objective(), driver.seed, HORIZON)
+    adapted(driver, campaign)
     with pytest.raises(SetupMismatchError, match="without a target"):
-        driver.adapted(campaign, Objective(), driver.seed, HORIZON, target=NEVER)
+        adapted(driver, campaign, target=NEVER)
 
 
 @pytest.mark.parametrize("kind", ["value", "predicate"])
@@ -489,7 +485,7 @@ def test_can_run_on_after_a_success(driver: Driver, kind: str) -> None:
     campaign = Campaign(horizon=HORIZON, frozen_cap=2, stop_at_success=False)
     ended: list[object] = []
     campaign.on_run_end(ended.append)
-    state, adapter = driver.adapted(campaign, Objective(), driver.seed, HORIZON, **target)
+    state, adapter = adapted(driver, campaign, **target)
     record, (stock_state, values) = adapter.run.record, stock(driver, HORIZON)
     assert (record.outcome, record.generation) == ("solved", 0)
     assert record.evaluations == len(stock(driver, 0)[1])
@@ -504,10 +500,10 @@ def test_a_run_that_runs_on_keeps_its_success_through_a_resume(driver: Driver) -
     campaign = Campaign(horizon=HORIZON, frozen_cap=1, stop_at_success=False)
     same: dict[str, Any] = {"target": -7, "run_id": "a"}
     with pytest.raises(KeyboardInterrupt):
-        driver.adapted(campaign, first, driver.seed, HORIZON, **same)
+        adapted(driver, campaign, first, **same)
     (record,) = campaign.records()
     assert (record.solved, record.last_outcome, record.last_generation) == (True, "interrupted", 2)
-    driver.adapted(campaign, again := Objective(), driver.seed, HORIZON, offset=3, **same)
+    adapted(driver, campaign, again := Objective(), offset=3, **same)
     (record,) = campaign.records()
     assert (record.generation, record.last_generation) == (0, HORIZON)
     assert record.last_evaluations == len(first.values) + len(again.values)
@@ -540,7 +536,7 @@ def test_stops_at_the_first_generation_that_reaches_the_cap(
     cap = spent_by(driver, generation, unit, more)
     campaign = Campaign(horizon=spent_by(driver, 5, unit), frozen_cap=cap, unit=unit)
     objective = timed(monkeypatch, Objective())
-    state, adapter = driver.adapted(campaign, objective, driver.seed, UNLIMITED, target=NEVER)
+    state, adapter = adapted(driver, campaign, objective, last=UNLIMITED, target=NEVER)
     assert_ended(driver, campaign, state, "capped", generation)
     assert adapter.run.record.seconds == pytest.approx(spent_by(driver, generation, "seconds"))
 
@@ -563,10 +559,10 @@ def test_every_goal_and_method_counts_in_the_unit(
 ) -> None:
     """The loop's own limit is just enough, which no comparison with the horizon would show."""
     campaign = Campaign(horizon=spent_by(driver, 2, unit), unit=unit, **options)
-    target: dict[str, Any] = {} if options.get("goal") == "best" else {"target": NEVER}
+    target = {} if options.get("goal") == "best" else {"target": NEVER}
     objective = timed(monkeypatch, Objective())
     with stopgens_warnings("error"):
-        state, adapter = driver.adapted(campaign, objective, driver.seed, 2, **target)
+        state, adapter = adapted(driver, campaign, objective, last=2, **target)
     cap = adapter.run.cap
     generation = next(g for g in range(3) if spent_by(driver, g, unit) >= cap)
     outcome = "horizon" if generation == 2 else "capped"
@@ -582,7 +578,7 @@ def test_a_limit_on_generations_censors_and_warns_when_it_is_met(
     objective = timed(monkeypatch, Objective())
     expected = pytest.warns(StopgenWarning, match="generation 2, short of the horizon")
     with expected if driver.warns_of_short_budget else nullcontext():
-        state, _ = driver.adapted(campaign, objective, driver.seed, 2, target=NEVER)
+        state, _ = adapted(driver, campaign, objective, last=2, target=NEVER)
     assert_ended(driver, campaign, state, "budget", 2)
 
 
@@ -591,8 +587,8 @@ def test_a_success_counts_if_its_generation_ends_within_the_horizon(
     driver: Driver, more: int, outcome: str
 ) -> None:
     campaign = Campaign(horizon=spent_by(driver, 2, "evaluations", more), unit="evaluations")
-    objective = Objective(lucky_at(len(stock(driver, 2)[1]) - 1))
-    _, adapter = driver.adapted(campaign, objective, driver.seed, UNLIMITED, target=-7)
+    objective = lucky_at(len(stock(driver, 2)[1]) - 1)
+    _, adapter = adapted(driver, campaign, objective, last=UNLIMITED, target=-7)
     assert (adapter.run.record.outcome, adapter.run.record.generation) == (outcome, 2)
     assert (adapter.winner is None) == (outcome != "solved")
 
@@ -607,8 +603,8 @@ def test_a_run_in_stages_is_capped_by_its_total(
     objective = timed(monkeypatch, Objective())
     same: dict[str, Any] = {"target": NEVER, "run_id": "a"}
     with stopgens_warnings("ignore", "short of the horizon"):
-        driver.adapted(campaign, objective, driver.seed, STAGE, **same)
-    driver.adapted(campaign, objective, driver.seed, UNLIMITED, saved=saved, offset=offset, **same)
+        adapted(driver, campaign, objective, last=STAGE, **same)
+    adapted(driver, campaign, objective, last=UNLIMITED, saved=saved, offset=offset, **same)
     (record,) = campaign.records()
     assert (record.outcome, record.evaluations) == ("capped", len(objective.values))
     assert record.curve is not None
