@@ -64,16 +64,8 @@ def attach(
             f"attach takes one of DEAP's {', '.join(known.__name__ for known in _SHORTFALL)}, "
             f"not {loop!r}: for a loop of your own, use stopgen_deap.Monitor"
         )
-    return AttachedLoop(
-        loop,
-        campaign,
-        prune,
-        indicator,
-        target=target,
-        tolerance=tolerance,
-        solved=solved,
-        score=score,
-    )
+    success = {"target": target, "tolerance": tolerance, "solved": solved, "score": score}
+    return AttachedLoop(loop, campaign, prune, indicator, **success)
 
 
 class AttachedLoop(Adapter):
@@ -115,12 +107,10 @@ class AttachedLoop(Adapter):
         toolbox = _ToolboxView(given["toolbox"], stand_in.map)
         if "population" in given:
             stand_in.start(given["population"])
+        replaced = {"toolbox": toolbox, "stats": stand_in, "verbose": False, "ngen": ngen}
         with reporter:
             try:
-                loop(
-                    **given
-                    | {"toolbox": toolbox, "stats": stand_in, "verbose": False, "ngen": ngen}
-                )
+                loop(**given | replaced)
             except _Stop as stop:
                 return stop.population, stand_in.logbook
             raise RuntimeError(f"this DEAP version's {self._loop} skipped a generation")

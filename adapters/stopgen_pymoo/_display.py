@@ -94,12 +94,12 @@ class ReportingDisplay:
                 # A hook comes after the first `tell`, whose caller may have set those values.
                 certain=share == 1 and not algorithm.is_initialized,
             )
-        lead = self._next_generation(n_gen) - n_gen
+        shift = self._next_generation(n_gen) - n_gen  # from pymoo's count to the run's
         limit = _last_n_gen(algorithm.termination)
         run = tracker.start(
             adapter.judge.directions(algorithm.problem),
-            budget=None if limit is None else max(limit + lead, 0),
-            advice=lambda last: f'("n_gen", {last - lead})',
+            budget=None if limit is None else max(limit + shift, 0),
+            advice=lambda last: f'("n_gen", {last - shift})',
             description=adapter.judge.describe(adapter, algorithm.problem),
             seconds=seconds,
         )

@@ -4,7 +4,7 @@ import math
 import signal
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NoReturn
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
@@ -15,7 +15,7 @@ from stopgen._kit.target import is_better
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Generation, Parser, Patterns
 from stopgen._programs.process import FollowedFile, Lines, Process
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINISHED, RunRecord
 from stopgen._text import printable
 
 # How much may come before the first generation, in case the program never ends by itself.
@@ -158,10 +158,10 @@ class ProgramRun:
     file: FollowedFile | None
     reporter: Reporter
     timeout: float | None
-    _printed: Lines = field(default_factory=Lines)
 
     def __post_init__(self) -> None:
-        self._read = self._printed if self.file is None else Lines()
+        self._printed = Lines()
+        self._read = self._printed if self.file is None else Lines()  # those with the generations
         self._has_hinted = False
 
     def listen(self) -> RunRecord:
@@ -257,7 +257,7 @@ class ProgramRun:
 def has_results(campaign: Campaign) -> bool:
     """Whether any of its runs has ended well."""
     outcomes = coordinator_of(campaign).snapshot().totals.outcomes
-    return any(outcomes[outcome] for outcome in (*FINAL, Outcome.BUDGET))
+    return any(outcomes[outcome] for outcome in FINISHED)
 
 
 def _failure(status: int) -> str:

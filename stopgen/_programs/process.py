@@ -25,7 +25,7 @@ _MOST_READS_AFTER_THE_END = 256  # more than a terminal holds, but a stray proce
 
 
 class Process:
-    """A program that runs from `start` until it ends or its `with` block does.
+    """A program that runs from `start` until it ends or is closed. Its keeper starts at once.
 
     Attributes:
         name: The command's first word.
@@ -36,11 +36,8 @@ class Process:
     def __init__(self, command: Sequence[str], folder: Path | None, grace: float) -> None:
         self.name, self.start_error = command[0], ""
         self.status: int | None = None
-        self._command, self._folder, self._grace = command, folder, grace
-        self._keeper: Any = None
         self._copy: IO[bytes] | None = None
-
-    def __enter__(self) -> "Process":
+        self._keeper: Any  # its pipes are never None
         with ExitStack() as stack:
             # Both ends stay open here, as some systems drop unread output with the last writer.
             self._terminal, programs_end = _new_terminal()
@@ -49,20 +46,19 @@ class Process:
             os.set_blocking(self._terminal, False)
             self._keeper = stack.enter_context(
                 subprocess.Popen(
-                    [sys.executable, "-I", "-S", _KEEPER, str(self._grace), *self._command],
+                    [sys.executable, "-I", "-S", _KEEPER, str(grace), *command],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=programs_end,
                     stderr=subprocess.PIPE,
-                    cwd=self._folder,
+                    cwd=folder,
                     start_new_session=True,  # out of reach of Ctrl-C, which stopgen passes on
                 )
             )
             self._keeper.stderr.readline()  # so that its start is no part of the run's time
             self._stack = stack.pop_all()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         with self._stack:
             self._tell(b"s")
             for _chunk in self.output():  # a program that cannot print its last words would hang

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -134,7 +134,7 @@ class Program:
         if has_results(campaign):
             _declare(campaign, set_up)
 
-        process = stack.enter_context(Process(command, folder, self.grace))
+        process = stack.enter_context(closing(Process(command, folder, self.grace)))
         run = stack.enter_context(tracker.start(direction or "min", budget=self.budget))
         file = None if followed is None else FollowedFile(followed)
         process.start(kept)
