@@ -131,9 +131,8 @@ class Campaign:
         )
         if not (settings.stop_at_success or settings.goal.has_target):
             raise ValueError(f"goal={goal!r} needs no success: leave out stop_at_success")
-        direction = (
-            None if direction is None else _checks.choice("direction", direction, DIRECTIONS)
-        )
+        if direction is not None:  # these two are checked before the store is touched
+            _checks.choice("direction", direction, DIRECTIONS)
         if frozen_cap is not None:
             _checked_cap(frozen_cap, criterion)
         plain_config = None if config is None else set_up.plain_config(config)
@@ -193,9 +192,8 @@ class Campaign:
                 censored, and has not given up.
         """
         own_limit = None if budget is None else _checks.generation("budget", budget)
-        return Run(
-            self._coordinator.start(None if run_id is None else checked_id(run_id), own_limit)
-        )
+        name = None if run_id is None else checked_id(run_id)
+        return Run(self._coordinator.start(name, own_limit))
 
     def records(self) -> list[RunRecord]:
         """Returns every run's record, in start order."""
@@ -249,9 +247,8 @@ class Campaign:
 
         The adapters call this for you, if the campaign stops runs by their curves.
         """
-        self._coordinator.declare_once(
-            "direction", _checks.choice("direction", direction, DIRECTIONS)
-        )
+        checked = _checks.choice("direction", direction, DIRECTIONS)
+        self._coordinator.declare_once("direction", checked)
 
     def add_pilot(self, runs: Iterable[RunRecord]) -> None:
         """Learn from earlier runs of the same set-up, as `read_runs` or `records` give them.
@@ -316,7 +313,7 @@ def coordinator_of(campaign: Campaign) -> Coordinator:
 _CAMPAIGNS: "weakref.WeakValueDictionary[str, Campaign]" = weakref.WeakValueDictionary()
 
 # A worker gets its campaign anew with every task. Keeping it alive in between spares a full read.
-_RECENT_VISITORS: deque[Campaign] = deque(maxlen=16)
+_RECENT_COPIES: deque[Campaign] = deque(maxlen=16)
 
 
 def copy_of_campaign(
@@ -333,12 +330,11 @@ def copy_of_campaign(
     """
     if (campaign := _CAMPAIGNS.get(origin)) is None:
         campaign = Campaign.__new__(Campaign)
-        coordinator = Coordinator(origin, location, name, settings(), phase)
-        coordinator.mark_as_copy()
-        campaign._coordinator = coordinator  # noqa: SLF001
+        campaign._coordinator = Coordinator(origin, location, name, settings(), phase)  # noqa: SLF001
+        coordinator_of(campaign).mark_as_copy()
         _CAMPAIGNS[origin] = campaign
-        _RECENT_VISITORS.append(campaign)
-    coordinator_of(campaign).fall_back_on(cap)
+        _RECENT_COPIES.append(campaign)
+    coordinator_of(campaign).cap_until_read = cap
     return campaign
 
 

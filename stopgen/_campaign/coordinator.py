@@ -4,11 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from stopgen._campaign.current_seed import current_seed
 from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
@@ -19,10 +19,23 @@ from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal, Listener
 from stopgen._persistence.ledger import Ledger, Snapshot
 from stopgen._persistence.settings import Settings, promise_of
-from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
+from stopgen._runs.record import FINISHED, Outcome, RunRecord, as_reported, latest_outcome
 from stopgen._runs.set_up import SetUp, check_horizon, check_same, conflict
 from stopgen._text import plural
 from stopgen._units import Unit
+
+
+@dataclass
+class CurrentSeed:
+    """How run_campaign names the run that the user's function starts, and gets hold of it."""
+
+    campaign: Hashable  # its `Coordinator.identity`
+    run_id: str
+    state: RunState | None = None
+    refused_id: str | None = None  # a finished run that the function tried to start
+
+
+CURRENT_SEED: ContextVar[CurrentSeed | None] = ContextVar("stopgen's current seed", default=None)
 
 
 class Coordinator:
@@ -32,23 +45,30 @@ class Coordinator:
         origin: Names that object, and its copies in other processes.
         location: Its store's, resolved; None in memory.
         phase: In [0, 1). It shifts which runs are audit runs.
+        cap_until_read: In a copy, the original's cap, for as long as the store has never answered.
     """
 
     def __init__(
         self, origin: str, location: str | None, name: str, settings: Settings, phase: float
     ) -> None:
-        self.origin, self.location, self.name = origin, location, name
-        self.settings, self.phase = settings, phase
+        self.origin, self.location, self.name, self.phase = origin, location, name, phase
+        self.cap_until_read: int | None = None
         self.hooks = Hooks(origin, settings.unit)
         self._journal = Journal(location, name, self.hooks)
         self.shown_location = self._journal.shown_location
-        self._starter = self._new_starter()
         self._announced: Settings | None = None
+        self._use(settings)
 
     @property
     def identity(self) -> Hashable:
         """Equal for all objects that stand for the same campaign."""
         return self.origin if self.location is None else (self.location, self.name)
+
+    @property
+    def current_seed(self) -> CurrentSeed | None:
+        """The seed that this thread is working on, if it is one of this campaign."""
+        seed = CURRENT_SEED.get()
+        return seed if seed and seed.campaign == self.identity else None
 
     @property
     def last_known_cap(self) -> int | None:
@@ -76,9 +96,7 @@ class Coordinator:
             if ledger.runs and (stored := ledger.declared("settings")):
                 units = Settings.from_dict(stored).unit, self.settings.unit
                 check_same("unit", *(str(unit.public) for unit in units))
-            check_horizon(
-                ledger.totals.furthest, self.settings.criterion.horizon, self.settings.unit
-            )
+            self._check_horizon()
             if self.settings.goal.has_target:
                 _refuse_runs_without_target(ledger)
             unchecked = ledger.totals.outcomes.total() if ledger.declared("config") is None else 0
@@ -94,17 +112,14 @@ class Coordinator:
         """Say that the original is in another process, so that only a store can serve this one."""
         self._journal.home = None
 
-    def fall_back_on(self, cap: int | None) -> None:
-        """Use this cap for as long as the store has never answered."""
-        self._starter.cap_until_read = cap
-
     def start(self, run_id: str | None, own_limit: int | None) -> RunState:
         """Start or resume a run. `own_limit` is the last generation of the user's own loop."""
-        if (seed := current_seed(self.identity)) and run_id is None:
+        if (seed := self.current_seed) and run_id is None:
             run_id = seed.run_id
-        with self._synced(about=run_id):
+        with self._synced(about=run_id) as ledger:
+            fallback = None if self._journal.was_read else self.cap_until_read
             try:
-                entry, orders = self._starter.start(self._journal, run_id, own_limit)
+                entry, orders = self._starter.start(ledger, run_id, own_limit, fallback)
             except RunFinishedError:
                 if seed:
                     seed.refused_id = run_id
@@ -127,19 +142,18 @@ class Coordinator:
 
     def record(self, run_id: str, with_curve: bool = False) -> RunRecord | None:
         """The run of this name. The curve of an old one takes a new read of the store, once."""
-        with self._synced(about=run_id):
-            ledger = self._journal.ledger
+        with self._synced(about=run_id) as ledger:
             entry = ledger.runs.get(run_id)
             if with_curve and entry and entry.record.curve is None and ledger.runs.lacks_curves:
                 self._journal.refresh(self.settings, thorough=False, with_records=True)
                 entry = ledger.runs[run_id]
         return None if entry is None else entry.record
 
-    def known_record(self, run_id: str) -> RunRecord | None:
-        """The run of this name as last read. It does not touch the store."""
+    def has_finished(self, run_id: str) -> bool:
+        """Whether this run had a result when the store was last read. It does not read it now."""
         with self._journal.locked():
             entry = self._journal.ledger.runs.get(run_id)
-        return None if entry is None else entry.record
+        return entry is not None and latest_outcome(entry.record) in FINISHED
 
     def freeze(self, cap: int) -> None:
         with self._journal.locked():
@@ -164,15 +178,14 @@ class Coordinator:
             check_same(key, journal.ledger.declared(key), value)
 
     def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
-        with self._synced():
-            entries = new_pilot_entries(
-                runs, self._journal.ledger.runs, self.settings.criterion.horizon, self.settings.unit
-            )
+        horizon, unit = self.settings.criterion.horizon, self.settings.unit
+        with self._synced() as ledger:
+            entries = new_pilot_entries(runs, ledger.runs, horizon, unit)
             if self.settings.goal.has_target:
                 check_target(entries)
             if self.settings.goal.reads_curves or self.declared_direction:
                 set_up = {**direction_of(entries), **set_up}
-            if difference := conflict(set_up, self._journal.ledger.set_up()):
+            if difference := conflict(set_up, ledger.set_up()):
                 raise SetupMismatchError(f"the pilot is of another set-up: {difference}")
             for key, value in set_up.items():
                 self.declare_once(key, value)
@@ -182,14 +195,13 @@ class Coordinator:
     def follow_plan(self, runs: int | None) -> None:
         """In a worker's copy, take on the planned runs of the original."""
         if self._journal.home != os.getpid() and runs != self.settings.planned_runs:
-            self._set_plan(runs)
+            self._use(replace(self.settings, planned_runs=runs))
 
     def plan(self, runs: int | None) -> None:
         """Set the planned runs."""
-        self._set_plan(runs)
+        self._use(replace(self.settings, planned_runs=runs))
         with self._synced():
-            furthest = self._journal.ledger.totals.furthest
-            check_horizon(furthest, self.settings.criterion.horizon, self.settings.unit)
+            self._check_horizon()
             self._announce()
 
     def adopt(self, entry: RunEntry) -> None:
@@ -199,10 +211,10 @@ class Coordinator:
             if known is None or known.rank < entry.rank:
                 self._journal.append([entry])
 
-    def sync(self, thorough: bool = False) -> None:
+    def sync(self) -> None:
         """Catch up with every worker."""
         with self._journal.locked():
-            self._journal.sync(self.settings, thorough)
+            self._journal.sync(self.settings)
 
     def flush(self) -> None:
         self._journal.flush()
@@ -211,20 +223,20 @@ class Coordinator:
         self._journal.close()
 
     @contextmanager
-    def _synced(self, about: str | None = None) -> Iterator[None]:
+    def _synced(self, about: str | None = None) -> Iterator[Ledger]:
         """Lock and catch up. A loop over finished runs must not read a slow store for each."""
         with self._journal.locked():
             if about is None or not self._journal.is_settled(about):
                 self._journal.sync(self.settings)
-            yield
+            yield self._journal.ledger
 
-    def _set_plan(self, runs: int | None) -> None:
-        self.settings, cap = replace(self.settings, planned_runs=runs), self._starter.cap_until_read
-        self._starter = self._new_starter()
-        self.fall_back_on(cap)
+    def _use(self, settings: Settings) -> None:
+        self.settings = settings
+        self._starter = Starter(settings, self.phase, self.origin, shared=self.location is not None)
 
-    def _new_starter(self) -> Starter:
-        return Starter(self.settings, self.phase, self.origin, shared=self.location is not None)
+    def _check_horizon(self) -> None:
+        furthest = self._journal.ledger.totals.furthest
+        check_horizon(furthest, self.settings.criterion.horizon, self.settings.unit)
 
     def _announce(self) -> None:
         """Make these settings the stored ones. Opening a campaign only to look must not."""

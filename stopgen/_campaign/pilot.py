@@ -47,10 +47,7 @@ def check_target(entries: Collection[RunEntry]) -> None:
 
 
 def new_pilot_entries(
-    runs: Iterable[RunRecord],
-    known: Mapping[str, RunEntry],
-    horizon: int,
-    unit: Unit,
+    runs: Iterable[RunRecord], known: Mapping[str, RunEntry], horizon: int, unit: Unit
 ) -> list[RunEntry]:
     """The entries of the runs that are not yet known. Each gets an id by which it is known again.
 

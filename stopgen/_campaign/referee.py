@@ -28,7 +28,7 @@ class Referee:
         unit: That of every position but `own_limit`, which is always a generation.
 
     Attributes:
-        proposed_stop: The generation at which the rule said stop, whether or not the run did.
+        proposed_stop: The position at which the rule said stop, whether or not the run did.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Referee:
     def begin(
         self, direction: Direction, earlier: Curve | None = None, proposed_stop: int | None = None
     ) -> None:
-        """Set the rule to work. A resumed run brings its `earlier` curve and its rule's word."""
+        """Set the rule to work. A resumed run brings its `earlier` curve and any proposed stop."""
         self.proposed_stop = proposed_stop
         if self._orders.rule is not None and proposed_stop is None:
             self._check = self._orders.rule.new_check(direction, self._unit)

@@ -82,7 +82,7 @@ class RunState:
         evaluations: int | None,
         best: float | None,
         median: float,
-        seconds: float | None = None,
+        seconds: float | None,
     ) -> bool:
         """Take in a generation. True means that the run has ended, and is recorded."""
         now, position = time.monotonic(), generation
@@ -277,22 +277,20 @@ class RunState:
     def _current(self, outcome: Outcome, note: str = "") -> RunRecord:
         success, known = self.success, self.entry.record
         if success is None:
-            return self._as_reported(outcome, note)
+            return self._at_last_report(outcome, note)
         if self.position < (success.position or 0):  # resumed, and not back there yet
             return replace(known, last_outcome=outcome, note=note)
-        return with_success(self._as_reported(outcome, note), success)
+        return with_success(self._at_last_report(outcome, note), success)
 
-    def _as_reported(self, outcome: Outcome, note: str) -> RunRecord:
+    def _at_last_report(self, outcome: Outcome, note: str) -> RunRecord:
         first, elapsed = self.entry.record, self._reported_at - self._began
         recorder = self._recorder
         curve = self._earlier_curve if recorder is None else recorder.curve()
-        seconds = (
-            self._earlier_seconds + elapsed if self._own_seconds is None else self._own_seconds
-        )
+        if (seconds := self._own_seconds) is None:
+            seconds = self._earlier_seconds + elapsed
         if self._rerun is not None:
-            first = replace(
-                first, abandoned=self._rerun.abandoned(curve, outcome is Outcome.SOLVED)
-            )
+            abandoned = self._rerun.abandoned(curve, solved=outcome is Outcome.SOLVED)
+            first = replace(first, abandoned=abandoned)
         if not self._counts_generations:  # a budget's position is known only once it is reached
             first = replace(first, budget=self.position if outcome is Outcome.BUDGET else None)
         return replace(

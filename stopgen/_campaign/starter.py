@@ -11,7 +11,6 @@ from stopgen._criteria.goal import CurrentPolicy
 from stopgen._criteria.policy import Decision, Orders, Rule, frozen_at
 from stopgen._errors import RunFinishedError, warn
 from stopgen._persistence.entries import RunEntry, this_worker
-from stopgen._persistence.journal import Journal
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._runs.breaks import PAUSED
@@ -30,16 +29,14 @@ class Starter:
     def __init__(self, settings: Settings, phase: float, origin: str, shared: bool) -> None:
         self._settings, self._origin, self._shared = settings, origin, shared
         self._policy = CurrentPolicy(settings.goal, settings.planned_runs, phase)
-        self.cap_until_read: int | None = None  # the sender's, for a worker whose store is down
 
     def start(
-        self, journal: Journal, run_id: str | None, own_limit: int | None
+        self, ledger: Ledger, run_id: str | None, own_limit: int | None, fallback: int | None
     ) -> tuple[RunEntry, Orders]:
-        """The run's first entry, and the orders that it is held to."""
-        ledger = journal.ledger
+        """The run's first entry and its orders. `fallback` is the cap while the store is down."""
         if run_id is not None and run_id in ledger.runs:
             return self._resumed(ledger.runs[run_id], own_limit)
-        orders = self._orders(ledger, journal.was_read)
+        orders = self._orders(ledger, fallback)
         observe, unit, now = self._settings.observe, self._settings.unit, time.time()
         record = RunRecord(
             id=self._free_id(ledger) if run_id is None else run_id,
@@ -67,8 +64,7 @@ class Starter:
         if latest_outcome(old) in FINAL or known.account is None:
             raise RunFinishedError(
                 f"run {old.id!r} has already finished ({old.outcome} at generation "
-                f"{old.generation}) and counts once: skip it, or give the new run "
-                "another id"
+                f"{old.generation}) and counts once: skip it, or give the new run another id"
             )
         cap, now = min(old.cap, self._settings.criterion.horizon), time.time()
         record = replace(
@@ -104,11 +100,11 @@ class Starter:
         except (TypeError, ValueError, LookupError):
             return None
 
-    def _orders(self, ledger: Ledger, was_read: bool) -> Orders:
+    def _orders(self, ledger: Ledger, fallback: int | None) -> Orders:
         if (cap := ledger.declared("frozen_cap")) is not None:
             return Orders(cap, frozen_at(cap, unit=self._settings.unit).reason)
-        if self.cap_until_read is not None and not was_read:
-            return Orders(self.cap_until_read, "the last known cap: the store is down")
+        if fallback is not None:
+            return Orders(fallback, "the last known cap: the store is down")
         try:
             orders = self._policy.orders(ledger.evidence, ledger.accounts[self._settings.account])
         except Exception as error:  # a fault in the fitting must not cost the user a run

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.campaign import Campaign, RunId
 from stopgen._campaign.run import Run
 from stopgen._curves.curve import Direction
-from stopgen._kit.starting import NoOffset, RunId, checked_campaign
+from stopgen._kit.starting import NoOffset, checked_campaign
 from stopgen._kit.target import Objectives, Predicate, Score, checked_target
 from stopgen._kit.tracker import Tracker
 

@@ -11,8 +11,8 @@ import weakref
 from collections.abc import Callable
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._campaign.current_seed import current_seed
+from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
+from stopgen._campaign.coordinator import CURRENT_SEED
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Curve, Direction
@@ -20,7 +20,6 @@ from stopgen._errors import SetupMismatchError, warn
 from stopgen._kit.target import is_better
 from stopgen._runs.record import FINAL, RunRecord, as_reported, at_its_end, latest_outcome
 
-RunId = str | int
 Advice = Callable[[int], str]
 
 _WARNED_OF_BUDGET: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
@@ -44,14 +43,14 @@ def checked_offset(offset: object, run_id: RunId | None) -> int:
     if offset is None or isinstance(offset, NoOffset):
         return NoOffset()
     result = _checks.generation("offset", offset)
-    if result and run_id is None and current_seed() is None:
+    if result and run_id is None and CURRENT_SEED.get() is None:
         raise ValueError("offset resumes a run, so give its run_id too, or it would count twice")
     return result
 
 
 def assigned_run_id(campaign: Campaign) -> str | None:
     """The id that run_campaign gives to a run started here without one."""
-    seed = current_seed(coordinator_of(campaign).identity)
+    seed = coordinator_of(campaign).current_seed
     return None if seed is None else seed.run_id
 
 
@@ -87,26 +86,20 @@ def declare(campaign: Campaign, target: str | None, direction: Direction | None)
         campaign.declare_direction(direction)
 
 
-def start_run(
-    campaign: Campaign,
-    target: str | None,
-    direction: Direction | None,
-    run_id: RunId | None,
-    offset: int,
-    budget: int | None,
-    advice: Advice | None,
-) -> Run:
-    if run_id is not None:
-        checked_id(run_id)  # refuses a bad id before the target is stored
-    last = None if budget is None else offset + _checks.whole("budget", budget)
+def own_limit(
+    campaign: Campaign, offset: int, budget: int | None, advice: Advice | None
+) -> int | None:
+    """The last generation that the budget allows, if that may come before the horizon."""
+    if budget is None:
+        return None
+    last = offset + _checks.whole("budget", budget)
     if campaign.unit != "generations":  # only the run can show which comes first
-        is_a_limit = last is not None and last <= _checks.MAX_GENERATION
-    elif is_a_limit := last is not None and last < campaign.horizon:
-        _warn_of_a_short_budget(
-            campaign, last, None if advice is None else advice(campaign.horizon - offset)
-        )
-    declare(campaign, target, direction)
-    return campaign.start_run(run_id, budget=last if is_a_limit else None)
+        return last if last <= _checks.MAX_GENERATION else None
+    if last >= campaign.horizon:
+        return None
+    if advice is not None:
+        _warn_of_a_short_budget(campaign, last, advice(campaign.horizon - offset))
+    return last
 
 
 def review_budget(campaign: Campaign, run: Run, offset: int, advice: Advice | None) -> None:
@@ -120,8 +113,8 @@ def review_budget(campaign: Campaign, run: Run, offset: int, advice: Advice | No
         _warn_of_a_short_budget(campaign, reached, f"more, such as {advice(ample - offset)}")
 
 
-def _warn_of_a_short_budget(campaign: Campaign, last: int | None, remedy: str | None) -> None:
-    if remedy is not None and campaign not in _WARNED_OF_BUDGET:
+def _warn_of_a_short_budget(campaign: Campaign, last: int, remedy: str) -> None:
+    if campaign not in _WARNED_OF_BUDGET:
         _WARNED_OF_BUDGET.add(campaign)
         settings = coordinator_of(campaign).settings
         warn(
@@ -141,7 +134,7 @@ def check_before_start(
             _warn_of_a_new_run(campaign, "an evaluated population")
         return bool(evaluated)
     if evaluated is None:  # go by whether run_campaign's function has started this seed before
-        seed = current_seed(coordinator_of(campaign).identity)
+        seed = coordinator_of(campaign).current_seed
         evaluated = seed is not None and seed.state is not None
     if not (evaluated and earlier.generation) or latest_outcome(earlier) in FINAL:
         return False

@@ -10,12 +10,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stopgen import _checks
-from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
 from stopgen._campaign.run import Run, state_of
+from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
 from stopgen._kit import starting
-from stopgen._kit.starting import Advice, NoOffset, RunId
+from stopgen._kit.starting import Advice, NoOffset
 from stopgen._kit.target import NoTarget, Objectives, Predicate, Score, checked_target, is_better
 from stopgen._runs.record import FINAL, at_its_end, latest_outcome
 
@@ -150,9 +151,11 @@ class Tracker:
             description, leading = description or objectives.description, objectives.direction
             leading = leading if self._target.score is None else self._campaign.direction
         if self.run is None or self.run.ended:
-            self.run = starting.start_run(
-                self._campaign, description, leading, self._run_id, self.offset, budget, advice
-            )
+            if self._run_id is not None:
+                checked_id(self._run_id)  # refuses a bad id before the target is stored
+            last = starting.own_limit(self._campaign, self.offset, budget, advice)
+            starting.declare(self._campaign, description, leading)
+            self.run = self._campaign.start_run(self._run_id, budget=last)
             self._run_id = self.run.id
             state_of(self.run).add_seconds(seconds)
         else:

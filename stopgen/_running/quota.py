@@ -10,8 +10,8 @@ from stopgen._campaign.campaign import coordinator_of
 from stopgen._errors import StopgenError
 from stopgen._persistence.ledger import Snapshot
 from stopgen._persistence.totals import Totals
-from stopgen._running.task import LiveSetUp, is_done, was_done
-from stopgen._runs.record import FINAL, Outcome
+from stopgen._running.task import LiveSetUp, is_done
+from stopgen._runs.record import FINAL, FINISHED, Outcome
 from stopgen._statistics.estimates import Estimates
 
 _RUNS_TO_JUDGE_BY = 500
@@ -91,7 +91,7 @@ class Quota:
             and not (given and given > coordinator.snapshot().totals.outcomes.total())
         )
         coordinator.sync()
-        left = [seed for seed in seeds or () if not was_done(set_up.campaign, seed)]
+        left = [seed for seed in seeds or () if not coordinator.has_finished(str(seed))]
         self._seeds: Iterator[int] = itertools.count() if seeds is None else iter(left)
         self.total = None if seeds is None else len(seeds)
         self.done, self.to_do = len(seeds or ()) - len(left), len(left)
@@ -135,7 +135,7 @@ class Quota:
             return True
         snapshot = self._coordinator.snapshot()
         totals, mu, rate = snapshot.totals, limits.until_mu_within, limits.until_success_rate_within
-        finished = sum(totals.outcomes[outcome] for outcome in (*FINAL, Outcome.BUDGET))
+        finished = sum(totals.outcomes[outcome] for outcome in FINISHED)
         if limits.max_evaluations and finished and not totals.evaluations:
             raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
         if (

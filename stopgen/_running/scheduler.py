@@ -88,7 +88,7 @@ class Scheduler:
                 "other"
             )
         self._workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
-        self._given, self._serial = executor, executor is None and self._workers == 1
+        self._executor, self._serial = executor, executor is None and self._workers == 1
         if executor is None and not self._serial and coordinator_of(campaign).location is None:
             raise ValueError('worker processes need a store to share, such as "runs.db"')
         self._in_flight: dict[Future[Finished], Start] = {}
@@ -102,11 +102,11 @@ class Scheduler:
         Returns:
             The exception of the first set-up that was found hopeless, which ended only that one.
         """
-        pool = self._given or (InThisThread() if self._serial else LocalProcesses(self._workers))
+        pool = self._executor or (InThisThread() if self._serial else LocalProcesses(self._workers))
         with (
             sigterm_as_ctrl_c() as was_terminated,
             _progress_bar(schedule, self._serial) if progress else nullcontext() as redraw,
-            nullcontext() if self._given else pool,
+            nullcontext() if self._executor else pool,
         ):
             try:
                 for _ in self._follow(schedule, pool):
@@ -197,7 +197,7 @@ class Scheduler:
             if not isinstance(error, BrokenExecutor):  # add_note needs Python 3.11
                 error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
         set_up.failures += 1
-        is_broken = self._given is not None and isinstance(error, BrokenExecutor)
+        is_broken = self._executor is not None and isinstance(error, BrokenExecutor)
         if not self._keeps_going or is_broken or isinstance(error, CannotRunError):
             self._has_failed = True
         # One killed process fails every seed in flight.

@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._campaign.current_seed import CurrentSeed, working_on
+from stopgen._campaign.coordinator import CURRENT_SEED, CurrentSeed
 from stopgen._errors import RunFinishedError, StopgenError
 from stopgen._persistence.entries import RunEntry
 from stopgen._running.workers import sigterm_as_ctrl_c
-from stopgen._runs.record import FINAL, Outcome, latest_outcome
+from stopgen._runs.record import Outcome
 
 RunFunction = Callable[[Campaign, int], Any]
 
@@ -84,17 +84,12 @@ def let_go(campaign: Campaign) -> Counter[Outcome]:
     return snapshot.totals.outcomes
 
 
-def was_done(campaign: Campaign, seed: int) -> bool:
-    """Whether the seed had finished when the store was last read."""
-    record = coordinator_of(campaign).known_record(str(seed))
-    return record is not None and latest_outcome(record) in (*FINAL, Outcome.BUDGET)
-
-
 def is_done(campaign: Campaign, seed: int) -> bool:
     """Reads the store only for a seed that is not known to be done, as a read can be slow."""
-    if not was_done(campaign, seed):
-        coordinator_of(campaign).sync()
-    return was_done(campaign, seed)
+    coordinator = coordinator_of(campaign)
+    if not coordinator.has_finished(str(seed)):
+        coordinator.sync()
+    return coordinator.has_finished(str(seed))
 
 
 def _run_and_let_go(campaign: Campaign, *arguments: Any) -> Finished:
@@ -118,7 +113,8 @@ def _run_seed(
     coordinator.follow_plan(planned_runs)
     # The signal is still unhandled only in a process of the user's own executor.
     with sigterm_as_ctrl_c(then_die=True), ExitStack() as cleanup:
-        current = cleanup.enter_context(working_on(CurrentSeed(coordinator.identity, str(seed))))
+        current = CurrentSeed(coordinator.identity, str(seed))
+        cleanup.callback(CURRENT_SEED.reset, CURRENT_SEED.set(current))
         cleanup.callback(coordinator.flush)
         cleanup.push(lambda _, error, __: current.state.leave(error) if current.state else None)
         try:

@@ -104,7 +104,7 @@ class _Worker:
 def _start_worker(cancelled: Any, all_clear: _Pipe, lifeline: _Pipe) -> None:
     """The parent closes `all_clear` when it first cancels a task. Its death closes both pipes."""
     _Worker.cancelled = cancelled
-    signal.signal(signal.SIGINT, lambda *_: _interrupt_once())
+    signal.signal(signal.SIGINT, _interrupt_once)
     for _, parents_end in all_clear, lifeline:
         parents_end.close()
     threading.Thread(target=_watch_parent, args=(all_clear[0], lifeline[0]), daemon=True).start()
@@ -154,7 +154,7 @@ def _watch_parent(all_clear: Connection, lifeline: Connection) -> None:
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
-def _terminate() -> None:
+def _terminate(*_: object) -> None:
     _exit_when_idle()
     _interrupt_once()
 
@@ -166,7 +166,7 @@ def _exit_when_idle() -> None:
     _exit_after_grace()
 
 
-def _interrupt_once() -> None:
+def _interrupt_once(*_: object) -> None:
     task, _Worker.signal_is_for = _Worker.signal_is_for or _Worker.task, None
     if task and task is _Worker.task and not task.is_interrupted:
         task.is_interrupted = True
@@ -182,7 +182,7 @@ def sigterm_as_ctrl_c(then_die: bool = False) -> Iterator[Callable[[], bool]]:
     """
     deadlines: list[threading.Timer] = []
 
-    def interrupt() -> None:
+    def interrupt(*_: object) -> None:
         if not deadlines:  # a repeat must not break into the cleaning up
             deadlines.append(_exit_after_grace())
             raise KeyboardInterrupt
@@ -199,11 +199,11 @@ def sigterm_as_ctrl_c(then_die: bool = False) -> Iterator[Callable[[], bool]]:
 
 
 @contextmanager
-def _on_sigterm(action: Callable[[], None]) -> Iterator[None]:
+def _on_sigterm(handler: Callable[..., None]) -> Iterator[None]:
     """Handle the signal within the block, unless the user does, or this is not the main thread."""
     is_main = threading.current_thread() is threading.main_thread()
     if is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _Handler(action))
+        signal.signal(signal.SIGTERM, _Handler(handler))
         try:
             yield
         finally:
@@ -220,14 +220,8 @@ def _exit_after_grace() -> threading.Timer:
     return deadline
 
 
-class _Handler:
+class _Handler(partial[None]):
     """A type of its own tells stopgen's handler from one that a run has set since."""
-
-    def __init__(self, action: Callable[[], None]) -> None:
-        self._action = action
-
-    def __call__(self, *_: object) -> None:
-        self._action()
 
 
 def _restore_default() -> None:
