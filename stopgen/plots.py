@@ -15,7 +15,7 @@ from stopgen._analysis.report import report
 from stopgen._errors import warn
 from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
-from stopgen._measures.facts import finals_of
+from stopgen._measures.facts import RunFacts
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._units import Unit
@@ -190,11 +190,10 @@ def _successes(source: Source) -> SuccessSeries:
 
 
 def _results(source: Source) -> ResultSeries:
-    runs = _read(source, needs_target=False)
-    finals = finals_of(runs)
-    if runs.direction is None and len(finals):
+    facts = RunFacts(_read(source, needs_target=False))
+    if facts.direction is None and len(facts.finals):
         raise ValueError('say which fitness is better: pass read_runs(source, direction="min")')
-    return result_series(finals, runs.direction, runs.horizon)
+    return result_series(facts)
 
 
 def _read(source: Source, needs_target: bool = True) -> RunSet:

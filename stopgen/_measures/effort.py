@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from stopgen import _checks
-from stopgen._measures.facts import reach_of
+from stopgen._measures.facts import Facts, reach_of
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
@@ -30,8 +30,7 @@ from stopgen._statistics.weighted import (
 from stopgen._units import IN_UNIT, Length, Position, Unit
 
 _MOST_MODELLED_GENERATIONS = 100_000
-
-_COST_TOLERANCE = 0.1
+_COST_TOLERANCE = 0.1  # the share by which the sizes given may miss the recorded evaluations
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,11 @@ def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
                 "per_step (--per-step) needs the initial population (--population) too"
             )
         return runs.columns.costs("evaluations").line()
-    return Cost(
-        first, first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
-    )
+    step = first if per_step is None else _checks.whole("per_step", per_step, minimum=1)
+    return Cost(first, step)
 
 
-def cost_and_unit(runs: RunSet, evaluations: Cost | None) -> tuple[Cost, str]:
+def cost_and_unit(runs: RunSet | Facts, evaluations: Cost | None) -> tuple[Cost, str]:
     """What a run costs up to a position, and in what: exactly, unless it counts generations."""
     if runs.unit is not Unit.GENERATIONS:
         return Cost(0, runs.unit.shown(1)), str(runs.unit.public)
@@ -129,9 +127,11 @@ def effort_report(
     if not table.successes:
         return None
     columns, positions = runs.columns, table.event_positions
-    needed = runs_needed(table.probability(positions), z)
+    solved = table.probability(positions)
+    needed = runs_needed(solved, z)
     individuals = needed * cost.through(positions)
     solved_at = columns.position[columns.ended_as(Outcome.SOLVED) & (columns.position <= reach)]
+    at_successes = individuals[positions.searchsorted(solved_at)]
     length = float(runs.counts.endings(reach).mean_length(reach))
     rate = float(table.probability(reach))
     mean_cost = float(cost.through(length - 1))
@@ -149,19 +149,11 @@ def effort_report(
         modelled=least_effort(*modelled, cost, z) if modelled else None,
         modelled_with_ceiling=least_effort(*modelled, cost, z, ceiling=True) if modelled else None,
         interval=effort_interval(table, cost, z, confidence),
-        over_successes=describe(
-            individuals[positions.searchsorted(solved_at)],
-            success_weights(table, solved_at),
-        ),
+        over_successes=describe(at_successes, success_weights(table, solved_at)),
         restart_at=reach,
         expected_running_time=mean_cost / rate,
         success_effort=runs.unit.cost_of(length - 1) / rate,
-        curve=EffortCurve(
-            *(
-                tuple(v.tolist())
-                for v in (positions, table.probability(positions), needed, individuals)
-            )
-        ),
+        curve=EffortCurve(*(tuple(v.tolist()) for v in (positions, solved, needed, individuals))),
     )
 
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._criteria.criterion import StoppingCriterion, goal_with
+from stopgen._criteria.criterion import StoppingCriterion, goal_with, unit_of
 from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import RECENT_RUNS, Evidence
+from stopgen._curves.curve import Direction
 from stopgen._measures.results import Assessment, Results
 from stopgen._persistence.ledger import MILESTONE_GROWTH, Snapshot
 from stopgen._runs.breaks import BROKEN, Breaks
@@ -26,6 +27,7 @@ from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
+from stopgen._units import Unit
 
 
 @dataclass(frozen=True)
@@ -49,18 +51,25 @@ class Facts(ABC):
     """Sums over one set-up's runs.
 
     Attributes:
+        evidence: The estimates that a cap may rest on: of the runs before the oldest in flight.
         broken: The counts of the runs that crashed or got lost.
         source_warnings: What only the store or the reader can tell.
     """
 
     name: str
     has_target: bool
+    direction: Direction | None
     criterion: StoppingCriterion
     estimates: Estimates
+    evidence: Estimates
     outcomes: Counter[Outcome]
     broken: Counts
     breaks: Breaks
     source_warnings: Sequence[str]
+
+    @property
+    def unit(self) -> Unit:
+        return unit_of(self.criterion)
 
     @property
     def reach(self) -> int:
@@ -70,6 +79,10 @@ class Facts(ABC):
     @property
     @abstractmethod
     def start_order(self) -> StartOrder: ...
+
+    @property
+    @abstractmethod
+    def finals(self) -> Finals: ...
 
     @property
     @abstractmethod
@@ -88,7 +101,7 @@ class CampaignFacts(Facts):
     def __init__(self, snapshot: Snapshot) -> None:
         settings, totals = snapshot.settings, snapshot.totals
         self.snapshot, self.name, self.criterion = snapshot, snapshot.name, settings.criterion
-        self.has_target = settings.goal.has_target
+        self.has_target, self.direction = settings.goal.has_target, snapshot.set_up.get("direction")
         self.estimates = Estimates(totals.counts, self.criterion.horizon)
         self.evidence = Estimates(snapshot.evidence.counts, self.criterion.horizon)
         self.outcomes, self.broken, self.breaks = totals.outcomes, totals.broken, totals.breaks
@@ -103,14 +116,17 @@ class CampaignFacts(Facts):
         )
 
     @cached_property
+    def finals(self) -> Finals:
+        return self.snapshot.finals or Finals.of(())
+
+    @cached_property
     def assessment(self) -> Assessment:
-        snapshot, settings = self.snapshot, self.snapshot.settings
-        finals, direction = snapshot.finals or Finals.of(()), snapshot.set_up.get("direction")
+        snapshot, settings, finals = self.snapshot, self.snapshot.settings, self.finals
         tolerance, has_changed = settings.goal.standing(snapshot.evidence)
         oldest = min((record.started for record in snapshot.in_flight), default=np.inf)
-        in_order = int((finals["started"] <= oldest).sum())
+        observed, in_order = settings.observe, int((finals["started"] <= oldest).sum())
         return Assessment(
-            finals, direction, self.criterion, tolerance, settings.observe, has_changed, in_order
+            finals, self.direction, self.criterion, tolerance, observed, has_changed, in_order
         )
 
     @cached_property
@@ -131,6 +147,7 @@ class RunFacts(Facts):
         self.outcomes = Counter(dict(zip(OUTCOMES, by_code, strict=True)))
         self.broken = columns.take(columns.ended_as(*BROKEN)).counts()
         self.breaks, self.source_warnings = Breaks.of(columns), runs.warnings
+        self.direction, self.evidence = runs.direction, evidence_of(runs)
 
     @cached_property
     def start_order(self) -> StartOrder:
@@ -146,16 +163,22 @@ class RunFacts(Facts):
         return StartOrder(size, counts, milestones, since, is_assumed)
 
     @cached_property
+    def finals(self) -> Finals:
+        runs = self.runs
+        if (runs.columns.last_positions() > runs.horizon).any():  # pilot runs may have gone further
+            runs = with_horizon(runs, runs.horizon)
+        return Finals.of(runs.columns.records(), runs.direction)
+
+    @cached_property
     def assessment(self) -> Assessment:
-        runs, columns = self.runs, self.runs.columns
+        columns = self.runs.columns
         was_cut = columns.ended_as(Outcome.STOPPED, Outcome.CAPPED).any()
         observed = bool(not was_cut and (columns.numbers("proposed_cap") >= 0).any())
         tolerance, has_changed = self._standing(observed)
         finished = at_their_ends(columns).finished()
         in_order = int(finished[: columns.rows_before_any_in_flight()].sum())
-        finals = finals_of(runs)
         return Assessment(
-            finals, runs.direction, self.criterion, tolerance, observed, has_changed, in_order
+            self.finals, self.direction, self.criterion, tolerance, observed, has_changed, in_order
         )
 
     @cached_property
@@ -166,7 +189,10 @@ class RunFacts(Facts):
         return self.assessment.results(runs.counts, spent, Counter())
 
     def _standing(self, observed: bool) -> tuple[float | None, bool]:
-        """The campaign's own. Other runs have none, nor those stopped under another tolerance."""
+        """The tolerance in force, and whether the goal has set its earlier runs aside.
+
+        Only a campaign's runs have a tolerance, and not if they were stopped under another.
+        """
         own, columns = self.runs.criterion, self.runs.columns
         if own is None or not (observed or self.criterion.tolerance == own.tolerance):
             return None, False
@@ -198,12 +224,6 @@ def evidence_of(runs: RunSet) -> Estimates:
 def reach_of(runs: RunSet) -> int:
     """The horizon, or the furthest that enough runs went if caps kept them from it."""
     return runs.estimates.table.reach_within(runs.horizon)
-
-
-def finals_of(runs: RunSet) -> Finals:
-    if (runs.columns.last_positions() > runs.horizon).any():  # pilot runs may have gone further
-        runs = with_horizon(runs, runs.horizon)
-    return Finals.of(runs.columns.records(), runs.direction)
 
 
 def store_warnings(snapshot: Snapshot) -> Iterator[str]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from stopgen._analysis.set_up_report import Report
 from stopgen._analysis.tables import figure
-from stopgen._criteria.criterion import unit_of
 from stopgen._measures.results import best_run_in_words, fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
@@ -23,6 +22,7 @@ from stopgen._views.series import (
     ShownRuns,
     StatedEpsilon,
     SuccessSeries,
+    result_series,
     stated_series,
     success_series,
 )
@@ -51,7 +51,7 @@ class Cards:
 
 def figures_of(runs: ShownRuns) -> "Figures":
     """The one place that chooses between the figures of successes and those of final fitness."""
-    return _SuccessFigures(runs) if runs.has_target else _ResultFigures(runs)
+    return _SuccessFigures(runs) if runs.facts.has_target else _ResultFigures(runs)
 
 
 class Figures(ABC):
@@ -90,12 +90,12 @@ class _SuccessFigures(Figures):
         return {"curves": self._curves, "history": self._history, "stated": self._stated}
 
     def strip(self, width: int) -> Chart | None:
-        has_success = self.runs.outcomes[Outcome.SOLVED]
+        has_success = self.runs.own_facts.outcomes[Outcome.SOLVED]
         return success_charts.success_strip(self._curves, width) if has_success else None
 
     def cards(self, of: Summary | Report) -> Cards:
-        tiles, s, outcomes = self._tiles(of), self.runs.summary, self.runs.outcomes
-        if sum(outcomes.values()) == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
+        tiles, s, outcomes = self._tiles(of), self.runs.summary, self.runs.own_facts.outcomes
+        if outcomes.total() == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
             return Cards(tiles)
         charts = [success_charts.success_chart(curves := self._curves)]
         if not curves.bin_share.any():
@@ -149,14 +149,13 @@ class _SuccessFigures(Figures):
         return replace(tile, detail=f"by the horizon; {tile.detail}") if is_known else tile
 
     def _model_tiles(self, of: Summary | Report) -> list[Tile]:
-        fit = of if isinstance(of, Summary) else of.censored_fit
-        if fit is None or fit.mu is None:
+        if of.mu is None:
             return []
         label = f"Asymptotic SR, {'not identified' if of.identified is False else 'extrapolated'}"
-        asymptote = of.asymptotic_success_rate, fit.asymptotic_success_rate_interval
+        asymptote = of.asymptotic_success_rate, of.asymptotic_success_rate_interval
         tiles = {
-            "mu": _estimate(of, "μ", fit.mu, fit.mu_interval, 2),
-            "sigma": _estimate(of, "σ", fit.sigma, fit.sigma_interval, 2),
+            "mu": _estimate(of, "μ", of.mu, of.mu_interval, 2),
+            "sigma": _estimate(of, "σ", of.sigma, of.sigma_interval, 2),
             "asymptote": _estimate(of, label, *asymptote),
         }
         if isinstance(of, Report):
@@ -168,7 +167,7 @@ class _SuccessFigures(Figures):
 class _ResultFigures(Figures):
     @cached_property
     def _results(self) -> ResultSeries:
-        return self.runs.results()
+        return result_series(self.runs.own_facts)
 
     def series(self) -> dict[str, Any]:
         return {"results": self._results}
@@ -189,7 +188,7 @@ class _ResultFigures(Figures):
         charts = [fitness_charts.best_chart(results), fitness_charts.final_fitness_chart(results)]
         if results.share_stopped.any():
             charts += [
-                fitness_charts.lengths_chart(results, unit_of(self.runs.criterion)),
+                fitness_charts.lengths_chart(results, self.runs.unit),
                 fitness_charts.stopped_chart(results.run, results.share_stopped, results.observed),
             ]
         return Cards(tiles, charts)

@@ -181,9 +181,8 @@ def results_strip(s: ResultSeries, width: int) -> Chart | None:
 
 
 def lengths_chart(s: ResultSeries, unit: Unit) -> Chart:
-    """`unit` is that of the series."""
-    x, ends = position_axis(unit, 0, 1.02 * unit.shown(s.horizon)), unit.shown(s.generation)
-    y, layers = _results_axis(s, 0.08), [*_points(s, ends)]
+    x, y = position_axis(unit, 0, 1.02 * s.horizon), _results_axis(s, 0.08)
+    layers = [*_points(s, s.generation)]
     return Chart("lengths", "Where runs were stopped", x, y, layers, is_crowded=True)
 
 

@@ -1,19 +1,19 @@
 """The numbers behind the charts, of a bounded size. `/snapshot.json` gives them as they are."""
 
 import math
-import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion, safe_cap, stated_epsilon, unit_of
 from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._measures.facts import criterion_for, evidence_of, finals_of
+from stopgen._measures.effort import cost_and_unit
+from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._persistence.ledger import Milestone, Snapshot
-from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
@@ -101,6 +101,8 @@ class StatedEpsilon:
 class ResultSeries:
     """The finished runs in start order. Of many, the arrays by `run` hold an even sample.
 
+    Positions are in the unit that users see.
+
     Attributes:
         run: The run's number among them, from 1. Every run that set a record is there.
         fitness, best_so_far: Its result, and the best up to it. NaN where there is none.
@@ -112,12 +114,12 @@ class ResultSeries:
     """
 
     direction: Direction | None
-    horizon: int
+    horizon: Position
     observed: bool
     run: Ints
     fitness: Floats
     best_so_far: Floats
-    generation: Floats
+    generation: Annotated[Floats, IN_UNIT]
     is_stopped: Bools
     share_stopped: Floats
     bin_edges: Floats
@@ -126,77 +128,55 @@ class ResultSeries:
     beyond: int
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class ShownRuns:
     """The runs that a view shows, alike for a campaign and for runs that were read whole.
 
     Attributes:
-        summary: None for runs that come from a table or from logs.
+        facts: What the estimates rest on.
+        own_facts: What gives the outcomes and the results. It differs in a report on a campaign,
+            whose `facts` count pilot runs too, and may go by another ε.
         decisions: The caps, as users see them. The charts mark the first.
-        evidence: The estimates that those caps rest on.
+        history: Works out that series, which takes time.
+        summary: None for runs that come from a table or from logs.
         cost, z: A run's evaluations, if they are known, and the chance for Koza's effort.
-        history, results: Each works out that series, which takes time.
     """
 
-    summary: Summary | None
-    criterion: StoppingCriterion
-    has_target: bool
-    outcomes: Mapping[Outcome, int]
-    estimates: Estimates
+    facts: Facts
+    own_facts: Facts
     decisions: tuple[Decision, ...]
-    evidence: Estimates
+    history: Callable[[], list[Moment]]
+    summary: Summary | None = None
     cost: Cost | None = None
     z: float = KOZAS_Z
-    history: Callable[[], list[Moment]]
-    results: Callable[[], ResultSeries]
 
     @property
     def unit(self) -> Unit:
         """The one that users see."""
-        return unit_of(self.criterion).public
+        return self.facts.unit.public
 
     @property
     def horizon(self) -> float:
         """In that unit."""
-        horizon: float = unit_of(self.criterion).shown(self.criterion.horizon)
+        horizon: float = self.facts.unit.shown(self.facts.criterion.horizon)
         return horizon
 
 
 def shown_campaign(summary: Summary, snapshot: Snapshot) -> ShownRuns:
-    criterion, direction = snapshot.settings.criterion, snapshot.set_up.get("direction")
-    estimates = Estimates(snapshot.totals.counts, horizon := criterion.horizon)
-    return ShownRuns(
-        summary=summary,
-        criterion=criterion,
-        has_target=summary.results is None,
-        outcomes=summary.outcomes,
-        estimates=estimates,
-        decisions=(summary.live_cap, summary.standalone_cap),
-        evidence=Estimates(snapshot.evidence.counts, horizon),
-        cost=snapshot.totals.costs.line(),
-        history=lambda: _campaign_history(summary, snapshot, estimates),
-        results=lambda: result_series(snapshot.finals or Finals.of(()), direction, horizon),
-    )
+    facts, caps = CampaignFacts(snapshot), (summary.live_cap, summary.standalone_cap)
+    cost = snapshot.totals.costs.line()
+    return ShownRuns(facts, facts, caps, lambda: _campaign_history(summary, facts), summary, cost)
 
 
 def shown_runs(runs: RunSet, **options: float) -> ShownRuns:
     """`options` are those of the criterion by which the runs get their standalone cap."""
-    criterion, evidence = criterion_for(runs, **options), evidence_of(runs)
-    return ShownRuns(
-        summary=None,
-        criterion=criterion,
-        has_target=runs.has_target,
-        outcomes={outcome: int(runs.columns.ended_as(outcome).sum()) for outcome in Outcome},
-        estimates=runs.estimates,
-        decisions=(in_public_unit(safe_cap(criterion, evidence), runs.unit),),
-        evidence=evidence,
-        history=lambda: _runs_history(runs, criterion),
-        results=lambda: result_series(finals_of(runs), runs.direction, runs.horizon),
-    )
+    facts = RunFacts(runs, criterion_for(runs, **options))
+    cap = in_public_unit(safe_cap(facts.criterion, facts.evidence), runs.unit)
+    return ShownRuns(facts, facts, (cap,), lambda: _runs_history(runs, facts.criterion))
 
 
 def success_series(runs: ShownRuns) -> SuccessSeries:
-    criterion, estimates = runs.criterion, runs.estimates
+    criterion, estimates, unit = runs.facts.criterion, runs.facts.estimates, runs.facts.unit
     table, horizon, fit = estimates.table, criterion.horizon, estimates.fit_or_none()
     last_success = int(table.event_positions[-1]) if table.successes else 0
     # Most points go where the successes are, which may be a sliver of the horizon.
@@ -207,10 +187,7 @@ def success_series(runs: ShownRuns) -> SuccessSeries:
     low, high = table.band(generation, criterion.confidence)
     modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
     latest = table.at_level(criterion.confidence, "latest") if table.at_level else table
-    unit = unit_of(criterion)
-    cost, cost_unit = (runs.cost, "evaluations") if runs.cost else (Cost(1, 1), "generations")
-    if unit is not Unit.GENERATIONS:  # a run's position is then its cost
-        cost, cost_unit = Cost(0, unit.shown(1)), str(unit.public)
+    cost, cost_unit = cost_and_unit(runs.facts, runs.cost)
     spent = cost.through(generation)
 
     def epsilon(solved: Floats) -> Floats:
@@ -248,7 +225,7 @@ def success_series(runs: ShownRuns) -> SuccessSeries:
 
 def stated_series(runs: ShownRuns) -> StatedEpsilon | None:
     """The curve on which the runs' caps lie. None if they state no ε."""
-    criterion, unit = runs.criterion, unit_of(runs.criterion)
+    criterion, unit, evidence = runs.facts.criterion, runs.facts.unit, runs.facts.evidence
     if not (stating := {each.cap: each for each in runs.decisions if each.states_epsilon}):
         return None
     caps = [unit.checked("cap", cap) for cap in stating]
@@ -257,31 +234,28 @@ def stated_series(runs: ShownRuns) -> StatedEpsilon | None:
     last = min(criterion.horizon - 1, 2.5 * max(caps))
     around_caps = np.maximum([*caps, *np.subtract(caps, 1)], 0)  # where it often drops
     generation = np.union1d(np.linspace(0, last, _STATED_POINTS).astype(np.int64), around_caps)
-    epsilon = np.array([stated_epsilon(criterion, runs.evidence, g) for g in generation.tolist()])
+    epsilon = np.array([stated_epsilon(criterion, evidence, g) for g in generation.tolist()])
     is_cautious = criterion.method == "guarded" and criterion.error == "relative"
     return StatedEpsilon(unit.shown(generation), epsilon, tuple(stating.values()), is_cautious)
 
 
-_MOMENTS: "weakref.WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]" = (
-    weakref.WeakKeyDictionary()
-)
+_MOMENTS = WeakKeyDictionary[Milestone, dict[StoppingCriterion, Moment]]()
 
 
-def _campaign_history(summary: Summary, snapshot: Snapshot, estimates: Estimates) -> list[Moment]:
+def _campaign_history(summary: Summary, facts: CampaignFacts) -> list[Moment]:
     """Each milestone is fitted only once, however often a view is refreshed."""
-    criterion, history = snapshot.settings.criterion, []
-    for milestone in snapshot.milestones:
+    criterion, history = facts.criterion, []
+    for milestone in facts.snapshot.milestones:
         known = _MOMENTS.setdefault(milestone, {})
         if criterion not in known:
             then, cap = Estimates(milestone.counts, criterion.horizon), milestone.cap
             known[criterion] = _moment(milestone.runs, cap, then, criterion, milestone.is_pilot)
         history.append(known[criterion])
     if (runs := summary.runs + summary.pilot_runs) > (history[-1].runs if history else 0):
-        cap = unit_of(criterion).checked("cap", summary.live_cap.cap)
-        now = _moment(runs, cap, estimates, criterion, is_pilot=not summary.runs)
+        cap = facts.unit.checked("cap", summary.live_cap.cap)
+        now = _moment(runs, cap, facts.estimates, criterion, is_pilot=not summary.runs)
         if summary.observe:  # milestones hold the stops as proposed
-            proposed = Estimates(snapshot.evidence.counts, criterion.horizon)
-            now = replace(now, share_stopped=_share_stopped(proposed))
+            now = replace(now, share_stopped=_share_stopped(facts.evidence))
         history.append(now)
     return history
 
@@ -322,7 +296,8 @@ def _share_stopped(estimates: Estimates) -> float:
     return estimates.counts.stops.stopped.total() / max(estimates.runs, 1)
 
 
-def result_series(finals: Finals, direction: Direction | None, horizon: int) -> ResultSeries:
+def result_series(facts: Facts) -> ResultSeries:
+    finals, direction = facts.finals, facts.direction
     sign, fitness, ends = SIGN[direction or "min"], finals["fitness"], finals["position"]
     is_stopped = finals.ended_as(Outcome.STOPPED, Outcome.CAPPED)
     observed = bool(not is_stopped.any() and (finals["observed_end"] >= 0).any())
@@ -333,9 +308,9 @@ def result_series(finals: Finals, direction: Direction | None, horizon: int) -> 
     rows = np.union1d(_sample(np.arange(len(best))), _sample(np.flatnonzero(is_record)))
     edges = _bin_edges(fitness[np.isfinite(fitness)], sign)
     stopped, others = (np.histogram(fitness[kind], edges)[0] for kind in (is_stopped, ~is_stopped))
-    return ResultSeries(
+    series = ResultSeries(
         direction,
-        horizon,
+        facts.criterion.horizon,
         observed,
         rows + 1,
         fitness[rows],
@@ -348,6 +323,7 @@ def result_series(finals: Finals, direction: Direction | None, horizon: int) -> 
         others,
         int((~np.isnan(fitness)).sum() - stopped.sum() - others.sum()),
     )
+    return in_public_unit(series, facts.unit)
 
 
 def _sample(rows: Ints) -> Ints:

@@ -15,7 +15,6 @@ from stopgen._stores.base import StoreReplacedError
 from stopgen._summary.summarise import summarise
 from stopgen._summary.summary import Summary
 from stopgen._text import natural_order
-from stopgen._units import Unit
 from stopgen._views.figures import Figures, figures_of
 from stopgen._views.fitness_charts import MOST_TRACES, Trace, traces_of
 from stopgen._views.roster import PAGE_SIZE, Roster, last_heard, live_roster
@@ -47,8 +46,7 @@ class CampaignView:
     @property
     def traces(self) -> list[Trace]:
         """The curves of the latest runs, and of those in flight."""
-        unit = Unit.named(self.summary.criterion.unit) if self.summary else Unit.GENERATIONS
-        return traces_of(self._drawn, unit)
+        return traces_of(self._drawn, self.figures.runs.facts.unit) if self.figures else []
 
 
 class _LastRead(NamedTuple):

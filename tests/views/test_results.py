@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plot
 from stopgen._measures.results import Assessment
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
+from stopgen._units import Unit
 from stopgen._views.series import result_series
 from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher
@@ -200,6 +202,21 @@ def test_the_terminal_shows_results(tmp_path):
     assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.summary))
 
 
+def test_the_json_and_the_chart_give_where_runs_ended_in_seconds(server, tmp_path):
+    campaign = Campaign(
+        tmp_path / "runs.db", horizon=2, unit="seconds", goal="best", direction="min"
+    )
+    for cap, seconds in (2, 2), (0.5, 0.5):
+        campaign.freeze(cap)
+        assert campaign.start_run().report(0, best=1, seconds=seconds)
+    data = server.json("/snapshot.json")
+    assert (data["results"]["horizon"], data["results"]["generation"]) == (2, [2, 0.5])
+    assert data["summary"]["results"]["generations_saved"] == 1.5
+    view = Watcher(tmp_path / "runs.db").look()
+    (chart,) = (each for each in view.figures.cards(view.summary).charts if each.id == "lengths")
+    assert (chart.x.high, [layer.x[0] for layer in chart.layers]) == (2.04, [2, 0.5])
+
+
 def test_the_plots_draw_every_result():
     campaign, records = best_campaign(creeping(), range(60))
     found = [record.best for record in records]
@@ -229,7 +246,13 @@ def test_wild_results_are_counted_beside_the_histogram(values, beyond, tmp_path)
 def test_the_series_of_many_runs_is_small_and_keeps_the_records():
     values = np.random.default_rng(0).random(5000)
     record = RunRecord(id="", outcome=Outcome.HORIZON, generation=9, position=9, cap=9)
-    series = result_series(Finals.of(replace(record, best=v) for v in values), "max", 9)
+    finals, criterion = (
+        Finals.of(replace(record, best=v) for v in values),
+        StoppingCriterion(horizon=9),
+    )
+    series = result_series(
+        SimpleNamespace(finals=finals, direction="max", criterion=criterion, unit=Unit.GENERATIONS)
+    )
     assert len(series.run) < 1100
     assert set(np.maximum.accumulate(values)) <= set(series.fitness)
     assert series.bin_others.sum() == 5000

@@ -150,11 +150,11 @@ def _of_summary(summary: Summary, config: Mapping[str, Any]) -> dict[str, Any]:
 def _of_runs(
     figures: Figures, estimates: Summary | Report, roster: Roster, traces: Sequence[Trace]
 ) -> dict[str, Any]:
-    shown, summary = figures.runs, figures.runs.summary
-    runs, running = sum(shown.outcomes.values()), shown.outcomes[Outcome.RUNNING]
+    shown, summary, outcomes = figures.runs, figures.runs.summary, figures.runs.own_facts.outcomes
+    runs, running = outcomes.total(), outcomes[Outcome.RUNNING]
     values: dict[str, Any] = {
         "progress": _progress(runs, running, summary.planned_runs if summary else None),
-        "outcomes": shown.outcomes,
+        "outcomes": {outcome: outcomes[outcome] for outcome in Outcome},
         "roster": roster,
         "position": shown.unit.heading,
         **vars(figures.cards(estimates)),

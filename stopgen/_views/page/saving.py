@@ -39,27 +39,20 @@ def save_page(
         raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
     shown = shown_runs(runs, epsilon=report.epsilon, confidence=report.confidence)
     if effort := report.effort:  # the chart must be that of the table
-        shown = replace(
-            shown, z=effort.z, cost=effort.cost if effort.unit == "evaluations" else None
-        )
+        cost = effort.cost if effort.unit == "evaluations" else None
+        shown = replace(shown, z=effort.z, cost=cost)
     roster = recorded_roster(runs, _MOST_LISTED)
     drawn = records_at(runs, range(len(runs))[-MOST_TRACES:])
 
     if (snapshot := _campaign_in(source, name)) and _holds(snapshot, runs):
         live = shown_campaign(summary := summarise(snapshot), snapshot)
         # The estimates and the standalone cap stay those of the report's own ε and confidence.
+        caps = summary.live_cap, *shown.decisions
         shown = replace(
-            shown,
-            summary=summary,
-            outcomes=live.outcomes,
-            decisions=(summary.live_cap, *shown.decisions),
-            history=live.history,
-            results=live.results,
+            shown, own_facts=live.facts, decisions=caps, history=live.history, summary=summary
         )
-        latest = (
-            run for run in (*drawn, *snapshot.in_flight[:MOST_TRACES]) if not is_pilot_id(run.id)
-        )
-        drawn = [*{run.id: run for run in latest}.values()]
+        latest = *drawn, *snapshot.in_flight[:MOST_TRACES]
+        drawn = [*{run.id: run for run in latest if not is_pilot_id(run.id)}.values()]
         flying = [RunEntry(record) for record in snapshot.in_flight]
         roster[Outcome.RUNNING] = in_flight(flying, summary, time.time(), 1, _MOST_LISTED)
     traces, config = traces_of(drawn, runs.unit), runs.set_up.get("config") or {}
