@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from stopgen._criteria.criterion import unit_of
 from stopgen._measures.facts import Facts, StartOrder, is_sorted
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.warnings import beats_its_risk
@@ -21,8 +20,7 @@ def drift_warning(facts: Facts) -> Iterator[str]:
     Stops hide late successes and so blunt that test. Where there are any, the early generations are
     also tested alone, and so are the audit runs.
     """
-    order, horizon = facts.start_order, facts.criterion.horizon
-    counts, unit = order.counts, unit_of(facts.criterion)
+    order, counts, horizon = facts.start_order, facts.start_order.counts, facts.criterion.horizon
     if counts.solved.total() < _FEWEST_SUCCESSES:
         return
     ends = [horizon, _median_success(counts)] if counts.stops.stopped else [horizon]
@@ -35,10 +33,11 @@ def drift_warning(facts: Facts) -> Iterator[str]:
             test = log_rank(recent.successes(end), earlier.successes(end))
             if test is not None and test.p_value < ALARM_LEVEL:
                 how = f"{'more' if test.z > 0 else 'less'} readily"
-                how += f" by {unit.at(end)}" * (end < horizon)
+                how += f" by {facts.unit.at(end)}" * (end < horizon)
                 yield f"{last} succeed {how} than the earlier ones. {_advice(order)}"
                 return
-        if any(map(beats_its_risk, recent.stops.by_rule())) and not _is_warned_of(counts):
+        # If all the runs do so, the warnings on stops say it.
+        if _recover_too_often(recent) and not _recover_too_often(counts):
             how = "more often than their rules expected"
             yield f"{last} recover from a due stop {how}. {_advice(order)}"
             return
@@ -72,13 +71,11 @@ def _advice(order: StartOrder) -> str:
     return "If the set-up changed, the promise does not hold: start a new campaign."
 
 
-def _is_warned_of(counts: Counts) -> bool:
+def _recover_too_often(counts: Counts) -> bool:
     return any(map(beats_its_risk, counts.stops.by_rule()))
 
 
 def _median_success(counts: Counts) -> int:
-    left = counts.solved.total() / 2
-    for position, runs in sorted(counts.solved.items()):
-        if (left := left - runs) <= 0:
-            return position
-    return 0
+    positions = sorted(counts.solved)
+    so_far = np.cumsum([counts.solved[position] for position in positions])
+    return positions[int(so_far.searchsorted(so_far[-1] / 2))]

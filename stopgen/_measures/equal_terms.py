@@ -26,8 +26,8 @@ class EqualTerms(NamedTuple):
 
     unit: Unit
     cap: int | None
-    generations: int | None
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    generations: int | None = None
     is_unfair: bool = False
 
     def counted(self, runs: RunSet) -> RunSet:
@@ -45,30 +45,30 @@ def terms_for(
     chosen = next(others, Unit.GENERATIONS) if unit is None else Unit.named(unit)
     limit = None if cap is None else chosen.checked("cap", cap)
     if chosen is not Unit.GENERATIONS or max(map(len, blocks)) < 2:
-        return EqualTerms(chosen, limit, None, ())
+        return EqualTerms(chosen, limit)
 
     has_evaluations = all(can_recount(runs, Unit.EVALUATIONS) for runs in everything)
     least, most = max(map(_costs_of_a_generation, blocks), key=lambda pair: pair[1] / pair[0])
     if most <= _EQUAL_COSTS * least:
+        if has_evaluations:
+            return EqualTerms(chosen, limit)
         assumed = (
             "Not all of these runs record evaluations, so the comparison assumes that a "
             "generation costs the same in each set-up."
         )
-        if has_evaluations:
-            return EqualTerms(chosen, limit, None, ())
         if name := next(filter(None, map(_differing_population, blocks)), None):
             assumed += (
                 f" But {name} differs, which favours the larger: report each run's evaluations, "
                 "or give the table a column of them."
             )
-        return EqualTerms(chosen, limit, None, (assumed,), is_unfair=name is not None)
+        return EqualTerms(chosen, limit, (assumed,), is_unfair=name is not None)
     differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
     if unit is None and has_evaluations:
         changed = f"{differ}, so they are compared by evaluations."
-        return EqualTerms(Unit.EVALUATIONS, None, limit, (changed,))
+        return EqualTerms(Unit.EVALUATIONS, None, (changed,), generations=limit)
     advice = "Give --unit evaluations." if has_evaluations else "Some runs record no evaluations."
     unfair = f"{differ}, so counting generations favours the costlier. {advice}"
-    return EqualTerms(chosen, limit, None, (unfair,), is_unfair=True)
+    return EqualTerms(chosen, limit, (unfair,), is_unfair=True)
 
 
 def slack(unit: Unit) -> float:
@@ -105,9 +105,9 @@ def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
     """
     if unit is runs.unit:
         return np.asarray(cost + np.zeros(len(runs)))
-    own, other = int(runs.unit is Unit.GENERATIONS), int(unit is Unit.GENERATIONS)
-    share = (cost + other) / np.maximum(amounts_of(runs, unit) + other, 1)
-    return np.asarray(np.floor(share * (runs.columns.position + own) + 1e-9) - own)
+    share = unit.cost_of(cost) / np.maximum(unit.cost_of(amounts_of(runs, unit)), 1)
+    spent = np.floor(share * runs.unit.cost_of(runs.columns.position) + 1e-9)
+    return np.asarray(spent - runs.unit.cost_of(0))
 
 
 def even_pace_warning(unit: Unit) -> str:

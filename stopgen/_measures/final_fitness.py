@@ -82,7 +82,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         finals = [_final_errors(runs, direction) for runs in set_ups]
         record, sign = min(np.nanmin(errors) for errors in finals), SIGN[direction]
         parts = [
-            self._values(runs, errors, _hopes(runs, errors, record), unit, cap, sign)
+            self._values(runs, errors, _best_if_unstopped(runs, errors, record), unit, cap, sign)
             for runs, errors in zip(set_ups, finals, strict=True)
         ]
         floor = max(part.score[at_target].max(initial=-np.inf) for part, at_target in parts)
@@ -93,7 +93,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         ]
 
     def _values(
-        self, runs: RunSet, final: Floats, hopes: Floats, unit: Unit, end: int, sign: float
+        self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int, sign: float
     ) -> tuple[Values, Bools]:
         """The values at `end`, and which runs had ended at the target before it."""
         columns = (ends := whole_runs(runs)).columns
@@ -110,7 +110,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
                 hidden[row] = _thinned_out(curve, position[row], sign)
         has_curve = np.array([curve is not None for curve in curves])
         is_late = ~has_curve & (slack(unit) * spent_in(ends, unit) > end)
-        low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, hopes, -np.inf))
+        low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, unstopped, -np.inf))
         high = np.where(is_late, np.inf, score)
         is_unknown = np.isnan(score)
         score[~(is_whole | columns.finished())] = np.nan
@@ -155,7 +155,7 @@ def _thinned_out(curve: Curve, position: float, sign: float) -> float:
     return float(np.fmin.reduce(sign * curve.best[may_have_come][:1], initial=np.inf))
 
 
-def _hopes(runs: RunSet, final: Floats, record: float) -> Floats:
+def _best_if_unstopped(runs: RunSet, final: Floats, record: float) -> Floats:
     """The best that each run could have reached if it was stopped, going by the campaign's promise.
 
     As many as may have been lost could have matched the block's `record`, and those are taken to

@@ -21,9 +21,7 @@ from stopgen._text import plural
 from stopgen._units import Length
 
 DIGITS = 6  # of a fitness, as good runs often share their first four
-
 BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
-
 
 # A watcher sees each test again and again, so the bar for a false alarm is high.
 ALARM_LEVEL = 0.001
@@ -121,9 +119,8 @@ class Assessment:
         if self._direction and len(known):
             place = int(known[self._errors(self._fitness[known]).argmin()])
         share, interval = self._exact_loss() if self._observed else self._estimated_loss()
-        is_exact = (
-            self._observed or not self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED).any()
-        )
+        ended_by_itself = self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED)
+        is_exact = self._observed or not ended_by_itself.any()
         capped_at = self._capped_at() if capped_at is None else capped_at
         if is_exact:
             saved: float | None = self._exact_saving(capped_at)

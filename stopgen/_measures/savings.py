@@ -40,7 +40,7 @@ class RestartGain:
 
 
 def effects_on_successes(facts: CampaignFacts) -> dict[str, Any]:
-    """Those fields of `Summary`."""
+    """The fields of `Summary` on what ending runs early has saved and forgone."""
     snapshot = facts.snapshot
     settings, totals = snapshot.settings, snapshot.totals
     horizon = settings.criterion.horizon
@@ -56,9 +56,7 @@ def effects_on_successes(facts: CampaignFacts) -> dict[str, Any]:
         "successes_forgone": effect.forgone,
         "share_forgone": effect.share_forgone,
         "share_forgone_interval": forgone_interval,
-        "share_forgone_bound": None
-        if totals.outcomes[Outcome.STOPPED]
-        else _loss_bound(snapshot, facts.evidence, effect.share_forgone),
+        "share_forgone_bound": _loss_bound(snapshot, facts.evidence, effect.share_forgone),
         "restart_gain": None if settings.goal.keeps_epsilon else _restart_gain(facts),
     }
 
@@ -128,6 +126,8 @@ def _doubt_about_stops(
 
 def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None) -> float | None:
     """Over the caps of every account, as the estimate is, and each against its own horizon."""
+    if snapshot.settings.observe or snapshot.totals.outcomes[Outcome.STOPPED]:
+        return None
     criterion, counts = snapshot.settings.criterion, evidence.counts
     caps_under = defaultdict[int, Counter[int]](Counter)
     for key, account in snapshot.accounts.items():
@@ -138,12 +138,12 @@ def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None)
         bound, rate = LossBound(table, horizon, criterion.confidence), table.probability(horizon)
         lost += float(rate) * bound.upper(bound.cut_off(caps))
         in_all += float(rate) * caps.total()
-    return max(lost / in_all, estimate or 0.0) if in_all and not snapshot.settings.observe else None
+    return max(lost / in_all, estimate or 0.0) if in_all else None
 
 
 def _restart_gain(facts: CampaignFacts) -> RestartGain | None:
     """None until a success has cost something."""
-    estimates, unit = facts.estimates, facts.snapshot.settings.unit
+    estimates, unit = facts.estimates, facts.unit
     spent, successes = facts.snapshot.totals.spent, facts.outcomes[Outcome.SOLVED]
     if not successes or not spent:
         return None

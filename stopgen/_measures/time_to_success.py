@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._criteria.criterion import unit_of
 from stopgen._measures.drift import drift_warning
 from stopgen._measures.effort import effort_report
 from stopgen._measures.facts import CampaignFacts, Facts, reach_of
@@ -21,21 +20,11 @@ from stopgen._measures.measure import (
     SetUpRow,
     TableColumns,
     Topic,
-    Verdict,
     least_limit,
 )
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.savings import effects_on_successes
-from stopgen._measures.warnings import (
-    budget_warning,
-    crash_warning,
-    rate_if_crashes_fail,
-    rerun_warning,
-    selection_warning,
-    slip_warnings,
-    stop_warnings,
-    worker_warning,
-)
+from stopgen._measures.warnings import bias_warnings, rate_if_crashes_fail
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
@@ -100,16 +89,7 @@ class TimeToSuccess(MainMeasure):
         fit = facts.estimates.fit_or_none(confidence=facts.criterion.confidence)
         test = fit and chi_square(facts.estimates.table, fit)
         return [
-            *Topic.RUNS.warnings(
-                *facts.source_warnings,
-                *worker_warning(facts.outcomes),
-                *crash_warning(facts),
-                *rerun_warning(facts),
-                *selection_warning(facts),
-                *budget_warning(facts),
-                *slip_warnings(facts),
-                *stop_warnings(facts),
-            ),
+            *Topic.RUNS.warnings(*facts.source_warnings, *bias_warnings(facts)),
             *(Topic.MODEL.warnings(_BAD_FIT) if test and test.p_value < ALARM_LEVEL else ()),
             *Topic.RUNS.warnings(*drift_warning(facts)),
         ]
@@ -187,9 +167,9 @@ class Successes(Sample):
         effect, difference = chance_of_sooner(*tables), difference_interval(self.rate, other.rate)
         # Where P(g) curves cross, the quicker set-up is not the more reliable one.
         if z > 0:
-            verdict: Verdict = "differs" if effect <= 0.5 or difference.high < 0 else "sooner"
+            do_cross = effect <= 0.5 or difference.high < 0
         else:
-            verdict = "differs" if effect >= 0.5 or difference.low > 0 else "later"
+            do_cross = effect >= 0.5 or difference.low > 0
         return Pair(
             measure=TimeToSuccess.name,
             effect_size=effect,
@@ -199,7 +179,7 @@ class Successes(Sample):
             textbook_statistic=usual.z if usual else None,
             textbook_p=usual.p_value if usual else 1.0,
             p_value=p_value,
-            verdict=verdict,
+            verdict="differs" if do_cross else "sooner" if z > 0 else "later",
         )
 
     def typical(self) -> tuple[float, float, float]:
@@ -222,7 +202,7 @@ def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dic
 def _asymptote(facts: Facts, fit: Fit) -> tuple[float, Interval, str]:
     """The fit's SR, raised to the measured rate where that is higher; its interval; and a note."""
     rate, (low, high) = fit.asymptotic_success_rate, fit.asymptotic_success_rate_interval
-    estimates, reach, unit, notes = facts.estimates, facts.reach, unit_of(facts.criterion), []
+    estimates, reach, unit, notes = facts.estimates, facts.reach, facts.unit, []
     if (measured := float(estimates.table.probability(reach))) > rate:
         if f"{rate:.3f}" != f"{measured:.3f}":
             notes.append(f"The fit gives {rate:.3f}, but no limit is below the measured rate.")

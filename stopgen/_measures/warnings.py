@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from stopgen._criteria.criterion import unit_of
 from stopgen._measures.facts import Facts
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._runs.breaks import BROKEN
@@ -24,6 +23,16 @@ _NEGLIGIBLE = 0.01  # a bias, as a share of the success rate
 _CLEARLY = 0.9  # the confidence of the interval that must lie above ε
 
 
+def bias_warnings(facts: Facts) -> Iterator[str]:
+    yield from worker_warning(facts.outcomes)
+    yield from _crash_warning(facts)
+    yield from _rerun_warning(facts)
+    yield from _selection_warning(facts)
+    yield from _budget_warning(facts)
+    yield from _slip_warnings(facts)
+    yield from _stop_warnings(facts)
+
+
 def worker_warning(outcomes: Counter[Outcome]) -> Iterator[str]:
     if lost := outcomes[Outcome.LOST]:
         yield f"A worker died or went silent, and {plural(lost, 'run')} got lost."
@@ -35,7 +44,7 @@ def too_many_broken(outcomes: Counter[Outcome], epsilon: float) -> int:
     return broken if broken > epsilon * outcomes.total() else 0
 
 
-def crash_warning(facts: Facts) -> Iterator[str]:
+def _crash_warning(facts: Facts) -> Iterator[str]:
     if broken := too_many_broken(facts.outcomes, facts.criterion.epsilon):
         rate = rate_if_crashes_fail(facts)
         yield (
@@ -47,20 +56,20 @@ def crash_warning(facts: Facts) -> Iterator[str]:
 
 def rate_if_crashes_fail(facts: Facts) -> float | None:
     """None unless the crashed and lost runs exceed ε of all runs."""
-    if not (broken := too_many_broken(facts.outcomes, facts.criterion.epsilon)):
-        return None
-    estimates = facts.estimates
-    return _with_failures(Estimates(estimates.counts - facts.broken, estimates.horizon), broken)
+    broken = too_many_broken(facts.outcomes, facts.criterion.epsilon)
+    return _with_failures(facts, facts.broken, broken) if broken else None
 
 
-def _with_failures(sound: Estimates, failures: int) -> float | None:
+def _with_failures(facts: Facts, left_out: Counts, failures: int) -> float | None:
+    """The success rate if so many failures take the place of the runs that are left out."""
+    sound = Estimates(facts.estimates.counts - left_out, facts.estimates.horizon)
     # Few capped runs reach the horizon, so failures censored there would weigh far too much.
     if sound.success_rate is None:
         return None if sound.runs else 0.0
     return sound.success_rate * sound.runs / (sound.runs + failures)
 
 
-def rerun_warning(facts: Facts) -> Iterator[str]:
+def _rerun_warning(facts: Facts) -> Iterator[str]:
     """Long runs break off more often, so a rerun by another path is a second chance for them."""
     abandoned, criterion = facts.breaks.abandoned, facts.criterion
     stretches = Counter({each[:2]: runs for each, runs in abandoned.items() if not each.retraced})
@@ -68,10 +77,9 @@ def rerun_warning(facts: Facts) -> Iterator[str]:
         return
     table, horizon = facts.estimates.table, criterion.horizon
     end = horizon if table.knows(horizon) else table.reach
-    if (rate := _probability_with(stretches, table, end)) < (1 - _NEGLIGIBLE) * table.probability(
-        end
-    ):
-        by_then = f" by {unit_of(criterion).at(end)}" * (end < horizon)
+    rate = _probability_with(stretches, table, end)
+    if rate < (1 - _NEGLIGIBLE) * table.probability(end):
+        by_then = f" by {facts.unit.at(end)}" * (end < horizon)
         yield (
             f"{plural(stretches.total(), 'attempt')} crashed or broke off, and then ran again. "
             "The estimates leave those out, which is right only if each rerun took the same path, "
@@ -90,7 +98,7 @@ def _probability_with(stretches: Counter[tuple[int, int]], table: LifeTable, end
     return float(1 - np.prod(1 - hazards[table.positions <= end]))
 
 
-def selection_warning(facts: Facts) -> Iterator[str]:
+def _selection_warning(facts: Facts) -> Iterator[str]:
     """The runs that were resumed stand for those that were not, however they were chosen."""
     resumed, paused = facts.breaks.resumed_from, facts.breaks.paused
     latest = max(resumed, default=-1)
@@ -98,10 +106,9 @@ def selection_warning(facts: Facts) -> Iterator[str]:
         Counter({position: runs for position, runs in part.items() if position <= latest})
         for part in (paused.censored, paused.cut_short)
     )
-    left, estimates = censored.total() + cut_short.total(), facts.estimates
+    left = censored.total() + cut_short.total()
     if left > facts.criterion.epsilon * facts.outcomes.total():
-        others = estimates.counts - Counts(censored=censored, cut_short=cut_short)
-        rate = _with_failures(Estimates(others, estimates.horizon), left)
+        rate = _with_failures(facts, Counts(censored=censored, cut_short=cut_short), left)
         yield (
             f"Only {resumed.total():,} of the {resumed.total() + left:,} runs that ran out of "
             "budget or were interrupted have been resumed, and they stand for the rest. If you "
@@ -110,8 +117,8 @@ def selection_warning(facts: Facts) -> Iterator[str]:
         )
 
 
-def budget_warning(facts: Facts) -> Iterator[str]:
-    estimates, brief = facts.estimates, unit_of(facts.criterion).brief
+def _budget_warning(facts: Facts) -> Iterator[str]:
+    estimates, brief = facts.estimates, facts.unit.brief
     if (runs := facts.outcomes[Outcome.BUDGET]) and estimates.success_rate is None:
         yield (
             f"{plural(runs, 'run')} ran out of budget short of the horizon of "
@@ -120,7 +127,7 @@ def budget_warning(facts: Facts) -> Iterator[str]:
         )
 
 
-def slip_warnings(facts: Facts) -> Iterator[str]:
+def _slip_warnings(facts: Facts) -> Iterator[str]:
     """Signs of a mistake in the user's own script."""
     counts, horizon = facts.estimates.counts, facts.criterion.horizon
     started = max(facts.estimates.runs, facts.outcomes.total())  # some have yet to report
@@ -131,10 +138,7 @@ def slip_warnings(facts: Facts) -> Iterator[str]:
         )
     if not counts.gave_up:
         return
-    last, unit = (
-        replace(counts, stops=Stops()).endings(None).last_position,
-        unit_of(facts.criterion),
-    )
+    last, unit = replace(counts, stops=Stops()).endings(None).last_position, facts.unit
     at_last = sum(runs for (end, cap), runs in counts.gave_up.items() if end == last)
     if at_last >= max(3, counts.gave_up.total() / 2) and last < horizon:
         yield (
@@ -145,7 +149,7 @@ def slip_warnings(facts: Facts) -> Iterator[str]:
         )
 
 
-def stop_warnings(facts: Facts) -> Iterator[str]:
+def _stop_warnings(facts: Facts) -> Iterator[str]:
     """What the audit runs say of the rules that stop runs by their fitness."""
     estimates, counts, epsilon = facts.estimates, facts.estimates.counts, facts.criterion.epsilon
     if blind := round(sum(each.stopped for each in counts.recoveries() if not each.audits)):

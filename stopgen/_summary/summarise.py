@@ -12,7 +12,6 @@ from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
 from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import FINAL, Outcome, as_reported
-from stopgen._statistics.estimates import Estimates
 from stopgen._summary.summary import Summary, reads_curves
 from stopgen._text import plural, sentence
 from stopgen._units import in_public_unit
@@ -42,7 +41,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         pilot_runs=totals.pilot_runs,
         successes=totals.outcomes[Outcome.SOLVED],
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
-        live_cap=_live_cap(snapshot, facts.evidence),
+        live_cap=_live_cap(facts),
         standalone_cap=standalone_cap,
         generations=totals.generations,
         evaluations=totals.evaluations or None,
@@ -75,10 +74,10 @@ def with_wait(decision: Decision, run_id: str | None, learned: int, seen: int) -
     return replace(decision, reason=reason, cause=reason, awaited=run_id, states_epsilon=False)
 
 
-def _live_cap(snapshot: Snapshot, evidence: Estimates) -> Decision:
-    settings = snapshot.settings
+def _live_cap(facts: CampaignFacts) -> Decision:
+    snapshot, settings = facts.snapshot, facts.snapshot.settings
     if (cap := snapshot.frozen_cap) is not None:
-        return frozen_at(cap, evidence.epsilon(cap), settings.unit)
+        return frozen_at(cap, facts.evidence.epsilon(cap), settings.unit)
     account = snapshot.accounts.get(settings.account, Account())
     policy = settings.goal.policy(snapshot.evidence, account, settings.planned_runs)
     return _with_wait(policy.decision, snapshot)

@@ -37,8 +37,8 @@ class Summary(Findings):
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
         successes: Those of them that were solved.
         success_rate, success_rate_interval: P(H), allowing for caps and stops.
-            `success_rate_if_crashes_fail` counts
-            crashed and lost runs as failures, and is given when they exceed ε of all runs.
+        success_rate_if_crashes_fail: That with crashed and lost runs counted as failures. It is
+            given when they exceed ε of all runs.
         reach: The horizon, or the furthest that enough runs went if caps kept them from it.
         success_rate_at_reach, success_rate_at_reach_interval: The share solved by then.
         mu, sigma, asymptotic_success_rate: The censored fit. The last of these
@@ -99,7 +99,7 @@ class Summary(Findings):
         return result
 
     def __str__(self) -> str:
-        lines = [printable(summary_title(self))]
+        lines = [_title(self)]
         for label, texts in _everything(self):
             first, *rest = (line for text in texts for line in textwrap.wrap(printable(text), 62))
             lines += [f"  {label:<16}{first}", *(" " * 18 + line for line in rest)]
@@ -115,8 +115,7 @@ def summary_html(summary: Summary) -> str:
     for label, texts in _everything(summary):
         value = "<br>".join(html.escape(printable(text)) for text in texts)
         body += f"<tr><th {cell}>{label}</th><td {cell}>{value}</td></tr>"
-    title = html.escape(printable(summary_title(summary)))
-    return f"<table><caption {cell}><b>{title}</b></caption>{body}</table>"
+    return f"<table><caption {cell}><b>{html.escape(_title(summary))}</b></caption>{body}</table>"
 
 
 def _everything(s: Summary) -> list[tuple[str, list[str]]]:
@@ -126,9 +125,9 @@ def _everything(s: Summary) -> list[tuple[str, list[str]]]:
     return [(label, [text, note] if note else [text]) for label, text, note in lines if text]
 
 
-def summary_title(summary: Summary) -> str:
+def _title(summary: Summary) -> str:
     name = "" if summary.name == "default" else f" {summary.name}"
-    return f"Campaign{name}: {summary_aim(summary)}"
+    return printable(f"Campaign{name}: {summary_aim(summary)}")
 
 
 def summary_aim(summary: Summary) -> str:
@@ -206,9 +205,8 @@ def _success_rate(s: Summary) -> str:
     if s.success_rate is not None:
         rate = estimate(s.success_rate, s.success_rate_interval)
         without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
-        return (
-            f"{rate} by the horizon{without}, with its {100 * s.criterion.confidence:g}% interval"
-        )
+        level = 100 * s.criterion.confidence
+        return f"{rate} by the horizon{without}, with its {level:g}% interval"
     reach = s.unit.at(s.reach)
     if s.successes and not s.success_rate_at_reach:
         return f"{UNKNOWN}: every success came after {reach}, and too few runs went that far"
@@ -283,9 +281,8 @@ def _saved(s: Summary, is_exact: bool) -> str:
 
 def _forgone(s: Summary) -> str:
     if s.successes_forgone is None:
-        return (
-            _not_known(s) if s.generations_saved is None else "not known, as no run has succeeded"
-        )
+        no_success = "not known, as no run has succeeded"
+        return _not_known(s) if s.generations_saved is None else no_success
     if not s.successes_forgone and not s.generations_saved:
         return "nothing so far"
     share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"

@@ -63,19 +63,17 @@ def draw(chart: Chart, ax: Axes | None, is_overlay: bool = False) -> Axes:
     if is_overlay:
         if ax.lines:
             x = replace(chart.x, high=max(chart.x.high, ax.get_xlim()[1]))
-            chart = replace(
-                chart, x=x, y=replace(chart.y, high=max(chart.y.high, ax.get_ylim()[1]))
-            )
+            y = replace(chart.y, high=max(chart.y.high, ax.get_ylim()[1]))
+            chart = replace(chart, x=x, y=y)
         (probe,) = ax.plot([], [])
         palette = dict.fromkeys(PALETTE, to_hex(probe.get_color()))
         probe.remove()
     _draw_chart(ax, chart, palette)
 
     # What the axes held before stays in the legend, and comes first.
-    places: dict[object, int] = {
-        _literal(layer.label): place for place, layer in enumerate(chart.legend())
-    }
-    handles = sorted(ax.get_legend_handles_labels()[0], key=lambda h: places.get(h.get_label(), -1))
+    places = {_literal(layer.label): place for place, layer in enumerate(chart.legend())}
+    handles = ax.get_legend_handles_labels()[0]
+    handles.sort(key=lambda handle: places.get(str(handle.get_label()), -1))
     if handles:
         where = _ABOVE if chart.is_crowded else {"loc": "best", "framealpha": 0.85}
         ax.legend(handles=handles, title=note or None, **_LEGEND, **where)

@@ -69,6 +69,7 @@ class OverviewColumn:
     """A column of the overview, and the `value` by which it sorts the campaigns.
 
     A first click puts the best first, so the column `starts_descending` if higher is better.
+    If it `is_words`, it is aligned to the left.
     """
 
     key: str

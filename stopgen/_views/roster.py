@@ -72,10 +72,10 @@ def live_roster(
     """These pages of each list, the latest run first. A page costs the same among any number."""
     flying = follower.latest(Outcome.RUNNING, follower.count(Outcome.RUNNING))
     roster = {Outcome.RUNNING: in_flight(flying, summary, now, pages.get(Outcome.RUNNING, 1), size)}
-    unit = Unit.named(summary.criterion.unit)
+    unit = Unit.named(summary.unit)
     for outcome in ENDINGS:
         total = follower.count(outcome)
-        page, last, skipped = _place(total, pages.get(outcome, 1), size)
+        page, last, skipped = _paging(total, pages.get(outcome, 1), size)
         rows = (_row(entry, unit) for entry in follower.latest(outcome, size, skipped))
         roster[outcome] = Listing(total, page, last, skipped, tuple(rows))
     return roster
@@ -88,8 +88,8 @@ def in_flight(
     usual_pace = summary.seconds / summary.generations if summary.generations else None
     marked = [(_is_silent(entry, usual_pace, now), entry) for entry in entries]
     marked.sort(key=lambda pair: (not pair[0], pair[1].record.started))
-    page, last, skipped = _place(len(marked), page, size)
-    unit = Unit.named(summary.criterion.unit)
+    page, last, skipped = _paging(len(marked), page, size)
+    unit = Unit.named(summary.unit)
     rows = (_row(entry, unit, is_silent) for is_silent, entry in marked[skipped : skipped + size])
     silent = sum(is_silent for is_silent, _ in marked)
     return Listing(len(marked), page, last, skipped, tuple(rows), silent)
@@ -104,7 +104,7 @@ def recorded_roster(runs: RunSet, size: int) -> dict[Outcome, Listing]:
         found = np.flatnonzero(columns.ended_as(outcome) | (after_success == outcome.value))
         own = [row for row in found[::-1].tolist() if ids is None or not is_pilot_id(ids[row])]
         rows = (_row(RunEntry(record), runs.unit) for record in records_at(runs, own[:size]))
-        roster[outcome] = Listing(len(own), *_place(len(own), 1, size), tuple(rows))
+        roster[outcome] = Listing(len(own), *_paging(len(own), 1, size), tuple(rows))
     return roster
 
 
@@ -129,7 +129,7 @@ def ago(then: float | None, now: float) -> str:
     return f"{seconds:.0f} s ago" if seconds < 10 else f"{duration(seconds)} ago"
 
 
-def _place(total: int, page: int, size: int) -> tuple[int, int, int]:
+def _paging(total: int, page: int, size: int) -> tuple[int, int, int]:
     """The nearest page that there is, the number of pages, and the runs before it."""
     last = max(math.ceil(total / size), 1)
     page = min(max(page, 1), last)

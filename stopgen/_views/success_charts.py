@@ -79,17 +79,13 @@ def epsilon_chart(s: SuccessSeries, stated: StatedEpsilon | None = None) -> Char
         layers.insert(0, Layer("band", "What stops may hide", "blue", *hidden, is_stepped=True))
     if stated is not None:
         label, note = ("Cautious", _STATED) if stated.is_cautious else ("As the tile states", "")
-        layers.append(
-            Layer("line", label, "ink", stated.generation, stated.epsilon, style="dashed")
-        )
+        layers += [Layer("line", label, "ink", stated.generation, stated.epsilon, style="dashed")]
         for decision in reversed(stated.decisions):
             cap, epsilon = decision.cap, decision.epsilon or 0.0
             mark = f"ε = {epsilon:.3f} at {s.unit.brief(cap)}"
-            layers.append(Layer("points", mark, "ink", [cap], [epsilon], style="bold"))
+            layers += [Layer("points", mark, "ink", [cap], [epsilon], style="bold")]
     if goal_for(criterion).keeps_epsilon:
-        layers.append(
-            Layer("rule", f"Target {criterion.epsilon:g}", "green", y=[criterion.epsilon])
-        )
+        layers += [Layer("rule", f"Target {criterion.epsilon:g}", "green", y=[criterion.epsilon])]
     is_relative = criterion.error == "relative"
     label = "ε: share of successes forgone" if is_relative else "ε: chance of no success"
     y = Axis(label, min(criterion.epsilon / 20, 0.01), 1.3, "log")

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from rich.console import Console, Group, RenderableType
@@ -40,33 +40,34 @@ _Row = tuple[str, Text]
 
 def watch(watcher: Watcher, name: str | None, interval: float, once: bool, all_runs: bool) -> None:
     """Go on until Ctrl-C. Unless it lists `all_runs`, it names the latest of each outcome."""
-    console, size = Console(highlight=False), sys.maxsize if all_runs else PAGE_SIZE
-
-    def views() -> list[CampaignView]:
-        return watcher.survey(size) if name is None else [watcher.look(name, page_size=size)]
-
+    console = Console(highlight=False)
+    looks = _looks(watcher, name, interval, sys.maxsize if all_runs else PAGE_SIZE)
     if not console.is_terminal or console.is_dumb_terminal:
-        _repeat(_line_printer(views), interval, once)
+        _print_new_lines([next(looks)] if once else looks)
     elif once:
-        console.print(screen(views(), console, fits=False))
+        console.print(screen(next(looks), console, fits=False))
     else:
         with Live(console=console, auto_refresh=False) as live:
-            _repeat(lambda: live.update(screen(views(), console), refresh=True), interval, once)
+            for views in looks:
+                live.update(screen(views, console), refresh=True)
 
 
-def _line_printer(views: Callable[[], list[CampaignView]]) -> Callable[[], None]:
-    """Prints each line when it is new."""
+def _looks(
+    watcher: Watcher, name: str | None, interval: float, page_size: int
+) -> Iterator[list[CampaignView]]:
+    while True:
+        yield watcher.survey(page_size) if name is None else [watcher.look(name, None, page_size)]
+        time.sleep(interval)
+
+
+def _print_new_lines(looks: Iterable[list[CampaignView]]) -> None:
     shown: set[str] = set()
-
-    def print_news() -> None:
-        nonlocal shown
-        lines = [printable(line) for view in views() for line in _lines(view)]
+    for views in looks:
+        lines = [printable(line) for view in views for line in _lines(view)]
         for line in lines:
             if line not in shown:
                 print(time.strftime("%Y-%m-%d %H:%M:%S"), line, flush=True)
         shown = set(lines)
-
-    return print_news
 
 
 def _lines(view: CampaignView) -> Iterator[str]:
@@ -82,13 +83,6 @@ def _lines(view: CampaignView) -> Iterator[str]:
         for run in reversed(listing.rows):
             if has_ended or run.is_silent:
                 yield f"{view.name}: {run_line(outcome, run)}"
-
-
-def _repeat(show: Callable[[], None], interval: float, once: bool) -> None:
-    show()
-    while not once:
-        time.sleep(interval)
-        show()
 
 
 def one_line(summary: Summary) -> str:
@@ -215,11 +209,8 @@ def _overview(views: Sequence[CampaignView], words: _Words) -> Iterator[Renderab
     table.add_column("Campaign", overflow="fold", min_width=min(longest, _NAME_WIDTH))
     for key in factors:
         table.add_column(words(key), overflow="crop" if words.ascii_only else "ellipsis")
-    heading = (
-        "Result"
-        if any(row.has_target is False or row.cost_per_success for row in rows)
-        else "Success rate"
-    )
+    has_other_results = any(row.has_target is False or row.cost_per_success for row in rows)
+    heading = "Result" if has_other_results else "Success rate"
     for title in "Ended", "Running", heading, "Saved", "Warnings":
         table.add_column(title, justify="right", no_wrap=True)
     for row in rows:

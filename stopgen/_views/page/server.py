@@ -40,15 +40,12 @@ def serve(watcher: Watcher, host: str, port: int, other_names: Sequence[str]) ->
         ) from None
     address, port = listener.getsockname()[:2]
     names = [f"[{host}]" if ":" in host else host, "localhost", "127.0.0.1", *other_names]
-    print(
-        printable(f"Serving {watcher.title} at http://{names[0]}:{port}/ until Ctrl-C"), flush=True
-    )
+    url = f"http://{names[0]}:{port}/"
+    print(printable(f"Serving {watcher.title} at {url} until Ctrl-C"), flush=True)
     if not ipaddress.ip_address(address).is_loopback:
         names.append(socket.gethostname())
-        print(
-            f"Anyone on the network can read it as {', '.join(names)} (see --allow-host)",
-            flush=True,
-        )
+        readable_as = ", ".join(names)
+        print(f"Anyone on the network can read it as {readable_as} (see --allow-host)", flush=True)
     with listener:
         config = uvicorn.Config(application(watcher, names), log_level="warning", lifespan="off")
         uvicorn.Server(config).run(sockets=[listener])
