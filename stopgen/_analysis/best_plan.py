@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stopgen._analysis.splits import BestOf, FairSample, Split, Splitter, fair_sample
-from stopgen._analysis.tables import Cell, Result, Table, figure, level
+from stopgen._analysis.splits import BestOf, Split, Splitter, fair_sample
+from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._measures import warnings_of
@@ -70,12 +70,12 @@ class BestPlan(Result):
         return f"Plan from {self.name}: {runs}, horizon {horizon}, {better} is better"
 
     def _tables(self) -> Iterator[Table]:
-        split, advised = self.split, self.split.advised
+        split, advised, bounds = self.split, self.split.advised, bound_headings(self.confidence)
         ways = {"Advised": advised, "Longest runs": split.longest}
         yield Table(
             f"With {figure(split.budget)} {self.unit}, make {plural(advised.runs, 'run')} to "
             f"{self.cap_unit.at(advised.cap)}" + " (extrapolated)" * split.extrapolated,
-            ["", "Runs", "Cap", "Best result", *level(self.confidence)],
+            ["", "Runs", "Cap", "Best result", *bounds],
             [[label, *vars(way).values()] for label, way in ways.items()],
             "The best of the runs reaches that result half the time. Low and high bound this "
             "median, and one campaign can fall outside them. Shorter runs are advised only where "
@@ -83,7 +83,7 @@ class BestPlan(Result):
         )
         yield Table(
             f"Splits of other budgets, in {self.unit}",
-            ["Budget", "Runs", "Cap", "Best result", *level(self.confidence), "With longest runs"],
+            ["Budget", "Runs", "Cap", "Best result", *bounds, "With longest runs"],
             [[figure(s.budget), *vars(s.advised).values(), s.longest.median] for s in self.splits],
             f"For a budget of your own, give --budget-{self.unit}. A dash is more than "
             f"{plural(self.runs_used, 'run')} can tell.",
@@ -99,7 +99,7 @@ class BestPlan(Result):
         caps = dict.fromkeys(f"To {cell.cap}" for cell in self.growth)
         return Table(
             "Best result by the number of runs and their length",
-            ["", *caps, *level(self.confidence)],
+            ["", *caps, *bound_headings(self.confidence)],
             list(rows.values()),
             f"Medians. The bounds are for {self.cap_unit.at(self.horizon)}.",
         )
@@ -124,7 +124,7 @@ def best_plan(
     warnings = [
         *warnings_of(RunFacts(runs, terms)),
         *sample.warnings,
-        *_doubts(sample, split, horizon, tolerance, runs.unit),
+        *_doubts(splitter, split, runs.unit),
     ]
     if unit == "seconds" and runs.unit is Unit.GENERATIONS:
         warnings.append("Each generation is taken to cost the same time.")
@@ -145,10 +145,9 @@ def best_plan(
     )
 
 
-def _doubts(
-    sample: FairSample, split: Split, horizon: int, tolerance: float, unit: Unit
-) -> Iterator[str]:
+def _doubts(splitter: Splitter, split: Split, unit: Unit) -> Iterator[str]:
     """What these runs cannot say about the advice."""
+    sample, horizon = splitter.sample, splitter.horizon
     if sample.curves is None:
         yield (
             "Without fitness curves, only full-length runs can be judged: use logs with a row for "
@@ -165,7 +164,7 @@ def _doubts(
             f"Splits into more runs than the {len(sample):,} recorded cannot be judged, and may "
             "be better."
         )
-    still_gaining = int((sample.last_gains(tolerance) > 0.9 * horizon).sum())
+    still_gaining = int((sample.last_gains(splitter.tolerance) > 0.9 * horizon).sum())
     if split.advised.cap > 0.9 * horizon and 4 * still_gaining > len(sample):
         yield (
             f"{still_gaining:,} of {plural(len(sample), 'run')} still gained in the last tenth of "

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._analysis.splits import left_alone
-from stopgen._analysis.tables import Table
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Curve
@@ -16,7 +15,7 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.bounds import tolerance_limit, values_needed
 from stopgen._statistics.types import Ints
 from stopgen._text import plural, sentence
-from stopgen._units import Position, Unit
+from stopgen._units import Position
 
 _BOLDER_LOSSES = 0.05, 0.1, 0.2
 _STILL_ARRIVING = 0.05  # the share of the successes in the last fifth of the horizon
@@ -42,11 +41,11 @@ class Patience(NamedTuple):
 
     sure: int | None
     on_average: int | None
-    reason: str
+    reason: str | None
 
 
 def choices_for(
-    runs: RunSet, terms: StoppingCriterion, advised: Decision, patience: Patience | None
+    runs: RunSet, terms: StoppingCriterion, advised: Decision, patience: Patience
 ) -> Iterator[Choice]:
     """From the safest to the boldest cap, then the patiences. None until the runs can tell."""
     estimates, horizon = runs.estimates, runs.horizon
@@ -65,13 +64,23 @@ def choices_for(
         spent, whole = (runs.unit.cost_of(float(lengths(end)) - 1) for end in (cap, horizon))
         saved = 1 - spent / whole if whole else 0.0
         yield Choice(cap, None, saved, estimates.epsilon(cap) or 0.0, promises[cap])
-    if patience is not None:
-        waits = {patience.on_average: f"ε ≤ {terms.epsilon:g} on average", patience.sure: sure}
-        for wait in sorted(filter(None, waits), reverse=True):
-            yield Choice(None, wait, *_effect_of_patience(runs, wait), waits[wait])
+    waits = {patience.on_average: f"ε ≤ {terms.epsilon:g} on average", patience.sure: sure}
+    for wait in sorted(filter(None, waits), reverse=True):
+        yield Choice(None, wait, *_effect_of_patience(runs, wait), waits[wait])
 
 
-def recommendation(
+def advice_on_horizon(runs: RunSet, longer: int | None) -> str:
+    """A sentence to append, if successes still arrive so late that `longer` is worth a try."""
+    late = runs.estimates.epsilon(int(0.8 * runs.horizon))
+    if longer is None or late is None or late < _STILL_ARRIVING:
+        return ""
+    return (
+        f" As {late:.0%} of the successes came in the last fifth of the horizon, a longer one, "
+        f"such as {runs.unit.brief(longer)}, would find more."
+    )
+
+
+def advice_on_caps(
     runs: RunSet,
     terms: StoppingCriterion,
     advised: Decision,
@@ -79,23 +88,6 @@ def recommendation(
     longer: int | None,
 ) -> str:
     """A few plain sentences. `longer` is a horizon to try, if this one seems too short."""
-    advice = _on_caps(runs, terms, advised, choices, longer)
-    late = runs.estimates.epsilon(int(0.8 * runs.horizon))
-    if longer is None or late is None or late < _STILL_ARRIVING:
-        return advice
-    return (
-        f"{advice} As {late:.0%} of the successes came in the last fifth of the horizon, a longer "
-        f"one, such as {runs.unit.brief(longer)}, would find more."
-    )
-
-
-def _on_caps(
-    runs: RunSet,
-    terms: StoppingCriterion,
-    advised: Decision,
-    choices: Sequence[Choice],
-    longer: int | None,
-) -> str:
     unit, successes = runs.unit, runs.estimates.successes
     if advised.awaited:
         return sentence(advised.reason)
@@ -119,23 +111,6 @@ def _on_caps(
     return f"Let runs go on to {unit.at(runs.horizon)}, as no earlier cap is safe: {why}."
 
 
-def choices_table(choices: Sequence[Choice], horizon: int, unit: Unit) -> Table:
-    def label(choice: Choice) -> str:
-        if choice.patience is not None:
-            return f"After {unit.span(choice.patience)} without a gain"
-        return "At the horizon" if choice.cap == horizon else f"After {unit.at(choice.cap or 0)}"
-
-    return Table(
-        "Choices, with what each would have done to these runs",
-        ["Stop an unsolved run", "Saved", "Lost", "Promise for new runs"],
-        [[label(c), c.share_saved, c.share_lost, c.promise] for c in choices],
-        "Saved is a share of the compute, and lost of the successes. A cap without a promise was "
-        "picked to suit these very runs, and may lose more on new ones. "
-        '  `stopgen replay` shows what method="curves" would have done.',
-        formats={"Saved": ".0%", "Lost": ".1%"},
-    )
-
-
 def _is_guarded(terms: StoppingCriterion) -> bool:
     return terms.method not in ("lognormal", "paper")
 
@@ -149,10 +124,10 @@ def _what_holds(terms: StoppingCriterion) -> str:
     return f"At {level}, it loses {share} of the successes."
 
 
-def patience_for(runs: RunSet, terms: StoppingCriterion) -> Patience | None:
-    """From the longest stall of each success; None if the runs have no curves."""
+def patience_for(runs: RunSet, terms: StoppingCriterion) -> Patience:
+    """From the longest stall of each success. Runs without curves give not even a reason."""
     if "curve" not in runs.columns.optional:
-        return None
+        return Patience(None, None, None)
     if terms.error != "relative":
         return Patience(None, None, "it is given only for the relative error")
     columns = left_alone(runs)

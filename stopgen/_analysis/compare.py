@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, overload
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis.common import caveats_of, once_each
 from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, StudyComparison
 from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
+from stopgen._analysis.set_up_report import caveats_of
+from stopgen._analysis.tables import once_each
 from stopgen._measures import main_measure
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms, position_at
@@ -31,6 +32,8 @@ from stopgen._units import in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_NO_INTERVAL = Interval(math.nan, math.nan)
 
 
 @overload
@@ -114,7 +117,13 @@ def compare(
         )
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
     if by is None:
-        _check_listed(sources, baseline)
+        if any(isinstance(source, SetUps) for source in sources):
+            raise ValueError("a study is compared by one of its factors: name it with by=")
+        if len(sources) < (2 if baseline is None else 1):
+            raise ValueError(
+                "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
+                "a table or a list, name the factor to compare with --by (by=)"
+            )
         design, terms = read_listed(sources, options, cap, metric)
         return _Judge(design, terms, metric, alpha, confidence, z, per_step).with_first(baseline)
     if baseline is not None:
@@ -128,16 +137,6 @@ def compare(
         )
     label = None if control is None else design.label_of(control)
     return _Judge(design, terms, metric, alpha, confidence, z, per_step).by_factor(label)
-
-
-def _check_listed(sources: Sequence[Source], baseline: float | None) -> None:
-    if any(isinstance(source, SetUps) for source in sources):
-        raise ValueError("a study is compared by one of its factors: name it with by=")
-    if len(sources) < (2 if baseline is None else 1):
-        raise ValueError(
-            "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
-            "a table or a list, name the factor to compare with --by (by=)"
-        )
 
 
 class _Measured(NamedTuple):
@@ -311,9 +310,6 @@ class _Judge:
             against_baseline=test,
             results=results,
         )
-
-
-_NO_INTERVAL = Interval(math.nan, math.nan)
 
 
 def _has_target(set_ups: Sequence[RunSet]) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -50,11 +51,13 @@ class Design:
     def set_ups(self) -> list[RunSet]:
         return [runs for block in self.blocks for runs in block.set_ups.values()]
 
-    def label_of(self, wanted: object) -> str:
+    def label_of(self, wanted: Any) -> str:
         """The label of a level, which the command line can only give as text."""
-        for candidate in label(wanted), label(_as_number(wanted)):
-            if candidate in self.levels:
-                return candidate
+        if label(wanted) in self.levels:
+            return label(wanted)
+        with suppress(TypeError, ValueError):
+            if (as_number := label(float(wanted))) in self.levels:
+                return as_number
         raise ValueError(
             f"{label(wanted)!r} is no level of {', '.join(self.by)}: choose from "
             f"{', '.join(map(repr, self.levels))}"
@@ -142,21 +145,24 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
             if any(name in _differing(cell) for cell in _cells(set_ups, compared + blocking)):
                 blocking += (name,)
     for cell in _cells(set_ups, compared + blocking):
-        _check_single(cell, compared + blocking)
+        if len(cell) > 1:  # runs of different set-ups are never pooled
+            others = ", ".join(_differing(cell))
+            advice = f"add {others} to --within (within=)" if others else "leave one of them out"
+            shared = _name(cell[0], compared + blocking)
+            raise ValueError(f"{cell[0].name!r} and {cell[1].name!r} both have {shared}: {advice}")
 
     is_listed = isinstance(source, SetUps) or (
         isinstance(source, list | tuple)
         and all(isinstance(each, Campaign | Runs | SetUps) for each in source)
     )
-    order = _Order(set_ups, is_listed)
     blocks = []
-    for members in _cells(order.sorted(set_ups, blocking + compared), blocking):
+    for members in _cells(_sorted(set_ups, blocking + compared, is_listed), blocking):
         named = {
             label(_level(runs, compared)): replace(runs, name=_name(runs, blocking + compared))
             for runs in members
         }
         blocks.append(Block(_levels(members[0], blocking), named))
-    levels = [_level(runs, compared) for runs in order.sorted(set_ups, compared)]
+    levels = [_level(runs, compared) for runs in _sorted(set_ups, compared, is_listed)]
     warnings = [
         f"Left out, as it has no runs yet: {_name(runs, blocking + compared)}."
         for runs in found
@@ -191,24 +197,16 @@ def in_words(factors: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {label(level)}" for name, level in factors.items())
 
 
-class _Order:
+def _sorted(set_ups: Sequence[RunSet], names: Sequence[str], is_listed: bool) -> list[RunSet]:
     """Campaigns that the user listed keep their order. Others go as a person would sort them."""
-
-    def __init__(self, set_ups: Sequence[RunSet], is_listed: bool) -> None:
-        self._set_ups, self._is_listed = set_ups, is_listed
-
-    def sorted(self, set_ups: Sequence[RunSet], names: Sequence[str]) -> list[RunSet]:
-        places = {name: self._labels(name) for name in names}
-        return sorted(
-            set_ups, key=lambda runs: [places[n].index(label(runs.factors.get(n))) for n in names]
-        )
-
-    def _labels(self, name: str) -> list[str]:
-        levels: list[Any] = [runs.factors.get(name) for runs in self._set_ups]
-        if not self._is_listed:
+    order = {}
+    for name in names:
+        levels: list[Any] = [runs.factors.get(name) for runs in set_ups]
+        if not is_listed:
             are_numbers = all(isinstance(level, int | float) for level in levels)
-            levels.sort(key=lambda level: level if are_numbers else natural_order(label(level)))
-        return [*dict.fromkeys(map(label, levels))]
+            levels.sort(key=None if are_numbers else lambda level: natural_order(label(level)))
+        order[name] = [*dict.fromkeys(map(label, levels))]
+    return sorted(set_ups, key=lambda r: [order[n].index(label(r.factors.get(n))) for n in names])
 
 
 def _names(option: str, factors: Factors) -> tuple[str, ...]:
@@ -242,21 +240,3 @@ def _cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]
 def _differing(set_ups: Sequence[RunSet]) -> list[str]:
     names = dict.fromkeys(name for runs in set_ups for name in runs.factors)
     return [name for name in names if len(_cells(set_ups, [name])) > 1]
-
-
-def _check_single(cell: Sequence[RunSet], names: Sequence[str]) -> None:
-    """Runs of different set-ups are never pooled."""
-    if len(cell) == 1:
-        return
-    differing = ", ".join(_differing(cell))
-    advice = f"add {differing} to --within (within=)" if differing else "leave one of them out"
-    raise ValueError(
-        f"{cell[0].name!r} and {cell[1].name!r} both have {_name(cell[0], names)}: {advice}"
-    )
-
-
-def _as_number(text: Any) -> Any:
-    try:
-        return float(text)
-    except (TypeError, ValueError):
-        return text

@@ -18,7 +18,6 @@ _WRAPPED_EMS = 9.0  # text is wrapped no narrower, if it is that long
 _NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]\d+)?")
 _Grid = Sequence[Sequence[str]]
 
-
 _SMALL_GREEK = (
     r"\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda \mu \nu \xi o "
     r"\pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega"
@@ -42,25 +41,14 @@ _TEXT = {
     **{character: f"{{{character}}}" for character in "[]*"},  # or a row's end would take them
     **{character: f"${name}$" for character, name in _MATH.items()},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{
-        "$": r"\char36{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\`{}",
-        "–": "{--}",
-        "—": "{---}",
-        "…": r"\dots{}",
-    },
+    **{"$": r"\char36{}", '"': r"\texttt{\char34}", "`": r"\`{}"},
+    **{"–": "{--}", "—": "{---}", "…": r"\dots{}"},
     **{"\u2018": "{`}", "\u2019": "{'}", "“": "{``}", "”": "{''}", "\u2044": "/"},
     **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}"},
     **{"Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "\u0131": r"\i{}", "§": r"$\S$"},
 }
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
-        "`'^~=u.\"rHvdc",
-        strict=True,
-    )
-)
+_COMBINING_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327"
+_ACCENTS = dict(zip(_COMBINING_MARKS, "`'^~=u.\"rHvdc", strict=True))
 
 # Upper bounds in ems, from Computer Modern at 10 points.
 _EMS = {
@@ -108,7 +96,7 @@ def floats(title: str, caption: str, grid: _Grid, labels: int, notes: Sequence[s
         pages.add_rows(_Layout(part, labels))
     for note in notes:
         pages.add_note(note)
-    return pages.finished()
+    return ["\n".join([*lines, r"\end{table}"]) for lines in pages.floats]
 
 
 class _Layout:
@@ -161,7 +149,7 @@ class _Pages:
     """Fills floats from the top, and begins another where one would outgrow the page."""
 
     def __init__(self, title: str, caption: str) -> None:
-        self._title, self._floats = title, list[list[str]]()
+        self._title, self.floats = title, list[list[str]]()
         self._begin(caption)
 
     def add_rows(self, layout: _Layout) -> None:
@@ -185,9 +173,6 @@ class _Pages:
         self._make_room(height := 3 + _NOTES.line * _lines(note, _WIDTH / _NOTES.em))
         self._add([rf"\par\smallskip{{\footnotesize\raggedright {escaped(note)}\par}}"], height)
 
-    def finished(self) -> list[str]:
-        return ["\n".join([*lines, r"\end{table}"]) for lines in self._floats]
-
     def _open(self, layout: _Layout, first_row: Sequence[str]) -> None:
         height = layout.height(layout.grid[0]) + 8
         self._make_room(height + layout.height(first_row))
@@ -201,7 +186,7 @@ class _Pages:
             self._begin(f"{self._title}, continued.")
 
     def _begin(self, caption: str) -> None:
-        self._floats.append(
+        self.floats.append(
             [r"\begin{table}[!htbp]\centering\sloppy\renewcommand{\arraystretch}{1.15}"]
         )
         self._room = _HEIGHT
@@ -209,7 +194,7 @@ class _Pages:
         self._add([rf"\caption{{{escaped(caption)}}}"], height)
 
     def _add(self, lines: list[str], height: float) -> None:
-        self._floats[-1] += lines
+        self.floats[-1] += lines
         self._room -= height
 
 
@@ -236,7 +221,7 @@ def _cell(text: str) -> str:
 
 def _cell_ems(text: str) -> float:
     is_number = _NUMBER.fullmatch(text) is not None
-    return ems(text) + is_number * (0.4 * text.startswith("-") + 1.5 * ("e" in text))
+    return _ems(text) + is_number * (0.4 * text.startswith("-") + 1.5 * ("e" in text))
 
 
 def _least_ems(column: Sequence[str]) -> float:
@@ -245,20 +230,20 @@ def _least_ems(column: Sequence[str]) -> float:
     widths = (
         _cell_ems(cell)
         if _NUMBER.fullmatch(cell)
-        else max(unbreakable_ems(cell), min(ems(cell), _WRAPPED_EMS))
+        else max(_unbreakable_ems(cell), min(_ems(cell), _WRAPPED_EMS))
         for cell in cells
     )
-    return max([unbreakable_ems(header), *widths])
+    return max([_unbreakable_ems(header), *widths])
 
 
 def _lines(text: str, width: float) -> int:
     """At most how many lines the text takes, at this width in ems."""
     lines, used = 1, 0.0
-    for word in map(ems, text.split(" ")):
+    for word in map(_ems, text.split(" ")):
         if used and used + word > width + 1e-9:
             lines, used = lines + 1, 0.0
         extra = max(math.ceil(word / max(width, 1) - 1e-9) - 1, 0)
-        lines, used = lines + extra, used + word - extra * width + ems(" ")
+        lines, used = lines + extra, used + word - extra * width + _ems(" ")
     return lines
 
 
@@ -275,15 +260,15 @@ def escaped(text: str) -> str:
     return " ".join(words)
 
 
-def ems(text: str) -> float:
+def _ems(text: str) -> float:
     """At most how wide the text is on one line."""
     return sum(_EMS.get(character, _USUAL_EMS) for character in _settable(text))
 
 
-def unbreakable_ems(text: str) -> float:
+def _unbreakable_ems(text: str) -> float:
     """The width of its widest part that must stay on one line."""
     words = _settable(text).split(" ")
-    return max(ems(word) if len(word) <= _LONGEST_WORD else 4.0 for word in words)
+    return max(_ems(word) if len(word) <= _LONGEST_WORD else 4.0 for word in words)
 
 
 def _settable(text: str) -> str:

@@ -13,12 +13,12 @@ from stopgen import _checks
 from stopgen._analysis.best_plan import BestPlan, Budget, best_plan
 from stopgen._analysis.choices import (
     Choice,
+    advice_on_caps,
+    advice_on_horizon,
     choices_for,
-    choices_table,
     patience_for,
-    recommendation,
 )
-from stopgen._analysis.common import caveats_of, decided, runs_in_words
+from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
 from stopgen._measures.effort import (
@@ -166,7 +166,7 @@ class Plan(Result):
 
     def _tables(self) -> Iterator[Table]:
         if self.choices:
-            yield choices_table(self.choices, self.horizon, self.unit)
+            yield self._choices_table()
         size = self.sample_size
         yield Table(
             f"Runs for a precision, at {100 * self.confidence:g}% confidence",
@@ -215,6 +215,23 @@ class Plan(Result):
                 " ".join(f"{label} is {note[0].lower()}{note[1:]}" for label, note in notes.items())
                 + " The absolute error is the chance that a run is still unsolved.",
             )
+
+    def _choices_table(self) -> Table:
+        def label(choice: Choice) -> str:
+            if choice.cap is None:
+                return f"After {self.unit.span(choice.patience or 0)} without a gain"
+            is_last = choice.cap == self.horizon
+            return "At the horizon" if is_last else f"After {self.unit.at(choice.cap)}"
+
+        return Table(
+            "Choices, with what each would have done to these runs",
+            ["Stop an unsolved run", "Saved", "Lost", "Promise for new runs"],
+            [[label(c), c.share_saved, c.share_lost, c.promise] for c in self.choices],
+            "Saved is a share of the compute, and lost of the successes. A cap without a promise "
+            "was picked to suit these very runs, and may lose more on new ones. "
+            '  `stopgen replay` shows what method="curves" would have done.',
+            formats={"Saved": ".0%", "Lost": ".1%"},
+        )
 
     def _generations_table(self) -> Table:
         by_model = self.method in ("lognormal", "paper")
@@ -298,9 +315,9 @@ def plan(
     split = _best_split(table_within_reach(runs), *limit, criterion.confidence) if limit else None
     if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
-    waits = patience_for(runs, criterion)
-    patience, on_average, patience_reason = waits or (None, None, None)
-    choices = tuple(choices_for(runs, criterion, decision, waits))
+    patience = patience_for(runs, criterion)
+    choices = tuple(choices_for(runs, criterion, decision, patience))
+    advice = advice_on_caps(runs, criterion, decision, choices, longer)
     result = Plan(
         name=runs.name,
         horizon=runs.horizon,
@@ -319,11 +336,11 @@ def plan(
         budget=split,
         longer_horizon=longer,
         warnings=tuple(warnings),
-        patience=patience,
-        patience_on_average=on_average,
-        patience_reason=patience_reason,
+        patience=patience.sure,
+        patience_on_average=patience.on_average,
+        patience_reason=patience.reason,
         unit=runs.unit,
-        recommendation=recommendation(runs, criterion, decision, choices, longer),
+        recommendation=advice + advice_on_horizon(runs, longer),
         choices=choices,
         mu=model.mu,
         sigma=model.sigma,
@@ -422,28 +439,21 @@ def _budget_of(
     generations: float | None,
 ) -> Budget | None:
     """The one budget that the user gave, if any. `cost` is in evaluations."""
-    if sum(amount is not None for amount in (evaluations, seconds, generations)) > 1:
+    amounts = {"evaluations": evaluations, "seconds": seconds, "generations": generations}
+    given = [unit for unit, amount in amounts.items() if amount is not None]
+    if not given:
+        return None
+    if len(given) > 1:
         raise ValueError("give a budget of evaluations, of seconds or of generations: only one")
-    if runs.unit is not Unit.GENERATIONS:
-        cost, unit = cost_and_unit(runs, None)
-        given = {"evaluations": evaluations, "seconds": seconds, "generations": generations}
-        if (amount := given.pop(unit)) is not None:
-            return Budget(_checks.positive(f"budget_{unit}", amount), unit, cost)
-        for other in (name for name, amount in given.items() if amount is not None):
-            raise ValueError(
-                f"these runs count {unit}: give the budget in those, or --unit {other}"
-            )
-        return None
-    if generations is not None:
-        return Budget(
-            _checks.positive("budget_generations", generations), "generations", Cost(1, 1)
+    (unit,) = given
+    if unit == runs.unit.public:
+        cost, _ = cost_and_unit(runs, None)
+    elif runs.unit is not Unit.GENERATIONS:
+        raise ValueError(
+            f"these runs count {runs.unit.public}: give the budget in those, or --unit {unit}"
         )
-    if evaluations is not None:
-        if cost is None:
-            raise ValueError("these runs record no evaluations: give population= (--population)")
-        return Budget(_checks.positive("budget_evaluations", evaluations), "evaluations", cost)
-    if seconds is None:
-        return None
-    if (pace := runs.columns.costs("seconds").mean()) is None:
+    elif unit == "seconds" and (cost := runs.columns.costs("seconds").mean()) is None:
         raise ValueError("these runs record no times: give the budget in evaluations")
-    return Budget(_checks.positive("budget_seconds", seconds), "seconds", pace)
+    if cost is None:
+        raise ValueError("these runs record no evaluations: give population= (--population)")
+    return Budget(_checks.positive(f"budget_{unit}", amounts[unit]), unit, cost)

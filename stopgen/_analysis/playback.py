@@ -26,7 +26,6 @@ _MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
 # Following a curve costs far more than applying a cap, so this many runs are played in all.
 _MOST_CURVES = 4_000
 
-
 _Point = tuple[int, float, float]  # a generation, the best by then, and the median
 
 

@@ -2,23 +2,21 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, is_dataclass
 from enum import Enum
-from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
 from stopgen import _checks
-from stopgen._analysis.common import once_each
 from stopgen._analysis.set_up_report import Report, report_on
-from stopgen._analysis.tables import Cell, Result, Table, data_frame
+from stopgen._analysis.tables import Cell, Result, Table, data_frame, once_each
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
 from stopgen._readers.cells import quote
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_whole
 from stopgen._readers.sources import Source
-from stopgen._runs.run_set import Runs, RunSet, level_cell, level_cells, run_set_of
+from stopgen._runs.run_set import Runs, level_cell, level_cells, run_set_of
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import Distribution
 from stopgen._text import interval_heading, plural
@@ -91,7 +89,6 @@ class StudyReport(Result):
         return f"{plural(len(self.set_ups), 'set-up')}, {plural(runs, 'run')}"
 
     def _tables(self) -> Iterator[Table]:
-        reports = [each.report for each in self.set_ups]
         yield from self._table(
             "Success",
             _success,
@@ -105,7 +102,7 @@ class StudyReport(Result):
         )
         yield from self._table("Censored fit", _fit, "SR is an extrapolation.")
         yield from self._table("Final fitness", _final_fitness)
-        for name in dict.fromkeys(name for report in reports for name in report.metrics):
+        for name in dict.fromkeys(name for each in self.set_ups for name in each.report.metrics):
             yield from self._table(f"{name}, over all finished runs", _metric(name))
 
     def _table(
@@ -187,18 +184,14 @@ def report(
         one gives a `StudyReport`, with a row for each set-up.
     """
     found, z = read_whole(source, **options), _checks.probability("z", z)
-    each = partial(report_on, epsilon=epsilon, confidence=confidence, z=z, per_step=per_step)
     if isinstance(found, Runs):
-        return each(run_set_of(found))
-    return _study_report([*map(run_set_of, found)], each)
-
-
-def _study_report(set_ups: Sequence[RunSet], report_of: Callable[[RunSet], Report]) -> StudyReport:
+        return report_on(run_set_of(found), epsilon, confidence, z, per_step)
     reports, warnings = [], []
-    for runs in set_ups:
+    for runs in map(run_set_of, found):
         if runs.estimates.runs:
-            reports.append(SetUpReport(runs.name, runs.factors, report_of(runs)))
-            warnings.append((runs.name, reports[-1].report.warnings))
+            own = report_on(runs, epsilon, confidence, z, per_step)
+            reports.append(SetUpReport(runs.name, runs.factors, own))
+            warnings.append((runs.name, own.warnings))
         else:
             warnings.append((runs.name, ("Left out, for want of runs.",)))
     if not reports:

@@ -1,35 +1,37 @@
 """The statistics of one set-up, for a paper."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Annotated
 
-from stopgen._analysis.common import caveats_of, decided, runs_in_words
-from stopgen._analysis.tables import Cell, Result, Table, figure, level
+from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
+from stopgen._campaign.pilot import is_pilot_id
 from stopgen._criteria.criterion import safe_cap
+from stopgen._criteria.policy import Decision
 from stopgen._measures import main_measure
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
-from stopgen._measures.facts import RunFacts, criterion_for
-from stopgen._measures.measure import Findings
+from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
+from stopgen._measures.measure import Caveat, Findings, Topic
 from stopgen._measures.metric import metric_values
 from stopgen._measures.results import DIGITS, Results, best_run_in_words, loss_in_words
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import Effort
+from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import ChiSquare, aic_by_family, chi_square
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Interval
 from stopgen._statistics.weighted import Distribution, describe, success_weights
+from stopgen._summary.summarise import with_wait
 from stopgen._text import plural, sentence
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
-_LEVEL = 0.05
+_TEST_LEVEL = 0.05
 _CLEAR_AIC_GAP = 2
-
 
 _ABOUT_SR = {
     None: "",
@@ -191,11 +193,7 @@ def _goodness(table: LifeTable, fit: Fit) -> Goodness:
     if test is None:
         verdict = "There are too few successes to test the lognormal"
     else:
-        verdict = (
-            "The lognormal is rejected"
-            if test.p_value < _LEVEL
-            else "The lognormal is not rejected"
-        )
+        verdict = f"The lognormal is {'rejected' if test.p_value < _TEST_LEVEL else 'not rejected'}"
         p_value = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
         verdict += f" (χ² = {test.statistic:.1f}, df = {test.degrees_of_freedom}, {p_value})"
     best, *others = aic
@@ -228,15 +226,31 @@ def _early_end_warnings(result: Report, runs: RunSet) -> Iterator[str]:
             f"{plural(stopped, 'run')}. Those of solved runs allow for them only by their length."
         )
     if early := round(table.censored[table.positions < runs.horizon].sum()):
-        biased = (
-            "the moments fit and the metrics of all finished runs"
-            if result.metrics
-            else "the moments fit"
-        )
+        metrics = " and the metrics of all finished runs" if result.metrics else ""
         yield (
             f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
-            f"except {biased}."
+            f"except the moments fit{metrics}."
         )
+
+
+def caveats_of(facts: RunFacts) -> list[Caveat]:
+    """How the runs ended, which a summary says in its rows, and then the summary's warnings."""
+    runs, measure = facts.runs, main_measure(facts.has_target)
+    caveats = measure.notes(runs)
+    if runs.criterion and (pilots := sum(map(is_pilot_id, runs.columns.optional.get("id", ())))):
+        caveats += Topic.RUNS.warnings(f"These include {plural(pilots, 'pilot run')}.")
+    return caveats + measure.warnings(facts)
+
+
+def decided(runs: RunSet, decide: Callable[[Estimates], Decision]) -> Decision:
+    """The decision on the runs before any in flight. The reason names one that holds it up."""
+    evidence, row = evidence_of(runs), runs.columns.rows_before_any_in_flight()
+    awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
+    return with_wait(decide(evidence), awaited, evidence.successes, runs.estimates.successes)
+
+
+def runs_in_words(runs: int, successes: int, horizon: int, unit: Unit) -> str:
+    return f"{plural(runs, 'run')}, {successes:,} solved, horizon {unit.brief(horizon)}"
 
 
 def subject_of(result: Report) -> str:
@@ -277,7 +291,7 @@ def _success_table(r: Report) -> Table:
     rows += _fit_rows("censored fit", r.censored_fit) + _fit_rows("moments fit", r.moments_fit)
     note = f"Cap: {r.cap_reason}." if is_capped else sentence(r.cap_reason)
     note += f"{_ABOUT_SR[r.identified]} {r.asymptote_note}".rstrip()
-    return Table("Success", ["", "Estimate", *level(r.confidence)], rows, note)
+    return Table("Success", ["", "Estimate", *bound_headings(r.confidence)], rows, note)
 
 
 def _fit_rows(name: str, fit: Parameters | None) -> list[list[Cell]]:
@@ -326,7 +340,7 @@ def _effort_tables(report: EffortReport, confidence: float, unit: Unit) -> Itera
     by_generation = unit is Unit.GENERATIONS
     yield Table(
         f"Koza's effort for z = {report.z:g}, in {report.unit}",
-        ["", "E", *level(confidence), unit.heading, "P", "R"],
+        ["", "E", *bound_headings(confidence), unit.heading, "P", "R"],
         [
             row("Observed", report.observed, report.interval),
             row("Observed, ceiling", report.observed_with_ceiling),
@@ -374,4 +388,4 @@ def _stops_table(r: Results, confidence: float, unit: Unit) -> Table:
     if r.tolerance is not None and r.tolerance_is_automatic:
         notes.append("The tolerance was chosen automatically.")
     title = "What stops would have done" if r.is_observed else "Stops"
-    return Table(title, ["", "Value", *level(confidence)], rows, " ".join(notes))
+    return Table(title, ["", "Value", *bound_headings(confidence)], rows, " ".join(notes))

@@ -5,7 +5,6 @@ An error is a fitness with the sign that makes lower better.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -25,13 +24,11 @@ _MOST_SPLITS = 24
 # A new run gains later than all of so many did at most one time in twenty.
 _RUNS_TO_SEE_THE_END = 19
 
-
 _RESAMPLES = 400
 
 # A split is judged by its chance of a win in a resample this unlucky. That offsets the flattery
 # of picking the best of many noisy estimates.
 _CAUTION = 0.1
-
 
 _FEWEST_RUNS, _MOST_RUNS = 5, 2_000
 
@@ -49,10 +46,7 @@ def left_alone(runs: RunSet) -> Columns:
 
 @dataclass(frozen=True, eq=False)
 class FairSample:
-    """Whole runs without a target. An error is a fitness times `sign`, so lower is better.
-
-    `curves` is None if some runs have only their final fitness.
-    """
+    """Whole runs without a target. `curves` is None if some have only their final fitness."""
 
     sign: float
     finals: Floats
@@ -225,25 +219,18 @@ class Splitter:
         return np.asarray(caps.clip(0, self.horizon), dtype=np.int64)
 
 
-class Median(NamedTuple):
-    """The median of the best of n, and its bounds. Each is None if the sample cannot tell it."""
-
-    value: float | None
-    at_best: float | None
-    at_worst: float | None
-
-
-def median_best(errors: Floats, n: int, confidence: float) -> Median:
-    """The result that the best of n new runs reaches half the time.
+def median_best(errors: Floats, n: int, confidence: float) -> tuple[float | None, ...]:
+    """The result that the best of n new runs reaches half the time, and its two bounds.
 
     That is the quantile p = 1 − 2^(−1/n) of one run's result. The number of the N results below it
-    is binomial, so order statistics bound it whatever the distribution.
+    is binomial, so order statistics bound it whatever the distribution. Each of the three is None
+    if the sample cannot tell it.
     """
     ordered, size, p = np.sort(errors), len(errors), -np.expm1(-np.log(2) / n)
     # The chance that each order statistic lies above the quantile.
     above, tail = special.bdtr(np.arange(size), size, p), (1 - confidence) / 2
     lower, upper = ordered[above <= tail], ordered[above >= 1 - tail]
-    return Median(
+    return (
         float(ordered[np.abs(above - 0.5).round(12).argmin()]) if n <= size else None,
         float(lower[-1]) if len(lower) else None,
         float(upper[0]) if len(upper) else None,

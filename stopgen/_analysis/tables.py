@@ -7,7 +7,8 @@ import math
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -178,9 +179,19 @@ def figure(cell: Cell, digits: int = 4, spec: str | None = None) -> str:
     return f"{cell:.{digits}g}"
 
 
-def level(confidence: float) -> tuple[str, str]:
+def bound_headings(confidence: float) -> tuple[str, str]:
     """The headers of an interval's two columns."""
     return f"{100 * confidence:g}% low", f"{100 * confidence:g}% high"
+
+
+def once_each(warnings: Sequence[tuple[str, Iterable[str]]], of_all: str = "") -> Iterator[str]:
+    """The warnings of several set-ups, each once, after the names of those that it is about."""
+    about = defaultdict(list)
+    for name, texts in warnings:
+        for text in texts:
+            about[text].append(name)
+    for text, names in about.items():
+        yield (of_all if len(names) == len(warnings) else f"{'; '.join(names)}: ") + text
 
 
 def _aligned(table: Table) -> Iterator[str]:
