@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from stopgen._cli import analyses, comparing, running, watching
+from stopgen._cli import analyses, running
 from stopgen._errors import CannotRunError, StopgenError
 from stopgen._text import printable
 
@@ -22,9 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"stopgen {version('stopgen')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     analyses.add_commands(commands)
-    comparing.add_commands(commands)
     running.add_commands(commands)
-    watching.add_commands(commands)
     _survive_narrow_encodings()
     args = parser.parse_args(arguments)
     try:

@@ -3,23 +3,19 @@
 import argparse
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 from stopgen import _checks
 from stopgen._criteria.criterion import GOAL_NAMES, METHODS, has_target
 from stopgen._curves.curve import DIRECTIONS
 from stopgen._readers.options import OPTION_NAMES
-from stopgen._readers.read import ReadSetUps, read_groups, read_runs, read_whole
+from stopgen._readers.read import read_groups, read_runs
 from stopgen._runs.run_set import Runs
 from stopgen._statistics.types import ERRORS
+from stopgen._text import sentence
 from stopgen._units import UNIT_NAMES
 
-if TYPE_CHECKING:
-    from argparse import _SubParsersAction
-
-    Commands = _SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = object
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
 
 
 def _argument_type(check: Callable[[str, float], Any]) -> Callable[[str], Any]:
@@ -79,15 +75,17 @@ _COLUMNS = {
 
 
 def add_command(
-    commands: Commands, name: str, purpose: str, example: str
+    commands: Commands, name: str, purpose: str, example: str, command: Callable[..., None]
 ) -> argparse.ArgumentParser:
-    return commands.add_parser(
+    parser = commands.add_parser(
         name,
         help=purpose,
-        description=f"{purpose[0].upper()}{purpose[1:]}.",
+        description=sentence(purpose),
         epilog=f"example: {example}",
         allow_abbrev=False,  # or each new option could break someone's script
     )
+    parser.set_defaults(command=command)
+    return parser
 
 
 def add_options(parser: argparse.ArgumentParser, names: str) -> None:
@@ -183,13 +181,6 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--sheet", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: '.' or ','")
     add("--encoding", help="of text files, if it is not UTF-8, UTF-16 or Windows-1252")
-
-
-def load_whole(sources: list[str], args: argparse.Namespace) -> Runs | ReadSetUps:
-    """As `load`, but a store of several campaigns gives them all."""
-    if args.group_by is not None:
-        return ReadSetUps(load(sources, args))
-    return read_whole(sources, **{name: getattr(args, name) for name in OPTION_NAMES})
 
 
 def load(sources: list[str], args: argparse.Namespace) -> list[Runs]:

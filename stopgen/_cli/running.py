@@ -1,9 +1,10 @@
-"""The command that makes a campaign of another program: run."""
+"""The commands for a live campaign: run, which makes one of another program, watch and serve."""
 
 import argparse
 import json
 import re
-from contextlib import closing
+import warnings
+from contextlib import closing, suppress
 from dataclasses import fields
 from typing import Any
 
@@ -22,18 +23,20 @@ from stopgen._cli.options import (
 from stopgen._criteria.criterion import has_target
 from stopgen._criteria.own_rule import Stagnation
 from stopgen._curves.curve import DIRECTIONS
-from stopgen._errors import StopgenError
+from stopgen._errors import StopgenError, StopgenWarning
 from stopgen._patterns import NAMED
 from stopgen._programs.listener import has_results
 from stopgen._programs.program import Program
 from stopgen._running.quota import Limits
 from stopgen._running.runner import run_campaign
 from stopgen._units import UNIT_NAMES
+from stopgen._views.watcher import Watcher
 
 _EXAMPLE = (
     "stopgen run runs.db --horizon 400 --target 0 --direction min --seeds 100 --workers 4 "
     r"--pattern 'gen (?P<generation>\d+): err (?P<best>\S+)' -- ./ga --seed {seed}"
 )
+_STORE = "an SQLite file, a folder or a PostgreSQL URL"
 _MOST_SEEDS = 10_000_000
 _OF_THE_CAMPAIGN = (
     "horizon unit name direction min_cap frozen_cap planned_runs lost_after observe stop_at_success"
@@ -42,11 +45,9 @@ _OF_THE_CAMPAIGN = (
 
 def add_commands(commands: Commands) -> None:
     purpose = "run any program once for each seed, and stop it when it has run enough"
-    parser = add_command(commands, "run", purpose, _EXAMPLE)
+    parser = add_command(commands, "run", purpose, _EXAMPLE, _run)
     parser.usage = "stopgen run STORE --horizon N --pattern REGEX [options] -- COMMAND ..."
-    parser.add_argument(
-        "store", metavar="STORE", help="an SQLite file, a folder or a PostgreSQL URL"
-    )
+    parser.add_argument("store", metavar="STORE", help=_STORE)
     parser.add_argument(
         "words",
         nargs=argparse.PARSER,  # with "+", a command's own -- may be dropped
@@ -57,7 +58,33 @@ def add_commands(commands: Commands) -> None:
     _add_limits(parser.add_argument_group("how many runs", "Give --seeds, a limit, or both."))
     _add_campaign_options(parser.add_argument_group("the campaign"))
     add_options(parser, "goal method epsilon confidence error top")
-    parser.set_defaults(command=_run)
+
+    purpose = "follow a campaign in the terminal"
+    parser = add_command(commands, "watch", purpose, "stopgen watch runs.db", _watch)
+    parser.add_argument("store", metavar="STORE", help=f"{_STORE}; it need not exist yet")
+    parser.add_argument("--name", help="the campaign to show in full, if the store has several")
+    parser.add_argument(
+        "--interval", type=positive, default=1.0, metavar="SECONDS", help="between refreshes (1)"
+    )
+    parser.add_argument("--once", action="store_true", help="show it once, and exit")
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help="name every lost, crashed and stopped run, not just the latest 100 of each",
+    )
+
+    purpose = "follow a store's campaigns in the browser"
+    parser = add_command(commands, "serve", purpose, "stopgen serve runs.db", _serve)
+    parser.add_argument("store", metavar="STORE", help=f"{_STORE}; it need not exist yet")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
+    parser.add_argument("--port", type=whole, default=8765, help="0 takes any free one (8765)")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="another name or address by which browsers may ask for the page",
+    )
 
 
 def _add_program_options(group: Any) -> None:
@@ -150,6 +177,25 @@ def _run(args: argparse.Namespace) -> None:
         if not has_results(campaign):
             raise StopgenError("every run crashed: the warnings above say how")
         print(campaign.summary())
+
+
+def _watch(args: argparse.Namespace) -> None:
+    from stopgen._views.terminal import watch
+
+    with suppress(KeyboardInterrupt):
+        watch(_watcher(args.store), args.name, args.interval, args.once, args.all)
+
+
+def _serve(args: argparse.Namespace) -> None:
+    from stopgen._views.page.server import serve
+
+    with suppress(KeyboardInterrupt):
+        serve(_watcher(args.store), args.host, args.port, args.allow_host)
+
+
+def _watcher(store: str) -> Watcher:
+    warnings.simplefilter("ignore", StopgenWarning)  # the views show damage themselves
+    return Watcher(store)
 
 
 def _seeds(text: str) -> int | list[int]:

@@ -94,7 +94,13 @@ def test_what_cannot_be_drawn_is_refused():
 
 
 @pytest.mark.parametrize(
-    "words", ["convergence --by stops", "success-curves --by stops", "histogram --name=low cut"]
+    "words",
+    [
+        "convergence --by stops",
+        "success-curves --by stops",
+        "histogram --name=low cut",
+        "curves --name=low cut",
+    ],
 )
 def test_the_command_saves_a_figure(store, tmp_path, words):
     kind, options = words.split(" ", 1)
