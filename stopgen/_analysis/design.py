@@ -133,7 +133,7 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
         raise ValueError("by must name a factor")
     if len({*compared, *blocking}) < len(compared + blocking):
         raise ValueError("a factor can be named only once, in --by or in --within")
-    found = read_set_ups(source, compared + blocking, **options)
+    found = _read(source, compared + blocking, options)
     if by is None:
         compared, within = (_NAME,), blocking
         found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]
@@ -171,6 +171,16 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
     return Design(
         compared, blocking, {label(each): each for each in levels}, tuple(blocks), tuple(warnings)
     )
+
+
+def _read(source: Source, names: Sequence[str], options: ReadOptions) -> list[RunSet]:
+    """A name means the key of the config, even if the runs log a metric of that name too."""
+    found = read_set_ups(source, names, **options)
+    others = [n for n in names if any(n not in runs.set_up.get("config", {}) for runs in found)]
+    # The reader goes by the metric, and so splits a campaign into parts that are alike.
+    if len(others) < len(names) and len(_cells(found, _differing(found))) < len(found):
+        return read_set_ups(source, others, **options)
+    return found
 
 
 def confounded(design: Design) -> Iterator[str]:

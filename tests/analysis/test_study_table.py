@@ -457,3 +457,14 @@ def test_a_data_frame_of_runs_without_a_target_still_has_none():
     result = compare(pandas.concat([frame.assign(a=1), frame.assign(a=2)]), by="a")
     assert result.metric_is_fitness and result.rows[0].success_rate is None
     assert result.rows[0].metric.median == 8999.5
+
+
+def test_a_factor_goes_before_a_metric_of_its_name(tmp_path, capsys):
+    path = str(tmp_path / "study.db")
+    campaign(range(25, 35), store=path, size=2)
+    campaign(range(5, 15), store=path, size=7)
+    result = compare(path, by="size", metric="size")
+    assert [(row.factors, row.runs) for row in result.rows] == [({"size": n}, 10) for n in (2, 7)]
+    assert [row.metric.median for row in result.rows] == [29.5, 9.5]
+    assert main(["compare", path, "--by", "size", "--only", "pairs.0.verdict"]) == 0
+    assert capsys.readouterr().out == "sooner\n"
