@@ -14,8 +14,7 @@ import numpy as np
 
 import stopgen
 from measuring import check, finish
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import KOZAS_Z, effort_interval, observed_effort
+from stopgen._statistics.effort import KOZAS_Z, Cost, effort_interval, observed_effort
 from stopgen._statistics.estimator import estimates_of
 
 DATA = Path(__file__).parent.parent / "examples" / "data" / "curves"

@@ -14,7 +14,7 @@ from stopgen._measures import warnings_of
 from stopgen._measures.effort import cost_and_unit, cost_warning
 from stopgen._measures.facts import RunFacts
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import Cost
 from stopgen._text import plural
 from stopgen._units import Position, Unit
 

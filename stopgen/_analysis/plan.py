@@ -35,12 +35,10 @@ from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.bounds import runs_for_proportion
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import observed_effort, runs_needed
-from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.effort import Cost, observed_effort, runs_needed
+from stopgen._statistics.estimates import FEWEST_FOR_SPREAD, Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.precision import FEWEST_FOR_SPREAD
 from stopgen._statistics.types import Error
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 

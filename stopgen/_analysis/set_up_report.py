@@ -17,8 +17,7 @@ from stopgen._measures.metric import metric_values
 from stopgen._measures.results import DIGITS, Results, best_run_in_words, loss_in_words
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import Effort
+from stopgen._statistics.effort import Cost, Effort
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import ChiSquare, aic_by_family, chi_square

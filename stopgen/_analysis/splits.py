@@ -14,7 +14,7 @@ from stopgen._errors import NotEnoughDataError
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import Cost
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
 from stopgen._units import Position

@@ -28,9 +28,8 @@ from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
 from stopgen._runs.record import RunRecord, as_reported
 from stopgen._runs.run_set import Runs, run_set_of
-from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.estimates import Estimates, is_precise
 from stopgen._statistics.estimator import Estimator, estimator_of
-from stopgen._statistics.precision import is_precise
 from stopgen._statistics.types import Error
 from stopgen._stores import Location, resolve
 from stopgen._summary.summarise import summarise

@@ -10,8 +10,8 @@ from stopgen import _checks
 from stopgen._measures.facts import Facts, reach_of
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
 from stopgen._statistics.effort import (
+    Cost,
     Effort,
     effort_interval,
     least_effort,

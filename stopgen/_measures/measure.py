@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from stopgen._measures.facts import CampaignFacts, Facts
 from stopgen._measures.results import Results
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import Cost
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import Distribution
 from stopgen._units import LOG_OF_UNIT, Position

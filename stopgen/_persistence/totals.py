@@ -9,8 +9,8 @@ from stopgen._persistence.settings import promise_of
 from stopgen._runs.breaks import BROKEN, Breaks, stretches_in
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome
-from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
+from stopgen._statistics.effort import CostSums
 from stopgen._statistics.tally import tally
 
 

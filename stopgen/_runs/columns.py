@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from stopgen._curves.curve import Curve
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import FINISHED, Outcome, RunRecord
-from stopgen._statistics.cost import CostSums
 from stopgen._statistics.counts import Counts
+from stopgen._statistics.effort import CostSums
 from stopgen._statistics.types import Ints
 
 OUTCOMES = tuple(Outcome)

@@ -1,4 +1,4 @@
-"""Koza's computational effort ("Genetic Programming", 1992).
+"""What a run costs, as a straight line, and Koza's effort ("Genetic Programming", 1992).
 
 R(g) = ln(1 − z) / ln(1 − P(g)), at least 1      runs for one success with probability z
 I(g) = R(g) · (evaluations of one run to g)      E = min I(g)
@@ -8,13 +8,89 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
-from stopgen._statistics.cost import Cost
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._units import Position
 
 KOZAS_Z = 0.99
+
+_LEVEL = 0.001  # at which generation 0 must be shown to cost more or less than the others
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a run evaluates: `first` individuals in generation 0, and `step` in each later one."""
+
+    first: float
+    step: float
+
+    def through(self, position: ArrayLike) -> Floats:
+        return self.first + self.step * np.asarray(position, dtype=np.float64)
+
+
+@dataclass
+class CostSums:
+    """Sums over runs of their length t = g + 1 and their total cost c, which are all `line` needs.
+
+    A run costs something, so a cost of 0 stands for one that was not recorded.
+    """
+
+    runs: int = 0
+    t: float = 0.0
+    inverse_t: float = 0.0
+    c: float = 0.0
+    c_over_t: float = 0.0
+    c_squared_over_t: float = 0.0
+
+    @classmethod
+    def of(cls, positions: Ints, costs: Floats) -> "CostSums":
+        known = (positions >= 0) & (costs > 0)
+        t, c = positions[known] + 1.0, costs[known]
+        return cls(len(t), *(float(terms.sum()) for terms in (t, 1 / t, c, c / t, c * c / t)))
+
+    def add(self, position: int, cost: float | None, weight: int) -> None:
+        if cost:
+            t = position + 1
+            self.runs += weight
+            self.t += weight * t
+            self.inverse_t += weight / t
+            self.c += weight * cost
+            self.c_over_t += weight * cost / t
+            self.c_squared_over_t += weight * cost * cost / t
+
+    def mean(self) -> Cost | None:
+        """The same for every generation."""
+        return Cost(self.c / self.t, self.c / self.t) if self.runs else None
+
+    def line(self) -> Cost | None:
+        """The fitted line, or the `mean` unless the runs clearly show that line to be better.
+
+        In a steady-state run, generation 0 costs hundreds of times what a step does.
+        """
+        if (fitted := self._least_squares()) is None or self.is_flat():
+            return self.mean()
+        a, b = fitted
+        explained = a * self.c_over_t + b * self.c
+        gain, residual = explained - self.c**2 / self.t, self.c_squared_over_t - explained
+        needed = special.fdtri(1, self.runs - 2, 1 - _LEVEL) * residual / (self.runs - 2)
+        if a + b <= 0 or gain <= max(needed, 1e-12 * explained):
+            return self.mean()
+        return Cost(float(f"{a + b:.8g}"), float(f"{b:.8g}"))  # exact for exact counts
+
+    def is_flat(self) -> bool:
+        """Whether longer runs cost no more than shorter ones."""
+        fitted = self._least_squares()
+        return fitted is not None and fitted[1] * self.t < 1e-6 * self.c
+
+    def _least_squares(self) -> tuple[float, float] | None:
+        """a and b of c = a + b t, weighted by 1 / t as c is a sum of t terms."""
+        spread = self.t * self.inverse_t - self.runs**2
+        if self.runs < 3 or spread <= 1e-9 * self.runs**2:
+            return None
+        b = (self.c * self.inverse_t - self.c_over_t * self.runs) / spread
+        return (self.c - b * self.t) / self.runs, b
 
 
 @dataclass(frozen=True)

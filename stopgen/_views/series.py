@@ -16,8 +16,7 @@ from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_fo
 from stopgen._persistence.ledger import Milestone, Snapshot
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.cost import Cost
-from stopgen._statistics.effort import KOZAS_Z, runs_needed
+from stopgen._statistics.effort import KOZAS_Z, Cost, runs_needed
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import modelled_probabilities
 from stopgen._statistics.types import Bools, Floats, Interval, Ints

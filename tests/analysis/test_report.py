@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 import stopgen
 from simulation import DATA, NEVER, campaign_of, lognormal_times, recorded_times
-from stopgen._statistics.cost import Cost, CostSums
-from stopgen._statistics.effort import least_effort
+from stopgen._statistics.effort import Cost, CostSums, least_effort
 from stopgen._statistics.weighted import describe
 
 HAND = [2, 4, 4, 9, *[NEVER] * 6]

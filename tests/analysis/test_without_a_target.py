@@ -13,7 +13,7 @@ from simulation import DATA
 from stopgen._analysis.playback import play
 from stopgen._analysis.splits import FairSample, Splitter, chance_to_beat, median_best
 from stopgen._cli.main import main
-from stopgen._statistics.cost import Cost
+from stopgen._statistics.effort import Cost
 
 DIABETES = DATA / "curves" / "deap-gp-diabetes.csv.gz"
 GENERATIONS = np.arange(41)
