@@ -4,12 +4,17 @@ import inspect
 import logging
 import warnings
 
+from stopgen._passwords import without_passwords
+
 logger = logging.getLogger("stopgen")
 logger.addHandler(logging.NullHandler())
 
 
 class StopgenError(Exception):
     """Base of the errors that are stopgen's own. Bad arguments raise ValueError or TypeError."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(without_passwords(a) if isinstance(a, str) else a for a in args))
 
 
 class NotEnoughDataError(StopgenError, ValueError):
@@ -45,6 +50,7 @@ class StopgenWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Tell both the person at the terminal and whatever collects the logs."""
+    message = without_passwords(message)
     logger.warning("%s", message)
     warnings.warn(message, StopgenWarning, stacklevel=_level_of_the_user())
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from stopgen._passwords import without_passwords
+
 UNKNOWN = "not known yet"
 
 # The metadata of a dataclass field that `plain_data` leaves out.
@@ -19,8 +21,14 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: str) -> str:
-    """The text with anything that a terminal would act on spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """The text without passwords, and with anything that a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], without_passwords(text))
+
+
+def shortened(text: str) -> str:
+    """The printable text in 60 characters. It is cut last, as half a URL hides no password."""
+    text = printable(text)
+    return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def plural(count: int, noun: str) -> str:
@@ -62,9 +70,11 @@ def duration(seconds: float) -> str:
 
 
 def plain_data(value: Any) -> Any:
-    """A result as strict JSON can hold it. Private fields go, and infinities become None."""
+    """A result as strict JSON can hold it. Private fields and passwords go, and ∞ is None."""
     if isinstance(value, Enum):
         return value.value
+    if isinstance(value, str):
+        return without_passwords(value)
     if is_dataclass(value):
         shown = (field for field in fields(value) if field.metadata != NOT_IN_JSON)
         names = (field.name for field in shown if not field.name.startswith("_"))

@@ -50,15 +50,18 @@ class Server:
     def __enter__(self):
         command = [sys.executable, "-m", "stopgen", "serve", self.store, "--port", "0"]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        found = re.search(r"http://127\.0\.0\.1:(\d+)/", self.process.stdout.readline())
-        self.url, self.port = found[0], int(found[1])
+        link = r"http://127\.0\.0\.1:(\d+)/\?token=(\S+)"
+        found = re.search(link, self.process.stdout.readline())
+        self.url, self.port, self.token = found[0], int(found[1]), found[2]
         return self
 
     def __exit__(self, *_):
         with self.process:
             self.process.kill()
 
-    def ask(self, path, method="GET", **headers):
+    def ask(self, path, method="GET", with_token=True, **headers):
+        if with_token:
+            path += f"{'&' if '?' in path else '?'}token={self.token}"
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
             connection.request(method, path, headers=headers)
             response = connection.getresponse()

@@ -11,6 +11,7 @@ import stopgen
 from simulation import ROOT
 
 LAYERS = [
+    {"_passwords"},
     {"_errors", "_console", "_checks", "_text", "_patterns"},
     {"_units"},
     {"_statistics"},

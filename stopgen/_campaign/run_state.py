@@ -11,6 +11,7 @@ from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.recorder import Recorder, marks
 from stopgen._errors import warn
+from stopgen._passwords import without_passwords
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
 from stopgen._persistence.settings import Settings
@@ -154,7 +155,9 @@ class RunState:
         if error is None or isinstance(error, GeneratorExit):
             self.finish(Outcome.GAVE_UP)
         elif isinstance(error, Exception):
-            self.finish(Outcome.CRASHED, f"{type(error).__name__}: {error}"[:500])
+            self.finish(
+                Outcome.CRASHED, without_passwords(f"{type(error).__name__}: {error}")[:500]
+            )
         else:
             self.finish(Outcome.INTERRUPTED, type(error).__name__)
 

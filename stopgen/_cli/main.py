@@ -6,10 +6,12 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from importlib.metadata import version
 
 from stopgen._cli import analyses, running
 from stopgen._errors import CannotRunError, StopgenError
+from stopgen._passwords import safe_location, without_passwords
 from stopgen._text import printable
 
 
@@ -24,7 +26,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     analyses.add_commands(commands)
     running.add_commands(commands)
     _survive_narrow_encodings()
-    args = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with redirect_stderr(io.StringIO()) as bad_usage:
+            args = parser.parse_args(arguments)
+    finally:
+        sys.stderr.write(_safe(bad_usage.getvalue(), arguments))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
@@ -36,11 +43,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"stopgen: {error}", file=sys.stderr)
         return 1
     except (StopgenError, ValueError, OSError, ImportError) as error:
-        _complain(str(error))
+        _complain(_safe(str(error), arguments))
         return 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _safe(message: str, arguments: Sequence[str]) -> str:
+    """The message without passwords. In a whole argument, even one with spaces can be found."""
+    for argument in arguments:
+        message = message.replace(argument, safe_location(argument))
+    return without_passwords(message)
 
 
 def _complain(message: str) -> None:

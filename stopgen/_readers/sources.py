@@ -27,10 +27,9 @@ from stopgen._readers.roles import KnownColumns, split_arrays
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, RawTable, listed, shown
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
-from stopgen._stores import is_server, is_store
+from stopgen._stores import is_mistyped_url, is_server, is_store
 from stopgen._text import printable
 
-_CONNECTION = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/|.*\bpassword\s*=")
 _SUFFIXES = re.compile(r"\.(csv|tsv|tab|txt|log|out|stats?|dat|jsonl?|ndjson|xls[xm])")
 _NEVER_RUNS = re.compile(r"\.|~\$|(readme|licen[cs]e|requirements)\b|__|thumbs\.db", re.I)
 
@@ -205,8 +204,7 @@ def _files_meant(text: str, notes: list[Note]) -> list[Path]:
     """The files that a path, a folder or a glob stands for. A server's URL has none."""
     if is_server(text):
         return []
-    if _CONNECTION.match(text) and not os.path.lexists(text):
-        # The text is not repeated, as it may hold a password.
+    if is_mistyped_url(text):  # not repeated, as it may hold a password
         raise InputError("a source is a path, or a URL that starts with postgresql://")
     path = Path(text).expanduser()
     if text and path.exists():

@@ -32,7 +32,7 @@ from stopgen._readers.options import Options, with_keywords
 from stopgen._runs.columns import Column, is_missing
 from stopgen._runs.run_set import METRIC_PREFIX
 from stopgen._statistics.types import Bools, Floats, Ints
-from stopgen._text import printable
+from stopgen._text import shortened
 from stopgen._units import Unit
 
 Row = tuple[int, Sequence[Value]]  # a line's number and its cells
@@ -288,7 +288,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def shown(text: str) -> str:
-    return f"'{printable(text if len(text) <= 60 else text[:57] + '...')}'"
+    return f"'{shortened(text)}'"
 
 
 def listed(texts: Iterable[str], most: int = 30) -> str:

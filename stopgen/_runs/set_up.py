@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._errors import SetupMismatchError
+from stopgen._passwords import without_passwords
 from stopgen._units import Unit
 
 # What defines the set-up. Whoever declares one of them first fixes it.
@@ -22,6 +23,8 @@ def checked_name(name: object) -> str:
         raise TypeError(f"name must be text, got {name!r}")
     if not 0 < len(name) <= 200 or "\0" in name or name.encode(errors="replace").decode() != name:
         raise ValueError(f"name must be 1 to 200 characters of valid text, got {name[:300]!r}")
+    if without_passwords(name) != name:  # names are in links, and in the names of folders
+        raise ValueError(f"a name must not hold a password, got {without_passwords(name)!r}")
     return name
 
 

@@ -11,8 +11,15 @@ from stopgen._stores.sqlite import SQLiteStore
 
 Location = str | os.PathLike[str]
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
-_CONNECTION_WORDS = re.compile(r"(^|\s)(password|dbname)\s*=")
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_CONNECTION = re.compile(
+    r"""(?!\./) (?:
+        .* \w\w:/                                        # a scheme, wherever it stands
+      | (?:.*[\s?&;])? (?:password|dbname) \s* =         # a connection in words
+      | (?![a-z]:[\\/]) [^/]* (?://[^/]*)? : .* @       # user:password@, but not a Windows drive
+    )""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
 def resolve(location: Location) -> str:
@@ -24,13 +31,12 @@ def resolve(location: Location) -> str:
     text = os.fspath(location)
     if is_server(text):
         return text
-    if url := _URL.match(text):
+    if is_mistyped_url(text):  # not repeated, as it may hold a password
+        kind = f" {url[1]!r}" if (url := _URL.match(text)) else ""
         raise ValueError(
-            f"unknown kind of store {url[1]!r}: give a path ending in .db, a folder, or a URL "
-            "that starts with postgresql://"
+            f"unknown kind of store{kind}: give a path ending in .db, a folder, or PostgreSQL's "
+            "connection as a URL that starts with postgresql://. If it is a path, start it with ./"
         )
-    if _CONNECTION_WORDS.search(text):  # not repeated, as it may hold a password
-        raise ValueError("give PostgreSQL's connection as a URL that starts with postgresql://")
     if text in ("", ":memory:"):
         raise ValueError(f"{text!r} is no path: give one, or None to stay in memory")
     return str(Path(text).expanduser().resolve())
@@ -38,6 +44,11 @@ def resolve(location: Location) -> str:
 
 def is_server(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://"))
+
+
+def is_mistyped_url(location: str) -> bool:
+    """Whether a location that is no server's looks more like a connection than like a path."""
+    return bool(_CONNECTION.match(location)) and not os.path.lexists(location)
 
 
 def is_store(location: str) -> bool:

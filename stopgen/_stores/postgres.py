@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from stopgen._errors import StoreError
+from stopgen._passwords import HIDDEN, passwords_in, safe_location
 from stopgen._stores.base import FIRST_FORMAT, NumberedStore
 
 if TYPE_CHECKING:
@@ -68,12 +69,12 @@ _RIGHTS = (
 )
 
 _QUOTED_QUERY = re.compile(r"\nLINE \d+:.*\n *\^")
-_PASSWORDS = (re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S), re.compile(r"([?&]\w*password=)([^&]*)"))
+_NEEDS_ENCODING = re.compile(r"[@/?&\s]|%(?![0-9A-Fa-f]{2})")
 
 
 class PostgresStore(NumberedStore):
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
-        super().__init__(without_password(location), campaign, read_only)
+        super().__init__(safe_location(location), campaign, read_only)
         self._url = location
         self._connection: psycopg.Connection[Any] | None = None
 
@@ -143,11 +144,10 @@ class PostgresStore(NumberedStore):
     def _scrubbed(self, error: Exception) -> str:
         """The driver quotes the parts of a URL that it cannot parse, a password's included."""
         message = " ".join(_QUOTED_QUERY.sub("", str(error)).split())
-        for match in filter(None, (pattern.search(self._url) for pattern in _PASSWORDS)):
-            if re.search(r"[@/?\s]|%(?![0-9A-Fa-f]{2})", match[2]):
+        for password in filter(None, passwords_in(self._url)):
+            if _NEEDS_ENCODING.search(password):  # the driver may quote any piece of it
                 return "the connection failed; percent-encode the password's special characters"
-            for password in filter(None, {match[2], unquote(match[2])}):
-                message = message.replace(password, "***")
+            message = message.replace(password, HIDDEN).replace(unquote(password), HIDDEN)
         return message
 
 
@@ -171,9 +171,3 @@ def _hanging_up(descriptor: int, seconds: float) -> Iterator[None]:
         timer.cancel()
         if timer.is_alive():
             timer.join()
-
-
-def without_password(url: str) -> str:
-    for pattern in reversed(_PASSWORDS):
-        url = pattern.sub(r"\1***", url)
-    return url

@@ -133,7 +133,9 @@ def _plain(factor: str, level: object) -> Level:
             f'name them in a dict, as in {{"{factor}": {{"first": this, "second": that}}}}'
         )
     if level != level or (isinstance(level, str) and (printable(level) != level or not level)):
-        raise ValueError(f"{level!r} cannot be a level of {factor!r}: give it a name")
+        raise ValueError(
+            f"{printable(repr(level))} cannot be a level of {factor!r}: give it a name"
+        )
     return level
 
 

@@ -10,7 +10,7 @@ from stopgen._curves.curve import Direction
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._summary.summary import Summary
-from stopgen._text import natural_order, printable
+from stopgen._text import natural_order, shortened
 from stopgen._views.watcher import CampaignView
 
 
@@ -108,8 +108,7 @@ def setting_in_words(value: object) -> str:
     """An entry of a campaign's `config`."""
     if value is None:
         return "–"
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return printable(text if len(text) <= 60 else f"{text[:57]}...")
+    return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:

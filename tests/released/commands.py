@@ -3,6 +3,7 @@
 import http.client
 import io
 import json
+import os
 import re
 import runpy
 import subprocess
@@ -44,7 +45,8 @@ def analysed(store, name):
 def served(store):
     """Each route's answer. A notice names the store, so only its presence is kept."""
     command = [sys.executable, "-m", "stopgen", "serve", store, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    environment = {**os.environ, "STOPGEN_TOKEN": "known"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             port = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1]
             return {route: _answer(int(port), route) for route in ROUTES}
@@ -54,7 +56,7 @@ def served(store):
 
 def _answer(port, route):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        connection.request("GET", route)
+        connection.request("GET", f"{route}{'&' if '?' in route else '?'}token=known")
         response = connection.getresponse()
         kind, body = response.headers.get_content_type(), response.read().decode()
     answer = {"status": response.status, "type": kind}

@@ -254,3 +254,15 @@ def test_the_server_gives_json_only_reads_and_checks_the_host(server, tmp_path, 
     assert server.ask("/snapshot.json", Host="elsewhere.example")[0] == 400
     assert main(["serve", str(tmp_path), "--port", str(server.port)]) == 1
     assert "try another --port" in capsys.readouterr().err
+
+
+def test_nothing_is_answered_without_the_token(server):
+    campaign = Campaign(server.store, horizon=9, config={"data": "mysql://me:S3cret@db/data"})
+    campaign.start_run().report(3, solved=True)
+    cookie = f"stopgen-{server.port}={server.token}"
+    for path in "/", "/overview", "/snapshot.json", "/overview.json":
+        assert server.ask(path, with_token=False)[0] == 403
+        assert server.ask(f"{path}?token=%C3%A9", with_token=False)[0] == 403
+        assert server.ask(path, with_token=False, Cookie=cookie[:-1])[0] == 403
+        status, text = server.ask(path, with_token=False, Cookie=cookie)
+        assert (status, "S3cret" in text) == (200, False)

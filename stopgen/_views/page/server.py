@@ -2,10 +2,14 @@
 
 import ipaddress
 import json
+import os
+import secrets
 import socket
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from stopgen._runs.record import Outcome
 from stopgen._text import plain_data, printable
@@ -16,10 +20,11 @@ try:
     import uvicorn
     from starlette.applications import Starlette
     from starlette.middleware import Middleware
+    from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
     from starlette.middleware.gzip import GZipMiddleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
     from starlette.requests import Request
-    from starlette.responses import HTMLResponse, Response
+    from starlette.responses import HTMLResponse, PlainTextResponse, Response
     from starlette.routing import Route
 
     from stopgen._views.page.render import content_policy, live_page, overview_page
@@ -40,18 +45,20 @@ def serve(watcher: Watcher, host: str, port: int, other_names: Sequence[str]) ->
         ) from None
     address, port = listener.getsockname()[:2]
     names = [f"[{host}]" if ":" in host else host, "localhost", "127.0.0.1", *other_names]
-    url = f"http://{names[0]}:{port}/"
-    print(printable(f"Serving {watcher.title} at {url} until Ctrl-C"), flush=True)
+    token = os.environ.get("STOPGEN_TOKEN") or secrets.token_urlsafe(24)
+    link = f"http://{names[0]}:{port}/?{urlencode({'token': token})}"
+    print(f"Serving {printable(watcher.title)} at {link} until Ctrl-C", flush=True)
     if not ipaddress.ip_address(address).is_loopback:
         names.append(socket.gethostname())
-        readable_as = ", ".join(names)
-        print(f"Anyone on the network can read it as {readable_as} (see --allow-host)", flush=True)
+        known_as = ", ".join(names)
+        print(f"It is on the network, unencrypted, as {known_as} (see --allow-host)", flush=True)
     with listener:
-        config = uvicorn.Config(application(watcher, names), log_level="warning", lifespan="off")
+        app = application(watcher, names, token)
+        config = uvicorn.Config(app, log_level="warning", lifespan="off")
         uvicorn.Server(config).run(sockets=[listener])
 
 
-def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
+def application(watcher: Watcher, host_names: Sequence[str], token: str) -> Starlette:
     turn = threading.Lock()  # the watcher cannot serve two threads
     headers = {
         "Cache-Control": "no-store",
@@ -107,9 +114,26 @@ def application(watcher: Watcher, host_names: Sequence[str]) -> Starlette:
         Route("/snapshot.json", snapshot_json),
         Route("/overview.json", overview_json),
     ]
-    # The Host check keeps another site from reading the page by pointing its own name here.
-    guard = Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False)
-    return Starlette(routes=routes, middleware=[guard, Middleware(GZipMiddleware, compresslevel=3)])
+    middleware = [
+        # The Host check keeps another site from reading the page by pointing its own name here.
+        Middleware(TrustedHostMiddleware, allowed_hosts=host_names, www_redirect=False),
+        Middleware(BaseHTTPMiddleware, dispatch=partial(_only_with_token, token)),
+        Middleware(GZipMiddleware, compresslevel=3),
+    ]
+    return Starlette(routes=routes, middleware=middleware)
+
+
+async def _only_with_token(
+    token: str, request: Request, answer: RequestResponseEndpoint
+) -> Response:
+    """Every account on a machine can reach its ports. A cookie keeps the token for the links."""
+    cookie = f"stopgen-{request.url.port}"  # a host's servers all share its cookies
+    given = request.query_params.get("token") or request.cookies.get(cookie, "")
+    if not secrets.compare_digest(given.encode(), token.encode()):
+        return PlainTextResponse("Open the link that stopgen serve printed, with its token.", 403)
+    response = await answer(request)
+    response.set_cookie(cookie, token, httponly=True, samesite="strict")
+    return response
 
 
 def _campaign_data(view: CampaignView) -> dict[str, Any]:
