@@ -229,13 +229,12 @@ def test_compare_tells_hypervolumes_that_the_target_cut_off():
             solve = stopgen_pymoo.attach(minimize, campaign, target=0.15, indicator=volume)
             for seed in range(6):
                 solve(get_problem("zdt1", n_var=3), NSGA2(size), ("n_gen", 21), seed=seed)
-        return compare(*campaigns, metric="best")
+        return compare(*campaigns, metric="best", unit="generations")
 
     cut, whole = compared(True), compared(False)
     assert whole.contrasts[0].metric.p_value < 0.01 < 0.05 < cut.contrasts[0].metric.p_value
     assert cut.contrasts[0].log_rank_z == whole.contrasts[0].log_rank_z
-    told = [sum("stop_at_success=False" in text for text in c.warnings) for c in (cut, whole)]
-    assert told == [2, 0]
+    assert [result.pairs[1].verdict for result in (cut, whole)] == [None, "better"]
 
 
 @pytest.mark.parametrize("saved_after", [2, 7])
