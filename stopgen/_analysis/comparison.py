@@ -212,7 +212,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Contrast:
-    """One campaign against the first, by the textbook tests of its `Pair`s.
+    """One campaign against the first, by the textbook tests of its pairs.
 
     `log_rank_z` is above 0 if it succeeds sooner. The A in `metric` is the chance that its run
     beats one of the first.
