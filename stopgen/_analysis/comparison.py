@@ -237,7 +237,7 @@ class Comparison(StudyComparison):
         baseline: As given.
         campaigns: Each one's row, with its name and its test against the baseline.
         contrasts: Each later one's differences from the first.
-        by, within, control, metric, metric_is_fitness, unit, effort_unit, confidence, alpha: As in
+        by, within, control, metric, metric_is_fitness, effort_unit, confidence, alpha, unit: As in
             `StudyComparison`.
         rows, pairs, rankings, warnings: Likewise. The verdicts are in `pairs`.
     """
