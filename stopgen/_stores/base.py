@@ -8,7 +8,7 @@ from operator import itemgetter
 from stopgen._errors import StoreError
 
 # A store starts in the first format, and takes a later one only once its entries need that.
-FIRST_FORMAT, LATEST_FORMAT = 1, 2
+FIRST_FORMAT, LATEST_FORMAT = 1, 3
 
 PAGE = 500  # entries a query, so that each is answered in time and takes little memory
 

@@ -97,13 +97,13 @@ def test_a_newer_format_is_refused(store):
     Campaign(store, horizon=9).close()
     if store.startswith("postgresql"):
         with psycopg.connect(store) as database:
-            database.execute("UPDATE stopgen_format SET version = 3")
+            database.execute("UPDATE stopgen_format SET version = 4")
     elif store.endswith(".db"):
         with closing(sqlite3.connect(store)) as database, database:
-            database.execute("UPDATE stopgen_format SET version = 3")
+            database.execute("UPDATE stopgen_format SET version = 4")
     else:
-        os.renames(f"{store}/stopgen-v1", f"{store}/stopgen-v3")
-    with pytest.raises(StoreError, match=r"format 3.*upgrade stopgen"):
+        os.renames(f"{store}/stopgen-v1", f"{store}/stopgen-v4")
+    with pytest.raises(StoreError, match=r"format 4.*upgrade stopgen"):
         Campaign(store, horizon=9)
 
 
