@@ -45,7 +45,7 @@ def played(pool, runs, seed, options, stops):
 def false_verdicts(set_ups):
     """For each measure: whether any pair got a verdict, and would have by the textbook's test."""
     study = [replace(runs, levels={"copy": n}).for_users() for n, runs in enumerate(set_ups)]
-    pairs = stopgen.compare(study, by="copy", metric="best", alpha=ALPHA).pairs
+    pairs = stopgen.compare(study, by="copy", metric="best", alpha=ALPHA, unit="generations").pairs
     for measure in dict.fromkeys(pair.measure for pair in pairs):
         own = [pair for pair in pairs if pair.measure == measure]
         yield measure, (any(p.verdict for p in own), min(p.textbook_p for p in own) <= ALPHA / 3)

@@ -13,12 +13,22 @@ from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, St
 from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
 from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.tables import once_each
+from stopgen._analysis.withholding import EXPLANATIONS, cause_against
 from stopgen._measures import main_measure
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms, position_at
 from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._measures.final_fitness import FinalFitness, common_direction
-from stopgen._measures.measure import Entrant, MainMeasure, Measure, Pair, Sample, SetUpRow, Topic
+from stopgen._measures.measure import (
+    Cause,
+    Entrant,
+    MainMeasure,
+    Measure,
+    Pair,
+    Sample,
+    SetUpRow,
+    Topic,
+)
 from stopgen._measures.metric import Metric, RankTest, Values
 from stopgen._measures.time_to_success import TimeToSuccess
 from stopgen._readers.options import ReadOptions
@@ -96,7 +106,8 @@ def compare(
         baseline: A deterministic method's single value of that metric. Not with `by`.
         confidence, z, per_step: As for `report`.
         options: As for `read_runs`, and the same for every source. Without a `unit`, set-ups
-            whose generations differ in cost are compared on equal evaluations.
+            whose generations differ in cost are compared on equal evaluations, and those that
+            record none get no verdict.
 
     Returns:
         A `StudyComparison`. Without `by` it is a `Comparison`, which has a few more figures.
@@ -106,7 +117,7 @@ def compare(
     >>> for campaign, first in zip(campaigns, (30, 10)):
     ...     for generation in range(first, first + 10):
     ...         _ = campaign.start_run().report(generation, solved=True)
-    >>> (pair,) = compare(campaigns, by="size").pairs
+    >>> (pair,) = compare(campaigns, by="size", unit="generations").pairs
     >>> pair.level, pair.verdict, pair.against
     (7, 'sooner', 2)
     """
@@ -223,6 +234,8 @@ class _Judge:
         set_ups = [each for block in self._blocks for each in block.values()]
         complete = [block for block in self._blocks if len(block) == len(design.levels)]
         _, counted, cost = set_ups[0].entrant
+        pairs = [pair for place in places for pair in self._pairs(place, control)]
+        causes = dict.fromkeys(pair.withheld for pair in pairs if pair.withheld)
         return StudyComparison(
             by=design.by,
             within=design.within,
@@ -234,9 +247,10 @@ class _Judge:
             confidence=self._confidence,
             alpha=self._alpha,
             rows=tuple(each.row for each in set_ups),
-            pairs=tuple(pair for place in places for pair in self._pairs(place, control)),
+            pairs=tuple(pairs),
             rankings=tuple(self._ranking(place, complete) for place in places if complete[1:]),
             warnings=(
+                *(f"No verdict, because {EXPLANATIONS[cause]}" for cause in causes),
                 *design.warnings,
                 *warnings,
                 *_block_warnings(design, control),
@@ -251,7 +265,7 @@ class _Judge:
         levels = self._design.levels
         pairs = [
             replace(
-                set_ups[first].samples[place].against(set_ups[second].samples[place]),
+                self._tested(place, set_ups[first], set_ups[second]),
                 block=block.factors,
                 level=levels[first],
                 against=levels[second],
@@ -259,16 +273,32 @@ class _Judge:
             for block, set_ups in zip(self._design.blocks, self._blocks, strict=True)
             for first, second in _matches([*set_ups], control)
         ]
-        adjusted = holm(np.array([pair.p_value for pair in pairs])).tolist()
+        p_values = np.array([pair.p_value for pair in pairs])
+        adjusted, is_tested = p_values.copy(), ~np.isnan(p_values)
+        adjusted[is_tested] = holm(p_values[is_tested])
         return [
             replace(pair, adjusted_p=p, verdict=pair.verdict if p <= self._alpha else None)
-            for pair, p in zip(pairs, adjusted, strict=True)
+            for pair, p in zip(pairs, adjusted.tolist(), strict=True)
         ]
+
+    def _tested(self, place: int, one: _Measured, other: _Measured) -> Pair:
+        """With effect sizes but no p, if something rules out a verdict."""
+        pair = one.samples[place].against(other.samples[place])
+        if cause := self._cause(place, one, other) or pair.withheld:
+            return replace(pair, textbook_p=math.nan, p_value=math.nan, withheld=cause)
+        return pair
+
+    def _cause(self, place: int, one: _Measured, other: _Measured) -> Cause | None:
+        measure = self._measures[place]
+        return cause_against(measure, one.entrant.runs, other.entrant.runs, self._terms)
 
     def _ranking(self, place: int, blocks: Sequence[dict[str, _Measured]]) -> Ranking:
         typical = [[each.samples[place].typical() for each in block.values()] for block in blocks]
         scores, low, high = np.moveaxis(np.array(typical), 2, 0)
         statistic, p_value = friedman(low, high)
+        rivals = (pair for block in blocks for pair in combinations(block.values(), 2))
+        if any(self._cause(place, *pair) for pair in rivals):
+            p_value = math.nan
         return Ranking(
             measure=self._measures[place].name,
             blocks=len(blocks),
@@ -366,23 +396,9 @@ def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
 
 def _block_warnings(design: Design, control: str | None) -> Iterator[str]:
     for block in design.blocks:
-        yield from _target_warning([*block.set_ups.values()])
         if missing := [level for level in design.levels if level not in block.set_ups]:
             lacks = "tests or ranks" if control in missing or len(block.set_ups) < 2 else "ranks"
             yield (
                 f"{block.name} has no runs with {', '.join(design.by)} = {' or '.join(missing)}, "
                 f"so it gets no {lacks}."
             )
-
-
-def _target_warning(set_ups: Sequence[RunSet]) -> Iterator[str]:
-    """If the campaigns declared different targets, to an adapter or in their config."""
-    known = ((runs.name, {**runs.factors, **runs.set_up}) for runs in set_ups)
-    declared = [(name, facts["target"]) for name, facts in known if "target" in facts]
-    for name, target in declared:
-        if repr(target) != repr(declared[0][1]) and target != declared[0][1]:
-            yield (
-                f"{declared[0][0]} and {name} have different targets, so a success is not the same "
-                "thing in both. To keep problems apart, use --by and --within."
-            )
-            return

@@ -32,7 +32,8 @@ class Ranking:
         measure: As in `Pair`.
         blocks: How many were ranked.
         mean_ranks: Under each level's label. 1 is the cheapest, the best or the lowest.
-        statistic, p_value: Of Friedman's test, allowing for the runs in doubt.
+        statistic, p_value: Of Friedman's test, allowing for the runs in doubt. The p is NaN if a
+            pair in those blocks can bear no verdict.
     """
 
     measure: str
@@ -121,6 +122,8 @@ class StudyComparison(Result):
             notes += [note]
         rate = ".2f" if max(row.runs for row in rows) <= 100 else ".3f"
         formats = {"Success": rate, interval_heading(self.confidence): rate}
+        if causes := dict.fromkeys(pair.withheld for pair in self.pairs if pair.withheld):
+            notes += [f"Verdicts are withheld where there are {' or '.join(causes)}."]
         note = " ".join([*notes, self._correction_in_words()]).strip()
         return _table("Results", columns, note, labels=len(self.within) + 1, formats=formats)
 
@@ -134,12 +137,12 @@ class StudyComparison(Result):
             *effects.items(),
             ("p", [pair.p_value for pair in pairs]),
             ("Holm p", [pair.adjusted_p for pair in pairs]),
-            ("Verdict", [pair.verdict or "" for pair in pairs]),
+            ("Verdict", [*map(_verdict_in_words, pairs)]),
         ]
         note = (
             f"A is the chance that a run of the first {measure.to_win} than one of the second, "
             f"with ties as halves. p is from the two-sided {test}. Holm's correction is for "
-            f"{plural(len(pairs), 'test')}, and a verdict needs Holm p ≤ {self.alpha:g}."
+            f"{plural(_tests_among(pairs), 'test')}, and a verdict needs Holm p ≤ {self.alpha:g}."
         )
         labels = len(self.within) + 1
         return _table(f"Tests of {measure.noun}", columns, note, labels=labels, formats=_FORMATS)
@@ -160,15 +163,15 @@ class StudyComparison(Result):
         return _table(title, columns, note, digits=3)
 
     def _correction_in_words(self) -> str:
-        if not self.pairs:
+        if not _tests_among(self.pairs):
             return ""
         tests = " and ".join(measure.test for measure in self._measures)
         which = "all pairs" if self.control is None else f"each against {label(self.control)}"
-        count = len(self.pairs) // len(self._measures)
+        counts = dict.fromkeys(f"{_tests_among(self._pairs_of(m)):,}" for m in self._measures)
         return (
             f"A level is listed as beaten if p ≤ {figure(self.alpha)} after Holm's correction "
-            f"({tests} tests of {which}{' in a block' * bool(self.within)}, {count:,} "
-            f"{'in all' if len(self._measures) == 1 else 'of each kind'})."
+            f"({tests} tests of {which}{' in a block' * bool(self.within)}, {' and '.join(counts)} "
+            f"{'in all' if len(self._measures) == len(counts) else 'of each kind'})."
         )
 
     def _beaten(self, measure: Measure) -> list[str]:
@@ -276,6 +279,14 @@ class Comparison(StudyComparison):
             )
             title = f"Tests of {measure.noun} against the baseline {self.baseline}"
             yield Table(title, ["", "A", "Wilcoxon", "p"], rows, note)
+
+
+def _tests_among(pairs: Sequence[Pair]) -> int:
+    return sum(pair.withheld is None for pair in pairs)
+
+
+def _verdict_in_words(pair: Pair) -> str:
+    return f"none: {pair.withheld}" if pair.withheld else pair.verdict or ""
 
 
 def _table(

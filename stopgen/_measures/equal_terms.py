@@ -21,7 +21,8 @@ class EqualTerms(NamedTuple):
     Attributes:
         cap: The user's, in `unit`.
         generations: The user's cap instead, if it is in generations and the unit had to change.
-        is_unfair: Whether generations are counted though they seem to differ in cost.
+        is_unfair: Whether generations are counted though they differ in cost.
+        lacks_costs: Whether they are counted only because some runs record no evaluations.
     """
 
     unit: Unit
@@ -29,6 +30,14 @@ class EqualTerms(NamedTuple):
     warnings: tuple[str, ...] = ()
     generations: int | None = None
     is_unfair: bool = False
+    lacks_costs: bool = False
+
+    def are_fair_to(self, *set_ups: RunSet) -> bool:
+        """Whether the unit is known to cost the same in these, or is the user's own choice."""
+        if not self.lacks_costs:
+            return True
+        least, most = _costs_of_a_generation(set_ups)
+        return all(map(evaluation_cost, set_ups)) and most <= _EQUAL_COSTS * least
 
     def counted(self, runs: RunSet) -> RunSet:
         if self.generations is not None and self.generations < runs.horizon:
@@ -49,37 +58,21 @@ def terms_for(
 
     has_evaluations = all(can_recount(runs, Unit.EVALUATIONS) for runs in everything)
     least, most = max(map(_costs_of_a_generation, blocks), key=lambda pair: pair[1] / pair[0])
+    lacks_costs = unit is None and not has_evaluations
     if most <= _EQUAL_COSTS * least:
-        if has_evaluations:
-            return EqualTerms(chosen, limit)
-        assumed = (
-            "Not all of these runs record evaluations, so the comparison assumes that a "
-            "generation costs the same in each set-up."
-        )
-        if name := next(filter(None, map(_differing_population, blocks)), None):
-            assumed += (
-                f" But {name} differs, which favours the larger: report each run's evaluations, "
-                "or give the table a column of them."
-            )
-        return EqualTerms(chosen, limit, (assumed,), is_unfair=name is not None)
+        return EqualTerms(chosen, limit, lacks_costs=lacks_costs)
     differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
     if unit is None and has_evaluations:
         changed = f"{differ}, so they are compared by evaluations."
         return EqualTerms(Unit.EVALUATIONS, None, (changed,), generations=limit)
     advice = "Give --unit evaluations." if has_evaluations else "Some runs record no evaluations."
     unfair = f"{differ}, so counting generations favours the costlier. {advice}"
-    return EqualTerms(chosen, limit, (unfair,), is_unfair=True)
+    return EqualTerms(chosen, limit, (unfair,), is_unfair=True, lacks_costs=lacks_costs)
 
 
 def slack(unit: Unit) -> float:
     """The share of a budget that counts as all of it, since whole generations never fill one."""
     return 1 if unit is Unit.GENERATIONS else 1 / _EQUAL_COSTS
-
-
-def _differing_population(block: Sequence[RunSet]) -> str | None:
-    """A factor that sounds like the population's size, and is not the same for all."""
-    names = (name for name in block[0].factors if name.casefold().startswith("pop"))
-    return next((n for n in names if len({repr(runs.factors.get(n)) for runs in block}) > 1), None)
 
 
 def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from stopgen._statistics.weighted import Distribution
 from stopgen._units import LOG_OF_UNIT, Position
 
 Verdict = Literal["sooner", "later", "better", "worse", "lower", "higher", "differs"]
+Cause = Literal["different problems", "different targets", "unknown costs"]
 # Each column of a table under its heading.
 TableColumns = dict[str, list[Any]]
 
@@ -113,6 +114,7 @@ class Pair:
         adjusted_p: That after Holm's correction, over all pairs of this measure in all blocks.
         verdict: What `level` is shown to be, or None: "sooner" or "later", "better" or "worse",
             "lower" or "higher". It is "differs" if neither succeeds sooner throughout.
+        withheld: Why these runs can bear no verdict, such as "unknown costs". Every p is then NaN.
     """
 
     block: dict[str, Any] = field(default_factory=dict)
@@ -129,6 +131,7 @@ class Pair:
     p_value: float
     adjusted_p: float = 1.0
     verdict: Verdict | None
+    withheld: Cause | None = None
 
 
 class Entrant(NamedTuple):

@@ -76,6 +76,7 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 )
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _BEST = re.compile("best(sofar)?|(min|max)(imum)?")
+_PROBLEM = re.compile("(problem|benchmark|instance|dataset|function|dimension)(name|id)?")
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
@@ -178,6 +179,10 @@ def may_be_fitness(name: str) -> bool:
 
 def tells_set_up(name: str) -> bool:
     return _SET_UP.fullmatch(key(name)) is not None
+
+
+def tells_problem(name: str) -> bool:
+    return _PROBLEM.fullmatch(key(name)) is not None
 
 
 def direction_of(name: str) -> Direction | None:

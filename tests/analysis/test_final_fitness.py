@@ -56,7 +56,7 @@ def test_compare_ranks_the_final_fitness():
     pool, rows = creeping(), (range(30), range(30, 60))
     campaigns = [best_campaign(pool, each, observe=True)[0] for each in rows]
     for cap in None, 5:
-        result = compare(*campaigns, cap=cap)
+        result = compare(*campaigns, cap=cap, unit="generations")
         first, second = (pool.best[each, cap or -1] for each in rows)
         assert result.contrasts[0].metric.p_value == stats.mannwhitneyu(second, first).pvalue
         assert result.campaigns[1].results.best == second.min()

@@ -162,8 +162,7 @@ def test_a_metric_is_in_doubt_where_a_run_was_cut_short():
     times, sizes = [10, 30, 50, 70], {"size": [1, 2, 3, 4]}
     whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
     assert [row.in_doubt for row in stopgen.compare(whole, cut, metric="size").rows] == [4, 4]
-    assumed, doubt = stopgen.compare(cut, cut, metric="size").warnings
-    assert "assumes that a generation costs the same" in assumed
+    (doubt,) = stopgen.compare(cut, cut, metric="size", population=9).warnings
     assert doubt.startswith("In doubt: 4 runs whose size")
 
 

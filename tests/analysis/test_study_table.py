@@ -126,7 +126,7 @@ def test_a_table_with_factor_columns_gives_what_the_store_does(times, store):
 @pytest.mark.parametrize(("direction", "verdict"), [("min", "worse"), ("max", "better")])
 def test_without_a_target_it_is_the_final_fitness(direction, verdict):
     table = final_fitness_table({"a": 0, "b": 0.2, "c": 3})
-    result = compare(table, by="method", within="problem", direction=direction)
+    result = compare(table, by="method", within="problem", direction=direction, population=9)
     samples = {key: part["best"] for key, part in table.groupby(["problem", "method"])}
     for row in result.rows:
         own = samples[tuple(row.factors.values())]
@@ -213,13 +213,15 @@ def test_refusals_name_the_cause(store, options, message):
         compare(store, **options)
 
 
-def test_different_targets_are_warned_of():
+def test_different_targets_get_no_verdict():
     def with_target(target):
         runs = run_set_of(stopgen.read_runs(campaign([3, 4], a=target)))
         return replace(runs, set_up={**runs.set_up, "target": target}).for_users()
 
-    assert "have different targets" in compare(with_target(1), with_target(2)).warnings[0]
-    assert "have different targets" in compare([*map(with_target, (1, 2))], by="a").warnings[0]
+    both = [*map(with_target, (1, 2))]
+    for result in compare(*both, metric="seconds"), compare(both, by="a", metric="seconds"):
+        assert [pair.withheld for pair in result.pairs] == ["different targets"] * 2
+        assert "have different targets" in result.warnings[0]
     assert compare(with_target(1), with_target(1)).warnings == ()
 
 
@@ -232,8 +234,8 @@ def fitness_campaign(final, name, gain=0.0, at=25, **options):
     for value in final:
         run = made.start_run()
         for g in range(31):
-            best = value - gain * (g >= at)
-            if run.report(g, "goal" not in options and best <= 0, best=best, metrics={"size": g}):
+            best, spent = value - gain * (g >= at), {"evaluations": g + 1, "metrics": {"size": g}}
+            if run.report(g, "goal" not in options and best <= 0, best=best, **spent):
                 break
     return made
 
@@ -286,7 +288,7 @@ def test_curve_stops_do_not_make_equal_set_ups_look_different():
         made = pool.campaign(planned_runs=20, seed=seed, config=config)
         pool.play(made, pool.draw(20, seed))
         blocks.append(made)
-    result = compare(blocks, by="copy", within="block", metric="best")
+    result = compare(blocks, by="copy", within="block", metric="best", unit="generations")
     assert sum(row.stopped for row in result.rows) > 60
     assert not any(pair.verdict for pair in result.pairs)
     for p_values in np.reshape([pair.p_value for pair in result.pairs], (2, count)):
@@ -332,13 +334,32 @@ def test_a_cap_without_a_unit_stays_in_generations():
     assert compare(*both, cap=24, metric="size").cap == 25 * 16
 
 
-def test_equal_costs_are_assumed_aloud():
-    both = [campaign([3, 4], population=None, a=a) for a in (1, 2)]
+def test_without_costs_there_is_no_verdict():
+    both = [campaign(range(a, a + 10), population=None, a=a) for a in (1, 20)]
     for result in compare(*both), compare(both, by="a"):
-        assert "assumes that a generation costs the same" in result.warnings[0]
-        assert "But" not in result.warnings[0]
-    both = [campaign([3, 4], population=None, pop_size=size) for size in (10, 99)]
-    assert "But pop_size differs" in compare(both, by="pop_size").warnings[0]
+        (pair,) = result.pairs
+        assert (pair.verdict, pair.withheld, pair.effect_size) == (None, "unknown costs", 0)
+        assert np.isnan([pair.p_value, pair.adjusted_p, pair.textbook_p]).all()
+        assert "none: unknown costs" in str(result) and "--population" in result.warnings[0]
+    for remedy in {"unit": "generations"}, {"unit": "seconds"}, {"population": 9}:
+        result = compare(*both, **remedy)
+        assert (result.pairs[0].verdict, result.warnings) == ("later", ())
+    assert compare(*both, metric="seconds").pairs[1].verdict == "higher"
+
+
+def test_a_set_up_without_costs_leaves_the_others_their_verdict():
+    sizes = {1: 50, 15: 50, 30: None}
+    result = compare(
+        [campaign(range(a, a + 10), population=n, a=a) for a, n in sizes.items()], by="a"
+    )
+    assert [pair.verdict for pair in result.pairs] == ["later", None, None]
+    assert result.pairs[0].adjusted_p == result.pairs[0].p_value
+
+
+def test_different_problems_get_no_verdict(store):
+    result = compare(store, by="problem")
+    assert {pair.withheld for pair in result.pairs} == {"different problems"}
+    assert np.isnan(result.rankings[0].p_value)
 
 
 def test_final_fitness_is_read_at_equal_evaluations():
@@ -438,8 +459,8 @@ def test_a_cap_is_not_claimed_for_a_metric_of_whole_runs():
 
 def test_a_grid_is_not_set_against_its_first_in_silence():
     grid = [campaign([3], problem=p, target=len(p), a=a) for p in ("x", "yy") for a in (1, 2)]
-    factors, targets = compare(*grid).warnings
-    assert "have different targets" in targets and "(problem, target, a)" in factors
+    problems, factors = compare(*grid).warnings
+    assert "different problems" in problems and "(problem, target, a)" in factors
     assert compare(*grid[:2]).warnings == ()
 
 
@@ -448,8 +469,8 @@ def test_runs_that_ended_early_are_spoken_of_once():
     options = {"goal": "best", "planned_runs": 30, "tolerance": 0.01}
     both = [fitness_campaign(final, a, 5, at=3, **options) for a in "xy"]
     assert any("Stops ended" in text for text in stopgen.report(both[0]).warnings)
-    costs, doubt = compare(both, by="a").warnings
-    assert "a generation costs the same" in costs and doubt.startswith("In doubt: ")
+    (doubt,) = compare(both, by="a").warnings
+    assert doubt.startswith("In doubt: ")
 
 
 def test_a_data_frame_of_runs_without_a_target_still_has_none():

@@ -1,0 +1,64 @@
+"""Why two set-ups get no verdict, whatever their runs show.
+
+A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `cause_against`. A
+sample that finds one itself sets `Pair.withheld`.
+"""
+
+from typing import Any
+
+from stopgen._measures.equal_terms import EqualTerms
+from stopgen._measures.final_fitness import FinalFitness
+from stopgen._measures.measure import Cause, Measure
+from stopgen._measures.time_to_success import TimeToSuccess
+from stopgen._readers.names import tells_problem
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
+from stopgen._runs.set_up import conflict
+
+# Each follows "No verdict, because", and ends with the remedy.
+EXPLANATIONS: dict[Cause, str] = {
+    "different problems": (
+        "the set-ups ran on different problems. Compare another factor within each, with --by and "
+        "--within."
+    ),
+    "different targets": (
+        "the set-ups have different targets or directions, so a success is not the same thing in "
+        "both. Judge all by the easiest with --target, or keep them apart with --by and --within."
+    ),
+    "unknown costs": (
+        "some runs record no evaluations, so a generation may cost more in one set-up than in "
+        "another. Report evaluations=, or give --population. If generations do cost the same, say "
+        'so with --unit generations (unit="generations").'
+    ),
+}
+
+
+def cause_against(measure: Measure, one: RunSet, other: RunSet, terms: EqualTerms) -> Cause | None:
+    """What rules out a verdict on this measure between two set-ups, if anything does."""
+    if conflict(_problem(one), _problem(other)):
+        return "different problems"
+    if _target_decides(measure, one, other) and _targets_differ(one, other):
+        return "different targets"
+    if measure.is_read_at_the_cap and not terms.are_fair_to(one, other):
+        return "unknown costs"
+    return None
+
+
+def _problem(runs: RunSet) -> dict[str, Any]:
+    return {name: level for name, level in runs.factors.items() if tells_problem(name)}
+
+
+def _target_decides(measure: Measure, *set_ups: RunSet) -> bool:
+    """It decides where a metric is measured, if a run ends there."""
+    if isinstance(measure, FinalFitness):
+        return False  # all that is as good as the easier target is a tie
+    ended = (runs.columns.ended_as(Outcome.SOLVED) & ~runs.columns.ran_on() for runs in set_ups)
+    return isinstance(measure, TimeToSuccess) or any(rows.any() for rows in ended)
+
+
+def _targets_differ(*set_ups: RunSet) -> bool:
+    """A target that an adapter declared, or that runs were judged again by, outranks a config's."""
+    is_declared = any("target" in runs.set_up for runs in set_ups)
+    facts = (runs.set_up if is_declared else runs.factors for runs in set_ups)
+    targets = ({"target": each["target"]} if "target" in each else {} for each in facts)
+    return bool(conflict(*targets)) or {runs.direction for runs in set_ups} >= {"min", "max"}
