@@ -4,38 +4,25 @@ import os
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
+from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed
 from stopgen._campaign.starter import Starter
 from stopgen._curves.curve import Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, logger, warn
-from stopgen._persistence.entries import RunEntry
+from stopgen._persistence.entries import CallEntry, RunEntry
 from stopgen._persistence.journal import Journal, Listener
 from stopgen._persistence.ledger import Ledger, Snapshot
 from stopgen._persistence.settings import Settings, promise_of
-from stopgen._runs.record import FINISHED, Outcome, RunRecord, as_reported, latest_outcome
+from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
 from stopgen._runs.set_up import SetUp, check_horizon, check_same, conflict
 from stopgen._text import plural
 from stopgen._units import Unit
-
-
-@dataclass
-class CurrentSeed:
-    """How run_campaign names the run that the user's function starts, and gets hold of it."""
-
-    campaign: Hashable  # its `Coordinator.identity`
-    run_id: str
-    state: RunState | None = None
-    refused_id: str | None = None  # a finished run that the function tried to start
-
-
-CURRENT_SEED: ContextVar[CurrentSeed | None] = ContextVar("stopgen's current seed", default=None)
 
 
 class Coordinator:
@@ -114,26 +101,37 @@ class Coordinator:
 
     def start(self, run_id: str | None, own_limit: int | None) -> RunState:
         """Start or resume a run. `own_limit` is the last generation of the user's own loop."""
-        if (seed := self.current_seed) and run_id is None:
-            run_id = seed.run_id
-        with self._synced(about=run_id) as ledger:
-            fallback = None if self._journal.was_read else self.cap_until_read
-            try:
-                entry, orders = self._starter.start(ledger, run_id, own_limit, fallback)
-            except RunFinishedError:
-                if seed:
-                    seed.refused_id = run_id
-                raise
-            if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
-                self._announce()
-            self._journal.append([entry])
+        if (seed := self.current_seed) is None:
+            with self._synced(about=run_id):
+                return self._begin(run_id, own_limit, None)
+        run_id = seed.run_id if run_id is None else run_id
+        try:
+            with self._synced(about=run_id):
+                seed.refuse_if_not_free(self._journal, run_id, self.settings.lost_after)
+                repeat = seed.repeat_of(self._journal, run_id, own_limit, self.settings)
+                if repeat is None:
+                    seed.state = seed.runs[run_id] = self._begin(run_id, own_limit, seed.call)
+                    return seed.state
+            seed.state = repeat.start(self._starter, own_limit)
+        except RunFinishedError:
+            seed.refused_id = run_id
+            raise
+        return seed.state
+
+    def _begin(self, run_id: str | None, own_limit: int | None, call: str | None) -> RunState:
+        """Write a run's first entry, in a journal that is locked and has caught up."""
+        ledger, fallback = (
+            self._journal.ledger,
+            None if self._journal.was_read else self.cap_until_read,
+        )
+        entry, orders = self._starter.start(ledger, run_id, own_limit, fallback, call)
+        if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
+            self._announce()
+        self._journal.append([entry])
         observed_to = None if entry.record.proposed_cap is None else entry.record.cap
         horizon, unit = self.settings.criterion.horizon, self.settings.unit
         referee = Referee(orders, horizon, own_limit, observed_to, unit)
-        state = RunState(self._journal, entry, referee, self.settings)
-        if seed:
-            seed.state = state
-        return state
+        return RunState(self._journal, entry, referee, self.settings)
 
     def snapshot(self, thorough: bool = False, with_records: bool = False) -> Snapshot:
         """The campaign now. If `thorough`, it tries a failing store, and looks for lost runs."""
@@ -149,11 +147,20 @@ class Coordinator:
                 entry = ledger.runs[run_id]
         return None if entry is None else entry.record
 
-    def has_finished(self, run_id: str) -> bool:
-        """Whether this run had a result when the store was last read. It does not read it now."""
+    def is_done(self, run_id: str) -> bool:
+        """Whether this run's seed was done when the store was last read. It is not read now."""
         with self._journal.locked():
-            entry = self._journal.ledger.runs.get(run_id)
-        return entry is not None and latest_outcome(entry.record) in FINISHED
+            return self._journal.ledger.is_done(run_id)
+
+    def is_taken(self, run_id: str) -> bool:
+        """Whether a live worker then had it in hand."""
+        with self._journal.locked():
+            return self._journal.ledger.calls.is_taken(run_id, self.settings.lost_after)
+
+    def unfinished_seeds(self) -> dict[int, str]:
+        """The seeds whose run had then finished, but not their function, with that run's id."""
+        with self._journal.locked():
+            return self._journal.ledger.calls.unfinished_seeds()
 
     def freeze(self, cap: int) -> None:
         with self._journal.locked():
@@ -204,20 +211,28 @@ class Coordinator:
             self._check_horizon()
             self._announce()
 
-    def adopt(self, entry: RunEntry) -> None:
-        """Write a worker's entry, unless the worker managed to."""
+    def adopt(self, entries: Iterable[RunEntry | CallEntry]) -> None:
+        """Write a seed's entries, but for those that its worker has managed to."""
         with self._journal.locked():
-            known = self._journal.ledger.runs.get(entry.record.id)
-            if known is None or known.rank < entry.rank:
-                self._journal.append([entry])
+            ledger = self._journal.ledger
+            for entry in entries:
+                if isinstance(entry, CallEntry):
+                    is_news = entry.id in ledger.calls.open
+                else:
+                    known = ledger.runs.get(entry.record.id)
+                    is_news = known is None or known.rank < entry.rank
+                if is_news:
+                    self._journal.append([entry])
+
+    def write(self, entries: Iterable[CallEntry]) -> None:
+        """Write these, and whatever else is still held."""
+        with self._journal.locked():
+            self._journal.append([*entries])
 
     def sync(self) -> None:
         """Catch up with every worker."""
         with self._journal.locked():
             self._journal.sync(self.settings)
-
-    def flush(self) -> None:
-        self._journal.flush()
 
     def close(self) -> None:
         self._journal.close()

@@ -22,7 +22,6 @@ from stopgen._runs.record import (
     Outcome,
     RunRecord,
     at_its_end,
-    latest_outcome,
     with_success,
 )
 from stopgen._units import Unit, milliseconds
@@ -145,6 +144,8 @@ class RunState:
     def finish(self, outcome: Outcome, note: str = "") -> None:
         """End the run where it stands, unless it has ended already."""
         if not self.ended:
+            if self._was_left_behind():
+                self.entry = structs.replace(self.entry, attempt=None)
             self._reported_at, self._updated = time.monotonic(), time.time()
             self._end(outcome, note)
         elif not self._recorded:  # Ctrl-C came between the end and its record
@@ -160,11 +161,6 @@ class RunState:
             )
         else:
             self.finish(Outcome.INTERRUPTED, type(error).__name__)
-
-    def reopen(self) -> None:
-        """Take back an end at the loop's own limit, as the run was meant to go on after it."""
-        if self.ended and latest_outcome(self.record) is Outcome.BUDGET:
-            self.ended = self._recorded = False
 
     def add_seconds(self, seconds: float) -> None:
         """Count work that had to be done before the run could start."""
@@ -267,6 +263,8 @@ class RunState:
         entry = self._next_entry(replace(record, solved_late=True) if solved_late else record)
         if entry.record.outcome in FINAL and entry.rule is not None:
             entry = structs.replace(entry, rule=None)
+        if entry.record.outcome is Outcome.BUDGET and self._later_attempt(sync=True):
+            entry = structs.replace(entry, is_first=True)  # or that one's success would count
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
@@ -276,6 +274,23 @@ class RunState:
                 f"run {entry.record.id!r} was to go on after its success, but its loop ended at "
                 "its cap: loop up to campaign.horizon, and stop when report() returns True"
             )
+
+    def _later_attempt(self, sync: bool = False) -> RunEntry | None:
+        """The entry of an attempt at this run that began while this one was in flight."""
+        if self.entry.attempt is None:
+            return None
+        with self._journal.locked():
+            if sync:
+                self._journal.sync(self._settings)
+            known: RunEntry | None = self._journal.ledger.runs.get(self.entry.record.id)
+        return known if known and (known.attempt or 0.0) > self.entry.attempt else None
+
+    def _was_left_behind(self) -> bool:
+        """Whether the caller dropped this attempt for a later one, and only now closes it."""
+        if (later := self._later_attempt()) is None:
+            return False
+        is_own = (later.worker, later.origin) == (self.entry.worker, self.entry.origin)
+        return is_own and (later.attempt or 0.0) >= self._updated
 
     def _current(self, outcome: Outcome, note: str = "") -> RunRecord:
         success, known = self.success, self.entry.record
@@ -315,4 +330,7 @@ class RunState:
         return {**self._earlier_metrics, **self._metrics}
 
     def _next_entry(self, record: RunRecord) -> RunEntry:
-        return structs.replace(self.entry, record=record, revision=self.entry.revision + 1)
+        heard = time.time() if self.entry.call and self.success else None
+        return structs.replace(
+            self.entry, record=record, revision=self.entry.revision + 1, heard=heard
+        )

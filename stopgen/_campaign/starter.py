@@ -31,11 +31,16 @@ class Starter:
         self._policy = CurrentPolicy(settings.goal, settings.planned_runs, phase)
 
     def start(
-        self, ledger: Ledger, run_id: str | None, own_limit: int | None, fallback: int | None
+        self,
+        ledger: Ledger,
+        run_id: str | None,
+        own_limit: int | None,
+        fallback: int | None,
+        call: str | None = None,
     ) -> tuple[RunEntry, Orders]:
         """The run's first entry and its orders. `fallback` is the cap while the store is down."""
         if run_id is not None and run_id in ledger.runs:
-            return self._resumed(ledger.runs[run_id], own_limit)
+            return self.resume(ledger.runs[run_id], own_limit, call)
         orders = self._orders(ledger, fallback)
         observe, unit, now = self._settings.observe, self._settings.unit, time.time()
         record = RunRecord(
@@ -57,9 +62,15 @@ class Starter:
         )
         rule = None if orders.rule is None else orders.rule.to_json()
         account, price = self._settings.account, orders.price or None
-        return RunEntry(record, 0, account, self._origin, this_worker(), price, rule), orders
+        entry = RunEntry(
+            record, 0, account, self._origin, this_worker(), price, rule, now, call=call
+        )
+        return entry, orders
 
-    def _resumed(self, known: RunEntry, own_limit: int | None) -> tuple[RunEntry, Orders]:
+    def resume(
+        self, known: RunEntry, own_limit: int | None, call: str | None = None
+    ) -> tuple[RunEntry, Orders]:
+        """The same for a run that has an entry, or `RunFinishedError`."""
         old = known.record
         if latest_outcome(old) in FINAL or known.account is None:
             raise RunFinishedError(
@@ -83,12 +94,17 @@ class Starter:
         if rule is None and known.rule is not None and old.proposed_stop is None:
             record = replace(record, audit=False, audit_rate=None, stop_risk=None, stop_rule=None)
             known = structs.replace(known, rule=None)
+        keeps_its_place = old.solved or known.is_first
+        later = max(now, (known.attempt or 0.0) + 1e-6)  # clocks differ
         entry = structs.replace(
             known,
             record=record,
             revision=known.revision + 1,
             origin=self._origin,
             worker=this_worker(),
+            attempt=known.attempt if keeps_its_place else later,
+            call=call,
+            heard=now if call and old.solved else None,
         )
         ceiling = cap if old.proposed_cap is None else old.proposed_cap
         return entry, Orders(ceiling, old.reason, rule, record.audit)

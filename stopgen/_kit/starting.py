@@ -12,8 +12,8 @@ from collections.abc import Callable
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
-from stopgen._campaign.coordinator import CURRENT_SEED
 from stopgen._campaign.run import Run
+from stopgen._campaign.seed import CURRENT_SEED
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Curve, Direction
 from stopgen._errors import SetupMismatchError, warn

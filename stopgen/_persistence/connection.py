@@ -14,7 +14,15 @@ from operator import itemgetter
 from pathlib import Path
 
 from stopgen._errors import StoreError, logger
-from stopgen._persistence.entries import Declaration, Entry, RunEntry, decode, encode, format_of
+from stopgen._persistence.entries import (
+    CallEntry,
+    Declaration,
+    Entry,
+    RunEntry,
+    decode,
+    encode,
+    format_of,
+)
 from stopgen._runs.record import Outcome, latest_outcome
 from stopgen._stores.base import FIRST_FORMAT, Portions, Store
 from stopgen._text import plural
@@ -40,7 +48,7 @@ class Connection:
         self.was_read, self._read_at = False, -math.inf
         self.damage: list[str] = []
         self.alerts: list[str] = []
-        self._unsent: dict[tuple[str, str], Entry] = {}
+        self._unsent: dict[tuple[str, ...], Entry] = {}
         self._pause, self._retry_at = _FIRST_PAUSE, 0.0
         self._format = FIRST_FORMAT  # that the store is known to have
         self._is_empty = True  # for all that is known
@@ -57,6 +65,9 @@ class Connection:
         for entry in entries:
             if isinstance(entry, Declaration):
                 self._unsent["declare", entry.key] = entry
+                continue
+            if isinstance(entry, CallEntry):
+                self._unsent["call", entry.id, entry.call] = entry
                 continue
             held = self._unsent.get(key := ("run", entry.record.id))
             if not (isinstance(held, RunEntry) and held.rank > entry.rank):
@@ -79,6 +90,9 @@ class Connection:
             self._rescued_declarations = []
         elif outcomes := [e for e in fresh if isinstance(e, RunEntry) and _must_last(e)]:
             self._rescue(outcomes)
+        elif calls := [e for e in fresh if isinstance(e, CallEntry) and e.state != "again"]:
+            with suppress(OSError):  # at worst a seed is run again
+                self.rescue.keep(calls)
 
     def receive(self, insist: bool = False) -> Iterator[Entry]:
         """The news, oldest first; none while the store is failing."""
@@ -285,9 +299,9 @@ def merged(streams: Sequence[Iterator[list[Entry]]]) -> Iterator[Iterable[Entry]
 
 
 def _must_last(entry: Entry) -> bool:
-    """All but a run's progress. That includes a success after which the run goes on."""
+    """All but a run's progress and a call's news. That includes a success that a run outlives."""
     if not isinstance(entry, RunEntry):
-        return True
+        return isinstance(entry, Declaration)
     record = entry.record
     is_at_its_success = record.solved and record.last_position == record.position
     return is_at_its_success or latest_outcome(record) is not Outcome.RUNNING

@@ -1,13 +1,14 @@
-"""The two kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
+"""The kinds of entry in a campaign's log, and their form as JSON (see docs/stores.md)."""
 
 import json
+import math
 import os
 import socket
 import sys
 from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
@@ -70,6 +71,10 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
         origin, worker: Name the Campaign object and the process that started it.
         price: What its rule is charged against ε.
         rule: That rule as JSON, until the run is final.
+        attempt: When it started or last resumed. Of attempts that overlap, the first counts.
+        is_first: It ended at its budget, ahead of a later attempt, and so keeps its place.
+        call: Marks the run of a seed, which is done once a `CallEntry` says that this returned.
+        heard: When such a run wrote this, if the record keeps the time of its success.
     """
 
     record: _RecordFields = msgspec.field(name="run")
@@ -79,16 +84,24 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
     worker: str = ""
     price: float | None = None
     rule: Any = None
+    attempt: float | None = None
+    is_first: bool | None = None
+    call: str | None = None
+    heard: float | None = None
 
     @property
     def time(self) -> float:
         return self.record.updated
 
     @property
-    def rank(self) -> tuple[bool, float, int, float]:
-        """The first final outcome beats all else. Short of that, the newest news does."""
+    def rank(self) -> tuple[float, bool, float, int, float]:
+        """The first attempt with a result beats all else. Short of that, the newest news does.
+
+        The first to finish would too often be a success. Older entries can go only by that.
+        """
         final, updated = self.record.outcome in FINAL, self.record.updated
-        return final, -updated if final else 0.0, self.revision, updated
+        began = (self.attempt or updated) if final or self.is_first else math.inf
+        return -began, final, -updated if final else 0.0, self.revision, updated
 
     def completed(self) -> "RunEntry":
         """This entry, now with a real `RunRecord`. A ledger hands out no other kind."""
@@ -114,13 +127,33 @@ class Declaration:
     time: float
 
 
-Entry = RunEntry | Declaration
+class CallEntry(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """How the call that marked the run `id` stands.
+
+    Its function has "returned", or was "left" with the seed undone, or `worker` is at it "again".
+    """
+
+    call: str
+    id: str
+    state: Literal["returned", "left", "again"]
+    time: float
+    worker: str = ""
+
+    @property
+    def rank(self) -> tuple[bool, float, bool]:
+        return self.state == "returned", self.time, self.state == "left"
+
+
+Entry = RunEntry | CallEntry | Declaration
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 _from_json = msgspec.json.Decoder(RunEntry, dec_hook=lambda _, text: Curve.from_text(text))
+_call_from_json = msgspec.json.Decoder(CallEntry)
 
 
 def encode(entry: Entry) -> str:
+    if isinstance(entry, CallEntry):
+        return _to_json(msgspec.to_builtins(entry))
     if isinstance(entry, Declaration):
         return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
     keys = _KEYS_IN_A_UNIT if entry.record.unit else _KEYS
@@ -135,12 +168,16 @@ def encode(entry: Entry) -> str:
 def decode(text: str) -> Entry | None:
     """None if the text is not an entry. Keys that a later release adds are passed over."""
     try:
+        if text.startswith('{"call":'):
+            return _call_from_json.decode(text)
         try:
             entry = _from_json.decode(text)
         except ValueError:  # a declaration, or what strict JSON lacks, such as Infinity
             body = json.loads(text)
             if "declare" in body:
                 return Declaration(str(body["declare"]), body["value"], float(body["time"]))
+            if "run" not in body:
+                return msgspec.convert(body, CallEntry)
             entry = msgspec.convert(body, RunEntry, dec_hook=_from_json.dec_hook)
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
@@ -160,6 +197,8 @@ def format_of(entry: Entry) -> int:
         settings = Settings.from_dict(entry.value)
         is_new = settings.goal.reads_curves or settings.unit != "generations"
         return 2 if is_new or not settings.stop_at_success else 1
+    if isinstance(entry, CallEntry) or entry.call is not None or entry.is_first:
+        return 3
     record = entry.record
     had_a_rule = record.audit_rate is not None or record.outcome is Outcome.STOPPED
     return 2 if had_a_rule or record.last_outcome is not None or record.unit else 1

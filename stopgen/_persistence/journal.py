@@ -103,7 +103,7 @@ class Journal:
         entry = self.ledger.runs.get(run_id)
         return entry is not None and latest_outcome(entry.record) in FINAL
 
-    def write(self, entry: RunEntry) -> None:
+    def write(self, entry: Entry) -> None:
         with self.locked():
             self.append([entry])
 
@@ -183,15 +183,11 @@ class Journal:
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
                 awaited=ledger.awaited,
+                unfinished_seeds=len(ledger.calls.unfinished_seeds()),
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
                 records=tuple(ledger.records(settings) if with_records else ()),
             )
-
-    def flush(self) -> None:
-        if self.connection is not None:
-            with self.locked():
-                self.connection.flush([])
 
     def close(self) -> None:
         if self.connection is not None:

@@ -12,13 +12,14 @@ import msgspec
 
 from stopgen._criteria.policy import Account, Evidence
 from stopgen._curves.curve import Direction
-from stopgen._persistence.entries import Declaration, Entry, RunEntry, has_died
+from stopgen._persistence.calls import Calls
+from stopgen._persistence.entries import CallEntry, Declaration, Entry, RunEntry, has_died
 from stopgen._persistence.run_table import RunTable
 from stopgen._persistence.settings import Settings, promise_of
 from stopgen._persistence.totals import Totals
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals, FinalsLog
-from stopgen._runs.record import FINAL, Outcome, RunRecord
+from stopgen._runs.record import FINAL, FINISHED, Outcome, RunRecord, latest_outcome
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
@@ -54,7 +55,8 @@ class Snapshot:
     Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
     say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
     out pilot runs, and is kept only where there is no target. `awaited` names the run in flight
-    that holds up learning.
+    that holds up learning. `unfinished_seeds` have a finished run, but their function has not
+    returned.
     """
 
     name: str
@@ -73,6 +75,7 @@ class Snapshot:
     records: tuple[RunRecord, ...]
     rescued: str | None = None
     awaited: str | None = None
+    unfinished_seeds: int = 0
 
 
 class Ledger:
@@ -91,6 +94,7 @@ class Ledger:
 
     def __init__(self, packs: bool) -> None:
         self.runs = RunTable(packs)
+        self.calls = Calls()
         self.in_flight: dict[str, int] = {}
         self.listed: dict[Outcome, dict[str, None]] = {outcome: {} for outcome in LISTED}
         self.recent_ends: deque[float] = deque(maxlen=100)
@@ -125,6 +129,11 @@ class Ledger:
         place = self.evidence.runs
         return self.runs.at(place).record.id if place < len(self.runs) else None
 
+    def is_done(self, run_id: str) -> bool:
+        """Whether the run has a result, and the function of any seed behind it has returned."""
+        entry = None if run_id in self.calls.open else self.runs.get(run_id)
+        return entry is not None and latest_outcome(entry.record) in FINISHED
+
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None
 
@@ -156,13 +165,16 @@ class Ledger:
             if isinstance(new, Declaration):
                 self._declare(new)
                 continue
+            if isinstance(new, CallEntry):
+                self.changes += self.calls.hear(new, runs)
+                continue
             if (place := runs.places.get(new.record.id)) is None:
                 old = None
                 runs.add(new, len(self.in_flight))
             else:
                 old = runs.at(place)
                 is_plainly_newer = old.record.outcome is _RUNNING and new.revision > old.revision
-                if not is_plainly_newer and new.rank <= old.rank:
+                if (old.is_first or not is_plainly_newer) and new.rank <= old.rank:
                     self._take_curve_back(place, old, new)
                     continue
                 runs.put(place, new)  # first, as after Ctrl-C all else is rebuilt from the runs
@@ -218,7 +230,7 @@ class Ledger:
         ledger = Ledger(self.runs.packs)
         ledger.apply(self.declarations())
         ledger.apply(self.runs.values())
-        ledger.created = self.created
+        ledger.created, ledger.calls = self.created, self.calls
         ledger.runs.lacks_curves |= self.runs.lacks_curves
         ledger.curve_directions |= self.curve_directions
         return ledger
@@ -243,6 +255,8 @@ class Ledger:
         """Take in what depends on the order of the entries, as sums of floats do."""
         record, before = new.record, None
         self.changes += 1
+        if new.call or (old is not None and old.call):
+            self.calls.note(old, new)
         if old is not None:
             before = old.record.last_outcome or old.record.outcome
             if old.record.position is not None or old.price:

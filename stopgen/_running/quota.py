@@ -2,12 +2,13 @@
 
 import itertools
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stopgen import _checks
 from stopgen._campaign.campaign import coordinator_of
-from stopgen._errors import StopgenError
+from stopgen._errors import StopgenError, logger
 from stopgen._persistence.ledger import Snapshot
 from stopgen._persistence.totals import Totals
 from stopgen._running.task import LiveSetUp, is_done
@@ -15,6 +16,7 @@ from stopgen._runs.record import FINAL, FINISHED, Outcome
 from stopgen._statistics.estimates import Estimates
 
 _RUNS_TO_JUDGE_BY = 500
+_SECONDS_BETWEEN_LOOKS = 0.25  # at the seeds that other workers have
 
 # A new plan costs a refit and an entry in the store, so one stands while the runs to come are
 # within this share of it.
@@ -63,6 +65,7 @@ def checked_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
 class Quota:
     """Hands out a set-up's unfinished seeds in order, until they run out or a limit is reached.
 
+    It passes over those that another worker has, and comes back to any that this leaves undone.
     It tells the campaign how many runs are to come, so that its stops can begin early.
 
     Args:
@@ -71,7 +74,9 @@ class Quota:
 
     Attributes:
         total, to_do: How many seeds there are, and how many were unfinished at first.
-        done: How many were skipped, or have come back.
+        skipped, failed: How many were done without this call, and how many raised in it.
+        passed_over: The seeds that other workers have, each with its run's id.
+        look_at: The `time.monotonic()` from which those are looked at again.
     """
 
     def __init__(
@@ -91,29 +96,84 @@ class Quota:
             and not (given and given > coordinator.snapshot().totals.outcomes.total())
         )
         coordinator.sync()
-        left = [seed for seed in seeds or () if not coordinator.has_finished(str(seed))]
-        self._seeds: Iterator[int] = itertools.count() if seeds is None else iter(left)
-        self.total = None if seeds is None else len(seeds)
-        self.done, self.to_do = len(seeds or ()) - len(left), len(left)
+        self.total, self._seeds = None if seeds is None else len(seeds), seeds
+        self._left: Iterator[int]
+        if seeds is None:
+            self.to_do = 0
+            self.skipped = next(n for n in itertools.count() if not coordinator.is_done(str(n)))
+            self._left = itertools.count(self.skipped)
+        else:
+            left = [seed for seed in seeds if not coordinator.is_done(str(seed))]
+            self.to_do, self.skipped, self._left = len(left), len(seeds) - len(left), iter(left)
+        self.passed_over: dict[int, str] = {}
+        self.failed, self.look_at, self._is_at_a_limit = 0, 0.0, False
+        self._handed_out: set[int] = set()
         self._spending, self._reaching_the_horizon = _Standstill(), _Standstill()
         set_up.let_go()
 
+    @property
+    def done(self) -> int:
+        return self.skipped + len(self.set_up.results)
+
     def next_seed(self) -> int | None:
-        """The seed to start now, or None if there will be no more."""
-        if not self.set_up.is_hopeless and self._allows_more():
-            for seed in self._seeds:
-                if not is_done(self.set_up.campaign, seed):
-                    if self._plans_by_budget:
-                        self._plan_by_budget()
-                    return seed
-                self.done += 1
-        self.set_up.let_go()
-        return None
+        """The seed to start now. After None, only seeds that were passed over can still come."""
+        if self.set_up.is_hopeless:
+            self.passed_over.clear()
+        elif not self._is_at_a_limit and not self._allows_more():
+            self._keep_only_unfinished_seeds()
+        if self.set_up.is_hopeless or (seed := self._next_free_seed()) is None:
+            self.set_up.let_go()
+            return None
+        if self._plans_by_budget and not self._is_at_a_limit:
+            self._plan_by_budget()
+        self._handed_out.add(seed)
+        return seed
+
+    def hear(self, seed: int, error: Exception | None) -> None:
+        """Count a seed that has come back."""
+        self.failed += error is not None
+        if (run_id := self.set_up.taken.pop(seed, None)) is not None:
+            self._handed_out.discard(seed)
+            self._pass_over(seed, run_id)
+        elif error is None and seed not in self.set_up.results:
+            self.skipped += 1
 
     def close(self) -> None:
         """Withdraw a plan that was made from the budget."""
         if self._plans_by_budget and self._coordinator.settings.planned_runs != self._given_plan:
             self._coordinator.plan(self._given_plan)
+
+    def _next_free_seed(self) -> int | None:
+        coordinator = self._coordinator
+        if self.passed_over and time.monotonic() >= self.look_at:
+            coordinator.sync()
+            for seed, run_id in list(self.passed_over.items()):
+                if not coordinator.is_taken(run_id):
+                    del self.passed_over[seed]
+                    if not coordinator.is_done(run_id):
+                        return seed
+                    self.skipped += 1
+            self.look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        for seed in self._left:
+            if is_done(self.set_up.campaign, seed):
+                self.skipped += 1
+            elif coordinator.is_taken(str(seed)):
+                self._pass_over(seed, str(seed))
+            else:
+                return seed
+        return None
+
+    def _pass_over(self, seed: int, run_id: str) -> None:
+        logger.info("another worker has %s", self.set_up.name_of(seed))
+        if not self._is_at_a_limit:
+            self.passed_over[seed] = run_id
+            self.look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+
+    def _keep_only_unfinished_seeds(self) -> None:
+        """A limit ends all but the seeds whose runs it has counted: those cost it nothing more."""
+        owed = sorted(self._coordinator.unfinished_seeds().keys() - self._handed_out)
+        self._left = iter([seed for seed in owed if self._seeds is None or seed in self._seeds])
+        self._is_at_a_limit, self.passed_over = True, {}
 
     def _plan_by_budget(self) -> None:
         """Plan for as many runs as the budget buys, at the cost so far.

@@ -1,20 +1,25 @@
 """`run_campaign`, and the schedule that it shares with `Study.run`: set-ups take turns."""
 
 import heapq
+import math
+import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._errors import logger
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.scheduler import Done, Scheduler, Start, Wait
 from stopgen._running.task import LiveSetUp
 from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
+from stopgen._text import plural
 
 _Result = TypeVar("_Result")
 
@@ -39,6 +44,9 @@ def run_campaign(
     The function makes one run, with `campaign.start_run()` or an adapter, and that run is named
     after the seed. Once a limit is reached no run starts, and those in flight finish.
 
+    A seed is done when its function has returned. If that raised or was killed after the run, it is
+    called again, and the run counts once. Seeds that another worker has are waited for.
+
     Ctrl-C records the runs in flight as interrupted. So does SIGTERM, unless you handle it
     yourself, and the call then raises SystemExit(143).
 
@@ -53,7 +61,8 @@ def run_campaign(
         on_error: "raise" passes on the first exception, after the runs in flight. "continue" warns
             and goes on, unless your executor breaks, or the last 20 seeds all failed (or twice
             `workers`, if that is more).
-        progress: Show a progress bar on standard error.
+        progress: Show a progress bar on standard error, and then how many seeds ran and how many
+            were skipped. If False, that line goes to the logger.
 
     Returns:
         What the function returned, by seed, for the seeds that this call ran.
@@ -83,43 +92,71 @@ class TakingTurns:
     def __init__(self, quotas: Sequence[Quota]) -> None:
         self._quotas = quotas
         self._numbers = {quota.set_up: number for number, quota in enumerate(quotas)}
-        # For each set-up that may start more: the seeds that it has started, plus those in flight.
-        self._counts = dict.fromkeys(range(len(quotas)), 0)
+        # For each set-up: the seeds that it has started, plus those in flight.
+        self._counts = [0] * len(quotas)
         # A set-up that moves leaves its old place here, to be dropped when that comes up.
-        self._heap = [self._place(number) for number in self._counts]
+        self._heap = [self._place(number) for number in range(len(quotas))]
+        self._waiting: set[int] = set()  # those that have only seeds of other workers left
+        self._in_flight = 0
 
     def run(self, scheduler: Scheduler, progress: bool) -> list[dict[int, Any]]:
         """Returns each set-up's results by seed."""
-        if error := scheduler.run(self, progress):
-            raise error
+        try:
+            if error := scheduler.run(self, progress):
+                raise error
+        finally:
+            self._tell_what_ran(progress)
         return [dict(sorted(quota.set_up.results.items())) for quota in self._quotas]
 
     def next(self, can_start: bool) -> Start | Wait | Done:
-        while can_start and self._heap:
+        if not can_start:
+            return Wait()
+        for number in [n for n in self._waiting if self._quotas[n].look_at <= time.monotonic()]:
+            self._move(number, by=0)
+        while self._heap:
             _, number = place = heapq.heappop(self._heap)
-            if number in self._counts and place == self._place(number):
-                if (seed := self._quotas[number].next_seed()) is not None:
+            if place == self._place(number):
+                self._waiting.discard(number)
+                if (seed := (quota := self._quotas[number]).next_seed()) is not None:
                     self._move(number, by=2)
-                    return Start(self._quotas[number].set_up, seed)
-                del self._counts[number]
-        return Wait() if self._counts else Done()
+                    self._in_flight += 1
+                    return Start(quota.set_up, seed)
+                if quota.passed_over:
+                    self._waiting.add(number)
+        until = min((self._quotas[number].look_at for number in self._waiting), default=math.inf)
+        return Wait(until) if self._waiting or self._in_flight else Done()
 
     def hear(self, start: Start, error: Exception | None) -> None:
         number = self._numbers[start.set_up]
-        self._quotas[number].done += 1
-        if number in self._counts:
-            self._move(number, by=-1)
+        self._quotas[number].hear(start.seed, error)
+        self._in_flight -= 1
+        self._move(number, by=-1)
 
     def progress(self) -> tuple[int, int | None, str]:
         quotas, first = self._quotas, self._quotas[0]
+        taken = sum(len(quotas[number].passed_over) for number in self._waiting)
+        waiting = f", waiting for {plural(taken, 'seed')} of other workers" if taken else ""
         if not first.set_up.in_a_study:
-            return first.done, first.total, campaign_status(first.set_up.campaign)
+            return first.done, first.total, campaign_status(first.set_up.campaign) + waiting
         outcomes = Counter[Outcome]()
         for quota in quotas:
             outcomes.update(quota.set_up.outcomes)
         finished = sum(quota.done == quota.total for quota in quotas)
         status = ", ".join([f"{finished:,} of {len(quotas):,} set-ups", *_counted(outcomes)])
+        status += waiting
         return sum(each.done for each in quotas), sum(each.total or 0 for each in quotas), status
+
+    def _tell_what_ran(self, progress: bool) -> None:
+        quotas = self._quotas
+        failed, skipped = sum(each.failed for each in quotas), sum(each.skipped for each in quotas)
+        ran = plural(failed + sum(len(each.set_up.results) for each in quotas), "seed")
+        of_which = f", of which {failed:,} failed," if failed else ""
+        line = f"Ran {ran}{of_which} and skipped {skipped:,} already done."
+        if not progress:
+            logger.info("%s", line)
+        else:
+            with suppress(Exception):  # a broken terminal, or none
+                sys.stderr.write(f"{line}\n")
 
     def _place(self, number: int) -> tuple[float, int]:
         return self._counts[number] / max(self._quotas[number].to_do, 1), number

@@ -191,11 +191,9 @@ class Scheduler:
         return None
 
     def _count_failure(self, start: Start, error: Exception) -> None:
-        set_up, which = start.set_up, f"seed {start.seed}"
-        if set_up.in_a_study:
-            which += f" of {set_up.campaign.name}"
-            if not isinstance(error, BrokenExecutor):  # add_note needs Python 3.11
-                error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
+        set_up, which = start.set_up, start.set_up.name_of(start.seed)
+        if set_up.in_a_study and not isinstance(error, BrokenExecutor):  # add_note needs 3.11
+            error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
         set_up.failures += 1
         is_broken = self._executor is not None and isinstance(error, BrokenExecutor)
         if not self._keeps_going or is_broken or isinstance(error, CannotRunError):

@@ -40,6 +40,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         runs=totals.outcomes.total(),
         pilot_runs=totals.pilot_runs,
         successes=totals.outcomes[Outcome.SOLVED],
+        unfinished_seeds=snapshot.unfinished_seeds,
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
         live_cap=_live_cap(facts),
         standalone_cap=standalone_cap,

@@ -36,6 +36,7 @@ class Summary(Findings):
         name, criterion, observe, planned_runs: The campaign's settings.
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
         successes: Those of them that were solved.
+        unfinished_seeds: Seeds whose run has finished, but whose function has not returned.
         success_rate, success_rate_interval: P(H), allowing for caps and stops.
         success_rate_if_crashes_fail: That with crashed and lost runs counted as failures. It is
             given when they exceed ε of all runs.
@@ -73,6 +74,7 @@ class Summary(Findings):
     runs: int
     pilot_runs: int
     successes: int
+    unfinished_seeds: int = 0
     outcomes: Mapping[Outcome, int]
     live_cap: Decision
     standalone_cap: Decision
@@ -235,6 +237,8 @@ def _runs(s: Summary) -> str:
     if s.runs:
         parts = (f"{n:,} {outcome_in_words(outcome)}" for outcome, n in s.outcomes.items() if n)
         text += f": {', '.join(parts)}"
+    if s.unfinished_seeds:
+        text += f"; {plural(s.unfinished_seeds, 'seed')} not done, as the function has not returned"
     return text + (f"; and {plural(s.pilot_runs, 'pilot run')}" if s.pilot_runs else "")
 
 

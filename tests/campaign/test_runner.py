@@ -191,8 +191,9 @@ def test_ctrl_c_between_two_parts_of_a_run_leaves_it_unfinished(campaign):
 
     with pytest.raises(KeyboardInterrupt):
         run_campaign(campaign, first_part, 1)
-    assert outcomes(campaign) == {0: "interrupted"}
+    assert (outcomes(campaign), campaign.summary().unfinished_seeds) == ({0: "budget"}, 1)
     assert list(run_campaign(campaign, one_run, 1)) == [0]
+    assert outcomes(campaign) != {0: "budget"}
 
 
 def test_the_first_call_leaves_the_random_state_and_printed_text_alone():
