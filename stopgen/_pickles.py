@@ -323,8 +323,8 @@ _by_data("estimator", Estimator, _estimator_data, _estimator)
 _by_data(
     "curve",
     Curve,
-    lambda curve: {key: getattr(curve, key) for key in _CURVE_KEYS},
-    lambda data: Curve(*(data[key] for key in _CURVE_KEYS)),
+    lambda curve: {key: getattr(curve, key) for key in (*_CURVE_KEYS, "costs")},
+    lambda data: Curve(*(data[key] for key in _CURVE_KEYS), costs=data.get("costs")),
 )
 for _cls in Campaign, Curve, Estimator:  # a subclass could not be saved by its attributes
     _cls.__reduce__ = copyreg.dispatch_table[_cls]  # type: ignore[assignment, method-assign]

@@ -136,7 +136,6 @@ def convergence(
 
     A run that has ended keeps its last best. Where over 5% of the runs were cut short by a stop,
     a cap or a crash, the line is dotted: whole runs might have done better, but not worse.
-    In a unit other than that of its curve, a run is taken to keep an even pace, with a warning.
 
     Args:
         source: A study, a store, campaigns or logs, with fitness curves.
@@ -149,7 +148,7 @@ def convergence(
     """
     design, terms = _read_study(source, by, within, options, "best")
     panels = study_charts.convergence_panels(design, terms)
-    for warning in study_charts.convergence_warnings(design, terms.unit):
+    for warning in study_charts.convergence_warnings(design):
         warn(warning)
     return draw_panels(panels, figure)
 

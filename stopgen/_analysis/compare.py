@@ -16,7 +16,7 @@ from stopgen._analysis.tables import once_each
 from stopgen._analysis.withholding import EXPLANATIONS, cause_against
 from stopgen._measures import main_measure
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
-from stopgen._measures.equal_terms import EqualTerms, position_at
+from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._measures.final_fitness import FinalFitness, common_direction
 from stopgen._measures.measure import (
@@ -324,9 +324,8 @@ class _Judge:
         if baseline is not None and isinstance(values, Values):
             test = values.against_baseline(baseline)
         if row.success_rate is None:
-            end = max(int(np.median(position_at(runs, counted.unit, row.cap))), 0)
-            if self._metric is not None and self._metric.is_read_at_the_cap and end < runs.horizon:
-                runs = with_horizon(runs, end) if any(runs.columns.curves()) else runs
+            if self._metric is not None and self._metric.is_read_at_the_cap:
+                runs = counted if row.cap >= counted.horizon else with_horizon(counted, row.cap)
             results = RunFacts(runs, criterion_for(runs, confidence=self._confidence)).results
         return Side(
             name=runs.name,

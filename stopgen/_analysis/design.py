@@ -10,6 +10,7 @@ from typing import Any
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._measures.equal_terms import EqualTerms, terms_for
+from stopgen._readers.factors import factor_columns
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import SetUps, read_run_set, read_set_ups
 from stopgen._readers.sources import Source
@@ -18,6 +19,7 @@ from stopgen._text import natural_order
 
 Factors = str | Sequence[str] | None
 _NAME = "Set-up"
+_TO_POOL = "or pool a table's runs with --ignore-column (ignore_column=)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +76,14 @@ def read_design(
 ) -> tuple[Design, EqualTerms]:
     """Read and arrange a source, and choose the terms on which its set-ups are compared."""
     source = [*source] if isinstance(source, Iterator) else source
-    return _on_equal_terms(partial(_arranged, source, by, within), options, cap, metric)
+    return _on_equal_terms(partial(_arranged, source, by, within, metric), options, cap, metric)
 
 
 def read_listed(
     sources: Sequence[Source], options: ReadOptions, cap: float | None, metric: str | None
 ) -> tuple[Design, EqualTerms]:
     """The same for one block, in which each source is a set-up and its name is its level."""
-    return _on_equal_terms(partial(_listed, sources), options, cap, metric)
+    return _on_equal_terms(partial(_listed, sources, metric), options, cap, metric)
 
 
 def _on_equal_terms(
@@ -90,13 +92,13 @@ def _on_equal_terms(
     cap: float | None,
     metric: str | None,
 ) -> tuple[Design, EqualTerms]:
-    # Runs that a reader recounts lose their curves, so it gets the unit only with a horizon.
+    # A reader would cut each set-up at a horizon of its own, so it gets the unit only with one.
     options = options.copy()
     unit = options.get("unit") if options.get("horizon") is not None else options.pop("unit", None)
     design = read(options)
     terms = terms_for([[*block.set_ups.values()] for block in design.blocks], unit, cap)
 
-    # Logs may have a cost in each row, which tells exactly where their curves lie in a new unit.
+    # Logs are read again, so that their curves are thinned for the new unit.
     are_logs = all(runs.criterion is None and any(runs.columns.curves()) for runs in design.set_ups)
     is_recounted = any(runs.unit is not terms.unit for runs in design.set_ups)
     needs_curves = metric == "best" if metric else not design.set_ups[0].has_target
@@ -108,8 +110,14 @@ def _on_equal_terms(
     return design, terms
 
 
-def _listed(sources: Sequence[Source], options: ReadOptions) -> Design:
+def _listed(sources: Sequence[Source], metric: str | None, options: ReadOptions) -> Design:
     found, set_ups = [read_run_set(source, **options) for source in sources], {}
+    for runs in found if len(found) > 1 else ():
+        if pooled := factor_columns([runs], metric):
+            raise ValueError(
+                f"the runs of {runs.name} differ in {', '.join(pooled)}: compare by a column with "
+                f"--by (by=), {_TO_POOL}"
+            )
     names = [runs.name for runs in found]
     for number, runs in enumerate(found, 1):
         name = f"{runs.name} ({number})" if names.count(runs.name) > 1 else runs.name
@@ -123,7 +131,9 @@ def _listed(sources: Sequence[Source], options: ReadOptions) -> Design:
     return Design((_NAME,), (), levels, (Block({}, set_ups),), (warning,) * (len(crossed) > 1))
 
 
-def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions) -> Design:
+def _arranged(
+    source: Source, by: Factors, within: Factors, metric: str | None, options: ReadOptions
+) -> Design:
     """Without `by`, each set-up's name is its level.
 
     Without `within`, the blocks are made by any other factors that tell the set-ups apart.
@@ -133,7 +143,9 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
         raise ValueError("by must name a factor")
     if len({*compared, *blocking}) < len(compared + blocking):
         raise ValueError("a factor can be named only once, in --by or in --within")
-    found = _read(source, compared + blocking, options)
+    found = read_set_ups(source, compared + blocking, **options)
+    if columns := factor_columns(found, metric):
+        found = read_set_ups(source, [*compared, *blocking, *columns], **options)
     if by is None:
         compared, within = (_NAME,), blocking
         found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]
@@ -148,6 +160,7 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
         if len(cell) > 1:  # runs of different set-ups are never pooled
             others = ", ".join(_differing(cell))
             advice = f"add {others} to --within (within=)" if others else "leave one of them out"
+            advice += f", {_TO_POOL}" * bool(columns)
             shared = _name(cell[0], compared + blocking)
             raise ValueError(f"{cell[0].name!r} and {cell[1].name!r} both have {shared}: {advice}")
 
@@ -171,16 +184,6 @@ def _arranged(source: Source, by: Factors, within: Factors, options: ReadOptions
     return Design(
         compared, blocking, {label(each): each for each in levels}, tuple(blocks), tuple(warnings)
     )
-
-
-def _read(source: Source, names: Sequence[str], options: ReadOptions) -> list[RunSet]:
-    """A name means the key of the config, even if the runs log a metric of that name too."""
-    found = read_set_ups(source, names, **options)
-    others = [n for n in names if any(n not in runs.set_up.get("config", {}) for runs in found)]
-    # The reader goes by the metric, and so splits a campaign into parts that are alike.
-    if len(others) < len(names) and len(_cells(found, _differing(found))) < len(found):
-        return read_set_ups(source, others, **options)
-    return found
 
 
 def confounded(design: Design) -> Iterator[str]:

@@ -102,7 +102,9 @@ def _counted_in(unit: Unit, pilot: Iterable[RunRecord], horizon: int) -> list[Ru
         columns, has_target = Columns.of(records), not any(map(_lacks_target, records))
         runs = RunSet("the pilot", furthest, columns, has_target=has_target, unit=units.pop())
         starts = [record.started for record in records]
-    runs = runs if runs.unit is unit else recount(runs, unit, horizon)
+    if runs.unit is not unit:  # its curves were not kept where this campaign's rules would look
+        runs = recount(runs, unit, horizon)
+        runs = replace(runs, columns=runs.columns.without("curve"))
     return [replace(r, started=started) for r, started in zip(runs.records(), starts, strict=True)]
 
 

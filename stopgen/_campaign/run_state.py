@@ -105,7 +105,10 @@ class RunState:
 
         so_far = math.nan
         if (recorder := self._recorder) is not None:
-            recorder.add(position, math.nan if best is None else best, median)
+            if seconds is None:
+                seconds = self._earlier_seconds + now - self._began
+            spent = generation, evaluations, seconds
+            recorder.add(position, math.nan if best is None else best, median, spent)
             so_far = recorder.best
             if counts and self._keeps_best_so_far and so_far == so_far:
                 self._best = so_far
@@ -234,7 +237,7 @@ class RunState:
             return  # an adapter may learn the direction only from the first fitness
         if direction is None and not solved:
             self._refuse_if_curves_are_read(has_best=True)
-        recorder = Recorder(self._settings.criterion.horizon, direction)
+        recorder = Recorder(self._settings.criterion.horizon, direction, str(self.unit.public))
         if self.success is not None:
             recorder.keep(self.success.position or 0)
         if self._earlier_curve is not None:

@@ -153,7 +153,7 @@ def _compare(args: argparse.Namespace) -> None:
     if args.by is not None or args.within is not None:
         source, study = _study(args)
         return _show([compare(source, **study, **options)], args)
-    # `compare` recounts the runs itself, as it may need their curves.
+    # `compare` recounts the runs itself, as it cuts them all at one cost.
     options["unit"] = args.unit
     reading = {**vars(args), "unit": None if args.horizon is None else args.unit}
     campaigns = [

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stopgen._statistics.types import Floats, Ints
-from stopgen._units import Unit, UnitName
+from stopgen._units import UNIT_NAMES, Unit, UnitName, milliseconds
 
 Direction = Literal["min", "max"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -20,7 +20,9 @@ SIGN: dict[Direction, float] = {"min": 1.0, "max": -1.0}
 
 _LONGEST_UNPACKED = 1 << 16  # bytes: far above any thinned curve
 
-_Columns = tuple[Ints, Floats, Floats]
+_LARGEST_COST, _UNKNOWN_COST = 2**53, -1
+
+_Columns = tuple[Ints, Floats, Floats, Floats | None]  # the last has a row for each of UNIT_NAMES
 _Source = str | Callable[[], "Curve"]  # its text, or what works it out
 
 
@@ -38,6 +40,8 @@ class Curve:
         resolution: An improvement may have come up to `resolution` − 1 generations before the
             point that first shows it. It is 1 unless there were too many to keep them all.
         unit: What `generations` counts. In a campaign of evaluations or seconds, it holds those.
+        costs: The "generations", "evaluations" and "seconds" at each point, as far as the run
+            reported them, but for `unit` itself. Curves that differ only in these are equal.
 
     >>> curve = Curve([0, 4, 9], [30.0, 12.0, 12.0], direction="min")
     >>> curve.best_at(3), curve.best_at(7)
@@ -56,6 +60,8 @@ class Curve:
         direction: Direction | None = None,
         resolution: int = 1,
         unit: UnitName | Unit = "generations",
+        *,
+        costs: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         self._unit = Unit.GENERATIONS if unit == "generations" else Unit.named(unit).public
         when: Any = np.asarray(generations, np.float64 if self._unit is Unit.SECONDS else np.int64)
@@ -65,7 +71,8 @@ class Curve:
             raise ValueError("a curve needs one or more generations, and a value for each")
         if direction not in (*DIRECTIONS, None):
             raise ValueError(f"direction must be 'min', 'max' or None, got {direction!r}")
-        self._columns: _Columns | None = _read_only(when), _read_only(values), _read_only(middle)
+        columns = _read_only(when), _read_only(values), _read_only(middle)
+        self._columns: _Columns | None = (*columns, _table(costs, len(when)) if costs else None)
         self._direction, self._resolution = direction, resolution
         self._source: _Source | None = None
 
@@ -94,6 +101,15 @@ class Curve:
         return self._unpacked()[2]
 
     @property
+    def costs(self) -> dict[str, Floats]:
+        if (table := self._unpacked()[3]) is None:
+            return {}
+        whole = _whole(table)
+        amounts = np.where(whole == _UNKNOWN_COST, np.nan, whole)
+        amounts[-1] = Unit.MILLISECONDS.shown(amounts[-1])
+        return {UNIT_NAMES[row]: amounts[row] for row in np.flatnonzero(whole.max(axis=1) >= 0)}
+
+    @property
     def direction(self) -> Direction | None:
         return self._direction
 
@@ -118,16 +134,16 @@ class Curve:
             return self._source
         if self._unit is not Unit.GENERATIONS:
             return f"{self._unit}:{without_unit(self).to_text()}"
-        generations, best, median = self._unpacked()
+        generations, best, median, costs = self._unpacked()
         steps = np.diff(generations, prepend=0).astype("<i8")
         data = steps.tobytes() + best.astype("<f8").tobytes() + median.astype("<f8").tobytes()
-        packed = base64.b64encode(zlib.compress(data)).decode()
+        packed = base64.b64encode(zlib.compress(data) + _packed(costs)).decode()
         return f"{self._direction or 'any'}:{self._resolution}:{packed}"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Curve):
             return NotImplemented
-        pairs = zip(self._unpacked(), other._unpacked(), strict=True)
+        pairs = zip(self._unpacked()[:3], other._unpacked()[:3], strict=True)
         facts = {(curve.direction, curve.resolution, curve.unit) for curve in (self, other)}
         return len(facts) == 1 and all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
 
@@ -146,7 +162,7 @@ class Curve:
     def _unpacked(self) -> _Columns:
         if callable(make := self._source):
             made = make()
-            self._columns = made.generations, made.best, made.median
+            self._columns = made._unpacked()  # noqa: SLF001
             self._resolution, self._source = made.resolution, None
         return self._columns or _columns_in(self._source)
 
@@ -160,13 +176,49 @@ def deferred_curve(make: Callable[[], Curve], direction: Direction | None) -> Cu
 def _columns_in(text: str) -> _Columns:
     try:
         packed = base64.b64decode(text.rpartition(":")[2])
-        data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
+        stream = zlib.decompressobj()
+        data = stream.decompress(packed, _LONGEST_UNPACKED)
         steps, best, median = np.frombuffer(data, "<f8").reshape(3, -1)
         if len(steps) == 0 or len(data) == _LONGEST_UNPACKED:
             raise ValueError("it has no points, or too many")
+        costs = _costs_in(stream.unused_data, len(steps))
     except (ValueError, zlib.error) as error:
         raise ValueError(f"a stored curve is damaged: {error}") from None
-    return _read_only(steps.view("<i8").cumsum()), best, median
+    return _read_only(steps.view("<i8").cumsum()), best, median, costs
+
+
+def _table(costs: Mapping[str, ArrayLike], points: int) -> Floats:
+    table = np.full((len(UNIT_NAMES), points), np.nan)
+    for name, amounts in costs.items():
+        if name not in UNIT_NAMES or len(row := np.array(amounts, float, ndmin=1)) != points:
+            raise ValueError(f"costs need a value for each point, by one of {UNIT_NAMES}")
+        table[UNIT_NAMES.index(name)] = row
+    return table
+
+
+def _whole(table: Floats) -> Ints:
+    """With milliseconds for seconds. What is no amount is unknown."""
+    amounts = np.where((table >= 0) & (table <= _LARGEST_COST), table, np.nan)
+    amounts[-1] = milliseconds(amounts[-1])
+    return np.where(amounts <= _LARGEST_COST, amounts.round(), _UNKNOWN_COST).astype("<i8")
+
+
+def _packed(table: Floats | None) -> bytes:
+    """A second stream after that of the fitness, which older releases pass over."""
+    if table is None:
+        return b""
+    steps = _whole(table)
+    steps[:, 1:] -= steps[:, :-1].copy()
+    return zlib.compress(steps.tobytes())
+
+
+def _costs_in(packed: bytes, points: int) -> Floats | None:
+    if not packed:
+        return None
+    data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
+    table = np.frombuffer(data, "<i8").reshape(len(UNIT_NAMES), points).cumsum(axis=1, dtype=float)
+    table[-1] = Unit.MILLISECONDS.shown(table[-1])
+    return table
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -180,7 +232,8 @@ def in_unit(curve: Curve, unit: Unit) -> Curve:
     """For users, a curve whose whole numbers count this unit, or milliseconds for seconds."""
     inside = Unit.named(unit)
     positions, resolution = inside.shown(curve.generations), inside.shown(curve.resolution)
-    return Curve(positions, curve.best, curve.median, curve.direction, resolution, unit)
+    values = curve.best, curve.median
+    return Curve(positions, *values, curve.direction, resolution, unit, costs=curve.costs)
 
 
 def without_unit(curve: Curve) -> Curve:
@@ -191,7 +244,9 @@ def without_unit(curve: Curve) -> Curve:
     *positions, resolution = (
         unit.checked("a position", value) for value in (*curve.generations, curve.resolution)
     )
-    return Curve(positions, curve.best, curve.median, curve.direction, resolution)
+    return Curve(
+        positions, curve.best, curve.median, curve.direction, resolution, costs=curve.costs
+    )
 
 
 def points_of(curve: Curve) -> list[tuple[int, float, float]]:
@@ -207,7 +262,9 @@ def cut_at(curve: Curve, generation: int) -> Curve | None:
     points = [point for point in points_of(curve) if point[0] <= generation]
     if not points:
         return None
+    costs = {name: column[: len(points)] for name, column in curve.costs.items()}
     if points[-1][0] < generation:
+        costs = {name: np.append(column, np.nan) for name, column in costs.items()}
         points.append((generation, points[-1][1], np.nan))
     generations, best, median = zip(*points, strict=True)
-    return Curve(generations, best, median, curve.direction, curve.resolution)
+    return Curve(generations, best, median, curve.direction, curve.resolution, costs=costs)

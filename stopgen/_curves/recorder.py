@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any, cast
 
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from stopgen._curves.curve import SIGN, Curve, Direction, deferred_curve, points_of
 from stopgen._statistics.types import Floats, Ints
+from stopgen._units import UNIT_NAMES
 
 MOST_MARKS, MOST_POINTS = 48, 128
 
-_Point = tuple[int, float, float]  # a generation, the best by then, and the median
+_Spent = tuple[float | None, ...]  # by `UNIT_NAMES`
+_Point = tuple[int, float, float, _Spent]  # a position, the best by then, the median and the costs
 
 
 @lru_cache(maxsize=64)
@@ -37,8 +40,9 @@ class Recorder:
     and doubles the blocks until they fit. A long wait for an improvement so keeps its exact start.
     """
 
-    def __init__(self, horizon: int, direction: Direction | None) -> None:
-        self.best = math.nan
+    def __init__(self, horizon: int, direction: Direction | None, unit: str = "") -> None:
+        """The costs in `unit` are not kept, as the positions count it."""
+        self.best, self._unit = math.nan, unit
         self._direction, self._sign = direction, None if direction is None else SIGN[direction]
         self._marks: tuple[float, ...] = (*marks(horizon), math.inf)
         self._next_mark: float = 0
@@ -47,8 +51,8 @@ class Recorder:
         self._latest: _Point | None = None
         self._resolution = 1
 
-    def add(self, position: int, best: float, median: float) -> None:
-        """Take in a report. NaN stands for no value."""
+    def add(self, position: int, best: float, median: float, spent: _Spent) -> None:
+        """Take in a report, with its generation, evaluations and seconds. NaN is no value."""
         if position > self._next_mark:
             if self._latest is None:
                 self._next_mark = position  # the first report is always kept
@@ -59,8 +63,8 @@ class Recorder:
             sign = self._sign
             if sign is None or not sign * best >= sign * self.best:
                 self.best = best
-                self._note_improvement(position)
-        self._latest = position, self.best, median
+                self._note_improvement(position, spent)
+        self._latest = position, self.best, median, spent
 
     def keep(self, position: int) -> None:
         """Never thin out the report of this position, which is the latest or yet to come."""
@@ -70,8 +74,10 @@ class Recorder:
     def extend(self, curve: Curve) -> None:
         """Take in every point of a curve, as if the run had reported them."""
         self._resolution = max(self._resolution, curve.resolution)
-        for point in points_of(curve):
-            self.add(*point)
+        costs, unknown = curve.costs, np.full(len(curve.best), np.nan)
+        spent = zip(*(costs.get(name, unknown).tolist() for name in UNIT_NAMES), strict=True)
+        for point, own in zip(points_of(curve), spent, strict=True):
+            self.add(*point, own)
 
     def curve(self) -> Curve | None:
         """The curve so far; None if the run has reported no fitness.
@@ -85,11 +91,14 @@ class Recorder:
         while len(points := {point[0]: point for point in improvements} | always) > MOST_POINTS:
             resolution *= 2
             improvements = _last_of_each_block(improvements, resolution)
-        positions, best, median = zip(*map(points.__getitem__, sorted(points)), strict=True)
-        return Curve(positions, best, median, self._direction, resolution)
+        positions, best, median, spent = zip(*map(points.__getitem__, sorted(points)), strict=True)
+        costs = dict[str, Any](zip(UNIT_NAMES, zip(*spent, strict=True), strict=True))
+        costs.pop(self._unit, None)
+        return Curve(positions, best, median, self._direction, resolution, costs=costs)
 
-    def _note_improvement(self, position: int) -> None:
-        kept, size, point = self._improvements, self._resolution, (position, self.best, math.nan)
+    def _note_improvement(self, position: int, spent: _Spent) -> None:
+        kept, size = self._improvements, self._resolution
+        point = position, self.best, math.nan, spent
         if kept and kept[-1][0] // size == position // size:
             kept[-1] = point
             return
@@ -119,6 +128,7 @@ class LoggedCurves:
     Attributes:
         position, best, median: The log's rows, sorted by run and position.
         spans: For each run, its first row, the row after its last, and its last position.
+        costs: Each row's totals so far, in the other units that the log has.
     """
 
     position: Ints
@@ -126,6 +136,7 @@ class LoggedCurves:
     median: Floats | None
     direction: Direction | None
     spans: Ints
+    costs: Mapping[str, Floats] = field(default_factory=dict)
 
     def take(self, runs: Any) -> "LoggedCurves":
         return replace(self, spans=self.spans[runs])
@@ -143,7 +154,10 @@ class LoggedCurves:
         start, stop, last = self.spans[run].tolist()
         position, best = self.position[start:stop], self.best[start:stop]
         median = np.full(len(best), np.nan) if self.median is None else self.median[start:stop]
+        costs = {name: column[start:stop] for name, column in self.costs.items()}
         if position[-1] < last:  # the horizon fell between two rows
+            costs = {name: np.append(column, np.nan) for name, column in costs.items()}
             position = np.append(position, last)
             best, median = np.append(best, np.nan), np.append(median, np.nan)
-        return cast(Curve, thinned(Curve(position, best, median, self.direction), horizon))
+        whole = Curve(position, best, median, self.direction, costs=costs)
+        return cast(Curve, thinned(whole, horizon))

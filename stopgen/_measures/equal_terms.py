@@ -6,13 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._curves.costs import amount_at
 from stopgen._measures.effort import evaluation_cost
-from stopgen._runs.recasting import amounts_of, at_their_ends, can_recount, recount, with_horizon
+from stopgen._runs.recasting import (
+    EQUAL_COSTS,
+    amounts_of,
+    at_their_ends,
+    can_recount,
+    recount,
+    with_horizon,
+)
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.types import Floats, Ints
+from stopgen._statistics.types import Floats
 from stopgen._units import Unit
 
-_EQUAL_COSTS = 1.05  # up to this ratio, as the evaluations of a generation vary by chance
+_CURVES_FOR_A_PACE = 30
 
 
 class EqualTerms(NamedTuple):
@@ -37,7 +45,7 @@ class EqualTerms(NamedTuple):
         if not self.lacks_costs:
             return True
         least, most = _costs_of_a_generation(set_ups)
-        return all(map(evaluation_cost, set_ups)) and most <= _EQUAL_COSTS * least
+        return all(map(evaluation_cost, set_ups)) and most <= EQUAL_COSTS * least
 
     def counted(self, runs: RunSet) -> RunSet:
         if self.generations is not None and self.generations < runs.horizon:
@@ -59,7 +67,7 @@ def terms_for(
     has_evaluations = all(can_recount(runs, Unit.EVALUATIONS) for runs in everything)
     least, most = max(map(_costs_of_a_generation, blocks), key=lambda pair: pair[1] / pair[0])
     lacks_costs = unit is None and not has_evaluations
-    if most <= _EQUAL_COSTS * least:
+    if most <= EQUAL_COSTS * least:
         return EqualTerms(chosen, limit, lacks_costs=lacks_costs)
     differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
     if unit is None and has_evaluations:
@@ -70,13 +78,11 @@ def terms_for(
     return EqualTerms(chosen, limit, (unfair,), is_unfair=True, lacks_costs=lacks_costs)
 
 
-def slack(unit: Unit) -> float:
-    """The share of a budget that counts as all of it, since whole generations never fill one."""
-    return 1 if unit is Unit.GENERATIONS else 1 / _EQUAL_COSTS
-
-
 def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
-    """The least and the most, on average over runs of one length, among those that tell."""
+    """The least and the most, on average over runs of one length, among those that tell.
+
+    Where runs keep an uneven pace, equal totals may hide a difference that curves show half way.
+    """
     known = [recount(runs, Unit.GENERATIONS) for runs in block]
     length = min(
         int(np.median(runs.columns.position.clip(0))) if len(runs) else 0 for runs in known
@@ -86,29 +92,18 @@ def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
         for runs in known
         if (cost := evaluation_cost(runs))
     ]
-    return min(costs, default=1), max(costs, default=1)
+    early = [*filter(None, (_cost_by_curves(runs, length // 2) for runs in known))]
+    overall, half_way = ((min(each, default=1), max(each, default=1)) for each in (costs, early))
+    is_hidden = overall[1] <= EQUAL_COSTS * overall[0] and half_way[1] > EQUAL_COSTS * half_way[0]
+    return half_way if is_hidden else overall
 
 
-def position_at(runs: RunSet, unit: Unit, cost: int | Ints) -> Floats:
-    """Where each run stood at a cost, in the unit of its curve, if its pace was even.
-
-    Args:
-        runs: With none that ran on.
-        cost: One, or a column of several, for which there is then a row each.
-    """
-    if unit is runs.unit:
-        return np.asarray(cost + np.zeros(len(runs)))
-    share = unit.cost_of(cost) / np.maximum(unit.cost_of(amounts_of(runs, unit)), 1)
-    spent = np.floor(share * runs.unit.cost_of(runs.columns.position) + 1e-9)
-    return np.asarray(spent - runs.unit.cost_of(0))
-
-
-def even_pace_warning(unit: Unit) -> str:
-    return (
-        f"The fitness at equal {unit.public} is read from each run's curve, as if the run had "
-        "kept an even pace. That is an estimate, unless all its generations cost the same. For "
-        f'exact values, run with unit="{unit.public}".'
-    )
+def _cost_by_curves(runs: RunSet, generation: int) -> float | None:
+    """The mean evaluations of a generation, up to this one."""
+    curves = filter(None, runs.columns.curves()[:_CURVES_FOR_A_PACE])
+    spent = (amount_at(curve, Unit.EVALUATIONS, generation) for curve in curves)
+    known = [each for each in spent if each > 0]
+    return float(np.mean(known)) / (generation + 1) if known else None
 
 
 def whole_runs(runs: RunSet) -> RunSet:

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._curves.curve import SIGN, Curve, Direction
+from stopgen._curves.costs import best_possible_at
+from stopgen._curves.curve import SIGN, Direction
 from stopgen._curves.wanted import top_count
 from stopgen._measures.drift import result_drift_warning
-from stopgen._measures.equal_terms import position_at, slack, spent_in, whole_runs
+from stopgen._measures.equal_terms import spent_in
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
 from stopgen._measures.metric import RankedMeasure, Values
 from stopgen._measures.warnings import too_many_broken, worker_warning
 from stopgen._runs.finals import final_fitness
-from stopgen._runs.recasting import at_their_ends, with_horizon
+from stopgen._runs.recasting import at_their_ends, slack, whole_in, with_horizon
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Bools, Floats
@@ -96,18 +97,19 @@ class FinalFitness(RankedMeasure, MainMeasure):
         self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int, sign: float
     ) -> tuple[Values, Bools]:
         """The values at `end`, and which runs had ended at the target before it."""
-        columns = (ends := whole_runs(runs)).columns
-        position = position_at(ends, unit, end)
-        went_on, is_stopped = columns.position > position, columns.ended_as(Outcome.STOPPED)
+        columns = (ends := whole_in(runs, unit)).columns
+        went_on, is_stopped = columns.position > end, columns.ended_as(Outcome.STOPPED)
         is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
-        is_whole |= columns.position >= position
+        is_whole |= columns.position >= end
 
         score, hidden, curves = final.copy(), np.full(len(final), np.inf), columns.curves()
         for row in np.flatnonzero(went_on).tolist():
             if curve := curves[row]:
-                so_far = sign * curve.best[curve.generations <= position[row]]
+                so_far = sign * curve.best[curve.generations <= end]
                 score[row] = np.fmin.reduce(so_far, initial=np.inf)
-                hidden[row] = _thinned_out(curve, position[row], sign)
+                hidden[row] = sign * best_possible_at(curve, end)
+        cut_before = np.where(score == final, sign * columns.numbers("best_possible"), np.nan)
+        hidden = np.fmin(hidden, cut_before)
         has_curve = np.array([curve is not None for curve in curves])
         is_late = ~has_curve & (slack(unit) * spent_in(ends, unit) > end)
         low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, unstopped, -np.inf))
@@ -123,9 +125,8 @@ class FinalFitness(RankedMeasure, MainMeasure):
             score,
             np.where(is_unknown, -np.inf, low),
             np.where(is_unknown, np.inf, high),
-            unit is not runs.unit and bool((went_on & has_curve).any()),
         )
-        at_target = columns.ended_as(Outcome.SOLVED) & (columns.position < position)
+        at_target = columns.ended_as(Outcome.SOLVED) & (columns.position < end)
         return values, at_target & ~is_unknown
 
     def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
@@ -146,13 +147,6 @@ def _final_errors(runs: RunSet, direction: Direction) -> Floats:
     if np.isnan(fitness).all():
         raise ValueError(f"{runs.name} has no run with a fitness to compare")
     return np.asarray(SIGN[direction] * fitness)
-
-
-def _thinned_out(curve: Curve, position: float, sign: float) -> float:
-    """The least error that a curve shows only later, and that may have come by this position."""
-    ahead = curve.generations - position
-    may_have_come = (ahead > 0) & (ahead < curve.resolution) & (ahead != 0).all()
-    return float(np.fmin.reduce(sign * curve.best[may_have_come][:1], initial=np.inf))
 
 
 def _best_if_unstopped(runs: RunSet, final: Floats, record: float) -> Floats:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stopgen._measures.equal_terms import even_pace_warning, slack, spent_in, whole_runs
+from stopgen._measures.equal_terms import spent_in, whole_runs
 from stopgen._measures.measure import Entrant, Measure, Pair, Sample, SetUpRow, TableColumns
-from stopgen._runs.recasting import recount
+from stopgen._runs.recasting import recount, slack
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Interval
@@ -38,7 +38,6 @@ class Values(Sample):
         measured: As reported, or NaN for an unfinished run and one that lacks the value.
         score: What is ranked, if that is taken at face value.
         low, high: The limits of the score that the whole run would have had.
-        is_estimated: Whether some were read from a curve at a cost that no report gave.
     """
 
     measure: Measure
@@ -47,7 +46,6 @@ class Values(Sample):
     score: Floats
     low: Floats
     high: Floats
-    is_estimated: bool = False
 
     @property
     def in_doubt(self) -> int:
@@ -123,8 +121,6 @@ class RankedMeasure(Measure):
                 "measured. A verdict is given only if those runs could not overturn it. For less "
                 f"doubt, give all one horizon in {unit.public}, and use {remedy}."
             )
-        if any(sample.is_estimated for sample in samples):
-            yield even_pace_warning(unit)
 
     @abstractmethod
     def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:

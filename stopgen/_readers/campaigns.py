@@ -82,14 +82,14 @@ def from_run_set(runs: RunSet, options: Options) -> SourceRuns:
 
 
 def _groups(origin: Origin, runs: RunSet) -> Iterator[tuple[str, Column]]:
-    """Each run's level of each factor: a metric, or a key of the config."""
+    """Each run's level of each factor: a key of the config, or else a metric."""
     metrics, factors = runs.columns.metrics, runs.factors
     for wanted in factor_names([*metrics, *factors], origin.options):
         found = names.matching(metrics, wanted)
-        if len(found) == 1 and not is_missing(metrics[found[0]]).any():
-            yield wanted, np.array([text_in(v) or "" for v in metrics[found[0]].tolist()], object)
-        elif wanted in factors:
+        if wanted in factors:
             yield wanted, np.full(len(runs), text_in(plain(factors[wanted])) or "None", object)
+        elif len(found) == 1 and not is_missing(metrics[found[0]]).any():
+            yield wanted, np.array([text_in(v) or "" for v in metrics[found[0]].tolist()], object)
         elif len(runs):
             complete = [name for name, column in metrics.items() if not is_missing(column).any()]
             raise origin.error(

@@ -86,8 +86,8 @@ def _apply_cost(source: SourceRuns, cost: LoggedCost, is_total: bool, is_sure: b
     if (column := cost.as_logged if is_total else cost.summed) is None:
         return note("is left out: with generations missing, it has no sum.")
     source.columns = source.columns.with_fields({cost.role: np.append(column, np.nan)[cost.ends]})
-    if source.row_costs is not None:
-        source.row_costs[cost.role] = column
+    if curves := source.logged_curves:
+        source.logged_curves = replace(curves, costs={**curves.costs, cost.role: column})
     if cost.falls and cost.rises >= 0.9 * cost.steps:
         advice = "If it is a total whose counter was reset, correct it."
         note(f"falls in places, so it is taken as per generation. {advice}")

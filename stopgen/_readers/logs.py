@@ -182,7 +182,7 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     logged_ends = np.where(went_on, -1, ends)
     runs.logged_costs += _logged_costs(table, known, by_run, after_gap & matters, logged_ends)
     if table.options.unit not in (None, Unit.GENERATIONS):
-        runs.row_costs, runs.row_metrics = {}, {k: v[order] for k, v in logged.items()}
+        runs.row_metrics = {k: v[order] for k, v in logged.items()}
         runs.failures_went_on = failures_went_on
     numeric = {name: column for name, column in logged.items() if column.dtype != object}
     if fitness := known.fitness or fitness_among(numeric, table.options.direction):
@@ -352,9 +352,9 @@ def log_in_unit(
     unit: Unit, source: SourceRuns, horizon: int, population: int | None
 ) -> SourceRuns | None:
     """A log's runs as they stood at the horizon, with their curves. None if a row lacks a cost."""
-    if (curves := source.logged_curves) is None or source.row_costs is None:
+    if (curves := source.logged_curves) is None or source.row_metrics is None:
         return None
-    costs = dict(source.row_costs)
+    costs = dict(curves.costs)
     if population:
         costs.setdefault("evaluations", population * (curves.position + 1.0))
     if (amounts := costs.get(str(unit.public))) is None:
@@ -374,7 +374,7 @@ def log_in_unit(
         blank = np.array(None) if column.dtype == object else np.nan
         return np.where(in_time > starts, column[in_time - 1], blank)
 
-    spent = {**source.row_costs, "generation": curves.position}
+    spent = {**curves.costs, "generation": curves.position}
     fields = {name: np.where(went_on, np.nan, at_the_end(each)) for name, each in spent.items()}
     if str(unit.public) in fields:
         fields[str(unit.public)][is_cut] = unit.shown(horizon)
@@ -390,5 +390,7 @@ def log_in_unit(
         metrics={name: at_the_end(column) for name, column in source.row_metrics.items()},
     )
     positions, spans = np.nan_to_num(amounts).astype(np.int64), np.c_[starts, in_time, last]
-    curves = replace(curves, position=positions, spans=spans)
+    costs["generations"] = curves.position.astype(float)
+    del costs[str(unit.public)]
+    curves = replace(curves, position=positions, spans=spans, costs=costs)
     return replace(source, columns=columns, reach=last, logged_curves=curves, unit=unit)

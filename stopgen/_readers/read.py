@@ -121,7 +121,8 @@ def read_set_ups(
 
 
 def _without_metrics(runs: RunSet, factors: Sequence[str]) -> RunSet:
-    taken = {name for factor in factors for name in matching(runs.columns.metrics, factor)}
+    columns = (factor for factor in factors if factor not in runs.set_up.get("config", {}))
+    taken = {name for factor in columns for name in matching(runs.columns.metrics, factor)}
     metrics = {name: column for name, column in runs.columns.metrics.items() if name not in taken}
     return replace(runs, columns=replace(runs.columns, metrics=metrics))
 

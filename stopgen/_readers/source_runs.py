@@ -50,8 +50,7 @@ class SourceRuns:
     levels: Mapping[str, Any] = field(default_factory=dict)  # those that all its runs share
     logged_costs: list[LoggedCost] = field(default_factory=list)
     logged_curves: LoggedCurves | None = None
-    row_costs: dict[str, Floats] | None = None  # these two follow the rows of `logged_curves`,
-    row_metrics: Mapping[str, Column] = field(default_factory=dict)  # for a change of unit
+    row_metrics: Mapping[str, Column] | None = None  # by the curves' rows, for a change of unit
     failures_went_on: bool = False  # to the horizon in that unit, after their last row
     is_recorded: bool = False  # by a campaign, so its successes were settled before it was read
     has_target: bool = True

@@ -56,6 +56,7 @@ class Columns:
     """One element a run, in start order. `position` is -1 for a run that reported none.
 
     `optional` holds those of `OPTIONAL_FIELDS` that the source has, and "curve" if it has any.
+    Runs that were cut between two points of a thinned curve have the next one's "best_possible".
     It holds generations only where they are not the positions.
     """
 
@@ -170,7 +171,7 @@ class Columns:
         """One for each run. All get the fields in `common`."""
         for row in range(len(self.outcome)):
             optional = _present(self.optional, row)
-            curve = optional.pop("curve", None)
+            curve, _ = optional.pop("curve", None), optional.pop("best_possible", None)
             fields = {name: OPTIONAL_FIELDS[name](value) for name, value in optional.items()}
             position = _known(int(self.position[row]))
             if not common.get("unit"):

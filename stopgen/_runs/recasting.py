@@ -4,17 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from stopgen._curves.costs import amount_at, amounts_at_points, best_possible_at, recounted
 from stopgen._curves.curve import SIGN, Curve, Direction, cut_at
 from stopgen._errors import InputError
 from stopgen._runs.breaks import at_pace
 from stopgen._runs.columns import CODE, OUTCOMES, Column, Columns
 from stopgen._runs.record import AT_BOTH_ENDS, Outcome, old_solved_late
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.effort import Cost, CostSums
 from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._text import plural, printable
 from stopgen._units import Unit, milliseconds
 
 NEVER = np.iinfo(np.int64).max  # the position of success of a run that had none
+
+EQUAL_COSTS = 1.05  # up to this ratio, as the evaluations of a generation vary by chance
 
 _OPTIONAL_AT_BOTH_ENDS = [name for name in AT_BOTH_ENDS if name not in ("outcome", "position")]
 _LIMITS = "budget", "proposed_cap", "proposed_stop", "resumed_from", "earlier_horizon"
@@ -97,42 +101,66 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
     if not cut.any():
         return replace(old, optional=optional), []
 
+    on_a_point = np.array([c is not None and p in c.generations for c, p in _cut(old, position)])
     if line := old.costs("evaluations").line():
-        share = np.ones(len(cut))
-        share[cut] = line.through(position[cut]) / line.through(old.position[cut])
-        optional["evaluations"] = np.round(old.numbers("evaluations") * share)
-        if (np.abs(old.evaluations() - line.through(old.position)) > 0.5).any():
+        share = line.through(position[cut]) / line.through(old.position[cut])
+        own = _spent_by(old, position, Unit.EVALUATIONS)
+        evaluations = optional["evaluations"] = old.numbers("evaluations").astype(float)
+        evaluations[cut] = np.where(np.isnan(own), evaluations[cut] * share, own).round()
+        is_read = on_a_point.all() and not np.isnan(own).any()
+        if not is_read and (np.abs(old.evaluations() - line.through(old.position)) > 0.5).any():
             warnings.append(f"The evaluations of {cut_runs} are estimates.")
-    # Seconds cannot be estimated in that way, as later generations may take far longer.
-    for name in "seconds", *optional.keys() & {"generation"}:
-        optional[name] = np.where(cut, np.nan, old.numbers(name))
+    # These are never estimated, as later generations may take far longer.
+    for name, unit in ("seconds", Unit.MILLISECONDS), ("generation", Unit.GENERATIONS):
+        if name in optional:
+            own, optional[name] = _spent_by(old, position, unit), optional[name].astype(float)
+            is_read = on_a_point.all() and not np.isnan(own).any()
+            optional[name][cut] = unit.shown(own) if is_read else np.nan
 
-    curves, best, is_rough = _read_from_curves(old, position)
+    curves, best, possible = _read_from_curves(old, position)
     if "curve" in optional:
-        optional["curve"] = curves
+        optional["curve"], optional["best_possible"] = curves, possible
     has_lost_best = (np.isnan(best) & ~np.isnan(old.numbers("best"))).any()
     if has_lost_best:  # the rest would be a biased sample
         del optional["best"]
     elif "best" in optional:
         optional["best"] = best
-        if is_rough:
-            warnings.append(f"The best fitness of {cut_runs} is an estimate, from thinned curves.")
+        warnings += _thinning_warning(best[cut], possible[cut], cut_runs)
     if old.metrics or has_lost_best:
         warnings.append(f"Metrics are left out, as they were measured after {after}.")
     return Columns(old.outcome, position, old.cap, optional), warnings
 
 
-def _read_from_curves(old: Columns, position: Ints) -> tuple[Column, Column, bool]:
-    """Each run's curve and best fitness at that position, and whether any may be out of date."""
-    curves, best, is_rough = np.array(old.curves(), dtype=object), old.numbers("best").copy(), False
-    cut = position < old.position
+def _cut(old: Columns, position: Ints) -> list[tuple[Curve | None, int]]:
+    """The curve and the new end of each run that now ends sooner."""
+    curves = old.curves()
+    return [(curves[row], int(position[row])) for row in np.flatnonzero(position < old.position)]
+
+
+def _spent_by(old: Columns, position: Ints, unit: Unit) -> Floats:
+    """What each of those runs had spent by then, going by its curve, or NaN."""
+    return np.array([amount_at(c, unit, end) if c else np.nan for c, end in _cut(old, position)])
+
+
+def _read_from_curves(old: Columns, position: Ints) -> tuple[Column, Column, Column]:
+    """Each run's curve and best fitness at that position, and any better one that it may hide."""
+    curves, best = np.array(old.curves(), dtype=object), old.numbers("best").copy()
+    cut, possible = position < old.position, old.numbers("best_possible").copy()
     best[cut] = np.nan
     for row in np.flatnonzero(cut) if "curve" in old.optional else ():
         if (curve := curves[row]) is not None:
             end = int(position[row])
             curves[row], best[row] = cut_at(curve, end), curve.best_at(end)
-            is_rough |= curve.resolution > 1 and end not in curve.generations
-    return curves, best, is_rough
+            if best[row] != curve.best[-1]:  # else the doubt of an earlier cut remains
+                hidden = best_possible_at(curve, end)
+                possible[row] = np.nan if hidden == best[row] else hidden
+    return curves, best, possible
+
+
+def _thinning_warning(best: Floats, possible: Floats, cut_runs: str) -> list[str]:
+    if np.isnan(gap := np.fmax.reduce(np.abs(possible - best), initial=np.nan)):
+        return []
+    return [f"As their curves were thinned, {cut_runs} may have been better by up to {gap:.3g}."]
 
 
 # Another target, by the runs' curves
@@ -148,7 +176,8 @@ def directed(old: Columns, direction: Direction) -> Columns:
     for row, curve in enumerate(curves):
         if curve and curve.direction is None:
             best = SIGN[direction] * np.fmin.accumulate(SIGN[direction] * curve.best)
-            curves[row] = Curve(curve.generations, best, curve.median, direction, curve.resolution)
+            points = curve.generations, best, curve.median
+            curves[row] = Curve(*points, direction, curve.resolution, costs=curve.costs)
     return old.with_fields({"curve": curves})
 
 
@@ -186,7 +215,7 @@ def solved_at(old: Columns, first: Ints) -> tuple[Columns, list[str]]:
     outcome = np.where(old.ended_as(Outcome.SOLVED), np.uint8(CODE[Outcome.HORIZON]), old.outcome)
     outcome[first != NEVER] = CODE[Outcome.SOLVED]
     columns = _without_notes(columns, changed_by(old, first))
-    if (old.numbers("seconds")[first < old.position] > 0).any():
+    if ((old.numbers("seconds") > 0) & np.isnan(columns.numbers("seconds"))).any():
         warnings.append("The seconds of runs that met the target sooner are left out.")
     return replace(columns.without("stop_risk"), outcome=outcome), warnings
 
@@ -200,7 +229,7 @@ def can_recount(runs: RunSet, unit: Unit) -> bool:
 
 
 def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
-    """The runs, with their positions in this unit. Their curves cannot follow, and are dropped.
+    """The runs, with their positions in this unit, and their curves where those have its costs.
 
     Args:
         horizon: In the new unit. By default, as far as every full-length run got, so that no
@@ -214,8 +243,7 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
             f"{printable(runs.name)} cannot be counted in {unit.public}, as {lacking:,} of "
             f"{plural(len(runs), 'run')} recorded none{advice}"
         )
-    ends = _in_unit(replace(runs, columns=at_their_ends(runs.columns)), unit)
-    columns = _in_unit(runs, unit)
+    ends, columns = whole_in(runs, unit).columns, _in_unit(runs, unit)
     is_whole = ends.ended_as(Outcome.HORIZON)
     if is_whole.any():
         shared = int(ends.position[is_whole].min())
@@ -225,10 +253,10 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
     limit = max(shared, horizon or 0)
     late = columns.ended_as(Outcome.SOLVED) & (columns.position > limit)
     was_uncapped, ran_on = runs.columns.cap >= runs.horizon, runs.columns.ran_on()
+    ends, on_fitness = _with_fitness_at(ends, limit, unit)
     ends, columns = (_within(part, limit, was_uncapped, shared) for part in (ends, columns))
-    if ran_on.any():
-        columns = _with_successes(ends, columns, ran_on & ~late)
-    warnings = runs.warnings
+    columns = _with_successes(ends, columns, ran_on & ~late) if ran_on.any() else ends
+    warnings = (*runs.warnings, *(() if runs.has_target else on_fitness))
     if late.any():
         columns = columns.without("stop_risk")  # it counts those successes too
         if horizon is None:
@@ -245,6 +273,22 @@ def recount(runs: RunSet, unit: Unit, horizon: int | None = None) -> RunSet:
     return result if horizon in (None, limit) else with_horizon(result, horizon or 0)
 
 
+def whole_in(runs: RunSet, unit: Unit) -> RunSet:
+    """Each run to its very end, counted in this unit. None is cut, and the horizon is left."""
+    whole = replace(runs, columns=at_their_ends(runs.columns))
+    if unit is runs.unit:
+        return whole
+    columns = _in_unit(whole, unit)
+    if any(whole.columns.curves()):
+        columns = columns.with_fields({"curve": _curves_in(whole, unit)})
+    return replace(whole, columns=columns, unit=unit)
+
+
+def slack(unit: Unit) -> float:
+    """The share of a budget that counts as all of it, since whole generations never fill one."""
+    return 1 if unit is Unit.GENERATIONS else 1 / EQUAL_COSTS
+
+
 def amounts_of(runs: RunSet, unit: Unit) -> Floats:
     """How far each run got, or NaN."""
     columns = runs.columns
@@ -258,6 +302,52 @@ def amounts_of(runs: RunSet, unit: Unit) -> Floats:
         return generations
     recorded = columns.evaluations().astype(float)
     return np.where(np.isnan(recorded), (runs.population or np.nan) * (generations + 1), recorded)
+
+
+def _curves_in(runs: RunSet, unit: Unit) -> Column:
+    """Each run's curve, or None if nothing tells what its points cost."""
+    curves, totals = np.full(len(runs), None), amounts_of(runs, unit)
+    cost = _fixed_cost(runs) if (runs.unit, unit) == (Unit.GENERATIONS, Unit.EVALUATIONS) else None
+    for row, curve in enumerate(runs.columns.curves()):
+        if curve is not None:
+            amounts = amounts_at_points(curve, unit).copy()
+            if cost and np.isnan(amounts[:-1]).all():
+                amounts = np.round(cost.through(curve.generations))
+            elif np.isnan(amounts[-1]):
+                amounts[-1] = totals[row]
+            curves[row] = recounted(curve, runs.unit, unit, np.minimum(amounts, totals[row]))
+    return curves
+
+
+def _fixed_cost(runs: RunSet) -> Cost | None:
+    """The evaluations of every generation, if the user said or the runs' totals show them.
+
+    Runs of one length show nothing, and a line can be drawn through any two lengths.
+    """
+    totals, ends = amounts_of(runs, Unit.EVALUATIONS), runs.columns.position
+    totals, ends = totals[ends >= 0], ends[ends >= 0]
+    sums, lengths = CostSums.of(ends, totals), len(np.unique(ends))
+    costs = [Cost(runs.population, runs.population)] if runs.population else []
+    costs += filter(None, [sums.mean(), sums.line()][: max(lengths - 1, 0)])
+    return next((cost for cost in costs if (abs(cost.through(ends) - totals) < 0.5).all()), None)
+
+
+def _with_fitness_at(old: Columns, horizon: int, unit: Unit) -> tuple[Columns, list[str]]:
+    """The runs with the curve and the best fitness that they had at the horizon, and warnings."""
+    curves, best, possible = _read_from_curves(old, np.minimum(old.position, horizon))
+    lacks_curve = np.array([curve is None for curve in old.curves()], dtype=bool)
+    own, place = old.numbers("best"), unit.at(horizon)
+    best = np.where(lacks_curve & (slack(unit) * old.position <= horizon), own, best)
+    if lost := int((lacks_curve & np.isnan(best) & ~np.isnan(own)).sum()):
+        return old.without("best").without("curve"), [  # the rest would be a biased sample
+            f"The final fitness is left out, as {plural(lost, 'run')} went past {place} and kept "
+            f"no {unit.public} on a curve. Report them at each generation, or leave out --unit."
+        ]
+    fields = {
+        name: new for name, new in (("curve", curves), ("best", best)) if name in old.optional
+    }
+    fields |= {"best_possible": possible} if "curve" in fields else {}
+    return old.with_fields(fields), _thinning_warning(best, possible, f"runs cut at {place}")
 
 
 def _lacking(runs: RunSet, unit: Unit) -> int:
@@ -285,6 +375,13 @@ def _in_unit(runs: RunSet, unit: Unit) -> Columns:
 
     optional = {name: column for name, column in old.optional.items() if name != "curve"}
     optional |= {name: converted(optional[name]) for name in _LIMITS if name in optional}
+    curves = old.curves()
+    for name in optional.keys() & set(_LIMITS):  # one that it passed is on its curve
+        for row in np.flatnonzero(old.optional[name] < old.position):
+            if (curve := curves[row]) and (
+                met := amount_at(curve, unit, old.optional[name][row])
+            ) >= 0:
+                optional[name][row] = round(met)
     if "abandoned" in optional:
         pairs = zip(optional["abandoned"], pace, strict=True)
         optional["abandoned"] = np.array([at_pace(*pair) for pair in pairs], dtype=object)

@@ -8,12 +8,12 @@ import numpy as np
 
 from stopgen._analysis.design import Block, Design, in_words
 from stopgen._curves.curve import SIGN
-from stopgen._measures.equal_terms import EqualTerms, even_pace_warning, position_at
+from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import reach_of
 from stopgen._measures.final_fitness import common_direction
 from stopgen._measures.results import BETTER
 from stopgen._runs.columns import Columns
-from stopgen._runs.recasting import at_their_ends
+from stopgen._runs.recasting import whole_in
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Ints
@@ -48,7 +48,7 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
     for block in design.blocks:
         set_ups = [*block.set_ups.values()]
         if (direction := common_direction(set_ups)) is None:
-            _curves_of(set_ups[0])  # without them, a direction would not help
+            _curves_of(set_ups[0], set_ups[0].unit)  # without them, a direction would not help
             raise ValueError("say which fitness is better, with --direction (direction=)")
         lines = [
             _convergence(runs, terms.unit, _grid(terms.counted(runs).horizon), SIGN[direction])
@@ -63,10 +63,8 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
     return Panels(charts, ", ".join(design.by), [*_levels(design).values()], key)
 
 
-def convergence_warnings(design: Design, unit: Unit) -> Iterator[str]:
-    """What the figure assumes, and what it leaves out."""
-    if any(runs.unit is not unit for runs in design.set_ups):
-        yield even_pace_warning(unit)
+def convergence_warnings(design: Design) -> Iterator[str]:
+    """What the figure leaves out."""
     for runs in design.set_ups:
         has_reported = runs.columns.position >= 0
         if lacking := int(has_reported.sum()) - sum(map(bool, runs.columns.curves())):
@@ -146,24 +144,29 @@ def _grid(end: int) -> Ints:
     return np.unique(np.concatenate(spans).round().clip(0, end).astype(np.int64))
 
 
-def _curves_of(runs: RunSet) -> Columns:
-    """The whole of each run that has a curve."""
+def _curves_of(runs: RunSet, unit: Unit) -> Columns:
+    """The whole of each run that has a curve, counted in this unit."""
     has_curve = np.array([curve is not None for curve in runs.columns.curves()])
     if not has_curve.any():
         raise ValueError(
             f"{runs.name} has no fitness curves: report best= at each generation, or read logs "
             "that have a row for each"
         )
-    return at_their_ends(runs.columns).take(has_curve)
+    columns = whole_in(runs, unit).columns.take(has_curve)
+    if not all(columns.curves()):
+        raise ValueError(
+            f"not all the curves of {runs.name} have their {unit.public}: report those at each "
+            f"generation, or give --unit {runs.unit.public} (unit=)"
+        )
+    return columns
 
 
 def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> _Progress:
-    columns = _curves_of(runs)
-    positions = position_at(replace(runs, columns=columns), unit, grid[:, None])
-    errors = np.empty(positions.shape)
+    columns = _curves_of(runs, unit)
+    errors = np.empty((len(grid), len(columns.outcome)))
     for run, curve in enumerate(filter(None, columns.curves())):
         so_far = np.fmin.accumulate(np.append(np.inf, sign * curve.best))
-        errors[:, run] = so_far[curve.generations.searchsorted(positions[:, run], "right")]
+        errors[:, run] = so_far[curve.generations.searchsorted(grid, "right")]
     errors.sort(axis=1)
     places = np.array(_QUARTILES) * (len(columns.outcome) - 1)
     below, above = errors[:, np.floor(places).astype(int)], errors[:, np.ceil(places).astype(int)]
@@ -171,5 +174,5 @@ def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> _Progress
         quartiles = sign * np.where(below == above, below, below + (above - below) * (places % 1))
     first, median, third = np.where(np.isfinite(quartiles), quartiles, np.nan).T
     is_final = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP, Outcome.HORIZON)
-    cut = ((positions > columns.position) & ~is_final).mean(axis=1)
+    cut = ((grid[:, None] > columns.position) & ~is_final).mean(axis=1)
     return _Progress(unit.shown(grid), median, first, third, int((cut <= _FEW_CUT).sum()))

@@ -389,7 +389,6 @@ def test_logs_are_read_at_the_evaluations_that_each_row_reports():
     ]
     result = compare(pandas.DataFrame(rows), by="a", direction="min", cumulative=True)
     assert [(row.cap, row.metric.median) for row in result.rows] == [(40, 6.2), (40, 7.2)]
-    assert not any("even pace" in warning for warning in result.warnings)
 
 
 def test_a_factor_that_follows_another_makes_no_blocks_of_its_own():

@@ -80,10 +80,10 @@ def test_what_was_measured_after_the_new_success_is_left_out():
     campaign = campaign_of([9, 5, 0], [9, 8, 7, 7], metrics={"size": 4})
     runs = read_runs(campaign, target=5)
     assert [(run.best, run.metrics, run.seconds is None) for run in runs] == [
-        (5, {}, True),
+        (5, {}, False),
         (7, {}, False),
     ]
-    assert ["Metrics" in runs.warnings[0], "seconds" in runs.warnings[1]] == [True, True]
+    assert ["Metrics" in text for text in runs.warnings] == [True]
     (group,) = read_groups(campaign, "size", target=5)
     assert (group.name, [run.generation for run in group]) == ("4", [1, 3])
 

@@ -109,13 +109,14 @@ def test_the_command_saves_a_figure(store, tmp_path, words):
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_convergence_says_what_it_assumes_and_leaves_out():
+def test_convergence_goes_by_true_costs_and_says_what_it_leaves_out():
     campaign = stopgen.Campaign(horizon=2, direction="min", observe=True)
     run = campaign.start_run()
     for generation, spent in enumerate([1, 2, 300]):
         run.report(generation, best=9 - generation, evaluations=spent)
-    with pytest.warns(stopgen.StopgenWarning, match="even pace"):
-        drawn(plots.convergence, campaign, unit="evaluations")
+    lines = plots.convergence(campaign, unit="evaluations").axes[0].lines
+    median = max(lines, key=lambda line: len(line.get_xdata()))
+    assert [dict(median.get_xydata())[spent] for spent in (1, 2, 299, 300)] == [9, 8, 8, 7]
     campaign.start_run().report(2)
     with pytest.warns(stopgen.StopgenWarning, match="leaves out 1 run without a curve"):
         drawn(plots.convergence, campaign)

@@ -1,0 +1,73 @@
+"""Finds the columns of a table that look like factors of a study, and not like results."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from stopgen._readers import names
+from stopgen._readers.source_runs import group_numbers
+from stopgen._runs.columns import Column, is_missing
+from stopgen._runs.record import Outcome
+from stopgen._runs.run_set import RunSet
+from stopgen._statistics.types import Ints
+
+_LEAST_RUNS_A_LEVEL = 3
+_SETTING = re.compile(
+    "dims?|pop(ulation)?(size)?|tourn(ament)?(size)?|(mutation|crossover)(rate|prob(ability)?)"
+)
+_NO_FACTOR = re.compile(
+    ".*(reason|status|outcome|result|terminat|stop|exit|message|note|comment|host|node|machine"
+    "|worker|best|final|solution).*|(start|end)?(date|day|time|timestamp)|fold|batch|pid|cpu|gpu"
+)
+
+
+def factor_columns(set_ups: Sequence[RunSet], metric: str | None) -> list[str]:
+    """The columns by which these sets pool several set-ups, or hide that their problems differ."""
+    tables = [runs for runs in set_ups if runs.criterion is None and len(runs)]
+    shared = (name for runs in tables[:1] for name in runs.columns.metrics if name != metric)
+    return [
+        name
+        for name in shared
+        if all(name in runs.columns.metrics for runs in set_ups if len(runs))
+        and _is_factor(name, tables)
+    ]
+
+
+def _is_factor(name: str, tables: Sequence[RunSet]) -> bool:
+    columns = [runs.columns.metrics[name] for runs in tables]
+    if any(is_missing(column).any() for column in columns):
+        return False
+    if names.tells_problem(name) and len({x for each in columns for x in each.tolist()}) > 1:
+        return any(len(set(each.tolist())) < len(each) for each in columns)
+    pooling = [
+        (runs, each) for runs, each in zip(tables, columns, strict=True) if (each != each[0]).any()
+    ]
+    return bool(pooling) and all(_pools(name, runs, column) for runs, column in pooling)
+
+
+def _pools(name: str, runs: RunSet, column: Column) -> bool:
+    """Whether a column that varies has a few levels, which were chosen before the runs began."""
+    levels = group_numbers(column)
+    counts = np.bincount(levels)
+    if names.tells_set_up(name) or _SETTING.fullmatch(names.key(name)):
+        return bool(counts.mean() >= 2)
+    is_of_the_run = _NO_FACTOR.fullmatch(names.key(name)) or names.candidates([name], "run")
+    if is_of_the_run or names.may_be_fitness(name) or counts.min() < _LEAST_RUNS_A_LEVEL:
+        return False
+    solved = runs.columns.ended_as(Outcome.SOLVED)
+    if 0 < solved.sum() < len(solved) and not set(levels[solved]) & set(levels[~solved]):
+        return False  # it only says how each run ended
+    is_recorded = "reason" in runs.columns.optional  # so its text may well be a campaign's metric
+    return (column.dtype == object and not is_recorded) or _is_planned(levels)
+
+
+def _is_planned(levels: Ints) -> bool:
+    """Whether they come as loops would write them: one after another, or over and over."""
+    starts = np.flatnonzero(np.diff(levels, prepend=-1))
+    stretches, count = levels[starts], levels.max() + 1
+    if len(starts) == count:
+        return True
+    lengths = np.diff(starts, append=len(levels))
+    in_turn = (stretches == np.arange(len(starts)) % count).all() and len(starts) % count == 0
+    return bool(in_turn and (lengths == lengths[0]).all())
