@@ -31,7 +31,8 @@ def test_a_curve_takes_about_2_kb_whatever_the_horizon(horizon):
     best = -rng.random(len(generations)).cumsum()
     curve = kept(generations, best, best + rng.random(len(best)), horizon=horizon)
     assert 64 < len(curve.generations) <= 128
-    assert len(curve.to_text()) < 2_600
+    assert len(Curve(curve.generations, curve.best, curve.median).to_text()) < 2_600
+    assert len(curve.to_text()) < 3_000  # with its seconds, which differ from run to run
     assert [curve.best_at(mark) for mark in marks(horizon)] == list(
         best[generations.searchsorted(marks(horizon))]
     )

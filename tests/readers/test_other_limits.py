@@ -166,7 +166,7 @@ def test_the_command_line_takes_an_easier_target(tmp_path, capsys):
     with_stops(store=tmp_path / "runs.db")
     arguments = ["export", str(tmp_path / "runs.db"), "--output", str(tmp_path / "easy.csv")]
     assert not main([*arguments, "--target", "25"])
-    assert "seconds" in capsys.readouterr().err
+    assert not capsys.readouterr().err  # the curves have the seconds of each new success
     assert facts(read_runs(tmp_path / "easy.csv")) == facts(read_runs(with_stops(target=25)))
     assert main([*arguments, "--overwrite", "--target", "-1"])
     assert "harder" in capsys.readouterr().err
