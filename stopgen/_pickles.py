@@ -185,6 +185,7 @@ def _campaign_data(campaign: Campaign) -> Data:
         "settings": _as_stored(replace(c.settings, rule=None)),
         "rule": c.settings.rule,
         "cap": c.last_known_cap,
+        "guard": (c.guard.on_change, c.guard.edition, c.guard.held),
     }
 
 
@@ -193,7 +194,10 @@ def _campaign(data: Data) -> Campaign:
         return replace(Settings.from_dict(data["settings"]), rule=data["rule"])
 
     where = data["origin"], data["location"], data["name"]
-    return copy_of_campaign(*where, settings, data["phase"], data["cap"])
+    campaign = copy_of_campaign(*where, settings, data["phase"], data["cap"])
+    if "guard" in data:
+        coordinator_of(campaign).guard.follow(*data["guard"])
+    return campaign
 
 
 _RECORD_KEYS = [each.name for each in fields(RunRecord)]

@@ -13,7 +13,7 @@ from simulation import ROOT
 LAYERS = [
     {"_passwords"},
     {"_errors", "_console", "_checks", "_text", "_patterns"},
-    {"_units"},
+    {"_units", "_fingerprints"},
     {"_statistics"},
     {"_curves"},
     {"_criteria", "_stores"},

@@ -5,8 +5,9 @@ each generation. Stand-ins for those two see everything, and an exception leaves
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import cache
+from numbers import Real
 from typing import Any
 
 from deap import algorithms, gp, tools
@@ -25,6 +26,7 @@ _SHORTFALL: dict[Loop, int] = {
     algorithms.eaGenerateUpdate: 1,
     gp.harm: 0,
 }
+_PLUMBING = "map", "clone"
 _signature = cache(inspect.signature)
 
 
@@ -96,6 +98,7 @@ class AttachedLoop(Adapter):
         given, shortfall = bound.arguments, _SHORTFALL[loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
         _require_offset(tracker, given.get("population"))
+        tracker.describe(_parts(self._loop, given))
         reporter = Reporter(
             tracker,
             budget=ngen - shortfall,
@@ -117,6 +120,16 @@ class AttachedLoop(Adapter):
 
     def __repr__(self) -> str:
         return f"<{self._loop} attached to {self.campaign!r}>"
+
+
+def _parts(loop: str, given: dict[str, Any]) -> dict[str, object]:
+    """The loop, its numbers, the population's size and all that the toolbox has registered."""
+    parts: dict[str, object] = {"algorithm": loop}
+    parts |= {name: value for name, value in given.items() if isinstance(value, Real)}
+    if isinstance(given.get("population"), Sized):
+        parts["population"] = len(given["population"])
+    operators = vars(given["toolbox"]).items()
+    return parts | {f"operator {name}": one for name, one in operators if name not in _PLUMBING}
 
 
 def _require_offset(tracker: Tracker, population: Any) -> None:

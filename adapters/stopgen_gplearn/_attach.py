@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Tracker
 
+_ASIDE = "warm_start", "low_memory", "feature_names"  # these leave the evolution as it is
+
 
 def attach(
     fit: Callable[..., Any],
@@ -86,6 +88,8 @@ class AttachedFit(Adapter):
             tracker.resume("estimator")
         generations = self.whole_number("generations", estimator.generations, minimum=done + 1)
         own = estimator.stopping_criteria
+        parameters = {k: v for k, v in estimator.get_params(deep=False).items() if k not in _ASIDE}
+        tracker.describe({"algorithm": type(estimator).__name__, **parameters})
         with tracker.start(
             "max" if _is_maximised(estimator.metric) else "min",
             budget=generations - 1,

@@ -20,6 +20,14 @@ import pygad
 
 __all__ = ["Solution", "attach"]
 
+_PARTS = (
+    *("fitness_func", "sol_per_pop", "num_genes", "gene_space", "allow_duplicate_genes"),
+    *("init_range_low", "init_range_high", "random_mutation_min_val", "random_mutation_max_val"),
+    *("num_parents_mating", "parent_selection_type", "K_tournament", "keep_parents"),
+    *("keep_elitism", "crossover_type", "crossover_probability", "mutation_type"),
+    *("mutation_probability", "mutation_num_genes", "mutation_by_replacement"),
+)
+
 
 class Solution(NamedTuple):
     """A row of the population, and its fitness: a number, or an array for several objectives."""
@@ -80,6 +88,7 @@ class AttachedRun(Adapter):
         ga, tracker = self._ga, self.track(run_id, offset)
         if ga.generations_completed:
             tracker.resume("GA")
+        tracker.describe({name: getattr(ga, name, None) for name in _PARTS})
         with ExitStack() as cleanup:
             callbacks = _Callbacks(ga, tracker, cleanup)
             callbacks.hook("on_start", callbacks.on_start)

@@ -4,11 +4,14 @@ It stands in for `algorithm.display`, the one member that hears of every generat
 goes into checkpoints, and stays out of `save_history`. Callbacks and terminations are left alone.
 """
 
+import inspect
 import math
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+import numpy as np
 from pymoo.core.termination import TerminateIfAll, TerminateIfAny
 from pymoo.termination.collection import TerminationCollection
 from pymoo.termination.default import DefaultTermination
@@ -19,6 +22,9 @@ from pymoo.termination.max_time import TimeBasedTermination
 from stopgen import Run, Tracker
 from stopgen_pymoo._evaluations import Evaluations
 from stopgen_pymoo._judge import PymooAdapter, copied, quickly_copied
+
+# These arguments of an algorithm say where it starts, or what it shows and keeps.
+_ASIDE = {"x0", "output", "display", "callback", "archive", "evaluator", "return_least_infeasible"}
 
 
 class ReportingDisplay:
@@ -94,6 +100,7 @@ class ReportingDisplay:
                 # A hook comes after the first `tell`, whose caller may have set those values.
                 certain=share == 1 and not algorithm.is_initialized,
             )
+            tracker.describe(_parts(algorithm))
         shift = self._next_generation(n_gen) - n_gen  # from pymoo's count to the run's
         limit = _last_n_gen(algorithm.termination)
         run = tracker.start(
@@ -184,6 +191,27 @@ class ReportingDisplay:
 def _has_lost_its_strategy(algorithm: Any) -> bool:
     """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
     return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
+
+
+def _parts(algorithm: Any) -> dict[str, object]:
+    """The algorithm, the problem, and what the algorithm keeps of its constructors' arguments."""
+    problem, kept = algorithm.problem, vars(algorithm)
+    bounds = [np.ravel(each).tolist() for each in (problem.xl, problem.xu)]
+    parts = {"algorithm": type(algorithm).__name__, "problem": problem, "bounds": bounds}
+    kind: type = type(algorithm)
+    return parts | {name: kept[name] for name in _arguments(kind) if name in kept}
+
+
+@cache
+def _arguments(kind: type) -> list[str]:
+    makers = (vars(base).get("__init__") for base in kind.__mro__)
+    names = {
+        name
+        for each in makers
+        if inspect.isfunction(each)
+        for name in inspect.signature(each).parameters
+    }
+    return sorted(names - _ASIDE)
 
 
 def _last_n_gen(termination: Any) -> int | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from stopgen import _checks
+from stopgen._campaign.changes import ON_CHANGE, OnChange
 from stopgen._campaign.coordinator import Coordinator
 from stopgen._campaign.run import Run
 from stopgen._campaign.starter import checked_id
@@ -66,6 +67,8 @@ class Campaign:
             horizon, so that its `best` and its metrics are those of a whole run.
         unit: "generations", "evaluations" or "seconds": what the horizon, the caps, the curves and
             the model count. A run ends with the first generation that reaches its cap.
+        on_change: What to do if the code, its constants or the optimiser are not those that made
+            the earlier runs: "refuse" to go on, "keep" those runs, or set them aside and "redo".
 
     >>> campaign = Campaign(horizon=200)
     >>> with campaign.start_run() as run:
@@ -100,6 +103,7 @@ class Campaign:
         tolerance: float | None = None,
         stop_at_success: bool = True,
         unit: UnitName = "generations",
+        on_change: OnChange = "refuse",
     ) -> None:
         criterion = StoppingCriterion(
             horizon=horizon,  # type: ignore[arg-type]  # seconds have fractions
@@ -134,6 +138,7 @@ class Campaign:
             _checks.choice("direction", direction, DIRECTIONS)
         if frozen_cap is not None:
             _checked_cap(frozen_cap, criterion)
+        _checks.choice("on_change", on_change, ON_CHANGE)
         plain_config = None if config is None else set_up.plain_config(config)
         self._coordinator = Coordinator(
             secrets.token_hex(6),
@@ -143,6 +148,7 @@ class Campaign:
             random.Random(None if seed is None else _checks.whole("seed", seed)).random(),
         )
         _CAMPAIGNS[self._coordinator.origin] = self
+        self._coordinator.guard.on_change = on_change
         self._coordinator.open(plain_config)
         if direction is not None:
             self.declare_direction(direction)

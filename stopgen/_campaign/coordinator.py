@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from stopgen._campaign.changes import ChangeGuard
 from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
 from stopgen._campaign.run_state import RunState
@@ -15,6 +16,7 @@ from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed
 from stopgen._campaign.starter import Starter
 from stopgen._curves.curve import Direction
 from stopgen._errors import RunFinishedError, SetupMismatchError, logger, warn
+from stopgen._fingerprints.words import Fingerprint
 from stopgen._persistence.entries import CallEntry, RunEntry
 from stopgen._persistence.journal import Journal, Listener
 from stopgen._persistence.ledger import Ledger, Snapshot
@@ -43,6 +45,8 @@ class Coordinator:
         self.hooks = Hooks(origin, settings.unit)
         self._journal = Journal(location, name, self.hooks)
         self.shown_location = self._journal.shown_location
+        self.guard = ChangeGuard(self._journal, origin)
+        self._declared: set[str] = set()  # by this object
         self._announced: Settings | None = None
         self._use(settings)
 
@@ -56,6 +60,11 @@ class Coordinator:
         """The seed that this thread is working on, if it is one of this campaign."""
         seed = CURRENT_SEED.get()
         return seed if seed and seed.campaign == self.identity else None
+
+    @property
+    def edition(self) -> int:
+        """How often the campaign had been redone when the store was last read."""
+        return self._journal.ledger.edition
 
     @property
     def last_known_cap(self) -> int | None:
@@ -80,6 +89,7 @@ class Coordinator:
         with self._journal.locked():
             self._journal.read()
             ledger = self._journal.ledger
+            self.guard.edition = ledger.edition
             if ledger.runs and (stored := ledger.declared("settings")):
                 units = Settings.from_dict(stored).unit, self.settings.unit
                 check_same("unit", *(str(unit.public) for unit in units))
@@ -124,7 +134,11 @@ class Coordinator:
             self._journal.ledger,
             None if self._journal.was_read else self.cap_until_read,
         )
+        self.guard.check_edition()
+        if self._starters_edition != ledger.edition:  # it must forget what it has learned
+            self._use(self.settings)
         entry, orders = self._starter.start(ledger, run_id, own_limit, fallback, call)
+        entry.edition = self.guard.edition
         if self._journal.home or not entry.revision:  # a checkpoint may hold old settings
             self._announce()
         self._journal.append([entry])
@@ -182,7 +196,28 @@ class Coordinator:
                     check_same(key, seen, value)
                 journal.declare(key, value)
                 self.sync()  # another worker may have been first
+            may_redo = self.guard.on_change == "redo" and key not in self._declared
+            if may_redo and conflict({key: journal.ledger.declared(key)}, {key: value}):
+                self.guard.check_edition()
+                self.guard.redo(**{key: value})
             check_same(key, journal.ledger.declared(key), value)
+            self._declared.add(key)
+
+    def check_function(self, parts: Fingerprint) -> None:
+        """Hold the campaign to the function or the command that makes its runs."""
+        with self._synced():
+            self.guard.check_function(parts)
+
+    def check_optimiser(self, take: Callable[[], Fingerprint]) -> None:
+        """Hold the campaign to what an adapter sees of a run that is about to start."""
+        if self.guard.wants_optimiser:
+            seen = take()
+            with self._synced():
+                self.guard.check_optimiser(seen, in_a_seed=self.current_seed is not None)
+
+    def drop_parts(self, names: Iterable[str]) -> None:
+        with self._synced():
+            self.guard.drop(names)
 
     def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
         horizon, unit = self.settings.criterion.horizon, self.settings.unit
@@ -197,6 +232,8 @@ class Coordinator:
             for key, value in set_up.items():
                 self.declare_once(key, value)
             self._announce()
+            for entry in entries:
+                entry.edition = ledger.edition
             self._journal.append([*entries])
 
     def follow_plan(self, runs: int | None) -> None:
@@ -246,7 +283,7 @@ class Coordinator:
             yield self._journal.ledger
 
     def _use(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self._starters_edition = settings, self._journal.ledger.edition
         self._starter = Starter(settings, self.phase, self.origin, shared=self.location is not None)
 
     def _check_horizon(self) -> None:

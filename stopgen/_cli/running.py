@@ -9,6 +9,7 @@ from dataclasses import fields
 from typing import Any
 
 from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.changes import ON_CHANGE
 from stopgen._cli.options import (
     Commands,
     add_command,
@@ -39,7 +40,8 @@ _EXAMPLE = (
 _STORE = "an SQLite file, a folder or a PostgreSQL URL"
 _MOST_SEEDS = 10_000_000
 _OF_THE_CAMPAIGN = (
-    "horizon unit name direction min_cap frozen_cap planned_runs lost_after observe stop_at_success"
+    "horizon unit name direction min_cap frozen_cap planned_runs lost_after observe "
+    "stop_at_success on_change"
 )
 
 
@@ -141,6 +143,7 @@ def _add_campaign_options(group: Any) -> None:
         metavar="KEY=VALUE",
         help="what defines the set-up, in place of the command; may be repeated",
     )
+    add("--on-change", choices=ON_CHANGE, help="if earlier runs had another command (refuse)")
     add("--patience", type=positive, metavar="N", help="stop runs after so long without a gain")
     add("--min-cap", type=float, metavar="N", help="stop no run before this")
     add("--frozen-cap", type=float, metavar="N", help="give every run this cap")

@@ -15,6 +15,7 @@ from stopgen._campaign.run import Run, state_of
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Direction
 from stopgen._errors import warn
+from stopgen._fingerprints.parts import of_optimiser
 from stopgen._kit import starting
 from stopgen._kit.starting import Advice, NoOffset
 from stopgen._kit.target import NoTarget, Objectives, Predicate, Score, checked_target, is_better
@@ -113,6 +114,21 @@ class Tracker:
     def needs_fitness(self) -> bool:
         """Whether the campaign stops runs by their fitness, and so can do nothing without it."""
         return coordinator_of(self._campaign).settings.goal.reads_curves
+
+    def describe(self, parts: Mapping[str, object]) -> None:
+        """Say, before `start`, what the optimiser is made of, so that a change is noticed.
+
+        A part that differs among the runs of one `Campaign` object is taken to be drawn for each
+        run. A resumed run is not checked, as its optimiser may have adapted itself.
+
+        Args:
+            parts: Numbers, text, functions or objects, each under the name that a refusal should
+                give it. Leave out what only says how long the run is, or what it shows.
+
+        >>> Tracker(Campaign(horizon=50), target=0).describe({"population": 100, "select": max})
+        """
+        if self.run is None and not self._carries_on:
+            coordinator_of(self._campaign).check_optimiser(lambda: of_optimiser(parts))
 
     def start(
         self,

@@ -69,7 +69,7 @@ class Connection:
             if isinstance(entry, CallEntry):
                 self._unsent["call", entry.id, entry.call] = entry
                 continue
-            held = self._unsent.get(key := ("run", entry.record.id))
+            held = self._unsent.get(key := ("run", entry.record.id, str(entry.edition)))
             if not (isinstance(held, RunEntry) and held.rank > entry.rank):
                 self._unsent[key] = entry
 

@@ -75,6 +75,7 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
         is_first: It ended at its budget, ahead of a later attempt, and so keeps its place.
         call: Marks the run of a seed, which is done once a `CallEntry` says that this returned.
         heard: When such a run wrote this, if the record keeps the time of its success.
+        edition: How often the campaign had been redone when the run started.
     """
 
     record: _RecordFields = msgspec.field(name="run")
@@ -88,6 +89,7 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
     is_first: bool | None = None
     call: str | None = None
     heard: float | None = None
+    edition: _Count = 0
 
     @property
     def time(self) -> float:
@@ -125,6 +127,7 @@ class Declaration:
     key: str
     value: Any
     time: float
+    edition: int = 0
 
 
 class CallEntry(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -155,13 +158,16 @@ def encode(entry: Entry) -> str:
     if isinstance(entry, CallEntry):
         return _to_json(msgspec.to_builtins(entry))
     if isinstance(entry, Declaration):
-        return _to_json({"declare": entry.key, "value": entry.value, "time": entry.time})
+        body = {"declare": entry.key, "value": entry.value, "time": entry.time}
+        return _to_json(body | {"edition": entry.edition} if entry.edition else body)
     keys = _KEYS_IN_A_UNIT if entry.record.unit else _KEYS
     run = {key: v for name, key in keys.items() if (v := getattr(entry.record, name)) is not None}
     if entry.record.curve is not None:
         run["curve"] = entry.record.curve.to_text()
     rest = {name: v for name, v in msgspec.structs.asdict(entry).items() if v is not None}
     del rest["record"]
+    if not entry.edition:
+        del rest["edition"]
     return _to_json({"run": run, "account": None, **rest})
 
 
@@ -175,7 +181,8 @@ def decode(text: str) -> Entry | None:
         except ValueError:  # a declaration, or what strict JSON lacks, such as Infinity
             body = json.loads(text)
             if "declare" in body:
-                return Declaration(str(body["declare"]), body["value"], float(body["time"]))
+                when, edition = float(body["time"]), int(body.get("edition", 0))
+                return Declaration(str(body["declare"]), body["value"], when, edition)
             if "run" not in body:
                 return msgspec.convert(body, CallEntry)
             entry = msgspec.convert(body, RunEntry, dec_hook=_from_json.dec_hook)
@@ -191,6 +198,8 @@ def decode(text: str) -> Entry | None:
 
 def format_of(entry: Entry) -> int:
     """The oldest store format whose readers understand this entry. They may pass over a curve."""
+    if not isinstance(entry, CallEntry) and entry.edition:
+        return 3
     if isinstance(entry, Declaration):
         if entry.key != "settings":
             return 1

@@ -118,7 +118,7 @@ class Journal:
     def declare(self, key: str, value: object) -> None:
         if self.ledger.declared(key) != value:
             after_the_last = max(time.time(), self.ledger.declared_at(key) + 1e-3)  # clocks differ
-            self.append([Declaration(key, value, after_the_last)])
+            self.append([Declaration(key, value, after_the_last, self.ledger.edition)])
 
     def read(self) -> None:
         """Take in the store's news, or raise `StoreError`."""

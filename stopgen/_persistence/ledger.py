@@ -90,6 +90,7 @@ class Ledger:
         recent_ends: The times at which the last runs ended.
         finals: Every run's result, once `keep_finals` has been called.
         changes: Counts the entries that were news.
+        edition: The highest of any entry. The entries of earlier editions are set aside.
     """
 
     def __init__(self, packs: bool) -> None:
@@ -101,7 +102,7 @@ class Ledger:
         self.created: float | None = None
         self.curve_directions: set[Direction] = set()
         self.finals: FinalsLog | None = None
-        self.changes = 0
+        self.changes = self.edition = 0
         self._declarations: dict[str, Declaration] = {}
         self._ended = 0
         self._totals = Totals()
@@ -162,11 +163,16 @@ class Ledger:
         """Take in entries. For each that is news of a run, `notice` gets the old and the new."""
         runs = self.runs
         for new in entries:
+            if isinstance(new, CallEntry):  # a call is of one edition, so it needs no number
+                self.changes += self.calls.hear(new, runs)
+                continue
+            if new.edition != self.edition:
+                if new.edition < self.edition:
+                    continue
+                self._begin_edition(new.edition)
+                runs = self.runs
             if isinstance(new, Declaration):
                 self._declare(new)
-                continue
-            if isinstance(new, CallEntry):
-                self.changes += self.calls.hear(new, runs)
                 continue
             if (place := runs.places.get(new.record.id)) is None:
                 old = None
@@ -234,6 +240,12 @@ class Ledger:
         ledger.runs.lacks_curves |= self.runs.lacks_curves
         ledger.curve_directions |= self.curve_directions
         return ledger
+
+    def _begin_edition(self, edition: int) -> None:
+        """Forget all but when the campaign began."""
+        created, changes = self.created, self.changes
+        Ledger.__init__(self, self.runs.packs)
+        self.edition, self.created, self.changes = edition, created, changes + 1
 
     def _declare(self, entry: Declaration) -> None:
         known = self._declarations.get(entry.key)

@@ -12,10 +12,12 @@ from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._errors import CannotRunError, RunFinishedError, SetupMismatchError, warn
+from stopgen._fingerprints.parts import THE_FUNCTION, of_optimiser
+from stopgen._fingerprints.words import Fingerprint, fit_to_keep
 from stopgen._kit.starting import assigned_run_id
 from stopgen._kit.tracker import Tracker
 from stopgen._patterns import Patterns
-from stopgen._programs.listener import ProgramRun, Reporter, has_results
+from stopgen._programs.listener import ProgramRun, Reporter
 from stopgen._programs.process import FollowedFile, Process
 from stopgen._readers.cells import plain_number
 from stopgen._runs.record import RunRecord
@@ -110,7 +112,7 @@ class Program:
         with ExitStack() as stack:
             try:
                 started = self._start(campaign, seed, factors, stack)
-            except (RunFinishedError, CannotRunError):
+            except (RunFinishedError, CannotRunError, SetupMismatchError):
                 raise
             except (TypeError, ValueError, OSError) as error:
                 raise CannotRunError(printable(str(error))) from error
@@ -130,15 +132,16 @@ class Program:
             values["target"] = plain_number(_checks.number("target", target))
         command = self._command(values, factors)
         folder, followed, kept = self._paths(values, factors)
-        set_up = shlex.join(_filled(str(word), factors) for word in self.command)
-        if has_results(campaign):
-            _declare(campaign, set_up)
+        coordinator, parts = coordinator_of(campaign), self._command_as_a_part(campaign, factors)
+        if coordinator.current_seed is None:
+            coordinator.check_function(parts)
+        else:  # the user's function may make a command for each seed
+            coordinator.check_optimiser(lambda: parts)
 
         process = stack.enter_context(closing(Process(command, folder, self.grace)))
         run = stack.enter_context(tracker.start(direction or "min", budget=self.budget))
         file = None if followed is None else FollowedFile(followed)
         process.start(kept)
-        stack.push(lambda error, *_: None if error else _declare(campaign, set_up))  # at its end
         reporter = Reporter(
             tracker,
             patterns,
@@ -148,6 +151,21 @@ class Program:
             counts_seconds=campaign.unit == "seconds",
         )
         return ProgramRun(campaign, run, process, file, reporter, self.timeout)
+
+    def _fingerprint(self, campaign: Campaign, factors: Mapping[str, object]) -> Fingerprint:
+        """What `run_campaign` and a study hold their campaigns to."""
+        factors = dict(factors)
+        success = {"target": factors.pop("target", self.target), "tolerance": self.tolerance}
+        parts = of_optimiser({f"the program's {name}": value for name, value in success.items()})
+        return {THE_FUNCTION: "a Program"} | parts | self._command_as_a_part(campaign, factors)
+
+    def _command_as_a_part(self, campaign: Campaign, factors: Mapping[str, object]) -> Fingerprint:
+        """Nothing, if the user's own `config` says what defines the set-up."""
+        config = coordinator_of(campaign).snapshot().set_up.get("config")
+        if config is not None and (not factors or config.keys() - {"target", *factors}):
+            return {}
+        command = shlex.join(_filled(str(word), factors) for word in self.command)
+        return {"command": fit_to_keep(command)}
 
     def _tracker(
         self, campaign: Campaign, seed: int, patterns: Patterns, target: object
@@ -224,21 +242,6 @@ def _filled(template: str, values: Mapping[str, object]) -> str:
             raise ValueError(f"{match[0]} cannot show {values[match[1]]!r}: {error}") from None
 
     return _PLACEHOLDER.sub(value_of, template)
-
-
-def _declare(campaign: Campaign, command: str) -> None:
-    """Hold a campaign to one command, unless its `config` says what defines its set-up.
-
-    That waits for a run to end well, so that a mistyped command can be put right.
-    """
-    coordinator = coordinator_of(campaign)
-    if "config" in coordinator.snapshot().set_up:
-        return
-    try:
-        coordinator.declare_once("command", command)
-    except SetupMismatchError as error:
-        advice = "If the set-up is the same, give the campaign a `config` that says what defines it"
-        raise CannotRunError(printable(f"{error}. {advice}")) from None
 
 
 def _never(_: object) -> bool:

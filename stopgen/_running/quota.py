@@ -108,6 +108,7 @@ class Quota:
         self.passed_over: dict[int, str] = {}
         self.failed, self.look_at, self._is_at_a_limit = 0, 0.0, False
         self._handed_out: set[int] = set()
+        self._edition = coordinator.edition
         self._spending, self._reaching_the_horizon = _Standstill(), _Standstill()
         set_up.let_go()
 
@@ -145,6 +146,10 @@ class Quota:
 
     def _next_free_seed(self) -> int | None:
         coordinator = self._coordinator
+        if self._edition != coordinator.edition:  # the runs of the skipped seeds are set aside
+            self._edition, self.skipped, self.passed_over = coordinator.edition, 0, {}
+            seeds = itertools.count() if self._seeds is None else self._seeds
+            self._left = (seed for seed in seeds if seed not in self._handed_out)
         if self.passed_over and time.monotonic() >= self.look_at:
             coordinator.sync()
             for seed, run_id in list(self.passed_over.items()):

@@ -14,6 +14,7 @@ import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import logger
+from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.scheduler import Done, Scheduler, Start, Wait
 from stopgen._running.task import LiveSetUp
@@ -79,7 +80,8 @@ def run_campaign(
         raise ValueError("say when to stop: give seeds, or one of the until_ and max_ limits")
     listed = None if seeds is None else checked_seeds(seeds)
     scheduler = Scheduler(campaign, workers, executor, on_error)
-    with closing(Quota(LiveSetUp(campaign, function), listed, limits)) as quota:
+    set_up = LiveSetUp(campaign, function)
+    with fingerprinted(set_up), closing(Quota(set_up, listed, limits)) as quota:
         return TakingTurns([quota]).run(scheduler, progress)[0]
 
 

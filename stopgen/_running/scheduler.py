@@ -17,11 +17,12 @@ from typing import Protocol
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._errors import CannotRunError, StopgenError, warn
+from stopgen._errors import CannotRunError, SetupMismatchError, StopgenError, warn
 from stopgen._running.task import Finished, LiveSetUp
 from stopgen._running.workers import InThisThread, LocalProcesses, sigterm_as_ctrl_c
 from stopgen._text import plural
 
+_ALIKE_FOR_ALL = CannotRunError, SetupMismatchError  # other seeds would fail in the same way
 _MOST_FAILURES_IN_A_ROW = 20
 _SECONDS_BETWEEN_SYNCS = 0.5
 _SECONDS_BETWEEN_REDRAWS = 0.1
@@ -196,7 +197,7 @@ class Scheduler:
             error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
         set_up.failures += 1
         is_broken = self._executor is not None and isinstance(error, BrokenExecutor)
-        if not self._keeps_going or is_broken or isinstance(error, CannotRunError):
+        if not self._keeps_going or is_broken or isinstance(error, _ALIKE_FOR_ALL):
             self._has_failed = True
         # One killed process fails every seed in flight.
         elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self._workers):

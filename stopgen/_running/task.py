@@ -49,7 +49,7 @@ class LiveSetUp:
     """
 
     def __init__(self, campaign: Campaign, function: RunFunction, in_a_study: bool = False) -> None:
-        self.campaign, self._function, self.in_a_study = campaign, function, in_a_study
+        self.campaign, self.function, self.in_a_study = campaign, function, in_a_study
         self.results: dict[int, Any] = {}
         self.taken: dict[int, str] = {}
         self.in_flight, self.failures, self.is_hopeless = 0, 0, False
@@ -60,7 +60,7 @@ class LiveSetUp:
         """What a worker is to do for this seed."""
         run = _run_and_let_go if self.in_a_study and not in_this_thread else _run_seed
         planned = coordinator_of(self.campaign).settings.planned_runs
-        return partial(run, self.campaign, self._function, seed, new_call(seed), planned)
+        return partial(run, self.campaign, self.function, seed, new_call(seed), planned)
 
     def keep(self, seed: int, finished: Finished) -> None:
         """Take in a seed's result, or refuse it if its run is another seed's too."""

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -11,6 +12,7 @@ from stopgen._analysis.compare import compare
 from stopgen._analysis.comparison import StudyComparison
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._readers.read import SetUps, read_set_ups
+from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.runner import TakingTurns
 from stopgen._running.scheduler import Scheduler
@@ -119,11 +121,13 @@ class Study(SetUps):
         listed = checked_seeds(seeds)
         scheduler = Scheduler(next(iter(self)), workers, executor, on_error)
         live = [set_up.live(function) for set_up in self._set_ups.values()]
-        quotas = [
-            Quota(set_up, listed, Limits(), least_plan)
-            for set_up, least_plan in zip(live, self._planned_runs, strict=True)
-        ]
-        return dict(zip(self._set_ups, TakingTurns(quotas).run(scheduler, progress), strict=True))
+        with ExitStack() as stack:
+            quotas = []
+            for set_up, least_plan in zip(live, self._planned_runs, strict=True):
+                stack.enter_context(fingerprinted(set_up))
+                quotas.append(Quota(set_up, listed, Limits(), least_plan))
+            results = TakingTurns(quotas).run(scheduler, progress)
+        return dict(zip(self._set_ups, results, strict=True))
 
     def compare(
         self, by: str | Sequence[str], within: str | Sequence[str] | None = None, **options: Any

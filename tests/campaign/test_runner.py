@@ -69,7 +69,8 @@ def crash_at_seed_2(campaign, seed):
     run.report(3, solved=True)
 
 
-def test_a_crash_is_recorded_raised_and_tried_again_later(campaign):
+def test_a_crash_is_recorded_raised_and_tried_again_later(tmp_path):
+    campaign = Campaign(tmp_path / "runs.db", horizon=200, on_change="keep")
     with pytest.raises(OSError, match="boom"):
         run_campaign(campaign, crash_at_seed_2, 5)
     assert outcomes(campaign) == {0: "solved", 1: "solved", 2: "crashed"}
@@ -128,9 +129,10 @@ def test_on_the_threads_of_dask(campaign, tmp_path):
 
 
 @pytest.mark.slow
-def test_dask_survives_a_worker_killed_mid_run(campaign, tmp_path):
+def test_dask_survives_a_worker_killed_mid_run(tmp_path):
     from distributed import Client, LocalCluster
 
+    campaign = Campaign(tmp_path / "runs.db", horizon=200, seed=0, on_change="keep")
     function = partial(workloads.die_once_at_seed_5, tmp_path / "died")
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
@@ -249,7 +251,7 @@ def breaking_off(campaign, seed):
     ],
 )
 def test_a_limit_that_runs_never_move_towards_is_refused(earlier_runs, function, limit, message):
-    campaign = Campaign(horizon=200, seed=0)
+    campaign = Campaign(horizon=200, seed=0, on_change="keep")
     run_campaign(campaign, one_run, earlier_runs, progress=False)
     with pytest.raises(StopgenError, match=message):
         run_campaign(campaign, function, 600, progress=False, **limit)

@@ -89,12 +89,14 @@ def test_a_seed_that_raised_is_run_again_and_counts_once(settings, options, is_s
     settings = {"horizon": 20, "seed": 0, "direction": "min", **settings}
     whole = Campaign(**settings)
     expected = run_quietly(whole, partial(evolve, **options), 8)
-    campaign = Campaign(tmp_path / "runs.db" if is_stored else None, **settings)
+    campaign = Campaign(tmp_path / "runs.db" if is_stored else None, **settings, on_change="keep")
     fail_after_each_run(campaign, 8, **options)
     first, before, ended = without_metrics(campaign), campaign.summary(), []
     assert "8 seeds not done" in " ".join(str(before).split())
 
-    campaign = Campaign(tmp_path / "runs.db", **settings) if is_stored else campaign
+    campaign = (
+        Campaign(tmp_path / "runs.db", **settings, on_change="keep") if is_stored else campaign
+    )
     campaign.on_run_end(ended.append)
     assert run_quietly(campaign, partial(evolve, tick=0.3, **options), 8) == expected
     assert [r.metrics for r in campaign.records()] == [r.metrics for r in whole.records()]
@@ -149,7 +151,7 @@ def test_stages_are_gone_through_again_and_only_a_new_one_counts():
 
 
 def test_the_metrics_of_another_path_do_not_stand_beside_the_first_outcome():
-    campaign = Campaign(horizon=20)
+    campaign = Campaign(horizon=20, on_change="keep")
     fail_after_each_run(campaign, 1)
     first = campaign.records()
     with pytest.warns(StopgenWarning, match="seed 0 was run again.* another path"):
@@ -189,7 +191,7 @@ def test_rescue_files_tell_which_functions_returned(tmp_path, monkeypatch):
 
 
 def test_every_call_says_what_it_ran_and_skipped(capsys, caplog):
-    campaign = Campaign(horizon=20)
+    campaign = Campaign(horizon=20, on_change="keep")
     run_campaign(campaign, evolve, 2)
     assert capsys.readouterr().err.endswith("Ran 2 seeds and skipped 0 already done.\n")
     with pytest.raises(OSError, match="cannot save"):

@@ -47,7 +47,9 @@ def slow(*values):
 
 @pytest.fixture
 def campaign(tmp_path):
-    return Campaign(tmp_path / "runs.db", horizon=200)
+    return Campaign(
+        tmp_path / "runs.db", horizon=200, on_change="keep"
+    )  # a script makes its first runs
 
 
 @contextmanager
