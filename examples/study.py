@@ -71,8 +71,6 @@ if __name__ == "__main__":
         {"problem": {"trap": trap, "queens": queens}, "tournament": [2, 3, 7]},
         horizon={"trap": 100, "queens": 200},
         target={"trap": 1, "queens": 0},
-        method="curves",
-        seed=1,
     )
     study.run(evolve, seeds=int(sys.argv[1]) if sys.argv[1:] else 30, workers=2)
 

@@ -20,6 +20,7 @@ from stopgen._readers.exported import RESUME_FIELDS, STOP_FIELDS, curve_mark
 from stopgen._readers.formats.tables import import_openpyxl
 from stopgen._readers.options import Options
 from stopgen._readers.read import set_ups_of
+from stopgen._readers.settings_cell import settings_cell
 from stopgen._readers.sources import Reading, Source
 from stopgen._runs.columns import Column
 from stopgen._runs.run_set import (
@@ -27,6 +28,7 @@ from stopgen._runs.run_set import (
     NO_TARGET,
     OWN_TITLES,
     SET_UP,
+    SETTINGS,
     RunSet,
     level_cells,
     own_columns,
@@ -37,7 +39,7 @@ from stopgen._text import printable
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _TEXT_FIELDS = (
     *(SET_UP, "run", "outcome", "reason", "note", "curve"),
-    *("last_outcome", "abandoned", "stop_rule"),
+    *("last_outcome", "abandoned", "stop_rule", SETTINGS),
 )
 _NEED_CURVES = (*STOP_FIELDS, *RESUME_FIELDS, NO_TARGET)
 _LONGEST_SHEET_TEXT = 32_767
@@ -96,7 +98,7 @@ def _refuse_if_unreadable(draft: Path, shown_path: str) -> None:
 
 def _tables(set_ups: Sequence[RunSet], with_levels: bool) -> list[dict[str, Column]]:
     """Each set-up's rows. All have the same titles."""
-    tables = [_columns(runs) for runs in set_ups]
+    tables = [_columns(runs, with_levels) for runs in set_ups]
     titles = titles_of(tables)
     levels = level_cells(set_ups, titles, _quoted) if with_levels else [{}] * len(set_ups)
     return [
@@ -110,12 +112,14 @@ def _tables(set_ups: Sequence[RunSet], with_levels: bool) -> list[dict[str, Colu
     ]
 
 
-def _columns(runs: RunSet) -> dict[str, Column]:
+def _columns(runs: RunSet, with_levels: bool) -> dict[str, Column]:
     columns, curves = own_columns(runs), runs.columns.curves()
     # Even if it is empty, this column tells a reader that the others of its kind are no metrics.
     if any(curves) or not columns.keys().isdisjoint(_NEED_CURVES):
         mark = curve_mark(runs.unit)
         columns["curve"] = np.array([c and mark + c.to_text() for c in curves], dtype=object)
+    if settings := settings_cell(runs, with_config=not with_levels):
+        columns[SETTINGS] = np.full(len(runs), settings, dtype=object)
     return columns | {_title(name): column for name, column in runs.columns.metrics.items()}
 
 

@@ -99,8 +99,8 @@ def compare(
             any others in which campaigns differ.
         control: A level of `by` to test each other against. By default all pairs are tested.
         alpha: The level of those tests, after Holm's correction: 0.05 by default.
-        cap: Count successes, and read the best fitness, up to here. By default, as far as all
-            the set-ups that are compared went.
+        cap: Count successes, and read the best fitness, up to here. By default, to the shortest
+            horizon of the set-ups that are compared.
         metric: One of your metrics, "best" or "seconds", to compare by ranks. Without a target
             it is by default "best": the final fitness.
         baseline: A deterministic method's single value of that metric. Not with `by`.
@@ -202,7 +202,7 @@ class _Judge:
         first, *others = sides = [self._side(each, baseline) for each in block.values()]
         comparison = Comparison(
             **vars(result),
-            cap=result.rows[0].cap,
+            cap=min(row.cap for row in result.rows),
             baseline=baseline,
             campaigns=tuple(sides),
             contrasts=tuple(_contrast(side, first, result.pairs) for side in others),
@@ -379,7 +379,7 @@ def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
         ratio = side.effort / first.effort
         result = replace(result, effort_ratio=ratio, effort_ratio_interval=limits)
     for pair in (pair for pair in pairs if pair.level == side.name):
-        statistic, p_value = pair.textbook_statistic, pair.textbook_p
+        statistic, p_value = pair.textbook_statistic, pair.p_value
         if pair.success_difference is None or pair.success_difference_interval is None:
             result = replace(result, metric=RankTest(pair.effect_size, statistic or 0.0, p_value))
         else:

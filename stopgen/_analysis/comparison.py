@@ -112,7 +112,8 @@ class StudyComparison(Result):
         has_cap = any(measure.is_read_at_the_cap for measure in self._measures)
         if has_cap and len({row.cap for row in rows}) > 1:
             columns += [("Cap", [row.cap for row in rows])]
-            notes += [f"Runs count up to the cap, in {self.unit}."]
+            counted = "Runs" if rows[0].success_rate is None else "Successes"
+            notes += [f"{counted} count up to each row's cap, in {self.unit}."]
         elif has_cap:
             notes += [f"Runs count up to {self.unit.at(rows[0].cap)}."]
         for measure in self._measures:
@@ -133,6 +134,7 @@ class StudyComparison(Result):
         columns: list[tuple[str, Sequence[Cell]]] = [
             *((name, [label(pair.block[name]) for pair in pairs]) for name in self.within),
             (", ".join(self.by), [f"{label(p.level)} vs {label(p.against)}" for p in pairs]),
+            *[("Up to", [pair.cap for pair in pairs])] * self._has_own_caps(pairs),
             ("A", [pair.effect_size for pair in pairs]),
             *effects.items(),
             ("p", [pair.p_value for pair in pairs]),
@@ -146,6 +148,12 @@ class StudyComparison(Result):
         )
         labels = len(self.within) + 1
         return _table(f"Tests of {measure.noun}", columns, note, labels=labels, formats=_FORMATS)
+
+    def _has_own_caps(self, pairs: Sequence[Pair]) -> bool:
+        """Whether set-ups that are compared went unequally far."""
+        blocks = {tuple(label(row.factors[name]) for name in self.within) for row in self.rows}
+        caps = {(*(label(row.factors[n]) for n in self.within), row.cap) for row in self.rows}
+        return pairs[0].cap is not None and len(caps) > len(blocks)
 
     def _ranks_table(self) -> Table:
         rankings = self.rankings
@@ -196,7 +204,7 @@ class StudyComparison(Result):
 
 @dataclass(frozen=True)
 class Side:
-    """One campaign, up to the common cap. `metric` is over its whole runs.
+    """One campaign, up to the cap of its row. `metric` is over its whole runs.
 
     Without a target it has `results`, as in `Summary`, and its success rate is NaN.
     """
@@ -215,10 +223,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Contrast:
-    """One campaign against the first, by the textbook tests of its pairs.
+    """One campaign against the first, with the p-values of its pairs before Holm's correction.
 
-    `log_rank_z` is above 0 if it succeeds sooner. The A in `metric` is the chance that its run
-    beats one of the first.
+    `log_rank_z` is the usual statistic, which is above 0 if it succeeds sooner. The A in `metric`
+    is the chance that its run beats one of the first.
     """
 
     name: str
@@ -236,7 +244,7 @@ class Comparison(StudyComparison):
     """What `compare` finds without `by`: one block of campaigns, with the first as the control.
 
     Attributes:
-        cap: How far the runs are counted, in `unit`.
+        cap: How far the runs of every campaign are counted, in `unit`. Some rows may go further.
         baseline: As given.
         campaigns: Each one's row, with its name and its test against the baseline.
         contrasts: Each later one's differences from the first.
@@ -275,7 +283,7 @@ class Comparison(StudyComparison):
             measure = self._measures[-1]
             note = (
                 f"A is the chance that a run {measure.to_win} than the baseline, with ties as "
-                "halves. The values are taken as measured, and p is not corrected."
+                "halves. p allows for runs that were cut short, but not for the number of tests."
             )
             title = f"Tests of {measure.noun} against the baseline {self.baseline}"
             yield Table(title, ["", "A", "Wilcoxon", "p"], rows, note)
@@ -302,7 +310,9 @@ def _flat(fields: dict[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         stem = name.removesuffix("_interval").removesuffix("_range")
         if isinstance(value, Distribution):
-            flat |= {f"{name}_{part}": number for part, number in vars(value).items()}
+            parts = {part: each for part, each in vars(value).items() if part != "ranges"}
+            parts |= {f"{part}_range": limits for part, limits in value.ranges.items()}
+            flat |= _flat({f"{name}_{part}": each for part, each in parts.items()})
         elif stem != name:
             flat[f"{stem}_low"], flat[f"{stem}_high"] = value or (None, None)
         elif value is not None or name != "metric":

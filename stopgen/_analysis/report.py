@@ -12,13 +12,14 @@ from stopgen._analysis.set_up_report import Report, report_on
 from stopgen._analysis.tables import Cell, Result, Table, data_frame, once_each
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
+from stopgen._measures.results import RANGES
 from stopgen._readers.cells import quote
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_whole
 from stopgen._readers.sources import Source
 from stopgen._runs.run_set import Runs, level_cell, level_cells, run_set_of
 from stopgen._statistics.types import Interval
-from stopgen._statistics.weighted import Distribution
+from stopgen._statistics.weighted import QUARTILES, Distribution, figure_or_range
 from stopgen._text import interval_heading, plural
 
 if TYPE_CHECKING:
@@ -114,6 +115,8 @@ class StudyReport(Result):
         if rows := [(label, figures) for label, figures in found if figures]:
             header = [*dict.fromkeys(name for _, figures in rows for name in figures)]
             cells = [[*label, *map(figures.get, header)] for label, figures in rows]
+            if any(isinstance(f.get(key), Interval) for _, f in rows for key in QUARTILES):
+                note = RANGES
             yield Table(title, [*names, *header], cells, note, digits=3, labels=len(names))
 
     def _labels(self) -> tuple[list[str], list[tuple[str, ...]]]:
@@ -249,7 +252,7 @@ def _metric(name: str) -> Callable[[Report], _Figures]:
 def _quartiles(d: Distribution | None) -> _Figures:
     if d is None:
         return {}
-    return {"Runs": d.count, "Q1": d.lower_quartile, "Median": d.median, "Q3": d.upper_quartile}
+    return {"Runs": d.count, **{key: figure_or_range(d, name) for key, name in QUARTILES.items()}}
 
 
 def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

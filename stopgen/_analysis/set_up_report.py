@@ -13,8 +13,8 @@ from stopgen._measures import main_measure
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
 from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Caveat, Findings, Topic
-from stopgen._measures.metric import metric_values
-from stopgen._measures.results import DIGITS, Results, best_run_in_words, loss_in_words
+from stopgen._measures.metric import metric_limits, metric_values
+from stopgen._measures.results import DIGITS, RANGES, Results, best_run_in_words, loss_in_words
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost, Effort
@@ -24,7 +24,14 @@ from stopgen._statistics.goodness import ChiSquare, aic_by_family, chi_square
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.stops import Stops
 from stopgen._statistics.types import Error, Interval
-from stopgen._statistics.weighted import Distribution, describe, success_weights
+from stopgen._statistics.weighted import (
+    QUARTILES,
+    Distribution,
+    describe,
+    describe_between,
+    figure_or_range,
+    success_weights,
+)
 from stopgen._summary.summarise import with_wait
 from stopgen._text import plural, sentence
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
@@ -128,7 +135,7 @@ def report_on(
     metrics = {
         name: MetricReport(distribution, None)
         for name, values in metric_values(runs).items()
-        if (distribution := describe(values[finished]))
+        if (distribution := describe_between(metric_limits(runs, name, values)[:, finished]))
     }
     result = Report(
         **vars(main_measure(runs.has_target).findings(facts)),
@@ -215,20 +222,14 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
 def _early_end_warnings(result: Report, runs: RunSet) -> Iterator[str]:
     """Which figures cannot allow for the runs that ended early."""
     if result.results:
-        if (stopped := result.results.stopped) and result.metrics.keys() - {"seconds"}:
-            yield f"Metrics were measured early in {plural(stopped, 'stopped run')}."
         return
     table = replace(runs.counts, stops=Stops()).successes(runs.horizon)
-    if result.metrics and (stopped := runs.counts.stops.stopped.total()):
-        yield (
-            "The metrics of all finished runs cannot allow for stops: they were measured early in "
-            f"{plural(stopped, 'run')}. Those of solved runs allow for them only by their length."
-        )
+    if result.metrics and runs.counts.stops.stopped:
+        yield "The metrics of solved runs allow for stops only by the runs' lengths."
     if early := round(table.censored[table.positions < runs.horizon].sum()):
-        metrics = " and the metrics of all finished runs" if result.metrics else ""
         yield (
             f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
-            f"except the moments fit{metrics}."
+            "except the moments fit."
         )
 
 
@@ -304,13 +305,15 @@ def _fit_rows(name: str, fit: Parameters | None) -> list[list[Cell]]:
 
 
 def _distribution_table(title: str, rows: Mapping[str, Distribution | None]) -> Iterator[Table]:
+    known = {name: d for name, d in rows.items() if d is not None}
+    figures = QUARTILES | {"Mean": "mean", "Variance": "variance"}
     cells: list[list[Cell]] = [
-        [name, d.count, d.lower_quartile, d.median, d.upper_quartile, d.mean, d.variance]
-        for name, d in rows.items()
-        if d is not None
+        [name, d.count, *(figure_or_range(d, each) for each in figures.values())]
+        for name, d in known.items()
     ]
     if cells:
-        yield Table(title, ["", "Runs", "Q1", "Median", "Q3", "Mean", "Variance"], cells)
+        note = RANGES * any(d.ranges for d in known.values())
+        yield Table(title, ["", "Runs", *figures], cells, note)
 
 
 def _goodness_tables(goodness: Goodness) -> Iterator[Table]:
@@ -360,10 +363,12 @@ def _effort_tables(report: EffortReport, confidence: float, unit: Unit) -> Itera
 def _result_tables(results: Results, confidence: float, unit: Unit) -> Iterator[Table]:
     rows: list[list[Cell]] = [["Best", results.best]]
     if d := results.final_fitness:
-        worst = d.minimum if results.direction == "max" else d.maximum
-        rows += [["Q1", d.lower_quartile], ["Median", d.median], ["Q3", d.upper_quartile]]
-        rows += [["Worst", worst], ["Mean", d.mean], ["Variance", d.variance], ["Runs", d.count]]
+        worst = "minimum" if results.direction == "max" else "maximum"
+        figures = QUARTILES | {"Worst": worst, "Mean": "mean", "Variance": "variance"}
+        rows += [[heading, figure_or_range(d, name)] for heading, name in figures.items()]
+        rows += [["Runs", d.count]]
     note = "" if results.best is None else f"The best is {best_run_in_words(results)}."
+    note += f" {RANGES}" * bool(d and d.ranges)
     yield Table("Final fitness", ["", "Value"], rows, note, DIGITS)
     if results.stopped or (results.is_observed and results.generations_saved):
         yield _stops_table(results, confidence, unit)

@@ -72,6 +72,11 @@ class Coordinator:
         return self.hooks.cap if frozen is None else frozen
 
     @property
+    def was_stored_with_stops(self) -> bool:
+        stored = self._journal.ledger.declared("settings")
+        return stored is not None and not Settings.from_dict(stored).observe
+
+    @property
     def direction(self) -> Direction | None:
         """The declared one, or else the one that all the runs' curves agree on."""
         declared, seen = self.declared_direction, self._journal.ledger.curve_directions

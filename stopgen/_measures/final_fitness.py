@@ -1,6 +1,5 @@
 """The final fitness: the best that each run had found by the horizon, or by a common cap."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,12 +8,11 @@ import numpy as np
 
 from stopgen._curves.costs import best_possible_at
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._curves.wanted import top_count
 from stopgen._measures.drift import result_drift_warning
 from stopgen._measures.equal_terms import spent_in
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
-from stopgen._measures.metric import RankedMeasure, Values
+from stopgen._measures.metric import RankedMeasure, Values, best_at_the_target
 from stopgen._measures.warnings import too_many_broken, worker_warning
 from stopgen._runs.finals import final_fitness
 from stopgen._runs.recasting import at_their_ends, slack, whole_in, with_horizon
@@ -83,7 +81,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         finals = [_final_errors(runs, direction) for runs in set_ups]
         record, sign = min(np.nanmin(errors) for errors in finals), SIGN[direction]
         parts = [
-            self._values(runs, errors, _best_if_unstopped(runs, errors, record), unit, cap, sign)
+            self._values(runs, errors, best_if_unstopped(runs, errors, record), unit, cap, sign)
             for runs, errors in zip(set_ups, finals, strict=True)
         ]
         floor = max(part.score[at_target].max(initial=-np.inf) for part, at_target in parts)
@@ -98,7 +96,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
     ) -> tuple[Values, Bools]:
         """The values at `end`, and which runs had ended at the target before it."""
         columns = (ends := whole_in(runs, unit)).columns
-        went_on, is_stopped = columns.position > end, columns.ended_as(Outcome.STOPPED)
+        went_on = columns.position > end
         is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
         is_whole |= columns.position >= end
 
@@ -112,7 +110,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         hidden = np.fmin(hidden, cut_before)
         has_curve = np.array([curve is not None for curve in curves])
         is_late = ~has_curve & (slack(unit) * spent_in(ends, unit) > end)
-        low = np.where(is_whole, np.fmin(score, hidden), np.where(is_stopped, unstopped, -np.inf))
+        low = np.where(is_whole, np.fmin(score, hidden), unstopped)
         high = np.where(is_late, np.inf, score)
         is_unknown = np.isnan(score)
         score[~(is_whole | columns.finished())] = np.nan
@@ -121,7 +119,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         values = Values(
             self,
             sign,
-            sign * score,
+            np.where(np.isnan(score), np.nan, [sign * low, sign * high]),
             score,
             np.where(is_unknown, -np.inf, low),
             np.where(is_unknown, np.inf, high),
@@ -130,9 +128,8 @@ class FinalFitness(RankedMeasure, MainMeasure):
         return values, at_target & ~is_unknown
 
     def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
-        top_helps = any(not runs.has_target and criterion_for(runs).top < 1 for runs in set_ups)
         causes = "a stop, a cap, a crash, or a thinned or missing curve"
-        return "fitness at the cap", causes, "observe=True" + " or top=1" * top_helps
+        return "fitness at the cap", causes, "observe=True"
 
 
 def common_direction(set_ups: Sequence[RunSet]) -> Direction | None:
@@ -149,24 +146,10 @@ def _final_errors(runs: RunSet, direction: Direction) -> Floats:
     return np.asarray(SIGN[direction] * fitness)
 
 
-def _best_if_unstopped(runs: RunSet, final: Floats, record: float) -> Floats:
-    """The best that each run could have reached if it was stopped, going by the campaign's promise.
-
-    As many as may have been lost could have matched the block's `record`, and those are taken to
-    be the worst. Any other was within the tolerance of its result, or would not have been among
-    the `top`.
-    """
+def best_if_unstopped(runs: RunSet, final: Floats, record: float) -> Floats:
+    """The least error that each run could have reached, if it was cut short."""
     is_stopped = runs.columns.ended_as(Outcome.STOPPED)
-    unbounded = np.full(len(final), -np.inf)
     if runs.has_target or not is_stopped.any():
-        return unbounded
-    results = RunFacts(runs, criterion_for(runs, confidence=0.9)).results
-    if results.share_lost_interval is None or results.tolerance is None:
-        return unbounded
-    errors = np.nan_to_num(final, nan=np.inf, posinf=np.inf, neginf=-np.inf)
-    last = top_count(results.top, len(errors)) - 1
-    matter = (errors <= np.sort(errors)[last]).sum()
-    lost = math.ceil(results.share_lost_interval.high * matter - 1e-9)
-    worst_first = np.flatnonzero(is_stopped)[np.argsort(-errors[is_stopped])]
-    errors[worst_first[:lost]] = -np.inf
-    return np.asarray(np.minimum(errors - results.tolerance, np.sort(errors)[last]).clip(record))
+        return np.full(len(final), best_at_the_target(runs, record))
+    assessment = RunFacts(runs, criterion_for(runs, confidence=0.9)).assessment
+    return assessment.best_if_unstopped(final, is_stopped, record)

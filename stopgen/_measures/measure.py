@@ -70,13 +70,14 @@ class SetUpRow:
         factors: Its level of each factor in `within` and `by`.
         runs: All that have reported.
         stopped: Those that a rule ended for their fitness.
-        cap: How far its block's runs are counted, in the comparison's `unit`.
+        cap: How far its runs are counted, in the comparison's `unit`: to its block's horizon, or
+            for successes as far as its own caps let it go.
         successes: Those seen by the cap.
         success_rate, success_rate_interval: P(cap), allowing for caps and stops.
         expected_running_time: ERT, the mean cost of a success if failed runs restart at the cap,
             in the comparison's `effort_unit`. None if there was no success.
         effort, effort_interval: Koza's E, likewise.
-        metric: The quartiles and moments of the metric, as its finished runs measured it.
+        metric: The quartiles and moments of the metric, over its finished runs.
         in_doubt: The runs whose metric is missing, or was not measured on equal terms.
     """
 
@@ -102,12 +103,14 @@ class Pair:
         block: The levels of `within`.
         level, against: The two levels of `by`.
         measure: "time to success", or the metric's name.
+        cap: For the time to success, how far both went, and so how far they are tested.
         effect_size: Vargha and Delaney's A: the chance that a run of `level` beats one of
             `against`, with ties as halves. To beat is to succeed sooner, to have the better
-            fitness, or to have the lower value of any other metric.
+            fitness, or to have the lower value of any other metric. It is None if runs that were
+            cut short could move it.
         effect_size_range: For a metric, the least and the most A that the runs in doubt allow.
         success_difference, success_difference_interval: The rate of `level` less the other's.
-        running_time_ratio: The ERT of `level` over the other's.
+        running_time_ratio: The ERT of `level` over the other's, each as in its row.
         textbook_statistic, textbook_p: The z of the usual log-rank test, or Mann-Whitney's U on the
             values as measured, and its p. They are there for checking, and decide nothing.
         p_value: The same, allowing for few runs or for the runs in doubt.
@@ -121,7 +124,8 @@ class Pair:
     level: Any = None
     against: Any = None
     measure: str
-    effect_size: float
+    cap: Position | None = None
+    effect_size: float | None
     effect_size_range: Interval | None = None
     success_difference: float | None = None
     success_difference_interval: Interval | None = None

@@ -10,39 +10,45 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stopgen._curves.curve import SIGN
 from stopgen._measures.equal_terms import spent_in, whole_runs
 from stopgen._measures.measure import Entrant, Measure, Pair, Sample, SetUpRow, TableColumns
 from stopgen._runs.recasting import recount, slack
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.significance import mann_whitney_p, pairs_won, wilcoxon
 from stopgen._statistics.types import Floats, Interval
-from stopgen._statistics.weighted import describe
+from stopgen._statistics.weighted import QUARTILES, describe_between, figure_or_range
 from stopgen._text import plural
 from stopgen._units import Unit
 
 
 @dataclass(frozen=True)
 class RankTest:
-    """A two-sided rank test. `effect_size` is A: the chance of a win, with ties as halves."""
+    """A two-sided rank test. `effect_size` is A: the chance of a win, with ties as halves.
 
-    effect_size: float
+    It is None if runs that were cut short could move it. `p_value` allows for those.
+    """
+
+    effect_size: float | None
     statistic: float
     p_value: float
 
 
 @dataclass(frozen=True, eq=False)
 class Values(Sample):
-    """One element a run. All but `measured` are times `sign`, so that the lower value wins.
+    """One element a run. All but `limits` are times `sign`, so that the lower value wins.
 
     Attributes:
-        measured: As reported, or NaN for an unfinished run and one that lacks the value.
+        limits: Two rows, between which each value would lie if its run had not been cut short.
+            They are NaN for an unfinished run and one that lacks the value.
         score: What is ranked, if that is taken at face value.
         low, high: The limits of the score that the whole run would have had.
     """
 
     measure: Measure
     sign: float
-    measured: Floats
+    limits: Floats
     score: Floats
     low: Floats
     high: Floats
@@ -51,33 +57,41 @@ class Values(Sample):
     def in_doubt(self) -> int:
         return int((self.low < self.high).sum())
 
+    @property
+    def is_cut(self) -> bool:
+        return bool((self.limits.min(axis=0) < self.limits.max(axis=0)).any())
+
     def added_to(self, row: SetUpRow) -> SetUpRow:
-        return replace(row, metric=describe(self.measured), in_doubt=self.in_doubt)
+        return replace(row, metric=describe_between(self.limits), in_doubt=self.in_doubt)
 
     def against(self, other: "Values") -> Pair:
         """Mann-Whitney's test, with each value in doubt where it most weakens the difference."""
-        as_measured = _mann_whitney(*(each.score[~np.isnan(each.score)] for each in (self, other)))
-        worst, best = _mann_whitney(self.high, other.low), _mann_whitney(self.low, other.high)
-        wins, loses = worst.effect_size > 0.5, best.effect_size < 0.5
+        own, others = (each.score[~np.isnan(each.score)] for each in (self, other))
+        won, pairs = pairs_won(own, others), len(self.score) * len(other.score)
+        worst, best = (self.high, other.low), (self.low, other.high)
+        least, most = pairs_won(*worst) / pairs, pairs_won(*best) / pairs
+        p_value = textbook_p = mann_whitney_p(own, others)
+        if self.in_doubt or other.in_doubt:
+            is_clear = least > 0.5 or most < 0.5
+            p_value = mann_whitney_p(*(worst if least > 0.5 else best)) if is_clear else 1.0
+        is_known = least == most or not (self.is_cut or other.is_cut)
         return Pair(
             measure=self.measure.name,
-            effect_size=as_measured.effect_size,
-            effect_size_range=Interval(worst.effect_size, best.effect_size),
-            textbook_statistic=as_measured.statistic,
-            textbook_p=as_measured.p_value,
-            p_value=worst.p_value if wins else best.p_value if loses else 1.0,
-            verdict=self.measure.win if wins else self.measure.loss,
+            effect_size=won / (len(own) * len(others)) if is_known else None,
+            effect_size_range=Interval(least, most),
+            textbook_statistic=won,
+            textbook_p=textbook_p,
+            p_value=p_value,
+            verdict=self.measure.win if least > 0.5 else self.measure.loss,
         )
 
     def against_baseline(self, baseline: float) -> RankTest:
-        """Wilcoxon's signed-rank test of the values as measured, against one value."""
-        from scipy import stats  # slow to import
-
-        values = self.measured[~np.isnan(self.measured)]
-        differences = values[values != baseline] - baseline
-        wins, ties = (self.sign * differences < 0).sum(), len(values) - len(differences)
-        statistic, p_value = stats.wilcoxon(differences) if len(differences) else (0.0, 1.0)
-        return RankTest(float(wins + ties / 2) / len(values), float(statistic), float(p_value))
+        """Wilcoxon's signed-rank test against one value, with the doubt counted likewise."""
+        limits = self.limits[:, ~np.isnan(self.limits[0])]
+        with np.errstate(invalid="ignore"):  # the baseline may be infinite too
+            best, worst = np.sort(self.sign * np.where(limits == baseline, 0, limits - baseline), 0)
+        most, least = (pairs_won(each, np.zeros(1)) / len(each) for each in (best, worst))
+        return RankTest(most if most == least else None, *wilcoxon(best, worst))
 
     def typical(self) -> tuple[float, float, float]:
         with np.errstate(invalid="ignore"):  # midway between the infinities, anything may be
@@ -95,10 +109,9 @@ class RankedMeasure(Measure):
         self.ranked_by = f"median {self.noun}"
 
     def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
-        quartiles = {"Q1": "lower_quartile", "Median": "median", "Q3": "upper_quartile"}
-        columns = {
-            heading: [getattr(row.metric, name) for row in rows]
-            for heading, name in quartiles.items()
+        columns: TableColumns = {
+            heading: [row.metric and figure_or_range(row.metric, name) for row in rows]
+            for heading, name in QUARTILES.items()
         }
         if any(row.in_doubt for row in rows):
             columns["In doubt"] = [row.in_doubt for row in rows]
@@ -117,8 +130,8 @@ class RankedMeasure(Measure):
             what, causes, remedy = self._doubt_in_words([entrant.runs for entrant in set_ups])
             yield (
                 f"In doubt: {plural(runs, 'run')} whose {what} is missing, or was not measured on "
-                f"equal terms, because of {causes}. Quartiles, A and mean ranks take the values as "
-                "measured. A verdict is given only if those runs could not overturn it. For less "
+                f"equal terms, because of {causes}. Ranges allow for those that were cut short, "
+                "and a verdict is given only if the runs in doubt could not overturn it. For less "
                 f"doubt, give all one horizon in {unit.public}, and use {remedy}."
             )
 
@@ -143,7 +156,8 @@ class Metric(RankedMeasure):
             is_known = whole.columns.ended_as(Outcome.GAVE_UP, *[Outcome.SOLVED] * is_time)
             is_known = (is_known | (spent_in(whole, unit) >= needed)) & ~np.isnan(values)
             low = np.where(is_known, values, np.nan_to_num(values) if is_time else -np.inf)
-            result.append(Values(self, 1, values, values, low, np.where(is_known, values, np.inf)))
+            limits = metric_limits(runs, self.name, values)
+            result.append(Values(self, 1, limits, values, low, np.where(is_known, values, np.inf)))
         return result
 
     def _of_finished(self, runs: RunSet) -> Floats:
@@ -176,20 +190,29 @@ def metric_values(runs: RunSet) -> dict[str, Floats]:
     }
 
 
+def metric_limits(runs: RunSet, name: str, values: Floats) -> Floats:
+    """Two rows, between which each value would lie if no stop or cap had ended its run."""
+    one: Floats | float = -np.inf
+    other = np.inf
+    if name == "seconds":
+        one = values
+    elif name == "best" and runs.direction:
+        sign = SIGN[runs.direction]
+        record = np.fmin.reduce(sign * values, initial=np.inf)
+        one, other = values, sign * best_at_the_target(runs, record)
+    is_cut = whole_runs(runs).columns.ended_as(Outcome.STOPPED, Outcome.CAPPED) & ~np.isnan(values)
+    return np.array([np.where(is_cut, limit, values) for limit in (one, other)])
+
+
+def best_at_the_target(runs: RunSet, record: float) -> float:
+    """The least error of a run that was cut short: the `record`, if others ended at a target."""
+    ends_there = runs.has_target and not runs.columns.ran_on().any()
+    return record if ends_there and runs.columns.ended_as(Outcome.SOLVED).any() else -np.inf
+
+
 def _budget(runs: RunSet, unit: Unit) -> float:
     """What a full-length run costs."""
     is_full = runs.columns.ended_as(Outcome.HORIZON)
     if is_full.any():
         return float(spent_in(runs, unit)[is_full].min())
     return recount(runs, unit).horizon
-
-
-def _mann_whitney(own: Floats, others: Floats) -> RankTest:
-    """U counts the pairs in which `own` has the lower value."""
-    from scipy import stats
-
-    pairs = len(own) * len(others)
-    if (own == others[0]).all() and (others == others[0]).all():
-        return RankTest(0.5, pairs / 2, 1.0)
-    u, p_value = stats.mannwhitneyu(others, own)
-    return RankTest(float(u) / pairs, float(u), float(p_value))

@@ -1,5 +1,6 @@
 """What runs without a target found, and what stopping them saved and lost."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,12 +17,13 @@ from stopgen._statistics.counts import Counts
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._statistics.savings import effect_of_stopping, length_short
 from stopgen._statistics.types import Bools, Floats, Interval
-from stopgen._statistics.weighted import Distribution, describe
+from stopgen._statistics.weighted import Distribution, describe_between
 from stopgen._text import plural
 from stopgen._units import Length
 
 DIGITS = 6  # of a fitness, as good runs often share their first four
 BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
+RANGES = "A range allows for the runs that were cut short. With observe=True none is."
 
 # A watcher sees each test again and again, so the bar for a false alarm is high.
 ALARM_LEVEL = 0.001
@@ -34,7 +36,7 @@ class Results:
     Attributes:
         direction: "min" or "max", once it is known.
         best, best_run: The best result, and the id of the first run to start that has it.
-        final_fitness: Quartiles and moments, with each run's best so far as its result.
+        final_fitness: Quartiles and moments, with ranges for those that early ends could move.
         top: The share of runs that matter.
         tolerance: How far short of its final fitness a run may be stopped at no loss.
         tolerance_is_automatic: Whether it was chosen from the spread of the results.
@@ -133,7 +135,7 @@ class Assessment:
             direction=self._direction,
             best=None if place is None else float(self._fitness[place]),
             best_run=None if place is None else self._finals.id_at(place),
-            final_fitness=describe(self._fitness),
+            final_fitness=describe_between(self._limits()),
             top=self._criterion.top,
             tolerance=self.tolerance,
             tolerance_is_automatic=self._criterion.tolerance is None,
@@ -147,23 +149,47 @@ class Assessment:
             is_observed=self._observed,
         )
 
+    def best_if_unstopped(self, errors: Floats, is_stopped: Bools, record: float) -> Floats:
+        """The least error that each stopped run could have reached, going by the promise.
+
+        As many as may have been lost could have matched the `record`, and those are taken to be
+        the worst. Any other was within the tolerance of its result, or would not have been among
+        the `top`. Where there is no promise, nothing is known.
+        """
+        share_lost = self._estimated_loss()[1]
+        if share_lost is None or self.tolerance is None:
+            return np.full(len(errors), -np.inf)
+        errors = np.where(np.isnan(errors), np.inf, errors)
+        bar = np.sort(errors)[top_count(self._criterion.top, len(errors)) - 1]
+        least = np.minimum(errors - self.tolerance, bar)
+        worst_first = np.flatnonzero(is_stopped)[np.argsort(-errors[is_stopped])]
+        lost = worst_first[: math.ceil(share_lost.high * self._matters.sum() - 1e-9)]
+        least[lost] = np.minimum(least[lost], record)
+        return np.where(is_stopped, least, -np.inf)
+
+    def _limits(self) -> Floats:
+        """Each run's result, and the best that it could have had if nothing had cut it short."""
+        is_cut = self._stopped | self._capped | (self._are_short() & ~self._has_own_end())
+        sign, errors = SIGN[self._direction or "min"], self._errors(self._fitness)
+        least = self.best_if_unstopped(errors, self._stopped, errors.min(initial=np.inf))
+        return np.array([self._fitness, np.where(is_cut, sign * least, self._fitness)])
+
+    def _are_short(self) -> Bools:
+        ran_out = self._finals.ended_as(Outcome.BUDGET, Outcome.HORIZON)
+        return ran_out & (self._finals["position"] < self._criterion.horizon)
+
+    def _has_own_end(self) -> np.bool_:
+        """Whether the user's budget is in effect the horizon, as no run got to the real one."""
+        return ~(self._finals["position"] >= self._criterion.horizon).any()
+
     def early_end_warnings(self) -> Iterator[str]:
-        """Of runs that ended short of the horizon."""
-        finals, top = self._finals, self._criterion.top
-        if stopped := int(self._stopped.sum()):
-            early = f"Stops ended {plural(stopped, 'run')} early"
-            if not self._stated_risk():
-                yield f"{early}, so the quartiles may look worse than they are."
-            elif top < 1:
-                yield (
-                    f"{early} and protect only the best {100 * top:g}% of results, so the poorer "
-                    "quartiles look worse than they are. For a table of final fitness, use top=1."
-                )
-        cut = finals.ended_as(Outcome.CAPPED, Outcome.BUDGET, Outcome.HORIZON, Outcome.SOLVED)
-        if short := int((cut & (finals["position"] < self._criterion.horizon)).sum()):
+        """Of runs that the user's own budget or target ended, whose results count as they are."""
+        finals = self._finals
+        solved = finals.ended_as(Outcome.SOLVED) & (finals["position"] < self._criterion.horizon)
+        if short := int((solved | (self._are_short() & self._has_own_end())).sum()):
             yield (
-                f"A cap, a budget or a target ended {plural(short, 'run')} short of the horizon, "
-                "so the results may look worse than those of full-length runs."
+                f"A budget or a target ended {plural(short, 'run')} short of the horizon, so the "
+                "results are those at that budget or target."
             )
 
     def warnings(self) -> Iterator[str]:
@@ -240,7 +266,11 @@ class Assessment:
         return bool(special.pdtrc(losses.sum() - 1, expected) < ALARM_LEVEL)
 
 
-def fitness_in_words(fitness: float) -> str:
+def fitness_in_words(fitness: float | Interval | None) -> str:
+    if fitness is None:
+        return "–"
+    if isinstance(fitness, Interval):
+        return f"[{', '.join(map(fitness_in_words, fitness))}]".replace("inf", "∞")
     return f"{fitness:.{DIGITS}g}"
 
 

@@ -30,13 +30,14 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
+from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.significance import (
     cautious_log_rank,
     chance_of_sooner,
     difference_interval,
     log_rank,
 )
-from stopgen._statistics.types import Interval
+from stopgen._statistics.types import Floats, Interval
 from stopgen._text import interval_heading, plural
 from stopgen._units import Unit
 
@@ -114,13 +115,14 @@ class TimeToSuccess(MainMeasure):
         for runs in set_ups:
             if not runs.estimates.runs:
                 raise ValueError(f"{runs.name} has no runs to compare")
-        # Where every run was solved, a later cap would have changed nothing.
-        bounded = [runs for runs in set_ups if runs.estimates.successes < runs.estimates.runs]
-        limits = [(reach_of(runs), runs) for runs in bounded]
+        limits = [(runs.horizon, runs) for runs in set_ups if _has_failures(runs)]
         return least_limit(limits, cap, default=max(map(reach_of, set_ups)))
 
     def samples(self, block: Sequence[Entrant], cap: int) -> "list[Successes]":
-        return [Successes(entrant, cap, self._confidence, self._z) for entrant in block]
+        """Each goes as far as its own runs did, so that one's low cap cuts no other's figures."""
+        caps = [min(cap, reach_of(e.counted)) if _has_failures(e.counted) else cap for e in block]
+        pairs = zip(block, caps, strict=True)
+        return [Successes(entrant, own, self._confidence, self._z) for entrant, own in pairs]
 
     def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
         note = f"ERT is the expected cost of a success, in {effort_unit}."
@@ -144,15 +146,25 @@ class Successes(Sample):
 
     def __init__(self, entrant: Entrant, cap: int, confidence: float, z: float) -> None:
         runs = replace(entrant.counted, horizon=cap)
-        self.table = table = entrant.counted.counts.successes(cap)
-        self.rate = np.array([table.probability(cap), *table.band(cap, confidence)])
+        self.cap, self._counts, self._confidence = cap, entrant.counted.counts, confidence
+        self._seen: dict[int, tuple[LifeTable, Floats]] = {}
+        self.table, self.rate = self.up_to(cap)
         self._effort = effort_report(runs, None, entrant.cost, z, confidence)
         self.running_time = self._effort.expected_running_time if self._effort else None
+
+    def up_to(self, cap: int) -> tuple[LifeTable, Floats]:
+        """The table as far as this cap, and the rate there with its limits."""
+        if cap not in self._seen:
+            table = self._counts.successes(cap)
+            rate = np.array([table.probability(cap), *table.band(cap, self._confidence)])
+            self._seen[cap] = table, rate
+        return self._seen[cap]
 
     def added_to(self, row: SetUpRow) -> SetUpRow:
         (rate, *limits), effort = self.rate.tolist(), self._effort
         return replace(
             row,
+            cap=self.cap,
             successes=self.table.successes,
             success_rate=rate,
             success_rate_interval=Interval(*limits),
@@ -162,18 +174,23 @@ class Successes(Sample):
         )
 
     def against(self, other: "Successes") -> Pair:
-        tables, costs = (self.table, other.table), (self.running_time, other.running_time)
+        cap, costs = min(self.cap, other.cap), (self.running_time, other.running_time)
+        (table, rate), (other_table, other_rate) = self.up_to(cap), other.up_to(cap)
+        tables = table, other_table
         (z, p_value), usual = cautious_log_rank(*tables), log_rank(*tables)
-        effect, difference = chance_of_sooner(*tables), difference_interval(self.rate, other.rate)
-        # Where P(g) curves cross, the quicker set-up is not the more reliable one.
+        effect, difference = chance_of_sooner(*tables), difference_interval(rate, other_rate)
+        # Where P(g) curves cross, the quicker set-up is not the more reliable one. One that went
+        # further may have overtaken the other only there.
+        in_the_end = difference_interval(self.rate, other.rate)
         if z > 0:
-            do_cross = effect <= 0.5 or difference.high < 0
+            do_cross = effect <= 0.5 or min(difference.high, in_the_end.high) < 0
         else:
-            do_cross = effect >= 0.5 or difference.low > 0
+            do_cross = effect >= 0.5 or max(difference.low, in_the_end.low) > 0
         return Pair(
             measure=TimeToSuccess.name,
+            cap=cap,
             effect_size=effect,
-            success_difference=float(self.rate[0] - other.rate[0]),
+            success_difference=float(rate[0] - other_rate[0]),
             success_difference_interval=difference,
             running_time_ratio=costs[0] / costs[1] if costs[0] and costs[1] else None,
             textbook_statistic=usual.z if usual else None,
@@ -185,6 +202,11 @@ class Successes(Sample):
     def typical(self) -> tuple[float, float, float]:
         cost = self.running_time or math.inf
         return cost, cost, cost
+
+
+def _has_failures(runs: RunSet) -> bool:
+    """Where every run was solved, a later cap would have changed nothing."""
+    return runs.estimates.successes < runs.estimates.runs
 
 
 def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dict[str, str]:

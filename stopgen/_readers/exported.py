@@ -14,6 +14,7 @@ from stopgen._readers.joining import assemble
 from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import KnownColumns, factor_names
+from stopgen._readers.settings_cell import take_settings
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, RawTable, listed
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
@@ -24,6 +25,7 @@ from stopgen._runs.run_set import (
     FIELDS_IN_THE_UNIT,
     NO_TARGET,
     SET_UP,
+    SETTINGS,
     RunSet,
 )
 from stopgen._statistics.types import Ints
@@ -57,12 +59,13 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     lacks_target = NO_TARGET in table.columns and (
         has_curves or table.labels(NO_TARGET)[0] in _DIRECTION_WORDS
     )
-    if has_curves or lacks_target:  # these meet a target later, as a campaign's do
+    is_a_campaigns = has_curves or lacks_target or SETTINGS in table.columns
+    if is_a_campaigns:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
     known, population = KnownColumns(table), _population(table)
     titled = _fields(table, has_curves, unit)
-    known.used |= {*titled, "outcome"}
+    known.used |= {*titled, "outcome", SETTINGS}
     if population:
         known.used.add("population")
     if lacks_target:
@@ -72,9 +75,11 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     if "audit_rate" in fields and "stop_rule" not in fields:
         fields["stop_rule"] = _old_stop_rules(table, runs.columns.with_fields(fields))
     runs.columns, runs.population = runs.columns.with_fields(fields), population
-    runs.is_recorded, runs.unit = has_curves or lacks_target or not known.has_target, unit
+    runs.is_recorded, runs.unit = is_a_campaigns or not known.has_target, unit
     if lacks_target:
         runs.drop_target(_direction(table))
+    if SETTINGS in table.columns:
+        take_settings(table, runs)
     return runs
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 SET_UP = "set_up"  # heads the table of several set-ups, and their factors follow it
 FACTOR_PREFIX, METRIC_PREFIX = "factor:", "metric:"  # for names that are taken
 NO_TARGET = "no_target"
+SETTINGS = "stopgen_settings"
 
 # In a table of generations, the positions go by these titles.
 AS_GENERATIONS = {"position": "generation", "last_position": "last_generation"}
@@ -35,7 +36,7 @@ FIELDS_IN_THE_UNIT = (
 OWN_TITLES = (
     *("run", "solved", "generation", "outcome", "cap", "horizon", "unit", "position", "population"),
     *(name for name in OPTIONAL_FIELDS if name != "id"),
-    *(NO_TARGET, "curve"),
+    *(NO_TARGET, "curve", SETTINGS),
 )
 
 

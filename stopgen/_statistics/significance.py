@@ -1,4 +1,4 @@
-"""Whether set-ups differ: the log-rank test and its effect, Holm's steps and Friedman's."""
+"""Whether set-ups differ: the log-rank test and its effect, rank tests, and Holm's steps."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from stopgen._statistics.exact import blocks_p, one_sample_p, two_sample_p
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Floats, Interval, Ints
 
 _DOUBT_LEVEL = 0.95
+_FEW = 10  # runs or successes a side, up to which the log-rank test is exact
+_SCORE_STEP = 0.01  # to which its scores are then rounded
 
 
 class LogRank(NamedTuple):
@@ -43,7 +46,7 @@ def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
 
     The variance is raised to that over all relabellings of the runs, n₁ n₂ Σ d (1 − d / r) /
     (n (n − 1)), where that is greater. Unequal numbers of runs skew the statistic, so it is also
-    moved |n₁ − n₂| / 2n towards 0.
+    moved |n₁ − n₂| / 2n towards 0. With few runs or successes, p is at least the exact one.
     """
     excess, variance, squares = _excess_successes(first, second)
     if (usual := log_rank(first, second)) is None or excess == 0:
@@ -52,7 +55,24 @@ def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
     relabelled = first.runs * second.runs * squares / (runs * (runs - 1))
     kept = max(1 - abs(first.runs - second.runs) / (2 * runs) / abs(excess), 0)
     z = usual.z * kept * math.sqrt(variance / max(variance, relabelled))
-    return LogRank(z, float(2 * special.ndtr(-abs(z))))
+    return LogRank(z, max(float(2 * special.ndtr(-abs(z))), _exact_log_rank(first, second) or 0))
+
+
+def _exact_log_rank(first: LifeTable, second: LifeTable) -> float | None:
+    """Over all relabellings. A run scores 1 for a success, less the hazard that it has faced."""
+    tables, successes = (first, second), first.successes + second.successes
+    if min(first.runs, second.runs, successes / 2) > _FEW or first.at_level or second.at_level:
+        return None  # stops leave only estimates of the counts
+    ends = np.union1d(first.positions, second.positions)
+    events = np.array([table.events_at(ends) for table in tables])
+    reached = np.array([table.reached(ends) for table in tables])
+    censored = -np.diff(reached, append=0) - events
+    hazard = np.cumsum(events.sum(axis=0) / np.maximum(reached.sum(axis=0), 1))
+    scores = np.round(np.append(1 - hazard, -hazard) / _SCORE_STEP).astype(np.int64)
+    own, others = (
+        scores.repeat(runs) for runs in np.hstack([events, censored]).round().astype(int)
+    )
+    return two_sample_p(own, others)
 
 
 def _excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float, float]:
@@ -86,6 +106,48 @@ def difference_interval(a: Floats, b: Floats) -> Interval:
     return Interval(centre - below, centre + above)
 
 
+def pairs_won(own: Floats, others: Floats) -> float:
+    """Mann-Whitney's U: the pairs in which `own` has the lower value, with ties as halves."""
+    return len(own) * len(others) - float(_doubled_places(own, others).sum()) / 2
+
+
+def mann_whitney_p(own: Floats, others: Floats) -> float:
+    """Two-sided. It is exact, but for large samples, which get the normal approximation."""
+    both, pairs = np.append(own, others), len(own) * len(others)
+    places = _doubled_places(both, both)
+    if (exact := two_sample_p(places[: len(own)], places[len(own) :])) is not None:
+        return exact
+    gap = max(abs(pairs_won(own, others) - pairs / 2) - 0.5, 0)
+    return float(2 * special.ndtr(-gap / math.sqrt(pairs * places.var() / 4 / (len(both) - 1))))
+
+
+def wilcoxon(low: Floats, high: Floats) -> tuple[float, float]:
+    """The smaller sum of signed ranks and its p, likewise, for differences within these limits.
+
+    Each is put where it most weakens the result. Zeros are left out.
+    """
+    least, most = _signed_ranks(low), _signed_ranks(high)
+    signed = least if least.sum() > 0 else most
+    statistic = float(np.abs(signed).sum() - abs(signed.sum())) / 4
+    if least.sum() <= 0 <= most.sum():
+        return statistic, 1.0
+    normal = float(2 * special.ndtr(-abs(signed.sum()) / np.linalg.norm(signed)))
+    return statistic, one_sample_p(signed) or normal
+
+
+def _signed_ranks(differences: Floats) -> Ints:
+    """Doubled, so that those of ties are whole."""
+    differences = differences[differences != 0]
+    sizes = _doubled_places(np.abs(differences), np.abs(differences)) + 1
+    return np.where(differences > 0, sizes, -sizes)
+
+
+def _doubled_places(values: Floats, among: Floats) -> Ints:
+    """Twice the number of `among` that are below each value, with ties as halves."""
+    among = np.sort(among)
+    return np.asarray(among.searchsorted(values) + among.searchsorted(values, "right"), np.int64)
+
+
 class Friedman(NamedTuple):
     statistic: float
     p_value: float
@@ -111,8 +173,8 @@ def friedman(low: Floats, high: Floats) -> Friedman:
     """Whether some of k columns rank lower than others, over n rows.
 
     Q = (k − 1) Σ (R − n (k + 1) / 2)² / Σ (r − (k + 1) / 2)², for the ranks r and each column's
-    sum R, is χ² with k − 1 degrees of freedom. For two columns that is too bold, so p is the exact
-    sign test's. Each score lies from `low` to `high`, and Q is at most what the true scores give.
+    sum R, is χ² with k − 1 degrees of freedom. For few rows p is exact, and for two columns it is
+    the sign test's. Each score lies from `low` to `high`, and Q is at most what the true ones give.
     """
     n, k = low.shape
     is_known = low == high
@@ -128,6 +190,11 @@ def friedman(low: Floats, high: Floats) -> Friedman:
     spread = (n * k * (k**2 - 1) - ((ties + 1) ** 2 - 1).sum()) / 12
     statistic = float((k - 1) * (gaps**2).sum() / spread)
     if k > 2:
-        return Friedman(statistic, float(special.chdtrc(k - 1, statistic)))
+        # Scores in doubt tie with none, so they take the last ranks in turn.
+        known = ranks(np.where(is_known, low, np.nan))
+        last = is_known.sum(axis=1, keepdims=True) + (~is_known).cumsum(axis=1)
+        centred = (2 * np.where(is_known, known, last) - k - 1).astype(np.int64)
+        exact = blocks_p(centred, 4 * (gaps**2).sum())
+        return Friedman(statistic, exact or float(special.chdtrc(k - 1, statistic)))
     untied = round(2 * spread)
     return Friedman(statistic, min(2 * float(special.bdtr(untied / 2 - gaps[0], untied, 0.5)), 1))

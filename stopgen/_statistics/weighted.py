@@ -1,25 +1,39 @@
 """Quartiles and moments of what runs measured, weighted to undo censoring."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.types import Floats, Ints
+from stopgen._statistics.types import Floats, Interval, Ints
+
+QUARTILES = {"Q1": "lower_quartile", "Median": "median", "Q3": "upper_quartile"}
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """`variance` has the divisor n − 1, and is None for a single value."""
+    """Quartiles and moments. `variance` has the divisor n − 1, and is None for a single value.
+
+    A figure that runs which were cut short could move is None, and `ranges` has its limits under
+    its name.
+    """
 
     count: int
-    minimum: float
-    lower_quartile: float
-    median: float
-    upper_quartile: float
-    maximum: float
-    mean: float
+    minimum: float | None
+    lower_quartile: float | None
+    median: float | None
+    upper_quartile: float | None
+    maximum: float | None
+    mean: float | None
     variance: float | None
+    ranges: Mapping[str, Interval] = field(default_factory=dict, hash=False)
+
+
+def figure_or_range(distribution: Distribution, name: str) -> float | Interval | None:
+    """What a table shows for one of its fields."""
+    return distribution.ranges.get(name, getattr(distribution, name))
 
 
 def inverse_censoring_weights(table: LifeTable, positions: Ints) -> Floats:
@@ -64,3 +78,41 @@ def describe(values: Floats, weights: Floats | None = None) -> Distribution | No
     variance = float((values - mean) ** 2 @ shares / (1 - shares @ shares))
     lower, median, upper = quartiles.tolist()
     return Distribution(len(values), least, lower, median, upper, most, mean, variance)
+
+
+def describe_between(limits: Floats) -> Distribution | None:
+    """The same of values that each lie between two limits, which are the rows of `limits`."""
+    low, high = np.sort(limits[:, ~np.isnan(limits).any(axis=0)], axis=0)
+    least = describe(low)
+    if least is None or (low == high).all():
+        return least
+    most = describe(high)
+    ranges = {  # midway between the infinities, anything may be
+        name: Interval(
+            float(np.fmax(getattr(least, name), -np.inf)),
+            float(np.fmin(getattr(most, name), np.inf)),
+        )
+        for name in ("minimum", *QUARTILES.values(), "maximum", "mean")
+    }
+    if len(low) > 1:
+        ranges["variance"] = _variance_between(low, high)
+    figures: dict[str, Any] = {name: a if a == b else None for name, (a, b) in ranges.items()}
+    in_doubt = {name: each for name, each in ranges.items() if figures[name] is None}
+    return Distribution(len(low), **{"variance": None} | figures, ranges=in_doubt)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _variance_between(low: Floats, high: Floats) -> Interval:
+    """It is least with each value as near as it can be to their mean, which bisection finds.
+
+    It never exceeds the mean square about any point, with each value as far as it can be from it.
+    """
+    ends = np.append(low, high)
+    below, above = (f(ends[np.isfinite(ends)], initial=0) for f in (np.min, np.max))
+    for _ in range(60):
+        centre = below / 2 + above / 2
+        is_short = (np.clip(centre, low, high) - centre).sum() > 0
+        below, above = (centre, above) if is_short else (below, centre)
+    least, middle = np.clip(centre, low, high).var(ddof=1), ends.mean()
+    most = (np.maximum(middle - low, high - middle) ** 2).sum() / (len(low) - 1)
+    return Interval(float(np.fmax(least, 0)), float(np.fmin(most, np.inf)))

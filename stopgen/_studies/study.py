@@ -27,6 +27,17 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 
+_OPTIONS_OF_STOPS = (
+    "method",
+    "epsilon",
+    "error",
+    "min_cap",
+    "frozen_cap",
+    "rule",
+    "top",
+    "tolerance",
+)
+
 
 @dataclass(frozen=True)
 class _SetUp:
@@ -46,8 +57,12 @@ class _SetUp:
 class Study(SetUps):
     """Every combination of some factors' levels, each as a campaign of one store.
 
-    Each set-up learns from its own runs alone, and so keeps its own promise. Its `config` holds
-    its levels. Iterating yields the campaigns, and a study serves wherever a source does.
+    It cuts no run short, as that would blur the comparison, unless you ask for stops: with
+    `observe=False`, `goal="restart"` or an option that sets them, such as `method`. Each set-up
+    then learns from its own runs alone, and so keeps its own promise.
+
+    A set-up's `config` holds its levels. Iterating yields the campaigns, and a study serves
+    wherever a source does.
 
     Args:
         store: As for `Campaign`. The set-ups that are already there are continued.
@@ -169,5 +184,13 @@ class Study(SetUps):
 
 
 def _opened(store: Location | None, own: Combination, target: Any = None, **options: Any) -> _SetUp:
-    let_go(campaign := Campaign(store, **options))
+    asks_for_stops = options.get("goal") == "restart" or any(
+        options.get(name) is not None for name in _OPTIONS_OF_STOPS
+    )
+    default: dict[str, Any] = {} if asks_for_stops or "observe" in options else {"observe": True}
+    campaign = Campaign(store, **default, **options)
+    if default and coordinator_of(campaign).was_stored_with_stops:  # it goes on as it began
+        campaign.close()
+        campaign = Campaign(store, **options)
+    let_go(campaign)
     return _SetUp(campaign, own.values | ({} if target is None else {"target": target}))

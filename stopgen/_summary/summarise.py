@@ -165,7 +165,9 @@ def _on_the_rate(s: Summary) -> str:
 def _on_caps(s: Summary) -> str:
     c = s.criterion
     if s.observe and s.share_saved:
-        return f"Turn off observe to save compute: that would have saved {s.share_saved:.0%}."
+        return (
+            f"No run is cut short. With observe=False, stops would have saved {s.share_saved:.0%}."
+        )
     if s.standalone_cap.cap >= c.horizon:
         return ""
     of_what = "of the successes are lost" if c.error == "relative" else "of the runs end unsolved"

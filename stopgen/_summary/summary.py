@@ -10,11 +10,18 @@ from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import Decision
 from stopgen._measures.measure import Findings
-from stopgen._measures.results import Results, best_run_in_words, fitness_in_words, loss_in_words
+from stopgen._measures.results import (
+    RANGES,
+    Results,
+    best_run_in_words,
+    fitness_in_words,
+    loss_in_words,
+)
 from stopgen._measures.savings import RestartGain
 from stopgen._measures.time_to_success import model_notes
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._statistics.types import Interval
+from stopgen._statistics.weighted import QUARTILES, figure_or_range
 from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
 from stopgen._units import Length, Unit
 
@@ -156,12 +163,13 @@ def summary_lines(s: Summary) -> dict[str, Line]:
 
 
 def _lines_of_results(s: Summary, results: Results) -> dict[str, Line]:
-    loss = loss_in_words(results)
+    loss, d = loss_in_words(results), results.final_fitness
+    has_ranges = d is not None and not d.ranges.keys().isdisjoint(QUARTILES.values())
     if results.share_lost_interval:
         loss += f", with its {100 * s.criterion.confidence:g}% interval"
     return {
         "best": Line("Best", _best(results)),
-        "final_fitness": Line("Final fitness", _quartiles(results)),
+        "final_fitness": Line("Final fitness", _quartiles(results), RANGES * has_ranges),
         "tolerance": Line("Tolerance", _tolerance(results)),
         "live": _live(s),
         "spent": Line("Spent", _spent(s)),
@@ -316,7 +324,7 @@ def _best(results: Results) -> str:
 def _quartiles(results: Results) -> str:
     if (d := results.final_fitness) is None:
         return UNKNOWN
-    low, median, high = map(fitness_in_words, (d.lower_quartile, d.median, d.upper_quartile))
+    low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
     return f"median {median}, quartiles {low} and {high}, over {plural(d.count, 'finished run')}"
 
 

@@ -11,6 +11,7 @@ from stopgen._analysis.tables import figure
 from stopgen._measures.results import best_run_in_words, fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
+from stopgen._statistics.weighted import QUARTILES, figure_or_range
 from stopgen._summary.summary import Summary, reads_curves, summary_lines
 from stopgen._text import UNKNOWN, plural
 from stopgen._units import Unit
@@ -197,10 +198,11 @@ class _ResultFigures(Figures):
         labels, r = ("Best", "Median final fitness", "Quartiles"), of.results
         if r is None or r.best is None or (d := r.final_fitness) is None:
             return [Tile(label, "–", UNKNOWN) for label in labels]
-        low, median, high = map(fitness_in_words, (d.lower_quartile, d.median, d.upper_quartile))
+        low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
+        cut = ", allowing for those cut short" * (d.median is None)
         return [
             Tile(labels[0], fitness_in_words(r.best), f"in {best_run_in_words(r)}"),
-            Tile(labels[1], median, f"over {plural(d.count, 'finished run')}"),
+            Tile(labels[1], median, f"over {plural(d.count, 'finished run')}{cut}"),
             Tile(labels[2], f"{low} to {high}", "the middle half of the results"),
         ]
 

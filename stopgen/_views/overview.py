@@ -24,6 +24,7 @@ class OverviewRow:
         running, silent: Its runs in flight, and those of them that have gone silent.
         best, median, direction: Without a target, its best and its median final fitness, and
             which way is better.
+        median_range: In place of a median that runs which were cut short could move.
         cost_per_success, unit: For restarts, what a success has cost, and in what.
         observe: Whether it only observes, so that nothing was really saved.
         notice: Why it has no figures, or why they are old.
@@ -42,6 +43,7 @@ class OverviewRow:
     success_rate_interval: Interval | None = None
     best: float | None = None
     median: float | None = None
+    median_range: Interval | None = None
     direction: Direction | None = None
     cost_per_success: float | None = None
     unit: str | None = None
@@ -111,8 +113,16 @@ def setting_in_words(value: object) -> str:
     return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
+def _sure_median(row: OverviewRow) -> float | None:
+    """A range sorts by its worse end, which is the median as measured."""
+    if row.median_range is None:
+        return row.median
+    return row.median_range.low if row.direction == "max" else row.median_range.high
+
+
 def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
     flying, results = view.roster[Outcome.RUNNING], s.results
+    final = results.final_fitness if results else None
     return {
         "runs": s.runs,
         "planned_runs": s.planned_runs,
@@ -123,7 +133,8 @@ def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
         "success_rate": s.success_rate,
         "success_rate_interval": None if s.success_rate is None else s.success_rate_interval,
         "best": results.best if results else None,
-        "median": results.final_fitness.median if results and results.final_fitness else None,
+        "median": final.median if final else None,
+        "median_range": final.ranges.get("median") if final else None,
         "direction": results.direction if results else None,
         "cost_per_success": s.restart_gain.cost_per_success if s.restart_gain else None,
         "unit": s.criterion.unit,
@@ -150,7 +161,7 @@ def columns_of(rows: Sequence[OverviewRow]) -> list[OverviewColumn]:
         is_max = all(row.direction != "min" for row in rows)
         columns += [
             OverviewColumn("best", "Best", lambda row: row.best, False, is_max),
-            OverviewColumn("median", "Median", lambda row: row.median, False, is_max),
+            OverviewColumn("median", "Median", _sure_median, False, is_max),
         ]
     return [
         *columns,

@@ -10,7 +10,7 @@ from stopgen._analysis.design import Block, Design, in_words
 from stopgen._curves.curve import SIGN
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import reach_of
-from stopgen._measures.final_fitness import common_direction
+from stopgen._measures.final_fitness import best_if_unstopped, common_direction
 from stopgen._measures.results import BETTER
 from stopgen._runs.columns import Columns
 from stopgen._runs.recasting import whole_in
@@ -23,7 +23,6 @@ from stopgen._views.chart import SET_UP_COLOURS, Axis, Chart, Layer, Panels, pos
 
 _MOST_POINTS = 500
 _QUARTILES = 0.25, 0.5, 0.75
-_FEW_CUT = 0.05  # below this share of runs cut short, the quartiles are as good as whole runs'
 _LOG_SPAN = 100  # a median that spans this ratio gets a logarithmic axis
 _ROUNDING = 1e-12  # a jump to this share of the worst fitness is one to 0
 
@@ -32,14 +31,15 @@ _ROUNDING = 1e-12  # a jump to this share of the worst fitness is one to 0
 class _Progress:
     """One set-up's estimate and band at each of `position`, which is in the public unit.
 
-    From the point `first_cut` on, many of its runs had been cut short, and count as they stood.
+    Where runs that were cut short could move the estimate, it is NaN, and lies between the two
+    rows of `limits`.
     """
 
     position: Floats
     middle: Floats
     low: Floats
     high: Floats
-    first_cut: int
+    limits: Floats | None = None
 
 
 def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
@@ -58,8 +58,8 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
         charts.append(_panel(f"convergence-{len(charts)}", design, block, lines, terms.unit, y))
     key = [Layer("line", "Median", "soft"), Layer("band", "Quartiles", "soft")]
     if any(layer.style == "dotted" for chart in charts for layer in chart.layers):
-        held = f"Over {_FEW_CUT:.0%} of runs cut short, and held at their last best"
-        key.append(Layer("line", held, "soft", style="dotted"))
+        limits = "Limits of the median, where runs were cut short"
+        key.append(Layer("line", limits, "soft", style="dotted"))
     return Panels(charts, ", ".join(design.by), [*_levels(design).values()], key)
 
 
@@ -99,11 +99,11 @@ def _panel(
     """The first level lies on top, and every band below every line."""
     levels, bands, layers, marks = _levels(design), [], [], []
     for level, line in reversed([*zip(block.set_ups, lines, strict=True)]):
-        look, x, cut = replace(levels[level], is_stepped=True), line.position, line.first_cut
+        look, x = replace(levels[level], is_stepped=True), line.position
         bands.append(replace(look, kind="band", x=x, y=line.low, top=line.high))
-        layers.append(replace(look, x=x[: cut + 1], y=line.middle[: cut + 1]))
-        if cut < len(x):
-            layers.append(replace(look, x=x[cut:], y=line.middle[cut:], style="dotted"))
+        layers.append(replace(look, x=x, y=line.middle))
+        if line.limits is not None:
+            layers += [replace(look, x=x, y=limit, style="dotted") for limit in line.limits]
         # Each level's markers are shifted, so that those of lines that coincide can all be seen.
         marked = (np.arange(4) + 0.1 + 0.8 * [*levels].index(level) / len(levels)) / 4 * x[-1]
         heights = line.middle[x.searchsorted(marked, "right") - 1]
@@ -115,10 +115,12 @@ def _panel(
 
 def _fitness_axis(label: str, lines: Sequence[_Progress]) -> Axis:
     """Errors that span decades get a logarithmic axis, with a place for an error of 0."""
-    values = np.concatenate([part for line in lines for part in (line.low, line.middle, line.high)])
+    medians = np.concatenate(
+        [np.append(line.middle, () if line.limits is None else line.limits) for line in lines]
+    )
+    values = np.concatenate([medians, *(part for line in lines for part in (line.low, line.high))])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
-    medians = np.concatenate([line.middle for line in lines])
     medians = medians[medians > _ROUNDING * max(high, 0)]
     if not len(medians) or low < 0 or medians.max() < _LOG_SPAN * medians.min():
         margin = 0.05 * high - 0.05 * low or 0.05 * abs(low) or 0.05
@@ -135,7 +137,7 @@ def _success(runs: RunSet, confidence: float) -> _Progress:
     events = table.event_positions
     grid = np.union1d([0, reach], events if len(events) < _MOST_POINTS else _grid(reach))
     low, high = table.band(grid, confidence)
-    return _Progress(runs.unit.shown(grid), table.probability(grid), low, high, len(grid))
+    return _Progress(runs.unit.shown(grid), table.probability(grid), low, high)
 
 
 def _grid(end: int) -> Ints:
@@ -167,12 +169,34 @@ def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> _Progress
     for run, curve in enumerate(filter(None, columns.curves())):
         so_far = np.fmin.accumulate(np.append(np.inf, sign * curve.best))
         errors[:, run] = so_far[curve.generations.searchsorted(grid, "right")]
-    errors.sort(axis=1)
-    places = np.array(_QUARTILES) * (len(columns.outcome) - 1)
-    below, above = errors[:, np.floor(places).astype(int)], errors[:, np.ceil(places).astype(int)]
-    with np.errstate(invalid="ignore"):  # a run is infinitely bad until its first fitness
-        quartiles = sign * np.where(below == above, below, below + (above - below) * (places % 1))
-    first, median, third = np.where(np.isfinite(quartiles), quartiles, np.nan).T
     is_final = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP, Outcome.HORIZON)
-    cut = ((grid[:, None] > columns.position) & ~is_final).mean(axis=1)
-    return _Progress(unit.shown(grid), median, first, third, int((cut <= _FEW_CUT).sum()))
+    is_cut = (grid[:, None] > columns.position) & ~is_final
+    least = np.where(is_cut, _least_errors(runs, sign), errors)
+    worst, best = _quartiles(errors), _quartiles(least)
+    is_known = worst[1] == best[1]
+    median, first, third = (
+        np.where(np.isfinite(each), sign * each, np.nan)
+        for each in (np.where(is_known, worst[1], np.nan), best[0], worst[2])
+    )
+    if is_known.all():
+        return _Progress(unit.shown(grid), median, first, third)
+    # The limits start from the last point that is known, so that the line has no gap.
+    limits = sign * np.array([worst[1], best[1]])
+    is_drawn = (~is_known | np.append(~is_known[1:], False)) & np.isfinite(limits)
+    return _Progress(unit.shown(grid), median, first, third, np.where(is_drawn, limits, np.nan))
+
+
+def _least_errors(runs: RunSet, sign: float) -> Floats:
+    """For each run that has a curve, the best that it could have reached if it was cut short."""
+    curves = runs.columns.curves()
+    final = np.array([np.fmin.reduce(sign * c.best) if c else np.nan for c in curves])
+    return best_if_unstopped(runs, final, np.fmin.reduce(final))[[c is not None for c in curves]]
+
+
+@np.errstate(invalid="ignore")  # a run is infinitely bad until its first fitness
+def _quartiles(errors: Floats) -> Floats:
+    """A row for each quartile, from a row of all runs' errors for each position."""
+    errors, places = np.sort(errors, axis=1), np.array(_QUARTILES) * (errors.shape[1] - 1)
+    below, above = errors[:, np.floor(places).astype(int)], errors[:, np.ceil(places).astype(int)]
+    between = np.where(below == above, below, below + (above - below) * (places % 1))
+    return np.where(np.isnan(between), below, between).T

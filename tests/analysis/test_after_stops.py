@@ -41,7 +41,7 @@ def test_the_report_is_near_that_of_the_same_runs_unstopped(runs, campaign):
     ):
         assert figure(told) == pytest.approx(figure(true), rel=0.12)
     assert says(told, "Stopped by their fitness")
-    assert says(told, "metrics of all finished runs cannot allow for stops")
+    assert "mean" in told.metrics["best"].all_runs.ranges
     assert "cannot test" in told.goodness_of_fit.verdict
 
 

@@ -32,9 +32,10 @@ def test_no_loss_is_given_for_terms_that_the_stops_did_not_go_by(tmp_path):
     export(campaign, tmp_path / "runs.csv")
     own = report(campaign).results
     assert own.share_lost > 0
-    for other in report(campaign, tolerance=0.5), report(tmp_path / "runs.csv"):
-        assert (other.results.share_lost, other.results.best) == (None, own.best)
-        assert "may look worse" in other.warnings[0]
+    assert report(tmp_path / "runs.csv").results == own
+    other = report(campaign, tolerance=0.5).results
+    assert (other.share_lost, other.best) == (None, own.best)
+    assert other.final_fitness.ranges["mean"].low == -np.inf
 
 
 def test_a_table_needs_only_its_direction(tmp_path, capsys):
@@ -58,7 +59,8 @@ def test_compare_ranks_the_final_fitness():
     for cap in None, 5:
         result = compare(*campaigns, cap=cap, unit="generations")
         first, second = (pool.best[each, cap or -1] for each in rows)
-        assert result.contrasts[0].metric.p_value == stats.mannwhitneyu(second, first).pvalue
+        exact = stats.mannwhitneyu(second, first, method="exact").pvalue
+        assert result.contrasts[0].metric.p_value == pytest.approx(exact)
         assert result.campaigns[1].results.best == second.min()
     assert compare(*campaigns, population=10).warnings == ()
     assert not words_of_success(str(result))

@@ -160,7 +160,7 @@ def test_figures_stay_right_when_runs_had_different_caps():
         lambda report: report.metrics["size"].solved_runs.mean,
     ):
         assert figure(capped) == pytest.approx(figure(full), rel=1e-6)
-    assert "except the moments fit and the metrics of all finished runs" in capped.warnings[-1]
+    assert "except the moments fit" in capped.warnings[-1]
 
 
 @pytest.mark.slow

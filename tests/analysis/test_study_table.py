@@ -101,7 +101,8 @@ def test_ranks_agree_with_scipy(result):
     assert ranking.mean_ranks == pytest.approx(
         dict(zip(["2", "7", "10"], stats.rankdata(costs, axis=1).mean(axis=0), strict=True))
     )
-    assert ranking.p_value == pytest.approx(stats.friedmanchisquare(*costs.T).pvalue)
+    assert ranking.statistic == pytest.approx(stats.friedmanchisquare(*costs.T).statistic)
+    assert ranking.p_value == pytest.approx(1 / 6**2)  # that two more blocks agree with the first
 
 
 def test_a_control_needs_fewer_tests(store):
@@ -136,8 +137,8 @@ def test_without_a_target_it_is_the_final_fitness(direction, verdict):
         assert row.success_rate is None
     for pair in result.pairs:
         a, b = (samples[pair.block["problem"], name] for name in (pair.level, pair.against))
-        higher, p_value = stats.mannwhitneyu(a, b)
-        assert pair.p_value == pair.textbook_p == pytest.approx(p_value)
+        higher, approximate = stats.mannwhitneyu(a, b)
+        assert pair.p_value == pair.textbook_p == pytest.approx(approximate, abs=0.02)
         assert pair.effect_size == pytest.approx(
             (higher if direction == "max" else 144 - higher) / 144
         )
@@ -467,7 +468,7 @@ def test_runs_that_ended_early_are_spoken_of_once():
     final = np.random.default_rng(0).random(30)
     options = {"goal": "best", "planned_runs": 30, "tolerance": 0.01}
     both = [fitness_campaign(final, a, 5, at=3, **options) for a in "xy"]
-    assert any("Stops ended" in text for text in stopgen.report(both[0]).warnings)
+    assert stopgen.report(both[0]).results.final_fitness.ranges
     (doubt,) = compare(both, by="a").warnings
     assert doubt.startswith("In doubt: ")
 

@@ -32,18 +32,27 @@ def unpickled(name, folder=None):
 
 
 def changes(old, new, tolerance=1e-4, path=""):
-    """What `new` has lost or changed. It may add keys to a dict.
+    """What `new` has lost or changed. It may add keys to a dict, or give a range for a figure.
 
     The default tolerance leaves room for another version of SciPy's optimisers.
     """
     if isinstance(old, dict) and isinstance(new, dict):
+        old = {key: value for key, value in old.items() if key != "recommendation"}  # wording
         found = [f"{path}/{key} is gone" for key in old if key not in new]
-        shared = [key for key in old if key in new]
+        ranges = new.get("ranges", {})
+        found += [f"{path}/{k} is out of range" for k in ranges if not _holds(ranges[k], old[k])]
+        shared = [key for key in old if key in new and key not in ranges]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         found, shared = [], range(len(old))
     else:
         return [] if _same(old, new, tolerance) else [f"{path} was {old!r} and is {new!r}"]
     return found + [c for k in shared for c in changes(old[k], new[k], tolerance, f"{path}/{k}")]
+
+
+def _holds(limits, figure):
+    """JSON has None for an infinite limit."""
+    low, high = (figure if limit is None else limit for limit in limits)
+    return low <= figure <= high or any(_same(figure, limit, 1e-9) for limit in (low, high))
 
 
 def _same(old, new, tolerance):

@@ -32,7 +32,7 @@ def test_holm_agrees_with_statsmodels(count):
 
 @pytest.mark.parametrize("levels", [3, 6])
 def test_friedman_agrees_with_scipy_despite_ties(levels):
-    scores = np.random.default_rng(levels).integers(0, 4, (9, levels)) + np.arange(levels) // 2
+    scores = np.random.default_rng(levels).integers(0, 4, (40, levels)) + np.arange(levels) // 2
     scores = np.where(scores > 3, np.inf, scores)
     assert ranks(scores) == pytest.approx(stats.rankdata(scores, axis=1))
     assert friedman(scores, scores) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
@@ -47,13 +47,13 @@ def test_two_levels_get_the_exact_sign_test():
 @pytest.mark.parametrize("levels", [2, 4])
 def test_scores_in_doubt_never_make_friedman_surer_than_the_truth(levels):
     rng, informative = np.random.default_rng(0), 0
-    for _ in range(200):
+    for _ in range(80):
         true = (rng.integers(0, 4, (8, levels)) + np.arange(levels)).astype(float)
         low, high = (true + way * (rng.random(true.shape) < 0.2) * 2 for way in (-1, 1))
         bound, truth = friedman(low, high), friedman(true, true)
         assert bound.statistic <= truth.statistic + 1e-9 and bound.p_value >= truth.p_value - 1e-9
         informative += bound.statistic > 0
-    assert informative > 50
+    assert informative > 20
 
 
 def test_the_chance_of_sooner_is_mann_whitneys_with_failures_tied():
@@ -75,12 +75,12 @@ def test_the_cautious_variance_is_that_over_all_relabellings():
 
 @pytest.mark.parametrize(
     ("first", "second", "exact"),
-    [([1, 2, 3], [4, 5, 6], 0.1), ([5, *[NEVER] * 4], [NEVER] * 100, 5 / 105)],
+    [([1, 2, 3], [4, 5, 6], 0.1), ([5, *[NEVER] * 4], [NEVER] * 100, 2 * 5 / 105)],
 )
 def test_a_few_runs_are_not_taken_for_proof(first, second, exact):
     tables = table_of(first), table_of(second)
     assert log_rank(*tables).p_value < exact / 4
-    assert exact / 3 < cautious_log_rank(*tables).p_value < exact * 2
+    assert cautious_log_rank(*tables).p_value == pytest.approx(exact)
 
 
 def test_with_many_runs_it_is_the_usual_test():

@@ -73,7 +73,8 @@ def test_a_report_is_one_table_with_the_factors_as_columns(path, result, capsys)
     row = frame.loc["trap", 10]
     assert (row["success_rate_low"], row["success_rate_high"]) == own.success_rate_interval
     assert row["effort.expected_running_time"] == own.effort.expected_running_time
-    assert row["metrics.size.all_runs.median"] == 23.5
+    limits = [row[f"metrics.size.all_runs.ranges.median_{end}"] for end in ("low", "high")]
+    assert limits[0] <= 23.5 <= limits[1]
 
     assert main(["report", str(path), "--format", "csv"]) == 0
     printed = pandas.read_csv(io.StringIO(capsys.readouterr().out))

@@ -42,11 +42,13 @@ def test_the_summary_gives_the_results_and_the_exact_saving(direction, sign):
     winner = (sign * found).argmin()
     assert (results.best, results.best_run) == (found[winner], records[winner].id)
     d = results.final_fitness
-    quartiles = np.quantile(found, [0.25, 0.5, 0.75])
-    assert [d.lower_quartile, d.median, d.upper_quartile] == pytest.approx(quartiles)
+    for name, share in ("lower_quartile", 0.25), ("median", 0.5), ("upper_quartile", 0.75):
+        low, high = d.ranges[name]
+        assert low - 1e-9 <= np.quantile(pool.best[rows, -1], share) <= high + 1e-9
+        assert (high if sign == 1 else low) == pytest.approx(np.quantile(found, share))
     assert summary.generations_saved == (pool.horizon - ends).sum() > 0
     assert summary.share_saved == pytest.approx(1 - (ends + 1).mean() / (pool.horizon + 1))
-    assert "use top=1" in summary.warnings[0]
+    assert d.median is None and "median [" in str(summary) and not summary.warnings
     assert not words_of_success(f"{summary} {summary._repr_html_()}")
     data = json.loads(json.dumps(summary.to_dict(), allow_nan=False))
     assert (data["success_rate"], data["results"]["best"]) == (None, found[winner])
@@ -129,7 +131,7 @@ def test_a_frozen_cap_has_a_saving_but_no_known_loss():
     summary = campaign.summary()
     assert (summary.generations_saved, summary.results.share_lost) == (90, None)
     assert "not known, as a cap ended 3 runs early" in str(summary)
-    assert "3 runs short of the horizon" in summary.warnings[0]
+    assert summary.results.final_fitness.ranges["mean"].low == -np.inf
 
 
 def test_the_lost_runs_are_beta_binomial():

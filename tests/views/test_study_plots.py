@@ -59,11 +59,10 @@ def test_convergence_shows_the_quartiles_of_all_runs_and_dots_what_stops_hide(st
     assert band[band[:, 0] == HORIZON, 1].min() == pytest.approx(first[-1])
     assert band[band[:, 0] == 0, 1].max() == pytest.approx(third[0])
 
-    runs = stopgen.read_runs(store, name="low cut")
-    second_stop = sorted(r.generation for r in runs if r.outcome == "stopped")[1]
-    (dotted,) = steps(low, ":")
-    assert min(dotted) == max(solid) == second_stop + 1
-    assert all(value >= median[g] for g, value in dotted.items())
+    best, worst = steps(low, ":")
+    for g, true in enumerate(median):
+        is_known = solid[g] == pytest.approx(true)
+        assert is_known or (np.isnan(solid[g]) and not best[g] > true and true <= worst[g])
 
 
 def test_success_curves_show_each_set_ups_estimate(store):

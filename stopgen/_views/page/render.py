@@ -206,7 +206,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         ago=ago,
         figure=figure,
-        fitness=lambda fitness: "–" if fitness is None else fitness_in_words(fitness),
+        fitness=fitness_in_words,
         moment=lambda seconds: datetime.fromtimestamp(seconds).astimezone(),
         outcome=outcome_in_words,
         plural=plural,
