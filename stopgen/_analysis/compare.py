@@ -15,6 +15,7 @@ from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.tables import once_each
 from stopgen._analysis.withholding import EXPLANATIONS, cause_against
 from stopgen._measures import main_measure
+from stopgen._measures.drift import has_drifted
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts, criterion_for
@@ -183,6 +184,7 @@ class _Judge:
             runs: Entrant(runs, each, costs[runs] if all(costs.values()) else None)
             for runs, each in counted.items()
         }
+        self._drifted = {runs for runs, each in counted.items() if has_drifted(RunFacts(each))}
         self._blocks = [*map(self._measured, design.blocks)]
 
     def by_factor(self, control: str | None) -> StudyComparison:
@@ -289,6 +291,8 @@ class _Judge:
         return pair
 
     def _cause(self, place: int, one: _Measured, other: _Measured) -> Cause | None:
+        if self._drifted & {one.entrant.runs, other.entrant.runs}:
+            return "drift"
         measure = self._measures[place]
         return cause_against(measure, one.entrant.runs, other.entrant.runs, self._terms)
 
@@ -323,7 +327,7 @@ class _Judge:
         test = results = None
         if baseline is not None and isinstance(values, Values):
             test = values.against_baseline(baseline)
-        if row.success_rate is None:
+        if row.successes is None:
             if self._metric is not None and self._metric.is_read_at_the_cap:
                 runs = counted if row.cap >= counted.horizon else with_horizon(counted, row.cap)
             results = RunFacts(runs, criterion_for(runs, confidence=self._confidence)).results
@@ -380,12 +384,13 @@ def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
         result = replace(result, effort_ratio=ratio, effort_ratio_interval=limits)
     for pair in (pair for pair in pairs if pair.level == side.name):
         statistic, p_value = pair.textbook_statistic, pair.p_value
-        if pair.success_difference is None or pair.success_difference_interval is None:
+        if pair.success_difference_interval is None:
             result = replace(result, metric=RankTest(pair.effect_size, statistic or 0.0, p_value))
         else:
+            lead = pair.success_difference
             result = replace(
                 result,
-                success_difference=pair.success_difference,
+                success_difference=math.nan if lead is None else lead,
                 success_difference_interval=pair.success_difference_interval,
                 log_rank_z=statistic,
                 log_rank_p=None if statistic is None else p_value,

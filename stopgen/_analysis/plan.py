@@ -299,6 +299,8 @@ def plan(
     decision = decided(runs, partial(standalone_cap, criterion))
     fit = estimates.fit_or_none(confidence=criterion.confidence)
     model = TimeToSuccess().findings(facts)
+    if model.withheld:  # all but the cap would rest on a rate that the runs cannot bear out
+        fit = limit = None
     longer, warnings = None, [*(text for text, _ in caveats_of(facts)), *cost_warning(runs, cost)]
     if fit is not None:
         longer = fit.suggested_horizon if estimates.success_rate is not None else None
@@ -314,7 +316,7 @@ def plan(
     if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
     patience = patience_for(runs, criterion)
-    choices = tuple(choices_for(runs, criterion, decision, patience))
+    choices = () if model.withheld else tuple(choices_for(runs, criterion, decision, patience))
     advice = advice_on_caps(runs, criterion, decision, choices, longer)
     result = Plan(
         name=runs.name,
@@ -330,7 +332,7 @@ def plan(
         cap_reason=decision.reason,
         absolute=_absolute_cap(runs, criterion, fit, model) if fit else None,
         sample_size=_sample_size(estimates, criterion.confidence, mu_within, success_rate_within),
-        restarts=_restarts(runs, cost, z, criterion.confidence),
+        restarts=None if model.withheld else _restarts(runs, cost, z, criterion.confidence),
         budget=split,
         longer_horizon=longer,
         warnings=tuple(warnings),

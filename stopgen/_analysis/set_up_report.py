@@ -6,7 +6,6 @@ from functools import partial
 from typing import Annotated
 
 from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
-from stopgen._campaign.pilot import is_pilot_id
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.policy import Decision
 from stopgen._measures import main_measure
@@ -15,7 +14,8 @@ from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Caveat, Findings, Topic
 from stopgen._measures.metric import metric_limits, metric_values
 from stopgen._measures.results import DIGITS, RANGES, Results, best_run_in_words, loss_in_words
-from stopgen._runs.record import Outcome
+from stopgen._measures.support import Support, support_of
+from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost, Effort
 from stopgen._statistics.estimates import Estimates
@@ -85,6 +85,7 @@ class Report(Result, Findings):
         reach, success_rate_at_reach, success_rate_at_reach_interval: How far enough runs went,
             and the share solved by then.
         success_rate_if_crashes_fail: Given when crashed and lost runs exceed ε of all runs.
+        withheld, parts: As in `Summary`. With `withheld` there are no fits and no effort.
         cap, cap_reason: The standalone cap, or the horizon if none is safe.
         mu, sigma, asymptotic_success_rate: Those of `censored_fit`. The last is raised to the
             measured rate where the fit is below it.
@@ -151,16 +152,18 @@ def report_on(
         metrics=metrics,
         warnings=tuple(text for text, _ in caveats_of(facts)),
     )
-    if result.results is None:
-        result = _with_solved_runs(result, runs, z, evaluation_cost(runs, per_step))
-    else:
+    if result.results is not None:
         metrics.pop("best", None)  # the results are of that
+    elif (support := support_of(facts)).is_sound:
+        result = _with_solved_runs(result, runs, support, z, evaluation_cost(runs, per_step))
     gaps = _gaps_in(result.metrics, int(finished.sum()))
     warnings = (*result.warnings, *gaps, *_early_end_warnings(result, runs))
     return in_public_unit(replace(result, warnings=warnings), runs.unit)
 
 
-def _with_solved_runs(result: Report, runs: RunSet, z: float, cost: Cost | None) -> Report:
+def _with_solved_runs(
+    result: Report, runs: RunSet, support: Support, z: float, cost: Cost | None
+) -> Report:
     """With the fits, and what the successes cost and measured."""
     estimates, columns, confidence = runs.estimates, runs.columns, result.confidence
     fit = estimates.fit_or_none(confidence=confidence)
@@ -177,7 +180,7 @@ def _with_solved_runs(result: Report, runs: RunSet, z: float, cost: Cost | None)
         generations_to_success=describe(runs.unit.shown(solved.position.astype(float)), weights),
         evaluations_to_success=evaluations,
         goodness_of_fit=_goodness(estimates.table, fit) if fit else None,
-        effort=effort_report(runs, fit, cost, z, confidence),
+        effort=support.borne_out(effort_report(runs, fit, cost, z, confidence)),
         metrics={
             name: replace(metric, solved_runs=describe(values[name][is_solved], weights))
             for name, metric in result.metrics.items()
@@ -283,6 +286,10 @@ def tables_of(result: Report) -> Iterator[Table]:
 
 def _success_table(r: Report) -> Table:
     rows: list[list[Cell]] = [["Success rate, P(H)", r.success_rate, *r.success_rate_interval]]
+    rows += (
+        [f"Runs {p.first_run:,} to {p.last_run:,}", p.success_rate, *p.success_rate_interval]
+        for p in r.parts
+    )
     if r.reach < r.horizon:
         at_reach = r.success_rate_at_reach, *r.success_rate_at_reach_interval
         rows.append([f"Solved by {r.unit.at(r.reach)}", *at_reach])

@@ -30,6 +30,7 @@ EXPLANATIONS: dict[Cause, str] = {
         "another. Report evaluations=, or give --population. If generations do cost the same, say "
         'so with --unit generations (unit="generations").'
     ),
+    "drift": "a set-up's later runs differ from its earlier ones. Compare each part by itself.",
 }
 
 

@@ -25,6 +25,7 @@ from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._errors import warn
 from stopgen._measures import warnings_of
 from stopgen._measures.facts import CampaignFacts
+from stopgen._measures.support import support_of
 from stopgen._persistence.settings import Settings
 from stopgen._runs import set_up
 from stopgen._runs.record import RunRecord, as_reported
@@ -218,7 +219,9 @@ class Campaign:
         """Returns whether μ and P(H), those that are given, are known to within ± so much."""
         if not self._coordinator.settings.goal.has_target:
             raise ValueError("has_enough needs successes, and this campaign has no target")
-        return is_precise(self._evidence(), self.criterion.confidence, mu, success_rate)
+        if not is_precise(self._evidence(), self.criterion.confidence, mu, success_rate):
+            return False
+        return support_of(CampaignFacts(self._coordinator.snapshot())).allows(success_rate)
 
     def freeze(self, cap: float | None = None) -> int:
         """Give all later runs one cap, with no audit runs and no other stops, and return it.

@@ -1,7 +1,6 @@
 """Turns earlier runs into entries that give evidence but no credit."""
 
 import hashlib
-import re
 import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -11,16 +10,10 @@ from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.columns import Columns
 from stopgen._runs.recasting import recount
-from stopgen._runs.record import Outcome, RunRecord, as_inside, old_no_target
+from stopgen._runs.record import Outcome, RunRecord, as_inside, is_pilot_id, old_no_target
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._runs.set_up import SetUp
 from stopgen._units import Unit
-
-_PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
-
-
-def is_pilot_id(run_id: object) -> bool:
-    return isinstance(run_id, str) and _PILOT_ID.match(run_id) is not None
 
 
 def direction_of(entries: Iterable[RunEntry]) -> SetUp:

@@ -146,8 +146,8 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--gave-up",
         action=argparse.BooleanOptionalAction,
-        help="whether a rule of your own, as on stagnation, ended the failures that stop before "
-        "the horizon (default: they were cut short, and might still have succeeded)",
+        help="whether failures that end before the horizon count as failures, as by default, or "
+        "were cut short and might still have succeeded",
     )
     add(
         "--first-generation",

@@ -21,7 +21,7 @@ from stopgen._runs.columns import OUTCOMES, Columns
 from stopgen._runs.evidence import Ending, learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
@@ -29,13 +29,17 @@ from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
 from stopgen._units import Unit
 
+_NEARLY_THERE = 0.95  # of the horizon, as when a loop stops one short of it
+_MOST_SETTINGS = 5
+
 
 @dataclass(frozen=True)
 class StartOrder:
     """The runs that started before the oldest one in flight.
 
     Attributes:
-        milestones: The numbers of runs after which they may be split in two.
+        milestones: The numbers of runs after which they may be split in two. None lies among the
+            pilot runs, which may come from a sorted table.
         since: Gives the counts of the runs after one of those.
         is_assumed: Whether the order is only that of a table's rows or of some files' names.
     """
@@ -74,7 +78,7 @@ class Facts(ABC):
     @property
     def reach(self) -> int:
         """The horizon, or the furthest that enough runs went if caps kept them from it."""
-        return self.estimates.table.reach_within(self.estimates.horizon or 0)
+        return _reach(self.estimates)
 
     @property
     @abstractmethod
@@ -111,8 +115,9 @@ class CampaignFacts(Facts):
     def start_order(self) -> StartOrder:
         evidence = self.snapshot.evidence
         earlier = {milestone.runs: milestone.counts for milestone in self.snapshot.milestones}
+        splits = [runs for runs in earlier if runs >= self.snapshot.totals.pilot_runs]
         return StartOrder(
-            evidence.runs, evidence.counts, [*earlier], lambda runs: evidence.counts - earlier[runs]
+            evidence.runs, evidence.counts, splits, lambda runs: evidence.counts - earlier[runs]
         )
 
     @cached_property
@@ -158,8 +163,9 @@ class RunFacts(Facts):
         since = partial(_counts_since, columns, is_observing)
         counts = runs.counts if size == len(runs) and not is_observing else since(0)
         is_assumed = "reason" not in columns.optional  # a campaign gives each run one
-        successes = columns.position[columns.ended_as(Outcome.SOLVED)]
-        milestones = [] if is_assumed and is_sorted(successes) else _milestones(columns)
+        is_rearranged = _is_rearranged(columns, is_assumed)
+        pilots = 0 if is_assumed else sum(map(is_pilot_id, columns.optional.get("id", ())))
+        milestones = [] if is_rearranged else [n for n in _milestones(columns) if n >= pilots]
         return StartOrder(size, counts, milestones, since, is_assumed)
 
     @cached_property
@@ -223,7 +229,26 @@ def evidence_of(runs: RunSet) -> Estimates:
 
 def reach_of(runs: RunSet) -> int:
     """The horizon, or the furthest that enough runs went if caps kept them from it."""
-    return runs.estimates.table.reach_within(runs.horizon)
+    return _reach(runs.estimates)
+
+
+def _reach(estimates: Estimates) -> int:
+    reach = estimates.table.reach_within(estimates.horizon or 0)
+    return min(reach, loop_end(estimates) or reach)
+
+
+def loop_end(estimates: Estimates) -> int | None:
+    """Where the user's loop seems to end, well short of the horizon.
+
+    Most runs that gave up did so there, and none went further. They met a limit, which says nothing
+    of what they would have found later.
+    """
+    counts = estimates.counts
+    ends = (end for end, _ in counts.gave_up)
+    last = max([0, *ends, *counts.solved, *counts.censored, *counts.cut_short])
+    at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)
+    is_short = 0 < last < _NEARLY_THERE * (estimates.horizon or 0) - 1
+    return last if is_short and at_last >= max(3, counts.gave_up.total() / 2) else None
 
 
 def store_warnings(snapshot: Snapshot) -> Iterator[str]:
@@ -244,10 +269,28 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         )
 
 
-def is_sorted(values: Floats | Ints) -> bool:
+def _is_sorted(values: Floats | Ints) -> bool:
     """Whether they only rise or only fall, as in a table that someone has sorted."""
     rises, falls = (values[1:] > values[:-1]).any(), (values[1:] < values[:-1]).any()
     return bool(rises != falls)
+
+
+def _is_rearranged(columns: Columns, is_assumed: bool) -> bool:
+    """Whether a table's rows have been sorted by something that tells how the runs went."""
+    ids = columns.optional.get("id", np.array([]))
+    numbers = np.array([float(each) for each in map(str, ids.tolist()) if each.isdecimal()])
+    has_numbers = len(numbers) == len(columns.outcome)
+    is_numbered = has_numbers and _is_sorted(numbers)
+    if not is_assumed and (is_numbered or not has_numbers):
+        return False  # a campaign's runs are in start order, unless their seeds say otherwise
+    solved = columns.ended_as(Outcome.SOLVED)
+    keys = [solved, columns.position, columns.position[solved]]
+    keys += map(columns.numbers, ("best", "evaluations", "seconds"))
+    if not is_numbered:  # a metric of few values is a setting, whose change is the very drift
+        metrics = (each for each in columns.metrics.values() if each.dtype != object)
+        keys += (each for each in metrics if len(np.unique(each)) > _MOST_SETTINGS)
+    is_grouped = 0 < np.count_nonzero(np.diff(columns.outcome)) < len(np.unique(columns.outcome))
+    return bool(is_grouped) or any(_is_sorted(key[~np.isnan(key)]) for key in keys)
 
 
 def _counts_since(columns: Columns, as_proposed: bool, runs: int) -> Counts:

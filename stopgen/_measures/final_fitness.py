@@ -8,7 +8,7 @@ import numpy as np
 
 from stopgen._curves.costs import best_possible_at
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._measures.drift import result_drift_warning
+from stopgen._measures.drift import result_drift
 from stopgen._measures.equal_terms import spent_in
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
@@ -32,7 +32,9 @@ class FinalFitness(RankedMeasure, MainMeasure):
         super().__init__("best")
 
     def findings(self, facts: Facts) -> Findings:
-        return Findings(name=facts.name, reach=facts.reach, results=facts.results)
+        results, drift = facts.results, result_drift(facts)
+        results = replace(results, final_fitness=None) if drift else results
+        return Findings(name=facts.name, reach=facts.reach, results=results, withheld=drift)
 
     def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
         results = facts.results
@@ -43,7 +45,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         warnings = [
             *Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(outcomes)),
             *Topic.EARLY_ENDS.warnings(*assessment.early_end_warnings()),
-            *Topic.RUNS.warnings(*assessment.warnings(), *result_drift_warning(facts)),
+            *Topic.RUNS.warnings(*assessment.warnings(), *filter(None, [result_drift(facts)])),
         ]
         if broken := too_many_broken(outcomes, facts.criterion.epsilon):
             warnings += Topic.RUNS.warnings(

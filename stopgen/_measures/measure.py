@@ -15,7 +15,7 @@ from stopgen._statistics.weighted import Distribution
 from stopgen._units import LOG_OF_UNIT, Position
 
 Verdict = Literal["sooner", "later", "better", "worse", "lower", "higher", "differs"]
-Cause = Literal["different problems", "different targets", "unknown costs"]
+Cause = Literal["different problems", "different targets", "unknown costs", "drift"]
 # Each column of a table under its heading.
 TableColumns = dict[str, list[Any]]
 
@@ -40,6 +40,16 @@ class Caveat(NamedTuple):
     topic: Topic
 
 
+@dataclass(frozen=True)
+class Part:
+    """The runs before a change, or after it. They are numbered from 1, in start order."""
+
+    first_run: int
+    last_run: int
+    success_rate: float | None
+    success_rate_interval: Interval
+
+
 @dataclass(frozen=True, kw_only=True)
 class Findings:
     """The figures that `Summary` and `Report` share, and explain. A measure gives its own."""
@@ -51,6 +61,8 @@ class Findings:
     success_rate_at_reach: float | None = None
     success_rate_at_reach_interval: Interval = ANY_RATE
     success_rate_if_crashes_fail: float | None = None
+    withheld: str | None = None
+    parts: tuple[Part, ...] = ()
     mu: Annotated[float, LOG_OF_UNIT] | None = None
     mu_interval: Annotated[Interval, LOG_OF_UNIT] | None = None
     sigma: float | None = None

@@ -1,35 +1,42 @@
 """What a campaign's caps, stops and restarts have saved, and the successes that they have cost."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stopgen._measures.facts import CampaignFacts
+from stopgen._measures.support import by_audits_alone, support_of
 from stopgen._persistence.ledger import Snapshot
 from stopgen._persistence.settings import promise_of
 from stopgen._persistence.totals import Totals
 from stopgen._runs.record import Outcome
+from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.loss import LossBound
 from stopgen._statistics.savings import effect_of_stopping, length_short, limit_of_effect
-from stopgen._statistics.types import Interval
-from stopgen._units import Length, Position, Unit
+from stopgen._statistics.types import Floats, Interval
+from stopgen._units import Length, Position
+
+# Restarts seldom let a run reach the horizon. No estimate is given with wider limits.
+_WIDEST_GAIN = 2.0  # the upper limit over the lower
+_WIDEST_SHARE = 0.3
+_LENGTH_POINTS = 200
 
 
 @dataclass(frozen=True)
 class RestartGain:
-    """The cost of a success with restarts, and with longer runs. Costs are in the campaign's unit.
+    """What a success costs with restarts, and without. Costs are in the campaign's unit.
 
     Attributes:
         cost_per_success: All that the campaign spent, over its successes.
         longest: The horizon, or the furthest that enough runs went to tell what happens by then.
-        cost_of_longest: An estimate of what a success costs if every run may go on to `longest`.
-            None if no run succeeded by then.
-        gain: That over `cost_per_success`: the factor by which restarts raised the successes for
-            the same cost.
-        gain_at_horizon: Limits of that factor against runs to the horizon, if `longest` is short
-            of it. They take all the unsolved runs to succeed right after `longest`, or none of them
-            ever to, and do not allow for chance.
+        cost_of_longest: What a success costs if every run may go on to the horizon. It and `gain`
+            are None where too few runs went there to tell.
+        gain: The factor by which restarts raised the successes for the same cost. Where runs are
+            only observed, it is what restarts would have done.
+        gain_at_horizon: The limits of that factor, at the campaign's confidence.
     """
 
     cost_per_success: Length
@@ -43,21 +50,33 @@ def effects_on_successes(facts: CampaignFacts) -> dict[str, Any]:
     """The fields of `Summary` on what ending runs early has saved and forgone."""
     snapshot = facts.snapshot
     settings, totals = snapshot.settings, snapshot.totals
-    horizon = settings.criterion.horizon
+    horizon, restarts = settings.criterion.horizon, not settings.goal.keeps_epsilon
+    if restarts:  # such a rule stops nearly every run, so it cannot know its own risk
+        totals = replace(totals, counts=by_audits_alone(totals.counts))
     effect = _observed_effect(totals) if settings.observe else _estimated_effect(totals, horizon)
-    saved_interval, forgone_interval = _doubt_about_stops(snapshot, effect)
     has_run_on = totals.run_on_capped_at or totals.run_on_stops
     if has_run_on and not (settings.observe or totals.counts.gave_up):
-        effect, saved_interval = _with_runs_running_on(effect, totals, horizon), None
+        effect = _with_runs_running_on(effect, totals, horizon)
+    was_cut = totals.outcomes[Outcome.CAPPED] or totals.outcomes[Outcome.STOPPED]
+    is_sound = support_of(facts).is_sound
+    if was_cut and not settings.observe:
+        if not is_sound:  # the runs that went on cannot stand for the others
+            effect = _Effect()
+        elif restarts:
+            effect = _with_doubt_about_restarts(effect, totals, facts)
+        else:
+            effect = _with_doubt_about_stops(effect, snapshot)
     return {
         "generations_saved": effect.saved,
         "share_saved": effect.share_saved,
-        "share_saved_interval": saved_interval,
+        "share_saved_interval": effect.saved_interval,
         "successes_forgone": effect.forgone,
         "share_forgone": effect.share_forgone,
-        "share_forgone_interval": forgone_interval,
-        "share_forgone_bound": _loss_bound(snapshot, facts.evidence, effect.share_forgone),
-        "restart_gain": None if settings.goal.keeps_epsilon else _restart_gain(facts),
+        "share_forgone_interval": effect.forgone_interval,
+        "share_forgone_bound": (
+            _loss_bound(snapshot, facts.evidence, effect.share_forgone) if is_sound else None
+        ),
+        "restart_gain": _restart_gain(facts, effect) if restarts else None,
     }
 
 
@@ -68,6 +87,8 @@ class _Effect(NamedTuple):
     forgone: float | None = None
     share_saved: float | None = None
     share_forgone: float | None = None
+    saved_interval: Interval | None = None
+    forgone_interval: Interval | None = None
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -106,22 +127,65 @@ def _with_runs_running_on(effect: _Effect, totals: Totals, horizon: int) -> _Eff
     return effect._replace(saved=saved, share_saved=_share(saved, totals.spent + saved))
 
 
-def _doubt_about_stops(
-    snapshot: Snapshot, effect: _Effect
-) -> tuple[Interval | None, Interval | None]:
-    """The limits of the shares saved and forgone, where stops alone ended runs early."""
+def _with_doubt_about_stops(effect: _Effect, snapshot: Snapshot) -> _Effect:
+    """With the limits of the shares saved and forgone, where stops alone ended runs early."""
     totals, confidence = snapshot.totals, snapshot.settings.criterion.confidence
-    stopped, successes = totals.outcomes[Outcome.STOPPED], totals.outcomes[Outcome.SOLVED]
-    if snapshot.settings.observe or not stopped or totals.capped_at or effect.saved is None:
-        return None, None
+    successes = totals.outcomes[Outcome.SOLVED]
+    if totals.capped_at or effect.saved is None:
+        return effect
     limits = [
         limit_of_effect(totals.counts, totals.pilot_stops, (1 + side * confidence) / 2)
         for side in (-1, 1)
     ]
-    return (
-        Interval(*(saved / (totals.spent + saved) for saved, _ in limits)),
-        Interval(*(_share(forgone, successes + forgone) or 0.0 for _, forgone in limits)),
+    saved = Interval(*(saved / (totals.spent + saved) for saved, _ in limits))
+    forgone = Interval(*(_share(forgone, successes + forgone) or 0.0 for _, forgone in limits))
+    is_counted = totals.run_on_stops and not totals.counts.gave_up
+    return effect._replace(saved_interval=None if is_counted else saved, forgone_interval=forgone)
+
+
+def _with_doubt_about_restarts(effect: _Effect, totals: Totals, facts: CampaignFacts) -> _Effect:
+    """With limits from those of a full-length run, and without an estimate that they leave open."""
+    horizon, outcomes = facts.criterion.horizon, totals.outcomes
+    runs, successes = outcomes.total() - outcomes[Outcome.RUNNING], outcomes[Outcome.SOLVED]
+    lengths, rates = _at_full_length(totals.counts, horizon, facts.criterion.confidence)
+    room = length_short(totals.capped_at, horizon) + sum(
+        n * (horizon - stop) for (_, stop, _), n in totals.counts.stops.stopped.items()
     )
+    saved = np.clip([runs * facts.unit.cost_of(n - 1) - totals.spent for n in lengths], 0, room)
+    if totals.run_on_capped_at or totals.run_on_stops:  # no success would have ended those runs
+        saved[1] = room
+        saved[0] = saved[0] if totals.counts.gave_up else effect.saved or saved[0]
+    cut = outcomes[Outcome.CAPPED] + outcomes[Outcome.STOPPED]
+    forgone = np.clip([runs * rate - successes for rate in rates], 0, cut)
+
+    def judged(limits: Floats, had: int, share: float | None) -> tuple[Interval, bool]:
+        shares = [_share(limit, had + limit) or 0.0 for limit in limits.tolist()]
+        shares += [] if share is None else [share]
+        return Interval(min(shares), max(shares)), max(shares) - min(shares) <= _WIDEST_SHARE
+
+    saved_interval, knows_saved = judged(saved, totals.spent, effect.share_saved)
+    forgone_interval, knows_forgone = judged(forgone, successes, effect.share_forgone)
+    if not knows_saved:
+        effect = effect._replace(saved=None, share_saved=None)
+    if not knows_forgone:
+        effect = effect._replace(forgone=None, share_forgone=None)
+    return effect._replace(
+        saved_interval=saved_interval, forgone_interval=forgone_interval if successes else None
+    )
+
+
+def _at_full_length(counts: Counts, horizon: int, confidence: float) -> tuple[Interval, Interval]:
+    """The limits of the mean length of a run that may go to the horizon, and of its success."""
+    table, endings = counts.successes(horizon), counts.endings(horizon)
+    grid = np.unique(np.geomspace(1, horizon + 1, _LENGTH_POINTS).round().astype(np.int64)) - 1
+    ended = endings.probability(grid)
+    solved_limits = np.array(table.band(grid, confidence))
+    shifts = [solved_limits - table.probability(grid), endings.band(grid, confidence) - ended]
+    fewest = np.maximum(np.min(shifts, axis=(0, 1)), -ended)
+    most = np.minimum(np.max(shifts, axis=(0, 1)), 1 - ended)
+    length = float(endings.mean_length(horizon))
+    lengths = (length - float(shift[:-1] @ np.diff(grid)) for shift in (most, fewest))
+    return Interval(*lengths), Interval(*solved_limits[:, -1].tolist())
 
 
 def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None) -> float | None:
@@ -141,20 +205,21 @@ def _loss_bound(snapshot: Snapshot, evidence: Estimates, estimate: float | None)
     return max(lost / in_all, estimate or 0.0) if in_all else None
 
 
-def _restart_gain(facts: CampaignFacts) -> RestartGain | None:
+def _restart_gain(facts: CampaignFacts, effect: _Effect) -> RestartGain | None:
     """None until a success has cost something."""
-    estimates, unit = facts.estimates, facts.unit
     spent, successes = facts.snapshot.totals.spent, facts.outcomes[Outcome.SOLVED]
     if not successes or not spent:
         return None
-    horizon, cost = estimates.horizon or 0, spent / successes
-    longest = horizon if estimates.table.knows(horizon) else max(estimates.table.reach, 0)
-    if not (solved := float(estimates.table.probability(longest))):
-        return RestartGain(cost, longest, None, None, None)
-    endings = estimates.counts.endings(horizon)
-    length = float(endings.mean_length(longest)) - (unit is not Unit.GENERATIONS)
-    going = 1 - float(endings.probability(longest))
-    at_best = (length + going) / min(solved + going, 1)
-    at_worst = (length + going * (horizon - longest)) / solved
-    limits = Interval(at_best / cost, at_worst / cost) if longest < horizon else None
-    return RestartGain(cost, longest, length / solved, length / solved / cost, limits)
+    cost, gain, limits = spent / successes, None, None
+
+    def factor(share_saved: float, share_forgone: float) -> float:
+        return (1 - share_forgone) / (1 - share_saved)
+
+    is_measured = facts.snapshot.settings.observe or facts.reach >= facts.criterion.horizon
+    if is_measured and effect.share_saved is not None and effect.share_forgone is not None:
+        gain = factor(effect.share_saved, effect.share_forgone)
+    if (saved := effect.saved_interval) and (forgone := effect.forgone_interval):
+        limits = Interval(factor(saved.low, forgone.high), factor(saved.high, forgone.low))
+        gain = gain if limits.high <= _WIDEST_GAIN * limits.low else None
+    in_full = gain and cost * (1 if facts.snapshot.settings.observe else gain)
+    return RestartGain(cost, facts.reach, in_full, gain, limits)

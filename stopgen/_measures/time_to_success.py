@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from stopgen._measures.drift import drift_warning
+from stopgen._measures.drift import recovery_warning
 from stopgen._measures.effort import effort_report
-from stopgen._measures.facts import CampaignFacts, Facts, reach_of
+from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for, reach_of
 from stopgen._measures.measure import (
     Caveat,
     Entrant,
@@ -24,7 +25,8 @@ from stopgen._measures.measure import (
 )
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.savings import effects_on_successes
-from stopgen._measures.warnings import bias_warnings, rate_if_crashes_fail
+from stopgen._measures.support import Rate, broken_runs, support_of, with_failures
+from stopgen._measures.warnings import run_warnings, too_many_broken
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import KOZAS_Z
@@ -37,7 +39,7 @@ from stopgen._statistics.significance import (
     difference_interval,
     log_rank,
 )
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Interval
 from stopgen._text import interval_heading, plural
 from stopgen._units import Unit
 
@@ -59,18 +61,21 @@ class TimeToSuccess(MainMeasure):
 
     def findings(self, facts: Facts) -> Findings:
         estimates, confidence, reach = facts.estimates, facts.criterion.confidence, facts.reach
+        support, horizon = support_of(facts), estimates.horizon or 0
         measured = Findings(
             name=facts.name,
             reach=reach,
-            success_rate=estimates.success_rate,
-            success_rate_interval=estimates.success_rate_interval(confidence),
-            success_rate_at_reach=estimates.probability(reach),
-            success_rate_at_reach_interval=estimates.probability_interval(reach, confidence),
-            success_rate_if_crashes_fail=rate_if_crashes_fail(facts),
+            success_rate=support.probability(horizon) if estimates.table.knows(horizon) else None,
+            success_rate_interval=support.rate(horizon).interval,
+            success_rate_at_reach=support.probability(reach),
+            success_rate_at_reach_interval=support.rate(reach).interval,
+            success_rate_if_crashes_fail=_rate_if_crashes_fail(facts),
+            withheld=None if support.is_sound else " ".join(support.doubts),
+            parts=support.drift.parts if support.drift else (),
         )
-        if (fit := estimates.fit_or_none(confidence=confidence)) is None:
+        if measured.withheld or (fit := estimates.fit_or_none(confidence=confidence)) is None:
             return measured
-        rate, interval, note = _asymptote(facts, fit)
+        rate, interval, note = _asymptote(facts, fit, measured.success_rate is not None)
         return replace(
             measured,
             mu=fit.mu,
@@ -87,12 +92,13 @@ class TimeToSuccess(MainMeasure):
         return effects_on_successes(facts)
 
     def warnings(self, facts: Facts) -> list[Caveat]:
-        fit = facts.estimates.fit_or_none(confidence=facts.criterion.confidence)
-        test = fit and chi_square(facts.estimates.table, fit)
+        support = support_of(facts)
+        fit = facts.estimates.fit_or_none(confidence=support.confidence)
+        test = chi_square(facts.estimates.table, fit) if fit and support.is_sound else None
         return [
-            *Topic.RUNS.warnings(*facts.source_warnings, *bias_warnings(facts)),
+            *Topic.RUNS.warnings(*facts.source_warnings, *support.doubts, *run_warnings(facts)),
             *(Topic.MODEL.warnings(_BAD_FIT) if test and test.p_value < ALARM_LEVEL else ()),
-            *Topic.RUNS.warnings(*drift_warning(facts)),
+            *Topic.RUNS.warnings(*recovery_warning(facts)),
         ]
 
     def notes(self, runs: RunSet) -> list[Caveat]:
@@ -146,28 +152,29 @@ class Successes(Sample):
 
     def __init__(self, entrant: Entrant, cap: int, confidence: float, z: float) -> None:
         runs = replace(entrant.counted, horizon=cap)
-        self.cap, self._counts, self._confidence = cap, entrant.counted.counts, confidence
-        self._seen: dict[int, tuple[LifeTable, Floats]] = {}
+        facts = RunFacts(entrant.counted, criterion_for(entrant.counted, confidence=confidence))
+        self.cap, self._support = cap, replace(support_of(facts), reach=cap)
+        self._seen: dict[int, tuple[LifeTable, Rate]] = {}
         self.table, self.rate = self.up_to(cap)
-        self._effort = effort_report(runs, None, entrant.cost, z, confidence)
+        effort = effort_report(runs, None, entrant.cost, z, confidence)
+        self._cost_to_rank_by = effort.expected_running_time if effort else math.inf
+        self._effort = self._support.borne_out(effort)
         self.running_time = self._effort.expected_running_time if self._effort else None
 
-    def up_to(self, cap: int) -> tuple[LifeTable, Floats]:
+    def up_to(self, cap: int) -> tuple[LifeTable, Rate]:
         """The table as far as this cap, and the rate there with its limits."""
         if cap not in self._seen:
-            table = self._counts.successes(cap)
-            rate = np.array([table.probability(cap), *table.band(cap, self._confidence)])
-            self._seen[cap] = table, rate
+            self._seen[cap] = self._support.estimates.counts.successes(cap), self._support.rate(cap)
         return self._seen[cap]
 
     def added_to(self, row: SetUpRow) -> SetUpRow:
-        (rate, *limits), effort = self.rate.tolist(), self._effort
+        rate, effort = self.rate, self._effort
         return replace(
             row,
             cap=self.cap,
             successes=self.table.successes,
-            success_rate=rate,
-            success_rate_interval=Interval(*limits),
+            success_rate=rate.estimate if rate.is_sound else None,
+            success_rate_interval=rate.interval,
             expected_running_time=self.running_time,
             effort=effort.observed.effort if effort else None,
             effort_interval=effort.interval if effort else None,
@@ -178,10 +185,17 @@ class Successes(Sample):
         (table, rate), (other_table, other_rate) = self.up_to(cap), other.up_to(cap)
         tables = table, other_table
         (z, p_value), usual = cautious_log_rank(*tables), log_rank(*tables)
-        effect, difference = chance_of_sooner(*tables), difference_interval(rate, other_rate)
+        effect, difference = chance_of_sooner(*tables), _difference(rate, other_rate)
+        ahead, behind = (rate, other_rate) if z > 0 else (other_rate, rate)
+        if shift := ahead.estimate - ahead.least + behind.most - behind.estimate:
+            # How far z would fall under the readings that least favour the lead.
+            successes = max(table.events.sum() + other_table.events.sum(), 1)
+            doubt = shift * math.sqrt(table.runs * other_table.runs / successes)
+            p_value = float(2 * special.ndtr(min(doubt - abs(z), 0)))
+        lead = rate.estimate - other_rate.estimate
         # Where P(g) curves cross, the quicker set-up is not the more reliable one. One that went
         # further may have overtaken the other only there.
-        in_the_end = difference_interval(self.rate, other.rate)
+        in_the_end = _difference(self.rate, other.rate)
         if z > 0:
             do_cross = effect <= 0.5 or min(difference.high, in_the_end.high) < 0
         else:
@@ -190,7 +204,7 @@ class Successes(Sample):
             measure=TimeToSuccess.name,
             cap=cap,
             effect_size=effect,
-            success_difference=float(rate[0] - other_rate[0]),
+            success_difference=lead if rate.is_sound and other_rate.is_sound else None,
             success_difference_interval=difference,
             running_time_ratio=costs[0] / costs[1] if costs[0] and costs[1] else None,
             textbook_statistic=usual.z if usual else None,
@@ -200,8 +214,12 @@ class Successes(Sample):
         )
 
     def typical(self) -> tuple[float, float, float]:
-        cost = self.running_time or math.inf
-        return cost, cost, cost
+        cost = self._cost_to_rank_by
+        return (cost, cost, cost) if self.rate.is_sound else (cost, 0.0, math.inf)
+
+
+def _difference(one: Rate, other: Rate) -> Interval:
+    return difference_interval(*(np.array([r.estimate, *r.interval]) for r in (one, other)))
 
 
 def _has_failures(runs: RunSet) -> bool:
@@ -221,7 +239,19 @@ def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dic
     }
 
 
-def _asymptote(facts: Facts, fit: Fit) -> tuple[float, Interval, str]:
+def _rate_if_crashes_fail(facts: Facts) -> float | None:
+    """None unless the crashed and lost runs exceed ε of all runs."""
+    estimates = facts.estimates
+    if not too_many_broken(facts.outcomes, facts.criterion.epsilon) or support_of(facts).drift:
+        return None
+    horizon = estimates.horizon or 0
+    rate, broke_off = with_failures(estimates, *broken_runs(facts), horizon)
+    if estimates.success_rate is None:
+        return rate if rate + broke_off > 1 - 1e-9 else None
+    return min(rate, estimates.success_rate)  # which rounding alone could put it above
+
+
+def _asymptote(facts: Facts, fit: Fit, knows_rate: bool) -> tuple[float, Interval, str]:
     """The fit's SR, raised to the measured rate where that is higher; its interval; and a note."""
     rate, (low, high) = fit.asymptotic_success_rate, fit.asymptotic_success_rate_interval
     estimates, reach, unit, notes = facts.estimates, facts.reach, facts.unit, []
@@ -230,7 +260,9 @@ def _asymptote(facts: Facts, fit: Fit) -> tuple[float, Interval, str]:
             notes.append(f"The fit gives {rate:.3f}, but no limit is below the measured rate.")
         limits = estimates.probability_interval(reach, fit.confidence)
         rate, low, high = measured, max(low, limits.low), max(high, limits.high)
-    if estimates.success_rate is None:
+    doubt = support_of(facts).rate(reach)
+    low, high = max(low + doubt.least - measured, 0), min(high + doubt.most - measured, 1)
+    if not knows_rate:
         high = 1.0
         notes.append(f"Too few runs went past {unit.at(reach)} to rule out later successes.")
     elif (longer := fit.suggested_horizon) is not None:

@@ -21,16 +21,7 @@ from stopgen._runs.set_up import SetUp, conflict
 from stopgen._units import Unit
 
 _STEPS_TO_BE_SURE = 5
-_EARLY_FAILURE = (
-    "A failed run that ended before the horizon ({}) counts as cut short, so that it might still "
-    "have succeeded. If a rule of your own stopped it, as on stagnation, that overstates the "
-    "success rate: say --gave-up. --no-gave-up confirms the present reading."
-)
-_EARLY_END = (
-    "A run that ended before the horizon ({}) counts as cut short, so that it might still have "
-    "improved. If it had converged, or a rule of your own stopped it, say --gave-up to take its "
-    "result as final. --no-gave-up confirms the present reading."
-)
+_RUNS_AT_A_LIMIT = 3
 
 
 def settle_costs(sources: Sequence[SourceRuns], options: Options) -> None:
@@ -119,7 +110,21 @@ def joined(
     on_horizon = runs.warnings[len(own.warnings) :] if options.horizon is None else ()
     notes = [*notes, *(Note("", text) for text in on_horizon)]
     options = replace(options, horizon=unit.shown(runs.horizon))
-    return assemble(name, [log for log in logs if log is not None], notes, options)
+    whole = [log for log in logs if log is not None]
+    if options.gave_up is None and own.columns.ended_as(Outcome.HORIZON).sum() >= _RUNS_AT_A_LIMIT:
+        whole = _with_caps(whole, runs)
+    return assemble(name, whole, notes, options)
+
+
+def _with_caps(logs: Sequence[SourceRuns], recounted: RunSet) -> list[SourceRuns]:
+    """A failure that had all its generations met a limit, even short of this unit's horizon."""
+    caps = np.split(recounted.columns.cap, np.cumsum([len(log) for log in logs])[:-1])
+    result = []
+    for log, cap in zip(logs, caps, strict=True):
+        old = log.columns
+        cap = np.where(old.outcome == FAILED, np.maximum(cap, old.position), UNKNOWN_CAP)
+        result.append(replace(log, columns=replace(old, cap=cap)))
+    return result
 
 
 def assemble(
@@ -135,7 +140,7 @@ def assemble(
     if horizon is None:
         stated = (source.criterion.horizon for source in sources if source.criterion)
         horizon = max([*(int(source.reach.max(initial=0)) for source in sources), *stated])
-    parts = [_settled(source, horizon, options, notes) for source in sources]
+    parts = [_settled(source, horizon, options) for source in sources]
     columns = parts[0] if len(parts) == 1 else _with_full_ids(parts, sources)
     if any(source.lines is not None for source in sources):  # not again for runs already read
         notes += _pooled_set_ups(sources[0].origin.name if len(sources) == 1 else name, columns)
@@ -159,7 +164,7 @@ def assemble(
     return runs if options.horizon is None else with_horizon(runs, horizon)
 
 
-def _settled(source: SourceRuns, horizon: int, options: Options, notes: list[Note]) -> Columns:
+def _settled(source: SourceRuns, horizon: int, options: Options) -> Columns:
     """The columns with an outcome for each failure, and a cap and any curve for each run."""
     old = source.columns
     if source.logged_curves:
@@ -170,12 +175,9 @@ def _settled(source: SourceRuns, horizon: int, options: Options, notes: list[Not
     outcome = old.outcome.copy()
     outcome[failed] = CODE[Outcome.CAPPED]
     outcome[failed & (old.position >= horizon)] = CODE[Outcome.HORIZON]
-    if options.gave_up:
+    # A failure counts as it was run. Censoring would credit it with the successes of luckier runs.
+    if options.gave_up is not False:
         outcome[early] = CODE[Outcome.GAVE_UP]
-    elif options.gave_up is None and early.any():
-        text = _EARLY_FAILURE if source.has_target else _EARLY_END
-        line = None if source.lines is None else source.lines[early.argmax()]
-        notes.append(Note(source.origin.place(line), text.format(source.unit.brief(horizon))))
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.position >= 0)
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.position, cap))
 

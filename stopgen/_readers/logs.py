@@ -177,7 +177,11 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
         optional["best"] = better.reduceat(seen, starts) if better else seen[ends]
     rows, logged = order[ends], table.metrics(known.used)
     metrics = {name: column[rows] for name, column in logged.items()}
-    columns = Columns(outcomes(solved), last, np.full_like(last, UNKNOWN_CAP), optional, metrics)
+    caps = np.full_like(last, UNKNOWN_CAP)
+    if table.origin.is_unfinished or (table.may_be_cut_off and table.digits):
+        is_cut = ends_early & (order[by_run.lasts] == len(table) - 1) & (not table.options.gave_up)
+        caps[is_cut] = last[is_cut]  # the last run did not end there, so it is no failure
+    columns = Columns(outcomes(solved), last, caps, optional, metrics)
     runs = SourceRuns.of(table, rows, columns, reach, known.groups)
     logged_ends = np.where(went_on, -1, ends)
     runs.logged_costs += _logged_costs(table, known, by_run, after_gap & matters, logged_ends)

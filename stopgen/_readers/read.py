@@ -49,8 +49,8 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         direction: "min" or "max": whether a lower or a higher fitness is better. With this and
             no target, a source that tells of no successes is read for its final fitness.
         goal: "best" reads any source for its final fitness, even one that has successes.
-        gave_up: True if your own rule ended the failures that stop before the horizon, so that
-            they would never have succeeded. By default they are censored, with a warning.
+        gave_up: False censors the failures that end before the horizon, as is right after a time
+            limit. By default they count as failures, as they were run.
         first_generation: 0 or 1: the source's number for the initial population.
         failure_value: A generation, such as 9999, that stands for "never solved".
         rows: "runs" or "generations": what one row of a table is.

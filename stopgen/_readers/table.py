@@ -85,6 +85,7 @@ class Origin:
     notes: list[Note] = field(default_factory=list)
     indexed_set_up: str = ""  # as the index of a log states it, so that two are never pooled
     is_unknown: bool = False  # it is tried as a table, though nothing says that it is one
+    is_unfinished: bool = False  # it breaks off in the middle of its last run
 
     def place(self, line: int | None) -> str:
         return self.name if line is None else f"{self.name}, {self.line_noun} {line}"

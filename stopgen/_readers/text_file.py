@@ -81,7 +81,12 @@ class TextFile:
             else:
                 broken = line
         if broken:
-            self.origin.note(CUT_OFF, broken)
+            self.break_off(broken)
+
+    def break_off(self, line: int) -> None:
+        """Note that the last line is cut off, and so is the last run."""
+        self.origin.note(CUT_OFF, line)
+        self.origin.is_unfinished = True
 
     def _measure(self) -> bytes:
         """Refuse a file that is too large, and keep the blocks that can tell its encoding."""

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from stopgen import _checks
 from stopgen._campaign.campaign import coordinator_of
 from stopgen._errors import StopgenError, logger
+from stopgen._measures.facts import CampaignFacts, loop_end
+from stopgen._measures.support import support_of
 from stopgen._persistence.ledger import Snapshot
 from stopgen._persistence.totals import Totals
 from stopgen._running.task import LiveSetUp, is_done
 from stopgen._runs.record import FINAL, FINISHED, Outcome
-from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.estimates import Estimates, is_precise
 
 _RUNS_TO_JUDGE_BY = 500
 _SECONDS_BETWEEN_LOOKS = 0.25  # at the seeds that other workers have
@@ -232,7 +234,7 @@ class Quota:
         estimates = Estimates(totals.counts, horizon)
         is_frozen = snapshot.frozen_cap not in (None, horizon)
         if limits.until_success_rate_within and (
-            is_frozen or all_end_early or estimates.success_rate is None
+            is_frozen or all_end_early or estimates.success_rate is None or loop_end(estimates)
         ):
             raise StopgenError(
                 "until_success_rate_within cannot be reached, as runs stop short of the horizon: "
@@ -244,6 +246,12 @@ class Quota:
             and estimates.fit_or_none() is None
         ):
             raise StopgenError("until_mu_within cannot be reached: the successes show no spread")
+        wanted = limits.until_mu_within, limits.until_success_rate_within
+        if any(wanted) and is_precise(estimates, snapshot.settings.criterion.confidence, *wanted):
+            support = support_of(CampaignFacts(snapshot))
+            rate = support.rate(horizon)  # more runs narrow an interval, but take no bias away
+            if not support.is_sound or rate.most - rate.least > (wanted[1] or 1):
+                raise StopgenError(f"that precision cannot be reached. {' '.join(support.doubts)}")
 
 
 @dataclass

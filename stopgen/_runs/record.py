@@ -126,6 +126,13 @@ class RunRecord:
         return self.outcome is Outcome.SOLVED
 
 
+_PILOT_ID = re.compile(r"pilot-[-0-9a-f]{10,12}:")
+
+
+def is_pilot_id(run_id: object) -> bool:
+    return isinstance(run_id, str) and _PILOT_ID.match(run_id) is not None
+
+
 def latest_outcome(record: RunRecord) -> Outcome:
     """What says whether the run is over. One that runs on is solved before it is."""
     return record.last_outcome or record.outcome

@@ -29,6 +29,10 @@ class Estimates:
     def table(self) -> LifeTable:
         return self.counts.successes(self._horizon)
 
+    @cached_property
+    def endings(self) -> LifeTable:
+        return self.counts.endings(self._horizon)
+
     @property
     def runs(self) -> int:
         return self.table.runs

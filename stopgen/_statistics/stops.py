@@ -89,6 +89,11 @@ class Stops:
                 self.sums[rule, "audits"] * _RISK_UNIT if stated else None,
             )
 
+    def without_risk(self) -> "Stops":
+        """The same stops, as if no rule had stated its risk."""
+        unstated = Counter({(rule, "unstated"): 1 for rule, _ in self.sums})
+        return Stops(self.stopped, self.went_on, self.sums + unstated)
+
     def parts(self) -> tuple[Counter[Any], ...]:
         return self.stopped, self.went_on, self.sums
 

@@ -119,11 +119,13 @@ def _advice(s: Summary) -> str:
         if _has_runs_to_come(s):
             return f"Keep going: the best result so far is {best}."
         return f"Quote {best} as the best result of {plural(finished - s.pilot_runs, 'run')}."
-    if not s.successes and not s.success_rate_at_reach:
+    if s.parts:
+        return "Quote no pooled figure: the later runs differ from the earlier ones."
+    if not s.successes and not s.success_rate_at_reach and not s.withheld:
         return _without_a_success(s, finished)
     if not goal_for(s.criterion).keeps_epsilon:
         return _on_restarts(s)
-    return f"{_on_the_rate(s)} {_on_caps(s)}".strip()
+    return _on_the_rate(s) if s.withheld else f"{_on_the_rate(s)} {_on_caps(s)}".strip()
 
 
 def _has_runs_to_come(s: Summary) -> bool:
@@ -151,10 +153,12 @@ def _on_restarts(s: Summary) -> str:
 
 
 def _on_the_rate(s: Summary) -> str:
-    if s.success_rate is None:
-        return "Quote no success rate yet: too few runs have reached the horizon."
     low, high = s.success_rate_interval
     between = f"between {low:.2f} and {high:.2f}"
+    if s.withheld:
+        return f"Quote no single success rate: these runs only put it {between}."
+    if s.success_rate is None:
+        return "Quote no success rate yet: too few runs have reached the horizon."
     if _has_runs_to_come(s):
         return f"Keep going: so far the success rate is {between}."
     if high - low > _WIDEST_INTERVAL:

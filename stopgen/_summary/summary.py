@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import Decision
+from stopgen._measures.drift import parts_in_words
 from stopgen._measures.measure import Findings
 from stopgen._measures.results import (
     RANGES,
@@ -44,7 +45,10 @@ class Summary(Findings):
         runs: Runs started, not counting `pilot_runs`. `outcomes` splits them.
         successes: Those of them that were solved.
         unfinished_seeds: Seeds whose run has finished, but whose function has not returned.
-        success_rate, success_rate_interval: P(H), allowing for caps and stops.
+        success_rate, success_rate_interval: P(H), allowing for caps and stops. Where crashes,
+            reruns or the choice of runs to resume could bias it, the interval allows for that.
+        withheld: Why there is no single rate, and so no fit or saving, and what to do about it.
+        parts: If the later runs differ from the earlier ones, the rate of each.
         success_rate_if_crashes_fail: That with crashed and lost runs counted as failures. It is
             given when they exceed ε of all runs.
         reach: The horizon, or the furthest that enough runs went if caps kept them from it.
@@ -58,7 +62,7 @@ class Summary(Findings):
         standalone_cap: The cap that is safe to reuse elsewhere.
         generations, evaluations, seconds: What the runs have cost, each as it last ran.
         generations_abandoned: What they cost besides, in attempts that broke off and ran again.
-        restart_gain: For restarts: the cost of a success, against that with longer runs.
+        restart_gain: For restarts: the cost of a success, against that of runs to the horizon.
         generations_saved, share_saved: Estimates, against runs that stop at their success or the
             horizon. In observe-only mode they are exact, and say what the caps would have saved.
         successes_forgone, share_forgone: Likewise. None for a goal without a target.
@@ -68,7 +72,8 @@ class Summary(Findings):
         warnings: What anyone who quotes these figures should know.
         rule: The name of your own rule, if you gave one.
         share_saved_interval, share_forgone_interval: Limits of what this campaign's stops by
-            fitness did, in place of `share_forgone_bound`. None if caps ended runs too.
+            fitness did, in place of `share_forgone_bound`. None if caps ended runs too, but
+            for restarts, which have them even where the estimates are not known.
         results: Without a target: the best result, the quartiles of the final fitness, the
             tolerance and the loss. The success rate and the fit are then None.
     """
@@ -184,10 +189,9 @@ def _lines_of_successes(s: Summary) -> dict[str, Line]:
         "live": _live(s),
         "standalone_cap": Line("Standalone cap", _cap(s.standalone_cap, s)),
         "spent": Line("Spent", _spent(s)),
+        "saved": Line("Would save" if s.observe else "Saved", _saved(s, s.observe)),
+        "lost": Line("Would forgo" if s.observe else "Forgone", _forgone(s)),
     }
-    if not (s.restart_gain and s.generations_saved is None):  # restarts seldom reach the horizon
-        lines["saved"] = Line("Would save" if s.observe else "Saved", _saved(s, s.observe))
-        lines["lost"] = Line("Would forgo" if s.observe else "Forgone", _forgone(s))
     if not goal_for(s.criterion).keeps_epsilon and s.successes:
         lines["per_success"] = Line("Per success", _spent(s, s.successes))
     if s.restart_gain:
@@ -217,6 +221,8 @@ def _success_rate(s: Summary) -> str:
         without = " without stops" * bool(s.outcomes.get(Outcome.STOPPED))
         level = 100 * s.criterion.confidence
         return f"{rate} by the horizon{without}, with its {level:g}% interval"
+    if s.withheld:
+        return rate_in_doubt(s)
     reach = s.unit.at(s.reach)
     if s.successes and not s.success_rate_at_reach:
         return f"{UNKNOWN}: every success came after {reach}, and too few runs went that far"
@@ -224,6 +230,14 @@ def _success_rate(s: Summary) -> str:
         return UNKNOWN
     rate = estimate(s.success_rate_at_reach, s.success_rate_at_reach_interval)
     return f"{rate} by {reach}; too few runs went on to tell it at the horizon"
+
+
+def rate_in_doubt(findings: Findings) -> str:
+    """What stands in for a success rate that is withheld."""
+    if findings.parts:
+        return f"not pooled. {parts_in_words(findings.parts)}"
+    low, high = findings.success_rate_interval
+    return f"between {low:.3f} and {high:.3f}, with no single figure"
 
 
 def reads_curves(summary: Summary) -> bool:
@@ -267,24 +281,20 @@ def _spent(s: Summary, over: int = 1) -> str:
 
 
 def _gain(s: Summary, gain: RestartGain) -> str:
-    unit = s.unit
-    longer = f"runs to {unit.at(gain.longest)}"
+    limits = gain.gain_at_horizon
     if gain.gain is None or gain.cost_of_longest is None:
-        return f"{longer} had no success, and too few went further to compare with"
-    text = f"{gain.gain:,.2f} times the successes for the cost, against "
-    cost = f"which need about {unit.span(gain.cost_of_longest)} a success"
-    if gain.gain_at_horizon is None:
-        return f"{text}runs to the horizon, {cost}"
-    low, high = gain.gain_at_horizon
+        between = f"; between {limits.low:,.2f} and {limits.high:,.2f} times" if limits else ""
+        return _not_known(s) + between
+    times = estimate(gain.gain, limits, decimals=2)
     return (
-        f"{text}{longer}, the longest measured, {cost}. Against runs to the horizon: at least "
-        f"{low:,.2f} times, and {high:,.2f} if no run succeeds later"
+        f"{times} times the successes for the cost, against runs to the horizon, which need about "
+        f"{s.unit.span(gain.cost_of_longest)} a success"
     )
 
 
 def _saved(s: Summary, is_exact: bool) -> str:
     if s.generations_saved is None:
-        return _not_known(s)
+        return _not_known(s, s.share_saved_interval)
     if not s.generations_saved:
         return "nothing so far"
     amount = f"{s.unit.span(s.generations_saved)}, {s.share_saved:.0%} of the compute"
@@ -293,15 +303,16 @@ def _saved(s: Summary, is_exact: bool) -> str:
 
 def _forgone(s: Summary) -> str:
     if s.successes_forgone is None:
-        no_success = "not known, as no run has succeeded"
-        return _not_known(s) if s.generations_saved is None else no_success
+        if s.successes or s.generations_saved is None:
+            return _not_known(s, s.share_forgone_interval)
+        return "not known, as no run has succeeded"
     if not s.successes_forgone and not s.generations_saved:
         return "nothing so far"
     share = "" if s.share_forgone is None else f", {s.share_forgone:.1%} of all"
     if s.observe:
         return plural(round(s.successes_forgone), "success") + share
     bound = "" if s.share_forgone_bound is None else f" (upper bound {s.share_forgone_bound:.1%})"
-    if s.outcomes.get(Outcome.STOPPED):
+    if s.outcomes.get(Outcome.STOPPED) or s.share_forgone_interval:
         bound = _limits(s.share_forgone_interval, 1) or " (no interval, as caps ended runs too)"
     return f"an estimated {s.successes_forgone:,.1f} successes{share}{bound}"
 
@@ -310,9 +321,12 @@ def _limits(shares: Interval | None, decimals: int) -> str:
     return "" if shares is None else f" [{shares.low:.{decimals}%}, {shares.high:.{decimals}%}]"
 
 
-def _not_known(s: Summary) -> str:
+def _not_known(s: Summary, shares: Interval | None = None) -> str:
+    if s.withheld:
+        return "not known, with no single success rate to go by"
     audit = "audit " * bool(s.outcomes.get(Outcome.STOPPED))
-    return f"not known: too few {audit}runs have gone on to the horizon"
+    between = f"; between {shares.low:.0%} and {shares.high:.0%}" if shares else ""
+    return f"not known: too few {audit}runs have gone on to the horizon{between}"
 
 
 def _best(results: Results) -> str:

@@ -12,7 +12,7 @@ from stopgen._measures.results import best_run_in_words, fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import QUARTILES, figure_or_range
-from stopgen._summary.summary import Summary, reads_curves, summary_lines
+from stopgen._summary.summary import Summary, rate_in_doubt, reads_curves, summary_lines
 from stopgen._text import UNKNOWN, plural
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, success_charts
@@ -99,6 +99,8 @@ class _SuccessFigures(Figures):
         if outcomes.total() == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
             return Cards(tiles)
         charts = [success_charts.success_chart(curves := self._curves)]
+        if of.withheld:
+            return Cards(tiles, charts, ("These runs give no single figures.", of.withheld))
         if not curves.bin_share.any():
             band = "The band shows how high the success rate could still be."
             return Cards(tiles, charts, ("No run has succeeded yet.", band))
@@ -141,6 +143,10 @@ class _SuccessFigures(Figures):
         return Tile(label, shown if cap < horizon else "none", reason)
 
     def _success_rate(self, of: Summary | Report) -> Tile:
+        if of.withheld:
+            low, high = of.success_rate_interval
+            shown = "–" if of.parts else f"{low:.2f} to {high:.2f}"
+            return Tile("Success rate", shown, rate_in_doubt(of))
         if of.success_rate is None and of.success_rate_at_reach:
             label = f"Solved by {self.runs.unit.at(of.reach)}"
             tile = _estimate(of, label, of.success_rate_at_reach, of.success_rate_at_reach_interval)
@@ -230,6 +236,8 @@ def _gain_of_restarts(s: Summary) -> list[Tile]:
     texts, gain = {key: line.text for key, line in summary_lines(s).items()}, s.restart_gain
     cost = figure(float(gain.cost_per_success), 3) if gain else "–"
     factor = f"{gain.gain:,.2f}×" if gain and gain.gain is not None else "–"
+    if gain and gain.gain is None and (limits := gain.gain_at_horizon):
+        factor = f"{limits.low:,.1f}× to {limits.high:,.1f}×"
     waiting = "not known until a run succeeds"
     return [
         Tile(f"{s.criterion.unit.capitalize()} a success", cost, texts.get("per_success", waiting)),

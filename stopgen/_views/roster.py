@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stopgen._campaign.pilot import is_pilot_id
 from stopgen._persistence.entries import RunEntry, has_died
 from stopgen._persistence.journal import Follower
-from stopgen._runs.record import Outcome, RunRecord, at_its_end
+from stopgen._runs.record import Outcome, RunRecord, at_its_end, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._summary.summary import Summary
 from stopgen._text import duration

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +12,8 @@ from stopgen._criteria.criterion import StoppingCriterion, safe_cap, stated_epsi
 from stopgen._criteria.policy import Decision
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._measures.effort import cost_and_unit
-from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
+from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for, loop_end
+from stopgen._measures.support import support_of
 from stopgen._persistence.ledger import Milestone, Snapshot
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -171,7 +172,7 @@ def shown_runs(runs: RunSet, **options: float) -> ShownRuns:
     """`options` are those of the criterion by which the runs get their standalone cap."""
     facts = RunFacts(runs, criterion_for(runs, **options))
     cap = in_public_unit(safe_cap(facts.criterion, facts.evidence), runs.unit)
-    return ShownRuns(facts, facts, (cap,), lambda: _runs_history(runs, facts.criterion))
+    return ShownRuns(facts, facts, (cap,), lambda: _runs_history(runs, facts))
 
 
 def success_series(runs: ShownRuns) -> SuccessSeries:
@@ -181,9 +182,14 @@ def success_series(runs: ShownRuns) -> SuccessSeries:
     # Most points go where the successes are, which may be a sliver of the horizon.
     spans = (np.linspace(0, end, _SUCCESS_POINTS // 2) for end in (last_success, horizon))
     generation = np.union1d(*(np.ceil(span).astype(np.int64) for span in spans))
-    known = np.where(table.knows(horizon) | (generation <= table.reach), 1, np.nan)
+    knows_all = table.knows(horizon) and loop_end(estimates) is None
+    known = np.where(knows_all | (generation <= min(table.reach, runs.facts.reach)), 1, np.nan)
     observed = table.probability(generation) * known
     low, high = table.band(generation, criterion.confidence)
+    if (support := support_of(runs.facts)).doubts:
+        low, high = np.array([support.rate(each).interval for each in generation.tolist()]).T
+    if not support.is_sound:
+        observed, fit = np.full(len(generation), np.nan), None
     modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
     latest = table.at_level(criterion.confidence, "latest") if table.at_level else table
     cost, cost_unit = cost_and_unit(runs.facts, runs.cost)
@@ -256,18 +262,27 @@ def _campaign_history(summary: Summary, facts: CampaignFacts) -> list[Moment]:
         if summary.observe:  # milestones hold the stops as proposed
             now = replace(now, share_stopped=_share_stopped(facts.evidence))
         history.append(now)
-    return history
+    return _borne_out(history, facts)
 
 
-def _runs_history(runs: RunSet, criterion: StoppingCriterion) -> list[Moment]:
+def _runs_history(runs: RunSet, facts: Facts) -> list[Moment]:
     """The runs in their order, with the standalone cap that each beginning of them supports."""
     if not (ended := runs.columns.rows_before_any_in_flight()):
         return []
-    history = []
+    criterion, history = facts.criterion, []
     for count in np.unique(np.geomspace(1, ended, _HISTORY_POINTS).round().astype(int)).tolist():
         then = Estimates(runs.columns.take(slice(count)).counts(), runs.horizon)
         history.append(_moment(count, safe_cap(criterion, then).cap, then, criterion))
-    return history
+    return _borne_out(history, facts)
+
+
+def _borne_out(history: list[Moment], facts: Facts) -> list[Moment]:
+    """Without the estimates, if the runs bear no single figures."""
+    if not facts.has_target or support_of(facts).is_sound:
+        return history
+    names = (name + end for name in ("success_rate", "mu", "sigma") for end in ("", "_interval"))
+    unknown: dict[str, Any] = dict.fromkeys(names)
+    return [replace(moment, **unknown) for moment in history]
 
 
 def _moment(

@@ -95,7 +95,8 @@ def epsilon_chart(s: SuccessSeries, stated: StatedEpsilon | None = None) -> Char
 def effort_chart(s: SuccessSeries) -> Chart:
     title, efforts = "Koza's effort", s.observed_effort
     if not has_values(efforts):
-        return Chart("effort", title, note="Effort needs a success.")
+        lack = "a single success rate" if s.bin_share.any() else "a success"
+        return Chart("effort", title, note=f"Effort needs {lack}.")
     least = int(np.nanargmin(efforts))
     generation, effort = s.generation[least], efforts[least]
     is_later = (s.generation >= generation) & (s.generation <= _right_edge(s))

@@ -201,7 +201,8 @@ def test_replay_refuses_runs_that_were_cut_short():
 
 
 def test_one_lucky_long_run_does_not_make_the_plan():
-    campaign = campaign_of([*[10, 14, 20] * 30, *[NEVER] * 410, 40], [*[30] * 500, 200], 200)
+    pool = np.random.default_rng(0).permutation([*[10, 14, 20] * 30, *[NEVER] * 410]).tolist()
+    campaign = campaign_of([*pool, 40], [*[30] * 500, 200], 200)
     plan, report = stopgen.plan(campaign), stopgen.report(campaign)
     assert (plan.restarts.cap, report.effort.observed.generation) == (20, 20)
     assert (report.success_rate, report.generations_to_success.maximum) == (None, 20)

@@ -125,7 +125,7 @@ def test_crashes_are_also_counted_as_failures():
         run.report(2)
         run.finish("crashed")
     report = stopgen.report(campaign)
-    assert (report.success_rate, report.success_rate_if_crashes_fail) == (0.75, 0.6)
+    assert (report.success_rate, report.success_rate_if_crashes_fail) == pytest.approx((0.75, 0.6))
 
 
 def test_certain_success_needs_one_run_and_exact_ratios_are_not_rounded_up():

@@ -176,7 +176,7 @@ def test_listed_campaigns_keep_their_order_and_several_factors_combine():
 
 
 def test_a_quick_but_unreliable_set_up_does_not_win():
-    quick, sure = campaign([1] * 170 + [NEVER] * 30, a=1), campaign([30] * 200, a=2)
+    quick, sure = campaign(([1] * 17 + [NEVER] * 3) * 10, a=1), campaign([30] * 200, a=2)
     result = compare([quick, sure], by="a")
     assert [pair.verdict for pair in result.pairs] == ["differs"]
     assert "Sooner than" not in {

@@ -132,11 +132,11 @@ def test_logs_that_end_early_are_not_passed_over_in_silence():
     frame = log(levelling(30, 3))
     few, many = (frame.query(f"run >= {runs} or generation <= 20") for runs in (2, 10))
     assert "Left out as unfinished: 2 runs" in " ".join(
-        stopgen.plan(few, goal="best", direction="min").warnings
+        stopgen.plan(few, goal="best", direction="min", gave_up=False).warnings
     )
     with pytest.raises(ValueError, match=r"10 of 30 runs ended before.*--horizon 20"):
-        stopgen.plan(many, direction="min")
-    assert stopgen.plan(many, direction="min", gave_up=True).runs_used == 30
+        stopgen.plan(many, direction="min", gave_up=False)
+    assert stopgen.plan(many, direction="min").runs_used == 30
     with pytest.raises(stopgen.NotEnoughDataError, match="needs the fitness of 5 runs"):
         stopgen.plan(frame.query("run < 4"), direction="min")
 

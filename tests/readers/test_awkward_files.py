@@ -43,7 +43,7 @@ def test_a_solved_run(name, options, generation, evaluations):
 def test_the_generation_of_success_beside_the_last(options):
     runs = read_runs(FILES / "found-and-last.csv", **options)
     assert [run.generation for run in runs] == [10, 20, 20, 60, 100]
-    assert runs.estimator.success_rate == pytest.approx(0.6)
+    assert runs.estimator.success_rate == pytest.approx(0.4)
     is_told = "last_generation_column" in options
     assert any("'stopped_at' is taken as the last" in text for text in runs.warnings) != is_told
 

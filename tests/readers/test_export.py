@@ -108,8 +108,8 @@ def test_a_failed_export_leaves_the_old_file(write):
 
 
 def test_what_the_reader_assumed_is_said_as_the_table_forgets_it(write, tmp_path):
-    with pytest.warns(StopgenWarning, match="--gave-up"):
-        export(write("run,solved,generation\n1,0,5\n2,0,50\n"), tmp_path / "out.csv")
+    with pytest.warns(StopgenWarning, match="counts as solved"):
+        export(write("run,generation,cap\n1,5,50\n2,NA,50\n"), tmp_path / "out.csv")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl"])

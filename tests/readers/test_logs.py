@@ -291,3 +291,12 @@ def test_a_line_of_results_between_logbooks_is_no_row(write, ends, summary):
     logbook = "gen\tnevals\tmax\n0\t30\t3\n1\t20\t{}\n"
     text = f"{logbook.format(8)}{summary}\n{logbook.format(7)}{summary}\n"
     assert ends(read_runs(write(text, "runs.log"), **GOAL)) == [(True, 1), (False, 1)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome"), [("Best Individual of Run:\n", "gave_up"), ("", "capped")]
+)
+def test_a_log_that_is_plainly_unfinished_holds_no_failure(write, ending, outcome):
+    rows = (f"Generation: {g}\nBest Individual:\nFitness: {g + 0.5}\n" for g in range(3))
+    (run,) = read_runs(write("".join(rows) + ending), target=9, direction="max", horizon=50)
+    assert run.outcome == outcome

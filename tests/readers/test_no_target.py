@@ -82,10 +82,10 @@ def test_a_log_of_evaluations(write):
     assert results(read_runs(path, direction="min", population=10)) == [("horizon", 4, 3)]
 
 
-def test_a_short_run_is_not_taken_as_final_unasked(write):
+def test_a_short_run_is_final_unless_it_was_cut_short(write):
     path = write(LOG.removesuffix("2,2,6\n"))
-    assert "might still have improved" in read_runs(path, direction="min").warnings[0]
-    assert results(read_runs(path, direction="min", gave_up=True))[1] == ("gave_up", 1, 7)
+    assert results(read_runs(path, direction="min", gave_up=False))[1] == ("capped", 1, 7)
+    assert results(read_runs(path, direction="min"))[1] == ("gave_up", 1, 7)
 
 
 def test_a_campaign_and_its_export_know_their_goal(tmp_path):

@@ -35,13 +35,20 @@ def test_blank_failures_need_the_horizon(samples, ends):
 
 
 @pytest.mark.parametrize(
-    ("gave_up", "outcome", "cap", "warnings"),
-    [(None, "capped", 31, 1), (False, "capped", 31, 0), (True, "gave_up", 50, 0)],
+    ("gave_up", "outcome", "cap"),
+    [(None, "gave_up", 50), (False, "capped", 31), (True, "gave_up", 50)],
 )
-def test_early_failure(samples, gave_up, outcome, cap, warnings):
+def test_early_failure(samples, gave_up, outcome, cap):
     runs = read_runs(samples / "tables" / "clean.csv", gave_up=gave_up)
     assert [(r.outcome, r.cap) for r in runs if r.generation == 31] == [(outcome, cap)]
-    assert sum("line 8" in text and "--gave-up" in text for text in runs.warnings) == warnings
+    assert not runs.warnings
+
+
+def test_a_stated_cap_or_outcome_is_believed(write):
+    runs = read_runs(write("solved,generation,cap\n1,3,50\n0,20,20\n0,10,20\n0,50,50\n"))
+    assert [(r.outcome, r.cap) for r in runs][1:3] == [("capped", 20), ("gave_up", 20)]
+    runs = read_runs(write("outcome,generation\nsolved,3\ncrashed,9\ncapped,9\nhorizon,50\n"))
+    assert [r.outcome for r in runs] == ["solved", "crashed", "capped", "horizon"]
 
 
 @pytest.mark.slow

@@ -21,7 +21,14 @@ def saved(tmp_path_factory):
 @pytest.fixture(scope="session")
 def expected(saved):
     """What release 0.2.0 itself read from those files."""
-    return json.loads((saved / "expected.json").read_text())
+    read = json.loads((saved / "expected.json").read_text())
+    for summary in (facts["summary"] for facts in read["campaigns"].values()):
+        if gain := summary["restart_gain"]:  # it judged restarts by too few runs, with no limits
+            for key in "gain", "gain_at_horizon", "cost_of_longest":
+                del gain[key]
+            for key in [key for key in summary if "saved" in key or "forgone" in key]:
+                del summary[key]
+    return read
 
 
 @pytest.fixture

@@ -76,4 +76,7 @@ def test_an_exported_table_reads_back_whole(suffix):
     records = unpickled("0.1.0/records")
     assert list(runs) == [replace(r, started=0.0, updated=0.0) for r in records]
     assert (runs.horizon, runs.warnings) == (100, ())
-    assert changes(READINGS["effort"], stopgen.report(runs).to_dict()["effort"]) == []
+    old, new = dict(READINGS["effort"]), stopgen.report(runs).to_dict()["effort"]
+    (low, high), (new_low, new_high) = old.pop("interval"), new["interval"]
+    assert changes(old, new) == []
+    assert 0.9 * low < new_low <= low and high <= new_high < 1.1 * high  # for three broken runs

@@ -153,19 +153,40 @@ def restarted(tmp_path, pool, caps):
     return campaign.summary()
 
 
-def test_the_gain_of_restarts_against_the_longest_runs(tmp_path):
+def test_the_gain_of_restarts_is_not_known_without_runs_to_the_horizon(tmp_path):
     summary = restarted(tmp_path, [4, NEVER] * 20, [9] * 20 + [19] * 20)
     gain, cost = summary.restart_gain, (20 * 5 + 10 * 10 + 10 * 20) / 20
-    assert (gain.cost_per_success, gain.longest, gain.cost_of_longest) == (cost, 19, 5 + 20)
-    assert gain.gain == 25 / cost
-    assert gain.gain_at_horizon == pytest.approx(((5 + 21) / 2 / cost, (5 + 100) / cost))
-    assert "Gain 1.25 times" in words(summary) and "Saved" not in words(summary)
-    assert summary.to_dict()["restart_gain"]["longest"] == 19
+    assert (gain.cost_per_success, gain.longest, gain.gain) == (cost, 19, None)
+    assert gain.gain_at_horizon.low < (5 + 21) / 2 / cost < 105 / cost <= gain.gain_at_horizon.high
+    assert all(f"{label} not known" in words(summary) for label in ("Saved", "Forgone", "Gain"))
 
 
 def test_the_gain_of_restarts_against_the_horizon(tmp_path):
-    gain = restarted(tmp_path, [4, NEVER] * 20, [9] * 20 + [99] * 20).restart_gain
-    assert (gain.longest, gain.cost_of_longest, gain.gain_at_horizon) == (99, 105, None)
+    gain = restarted(tmp_path, [4, NEVER] * 60, [9] * 40 + [99] * 80).restart_gain
+    truth = 105 / gain.cost_per_success
+    assert gain.gain_at_horizon.low <= truth <= gain.gain_at_horizon.high
+    assert (gain.gain, gain.cost_of_longest) == pytest.approx((truth, 105), rel=0.02)
+
+
+def test_the_limits_of_restarts_hold_what_full_runs_would_have_done():
+    held = 0
+    for seed in range(10):
+        pool, campaign = times(100, seed, sigma=1), Campaign(horizon=200, goal="restart", seed=seed)
+        play(campaign, pool)
+        s, spent, solved = campaign.summary(), (pool.clip(0, 200) + 1).sum(), (pool <= 200).sum()
+        truths = {
+            s.restart_gain.gain_at_horizon: spent / solved / s.restart_gain.cost_per_success,
+            s.share_saved_interval: 1 - s.generations / spent,
+            s.share_forgone_interval: 1 - s.successes / solved,
+        }
+        held += all(low <= truth <= high for (low, high), truth in truths.items())
+    assert held >= 9
+
+
+def test_the_gain_of_observed_restarts_is_exact():
+    campaign = Campaign(horizon=99, goal="restart", observe=True, frozen_cap=9)
+    play(campaign, [4, 19, NEVER])
+    assert campaign.summary().restart_gain.gain == pytest.approx(125 / 2 / 25)
 
 
 def test_no_rate_of_zero_stands_beside_solved_runs(tmp_path):

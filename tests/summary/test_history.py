@@ -220,7 +220,9 @@ class History(RuleBasedStateMachine):
         assert summary.warnings == tuple(warnings_of(RunFacts(read, summary.criterion)))
         crashed = sum(run.outcome == "crashed" for run in self.runs)
         is_warned = any("crashed or got lost" in text for text in summary.warnings)
-        assert is_warned == (crashed > self.settings["epsilon"] * len(self.runs))
+        assert crashed or not is_warned
+        if self.goal == "best":
+            assert is_warned == (crashed > self.settings["epsilon"] * len(self.runs))
 
         self.check_saving(summary, runs)
         if self.goal == "best":
@@ -231,7 +233,7 @@ class History(RuleBasedStateMachine):
                 assert summary.generations_saved == pytest.approx(reported.generations_saved)
             assert summary.results.best == min((min(run.bests) for run in finished), default=None)
         else:
-            assert read.estimates.success_rate == pytest.approx(summary.success_rate)
+            assert stopgen.report(self.campaign).success_rate == pytest.approx(summary.success_rate)
             self.check_rates(summary, runs)
 
     def check_rates(self, summary, runs):

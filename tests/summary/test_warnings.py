@@ -24,7 +24,7 @@ def drifting(campaign):
 
 def crashing(campaign):
     play(campaign, times(40))
-    for _ in range(5):
+    for _ in range(8):
         run = campaign.start_run()
         run.report(3)
         run.finish("crashed")
@@ -127,16 +127,19 @@ def test_a_table_can_drift_unless_it_is_sorted(tmp_path, is_sorted):
 
 
 @pytest.mark.parametrize("has_fitness", [False, True])
-def test_reruns_by_another_path_are_given_as_censored(has_fitness):
+def test_reruns_by_another_path_give_an_interval_alone(has_fitness):
     campaign = Campaign(horizon=200, direction="min", frozen_cap=200)
     rerun(campaign, has_fitness=has_fitness)
     summary, every_attempt = campaign.summary(), campaign.estimator
     for record in campaign.records():
         for stretch in record.abandoned.split("; ") if record.abandoned else ():
             every_attempt.update(int(stretch.split()[2]), solved=False)
-    assert summary.success_rate > 0.4
+    assert campaign.estimator.success_rate > 0.4
     assert every_attempt.success_rate == pytest.approx(0.3, abs=0.03)
-    assert summary.warnings[0].endswith(f"is then {every_attempt.success_rate:.3f}.")
+    assert summary.success_rate is None and "ran again" in summary.withheld
+    low, high = summary.success_rate_interval
+    assert low == pytest.approx(every_attempt.success_rate_interval().low, abs=0.015)
+    assert high >= campaign.estimator.success_rate_interval().high
 
 
 def test_reruns_that_retrace_their_path_are_no_cause_for_a_warning():
@@ -153,10 +156,10 @@ def test_resuming_every_run_is_neither_a_selection_nor_drift():
     assert not campaign.summary().warnings
 
 
-def test_the_rate_with_unresumed_runs_as_failures():
+def test_resuming_the_promising_runs_gives_an_interval_alone():
     campaign = Campaign(horizon=200, seed=1)
     resumed(campaign)
     summary = campaign.summary()
-    assert summary.success_rate > 0.85
-    assert summary.warnings[0].endswith(f"it is {summary.successes / 200:.3f}.")
+    assert campaign.estimator.success_rate > 0.85 and summary.success_rate is None
+    assert summary.success_rate_interval.low < summary.successes / 200
     assert summary.recommendation.endswith("Read the warnings before you quote a figure.")

@@ -86,8 +86,8 @@ def test_labelled_sources_share_one_axes():
 
 
 def test_a_plot_passes_on_what_the_reader_assumed(tmp_path):
-    (tmp_path / "runs.csv").write_text("solved,generation\n1,3\n0,5\n0,50\n")
-    with pytest.warns(stopgen.StopgenWarning, match="--gave-up"):
+    (tmp_path / "runs.csv").write_text("generation,cap\n3,50\nNA,50\n")
+    with pytest.warns(stopgen.StopgenWarning, match="counts as solved"):
         drawn(plots.success, tmp_path / "runs.csv")
 
 

@@ -120,8 +120,9 @@ def test_restarts_show_what_they_gained(saved):
     workloads.many_runs(campaign, range(400))
     page, gain = saved(campaign), campaign.summary().restart_gain
     expect(tile(page, "Generations a success")).to_have_text(f"{gain.cost_per_success:.3g}")
-    expect(tile(page, "Gain of restarts")).to_have_text(f"{gain.gain:.2f}×")
-    assert "not known" not in page.inner_text("#tiles")
+    low, high = gain.gain_at_horizon
+    assert gain.gain is None  # few of these runs reach the horizon
+    expect(tile(page, "Gain of restarts")).to_have_text(f"{low:,.1f}× to {high:,.1f}×")
 
 
 def test_a_campaign_of_seconds_is_shown_in_seconds(saved):

@@ -8,7 +8,7 @@ from typing import Any
 from stopgen._readers import names
 from stopgen._readers.formats.patterned import printed, read_by_patterns
 from stopgen._readers.table import RawTable, Record, table_of_records
-from stopgen._readers.text_file import CUT_OFF, TextFile
+from stopgen._readers.text_file import TextFile
 
 CONSOLE = r"best fitness of generation.*Fitness: (Standardized=|Raw=|[-\d])"
 
@@ -60,6 +60,7 @@ def _long_entries(file: TextFile) -> Iterator[Record]:
         elif line.startswith("Fitness:") and generation is not None:
             fitness = _fitness(file, number, line.removeprefix("Fitness:").strip())
             subpopulations.append((number, {"generation": generation, **fitness}))
+    file.origin.is_unfinished = generation is not None  # a run that ends names its best individual
     yield from sorted(subpopulations, key=_badness)[:1]
 
 
@@ -138,7 +139,7 @@ def _short_entries(file: TextFile) -> Iterator[Record]:
         if not best > so_far:
             yield line, entry
         elif file.lacks_end(line):  # and has lost its last digits
-            file.origin.note(CUT_OFF, line)
+            file.break_off(line)
         else:
             raise file.origin.error(
                 "a row of ECJ's short statistics ends with the mean, the generation's best and the "

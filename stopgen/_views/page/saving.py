@@ -7,11 +7,10 @@ from pathlib import Path
 
 from stopgen._analysis.set_up_report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._campaign.pilot import is_pilot_id
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Follower, chosen_name
 from stopgen._persistence.ledger import Snapshot
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._stores import is_store, resolve
 from stopgen._summary.summarise import summarise
