@@ -13,6 +13,7 @@ import pytest
 
 import stopgen
 from stopgen import Campaign, Program, SetupMismatchError, Study, Tracker, run_campaign
+from stopgen._cli.main import main
 from stopgen._fingerprints.parts import of_function
 from stopgen._persistence.journal import Follower
 
@@ -259,3 +260,17 @@ def test_a_redo_that_an_adapter_begins_takes_in_the_seeds_that_were_skipped(tmp_
     for size, seeds in ("8", 3), ("60", 4):
         monkeypatch.setenv("SIZE", size)
         assert go(tmp_path / "a.db", function, seeds, on_change="redo") == list(range(seeds))
+
+
+def test_the_command_line_can_redo(tmp_path, capsys):
+    def run(error, *options):
+        pattern = r"gen (?P<generation>\d+): err (?P<best>\S+)"
+        words = f"run {tmp_path}/a.db --horizon 1 --target 9 --direction min --seeds 1 --quiet"
+        command = "echo", f"{{seed}} gen 0: err {error}"
+        return main([*words.split(), "--pattern", pattern, *options, "--", *command])
+
+    assert not run(9)
+    assert run(0)
+    assert "--on-change" in capsys.readouterr().err
+    assert not run(0, "--on-change", "redo")
+    assert [record.best for record in stopgen.read_runs(tmp_path / "a.db")] == [0]
