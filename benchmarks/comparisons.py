@@ -33,7 +33,7 @@ def played(pool, runs, seed, options, stops):
     if not stops:
         campaign.freeze(pool.horizon)
     for index in np.random.default_rng(seed).integers(len(pool.curves), size=runs):
-        run, curve = campaign.start_run(), pool.curves[index]
+        run, curve = campaign.start_run(), pool.drawn(index)
         for g in range(pool.horizon + 1):
             best, median = curve[min(g, len(curve) - 1)]
             solved = bool("goal" not in options and pool.solved[index] and g == pool.ends[index])

@@ -76,13 +76,15 @@ def fill(location, log):
         if run := entry.get("run"):
             blanks = {"id": "%d", "started": "%r", "updated": "%r"}
             blank = entry | {"run": run | blanks, "origin": "%012x", "worker": "node/4026531836/%d"}
+            if path := entry.get("path"):  # each copy gets a key of its own, to count as a run
+                blank["path"] = f"@{run['id']}{path[path.index(':') :]}"
             form = json.dumps(blank, separators=(",", ":")).replace('"%r"', "%r")
             form = re.sub(r"%(?![dr]|012x)", "%%", form)
             shares[int(run["id"]) % len(shares)].append((form, run))
     for job, (copy, share) in enumerate(itertools.product(range(copies), shares)):
         store, first, delay = open_store(location, "default"), copy * REAL_RUNS, copy / 1000
         texts = [
-            form
+            form.replace('"@', f'"{copy}-')
             % (first + int(run["id"]), run["started"] + delay, run["updated"] + delay, job, job)
             for form, run in share
         ]

@@ -6,6 +6,7 @@ NAME.csv.gz with the columns run, generation, best and, if there is one, median.
 """
 
 import argparse
+import itertools
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -19,6 +20,8 @@ from stopgen._statistics.estimator import estimates_of
 
 DATA = Path(__file__).parent.parent / "examples" / "data" / "curves"
 COVERED = ("P(H)", "P(g)", "μ", "σ", "SR", "E", "saved", "lost")
+
+DRAWS = itertools.count(1)
 
 
 class Pool:
@@ -35,9 +38,15 @@ class Pool:
         estimator.update_many(self.ends[drawn], self.solved[drawn])
         return estimator
 
+    def drawn(self, index):
+        """A run's curve with its start nudged, so that no two draws are copies of one run."""
+        (best, median), *rest = self.curves[index]
+        worse = 1 if self.direction == "min" else -1
+        return [(best + worse * (1 + abs(best)) * 1e-13 * next(DRAWS) * bool(rest), median), *rest]
+
     def play(self, campaign, index):
         run, end = campaign.start_run(), self.ends[index]
-        for g, (best, median) in enumerate(self.curves[index]):
+        for g, (best, median) in enumerate(self.drawn(index)):
             if run.report(g, bool(g == end and self.solved[index]), best=best, median=median):
                 break
 

@@ -117,10 +117,12 @@ def opened(location, label):
 
 
 def filled(location, label, runs):
-    """A store that holds that log again and again, under new ids."""
+    """A store that holds that log again and again, under new ids and keys of their paths."""
     store = open_store(location, "default")
     for copy in range(runs // 1_000):
-        entries = [text.replace('"id":"', f'"id":"{copy}-') for text in log_with_curves(label)]
+        entries = log_with_curves(label)
+        for key in '"id":"', '"path":"':
+            entries = [text.replace(key, f"{key}{copy}-") for text in entries]
         store.append(entries, durable=False)
     store.close()
     return lambda: opened(location, label).start_run().finish("interrupted")

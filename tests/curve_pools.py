@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 
 import numpy as np
 
 import stopgen
 from simulation import DATA, NEVER
+from stopgen._campaign.campaign import coordinator_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +31,23 @@ class Pool:
         options = {"method": "curves", "direction": "min", "seed": 0, **options}
         return stopgen.Campaign(store, horizon=self.horizon, **options)
 
-    def reports(self, row):
+    def reports(self, row, draw=0):
+        """The first median is nudged by the number of the draw, so that no two are copies."""
         curves = zip(self.best[row].tolist(), self.median[row].tolist(), strict=True)
         for g, (best, median) in enumerate(curves):
             yield {
                 "generation": g,
                 "solved": g == self.solved_at[row],
                 "best": best,
-                "median": median,
+                "median": median * (1 + 1e-12 * draw * (g == 0)),
             }
 
     def play(self, campaign, rows):
         """The record of each of these runs, made one after another."""
-        records = []
+        records, draws = [], count(len(coordinator_of(campaign)._journal.ledger.runs))
         for row in rows:
             run = campaign.start_run()
-            assert any(run.report(**report) for report in self.reports(row))
+            assert any(run.report(**report) for report in self.reports(row, next(draws)))
             records.append(run.record)
         return records
 

@@ -9,6 +9,7 @@ from stopgen._curves.recorder import thinned
 from stopgen._errors import SetupMismatchError
 from stopgen._persistence.entries import RunEntry
 from stopgen._runs.columns import Columns
+from stopgen._runs.copies import path_text
 from stopgen._runs.recasting import recount
 from stopgen._runs.record import Outcome, RunRecord, as_inside, is_pilot_id, old_no_target
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
@@ -48,6 +49,7 @@ def new_pilot_entries(
     so there it comes from the table's name and all its rows so far.
     """
     entries: dict[str, RunEntry] = {}
+    origin = f"pilot-{len(known)}"  # tells one pilot from the next
     rows = hashlib.sha256(ascii(getattr(runs, "name", "")).encode())
     for record in _counted_in(unit, runs, horizon):
         if record.outcome is Outcome.RUNNING:
@@ -75,7 +77,7 @@ def new_pilot_entries(
                 adopted = replace(
                     adopted, proposed_stop=None, audit_rate=None, stop_risk=None, stop_rule=None
                 )
-            entries[run_id] = RunEntry(adopted)
+            entries[run_id] = RunEntry(adopted, origin=origin, path=path_text(adopted, horizon))
     return list(entries.values())
 
 

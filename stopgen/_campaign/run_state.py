@@ -16,6 +16,7 @@ from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
 from stopgen._persistence.settings import Settings
 from stopgen._runs.breaks import Rerun
+from stopgen._runs.copies import path_text
 from stopgen._runs.record import (
     FINAL,
     Metric,
@@ -268,6 +269,7 @@ class RunState:
             entry = structs.replace(entry, rule=None)
         if entry.record.outcome is Outcome.BUDGET and self._later_attempt(sync=True):
             entry = structs.replace(entry, is_first=True)  # or that one's success would count
+        entry.path = path_text(record, self._settings.criterion.horizon)
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True

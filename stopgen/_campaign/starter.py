@@ -14,7 +14,15 @@ from stopgen._persistence.entries import RunEntry, this_worker
 from stopgen._persistence.ledger import Ledger
 from stopgen._persistence.settings import Settings
 from stopgen._runs.breaks import PAUSED
-from stopgen._runs.record import FINAL, Outcome, RunRecord, at_its_end, latest_outcome, with_success
+from stopgen._runs.record import (
+    FINAL,
+    UNNAMED,
+    Outcome,
+    RunRecord,
+    at_its_end,
+    latest_outcome,
+    with_success,
+)
 from stopgen._summary.summarise import with_wait
 from stopgen._units import Unit
 
@@ -138,11 +146,11 @@ class Starter:
 
     def _free_id(self, ledger: Ledger) -> str:
         if self._shared:
-            return f"run-{secrets.token_hex(8)}"
+            return f"{UNNAMED}{secrets.token_hex(8)}"
         number = len(ledger.runs) + 1
-        while f"run-{number}" in ledger.runs:
+        while f"{UNNAMED}{number}" in ledger.runs:
             number += 1
-        return f"run-{number}"
+        return f"{UNNAMED}{number}"
 
 
 def checked_id(run_id: object) -> str:

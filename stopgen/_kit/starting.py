@@ -1,32 +1,37 @@
-"""Starts or resumes a run, and refuses or warns of a start that would count one twice.
+"""Starts or resumes a run, and refuses a start that would make one experiment into many runs.
 
-A start from generation 0 with a population that has evolved already is such a one: the run succeeds
-too early and too cheaply, or one experiment becomes many runs. An adapter may know that the
-population came with its fitness. Else only its values can tell, and as a lucky random start may
-look the same, they never lead to more than a warning.
+Counted from generation 0, a population that has evolved already succeeds too early and too cheaply.
+It is refused if it comes from another of the campaign's runs, or plainly carries on an unfinished
+one. Where a lucky second try could look the same, it gets a warning.
 """
 
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
 from stopgen._campaign.run import Run
 from stopgen._campaign.seed import CURRENT_SEED
 from stopgen._campaign.starter import checked_id
-from stopgen._curves.curve import Curve, Direction
+from stopgen._curves.curve import Direction
 from stopgen._errors import SetupMismatchError, warn
+from stopgen._kit.lineage import LINEAGES, Stage
 from stopgen._kit.target import is_better
 from stopgen._runs.record import FINAL, RunRecord, as_reported, at_its_end, latest_outcome
 
 Advice = Callable[[int], str]
 
 _WARNED_OF_BUDGET: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
-_WARNED_OF_NEW_RUN: "weakref.WeakSet[Campaign]" = weakref.WeakSet()
 
-# The id of each campaign's first run in this process, and its best fitness in generation 0.
-_FIRST: "weakref.WeakKeyDictionary[Campaign, tuple[str, float]]" = weakref.WeakKeyDictionary()
+_FEWEST_TO_TELL = 5  # a smaller population's median says too little about its past
+
+_ONE_RUN = (
+    "Islands or stages of one experiment are one run: step all islands together, and report them "
+    "once a generation, as in `monitor.report(generation, evaluated, population=everyone)` with "
+    "stopgen_deap.Monitor, or with a stopgen.Tracker"
+)
 
 
 class NoOffset(int):
@@ -130,57 +135,52 @@ def check_before_start(
     """Go by what the adapter knows of the population, and say whether that cast doubt on it."""
     earlier = earlier_record(campaign, run_id)
     if earlier is None:
-        if evaluated:
-            _warn_of_a_new_run(campaign, "an evaluated population")
-        return bool(evaluated)
+        return False
     if evaluated is None:  # go by whether run_campaign's function has started this seed before
         seed = coordinator_of(campaign).current_seed
         evaluated = seed is not None and seed.state is not None
     if not (evaluated and earlier.generation) or latest_outcome(earlier) in FINAL:
         return False
     if certain:
-        raise ValueError(_ask_for_an_offset(earlier))
+        raise ValueError(f"{_ask_for_an_offset(earlier)}. {_ONE_RUN}")
     _warn_of_a_restart(earlier)
     return True
 
 
 def check_generation_0(
-    campaign: Campaign, run: Run, best: float, median: float, direction: Direction | None
+    campaign: Campaign,
+    run: Run,
+    stage: Stage,
+    individuals: Sequence[Any],
+    median: float,
+    direction: Direction | None,
 ) -> None:
-    """Go by the fitness, before it is reported."""
-    earlier = at_its_end(run.record)
-    if earlier.generation and earlier.curve is not None:
-        if _has_evolved(median, earlier.curve, earlier.generation, direction):
-            _warn_of_a_restart(earlier)
-    elif best == best:  # NaN differs from itself
-        first_id, first_best = _FIRST.setdefault(campaign, (run.id, best))
-        if campaign not in _WARNED_OF_NEW_RUN and is_better(median, first_best, direction):
-            first = earlier_record(campaign, first_id)
-            if first is not None and _may_be_a_stage_before(median, first, direction):
-                _warn_of_a_new_run(campaign, "a population that seems to have evolved")
+    """Go by the initial population, before it is reported."""
+    earlier, lineage = at_its_end(run.record), LINEAGES.get(campaign)
+    if lineage and (parent := lineage.parent_of(stage, individuals, median, direction)):
+        if parent.run_id == run.id:
+            raise ValueError(f"{_ask_for_an_offset(earlier)}. {_ONE_RUN}")
+        raise ValueError(
+            f"this population has evolved already, in run {parent.run_id!r}, so one experiment "
+            f"would count as many runs. {_ONE_RUN}. A stage can also go on with that run's run_id "
+            "and its offset. If the runs so far were such parts, take a new campaign. If this is "
+            "a run of its own, say so with offset=0"
+        )
+    if stage.start.total() >= _FEWEST_TO_TELL and _has_evolved(median, earlier, direction):
+        _warn_of_a_restart(earlier)
 
 
-def _has_evolved(median: float, earlier: Curve, reached: int, direction: Direction | None) -> bool:
+def _has_evolved(median: float, record: RunRecord, direction: Direction | None) -> bool:
     """Whether half the population beats all of the earlier start, or it is where that left off.
 
     Two random populations of 20 do the first about once in 5,000 times.
     """
+    if not (reached := record.generation) or (earlier := record.curve) is None:
+        return False
     if is_better(median, earlier.best[0], direction):
         return True
     has_moved = reached > 1 and is_better(median, earlier.median[0], direction)
     return bool(has_moved and median == earlier.median[-1])
-
-
-def _may_be_a_stage_before(median: float, first: RunRecord, direction: Direction | None) -> bool:
-    """Whether it ended as a stage does, and this median is nearer to its end than to its start.
-
-    Among a hundred small random populations, one often beats the first run's start by luck alone.
-    """
-    if first.outcome != "budget":
-        return False
-    if first.curve is None:
-        return True
-    return is_better(median, first.curve.median[0] / 2 + first.curve.median[-1] / 2, direction)
 
 
 def _ask_for_an_offset(earlier: RunRecord) -> str:
@@ -192,14 +192,3 @@ def _ask_for_an_offset(earlier: RunRecord) -> str:
 
 def _warn_of_a_restart(earlier: RunRecord) -> None:
     warn(f"{_ask_for_an_offset(earlier)}. For now it is counted from generation 0")
-
-
-def _warn_of_a_new_run(campaign: Campaign, origin: str) -> None:
-    if campaign not in _WARNED_OF_NEW_RUN:
-        _WARNED_OF_NEW_RUN.add(campaign)
-        warn(
-            f"a new run starts from {origin}, and the work behind that is not counted. Islands or "
-            "stages of one experiment must be one run, or the success rate and the effort are "
-            "wrong: report all islands together, and give each stage the same run_id and its "
-            "offset. If this is a run of its own, say so with offset=0"
-        )

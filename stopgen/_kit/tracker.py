@@ -17,12 +17,12 @@ from stopgen._curves.curve import Direction
 from stopgen._errors import warn
 from stopgen._fingerprints.parts import of_optimiser
 from stopgen._kit import starting
+from stopgen._kit.lineage import LINEAGES, Lineage, Stage
 from stopgen._kit.starting import Advice, NoOffset
 from stopgen._kit.target import NoTarget, Objectives, Predicate, Score, checked_target, is_better
 from stopgen._runs.record import FINAL, at_its_end, latest_outcome
 
 _OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
-_FEWEST_TO_TELL = 5  # a smaller population's median says too little about its past
 
 
 class Tracker:
@@ -43,7 +43,7 @@ class Tracker:
             campaign's `direction` says which score is better.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to every generation, for a resumed loop that counts from 0 again. If it is
-            None, a population that seems to have evolved already is warned of.
+            None, a population that another run of the campaign has evolved is refused.
 
     Attributes:
         run: The `Run`, or None before `start`.
@@ -61,6 +61,8 @@ class Tracker:
     >>> print(run.record.outcome, run.record.generation, run.record.evaluations, tracker.winner)
     solved 2 6 b
     """
+
+    _stage: Stage | None = None  # stays in this process
 
     def __init__(
         self,
@@ -230,6 +232,7 @@ class Tracker:
             raise RuntimeError("the run has not started: call start() before report()")
         generation = self.offset + _checks.generation("generation", generation)
         values = self._listed(values)
+        members = individuals if isinstance(individuals, list) else ()
         if individuals is None:
             individuals = values
         elif len(individuals) != len(values):
@@ -254,14 +257,14 @@ class Tracker:
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
-        if not generation and self._may_carry_on_unsaid():
-            population = values if population is None else list(population)
-            if len(population) >= _FEWEST_TO_TELL:
-                middle = self._median(values, population)
-                starting.check_generation_0(self._campaign, run, fitness, middle, self._direction)
+        is_first = not generation and self.evaluations is None
         median = math.nan
-        if hit is not None or state_of(run).wants_median(generation):
-            median = self._median(values, population)
+        if is_first or hit is not None or state_of(run).wants_median(generation):
+            population = values if population is None else self._living(population)
+            median = self._median(population)
+            if is_first:
+                self._begin_stage(run, population, members, fitness, median)
+            self._note_population(population, members)
         earlier_winner, winner = (self._winner, self._winners_fitness), hit
         if not self.has_target and is_better(fitness, self._winners_fitness, self._direction):
             winner = leader
@@ -285,6 +288,7 @@ class Tracker:
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
         self._has_won |= hit is not None
         if stop:
+            self._note_population(values if population is None else population, members)
             starting.review_budget(self._campaign, run, self.offset, self._advice)
         return stop
 
@@ -331,7 +335,7 @@ class Tracker:
         """Say, before `start`, whether the population came with its fitness.
 
         Counting such a population from generation 0 would put its success too early. So unless the
-        user gave an offset, this refuses to carry on an unfinished run, and warns of a new one.
+        user gave an offset, this refuses to carry on an unfinished run.
 
         Args:
             evaluated: Whether most of it did. If that is unknown (None), only a second start for
@@ -368,14 +372,29 @@ class Tracker:
         vars(self).update(vars(other) | own)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"run": None, "_advice": None}
+        return {k: v for k, v in vars(self).items() if k != "_stage"} | {
+            "run": None,
+            "_advice": None,
+        }
 
     def __repr__(self) -> str:
         return f"<Tracker of {self.run or 'a run to come'}>"
 
-    def _may_carry_on_unsaid(self) -> bool:
-        is_first_report = self.evaluations is None
-        return is_first_report and isinstance(self.offset, NoOffset) and not self._carries_on
+    def _begin_stage(
+        self, run: Run, values: list[Any], members: Sequence[Any], best: float, median: float
+    ) -> None:
+        """Check the initial population, and remember it for the check of later runs."""
+        if self._objectives is None:
+            return
+        stage, campaign = Stage(run.id, values, best, self._objectives.unweighted), self._campaign
+        if isinstance(self.offset, NoOffset) and not self._carries_on:
+            starting.check_generation_0(campaign, run, stage, members, median, self._direction)
+        LINEAGES.setdefault(campaign, Lineage()).add(stage)
+        self._stage = stage
+
+    def _note_population(self, values: Iterable[Any], members: Sequence[Any]) -> None:
+        if self._stage is not None:
+            self._stage.see(self._living(values), members)
 
     def _may_have_come_evaluated(self) -> bool:
         return self.evaluations is None and self._campaign.unit == "evaluations"
@@ -389,6 +408,9 @@ class Tracker:
         if self._objectives is None and not (values := list(values)):
             return values
         return self._known_objectives().listed(values)
+
+    def _living(self, population: Iterable[Any]) -> list[Any]:
+        return [] if self._objectives is None else self._objectives.listed(population)
 
     def _recorded(
         self, run: Run, generation: int, evaluated_none: bool
@@ -427,8 +449,8 @@ class Tracker:
         ranking = objectives.ranking(values)
         return next((i for i in ranking if self.meets_target(values[i], individuals[i])), None)
 
-    def _median(self, values: list[Any], population: Iterable[Any] | None) -> float:
+    def _median(self, population: list[Any]) -> float:
         objectives = self._objectives
         if objectives is None or self._target.score is not None:  # a score has another scale
             return math.nan
-        return objectives.median(values if population is None else objectives.listed(population))
+        return objectives.median(population)

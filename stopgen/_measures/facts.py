@@ -18,6 +18,7 @@ from stopgen._measures.results import Assessment, Results
 from stopgen._persistence.ledger import MILESTONE_GROWTH, Snapshot
 from stopgen._runs.breaks import BROKEN, Breaks
 from stopgen._runs.columns import OUTCOMES, Columns
+from stopgen._runs.copies import copies_in_words
 from stopgen._runs.evidence import Ending, learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
@@ -260,6 +261,8 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         yield f"Damage was skipped in {plural(len(damage), 'place')}: {damage[0]}."
     if snapshot.rescued:
         yield snapshot.rescued
+    if snapshot.totals.copies:
+        yield copies_in_words(snapshot.totals.copies)
     others = (account for key, account in snapshot.accounts.items() if key != settings.account)
     rests_on_risks = not settings.goal.has_target and snapshot.totals.outcomes[Outcome.STOPPED]
     if rests_on_risks and any(account.spent for account in others):

@@ -76,6 +76,7 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
         call: Marks the run of a seed, which is done once a `CallEntry` says that this returned.
         heard: When such a run wrote this, if the record keeps the time of its success.
         edition: How often the campaign had been redone when the run started.
+        path: The digest of its curve, once it has ended.
     """
 
     record: _RecordFields = msgspec.field(name="run")
@@ -90,6 +91,7 @@ class RunEntry(msgspec.Struct, eq=False, gc=False):
     call: str | None = None
     heard: float | None = None
     edition: _Count = 0
+    path: str | None = None
 
     @property
     def time(self) -> float:

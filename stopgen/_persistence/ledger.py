@@ -17,9 +17,10 @@ from stopgen._persistence.entries import CallEntry, Declaration, Entry, RunEntry
 from stopgen._persistence.run_table import RunTable
 from stopgen._persistence.settings import Settings, promise_of
 from stopgen._persistence.totals import Totals
+from stopgen._runs.copies import Copies, Trace, path_text, trace_of
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals, FinalsLog
-from stopgen._runs.record import FINAL, FINISHED, Outcome, RunRecord, latest_outcome
+from stopgen._runs.record import FINAL, FINISHED, UNNAMED, Outcome, RunRecord, latest_outcome
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._statistics.counts import Counts
 
@@ -89,6 +90,7 @@ class Ledger:
         listed: The ids of the campaign's own runs by latest outcome, in the order they came to it.
         recent_ends: The times at which the last runs ended.
         finals: Every run's result, once `keep_finals` has been called.
+        copies: Which runs repeat another. They keep their ids, and add to nothing.
         changes: Counts the entries that were news.
         edition: The highest of any entry. The entries of earlier editions are set aside.
     """
@@ -103,6 +105,9 @@ class Ledger:
         self.curve_directions: set[Direction] = set()
         self.finals: FinalsLog | None = None
         self.changes = self.edition = 0
+        self.copies = Copies(self._trace_at, self._count_copy)
+        self._origins: set[str] = set()
+        self._origin: str | None = None  # the latest to end its first run
         self._declarations: dict[str, Declaration] = {}
         self._ended = 0
         self._totals = Totals()
@@ -150,7 +155,7 @@ class Ledger:
     def records(self, settings: Settings) -> Iterable[RunRecord]:
         """Without a target, a report counts each cap's saving against the horizon of its day."""
         horizon, has_target = settings.criterion.horizon, settings.goal.has_target
-        for entry in self.runs.values():
+        for entry in self._distinct():
             record, own = entry.record, promise_of(entry.account or "").horizon
             is_earlier = not has_target and own < horizon and record.outcome is Outcome.CAPPED
             yield replace(record, earlier_horizon=own) if is_earlier else record
@@ -175,7 +180,7 @@ class Ledger:
                 self._declare(new)
                 continue
             if (place := runs.places.get(new.record.id)) is None:
-                old = None
+                old, was_copy = None, False
                 runs.add(new, len(self.in_flight))
             else:
                 old = runs.at(place)
@@ -183,17 +188,27 @@ class Ledger:
                 if (old.is_first or not is_plainly_newer) and new.rank <= old.rank:
                     self._take_curve_back(place, old, new)
                     continue
+                was_copy = self.copies.restore(place)
                 runs.put(place, new)  # first, as after Ctrl-C all else is rebuilt from the runs
                 if place < self._summed or place < self.evidence.runs:
                     self._revise(place, old, new)
             self._note(old, new)
+            if was_copy and place is not None and old and _ends_alike(old, new):
+                self.copies.leave_out([place])
+            elif (
+                new.path
+                or self.copies.is_following
+                or (new.record.curve and self.copies.are_all_alike)
+                or new.origin not in self._origins
+            ):
+                self._look_for_copies(new)
             if notice is not None:
                 notice(old, new)
 
     def keep_finals(self) -> None:
         """Hold every run's result from now on. Few campaigns need that, and it unpacks curves."""
         self.finals = FinalsLog()
-        for entry in self.runs.values():
+        for entry in self._distinct():
             self._note_result(entry)
 
     def mark_lost(self, lost_after: float) -> None:
@@ -203,9 +218,11 @@ class Ledger:
             if entry.time < silent_since or has_died(entry.worker):
                 record = replace(entry.record, outcome=Outcome.LOST)
                 lost, place = msgspec.structs.replace(entry, record=record), places[record.id]
+                was_copy = self.copies.restore(place)
                 self.runs.put(place, lost)
                 self._revise(place, entry, lost)
                 self._note(entry, lost)
+                self.copies.leave_out([place] * was_copy)
 
     def learn(self, as_proposed: bool) -> None:
         """Extend the evidence as far as the start order allows.
@@ -220,7 +237,7 @@ class Ledger:
         while evidence.runs < end:
             due = math.ceil(self.milestones[-1].runs * MILESTONE_GROWTH) if self.milestones else 0
             stop = min(max(due, evidence.runs + 1), end)
-            for entry, runs in self.runs.endings(evidence.runs, stop):
+            for entry, runs in self.runs.endings(evidence.runs, stop, self.copies.places):
                 learn_from(evidence, entry.record, runs, as_proposed)
                 if not entry.record.audit or entry.record.audit_rate is not None:
                     caps = self._pilot_caps if entry.account is None else self._own_caps
@@ -246,6 +263,49 @@ class Ledger:
         created, changes = self.created, self.changes
         Ledger.__init__(self, self.runs.packs)
         self.edition, self.created, self.changes = edition, created, changes + 1
+
+    def _distinct(self) -> Iterable[RunEntry]:
+        entries, copies = enumerate(self.runs.values()), self.copies.places
+        return (entry for place, entry in entries if place not in copies)
+
+    def _look_for_copies(self, entry: RunEntry) -> None:
+        record, copies, is_pilot = entry.record, self.copies, entry.account is None
+        if (record.last_outcome or record.outcome) is _RUNNING:
+            return
+        place = self.runs.places[record.id]
+        if entry.path or record.curve:
+            copies.add(place, (entry.path or "").partition(":")[0])
+        if entry.origin not in self._origins:
+            self._origins.add(entry.origin)
+            if is_pilot or record.id.startswith(UNNAMED):  # a named run is not made twice
+                self._origin = entry.origin
+                copies.begin_source(place, is_pilot)
+        elif entry.origin == self._origin:
+            copies.follow(place)
+
+    def _trace_at(self, place: int) -> Trace:
+        entry = self.runs.at(place)
+        # Older releases stored no path.
+        path = entry.path or path_text(entry.record, promise_of(entry.account or "").horizon)
+        return trace_of(entry.record, path, entry.account is None)
+
+    def _count_copy(self, place: int, weight: int) -> None:
+        """Take a run out of every sum, or put it back."""
+        entry = self.runs.at(place).completed()
+        self._totals.copies -= weight
+        self._add_cost(entry, weight)
+        if place < self._summed:
+            self._add_ending(entry, weight)
+        if place < self.evidence.runs:
+            learn_from(self.evidence, entry.record, weight, self._as_proposed)
+        if (listed := self.listed.get(latest_outcome(entry.record))) is not None:
+            listed.pop(entry.record.id, None)
+            if weight > 0 and entry.account is not None:
+                listed[entry.record.id] = None
+        if weight > 0:
+            self._note_result(entry)
+        elif self.finals is not None:
+            self.finals.remove(entry.record)
 
     def _declare(self, entry: Declaration) -> None:
         known = self._declarations.get(entry.key)
@@ -298,7 +358,8 @@ class Ledger:
         """When the log is read again, a run's own entry brings the curve that packing let go."""
         had_none = known.record.curve is None and known.record.outcome in FINAL
         if had_none and again.record.curve is not None and again.rank == known.rank:
-            self._note_result(again)
+            if place not in self.copies.places:
+                self._note_result(again)
             if not self.runs.packs:
                 self.runs.put(place, again)
 
@@ -315,7 +376,7 @@ class Ledger:
     def _sum_new_runs(self) -> None:
         start, self._summed = self._summed, len(self.runs.places)
         if start < self._summed:
-            for entry, runs in self.runs.endings(start, self._summed):
+            for entry, runs in self.runs.endings(start, self._summed, self.copies.places):
                 self._add_ending(entry, runs)
 
     def _first_awaited(self) -> int:
@@ -336,6 +397,12 @@ class Ledger:
                 learn_from(revised, old, -1, self._as_proposed)
                 learn_from(revised, new, 1, self._as_proposed)
                 self.milestones[number] = replace(milestone, counts=revised.counts)
+
+
+def _ends_alike(old: RunEntry, new: RunEntry) -> bool:
+    """Whether the news is only of metrics and the like, so that a copy is still one."""
+    first, second = ((each.path, each.record.outcome, each.record.position) for each in (old, new))
+    return first == second
 
 
 def _intended_cap(entry: RunEntry) -> int:

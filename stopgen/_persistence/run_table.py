@@ -4,7 +4,7 @@ import pickle
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import lru_cache
 from itertools import islice
@@ -97,9 +97,12 @@ class RunTable(Mapping[str, RunEntry]):
         places = range(place, len(rows))
         return ((p, rows[p].record.id) for p in places if rows[p].record.outcome is _RUNNING)
 
-    def endings(self, start: int, stop: int) -> Iterator[tuple[RunEntry, int]]:
+    def endings(self, start: int, stop: int, but: Container[int]) -> Iterator[tuple[RunEntry, int]]:
         """The runs between two places, as entries with the number of runs that each stands for."""
-        return ((row.completed(), runs) for row, runs in Counter(self._rows[start:stop]).items())
+        rows = self._rows[start:stop]
+        if but:
+            rows = [row for place, row in enumerate(rows, start) if place not in but]
+        return ((row.completed(), runs) for row, runs in Counter(rows).items())
 
     def add(self, entry: RunEntry, in_flight: int) -> None:
         """Give a new run the next place, and pack those that it pushes out of the latest."""

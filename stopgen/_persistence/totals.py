@@ -26,6 +26,7 @@ class Totals:
     counts: Counts = field(default_factory=Counts)
     costs: CostSums = field(default_factory=CostSums)
     breaks: Breaks = field(default_factory=Breaks)
+    copies: int = 0  # of other runs, and so left out of all else
     pilot_runs: int = 0
     pilot_stops: Counter[str] = field(default_factory=Counter)  # by rule
     outcomes: Counter[Outcome] = field(default_factory=Counter)

@@ -9,11 +9,13 @@ import numpy as np
 from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.campaigns import from_run_set
+from stopgen._readers.copies import copies_among
 from stopgen._readers.logs import log_in_unit
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, SourceRuns, group_numbers
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
+from stopgen._runs.copies import copies_in_words
 from stopgen._runs.recasting import recount, with_horizon
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -132,7 +134,7 @@ def assemble(
 ) -> RunSet:
     """One set from sources that have one unit."""
     set_up, has_target = _common_set_up(sources), _share_a_target(sources)
-    notes = [*notes, *(note for each in sources for note in each.origin.notes), *_copies(sources)]
+    notes = [*notes, *(note for each in sources for note in each.origin.notes)]
     if len(campaigns := [source.origin.name for source in sources if source.criterion]) > 1:
         text = "Separate campaigns are pooled here, which is right only if they share one set-up."
         notes.append(Note(", ".join(campaigns[:4]), text))
@@ -142,6 +144,9 @@ def assemble(
         horizon = max([*(int(source.reach.max(initial=0)) for source in sources), *stated])
     parts = [_settled(source, horizon, options) for source in sources]
     columns = parts[0] if len(parts) == 1 else _with_full_ids(parts, sources)
+    if copies := copies_among(sources, columns, horizon):
+        notes.append(Note("", copies_in_words(len(copies))))
+        columns = columns.take(np.delete(np.arange(len(columns.outcome)), copies))
     if any(source.lines is not None for source in sources):  # not again for runs already read
         notes += _pooled_set_ups(sources[0].origin.name if len(sources) == 1 else name, columns)
     populations = {source.population for source in sources}
@@ -229,15 +234,6 @@ def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
             f"{kinds[True]} has successes and {kinds[False]} has no target: {with_keywords(advice)}"
         )
     return False not in kinds
-
-
-def _copies(sources: Sequence[SourceRuns]) -> Iterable[Note]:
-    seen: dict[int, str] = {}
-    for source in sources if len(sources) > 1 else ():
-        ends, name = source.columns.position, source.origin.name
-        if (content := hash(ends.tobytes())) in seen and len(np.unique(ends)) > 3:
-            yield Note(name, f"Its runs seem to be those of {seen[content]} again.")
-        seen[content] = name
 
 
 def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:

@@ -19,6 +19,7 @@ from stopgen._statistics.estimates import Estimates, is_precise
 
 _RUNS_TO_JUDGE_BY = 500
 _SECONDS_BETWEEN_LOOKS = 0.25  # at the seeds that other workers have
+_COPIES_IN_A_ROW = 100
 
 # A new plan costs a refit and an entry in the store, so one stands while the runs to come are
 # within this share of it.
@@ -112,6 +113,7 @@ class Quota:
         self._handed_out: set[int] = set()
         self._edition = coordinator.edition
         self._spending, self._reaching_the_horizon = _Standstill(), _Standstill()
+        self._distinct = _Standstill()
         set_up.let_go()
 
     @property
@@ -218,6 +220,11 @@ class Quota:
         limits, totals = self._limits, snapshot.totals
         outcomes, horizon = totals.outcomes, snapshot.settings.criterion.horizon
         ended = outcomes.total() - outcomes[Outcome.RUNNING]
+        if self.total is None and self._distinct.is_lasting(ended, totals.copies, _COPIES_IN_A_ROW):
+            raise StopgenError(
+                f"the limit cannot be reached, as the last {_COPIES_IN_A_ROW} runs were identical "
+                "to earlier ones: seed each run with the seed that the function is given"
+            )
         if limits.is_only_a_budget:
             if self._spending.is_lasting(limits.share_spent(totals), ended):
                 raise StopgenError(
@@ -261,7 +268,7 @@ class _Standstill:
     figure: float | None = None
     since_runs: int = 0
 
-    def is_lasting(self, figure: float, runs: int) -> bool:
+    def is_lasting(self, figure: float, runs: int, patience: int = _RUNS_TO_JUDGE_BY) -> bool:
         if figure != self.figure:
             self.figure, self.since_runs = figure, runs
-        return runs - self.since_runs >= _RUNS_TO_JUDGE_BY
+        return runs - self.since_runs >= patience

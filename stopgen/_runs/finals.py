@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -100,6 +100,9 @@ class FinalsLog:
                 return
             self._rows, self._seen = self._rows.copy(), 0
         self._rows[place] = row
+
+    def remove(self, record: RunRecord) -> None:
+        self.put(replace(at_its_end(record), outcome=Outcome.RUNNING))
 
     def view(self) -> Finals:
         self._seen = len(self._ids)

@@ -42,6 +42,8 @@ FINAL = frozenset(
 
 FINISHED = FINAL | {Outcome.BUDGET}  # the runs that have a result
 
+UNNAMED = "run-"  # begins the id of a run that the user gave none
+
 # A run that went on after its success has these twice: at the success, and last_... at its end.
 AT_BOTH_ENDS = "outcome", "position", "evaluations", "seconds", "generation"
 

@@ -340,18 +340,6 @@ def test_a_loop_that_counts_from_1_and_starts_again_counts_from_nothing():
     assert monitor.run.record.evaluations == 20
 
 
-@pytest.mark.parametrize("immigrants", [0, 2])
-def test_islands_as_separate_calls_are_warned_of_once(immigrants):
-    ea_simple = attach(algorithms.eaSimple, Campaign(horizon=2), target=-1)
-    island, toolbox = vector_search(Objective(), 1)
-    ea_simple(island, toolbox, 0.5, 0.2, 2, verbose=False)
-    with pytest.warns(StopgenWarning, match="evaluated population.*Islands") as caught:
-        for _ in range(2):
-            island[:immigrants] = [Vector([1, 2, 3]) for _ in range(immigrants)]
-            ea_simple(island, toolbox, 0.5, 0.2, 2, verbose=False)
-    assert len(caught) == 1
-
-
 @pytest.mark.filterwarnings("ignore:this run can only reach")
 def test_a_second_try_with_a_mostly_seeded_population_is_only_warned_of():
     ea_simple = attach(algorithms.eaSimple, Campaign(horizon=5), target=-1)

@@ -5,7 +5,6 @@ import pickle
 import re
 import subprocess
 import sys
-from contextlib import nullcontext
 from copy import deepcopy
 
 import numpy as np
@@ -143,16 +142,6 @@ def test_a_start_that_seems_to_have_evolved_is_warned_of_and_goes_on(values):
     with pytest.warns(StopgenWarning, match=r"got to generation 2.*offset="):
         assert not tracker.report(0, values)
     assert (tracker.run.record.outcome, *counts(tracker)) == ("running", 0, 5, min(values))
-
-
-@pytest.mark.parametrize(("median", "is_warned_of"), [(85, False), (20, True)])
-def test_a_new_run_is_warned_of_only_if_it_starts_near_the_first_ones_end(median, is_warned_of):
-    first = started(campaign=(campaign := Campaign(horizon=9)))
-    first.report(0, [90, 95, 100, 105, 110])
-    first.report(1, [10] * 5)
-    first.run.finish("budget")
-    with pytest.warns(StopgenWarning, match="evolved") if is_warned_of else nullcontext():
-        assert not started(campaign=campaign).report(0, [median] * 5)
 
 
 @pytest.mark.parametrize("kind", ["real", "whole"])

@@ -79,8 +79,8 @@ def test_one_adapter_serves_many_calls_and_all_their_copies(form):
     campaign = Campaign(horizon=6, frozen_cap=4)
     adapter, solve = adapter_for(form, campaign, target=-1)
     algorithm = small_ga()
-    for _ in range(3):
-        result = solve(SPHERE, algorithm, save_history=True)
+    for seed in range(3):
+        result = solve(SPHERE, algorithm, save_history=True, seed=seed)
         assert (len(result.history), result.algorithm.n_gen) == (5, 6)
         assert adapter.run.record == campaign.records()[-1]
     assert endings(campaign) == [("capped", 4)] * 3
@@ -521,8 +521,7 @@ def test_a_second_try_from_the_same_points_is_only_warned_of(loop, sampling):
 def test_an_evaluated_population_costs_no_evaluations():
     campaign = Campaign(horizon=24, unit="evaluations")
     pop = minimize(SPHERE, small_ga(), ("n_gen", 1), seed=1).pop
-    with pytest.warns(StopgenWarning, match="an evaluated population"):
-        attach(minimize, campaign, target=-1)(SPHERE, small_ga(sampling=pop), seed=1)
+    attach(minimize, campaign, target=-1)(SPHERE, small_ga(sampling=pop), seed=1)
     assert endings(campaign) == [("horizon", 3)]
 
 

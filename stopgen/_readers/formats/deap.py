@@ -101,7 +101,6 @@ class _PrintedLogbook:
     def rows(self, generation: int) -> Iterator[TextRow]:
         """The lines with a whole number in the column at position `generation`."""
         origin, width, last = self._file.origin, len(self.words), -1
-        fingerprints: list[int] = []  # one for each run
         for number, line in enumerate(self._file.lines(), 1):
             cells = self.split(line)
             if len(cells) == width and not cells[0].isdigit() and generation == 0 and "\t" in line:
@@ -111,14 +110,8 @@ class _PrintedLogbook:
                     problem = "the columns change: put each logbook in its own file"
                     raise origin.error(problem, number)
             elif self._could_be_row(line, cells):
-                if (last := int(cells[generation])) == 0 or not fingerprints:
-                    fingerprints.append(0)
-                if len(cells) == width:
-                    fingerprints[-1] = hash((fingerprints[-1], *cells))
+                last = int(cells[generation])
                 yield number, cells
-        if len(set(fingerprints)) < len(fingerprints):
-            text = "Two runs in the file are the same. If one was printed twice, remove it."
-            origin.note(text, 1)
 
     def _generation_after_prefix(self, line: int, cells: list[str], last: int) -> str:
         """The first cell as it is, unless it is other output with a row's generation after it."""
