@@ -31,14 +31,14 @@ from stopgen._criteria.goal import Goal, goal_for
 from stopgen._criteria.own_rule import Stagnation, name_of
 from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
-from stopgen._curves.wanted import top_count
+from stopgen._curves.wanted import TopRuns
 from stopgen._measures.facts import criterion_for
 from stopgen._readers.options import SourceOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
 from stopgen._runs.record import RunRecord
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.types import Error, Floats
+from stopgen._statistics.types import Error
 from stopgen._text import plural
 from stopgen._units import Length, Unit, in_public_unit
 
@@ -162,6 +162,8 @@ class BestReplay(_Replayed):
     Attributes:
         name, runs, direction, criterion: What was played, and under which terms.
         runs_that_matter: Those that ended among the best `criterion.top`, ties included.
+        runs_beyond_plateau: If most of those share one result, the runs that beat it. Each
+            `share_lost` is then the larger of the two groups' shares.
         tolerance: One of them is lost if it is stopped more than this short of its final fitness.
         full: The runs as they were.
         in_order, shuffled_mean, shuffled_worst: Under the curve method, in their order and over so
@@ -173,6 +175,7 @@ class BestReplay(_Replayed):
 
     direction: Direction
     runs_that_matter: int
+    runs_beyond_plateau: int
     tolerance: float
     full: BestPlaythrough
     in_order: BestPlaythrough
@@ -193,6 +196,9 @@ class BestReplay(_Replayed):
             f"Lost is the share of the best {plural(self.runs_that_matter, 'run')} that were "
             f"stopped more than {self.tolerance:g} short of their final fitness."
         )
+        if self.runs_beyond_plateau:
+            beyond = plural(self.runs_beyond_plateau, "run")
+            note += f" Most end on a plateau, so it is that of the {beyond} beyond it, if larger."
         if self.criterion.tolerance is None:
             note += " That tolerance comes from the spread of the results: set it with --tolerance."
         yield Table(
@@ -355,22 +361,27 @@ def _replay_of_results(
     if (lack := lack_of_curves(played, runs)) or runs.direction is None:
         raise ValueError(f"a replay without a target needs fitness curves, but {lack}")
     goal, sign, unit = goal_for(criterion), SIGN[runs.direction], runs.unit
-    finals = np.sort([_error(run.curve, sign) for run in played])
-    bar = float(finals[top_count(criterion.top, len(finals)) - 1])
+    finals = np.array([_error(run.curve, sign) for run in played])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
     tolerance = goal.tolerance(History.of(past, criterion.horizon))
     in_full, _ = _in_full(played, unit)
 
-    def scored(records: list[RunRecord]) -> BestPlaythrough:
-        """Sets the records against the whole curves that they were played from."""
+    top = TopRuns.of(finals, criterion.top, tolerance)
+
+    def scored(records: list[RunRecord]) -> list[BestPlaythrough]:
+        """For each group, sets the records against the whole curves that they were played from."""
         whole = np.array([_error(record.curve, sign) for record in records])
         reached = np.array([_error(record.curve, sign, record.position) for record in records])
-        lost, (spent, _) = (reached > whole + tolerance)[whole <= bar], totals_of(records, unit)
+        is_short, (spent, _) = reached > whole + tolerance, totals_of(records, unit)
         best = sign * float(reached.min())
-        return BestPlaythrough(spent, 1 - spent / in_full, float(lost.mean()), best)
+        return [
+            BestPlaythrough(spent, 1 - spent / in_full, float(is_short[group].mean()), best)
+            for group in TopRuns.of(whole, criterion.top, tolerance).groups
+        ]
 
     in_order, *shuffled = map(scored, campaigns_of(goal, played, seed))
-    mean, worst = _mean_and_worst(shuffled, sign) if shuffled else (None, None)
+    by_group = [_mean_and_worst(passes, sign) for passes in zip(*shuffled, strict=True)]
+    mean, worst = map(_lost_most, zip(*by_group, strict=True)) if shuffled else (None, None)
     warnings += _first_only(played, everything)
     warnings += thinning_warning(played, unit) if rule else ()
     return BestReplay(
@@ -378,21 +389,26 @@ def _replay_of_results(
         criterion=criterion,
         direction=runs.direction,
         runs=len(played),
-        runs_that_matter=int((finals <= bar).sum()),
+        runs_that_matter=int(top.matter.sum()),
+        runs_beyond_plateau=int(top.beyond.sum()),
         tolerance=tolerance,
-        full=BestPlaythrough(in_full, 0.0, 0.0, sign * float(finals[0])),
-        in_order=in_order,
+        full=BestPlaythrough(in_full, 0.0, 0.0, sign * float(finals.min())),
+        in_order=_lost_most(in_order),
         shuffles=len(shuffled),
         shuffled_mean=mean,
         shuffled_worst=worst,
         patience=rule.patience if rule else None,
-        stagnation=scored(stopped_by(rule, played, criterion)) if rule else None,
-        warnings=(*warnings, *_tie_warning(finals, bar, criterion.top)),
+        stagnation=_lost_most(scored(stopped_by(rule, played, criterion))) if rule else None,
+        warnings=tuple(warnings),
         unit=unit,
     )
 
 
-def _mean_and_worst(passes: list[BestPlaythrough], sign: float) -> list[BestPlaythrough]:
+def _lost_most(groups: Sequence[BestPlaythrough]) -> BestPlaythrough:
+    return max(groups, key=lambda group: group.share_lost)
+
+
+def _mean_and_worst(passes: Sequence[BestPlaythrough], sign: float) -> list[BestPlaythrough]:
     figures, badness = np.array([*map(astuple, passes)]), np.array([1, -1, 1, sign])
     worst = badness * (badness * figures).max(axis=0)
     mean = figures.mean(axis=0).clip(figures.min(axis=0), figures.max(axis=0))  # for rounding
@@ -402,17 +418,6 @@ def _mean_and_worst(passes: list[BestPlaythrough], sign: float) -> list[BestPlay
 def _first_only(played: Sequence[Recording], everything: Sequence[Recording]) -> Iterator[str]:
     if len(played) < len(everything):
         yield f"Only the first {len(played):,} runs were played."
-
-
-def _tie_warning(finals: Floats, bar: float, top: float) -> Iterator[str]:
-    """If a plateau makes the share lost a poor guide to the runs that escaped it."""
-    better, wanted = int((finals < bar).sum()), int((finals <= bar).sum())
-    if better and wanted > 2 * top_count(top, len(finals)):
-        share = math.floor(1e4 * better / len(finals)) / 1e4
-        yield (
-            f"Ties make {wanted:,} of {len(finals):,} runs matter, so the share lost among the "
-            f"{better:,} that did better may be far higher. To score those, use --top {share:g}."
-        )
 
 
 def _error(curve: Curve | None, sign: float, position: int | None = None) -> float:

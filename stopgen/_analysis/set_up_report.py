@@ -13,7 +13,14 @@ from stopgen._measures.effort import EffortReport, cost_warning, effort_report, 
 from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Caveat, Findings, Topic
 from stopgen._measures.metric import metric_limits, metric_values
-from stopgen._measures.results import DIGITS, RANGES, Results, best_run_in_words, loss_in_words
+from stopgen._measures.results import (
+    DIGITS,
+    RANGES,
+    Results,
+    best_run_in_words,
+    fitness_in_words,
+    loss_in_words,
+)
 from stopgen._measures.support import Support, support_of
 from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._runs.run_set import RunSet
@@ -395,6 +402,9 @@ def _stops_table(r: Results, confidence: float, unit: Unit) -> Table:
         notes.append(f"The loss is {loss_in_words(r)}.")
     else:
         notes.append(f"The runs that matter are the best {100 * r.top:g}%, with any ties.")
+        if r.plateau is not None:
+            plateau = fitness_in_words(r.plateau)
+            notes.append(f"Most end on {plateau}, and the share lost is of those that beat it.")
         notes += ["The loss is an estimate."] * (not r.is_observed)
     if r.tolerance is not None and r.tolerance_is_automatic:
         notes.append("The tolerance was chosen automatically.")

@@ -66,7 +66,13 @@ class AffordableRules:
     """Gives each run the rule that saves most, less its price, of those that the credit covers."""
 
     def __init__(self, past: Examples, credit: Credit, earliest: int) -> None:
-        self._past, self._wanted, self._credit, self._earliest = past, past.wanted, credit, earliest
+        self._past, self._credit, self._earliest = past, credit, earliest
+        beyond = past.wanted.beyond
+        self._wanted = beyond if beyond and beyond.count else past.wanted  # the fewer set the pace
+        # A stop may lose every run that would beat a plateau that none has beaten yet. So it costs
+        # at least the chance of having seen none, if a share ε of all runs do.
+        is_unbeaten = beyond is not None and not beyond.count
+        self._least_price = is_unbeaten * (1 - credit.epsilon) ** int(past.history.whole.sum())
 
     def policy(self, account: Account) -> Policy:
         decision, rule = self._choose(account)
@@ -100,10 +106,14 @@ class AffordableRules:
         highest, seen = self._credit.highest_price(account), self._wanted.count
         if seen < _FEWEST_WANTED or 1 / (seen + 1) > highest:
             return self._too_soon(account), None
+        if self._least_price > highest:
+            cause = "the best runs tie, and more must go on to their end in case some beat them"
+            return self._no_stops("no stops for now", cause), None
         if (model := self._model) is None:
             cause = f"no {self._wanted.noun} has yet shown progress to learn from"
             return self._no_stops("no stops for now", cause), None
-        prices, savings = model.thresholds.prices, model.thresholds.savings
+        prices = np.maximum(model.thresholds.prices, self._least_price)
+        savings = model.thresholds.savings
         if prices[0] > highest:
             if account.spent:
                 return self._no_stops("", _PAUSED), None

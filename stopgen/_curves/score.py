@@ -201,30 +201,39 @@ class Thresholds:
 def thresholds_of(history: History, scores: Floats, wanted: WantedRuns) -> Thresholds:
     """Price each threshold by the wanted runs below it and one more: conformal risk control.
 
-    The extra, imagined run scores lower than all, as the next wanted run might.
+    The extra, imagined run scores lower than all, as the next wanted run might. Where runs have
+    beaten a plateau, a threshold costs at least what it would if only they were wanted.
     """
     # The last state of a run that was cut short counts too, as it may be what stopped the run.
     was_seen = history.going | (~history.whole[:, None] & (history.marks <= history.ends[:, None]))
     lowest = np.minimum.accumulate(np.where(was_seen, scores, np.inf), axis=1)
     weight_at = _Weights(lowest[:, -1], history.whole)
-    imagined = weight_at(np.array([-np.inf]))[0]
-    rows = np.flatnonzero(wanted.is_wanted)
-    pending, own_lowest = wanted.pending[rows], lowest[rows]
-    # By column k, the weight of a run that was seen to get to mark k.
-    weights = weight_at(np.insert(own_lowest[:, :-1], 0, np.inf, axis=1))
-    total = np.take_along_axis(weights, wanted.known_from[rows, None], axis=1).sum() + imagined
-
-    worst = np.sort(np.where(pending, own_lowest, np.inf).min(axis=1))
+    worst = np.sort(np.where(wanted.pending, lowest, np.inf).min(axis=1)[wanted.is_wanted])
     levels = np.unique(np.minimum(worst, _ABOVE_ALL)) - _ROUNDING
-    losses = pending * np.take_along_axis(weights, wanted.shown_at[rows], axis=1)
-    lost = _sum_below(levels, own_lowest, -np.diff(losses, axis=1, append=0))[:-1]
-    prices = np.minimum(np.maximum.accumulate(lost + imagined) / total, 1)
+    prices, total = _prices(levels, lowest, weight_at, wanted)
+    if wanted.beyond and wanted.beyond.count:
+        prices = np.maximum(prices, _prices(levels, lowest, weight_at, wanted.beyond)[0])
 
     until_next = np.minimum(np.append(history.marks[1:], history.horizon), history.ends[:, None])
     states, spans = lowest[history.going], (until_next - history.marks)[history.going]
     costs, runs = _sum_below(levels, states, spans * weight_at(states)), len(history.ends)
     savings, wanted_rate = costs[:-1] / (costs[-1] + runs), float(total / (runs + 1))
     return Thresholds(levels, worst.searchsorted(levels), prices, savings, wanted_rate)
+
+
+def _prices(
+    levels: Floats, lowest: Floats, weight_at: "_Weights", wanted: WantedRuns
+) -> tuple[Floats, float]:
+    """The share of these wanted runs that each level cuts off, and how many they stand for."""
+    imagined = weight_at(np.array([-np.inf]))[0]
+    rows = np.flatnonzero(wanted.is_wanted)
+    pending, own_lowest = wanted.pending[rows], lowest[rows]
+    # By column k, the weight of a run that was seen to get to mark k.
+    weights = weight_at(np.insert(own_lowest[:, :-1], 0, np.inf, axis=1))
+    total = np.take_along_axis(weights, wanted.known_from[rows, None], axis=1).sum() + imagined
+    losses = pending * np.take_along_axis(weights, wanted.shown_at[rows], axis=1)
+    lost = _sum_below(levels, own_lowest, -np.diff(losses, axis=1, append=0))[:-1]
+    return np.minimum(np.maximum.accumulate(lost + imagined) / total, 1), float(total)
 
 
 def _sum_below(levels: Floats, scores: Floats, amounts: Floats) -> Floats:

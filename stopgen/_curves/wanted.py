@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from stopgen._curves.past_run import WORST, History, PastRun
-from stopgen._statistics.types import Bools, Ints
+from stopgen._statistics.types import Bools, Floats, Ints
 
 # The default tolerance, as a share of the distance from the median result to the best.
 _TOLERANCE_SHARE = 0.02
@@ -31,6 +31,7 @@ class WantedRuns:
         least_gap: The least improvement that counts.
         needs: The generations that each wanted run needed.
         noun: What a wanted run is called.
+        beyond: If most of them end on a plateau, those that beat it, which have an ε of their own.
     """
 
     is_wanted: Bools
@@ -41,6 +42,7 @@ class WantedRuns:
     least_gap: float
     needs: Ints
     noun: str
+    beyond: "WantedRuns | None" = None
 
     @property
     def count(self) -> int:
@@ -107,21 +109,65 @@ class BestResults:
         return float(f"{_TOLERANCE_SHARE * spread:.1g}")
 
     def wanted(self, history: History) -> WantedRuns:
-        errors, finals, tolerance = history.errors, history.errors[:, -1], self.tolerance(history)
-        bar = np.sort(finals)[: top_count(self.top, len(finals))].max(initial=-WORST)
-        is_wanted, known_from = finals <= bar, (errors <= bar).argmax(axis=1)
-        pending = is_wanted[:, None] & (errors > finals[:, None] + tolerance)
-        improved_at = (errors[:, None, :] < (errors - tolerance)[:, :, None]).argmax(axis=2)
-        return WantedRuns(
-            is_wanted=is_wanted,
-            known_from=known_from,
-            pending=pending,
-            shown_at=np.maximum(improved_at, known_from[:, None]),
-            target=float(bar),
-            least_gap=tolerance,
-            needs=history.marks[pending[is_wanted].sum(axis=1)],
-            noun="top run",
+        finals, tolerance = history.errors[:, -1], self.tolerance(history)
+        best = TopRuns.of(finals, self.top, tolerance)
+        wanted = _reaching(history, best.matter, tolerance, "top run")
+        if best.plateau is None:
+            return wanted
+        return replace(
+            wanted, beyond=_reaching(history, best.beyond, tolerance, "plateau-beating run")
         )
+
+
+def _reaching(history: History, is_wanted: Bools, tolerance: float, noun: str) -> WantedRuns:
+    """These runs, which are the best so many, each until it is within tolerance of its result."""
+    errors, finals = history.errors, history.errors[:, -1]
+    bar = finals[is_wanted].max(initial=-WORST)
+    known_from = (errors <= bar).argmax(axis=1)
+    pending = is_wanted[:, None] & (errors > finals[:, None] + tolerance)
+    improved_at = (errors[:, None, :] < (errors - tolerance)[:, :, None]).argmax(axis=2)
+    return WantedRuns(
+        is_wanted=is_wanted,
+        known_from=known_from,
+        pending=pending,
+        shown_at=np.maximum(improved_at, known_from[:, None]),
+        target=float(bar),
+        least_gap=tolerance,
+        needs=history.marks[pending[is_wanted].sum(axis=1)],
+        noun=noun,
+    )
+
+
+class TopRuns(NamedTuple):
+    """Whom ε protects without a target. Stops, summaries and replays all go by this.
+
+    Attributes:
+        matter: For each run, whether it ends among the `top` share, or level with the last of them.
+        plateau: The error that most of those end on, to within the tolerance, if there is one.
+        beyond: For each run, whether it beats the plateau by more than the tolerance.
+    """
+
+    matter: Bools
+    plateau: float | None
+    beyond: Bools
+
+    @classmethod
+    def of(cls, finals: Floats, top: float, tolerance: float) -> "TopRuns":
+        """From each run's final error."""
+        ranked = np.sort(finals)
+        bar = ranked[: top_count(top, len(finals))].max(initial=-np.inf)
+        matter, near = finals <= bar, ranked[ranked <= bar + tolerance]
+        if len(near) > 1:
+            middle = near[len(near) // 2]  # a result that most of them share is also their median
+            beyond = finals < middle - tolerance
+            if (~beyond & (finals <= middle + tolerance)).sum() > len(near) / 2:
+                return cls(matter, float(middle), beyond)
+        return cls(matter, None, np.zeros_like(matter))
+
+    @property
+    def groups(self) -> list[Bools]:
+        """Each is promised ε by itself, so the share lost is the larger of theirs."""
+        return [group for group in (self.beyond, self.matter) if group.any()]
 
 
 def top_count(top: float, runs: int) -> int:

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._curves.wanted import top_count
+from stopgen._curves.wanted import TopRuns, top_count
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
@@ -47,6 +48,8 @@ class Results:
             short. It is an estimate, and None if caps ended runs or their rules are not known.
             Where runs were only observed it is exact, and says what stops would have lost.
         share_lost_interval: Its limits, for an estimate.
+        plateau: The result that most of the runs that matter share, if those that beat it lost
+            the larger share. `share_lost` is then theirs.
         is_observed: Whether `share_lost` and the saving are those of runs that were only observed.
     """
 
@@ -65,6 +68,15 @@ class Results:
     share_lost: float | None
     share_lost_interval: Interval | None
     is_observed: bool
+    plateau: float | None = None
+
+
+class _Loss(NamedTuple):
+    """The share that one group of runs lost, and the plateau that they beat, if any."""
+
+    share: float | None = None
+    interval: Interval | None = None
+    plateau: float | None = None
 
 
 class Assessment:
@@ -96,9 +108,8 @@ class Assessment:
         self._capped = finals.ended_as(Outcome.CAPPED)
 
         errors = self._errors(self._fitness)
-        rank = top_count(criterion.top, len(finals)) - 1
-        bar = np.partition(errors, rank)[rank] if len(finals) else np.inf
-        self._matters = (errors <= bar) & (errors < np.inf)
+        self._top = TopRuns.of(errors, criterion.top, tolerance or 0)
+        self._matters = self._top.matter & (errors < np.inf)
         self._let_past = finals["was_let_past"] > 0
         is_short = self._errors(finals["fitness_when_due"]) > errors + (tolerance or 0)
         self._is_loss = self._let_past & self._matters & is_short
@@ -120,7 +131,7 @@ class Assessment:
         known, place = np.flatnonzero(~np.isnan(self._fitness)), None
         if self._direction and len(known):
             place = int(known[self._errors(self._fitness[known]).argmin()])
-        share, interval = self._exact_loss() if self._observed else self._estimated_loss()
+        loss = self._greatest_loss()
         ended_by_itself = self._finals.ended_as(Outcome.GAVE_UP, Outcome.SOLVED)
         is_exact = self._observed or not ended_by_itself.any()
         capped_at = self._capped_at() if capped_at is None else capped_at
@@ -144,8 +155,9 @@ class Assessment:
             generations_saved=saved,
             share_saved=saved / in_full if saved is not None and in_full else None,
             saving_is_exact=is_exact,
-            share_lost=share,
-            share_lost_interval=interval,
+            share_lost=loss.share,
+            share_lost_interval=loss.interval,
+            plateau=loss.plateau,
             is_observed=self._observed,
         )
 
@@ -156,7 +168,7 @@ class Assessment:
         the worst. Any other was within the tolerance of its result, or would not have been among
         the `top`. Where there is no promise, nothing is known.
         """
-        share_lost = self._estimated_loss()[1]
+        share_lost = self._estimated_loss(self._matters).interval
         if share_lost is None or self.tolerance is None:
             return np.full(len(errors), -np.inf)
         errors = np.where(np.isnan(errors), np.inf, errors)
@@ -232,23 +244,33 @@ class Assessment:
         by_stops = float(np.fmax(full - finals["position"], 0)[self._stopped].sum())
         return by_stops + length_short(capped_at, horizon)
 
-    def _exact_loss(self) -> tuple[float | None, None]:
-        matter = int((self._matters & self._was_observed).sum())
-        if not matter or self.tolerance is None:
-            return None, None
-        return int(self._is_loss[self._was_observed].sum()) / matter, None
+    def _greatest_loss(self) -> _Loss:
+        """That of the runs that matter, or of those among them that beat a plateau."""
+        loss_of = self._exact_loss if self._observed else self._estimated_loss
+        of_all, beyond = loss_of(self._matters), loss_of(self._top.beyond)
+        if self._top.plateau is None or (beyond.share or 0) <= (of_all.share or 0):
+            return of_all
+        return beyond._replace(plateau=SIGN[self._direction or "min"] * self._top.plateau)
 
-    def _estimated_loss(self) -> tuple[float | None, Interval | None]:
-        stopped, matter = int(self._stopped.sum()), int(self._matters.sum())
-        if self._capped.any() or not matter:
-            return None, None
+    def _exact_loss(self, group: Bools) -> _Loss:
+        observed = group & self._was_observed
+        if not observed.any() or self.tolerance is None:
+            return _Loss()
+        return _Loss(float(self._is_loss[observed].mean()))
+
+    def _estimated_loss(self, group: Bools) -> _Loss:
+        stopped, size = int(self._stopped.sum()), int(group.sum())
+        if self._capped.any() or not size:
+            return _Loss()
         if not stopped:
-            return 0.0, None
+            return _Loss(0.0)
         if not (risk := self._stated_risk()):
-            return None, None
-        rates, losses = self._finals["audit_rate"][self._audited], self._is_loss[self._audited]
-        mean, limits = lost_runs(stopped, risk, losses, 1 / rates - 1, self._criterion.confidence)
-        return min(mean / matter, 1), Interval(*(min(limit / matter, 1) for limit in limits))
+            return _Loss()
+        risk *= size / int(self._matters.sum())  # a rule's price is a share of either group
+        rates, losses = self._finals["audit_rate"], self._is_loss & group
+        odds, level = 1 / rates[self._audited] - 1, self._criterion.confidence
+        mean, limits = lost_runs(stopped, risk, losses[self._audited], odds, level)
+        return _Loss(min(mean / size, 1), Interval(*(min(limit / size, 1) for limit in limits)))
 
     def _stated_risk(self) -> float | None:
         """The runs that the rules expected to lose; None unless each stop had such a rule."""
@@ -288,6 +310,8 @@ def loss_in_words(results: Results) -> str:
             return "not known without the risk, top and tolerance that the stops went by"
         return "nothing so far"
     whom = "all runs" if results.top == 1 else f"the best {100 * results.top:g}% of runs"
+    if results.plateau is not None:
+        whom = f"the runs that beat {fitness_in_words(results.plateau)}"
     if limits is None:
         return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"
     return f"an estimated {share:.1%} of {whom} [{limits.low:.1%}, {limits.high:.1%}]"

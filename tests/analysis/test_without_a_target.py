@@ -161,9 +161,11 @@ def test_a_replay_gives_the_figures_of_a_live_campaign(diabetes, monkeypatch, te
     records = live(diabetes, seed=4, **terms).records()
     reached, finals = np.array([record.best for record in records]), diabetes[:, -1, 0]
     matters = finals <= np.sort(finals)[int(100 * terms.get("top", 0.25)) - 1]
+    is_short = reached > finals + result.tolerance
+    beyond = finals < np.median(finals) - result.tolerance
     assert result.tolerance == terms.get("tolerance", result.tolerance) > 0
     assert result.in_order.generations == sum(record.generation + 1 for record in records) < 10_000
-    assert result.in_order.share_lost == np.mean((reached > finals + result.tolerance)[matters])
+    assert result.in_order.share_lost == max(is_short[matters].mean(), is_short[beyond].mean())
     assert result.in_order.best == reached.min()
 
 
@@ -182,12 +184,12 @@ def test_a_patience_is_scored_exactly(sign, direction):
     assert (result.runs_that_matter, result.full.best) == (2, sign)
 
 
-def test_a_plateau_that_dilutes_the_loss_is_pointed_out():
-    plateau = log(np.array([[9, 1], [9, 2], *[[9, 5]] * 10]))
-    assert "Ties make 12 of 12 runs matter" in stopgen.replay(plateau, direction="min").warnings[0]
-    assert "--top 0.1666" in stopgen.replay(plateau, direction="min").warnings[0]
-    narrow = stopgen.replay(plateau, direction="min", top=0.1666)
-    assert (narrow.runs_that_matter, narrow.warnings) == (2, ())
+def test_a_plateau_does_not_dilute_the_loss():
+    plateau = log(np.array([[9, 5, 5, 5, 1], [9, 2, 2, 2, 2], *[[9, 5, 5, 5, 5]] * 10]))
+    result = stopgen.replay(plateau, direction="min", patience=2)
+    assert (result.runs_that_matter, result.runs_beyond_plateau, result.warnings) == (12, 2, ())
+    assert result.stagnation.share_lost == 0.5
+    assert "that of the 2 runs beyond it" in " ".join(str(result).split())
     assert stopgen.replay(plateau, direction="min", top=1e-12).runs_that_matter == 1
 
 

@@ -15,10 +15,11 @@ from stopgen import (
     Stagnation,
     StoppingCriterion,
     read_runs,
+    report,
 )
 from stopgen._criteria.goal import goal_for
 from stopgen._curves.past_run import History, PastRun
-from stopgen._curves.wanted import BestResults
+from stopgen._curves.wanted import BestResults, TopRuns
 from stopgen._runs.run_set import run_set_of
 
 
@@ -73,6 +74,77 @@ def test_at_most_epsilon_of_the_runs_that_matter_are_lost(make_pool, top, runs, 
     assert error < 0.02
     assert loss - 2 * error <= 0.05
     assert 1 - spent.mean() >= least_saving
+
+
+def escaping(share, size=1000):
+    """Every run soon reaches one level, give or take a little. This share later escapes from it."""
+    rng, generations = np.random.default_rng(5), np.arange(51)
+    best = (
+        2
+        + 0.001 * rng.random((size, 1))
+        + np.maximum(rng.integers(2, 6, (size, 1)) - generations, 0)
+    )
+    jumps = np.where(np.arange(size) < share * size, rng.integers(6, 30, size), NEVER)
+    best = np.where(generations >= jumps[:, None], rng.random((size, 1)), best)
+    return without_target(best, best + 0.8**generations)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("share", "top"), [(0.15, 0.25), (0.08, 0.25), (0.15, 1)])
+def test_the_runs_that_beat_a_plateau_are_protected_by_themselves(share, top):
+    pool, lost, beat, stopped = escaping(share), 0, 0, 0
+    for seed in range(60):
+        drawn = pool.draw(40, seed)
+        campaign = pool.campaign(goal="best", top=top, tolerance=0.01, planned_runs=40, seed=seed)
+        ends = ends_of(pool.play(campaign, drawn))
+        beats = pool.best[drawn, -1] < 1
+        lost += (beats & (pool.best[drawn, ends] > 1)).sum()
+        beat, stopped = beat + beats.sum(), stopped + (ends < pool.horizon).sum()
+    assert lost <= 0.05 * beat + 2 * np.sqrt(0.05 * beat)
+    assert stopped > 60
+
+
+def test_a_plateau_that_none_beats_is_trusted_in_the_end():
+    pool = escaping(0)
+    campaign = pool.campaign(goal="best", tolerance=0.01, planned_runs=100, seed=0)
+    records = pool.play(campaign, pool.draw(100))
+    assert "the best runs tie" in records[42].reason
+    assert ends_of(records[:40]).min() == pool.horizon
+    assert np.median(ends_of(records[50:])) < 10
+
+
+@pytest.mark.parametrize(
+    ("finals", "top", "plateau", "beyond"),
+    [
+        ([1, 2, 3, 4, 5, 6, 7, 8], 0.5, None, 0),
+        ([1, 2, 3, 4, 4, 6, 7, 8], 0.5, None, 0),
+        ([1, 2, 5, 5, 5, 5, 5, 8], 0.5, 5, 2),
+        ([1, 2, 5, 5.01, 5.02, 5.03, 5.04, 8], 0.3, 5.01, 2),
+        ([1, 2, 5, 5, 5, 5, 5, 8], 1, 5, 2),
+        ([1, 2, 5, 5, 5, 5, 5, 8], 0.25, None, 0),
+        ([5, 5, 5, 8], 0.25, 5, 0),
+        ([1, np.inf, np.inf], 1, np.inf, 1),
+        ([], 0.25, None, 0),
+    ],
+)
+def test_a_plateau_is_a_result_that_most_of_the_top_runs_share(finals, top, plateau, beyond):
+    best = TopRuns.of(np.array(finals, float), top, 0.1)
+    assert (best.plateau, best.beyond.sum()) == (plateau, beyond)
+
+
+def test_the_loss_that_is_shown_is_not_diluted():
+    pool = escaping(0.15)
+    drawn = pool.draw(150)
+    options = {"tolerance": 0.01, "epsilon": 0.2, "planned_runs": 150, "seed": 0}
+    campaign = pool.campaign(goal="best", observe=True, **options)
+    records = pool.play(campaign, drawn)
+    due = [pool.horizon if each.audit else each.proposed_stop or pool.horizon for each in records]
+    beats = pool.best[drawn, -1] < 1
+    truth = (pool.best[drawn, due] > 1)[beats].mean()
+    for results in campaign.summary().results, report(campaign).results:
+        assert results.share_lost == truth > 0
+        assert results.plateau == pytest.approx(2, abs=0.01)
+    assert "of the runs that beat 2.0" in str(campaign.summary())
 
 
 def test_it_stops_laggards_early_and_good_runs_once_they_are_done():
