@@ -77,8 +77,9 @@ class Path(NamedTuple):
         packed = [struct.pack("<qdd", *point) for point in points]
         bests, medians, last, key = Information(), Information(), -1, ""
         for count, (position, best, median) in enumerate(points, 1):
-            bests.add(best, position - last)
-            medians.add(math.nan if median == best else median, position - last)
+            distance = max(position - last, 1)  # a log may have several rows at one position
+            bests.add(best, distance)
+            medians.add(math.nan if median == best else median, distance)
             last = position
             if bests.bits + medians.bits >= _BITS_FOR_A_KEY:
                 key = hashlib.sha256(b"".join(packed[:count])).hexdigest()[:_KEY_LENGTH]

@@ -62,13 +62,20 @@ class Stage:
 
 
 class Lineage:
-    """One campaign's latest runs in this process."""
+    """One campaign's latest runs in this process.
+
+    Attributes:
+        first: The first of all, until a warning has been given about it.
+    """
 
     def __init__(self) -> None:
+        self.first: Stage | None = None
         self._stages: deque[Stage] = deque(maxlen=_RUNS_KEPT)
         self._first_bests: list[float] = []
 
     def add(self, stage: Stage) -> None:
+        if not self._stages:
+            self.first = stage
         self._stages.append(stage)
         if len(self._first_bests) < _FIRST_STARTS:
             self._first_bests.append(stage.best)

@@ -166,8 +166,29 @@ def check_generation_0(
             "and its offset. If the runs so far were such parts, take a new campaign. If this is "
             "a run of its own, say so with offset=0"
         )
-    if stage.start.total() >= _FEWEST_TO_TELL and _has_evolved(median, earlier, direction):
+    if stage.start.total() < _FEWEST_TO_TELL:
+        return
+    if _has_evolved(median, earlier, direction):
         _warn_of_a_restart(earlier)
+    elif lineage and (first := lineage.first):
+        # A strategy such as CMA-ES samples each population anew, so only its fitness can tell.
+        is_ahead = is_better(median, first.best, direction)
+        if is_ahead and _may_go_on_from(earlier_record(campaign, first.run_id), median, direction):
+            lineage.first = None
+            warn(
+                f"this run seems to have evolved already, as it starts where run {first.run_id!r} "
+                f"ended. {_ONE_RUN}. If this is a run of its own, say so with offset=0"
+            )
+
+
+def _may_go_on_from(record: RunRecord | None, median: float, direction: Direction | None) -> bool:
+    """Whether a run ended as a stage does, and this median is nearer to its end than to its start.
+
+    Luck can do that too, now and then, so it is no ground for a refusal.
+    """
+    if record is None or record.outcome != "budget" or record.curve is None:
+        return False
+    return is_better(median, record.curve.median[0] / 2 + record.curve.median[-1] / 2, direction)
 
 
 def _has_evolved(median: float, record: RunRecord, direction: Direction | None) -> bool:

@@ -109,7 +109,7 @@ def test_a_seed_that_raised_is_run_again_and_counts_once(settings, options, is_s
 
 
 def test_a_seed_that_was_killed_is_run_again_in_other_processes(tmp_path):
-    campaign = Campaign(tmp_path / "runs", horizon=20)
+    campaign = Campaign(tmp_path / "runs", horizon=20, on_change="keep")
     with pytest.raises(BrokenExecutor):
         run_quietly(campaign, partial(evolve, then=die_at_1), 2, workers=2)
     first = campaign.record(1)
