@@ -13,7 +13,7 @@ from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, St
 from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
 from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.tables import once_each
-from stopgen._analysis.withholding import EXPLANATIONS, cause_against
+from stopgen._analysis.withholding import EXPLANATIONS, cause_against, voids_p
 from stopgen._measures import main_measure
 from stopgen._measures.drift import has_drifted
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
@@ -284,11 +284,11 @@ class _Judge:
         ]
 
     def _tested(self, place: int, one: _Measured, other: _Measured) -> Pair:
-        """With effect sizes but no p, if something rules out a verdict."""
+        """Without a verdict if something rules one out, and without p if that means nothing."""
         pair = one.samples[place].against(other.samples[place])
-        if cause := self._cause(place, one, other) or pair.withheld:
-            return replace(pair, textbook_p=math.nan, p_value=math.nan, withheld=cause)
-        return pair
+        if cause := self._cause(place, one, other):
+            pair = replace(pair, verdict=None, withheld=cause)
+        return replace(pair, textbook_p=math.nan, p_value=math.nan) if voids_p(cause) else pair
 
     def _cause(self, place: int, one: _Measured, other: _Measured) -> Cause | None:
         if self._drifted & {one.entrant.runs, other.entrant.runs}:
@@ -301,7 +301,7 @@ class _Judge:
         scores, low, high = np.moveaxis(np.array(typical), 2, 0)
         statistic, p_value = friedman(low, high)
         rivals = (pair for block in blocks for pair in combinations(block.values(), 2))
-        if any(self._cause(place, *pair) for pair in rivals):
+        if any(voids_p(self._cause(place, *pair)) for pair in rivals):
             p_value = math.nan
         return Ranking(
             measure=self._measures[place].name,

@@ -1,5 +1,6 @@
 """The results of `compare`, and their tables."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
@@ -33,7 +34,7 @@ class Ranking:
         blocks: How many were ranked.
         mean_ranks: Under each level's label. 1 is the cheapest, the best or the lowest.
         statistic, p_value: Of Friedman's test, allowing for the runs in doubt. The p is NaN if a
-            pair in those blocks can bear no verdict.
+            pair in those blocks has none.
     """
 
     measure: str
@@ -290,7 +291,7 @@ class Comparison(StudyComparison):
 
 
 def _tests_among(pairs: Sequence[Pair]) -> int:
-    return sum(pair.withheld is None for pair in pairs)
+    return sum(not math.isnan(pair.p_value) for pair in pairs)
 
 
 def _verdict_in_words(pair: Pair) -> str:

@@ -1,7 +1,6 @@
 """Why two set-ups get no verdict, whatever their runs show.
 
-A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `cause_against`. A
-sample that finds one itself sets `Pair.withheld`.
+A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `cause_against`.
 """
 
 from typing import Any
@@ -19,7 +18,7 @@ from stopgen._runs.set_up import conflict
 EXPLANATIONS: dict[Cause, str] = {
     "different problems": (
         "the set-ups ran on different problems. Compare another factor within each, with --by and "
-        "--within."
+        "--within. If that factor names no problem, rename it."
     ),
     "different targets": (
         "the set-ups have different targets or directions, so a success is not the same thing in "
@@ -27,8 +26,9 @@ EXPLANATIONS: dict[Cause, str] = {
     ),
     "unknown costs": (
         "some runs record no evaluations, so a generation may cost more in one set-up than in "
-        "another. Report evaluations=, or give --population. If generations do cost the same, say "
-        'so with --unit generations (unit="generations").'
+        "another, and p says only whether they differ generation for generation. Report "
+        "evaluations=, or give --population. If generations do cost the same, say so with --unit "
+        'generations (unit="generations").'
     ),
     "drift": "a set-up's later runs differ from its earlier ones. Compare each part by itself.",
 }
@@ -43,6 +43,11 @@ def cause_against(measure: Measure, one: RunSet, other: RunSet, terms: EqualTerm
     if measure.is_read_at_the_cap and not terms.are_fair_to(one, other):
         return "unknown costs"
     return None
+
+
+def voids_p(cause: Cause | None) -> bool:
+    """Without costs a test still holds generation for generation, though that makes no winner."""
+    return cause not in (None, "unknown costs")
 
 
 def _problem(runs: RunSet) -> dict[str, Any]:

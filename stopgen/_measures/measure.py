@@ -129,7 +129,8 @@ class Pair:
         adjusted_p: That after Holm's correction, over all pairs of this measure in all blocks.
         verdict: What `level` is shown to be, or None: "sooner" or "later", "better" or "worse",
             "lower" or "higher". It is "differs" if neither succeeds sooner throughout.
-        withheld: Why these runs can bear no verdict, such as "unknown costs". Every p is then NaN.
+        withheld: Why these runs can bear no verdict, such as "drift". Every p is then NaN, but
+            with "unknown costs", where it is of the runs generation for generation.
     """
 
     block: dict[str, Any] = field(default_factory=dict)

@@ -340,7 +340,7 @@ def test_without_costs_there_is_no_verdict():
     for result in compare(*both), compare(both, by="a"):
         (pair,) = result.pairs
         assert (pair.verdict, pair.withheld, pair.effect_size) == (None, "unknown costs", 0)
-        assert np.isnan([pair.p_value, pair.adjusted_p, pair.textbook_p]).all()
+        assert pair.p_value == compare(*both, unit="generations").pairs[0].p_value < 0.01
         assert "none: unknown costs" in str(result) and "--population" in result.warnings[0]
     for remedy in {"unit": "generations"}, {"unit": "seconds"}, {"population": 9}:
         result = compare(*both, **remedy)
@@ -354,13 +354,12 @@ def test_a_set_up_without_costs_leaves_the_others_their_verdict():
         [campaign(range(a, a + 10), population=n, a=a) for a, n in sizes.items()], by="a"
     )
     assert [pair.verdict for pair in result.pairs] == ["later", None, None]
-    assert result.pairs[0].adjusted_p == result.pairs[0].p_value
 
 
 def test_different_problems_get_no_verdict(store):
     result = compare(store, by="problem")
     assert {pair.withheld for pair in result.pairs} == {"different problems"}
-    assert np.isnan(result.rankings[0].p_value)
+    assert np.isnan([result.rankings[0].p_value, *(p.adjusted_p for p in result.pairs)]).all()
 
 
 def test_final_fitness_is_read_at_equal_evaluations():
