@@ -134,8 +134,8 @@ def convergence(
 ) -> "Figure":
     """The median and the quartiles of the best fitness so far, for each set-up.
 
-    A run that has ended keeps its last best. Where over 5% of the runs were cut short by a stop,
-    a cap or a crash, the line is dotted: whole runs might have done better, but not worse.
+    A run that has ended keeps its last best. Where runs that were cut short could move the
+    median, two dotted lines give its limits, and the band widens to hold the quartiles.
 
     Args:
         source: A study, a store, campaigns or logs, with fitness curves.
@@ -214,7 +214,8 @@ def _read_study(
             f"a figure holds at most {_MOST_PANELS} panels, and this would have "
             f"{len(design.blocks):,}: choose some of the set-ups"
         )
-    assumed = (text for runs in design.set_ups for text in runs.warnings)
+    assumed = [text for runs in design.set_ups for text in runs.warnings]
+    assumed += study_charts.drift_warnings(design)
     for warning in dict.fromkeys([*design.warnings, *assumed, *terms.warnings * terms.is_unfair]):
         warn(warning)
     return design, terms

@@ -228,6 +228,8 @@ class _Judge:
             )
             for sample in own:
                 row = sample.added_to(row)
+            if entrant.runs in self._drifted:
+                row = replace(row, metric=None)
             result[name] = _Measured(entrant, row, own)
         return result
 
@@ -238,6 +240,8 @@ class _Judge:
         _, counted, cost = set_ups[0].entrant
         pairs = [pair for place in places for pair in self._pairs(place, control)]
         causes = dict.fromkeys(pair.withheld for pair in pairs if pair.withheld)
+        if "drift" in causes:  # effect sizes and ranks would pool the runs before and after it
+            pairs, complete = [*map(_without_pooled_effect, pairs)], []
         return StudyComparison(
             by=design.by,
             within=design.within,
@@ -325,12 +329,14 @@ class _Judge:
     def _side(self, set_up: _Measured, baseline: float | None) -> Side:
         (runs, counted, _), row, values = set_up.entrant, set_up.row, set_up.samples[-1]
         test = results = None
-        if baseline is not None and isinstance(values, Values):
+        if baseline is not None and isinstance(values, Values) and runs not in self._drifted:
             test = values.against_baseline(baseline)
         if row.successes is None:
             if self._metric is not None and self._metric.is_read_at_the_cap:
                 runs = counted if row.cap >= counted.horizon else with_horizon(counted, row.cap)
             results = RunFacts(runs, criterion_for(runs, confidence=self._confidence)).results
+            if set_up.entrant.runs in self._drifted:
+                results = replace(results, final_fitness=None)
         return Side(
             name=runs.name,
             runs=len(runs),
@@ -370,6 +376,12 @@ def _matches(levels: Sequence[str], control: str | None) -> list[tuple[str, str]
     if control is None:
         return [(later, earlier) for earlier, later in combinations(levels, 2)]
     return [(level, control) for level in levels if level != control and control in levels]
+
+
+def _without_pooled_effect(pair: Pair) -> Pair:
+    if pair.withheld != "drift":
+        return pair
+    return replace(pair, effect_size=None, effect_size_range=None)
 
 
 def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:

@@ -13,12 +13,13 @@ from stopgen import _checks
 from stopgen._analysis.best_plan import BestPlan, Budget, best_plan
 from stopgen._analysis.choices import (
     Choice,
+    Patience,
     advice_on_caps,
     advice_on_horizon,
     choices_for,
     patience_for,
 )
-from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
+from stopgen._analysis.set_up_report import DRIFTED, caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
 from stopgen._measures.effort import (
@@ -296,7 +297,7 @@ def plan(
         runs, epsilon=epsilon, confidence=confidence, goal="keep", method=method, error=error
     )
     estimates, facts = runs.estimates, RunFacts(runs, criterion)
-    decision = decided(runs, partial(standalone_cap, criterion))
+    decision = decided(facts, partial(standalone_cap, criterion))
     fit = estimates.fit_or_none(confidence=criterion.confidence)
     model = TimeToSuccess().findings(facts)
     if model.withheld:  # all but the cap would rest on a rate that the runs cannot bear out
@@ -315,7 +316,7 @@ def plan(
     split = _best_split(table_within_reach(runs), *limit, criterion.confidence) if limit else None
     if limit and split is None:
         warnings.append("No run succeeded within that budget, so there is no split to advise.")
-    patience = patience_for(runs, criterion)
+    patience = Patience(None, None, DRIFTED) if model.parts else patience_for(runs, criterion)
     choices = () if model.withheld else tuple(choices_for(runs, criterion, decision, patience))
     advice = advice_on_caps(runs, criterion, decision, choices, longer)
     result = Plan(
@@ -331,7 +332,9 @@ def plan(
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
         absolute=_absolute_cap(runs, criterion, fit, model) if fit else None,
-        sample_size=_sample_size(estimates, criterion.confidence, mu_within, success_rate_within),
+        sample_size=_sample_size(
+            estimates, model, criterion.confidence, mu_within, success_rate_within
+        ),
         restarts=None if model.withheld else _restarts(runs, cost, z, criterion.confidence),
         budget=split,
         longer_horizon=longer,
@@ -364,18 +367,20 @@ def _absolute_cap(
 
 
 def _sample_size(
-    estimates: Estimates, confidence: float, mu_within: float, rate_within: float
+    estimates: Estimates, model: Findings, confidence: float, mu_within: float, rate_within: float
 ) -> SampleSize:
     mu_within = _checks.positive("mu_within", mu_within)
     rate_within = _checks.probability("success_rate_within", rate_within)
     table, q = estimates.table, float(special.ndtri((1 + confidence) / 2))
     rate, successes, runs = estimates.success_rate, None, None
-    if len(table.event_positions) > 1:
+    if len(table.event_positions) > 1 and not model.withheld:
         mass, log_t = -np.diff(table.survival), np.log(table.positions + 1)
         variance = np.average((log_t - np.average(log_t, weights=mass)) ** 2, weights=mass)
         successes = max(math.ceil(q**2 * variance / mu_within**2), FEWEST_FOR_SPREAD)
         runs = math.ceil(successes / mass.sum() - 1e-9)
-    if rate is None or rate in (0, 1):  # the runs show no spread: take the worst case
+    if model.withheld:
+        rate = float(np.clip(0.5, *model.success_rate_interval))
+    elif rate is None or rate in (0, 1):  # the runs show no spread: take the worst case
         rate = float(np.clip(0.5, *estimates.success_rate_interval(confidence)))
     runs_for_rate = runs_for_proportion(rate, rate_within, confidence)
     return SampleSize(mu_within, successes, runs, rate_within, runs_for_rate)

@@ -5,10 +5,13 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Annotated
 
+import numpy as np
+
 from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
 from stopgen._criteria.criterion import safe_cap
-from stopgen._criteria.policy import Decision
+from stopgen._criteria.policy import Decision, no_cap
 from stopgen._measures import main_measure
+from stopgen._measures.drift import has_drifted
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
 from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Caveat, Findings, Topic
@@ -21,7 +24,7 @@ from stopgen._measures.results import (
     fitness_in_words,
     loss_in_words,
 )
-from stopgen._measures.support import Support, support_of
+from stopgen._measures.support import NEGLIGIBLE, Support, support_of
 from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost, Effort
@@ -29,8 +32,7 @@ from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import ChiSquare, aic_by_family, chi_square
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.stops import Stops
-from stopgen._statistics.types import Error, Interval
+from stopgen._statistics.types import Error, Floats, Interval
 from stopgen._statistics.weighted import (
     QUARTILES,
     Distribution,
@@ -45,6 +47,7 @@ from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 _TEST_LEVEL = 0.05
 _CLEAR_AIC_GAP = 2
+DRIFTED = "the later runs differ from the earlier ones"
 
 _ABOUT_SR = {
     None: "",
@@ -99,7 +102,8 @@ class Report(Result, Findings):
         mu_interval, sigma_interval, asymptotic_success_rate_interval: Their limits.
         asymptote_note: What else to know about the asymptotic success rate, if anything.
         identified: False if the runs are too short to tell the asymptotic success rate.
-        censored_fit, moments_fit: The lognormal model with intervals, fitted in two ways.
+        censored_fit, moments_fit: The lognormal model with intervals, fitted in two ways. The
+            second is None where runs that ended early would bias it.
         generations_to_success, evaluations_to_success: Quartiles and moments, over solved runs.
         goodness_of_fit: Whether the lognormal fits, and which family fits best.
         effort: Koza's effort and the expected running time.
@@ -139,7 +143,7 @@ def report_on(
     """The report, as users get it: in their unit."""
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
     facts, finished = RunFacts(runs, criterion), runs.columns.finished()
-    decision = decided(runs, partial(safe_cap, criterion))
+    decision = decided(facts, partial(safe_cap, criterion))
     metrics = {
         name: MetricReport(distribution, None)
         for name, values in metric_values(runs).items()
@@ -159,13 +163,14 @@ def report_on(
         metrics=metrics,
         warnings=tuple(text for text, _ in caveats_of(facts)),
     )
-    if result.results is not None:
+    if has_drifted(facts):
+        metrics.clear()
+    elif result.results is not None:
         metrics.pop("best", None)  # the results are of that
     elif (support := support_of(facts)).is_sound:
         result = _with_solved_runs(result, runs, support, z, evaluation_cost(runs, per_step))
     gaps = _gaps_in(result.metrics, int(finished.sum()))
-    warnings = (*result.warnings, *gaps, *_early_end_warnings(result, runs))
-    return in_public_unit(replace(result, warnings=warnings), runs.unit)
+    return in_public_unit(replace(result, warnings=(*result.warnings, *gaps)), runs.unit)
 
 
 def _with_solved_runs(
@@ -180,20 +185,54 @@ def _with_solved_runs(
     evaluations = describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.position), weights)
+
+    warnings, is_censored = [*cost_warning(runs, cost)], _censoring_matters(result, estimates.table)
+    moments = estimates.fit_or_none("moments", confidence)
+    if moments and (is_censored or result.success_rate is None):
+        moments = None
+        warnings.append(
+            "Runs that ended short of the horizon would bias the moments fit, so it is left out: "
+            "use the censored fit."
+        )
+    lost = round(estimates.table.events.sum() - estimates.table.successes)
+    of_solved: Callable[[Floats], Distribution | None] = partial(describe, weights=weights)
+    if lost > 0:
+        of_solved = (lambda _: None) if is_censored else partial(_with_unseen, unseen=lost)
+        if is_censored and result.metrics:
+            warnings.append(
+                "Both stops and caps hid successes, so the metrics of solved runs are left out: "
+                "make runs with observe=True."
+            )
     return replace(
         result,
         censored_fit=_parameters(result if fit else None),
-        moments_fit=_parameters(estimates.fit_or_none("moments", confidence)),
+        moments_fit=_parameters(moments),
         generations_to_success=describe(runs.unit.shown(solved.position.astype(float)), weights),
         evaluations_to_success=evaluations,
         goodness_of_fit=_goodness(estimates.table, fit) if fit else None,
         effort=support.borne_out(effort_report(runs, fit, cost, z, confidence)),
         metrics={
-            name: replace(metric, solved_runs=describe(values[name][is_solved], weights))
+            name: replace(metric, solved_runs=of_solved(values[name][is_solved]))
             for name, metric in result.metrics.items()
         },
-        warnings=(*result.warnings, *cost_warning(runs, cost)),
+        warnings=(*result.warnings, *warnings),
     )
+
+
+def _censoring_matters(result: Report, table: LifeTable) -> bool:
+    """Whether the rate is clearly above what it would be if runs that ended early had failed."""
+    low, high = result.success_rate_at_reach_interval
+    hidden = table.probability(result.reach) - table.events.sum() / max(table.runs, 1)
+    return bool(hidden > NEGLIGIBLE * (high - low) / 2)
+
+
+def _with_unseen(values: Floats, unseen: int) -> Distribution | None:
+    """Ranges that allow for the successes that stops cut off, which might have had any value."""
+    if not (seen := int((~np.isnan(values)).sum())):
+        return None
+    limits = [np.append(values, np.full(unseen, limit)) for limit in (-np.inf, np.inf)]
+    result = describe_between(np.array(limits))
+    return result and replace(result, count=seen)
 
 
 def _parameters(fit: Fit | Findings | None) -> Parameters | None:
@@ -229,20 +268,6 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
             yield f"{name} leaves out {missing:,} of {among}, which lack it."
 
 
-def _early_end_warnings(result: Report, runs: RunSet) -> Iterator[str]:
-    """Which figures cannot allow for the runs that ended early."""
-    if result.results:
-        return
-    table = replace(runs.counts, stops=Stops()).successes(runs.horizon)
-    if result.metrics and runs.counts.stops.stopped:
-        yield "The metrics of solved runs allow for stops only by the runs' lengths."
-    if early := round(table.censored[table.positions < runs.horizon].sum()):
-        yield (
-            f"{plural(early, 'run')} stopped short of the horizon. The figures allow for that, "
-            "except the moments fit."
-        )
-
-
 def caveats_of(facts: RunFacts) -> list[Caveat]:
     """How the runs ended, which a summary says in its rows, and then the summary's warnings."""
     runs, measure = facts.runs, main_measure(facts.has_target)
@@ -252,8 +277,11 @@ def caveats_of(facts: RunFacts) -> list[Caveat]:
     return caveats + measure.warnings(facts)
 
 
-def decided(runs: RunSet, decide: Callable[[Estimates], Decision]) -> Decision:
+def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decision:
     """The decision on the runs before any in flight. The reason names one that holds it up."""
+    runs = facts.runs
+    if runs.has_target and support_of(facts).drift:
+        return no_cap(runs.horizon, None, "no cap", DRIFTED)
     evidence, row = evidence_of(runs), runs.columns.rows_before_any_in_flight()
     awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
     return with_wait(decide(evidence), awaited, evidence.successes, runs.estimates.successes)

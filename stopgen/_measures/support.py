@@ -28,7 +28,7 @@ from stopgen._statistics.types import Floats, Interval
 from stopgen._text import plural
 
 # As a share of the interval's half-width. Such a bias costs a 90% interval under 2% of its cover.
-_NEGLIGIBLE = 0.2
+NEGLIGIBLE = 0.2
 _LEAST_MISLEADING = 0.01  # as a share of the rate, however narrow its interval
 _MOST_BLIND = 0.25  # stops that nothing has checked, as a share of the successes
 
@@ -104,7 +104,7 @@ class Support:
         is_at_horizon = position >= (self.estimates.horizon or 0) and table.knows(position)
         is_sound = not (is_at_horizon and 0 < _MOST_BLIND * table.successes < self.blind)
         least, most = self._readings(position) if self.causes else (estimate, estimate)
-        if max(estimate - least, most - estimate) <= _NEGLIGIBLE * (high - low) / 2:
+        if max(estimate - least, most - estimate) <= NEGLIGIBLE * (high - low) / 2:
             return Rate(estimate, Interval(low, high), estimate, estimate, is_sound)
         slack, runs = _LEAST_MISLEADING * estimate, table.runs + self.unreported
         is_sound &= min(low, estimate - slack) <= least and most <= max(high, estimate + slack)

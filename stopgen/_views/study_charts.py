@@ -8,8 +8,9 @@ import numpy as np
 
 from stopgen._analysis.design import Block, Design, in_words
 from stopgen._curves.curve import SIGN
+from stopgen._measures.drift import has_drifted
 from stopgen._measures.equal_terms import EqualTerms
-from stopgen._measures.facts import reach_of
+from stopgen._measures.facts import RunFacts, reach_of
 from stopgen._measures.final_fitness import best_if_unstopped, common_direction
 from stopgen._measures.results import BETTER
 from stopgen._runs.columns import Columns
@@ -63,6 +64,16 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
     return Panels(charts, ", ".join(design.by), [*_levels(design).values()], key)
 
 
+def drift_warnings(design: Design) -> Iterator[str]:
+    """Which set-ups get no line."""
+    for runs in design.set_ups:
+        if has_drifted(RunFacts(runs)):
+            yield (
+                f"{runs.name} is not drawn, as its later runs differ from its earlier ones: plot "
+                "each part by itself."
+            )
+
+
 def convergence_warnings(design: Design) -> Iterator[str]:
     """What the figure leaves out."""
     for runs in design.set_ups:
@@ -100,6 +111,8 @@ def _panel(
     levels, bands, layers, marks = _levels(design), [], [], []
     for level, line in reversed([*zip(block.set_ups, lines, strict=True)]):
         look, x = replace(levels[level], is_stepped=True), line.position
+        if has_drifted(RunFacts(block.set_ups[level])):
+            continue
         bands.append(replace(look, kind="band", x=x, y=line.low, top=line.high))
         layers.append(replace(look, x=x, y=line.middle))
         if line.limits is not None:

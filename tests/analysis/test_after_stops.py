@@ -169,3 +169,15 @@ def test_drift_shows_in_the_early_generations_when_stops_hide_the_rest():
     assert not says(campaign.summary(), "If the set-up changed")
     play_stalling(campaign, stalling_runs(rng, 200, early=0.1, late=0.3))
     assert says(campaign.summary(), "less readily by generation")
+
+
+def test_metrics_of_solved_runs_allow_for_the_successes_that_stops_hid():
+    runs = stalling_runs(np.random.default_rng(3), 400)
+    records = [replace(r, metrics={"size": r.generation}) for r in stagnating(runs).records()]
+    campaign = stopgen.Campaign(horizon=HORIZON)
+    campaign.add_pilot(records)
+    report = stopgen.report(campaign)
+    size = report.metrics["size"].solved_runs
+    low, high = size.ranges["median"]
+    assert low <= np.median([time for time, _ in runs if time <= HORIZON]) <= high
+    assert (size.mean, size.count) == (None, report.successes) and str(report)

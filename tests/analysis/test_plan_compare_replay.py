@@ -27,7 +27,8 @@ def test_plan_gives_the_standalone_cap_and_the_textbook_sizes():
 
 @pytest.mark.parametrize("solved", [1, 20, 50, 99])
 def test_the_runs_advised_give_the_success_rate_its_precision(solved):
-    pilot = campaign_of([5] * solved + [NEVER] * (100 - solved), 100)
+    times = np.random.default_rng(0).permutation([5] * solved + [NEVER] * (100 - solved))
+    pilot = campaign_of(times, 100)  # in their order, they would be a drift
     advised = stopgen.plan(pilot).sample_size.runs_for_success_rate
 
     def half_width(n):

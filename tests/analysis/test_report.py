@@ -160,7 +160,16 @@ def test_figures_stay_right_when_runs_had_different_caps():
         lambda report: report.metrics["size"].solved_runs.mean,
     ):
         assert figure(capped) == pytest.approx(figure(full), rel=1e-6)
-    assert "except the moments fit" in capped.warnings[-1]
+    assert full.moments_fit and capped.censored_fit and capped.moments_fit is None
+    assert "would bias the moments fit" in capped.warnings[-1]
+
+
+def test_caps_that_hide_no_success_leave_the_moments_fit():
+    times = [5, 8, 13, 21, NEVER, NEVER] * 10
+    full, capped = (
+        stopgen.report(campaign_of(times, caps, 99)) for caps in (99, [99] * 48 + [60] * 12)
+    )
+    assert capped.moments_fit == full.moments_fit is not None
 
 
 @pytest.mark.slow

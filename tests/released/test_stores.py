@@ -1,5 +1,6 @@
 """Stores written by each released format. Never change or rewrite these files."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -70,6 +71,11 @@ def test_version_1_is_analysed(version_1, name):
     found = commands.analysed(version_1, name)
     if name == "compare":  # the usual test's p has moved, as the changelog says
         found["contrasts"][0]["log_rank_p"] = found["pairs"][0]["textbook_p"]
+    if name == "report":  # caps bias the moments fit, which only the estimator still gives
+        assert found["moments_fit"] is None
+        fit = read_runs(version_1, name="default").estimator.fit("moments")
+        figures = {key: getattr(fit, key) for key in OUTPUTS[name]["moments_fit"]}
+        found["moments_fit"] = json.loads(json.dumps(figures))
     assert changes(OUTPUTS[name], found) == []
 
 

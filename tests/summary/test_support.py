@@ -9,7 +9,7 @@ import pytest
 
 import stopgen
 from simulation import NEVER, campaign_of, lognormal_times, play
-from stopgen import Campaign, StopgenError
+from stopgen import Campaign, StopgenError, plots
 from stopgen._runs.run_set import run_set_of
 from stopgen._views.figures import figures_of
 from stopgen._views.series import shown_runs
@@ -102,6 +102,22 @@ def test_drift_gives_no_verdict(drifted):
     assert (pair.verdict, pair.withheld, pair.success_difference) == (None, "drift", None)
     assert (row.success_rate, row.expected_running_time, row.effort) == (None, None, None)
     assert math.isnan(result.campaigns[1].success_rate) and str(result)
+    assert pair.effect_size is None
+
+
+def test_drift_gives_no_cap_metrics_or_line(drifted):
+    report, plan = stopgen.report(drifted), stopgen.plan(drifted)
+    assert (report.cap, plan.cap, report.metrics) == (200, 200, {})
+    assert "later runs differ" in plan.recommendation and str(plan)
+    assert (plan.sample_size.runs_for_mu, plan.patience) == (None, None)
+    other = campaign_of(times(100, rate=0.1), 200, 200)
+    result = stopgen.compare(other, drifted, metric="seconds", baseline=1, unit="generations")
+    assert [side.against_baseline is None for side in result.campaigns] == [False, True]
+    assert result.rows[1].metric is None and str(result)
+    with pytest.warns(stopgen.StopgenWarning, match="drifted is not drawn"):
+        (panel,) = plots.success_curves([other, drifted]).axes
+    (whole,) = plots.success_curves([other, campaign_of(times(50), 200, 200, name="b")]).axes
+    assert 2 * len(panel.lines) == len(whole.lines)
 
 
 @pytest.mark.parametrize("by", ["solved", "generation", "error", "seconds"])
