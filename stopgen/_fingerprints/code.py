@@ -20,7 +20,8 @@ _IMPORTED_AT = time.time()
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 _WITHOUT_EFFECT = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 _PRINTING = {"print", "pprint", "debug", "info", "warning"}
-_COLLECTING = {"append", "extend", "add"}
+_COLLECTING = {"append", "extend", "add", "insert", "setdefault", "update"}
+_LISTING = {None, "range", "len", "enumerate", "zip", "sorted", "items"}
 _OF_THE_MOMENT = {
     *("time", "time_ns", "monotonic", "perf_counter", "process_time", "now", "today", "strftime"),
     *("getpid", "gethostname", "cpu_count", "uuid4", "token_hex", "mkdtemp"),
@@ -74,8 +75,11 @@ class _Module:
                 first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
                 key = getattr(node, "name", "<lambda>"), first
                 self.functions.setdefault(key, []).append(node)
-            elif isinstance(node, ast.Assign) and _OF_THE_MOMENT & {*map(_called, ast.walk(node))}:
+            elif isinstance(node, ast.Assign) and any(map(self._varies, ast.walk(node.value))):
                 self.of_the_moment |= {one.id for one in node.targets if isinstance(one, ast.Name)}
+
+    def _varies(self, node: ast.AST) -> bool:
+        return _called(node) in _OF_THE_MOMENT or getattr(node, "id", None) in self.of_the_moment
 
     def is_source_of(self, code: CodeType) -> bool:
         with warnings.catch_warnings():
@@ -148,8 +152,10 @@ def _is_left_out(node: object) -> bool:
     match node:
         case ast.Expr(value=value):
             return isinstance(value, ast.Constant) or _called(value) in _PRINTING
-        case ast.If(body=body, orelse=[]):
-            return all(map(_is_left_out, body))
+        case ast.If(body=body, orelse=others):
+            return all(map(_is_left_out, body + others))
+        case ast.For(iter=items, body=body, orelse=[]):
+            return {*map(_called, ast.walk(items))} <= _LISTING and all(map(_is_left_out, body))
         case (
             ast.keyword(arg=str(name), value=value)
             | ast.Assign(targets=[ast.Name(id=name)], value=value)
@@ -172,7 +178,15 @@ def _changed_in(function: ast.AST) -> Iterator[str]:
         match node:
             case ast.Nonlocal(names=names):
                 yield from names
-            case ast.AugAssign(target=ast.Subscript(value=ast.Name(id=name))):
-                yield name
-            case ast.Attribute(value=ast.Name(id=name), attr=method) if method in _COLLECTING:
-                yield name
+            case ast.Subscript(ctx=ast.Store()):
+                yield from _container_of(node)
+            case ast.Attribute(value=value, attr=method) if method in _COLLECTING:
+                yield from _container_of(value)
+
+
+def _container_of(node: ast.expr) -> Iterator[str]:
+    """The name in `results`, `results[seed]` or `results[variant][seed]`."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield node.id

@@ -31,7 +31,7 @@ from stopgen._fingerprints.words import (
     is_incidental,
 )
 
-_DEEPEST, _MOST_ITEMS, _MOST_PARTS, _MOST_NUMBERS = 6, 64, 1000, 100_000
+_DEEPEST, _MOST_ITEMS, _MOST_PARTS, _MOST_NUMBERS = 8, 64, 1000, 100_000
 THE_FUNCTION = "the function"
 
 
@@ -127,8 +127,9 @@ class _Walk:
         elif isinstance(value, Mapping | list | tuple) and not hasattr(value, "_fields"):
             items = value if isinstance(value, Mapping) else dict(enumerate(value[:_MOST_ITEMS]))
             for key in list(items)[: _MOST_PARTS // 4] if self._enter(value) else ():
-                if isinstance(key, str | int | float) and not str(key).startswith("__"):
-                    self._add(f"{label}[{fit_to_keep(ascii(key))}]", str(key), items[key], depth)
+                name = key.__name__ if isinstance(key, type) else key  # as in a primitive set
+                if isinstance(name, str | int | float) and not str(name).startswith("__"):
+                    self._add(f"{label}[{fit_to_keep(ascii(name))}]", str(name), items[key], depth)
         elif inspect.isroutine(value) or hasattr(value, "__wrapped__") or label == THE_FUNCTION:
             self._add_call(label, value, (), {}, depth)
         else:
@@ -145,6 +146,8 @@ class _Walk:
             if self._is_own(target.__func__.__module__):
                 self._add(f"{label}'s object", "", target.__self__, depth)
             target, args = target.__func__, (None, *args)
+        if self._home is None or _is_decorated_by_a_framework(target):
+            self._add_decorators(label, target, depth)
         if not self._is_own_function(target):
             target = inspect.unwrap(target)  # as from a cache or a compiler
         names: tuple[str, ...] = ()
@@ -162,6 +165,17 @@ class _Walk:
         for name, value in (given | dict(zip(places, args, strict=False))).items():
             self._add(f"{owner}argument {name}", name, value, depth)
         return None
+
+    def _add_decorators(self, label: str, target: Any, depth: int) -> None:
+        """A framework's decorators, such as a limit on the height of trees, with their numbers."""
+        count = 0
+        while _is_decorated_by_a_framework(target):
+            count += 1
+            for name, value in inspect.getclosurevars(target).nonlocals.items():
+                if not callable(value):
+                    self._add(f"{label}: decorator {count}'s {name}", name, value, depth)
+            target = target.__wrapped__
+        self._parts[f"{label}: decorators"] = str(count)
 
     def _add_code(self, label: str, function: FunctionType) -> None:
         code = read_code(function.__code__, function.__code__.co_filename)
@@ -193,7 +207,7 @@ class _Walk:
         """A class or an instance: its name, its own code, and its fields if they can be trusted."""
         kind = value if isinstance(value, type) else type(value)
         own = [base for base in kind.__mro__ if self._is_own(base.__module__)]
-        is_adapted = f"stopgen_{_package(kind)}" in sys.modules
+        is_adapted = _has_an_adapter(_package(kind))
         is_a_program = callable(value) and dataclasses.is_dataclass(value)
         is_open = own or is_adapted or is_a_program or kind is SimpleNamespace
         if is_open or callable(value):
@@ -205,6 +219,8 @@ class _Walk:
                 is_default = name in getattr(base, "__dataclass_fields__", ()) and value is not kind
                 if is_code or not (name.startswith("_") or is_default):
                     self._add(f"{base.__name__}.{name}{self._suffix}", name, method, depth)
+        if is_adapted and value is kind and "func" in vars(kind):  # DEAP's ephemeral constant
+            self._add(f"{label}.func", "func", kind.func, depth)
         if is_open and value is not kind and self._enter(value):
             for name, field in _fields(value).items():
                 if not name.endswith("_") and (own or not name.startswith("_")):
@@ -239,6 +255,17 @@ def _package(value: object) -> str:
     return str(getattr(value, "__module__", "")).partition(".")[0]
 
 
+def _has_an_adapter(package: str) -> bool:
+    return f"stopgen_{package}" in sys.modules
+
+
+def _is_decorated_by_a_framework(value: Any) -> bool:
+    """A wrapper takes the module of what it wraps, so only its globals tell where it is from."""
+    if not (isinstance(value, FunctionType) and hasattr(value, "__wrapped__")):
+        return False
+    return _has_an_adapter(str(value.__globals__.get("__name__")).partition(".")[0])
+
+
 @lru_cache(maxsize=1024)
 def _is_installed(file: str) -> bool:
     in_a_library = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
@@ -248,7 +275,10 @@ def _is_installed(file: str) -> bool:
 def _fields(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(value._asdict() if hasattr(value, "_fields") else getattr(value, "__dict__", {}))
+    if hasattr(value, "_fields"):
+        return dict(value._asdict())
+    slots = (name for name in getattr(value, "__slots__", ()) if hasattr(value, name))
+    return {name: getattr(value, name) for name in slots} | getattr(value, "__dict__", {})
 
 
 def _digest_of(array: Any) -> str:

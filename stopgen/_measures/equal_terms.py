@@ -69,7 +69,8 @@ def terms_for(
     lacks_costs = unit is None and not has_evaluations
     if most <= EQUAL_COSTS * least:
         return EqualTerms(chosen, limit, lacks_costs=lacks_costs)
-    differ = f"A generation costs {least:,.0f} evaluations in one set-up and {most:,.0f} in another"
+    one, other = (f"{cost:,.{int(most < 20)}f}" for cost in (least, most))
+    differ = f"A generation costs {one} evaluations in one set-up and {other} in another"
     if unit is None and has_evaluations:
         changed = f"{differ}, so they are compared by evaluations."
         return EqualTerms(Unit.EVALUATIONS, None, (changed,), generations=limit)

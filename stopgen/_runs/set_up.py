@@ -15,7 +15,10 @@ from stopgen._units import Unit
 SET_UP_KEYS = ("target", "config", "direction")
 SetUp = Mapping[str, Any]
 
-_ADVICE = "Runs of different set-ups must not mix: use another store, or another `name` in this one"
+_ADVICE = (
+    "Runs of different set-ups must not mix: use another store, or another `name` in this one. "
+    'For another target or config, on_change="redo" sets the earlier runs aside'
+)
 
 
 def checked_name(name: object) -> str:

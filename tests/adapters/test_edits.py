@@ -1,6 +1,8 @@
 """Each adapter notices an edit of its optimiser, and lets a new seed or a longer run pass."""
 
+import operator
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,3 +92,40 @@ def test_a_toolbox_that_the_function_names_is_seen_though_no_seed_is_left():
     toolbox = toolbox_of(0.2)
     with pytest.raises(SetupMismatchError, match=r"toolbox\.mutate: argument indpb was 0\.1"):
         run_campaign(campaign, function, 1, progress=False)
+
+
+def with_trees(campaign, primitive=operator.mul, terminal=1.0, widest=1, height=8):
+    from deap import algorithms, base, gp, tools
+
+    from stopgen_deap import attach
+
+    pset = gp.PrimitiveSet("main", 1)
+    pset.addPrimitive(primitive, 2)
+    pset.addTerminal(terminal)
+    pset.addEphemeralConstant("constant", partial(random.uniform, 0, widest))
+    toolbox = base.Toolbox()
+    toolbox.register("evaluate", lambda tree: (len(tree),))
+    toolbox.register("mutate", gp.mutNodeReplacement, pset=pset)
+    toolbox.register("select", tools.selTournament, tournsize=2)
+    if height:
+        toolbox.decorate("mutate", gp.staticLimit(operator.attrgetter("height"), height))
+    tree = type("Tree", (gp.PrimitiveTree,), {})(gp.genFull(pset, 1, 1))
+    tree.fitness = type("Fitness", (base.Fitness,), {"weights": (1,)})()
+    attach(algorithms.eaSimple, campaign, target=99)([tree], toolbox, 0, 0, 1, verbose=False)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"primitive": operator.sub}, "name was 'mul' and is now 'sub'"),
+        ({"terminal": 3.5}, "was '1.0' and is now '3.5'"),
+        ({"widest": 5}, "was 1 and is now 5"),
+        ({"height": 3}, "max_value was 8 and is now 3"),
+        ({"height": None}, "decorators was 1 and is now 0"),
+    ],
+)
+def test_an_edit_of_a_primitive_set_or_a_limit_is_refused(edit, message, tmp_path):
+    for _ in range(2):
+        with_trees(Campaign(tmp_path / "a.db", horizon=1))
+    with pytest.raises(SetupMismatchError, match=message):
+        with_trees(Campaign(tmp_path / "a.db", horizon=1), **edit)

@@ -118,6 +118,8 @@ def test_an_edit_is_refused_by_name_even_if_no_seed_is_left(load, tmp_path, old,
         ("ngen=40", "ngen=80"),
         ("verbose=False", "verbose=True"),
         ('print("seed", seed)', ""),
+        ('print("seed", seed)', "for each in range(2): print(each)"),
+        ('print("seed", seed)', "if seed: print(1)\n        else: print(0)"),
         ("/tmp/one", "/tmp/two"),
         ("unused=1", "unused=2"),
         ('"seed": 1', '"seed": 2, "added": 3'),
@@ -132,6 +134,21 @@ def test_what_the_runs_count_and_collect_is_no_part_of_the_set_up(load):
     campaign, function = Campaign(horizon=9), load()
     for seeds in range(1, 5):
         assert list(run_campaign(campaign, function, seeds, progress=False)) == [seeds - 1]
+
+
+@pytest.mark.parametrize(
+    ("start", "use"),
+    [
+        ('kept = {"a": [], "b": [VALUE]}', 'kept["a"].append(seed)'),
+        ("kept = [0] * (3 + VALUE)", "kept[seed] = 1"),
+        ('now = time.time(); kept = f"{now}VALUE"', "str(kept)"),
+    ],
+)
+def test_nor_are_results_or_times_that_were_there_before_the_call(load, start, use):
+    campaign = Campaign(horizon=9)
+    for seeds in 1, 2:
+        script = SCRIPT.replace("results.append(seed)", use) + start.replace("VALUE", str(seeds))
+        assert [*run_campaign(campaign, load(SCRIPT, script), seeds, progress=False)] == [seeds - 1]
 
 
 def test_the_digest_of_code_is_the_same_in_every_python(load):
