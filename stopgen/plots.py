@@ -16,6 +16,7 @@ from stopgen._errors import warn
 from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts
+from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._units import Unit
@@ -180,7 +181,7 @@ def save_html(source: Source, path: str | os.PathLike[str]) -> None:
     """Write the figures, the plots and the tables of `report` as one self-contained page."""
     from stopgen._views.page.saving import save_page  # the plots work without Jinja2
 
-    runs = read_run_set(source)
+    runs = of_one_set_up(read_run_set(source))
     save_page(path, runs, report(runs.for_users()), source)
 
 
@@ -197,7 +198,7 @@ def _results(source: Source) -> ResultSeries:
 
 def _read(source: Source, needs_target: bool = True) -> RunSet:
     """A plot has no place for what the reader had to assume."""
-    runs = read_run_set(source)
+    runs = of_one_set_up(read_run_set(source))
     if needs_target and not runs.has_target:
         raise ValueError("these runs have no target: use plots.best or plots.final_fitness")
     for warning in () if isinstance(source, Runs) else runs.warnings:

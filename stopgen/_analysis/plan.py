@@ -19,9 +19,10 @@ from stopgen._analysis.choices import (
     choices_for,
     patience_for,
 )
-from stopgen._analysis.set_up_report import DRIFTED, caveats_of, decided, runs_in_words
+from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Result, Table, figure
 from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
+from stopgen._measures.drift import DRIFTED
 from stopgen._measures.effort import (
     cost_and_unit,
     cost_warning,
@@ -31,6 +32,7 @@ from stopgen._measures.effort import (
 from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Findings
 from stopgen._measures.time_to_success import TimeToSuccess, model_notes
+from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
@@ -287,7 +289,7 @@ def plan(
     Returns:
         A `Plan`, or without a target a `BestPlan`. Both print as tables.
     """
-    runs, z = read_run_set(source, **options), _checks.probability("z", z)
+    runs, z = of_one_set_up(read_run_set(source, **options)), _checks.probability("z", z)
     cost = evaluation_cost(runs, per_step)
     limit = _budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
     if not runs.has_target:

@@ -33,6 +33,7 @@ from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.wanted import TopRuns
 from stopgen._measures.facts import criterion_for
+from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.options import SourceOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
@@ -262,7 +263,7 @@ def replay(
         A `Replay`, or without a target a `BestReplay`. Both print as tables.
     """
     drops_target = goal is not None and not has_target(_checks.choice("goal", goal, GOAL_NAMES))
-    runs = read_run_set(source, goal=goal if drops_target else None, **options)
+    runs = of_one_set_up(read_run_set(source, goal=goal if drops_target else None, **options))
     seed, rule = _checks.whole("seed", seed), None if patience is None else Stagnation(patience)
     terms = {"epsilon": epsilon, "confidence": confidence, "method": method, "error": error}
     criterion = criterion_for(runs, goal=goal, top=top, **terms)

@@ -14,6 +14,7 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
 from stopgen._measures.results import RANGES
 from stopgen._readers.cells import quote
+from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_whole
 from stopgen._readers.sources import Source
@@ -188,7 +189,7 @@ def report(
     """
     found, z = read_whole(source, **options), _checks.probability("z", z)
     if isinstance(found, Runs):
-        return report_on(run_set_of(found), epsilon, confidence, z, per_step)
+        return report_on(of_one_set_up(run_set_of(found)), epsilon, confidence, z, per_step)
     reports, warnings = [], []
     for runs in map(run_set_of, found):
         if runs.estimates.runs:

@@ -11,7 +11,7 @@ from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.policy import Decision, no_cap
 from stopgen._measures import main_measure
-from stopgen._measures.drift import has_drifted
+from stopgen._measures.drift import DRIFTED, has_drifted
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
 from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
 from stopgen._measures.measure import Caveat, Findings, Topic
@@ -47,7 +47,6 @@ from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 _TEST_LEVEL = 0.05
 _CLEAR_AIC_GAP = 2
-DRIFTED = "the later runs differ from the earlier ones"
 
 _ABOUT_SR = {
     None: "",
@@ -228,11 +227,7 @@ def _censoring_matters(result: Report, table: LifeTable) -> bool:
 
 def _with_unseen(values: Floats, unseen: int) -> Distribution | None:
     """Ranges that allow for the successes that stops cut off, which might have had any value."""
-    if not (seen := int((~np.isnan(values)).sum())):
-        return None
-    limits = [np.append(values, np.full(unseen, limit)) for limit in (-np.inf, np.inf)]
-    result = describe_between(np.array(limits))
-    return result and replace(result, count=seen)
+    return describe_between(np.array([values, values]), unseen)
 
 
 def _parameters(fit: Fit | Findings | None) -> Parameters | None:

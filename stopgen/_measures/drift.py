@@ -16,6 +16,8 @@ from stopgen._statistics.significance import cautious_log_rank
 from stopgen._statistics.types import Interval
 from stopgen._text import estimate
 
+DRIFTED = "the later runs differ from the earlier ones"
+
 _FEWEST_SUCCESSES, _FEWEST_RUNS = 10, 20
 _SPLITS = 0.9, 0.75, 0.5, 0.2  # the shares of the runs that are set against the rest
 

@@ -33,7 +33,10 @@ class FinalFitness(RankedMeasure, MainMeasure):
 
     def findings(self, facts: Facts) -> Findings:
         results, drift = facts.results, result_drift(facts)
-        results = replace(results, final_fitness=None) if drift else results
+        if drift:
+            results = replace(results, final_fitness=None)
+        elif broken := too_many_broken(facts.outcomes, facts.criterion.epsilon):
+            results = replace(results, final_fitness=facts.assessment.final_fitness(broken))
         return Findings(name=facts.name, reach=facts.reach, results=results, withheld=drift)
 
     def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
@@ -49,8 +52,8 @@ class FinalFitness(RankedMeasure, MainMeasure):
         ]
         if broken := too_many_broken(outcomes, facts.criterion.epsilon):
             warnings += Topic.RUNS.warnings(
-                f"{broken:,} of {plural(outcomes.total(), 'run')} crashed or got lost, and the "
-                "results leave those out."
+                f"{broken:,} of {plural(outcomes.total(), 'run')} crashed or got lost, and "
+                "might have ended anywhere: run them again, with the same seeds."
             )
         return warnings
 

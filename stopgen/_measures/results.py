@@ -146,7 +146,7 @@ class Assessment:
             direction=self._direction,
             best=None if place is None else float(self._fitness[place]),
             best_run=None if place is None else self._finals.id_at(place),
-            final_fitness=describe_between(self._limits()),
+            final_fitness=self.final_fitness(),
             top=self._criterion.top,
             tolerance=self.tolerance,
             tolerance_is_automatic=self._criterion.tolerance is None,
@@ -160,6 +160,10 @@ class Assessment:
             plateau=loss.plateau,
             is_observed=self._observed,
         )
+
+    def final_fitness(self, unknown: int = 0) -> Distribution | None:
+        """The quartiles and moments, allowing for so many more runs that might end anywhere."""
+        return describe_between(self._limits(), unknown)
 
     def best_if_unstopped(self, errors: Floats, is_stopped: Bools, record: float) -> Floats:
         """The least error that each stopped run could have reached, going by the promise.

@@ -1,16 +1,19 @@
 """Finds the columns of a table that look like factors of a study, and not like results."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.source_runs import group_numbers
-from stopgen._runs.columns import Column, is_missing
+from stopgen._readers.table import shown
+from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Ints
+from stopgen._text import printable
 
 _LEAST_RUNS_A_LEVEL = 3
 _SETTING = re.compile(
@@ -32,6 +35,23 @@ def factor_columns(set_ups: Sequence[RunSet], metric: str | None) -> list[str]:
         if all(name in runs.columns.metrics for runs in set_ups if len(runs))
         and _is_factor(name, tables)
     ]
+
+
+def of_one_set_up(runs: RunSet) -> RunSet:
+    """The same runs, unless a table says that they are of several, and so share no figure."""
+    if runs.criterion is None and (name := next(set_up_columns(runs.columns), None)) is not None:
+        raise InputError(
+            f"the runs of {printable(runs.name)} differ in {shown(name)}: keep them apart with "
+            "--group-by (read_groups), or pool them with --ignore-column (ignore_column=)"
+        )
+    return runs
+
+
+def set_up_columns(columns: Columns) -> Iterator[str]:
+    """The columns of text that name several algorithms, problems or the like."""
+    for name, column in columns.metrics.items():
+        if column.dtype == object and names.tells_set_up(name) and len({*column, None}) > 2:
+            yield name
 
 
 def _is_factor(name: str, tables: Sequence[RunSet]) -> bool:

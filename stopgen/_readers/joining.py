@@ -10,6 +10,7 @@ from stopgen._errors import InputError
 from stopgen._readers import names
 from stopgen._readers.campaigns import from_run_set
 from stopgen._readers.copies import copies_among
+from stopgen._readers.factors import set_up_columns
 from stopgen._readers.logs import log_in_unit
 from stopgen._readers.options import Options, with_keywords
 from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, SourceRuns, group_numbers
@@ -237,10 +238,9 @@ def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
 
 
 def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:
-    for metric, column in columns.metrics.items():
-        if column.dtype == object and names.tells_set_up(metric) and len({*column, None}) > 2:
-            advice = "To keep them apart, use --group-by."
-            yield Note(place, f"Runs that differ in {shown(metric)} are pooled. {advice}")
+    advice = "To keep them apart, use --group-by."
+    for name in set_up_columns(columns):
+        yield Note(place, f"Runs that differ in {shown(name)} are pooled. {advice}")
 
 
 def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:

@@ -80,9 +80,14 @@ def describe(values: Floats, weights: Floats | None = None) -> Distribution | No
     return Distribution(len(values), least, lower, median, upper, most, mean, variance)
 
 
-def describe_between(limits: Floats) -> Distribution | None:
-    """The same of values that each lie between two limits, which are the rows of `limits`."""
+def describe_between(limits: Floats, unknown: int = 0) -> Distribution | None:
+    """The same of values that each lie between two limits, which are the rows of `limits`.
+
+    So many more values are `unknown` altogether. They widen the ranges, and are not counted.
+    """
     low, high = np.sort(limits[:, ~np.isnan(limits).any(axis=0)], axis=0)
+    if count := len(low):
+        low, high = np.append(low, [-np.inf] * unknown), np.append(high, [np.inf] * unknown)
     least = describe(low)
     if least is None or (low == high).all():
         return least
@@ -98,7 +103,7 @@ def describe_between(limits: Floats) -> Distribution | None:
         ranges["variance"] = _variance_between(low, high)
     figures: dict[str, Any] = {name: a if a == b else None for name, (a, b) in ranges.items()}
     in_doubt = {name: each for name, each in ranges.items() if figures[name] is None}
-    return Distribution(len(low), **{"variance": None} | figures, ranges=in_doubt)
+    return Distribution(count, **{"variance": None} | figures, ranges=in_doubt)
 
 
 @np.errstate(invalid="ignore", over="ignore")

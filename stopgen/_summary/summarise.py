@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.goal import goal_for
-from stopgen._criteria.policy import Account, Decision, frozen_at
+from stopgen._criteria.policy import Account, Decision, frozen_at, no_cap
 from stopgen._measures import main_measure
+from stopgen._measures.drift import DRIFTED
 from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
@@ -24,13 +25,15 @@ def summarise(snapshot: Snapshot) -> Summary:
     """The summary, as users get it: in their unit."""
     settings, totals, facts = snapshot.settings, snapshot.totals, CampaignFacts(snapshot)
     criterion, measure = settings.criterion, main_measure(facts.has_target)
-    warnings = measure.warnings(facts)
-    if settings.observe:  # the evidence is cut at the proposed caps, and the totals know more
+    warnings, findings = measure.warnings(facts), measure.findings(facts)
+    if findings.parts:
+        standalone_cap = no_cap(criterion.horizon, None, "no cap", DRIFTED)
+    elif settings.observe:  # the evidence is cut at the proposed caps, and the totals know more
         standalone_cap = safe_cap(criterion, facts.estimates)
     else:
         standalone_cap = _with_wait(safe_cap(criterion, facts.evidence), snapshot)
     summary = Summary(
-        **vars(measure.findings(facts)),
+        **vars(findings),
         **measure.effects_of_stops(facts),
         criterion=criterion,
         observe=settings.observe,
@@ -120,7 +123,7 @@ def _advice(s: Summary) -> str:
             return f"Keep going: the best result so far is {best}."
         return f"Quote {best} as the best result of {plural(finished - s.pilot_runs, 'run')}."
     if s.parts:
-        return "Quote no pooled figure: the later runs differ from the earlier ones."
+        return f"Quote no pooled figure: {DRIFTED}."
     if not s.successes and not s.success_rate_at_reach and not s.withheld:
         return _without_a_success(s, finished)
     if not goal_for(s.criterion).keeps_epsilon:

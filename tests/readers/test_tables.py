@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import stopgen
 from stopgen import read_groups, read_runs
 from stopgen._errors import InputError
 
@@ -219,6 +220,10 @@ def test_groups(write, ends):
     ]
     pooled = read_runs(path, rows="runs")
     assert any("'method' are pooled" in text for text in pooled.warnings)
+    for analysis in stopgen.report, stopgen.plan, stopgen.replay:
+        with pytest.raises(InputError, match=r"differ in 'method'.*--group-by.*--ignore-column"):
+            analysis(pooled)
+    assert stopgen.report(path, rows="runs", ignore_column="method").runs == 4
 
 
 def test_a_column_of_budgets_is_not_taken_for_the_generation_of_success(write, ends):

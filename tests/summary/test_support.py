@@ -82,6 +82,7 @@ def test_the_rate_with_crashes_as_failures_is_never_above_the_estimate(seed):
 def test_drift_gives_two_parts_and_no_pooled_figure(drifted):
     summary, report, plan = drifted.summary(), stopgen.report(drifted), stopgen.plan(drifted)
     before, after = summary.parts
+    assert summary.standalone_cap.cap == report.cap == report.horizon
     assert (before.first_run, after.last_run) == (1, 400) and before.last_run <= 300
     assert (before.success_rate, after.success_rate) == pytest.approx((0.8, 0.2), abs=0.07)
     assert report.parts == summary.parts and f"Runs 1 to {before.last_run}" in str(report)
@@ -153,3 +154,14 @@ def test_a_precision_that_drift_rules_out_is_refused():
     campaign = Campaign(horizon=200, frozen_cap=200)
     with pytest.raises(StopgenError, match="less readily"):
         stopgen.run_campaign(campaign, work, until_success_rate_within=0.04)
+
+
+def test_crashed_runs_might_have_had_any_final_fitness():
+    campaign = Campaign(horizon=1, goal="best", direction="min", observe=True)
+    for result in range(9):
+        campaign.start_run().report(1, best=result)
+    for _ in range(2):
+        campaign.start_run().finish("crashed")
+    for results in campaign.summary().results, stopgen.report(campaign).results:
+        found = results.final_fitness
+        assert (found.count, found.median, found.ranges["median"]) == (9, None, (3, 5))
