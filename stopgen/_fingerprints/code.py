@@ -20,6 +20,7 @@ _IMPORTED_AT = time.time()
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 _WITHOUT_EFFECT = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 _PRINTING = {"print", "pprint", "debug", "info", "warning"}
+_DYING = {"kill", "_exit", "abort"}  # such a call decides only whether there is a result
 _COLLECTING = {"append", "extend", "add", "insert", "setdefault", "update"}
 _LISTING = {None, "range", "len", "enumerate", "zip", "sorted", "items"}
 _OF_THE_MOMENT = {
@@ -148,10 +149,12 @@ def _form(node: Any, used: set[str]) -> Any:
 
 
 def _is_left_out(node: object) -> bool:
-    """Whether it is a docstring, only prints, or gives a plain value to an incidental name."""
+    """Whether it only documents, prints, checks or dies, or sets an incidental name plainly."""
     match node:
         case ast.Expr(value=value):
-            return isinstance(value, ast.Constant) or _called(value) in _PRINTING
+            return isinstance(value, ast.Constant) or _called(value) in _PRINTING | _DYING
+        case ast.Assert():
+            return True
         case ast.If(body=body, orelse=others):
             return all(map(_is_left_out, body + others))
         case ast.For(iter=items, body=body, orelse=[]):
