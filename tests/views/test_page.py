@@ -18,7 +18,8 @@ from stopgen._cli.main import main
 
 WORKER = """
 import itertools, sys, time, stopgen
-campaign = stopgen.Campaign(sys.argv[1], horizon=100_000, direction="min", planned_runs=1000)
+never_capped = {"horizon": 100_000, "min_cap": 100_000}
+campaign = stopgen.Campaign(sys.argv[1], direction="min", planned_runs=1000, **never_capped)
 with campaign.start_run(sys.argv[2]) as run:
     for generation in itertools.count():
         run.report(generation, best=1 / (generation + 1))
