@@ -77,7 +77,8 @@ def test_only_finished_runs_with_a_fitness_are_results():
         raise ZeroDivisionError
     summary = campaign.summary()
     assert (summary.results.best, summary.results.best_run) == (3, worsened.record.id)
-    assert (summary.results.final_fitness.count, summary.results.final_fitness.median) == (2, 4)
+    final = summary.results.final_fitness
+    assert (final.count, final.ranges["median"]) == (2, (3, 5))  # the crash might be on either side
     assert "1 finished run without a fitness" in summary.warnings[0]
     assert "1 of 5 runs crashed" in summary.warnings[1]
 
