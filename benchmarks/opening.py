@@ -47,8 +47,9 @@ with campaign.start_run("one more") as run:
 campaign.close()
 seconds, status = time.process_time(), pathlib.Path("/proc/self/status").read_text()
 megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1000
-summary = campaign.summary()
-print(json.dumps([seconds, megabytes, [run.cap, summary.runs, summary.success_rate]]))
+# In a folder each run's 100 copies come in a row, which a summary rightly takes for drift.
+answers = run.cap, campaign.summary().runs, campaign.estimator.success_rate
+print(json.dumps([seconds, megabytes, answers]))
 """
 
 
