@@ -8,10 +8,10 @@ import pytest
 
 import stopgen
 from released.pins import FIXTURES, changes, pinned, unpickled
-from released.readings import reading
+from released.readings import figures, reading
 from stopgen import Campaign, Estimator, Outcome, SetupMismatchError, StoppingCriterion
 
-READINGS = pinned("0.1.0/readings")
+READINGS = {name: each.get("fields") for name, each in pinned("0.1.0/readings").items()}
 
 
 @pytest.mark.parametrize("name", ["records", "estimator", "criterion"])
@@ -44,7 +44,7 @@ def test_the_estimator_goes_on_learning():
 def test_the_criterion_decides_as_it_did():
     criterion, estimator = unpickled("0.1.0/criterion"), unpickled("0.1.0/estimator")
     assert {criterion} == {StoppingCriterion(horizon=100, epsilon=0.3)}
-    assert changes(READINGS["decision"], reading(criterion.decide(estimator))) == []
+    assert changes(figures(READINGS["decision"]), reading(criterion.decide(estimator))) == []
 
 
 def test_the_campaign_carries_on(stores):
@@ -57,7 +57,7 @@ def test_the_campaign_carries_on(stores):
         campaign.declare_target("at most 1")
 
     with campaign.start_run("in flight") as run:
-        assert run.cap == before["cap in flight"]
+        assert run.cap == before["in_flight"][0]["cap"]
         assert run.report(7, solved=True)
     caps = []
     for _ in range(12):
@@ -76,7 +76,7 @@ def test_an_exported_table_reads_back_whole(suffix):
     records = unpickled("0.1.0/records")
     assert list(runs) == [replace(r, started=0.0, updated=0.0) for r in records]
     assert (runs.horizon, runs.warnings) == (100, ())
-    old, new = dict(READINGS["effort"]), stopgen.report(runs).to_dict()["effort"]
+    old, new = dict(READINGS["report"]["effort"]), stopgen.report(runs).to_dict()["effort"]
     (low, high), (new_low, new_high) = old.pop("interval"), new["interval"]
     assert changes(old, new) == []
     assert 0.9 * low < new_low <= low and high <= new_high < 1.1 * high  # for three broken runs

@@ -13,10 +13,11 @@ import pytest
 from released import commands
 from released.commands import stopgen
 from released.pins import changes, pinned
+from released.readings import figures
 from stopgen import Campaign, SetupMismatchError, read_runs
 
 FORMAT_1 = Path(__file__).parents[1] / "stores" / "fixtures" / "v1"
-OUTPUTS = pinned("0.1.0/format_1")
+OUTPUTS = figures(pinned("0.1.0/format_1"))
 
 POSTGRES_1 = """
     CREATE TABLE stopgen_format (version integer NOT NULL);
