@@ -83,6 +83,49 @@ def test_the_wheel_is_typed_whole_and_installs_no_package_named_adapters(tmp_pat
     assert "stopgen/testing/_contract.py" in names
 
 
+def printed_by(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_a_first_run_imports_nothing_slow_that_it_does_not_need():
+    script = "import sys, stopgen; stopgen.Campaign(horizon=9).start_run().report(3, True, best=1)"
+    loaded = set(printed_by(f"{script}; print(*sys.modules)").split())
+    libraries = {"scipy", "rich", "charset_normalizer", "matplotlib", "pandas", "psycopg"}
+    frameworks = {"deap", "pymoo", "stopgen_deap"}
+    own = {f"stopgen._{name}" for name in ("analysis", "readers.read", "running", "views")}
+    assert "stopgen._campaign" in loaded
+    assert not loaded & (libraries | frameworks | own)
+
+
+def test_late_imports_leave_the_random_state_and_the_clocks_of_runs_alone():
+    script = """if True:
+        import pickle, random, sys, numpy, stopgen
+        states = lambda: pickle.dumps((random.getstate(), numpy.random.get_state()))
+        before, campaign = states(), stopgen.Campaign(horizon=99, method="curves", direction="min")
+        for seed in range(60):
+            run, modules, generation = campaign.start_run(), len(sys.modules), 0
+            while not run.report(generation, generation == seed % 9, best=-generation):
+                generation += 1
+            assert len(sys.modules) == modules
+        from stopgen import *
+        print(report(campaign).runs, "scipy.special" in sys.modules, states() == before)
+    """
+    assert printed_by(script).split() == ["60", "True", "True"]
+
+
+def test_names_that_are_imported_late_are_like_any_other():
+    script = """if True:
+        import sys, stopgen
+        sys.stdout.reconfigure(encoding="ascii")
+        assert set(stopgen.__all__) <= set(dir(stopgen)) and not hasattr(stopgen, "reprot")
+        campaign = stopgen.Campaign(horizon=99)
+        for seed in range(30):
+            campaign.start_run().report(seed * 7 % 30, True)
+        print(stopgen.report(campaign))
+    """
+    assert "sigma" in printed_by(script)
+
+
 def test_only_the_contract_tests_need_pytest():
     script = "import sys; sys.modules['pytest'] = None; import stopgen, stopgen.testing"
     subprocess.run([sys.executable, "-c", script], check=True)

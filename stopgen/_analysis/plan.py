@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-from scipy import special
 
 from stopgen import _checks
 from stopgen._analysis.best_plan import BestPlan, Budget, best_plan
@@ -37,6 +36,7 @@ from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics import special
 from stopgen._statistics.bounds import runs_for_proportion
 from stopgen._statistics.effort import Cost, observed_effort, runs_needed
 from stopgen._statistics.estimates import FEWEST_FOR_SPREAD, Estimates

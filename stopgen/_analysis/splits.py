@@ -7,13 +7,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from stopgen._curves.curve import SIGN, Curve
 from stopgen._errors import NotEnoughDataError
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics import special
 from stopgen._statistics.effort import Cost
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural

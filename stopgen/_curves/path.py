@@ -5,6 +5,7 @@ import hashlib
 import math
 import struct
 import zlib
+from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
@@ -110,12 +111,13 @@ class Path(NamedTuple):
 
 def _at_marks(curve: Curve, horizon: int) -> list[tuple[int, float, float]]:
     """The last point by each mark that the curve reaches."""
-    positions, wanted = curve.generations, np.array(marks(horizon))
-    rows = positions.searchsorted(wanted[wanted <= positions[-1]], "right") - 1
-    rows = np.unique(np.maximum(rows, 0))
-    values = np.array([_best_so_far(curve)[rows], curve.median[rows]])
+    positions, wanted = curve.generations.tolist(), marks(horizon)
+    reached = wanted[: bisect_right(wanted, positions[-1])]
+    rows = dict.fromkeys([bisect_right(positions, mark, 1) - 1 for mark in reached])
+    values = np.array([_best_so_far(curve), curve.median])
     values[np.isnan(values)] = np.nan  # a NaN has several forms in bytes
-    return list(zip(positions[rows].tolist(), *values.tolist(), strict=True))
+    points = list(zip(positions, *values.tolist(), strict=True))
+    return [points[row] for row in rows]
 
 
 def _improvements(curve: Curve) -> list[tuple[int, float, float]]:

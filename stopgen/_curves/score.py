@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from stopgen._curves.past_run import History
 from stopgen._curves.wanted import WantedRuns
+from stopgen._statistics import special
 from stopgen._statistics.types import Bools, Floats, Ints
 
 # Closing less than this share of the gap to the target is no progress.
@@ -161,7 +161,7 @@ def regress(history: History, features: Floats, pending: Bools) -> tuple[Feature
 
     weights = prior
     for _ in range(_MOST_STEPS):
-        chance = expit(design @ weights + offset)
+        chance = special.expit(design @ weights + offset)
         slopes = ((counts * (labels - chance))[:, None] @ design)[:, 0]
         curvatures = (design * (counts * chance * (1 - chance))[..., None]).swapaxes(1, 2) @ design
         slope = slopes.sum(axis=0) - precision * (weights - prior)

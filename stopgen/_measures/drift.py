@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from stopgen._measures.facts import Facts, StartOrder
 from stopgen._measures.measure import Part
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.warnings import beats_its_risk
+from stopgen._statistics import special
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.significance import cautious_log_rank

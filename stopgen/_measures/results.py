@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._curves.wanted import TopRuns, top_count
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
+from stopgen._statistics import special
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._statistics.savings import effect_of_stopping, length_short

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from stopgen._measures.drift import recovery_warning
 from stopgen._measures.effort import effort_report
@@ -29,6 +28,7 @@ from stopgen._measures.support import Rate, broken_runs, support_of, with_failur
 from stopgen._measures.warnings import run_warnings, too_many_broken
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics import special
 from stopgen._statistics.effort import KOZAS_Z
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square

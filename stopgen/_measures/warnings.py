@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scipy import special
-
 from stopgen._measures.facts import Facts, loop_end
 from stopgen._measures.results import ALARM_LEVEL
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.record import Outcome
+from stopgen._statistics import special
 from stopgen._statistics.bounds import clopper_pearson
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.stops import Flagged

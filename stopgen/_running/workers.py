@@ -14,6 +14,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from multiprocessing import Pipe, RawArray
 from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import ForkingPickler
@@ -81,6 +82,7 @@ class LocalProcesses(Executor):
                 end.close()
 
     def _start(self) -> None:
+        import_module("scipy.special")  # once, for all the workers that are forked
         shared = self._cancelled, self._all_clear, self._lifeline
         self._pool = ProcessPoolExecutor(len(self._slots), None, _start_worker, shared)
 

@@ -8,8 +8,8 @@ import math
 from bisect import bisect_left
 
 import numpy as np
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.types import Interval, Ints
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.types import Floats, Ints
 
 _MOST_ADDITIONS = 6e7  # enough for 50 runs against 50, or for more where most of them tie

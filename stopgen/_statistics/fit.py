@@ -12,10 +12,10 @@ from functools import cached_property, partial
 from typing import Literal, cast
 
 import numpy as np
-from scipy import special
 
 from stopgen import _checks
 from stopgen._errors import NotEnoughDataError
+from stopgen._statistics import special
 from stopgen._statistics.bounds import clopper_pearson
 from stopgen._statistics.life_table import LifeTable, widened
 from stopgen._statistics.likelihood import (

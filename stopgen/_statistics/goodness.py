@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from stopgen._errors import NotEnoughDataError
+from stopgen._statistics import special
 from stopgen._statistics.fit import Fit, modelled_probabilities, modelled_quantile
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.likelihood import FAMILIES, Likelihood

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.types import Floats, Ints
 
 # Past the last position that any run reached, P(g) could be anything from its last value to 1.

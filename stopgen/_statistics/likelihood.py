@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from stopgen._errors import NotEnoughDataError
+from stopgen._statistics import special
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats
 

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.exact import blocks_p, one_sample_p, two_sample_p
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints

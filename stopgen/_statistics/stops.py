@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import special
 
+from stopgen._statistics import special
 from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
 

@@ -2,7 +2,6 @@ import copy
 import json
 import logging
 import random
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -244,13 +243,6 @@ def test_names_stay_text():
     summary = Campaign(horizon=9, name="<b>\x1b[31m").summary()
     assert "<b>\\x1b[31m" in str(summary)
     assert "&lt;b&gt;" in summary._repr_html_()
-
-
-def test_importing_stopgen_loads_no_framework():
-    code = "import stopgen, sys; print(*{name.partition('.')[0] for name in sys.modules})"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "stopgen" in loaded
-    assert not {"deap", "pymoo", "stopgen_deap", "psycopg", "matplotlib", "pandas"} & set(loaded)
 
 
 def test_a_pilot_run_counts_once_by_any_route():
