@@ -119,6 +119,7 @@ class Coordinator:
         if (seed := self.current_seed) is None:
             with self._synced(about=run_id):
                 return self._begin(run_id, own_limit, None)
+        seed.refuse_if_late()
         run_id = seed.run_id if run_id is None else run_id
         try:
             with self._synced(about=run_id):
@@ -126,11 +127,13 @@ class Coordinator:
                 repeat = seed.repeat_of(self._journal, run_id, own_limit, self.settings)
                 if repeat is None:
                     seed.state = seed.runs[run_id] = self._begin(run_id, own_limit, seed.call)
-                    return seed.state
-            seed.state = repeat.start(self._starter, own_limit)
+            if repeat is not None:
+                seed.state = repeat.start(self._starter, own_limit)
         except RunFinishedError:
             seed.refused_id = run_id
             raise
+        assert seed.state is not None
+        seed.state.deadline = seed.deadline
         return seed.state
 
     def _begin(self, run_id: str | None, own_limit: int | None, call: str | None) -> RunState:
@@ -175,6 +178,11 @@ class Coordinator:
         """Whether a live worker then had it in hand."""
         with self._journal.locked():
             return self._journal.ledger.calls.is_taken(run_id, self.settings.lost_after)
+
+    def seeds_at_work(self) -> set[int]:
+        """The seeds whose function had then started a run, and was still at it."""
+        with self._journal.locked():
+            return self._journal.ledger.calls.seeds_at_work(self.settings.lost_after)
 
     def unfinished_seeds(self) -> dict[int, str]:
         """The seeds whose run had then finished, but not their function, with that run's id."""

@@ -43,6 +43,7 @@ class RunState:
         generation: The last one reported, or -1, as a resumed run may go back to its checkpoint.
         position: The same in the campaign's unit, and never past the horizon.
         direction: This run's own, for its curve, where the campaign has declared none.
+        deadline: The `time.monotonic()` from which a report ends the run, which `is_out_of_time`.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class RunState:
         self.unit = settings.unit
         self._counts_generations = self.unit is Unit.GENERATIONS
         self.direction: Direction | None = None
+        self.deadline, self.is_out_of_time = math.inf, False
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
         self._rerun: Rerun | None = None
@@ -121,6 +123,9 @@ class RunState:
                 self.generation = verdict.position
             self._end(verdict.outcome, verdict.note, verdict.solved_late)
             return True
+        if now >= self.deadline:
+            self.time_out()
+            return True
         if now < self._publish_at:
             self._journal.moved.add(self)
         else:
@@ -154,6 +159,11 @@ class RunState:
             self._end(outcome, note)
         elif not self._recorded:  # Ctrl-C came between the end and its record
             self._journal.write(self.entry)
+
+    def time_out(self) -> None:
+        """End the run as the clock censors it: it has neither failed nor reached a result."""
+        self.is_out_of_time = True
+        self.finish(Outcome.INTERRUPTED, "the time was up")
 
     def leave(self, error: BaseException | None) -> None:
         """End the run as the user's code left it: by this exception, or by giving up."""

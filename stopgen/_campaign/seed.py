@@ -1,5 +1,6 @@
 """The call of a seed's function that a thread is in, and the runs that it has started."""
 
+import math
 import time
 from collections.abc import Hashable
 from contextvars import ContextVar
@@ -15,6 +16,10 @@ from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, FINISHED, Outcome, at_its_end, latest_outcome
 
 
+class OutOfTimeError(RunFinishedError):
+    """Leaves a seed's function that would start a run after the deadline."""
+
+
 @dataclass
 class CurrentSeed:
     """How run_campaign names and marks the runs that the user's function starts.
@@ -23,6 +28,8 @@ class CurrentSeed:
         campaign: Its `Coordinator.identity`.
         run_id: For a run that the function does not name.
         call: The mark in the entries of its runs.
+        deadline: The `time.monotonic()` at which its run ends, and no other starts.
+        is_search: A run that the deadline ends is then not made again, which would erase its best.
         state: The run that it started last.
         runs, repeats: By id, those that count, and those that are only made again.
         refused_id: A run that it tried to start, which was finished or `is_taken` by a worker.
@@ -31,11 +38,24 @@ class CurrentSeed:
     campaign: Hashable
     run_id: str
     call: str
+    deadline: float = math.inf
+    is_search: bool = False
     state: RunState | None = None
     runs: dict[str, RunState] = field(default_factory=dict)
     repeats: dict[str, Repeat] = field(default_factory=dict)
     refused_id: str | None = None
     is_taken: bool = False
+    _came_too_late: bool = False
+
+    @property
+    def is_out_of_time(self) -> bool:
+        """Whether the deadline has ended one of its runs, or kept one from starting."""
+        return self._came_too_late or (self.state is not None and self.state.is_out_of_time)
+
+    def refuse_if_late(self) -> None:
+        if time.monotonic() >= self.deadline:
+            self._came_too_late = True
+            raise OutOfTimeError("the time is up, so no run starts")
 
     def refuse_if_not_free(self, journal: Journal, run_id: str, lost_after: float) -> None:
         """Keep the function's first run from doing what another call does, or has done."""
@@ -84,7 +104,10 @@ class CurrentSeed:
         words = []
         for entry, record in ends:
             if entry.call is not None:
-                is_done = error is None and latest_outcome(record) in FINISHED
+                if self.is_out_of_time:
+                    is_done = error is None and self.is_search and not self.repeats
+                else:
+                    is_done = error is None and latest_outcome(record) in FINISHED
                 words.append(
                     CallEntry(entry.call, record.id, "returned" if is_done else "left", time.time())
                 )

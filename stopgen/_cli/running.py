@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import fields
 from typing import Any
 
-from stopgen._campaign.campaign import Campaign
+from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.changes import ON_CHANGE
 from stopgen._cli.options import (
     Commands,
@@ -24,12 +24,12 @@ from stopgen._cli.options import (
 from stopgen._criteria.criterion import has_target
 from stopgen._criteria.own_rule import Stagnation
 from stopgen._curves.curve import DIRECTIONS
-from stopgen._errors import StopgenError, StopgenWarning
+from stopgen._errors import StopgenError, StopgenWarning, warn
 from stopgen._patterns import NAMED
-from stopgen._programs.listener import has_results
 from stopgen._programs.program import Program
 from stopgen._running.quota import Limits
 from stopgen._running.runner import run_campaign
+from stopgen._runs.record import Outcome
 from stopgen._units import UNIT_NAMES
 from stopgen._views.watcher import Watcher
 
@@ -122,6 +122,7 @@ def _add_limits(group: Any) -> None:
     add("--until-success-rate-within", type=probability, metavar="X", help="the same for that rate")
     add("--max-evaluations", type=count, metavar="N", help="of all runs together")
     add("--max-seconds", type=positive, metavar="SECONDS", help="of all runs together")
+    add("--time-limit", type=positive, metavar="SECONDS", help="by the clock; ends runs in flight")
     add(
         "--on-error",
         choices=["continue", "raise"],
@@ -162,8 +163,13 @@ def _run(args: argparse.Namespace) -> None:
     of_program = given_options(args, (x.name for x in fields(Program) if x.name != "command"))
     of_campaign = given_options(args) | given_options(args, _OF_THE_CAMPAIGN.split())
     limits = given_options(args, (each.name for each in fields(Limits)))
+    if args.time_limit:
+        limits["timeout"] = args.time_limit
     if args.seeds is None and not limits:
-        raise ValueError("say when to stop: give --seeds, or one of the --until and --max limits")
+        if not args.timeout:
+            raise ValueError("say when to stop: give --seeds, --time-limit, --until-* or --max-*")
+        limits["timeout"] = of_program.pop("timeout")
+        warn("--timeout serves as --time-limit here. Beside another limit, it is for a generation")
     if args.goal and not has_target(args.goal):
         of_campaign["tolerance"] = of_program.pop("tolerance", None)
     program = Program(args.words[1:] if args.words[0] == "--" else args.words, **of_program)
@@ -177,7 +183,8 @@ def _run(args: argparse.Namespace) -> None:
     with closing(campaign):
         options = {"workers": args.workers, "on_error": args.on_error, "progress": not args.quiet}
         run_campaign(campaign, program, args.seeds, **options, **limits)
-        if not has_results(campaign):
+        outcomes = coordinator_of(campaign).snapshot().totals.outcomes
+        if outcomes[Outcome.CRASHED] == outcomes.total() > 0:
             raise StopgenError("every run crashed: the warnings above say how")
         print(campaign.summary())
 

@@ -2,10 +2,10 @@
 
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from stopgen._persistence.entries import CallEntry, RunEntry, has_died, this_worker
-from stopgen._runs.record import FINISHED, latest_outcome
+from stopgen._runs.record import FINISHED, RunRecord, latest_outcome
 
 CALLS_IN_THIS_PROCESS: set[str] = set()  # those under way
 
@@ -70,9 +70,12 @@ class Calls:
 
     def unfinished_seeds(self) -> dict[int, str]:
         """The seeds whose run has finished, but not their function, each with that run's id."""
-        return {
-            int(seed): run_id
-            for run_id, entry in self.open.items()
-            if latest_outcome(entry.record) in FINISHED
-            and (seed := (entry.call or "").partition(":")[0]).isdecimal()
-        }
+        return {seed: run.id for seed, run in self._by_seed() if latest_outcome(run) in FINISHED}
+
+    def seeds_at_work(self, lost_after: float) -> set[int]:
+        return {seed for seed, run in self._by_seed() if self.is_taken(run.id, lost_after)}
+
+    def _by_seed(self) -> Iterator[tuple[int, RunRecord]]:
+        for entry in self.open.values():
+            if (seed := (entry.call or "").partition(":")[0]).isdecimal():
+                yield int(seed), entry.record

@@ -136,9 +136,9 @@ class Ledger:
         return self.runs.at(place).record.id if place < len(self.runs) else None
 
     def is_done(self, run_id: str) -> bool:
-        """Whether the run has a result, and the function of any seed behind it has returned."""
+        """Whether the call of the seed behind this run has returned, or else it has a result."""
         entry = None if run_id in self.calls.open else self.runs.get(run_id)
-        return entry is not None and latest_outcome(entry.record) in FINISHED
+        return entry is not None and (bool(entry.call) or latest_outcome(entry.record) in FINISHED)
 
     def declared(self, key: str) -> Any:
         return self._declarations[key].value if key in self._declarations else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._campaign.run import Run
+from stopgen._campaign.run import Run, state_of
 from stopgen._curves.curve import Direction
 from stopgen._errors import CannotRunError, StopgenError, warn
 from stopgen._kit.target import is_better
@@ -166,12 +166,17 @@ class ProgramRun:
 
     def listen(self) -> RunRecord:
         """Return the run's record once it has ended. A crash is recorded, and raised."""
-        reporter = self.reporter
+        reporter, state = self.reporter, state_of(self.run)
         for chunk in self._chunks():
             for line in self._read.add(chunk):
                 self._hear(line)
                 if reporter.is_over:
                     return self.run.record
+            if time.monotonic() >= state.deadline:
+                self._hear(None)
+                if not reporter.is_over:
+                    state.time_out()
+                return self.run.record
             if (silence := time.monotonic() - reporter.advanced_at) > (self.timeout or math.inf):
                 return self._end(f"printed no generation for {self.timeout:g} s")
             if not reporter.has_matched:

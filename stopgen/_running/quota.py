@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 
 from stopgen import _checks
@@ -78,6 +79,7 @@ class Quota:
     Attributes:
         total, to_do: How many seeds there are, and how many were unfinished at first.
         skipped, failed: How many were done without this call, and how many raised in it.
+        cut_short: How many ran, but not to their end.
         passed_over: The seeds that other workers have, each with its run's id.
         look_at: The `time.monotonic()` from which those are looked at again.
     """
@@ -109,7 +111,7 @@ class Quota:
             left = [seed for seed in seeds if not coordinator.is_done(str(seed))]
             self.to_do, self.skipped, self._left = len(left), len(seeds) - len(left), iter(left)
         self.passed_over: dict[int, str] = {}
-        self.failed, self.look_at, self._is_at_a_limit = 0, 0.0, False
+        self.failed, self.cut_short, self.look_at, self._is_at_a_limit = 0, 0, 0.0, False
         self._handed_out: set[int] = set()
         self._edition = coordinator.edition
         self._spending, self._reaching_the_horizon = _Standstill(), _Standstill()
@@ -136,7 +138,10 @@ class Quota:
 
     def hear(self, seed: int, error: Exception | None) -> None:
         """Count a seed that has come back."""
-        self.failed += error is not None
+        if isinstance(error, CancelledError):
+            self.cut_short += seed in self.set_up.results
+        elif error is not None:
+            self.failed += 1
         if (run_id := self.set_up.taken.pop(seed, None)) is not None:
             self._handed_out.discard(seed)
             self._pass_over(seed, run_id)

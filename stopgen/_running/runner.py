@@ -37,6 +37,7 @@ def run_campaign(
     until_success_rate_within: float | None = None,
     max_evaluations: int | None = None,
     max_seconds: float | None = None,
+    timeout: float | None = None,
     on_error: Literal["raise", "continue"] = "raise",
     progress: bool = True,
 ) -> dict[int, _Result]:
@@ -59,6 +60,9 @@ def run_campaign(
         until_mu_within, until_success_rate_within: Stop once those given are known to ± so much.
         max_evaluations, max_seconds: Stop once the campaign's runs have spent this much in all.
             Either can be the only limit, and the curve method then plans its runs from it.
+        timeout: Seconds of wall-clock time for this call. Then no run starts, and those in flight
+            end at their next report, as interrupted. The next call makes those again, but under
+            `goal="restart"`, which keeps them for their best.
         on_error: "raise" passes on the first exception, after the runs in flight. "continue" warns
             and goes on, unless your executor breaks, or the last 20 seeds all failed (or twice
             `workers`, if that is more).
@@ -66,7 +70,7 @@ def run_campaign(
             were skipped. If False, that line goes to the logger.
 
     Returns:
-        What the function returned, by seed, for the seeds that this call ran.
+        What the function returned, by seed, for the seeds that this call ran, also in part.
     """
     limits = Limits(
         until_successes, until_mu_within, until_success_rate_within, max_evaluations, max_seconds
@@ -74,12 +78,12 @@ def run_campaign(
     if limits.needs_successes and not coordinator_of(campaign).settings.goal.has_target:
         raise ValueError(
             "the until_ limits need successes, and this campaign has no target: give seeds, "
-            "max_evaluations or max_seconds"
+            "timeout, max_evaluations or max_seconds"
         )
-    if seeds is None and not limits:
-        raise ValueError("say when to stop: give seeds, or one of the until_ and max_ limits")
+    if seeds is None and not limits and timeout is None:
+        raise ValueError("say when to stop: give seeds, timeout, or an until_ or max_ limit")
     listed = None if seeds is None else checked_seeds(seeds)
-    scheduler = Scheduler(campaign, workers, executor, on_error)
+    scheduler = Scheduler(campaign, workers, executor, on_error, timeout)
     set_up = LiveSetUp(campaign, function)
     with fingerprinted(set_up), closing(Quota(set_up, listed, limits)) as quota:
         return TakingTurns([quota]).run(scheduler, progress)[0]
@@ -107,7 +111,7 @@ class TakingTurns:
             if error := scheduler.run(self, progress):
                 raise error
         finally:
-            self._tell_what_ran(progress)
+            self._tell_what_ran(progress, scheduler.is_out_of_time)
         return [dict(sorted(quota.set_up.results.items())) for quota in self._quotas]
 
     def next(self, can_start: bool) -> Start | Wait | Done:
@@ -148,12 +152,14 @@ class TakingTurns:
         status += waiting
         return sum(each.done for each in quotas), sum(each.total or 0 for each in quotas), status
 
-    def _tell_what_ran(self, progress: bool) -> None:
+    def _tell_what_ran(self, progress: bool, is_out_of_time: bool) -> None:
         quotas = self._quotas
         failed, skipped = sum(each.failed for each in quotas), sum(each.skipped for each in quotas)
         ran = plural(failed + sum(len(each.set_up.results) for each in quotas), "seed")
         of_which = f", of which {failed:,} failed," if failed else ""
         line = f"Ran {ran}{of_which} and skipped {skipped:,} already done."
+        if (cut_short := sum(each.cut_short for each in quotas)) or is_out_of_time:
+            line += f" The time was up, which cut {plural(cut_short, 'run')} short."
         if not progress:
             logger.info("%s", line)
         else:

@@ -18,7 +18,7 @@ from typing import Protocol
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import CannotRunError, SetupMismatchError, StopgenError, warn
-from stopgen._running.task import Finished, LiveSetUp
+from stopgen._running.task import Finished, LiveSetUp, TimeLeft
 from stopgen._running.workers import InThisThread, LocalProcesses, sigterm_as_ctrl_c
 from stopgen._text import plural
 
@@ -26,6 +26,7 @@ _ALIKE_FOR_ALL = CannotRunError, SetupMismatchError  # other seeds would fail in
 _MOST_FAILURES_IN_A_ROW = 20
 _SECONDS_BETWEEN_SYNCS = 0.5
 _SECONDS_BETWEEN_REDRAWS = 0.1
+_SECONDS_IN_A_QUEUE = 1.0  # past the deadline, before seeds that have not begun are withdrawn
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Schedule(Protocol):
     def hear(self, start: Start, error: Exception | None) -> None:
         """A seed has come back, with its result in its set-up or with an error.
 
-        After `CancelledError`, only the store can tell whether its run had finished.
+        `CancelledError` says that it was cancelled or ran out of time. Only the store can then
+        tell whether its run had finished.
         """
 
     def progress(self) -> tuple[int, int | None, str]:
@@ -76,12 +78,20 @@ class Schedule(Protocol):
 class Scheduler:
     """Follows one schedule, with up to `workers` runs in flight.
 
-    The arguments are those of `run_campaign`. Making it checks them, and starts nothing.
+    The arguments are those of `run_campaign`. Making it checks them, and starts only the clock.
+    Once the `timeout` is over, the schedule is asked no more, and hears of the seeds in flight.
     """
 
     def __init__(
-        self, campaign: Campaign, workers: int | None, executor: Executor | None, on_error: str
+        self,
+        campaign: Campaign,
+        workers: int | None,
+        executor: Executor | None,
+        on_error: str,
+        timeout: float | None = None,
     ) -> None:
+        seconds = math.inf if timeout is None else _checks.positive("timeout", timeout)
+        self._deadline = time.monotonic() + seconds
         self._keeps_going = _checks.choice("on_error", on_error, ("raise", "continue")) != "raise"
         if executor is not None and workers is None:
             raise ValueError(
@@ -96,6 +106,10 @@ class Scheduler:
         self._cancelled: set[Future[Finished]] = set()
         self._first_error: Exception | None = None
         self._has_failed = False
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() >= self._deadline
 
     def run(self, schedule: Schedule, progress: bool) -> Exception | None:
         """Work until the schedule is done, or raise an error once the runs in flight have ended.
@@ -124,23 +138,31 @@ class Scheduler:
 
     def _follow(self, schedule: Schedule, pool: Executor) -> Iterator[None]:
         """Do as the schedule says, and yield after every pause."""
-        while self._in_flight or not self._has_failed:
+        while (self._in_flight or not self._has_failed) and not self.is_out_of_time:
             can_start = len(self._in_flight) < self._workers and not self._has_failed
             match schedule.next(can_start):
-                case Start(set_up, seed) as start if can_start:
-                    self._in_flight[pool.submit(set_up.task(seed, self._serial))] = start
+                case Start(set_up) as start if can_start:
+                    self._submit(start, pool, time.time())
                     set_up.in_flight += 1
                 case Cancel(starts):
                     self._cancel(starts, pool)
                 case Wait(until) if self._in_flight or until < math.inf:
-                    yield from self._wait(schedule, until)
+                    yield from self._wait(schedule, pool, min(until, self._deadline))
                 case Done():
                     break
                 case answer:
                     runs = plural(len(self._in_flight), "run")
                     raise RuntimeError(f"{answer} cannot be followed with {runs} in flight")
+        while self._in_flight and time.monotonic() < self._deadline + _SECONDS_IN_A_QUEUE:
+            yield from self._wait(schedule, pool, self._deadline + _SECONDS_IN_A_QUEUE)
+        if self._executor is not None:  # Dask would also let go of a seed that is at work
+            self._cancel({s for s in self._in_flight.values() if not _is_at_work(s)}, pool)
         while self._in_flight:
-            yield from self._wait(schedule, math.inf)
+            yield from self._wait(schedule, pool, math.inf)
+
+    def _submit(self, start: Start, pool: Executor, sent: float) -> None:
+        left = TimeLeft(self._deadline - time.monotonic(), sent)
+        self._in_flight[pool.submit(start.set_up.task(start.seed, self._serial, left))] = start
 
     def _cancel(self, starts: Container[Start], pool: Executor) -> None:
         for future, start in self._in_flight.items():
@@ -151,7 +173,7 @@ class Scheduler:
                 else:
                     future.cancel()
 
-    def _wait(self, schedule: Schedule, until: float) -> Iterator[None]:
+    def _wait(self, schedule: Schedule, pool: Executor, until: float) -> Iterator[None]:
         """Sleep until a seed has come back or the time has come, and keep up with the stores."""
         while True:
             pause = max(0, min(until - time.monotonic(), _SECONDS_BETWEEN_SYNCS))
@@ -165,6 +187,9 @@ class Scheduler:
                 coordinator_of(set_up.campaign).sync()
             for future in back:
                 start = self._in_flight.pop(future)
+                if self._was_wrongly_late(future):
+                    self._submit(start, pool, sent=math.inf)  # which no clock is ahead of
+                    continue
                 error = self._collect(future, start)
                 self._cancelled.discard(future)
                 start.set_up.in_flight -= 1
@@ -173,6 +198,17 @@ class Scheduler:
             yield
             if back or time.monotonic() >= until:
                 return
+
+    def _was_wrongly_late(self, future: Future[Finished]) -> bool:
+        """Whether a seed did not start only because its worker's clock is ahead of this one."""
+        if (
+            self.is_out_of_time
+            or future in self._cancelled
+            or future.cancelled()
+            or future.exception()
+        ):
+            return False
+        return future.result().is_out_of_time and not future.result().entries
 
     def _collect(self, future: Future[Finished], start: Start) -> Exception | None:
         if future in self._cancelled and (
@@ -189,7 +225,7 @@ class Scheduler:
         except StopgenError as error:
             self._has_failed, self._first_error = True, self._first_error or error
             return error
-        return None
+        return CancelledError() if finished.is_out_of_time else None
 
     def _count_failure(self, start: Start, error: Exception) -> None:
         set_up, which = start.set_up, start.set_up.name_of(start.seed)
@@ -207,6 +243,10 @@ class Scheduler:
             warn(f"{which} failed, and the campaign goes on: {cause}")
             return
         self._first_error = self._first_error or error
+
+
+def _is_at_work(start: Start) -> bool:
+    return start.seed in coordinator_of(start.set_up.campaign).seeds_at_work()
 
 
 @contextmanager

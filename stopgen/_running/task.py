@@ -1,14 +1,15 @@
 """One seed's task: handing it out, doing it wherever it runs, and taking in its result."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
-from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed
+from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed, OutOfTimeError
 from stopgen._errors import RunFinishedError, StopgenError, warn
 from stopgen._persistence.calls import CALLS_IN_THIS_PROCESS, new_call
 from stopgen._persistence.entries import CallEntry, RunEntry
@@ -16,6 +17,17 @@ from stopgen._running.workers import sigterm_as_ctrl_c
 from stopgen._runs.record import Outcome
 
 RunFunction = Callable[[Campaign, int], Any]
+
+
+class TimeLeft(NamedTuple):
+    """A deadline that can travel: so many seconds from the `time.time()` at which it was `sent`."""
+
+    seconds: float
+    sent: float
+
+    def deadline(self) -> float:
+        """As this machine's `time.monotonic()`, less the wait in any queue."""
+        return time.monotonic() + self.seconds - max(time.time() - self.sent, 0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,7 @@ class Finished:
         entries: Those of its runs and its return, in case its worker could not reach the store.
             There are none if it did not run, as it was done already or `is_taken` by a worker.
         has_strayed: Its run was made again, and ended otherwise than it first had.
+        is_out_of_time: The deadline ended its run, or came before that could start.
     """
 
     run_id: str
@@ -33,6 +46,7 @@ class Finished:
     value: Any = None
     has_strayed: bool = False
     is_taken: bool = False
+    is_out_of_time: bool = False
 
 
 class LiveSetUp:
@@ -56,11 +70,13 @@ class LiveSetUp:
         self.outcomes: Counter[Outcome] = Counter()
         self._seed_of_run: dict[str, int] = {}
 
-    def task(self, seed: int, in_this_thread: bool) -> Callable[[], Finished]:
+    def task(self, seed: int, in_this_thread: bool, left: TimeLeft) -> Callable[[], Finished]:
         """What a worker is to do for this seed."""
         run = _run_and_let_go if self.in_a_study and not in_this_thread else _run_seed
-        planned = coordinator_of(self.campaign).settings.planned_runs
-        return partial(run, self.campaign, self.function, seed, new_call(seed), planned)
+        settings = coordinator_of(self.campaign).settings
+        is_search = settings.criterion.goal == "restart" and not self.in_a_study
+        terms = new_call(seed), settings.planned_runs, left, is_search
+        return partial(run, self.campaign, self.function, seed, *terms)
 
     def keep(self, seed: int, finished: Finished) -> None:
         """Take in a seed's result, or refuse it if its run is another seed's too."""
@@ -116,7 +132,13 @@ def _run_and_let_go(campaign: Campaign, *arguments: Any) -> Finished:
 
 
 def _run_seed(
-    campaign: Campaign, function: RunFunction, seed: int, call: str, planned_runs: int | None
+    campaign: Campaign,
+    function: RunFunction,
+    seed: int,
+    call: str,
+    planned_runs: int | None,
+    left: TimeLeft,
+    is_search: bool,
 ) -> Finished:
     """Call the user's function, and see to it that its run is recorded however it ends.
 
@@ -127,14 +149,19 @@ def _run_seed(
         return Finished(str(seed))
     coordinator = coordinator_of(campaign)
     coordinator.follow_plan(planned_runs)
-    current = CurrentSeed(coordinator.identity, str(seed), call)
+    current, value = (
+        CurrentSeed(coordinator.identity, str(seed), call, left.deadline(), is_search),
+        None,
+    )
     # The signal is still unhandled only in a process of the user's own executor.
     with sigterm_as_ctrl_c(then_die=True), ExitStack() as cleanup:
         cleanup.callback(CURRENT_SEED.reset, CURRENT_SEED.set(current))
         cleanup.callback(CALLS_IN_THIS_PROCESS.discard, call)
         CALLS_IN_THIS_PROCESS.add(call)
         try:
-            value = function(campaign, seed)
+            with suppress(OutOfTimeError):
+                current.refuse_if_late()
+                value = function(campaign, seed)
             coordinator.write(words := current.end(None))
         except BaseException as error:
             coordinator.write(current.end(error))
@@ -142,7 +169,15 @@ def _run_seed(
                 raise
     if current.state is not None:
         has_strayed = any(repeat.has_strayed for repeat in current.repeats.values())
-        return Finished(current.state.record.id, (*current.entries(), *words), value, has_strayed)
+        return Finished(
+            current.state.record.id,
+            (*current.entries(), *words),
+            value,
+            has_strayed,
+            is_out_of_time=current.is_out_of_time,
+        )
+    if current.is_out_of_time:
+        return Finished(str(seed), is_out_of_time=True)
     if current.refused_id is not None:
         return Finished(current.refused_id, is_taken=current.is_taken)
     raise StopgenError(

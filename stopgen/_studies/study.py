@@ -111,6 +111,7 @@ class Study(SetUps):
         *,
         workers: int | None = None,
         executor: Executor | None = None,
+        timeout: float | None = None,
         on_error: Literal["raise", "continue"] = "raise",
         progress: bool = True,
     ) -> dict[tuple[Level, ...], dict[int, _Result]]:
@@ -125,6 +126,8 @@ class Study(SetUps):
             seeds: A number N for 0..N−1, which is also each set-up's `planned_runs` unless you
                 gave more; or the seeds themselves.
             workers, executor, progress: As for `run_campaign`.
+            timeout: Seconds of wall-clock time for this call. The runs that it cuts short are
+                interrupted, and the next call makes them again.
             on_error: "raise" passes on the first exception, after the runs in flight. "continue"
                 warns and goes on. A set-up whose last 20 seeds all failed is then left, and its
                 exception is raised once the others are done.
@@ -134,7 +137,7 @@ class Study(SetUps):
             seed, for the seeds that this call ran.
         """
         listed = checked_seeds(seeds)
-        scheduler = Scheduler(next(iter(self)), workers, executor, on_error)
+        scheduler = Scheduler(next(iter(self)), workers, executor, on_error, timeout)
         live = [set_up.live(function) for set_up in self._set_ups.values()]
         with ExitStack() as stack:
             quotas = []

@@ -117,3 +117,15 @@ def test_no_program_outlives_stopgen(number, workers):
     else:
         assert process.returncode == 128 + number and not any(map(is_alive, pids()))
         assert [str(record.outcome) for record in records()] == ["interrupted"] * workers
+
+
+@pytest.mark.parametrize("limit", ["--time-limit 1 --timeout 60", "--timeout 1"])
+def test_a_silent_program_is_ended_on_time(limit, recwarn):
+    assert run(f"--target 0 {limit}", "sh", "-c", f"echo $$ > pids; {WAIT} # {{seed}}") == 0
+    assert [record.outcome for record in records()] == ["interrupted"]
+    assert not any(map(is_alive, pids()))
+
+
+def test_beside_seeds_a_timeout_is_for_one_generation():
+    assert run("--target 0 --seeds 1 --timeout 0.2", "sh", "-c", f"{WAIT} # {{seed}}") == 1
+    assert [record.outcome for record in records()] == ["crashed"]
