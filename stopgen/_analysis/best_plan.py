@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._analysis.result import Result
 from stopgen._analysis.splits import BestOf, Split, Splitter, fair_sample
-from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
+from stopgen._analysis.tables import Cell, Table, bound_headings, figure
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._measures import warnings_of

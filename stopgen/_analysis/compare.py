@@ -11,8 +11,8 @@ import numpy as np
 from stopgen import _checks
 from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, StudyComparison
 from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
+from stopgen._analysis.result import once_each
 from stopgen._analysis.set_up_report import caveats_of
-from stopgen._analysis.tables import once_each
 from stopgen._analysis.withholding import EXPLANATIONS, cause_against, voids_p
 from stopgen._measures import main_measure
 from stopgen._measures.drift import has_drifted

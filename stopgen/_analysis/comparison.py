@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from stopgen import _checks
 from stopgen._analysis.design import in_words, label
-from stopgen._analysis.tables import Cell, Result, Table, data_frame, figure
+from stopgen._analysis.result import Result, data_frame
+from stopgen._analysis.tables import Cell, Table, figure
 from stopgen._measures.measure import Measure, Pair, SetUpRow
 from stopgen._measures.metric import RankTest
 from stopgen._measures.results import DIGITS, Results

@@ -1,22 +1,24 @@
-"""Tables as LaTeX floats that fit the page of an `article`, with any text as plain ASCII.
+"""Tables as LaTeX floats that fit a paper of one column or two, with any text as plain ASCII.
 
 The layout is worked out here, so that the source needs no package and stays easy to edit. A wide
-table gets smaller type, then wrapped text, and at last is continued with its other columns.
+table gets smaller type, then its quartiles on lines of their own, then wrapped text, and at last
+is continued with its other columns.
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from stopgen._analysis.tables import Shown, Table
 from stopgen._text import printable
 
-_WIDTH, _HEIGHT = 324.0, 440.0  # in points: less than the page, so that 12-point type fits too
+_WIDTH, _COLUMN, _HEIGHT = 340.0, 220.0, 525.0  # in points, of the smallest usual pages
 _MOST_WAITING_FLOATS = 16  # LaTeX gives up when too many wait for a page
 _WRAPPED_EMS = 9.0  # text is wrapped no narrower, if it is that long
-_NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]\d+)?")
-_Grid = Sequence[Sequence[str]]
+_FIGURES = re.compile(r"(?:-?\d(?:e[-+])?|[][/,. ∞−–])+")
 
 _SMALL_GREEK = (
     r"\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda \mu \nu \xi o "
@@ -63,177 +65,238 @@ _USUAL_EMS = 0.84
 # A longer word may break anywhere.
 _LONGEST_WORD = 16
 
+_RULE, _GAP = r"\noalign{\vskip2pt\hrule\vskip2pt}", 4.4  # a line, and its height in points
+_CLOSING = [_RULE, r"\end{tabular}}"]
+
 
 class _Size(NamedTuple):
-    """A size of type, with its em, its line and the padding of a cell in points."""
+    """A size of type, with its em, its line and the padding of a cell. All are in points."""
 
-    command: str
+    points: int
     em: float
     line: float
     padding: int
 
+    @property
+    def command(self) -> str:
+        return rf"\fontsize{{{self.points}}}{{{self.line}}}\selectfont"
 
-_NORMAL, _NOTES = _Size("", 10, 12, 6), _Size(r"\footnotesize", 8.5, 9.5, 3)
-_SIZES = _NORMAL, _Size(r"\small", 9.25, 11, 4), _NOTES, _Size(r"\scriptsize", 8, 8, 2)
+
+_NORMAL, _SMALL = _Size(10, 10, 12.5, 6), _Size(9, 9.25, 11.5, 4)
+_NOTES, _ASIDE = _Size(8, 8.5, 10, 3), _Size(7, 8, 8.5, 2)
+_CAPTION = _Size(12, 10.4, 14.5, 0)  # at worst, as larger type comes with a wider page
+
+# In the order of choice: the type, whether spreads go below their figures, and whether text wraps.
+_STYLES = [
+    *((size, False, False) for size in (_NORMAL, _SMALL, _NOTES)),
+    *((size, True, False) for size in (_SMALL, _NOTES)),
+    *((size, is_stacked, True) for size in (_NOTES, _ASIDE) for is_stacked in (False, True)),
+]
+_Row = Sequence[Shown]
 
 
-def joined(title: str, floats: Sequence[str]) -> str:
+def document(title: str, tables: Iterable[Table], notes: Sequence[str]) -> str:
+    """A float for each table, or more if it outgrows a page. The notes go under the first."""
+    floats: list[list[str]] = []
+    for table in [*tables] or [Table(title, [""], [])]:
+        heading = table.title if table.title == title else f"{table.title} ({title})"
+        floats += _Pages(table, f"{heading}. {table.legend()}".strip(), notes).floats
+        notes = []
     lines = [f"% {printable(title)}"]
-    for number, text in enumerate(floats):
-        lines += [r"\clearpage"] * (number > 0 and number % _MOST_WAITING_FLOATS == 0) + [text]
+    for number, each in enumerate(floats):
+        lines += [r"\clearpage"] * (number > 0 and number % _MOST_WAITING_FLOATS == 0) + each
     return "\n".join(lines) + "\n"
 
 
-def floats(title: str, caption: str, grid: _Grid, labels: int, notes: Sequence[str]) -> list[str]:
-    """One table, in as many floats as it takes, with the notes under its end.
-
-    Args:
-        title: Heads the floats after the first, which has the `caption`.
-        grid: The header and the rows. Each begins with so many `labels`.
-    """
-    pages = _Pages(title, caption)
-    for part in _parts(grid, labels):
-        pages.add_rows(_Layout(part, labels))
-    for note in notes:
-        pages.add_note(note)
-    return ["\n".join([*lines, r"\end{table}"]) for lines in pages.floats]
-
-
 class _Layout:
-    """The largest type in which the columns fit, and each one's width in ems."""
+    """Some columns in one style, with each one's width in points. The first holds the labels."""
 
-    def __init__(self, grid: _Grid, labels: int) -> None:
-        self.grid, self.labels = grid, labels
-        columns = [*zip(*grid, strict=True)]
-        self._natural = [max(map(_cell_ems, column)) for column in columns]
-        least = [_least_ems(column) for column in columns]
-        choices = [(size, self._natural) for size in _SIZES[:3]]
-        choices += [(size, least) for size in _SIZES[2:]]
-        for self.size, widths in choices:
-            room = (_WIDTH - 2 * self.size.padding * len(columns)) / self.size.em
-            if sum(widths) <= room:
-                break
-        self.fits = sum(widths) <= room
-        wanted = [natural - width for natural, width in zip(self._natural, widths, strict=True)]
-        granted = min((room - sum(widths)) / (sum(wanted) or 1), 1) if self.fits else 0
-        squeeze = min(room / (sum(widths) or 1), 1)
-        self.widths = [w * squeeze + more * granted for w, more in zip(widths, wanted, strict=True)]
+    def __init__(self, grid: Sequence[_Row], size: _Size, is_stacked: bool, wraps: bool) -> None:
+        self.size, (self.header, *rows) = size, grid
+        self.rows = [_stacked(row) if is_stacked else [row] for row in rows]
+        columns = [*zip(self.header, *(line for row in self.rows for line in row), strict=True)]
+        self._natural = [max(_width(cell, size) for cell in column) for column in columns]
+        least = [_least_width(column, size) for column in columns] if wraps else self._natural
+        room = _WIDTH - (padding := 2 * size.padding * len(columns))
+        self.fits = sum(least) <= room
+        wanted = [natural - width for natural, width in zip(self._natural, least, strict=True)]
+        granted = min((room - sum(least)) / (sum(wanted) or 1), 1) if self.fits else 0
+        squeeze = min(room / (sum(least) or 1), 1)
+        self._widths = [w * squeeze + more * granted for w, more in zip(least, wanted, strict=True)]
+        self.width = sum(self._widths) + padding
+        self._sides = ["l" if any(any(c[1:]) for c in column) else "r" for column in columns]
+        self._sides[0] = "l"
 
     def opening(self) -> list[str]:
-        size = self.size
         kinds = "".join(
-            f"p{{{width:.1f}em}}" if self._wraps(column) else "l" if column < self.labels else "r"
-            for column, width in enumerate(self.widths)
+            f"p{{{width:.0f}pt}}" if self._wraps(column) else self._sides[column]
+            for column, width in enumerate(self._widths)
         )
-        smaller = [rf"{size.command}\setlength{{\tabcolsep}}{{{size.padding}pt}}%"]
-        header = [rf"\begin{{tabular}}{{{kinds}}}", r"\hline", self.line(self.grid[0]), r"\hline"]
-        return smaller * (size != _NORMAL) + header
+        style = rf"\par\smallskip{{{self.size.command}\tabcolsep={self.size.padding}pt\relax"
+        return [style, rf"\begin{{tabular}}{{{kinds}}}", _RULE, self.line(self.header), _RULE]
 
-    def line(self, row: Sequence[str]) -> str:
+    def line(self, row: _Row) -> str:
+        ragged = {"l": r"\raggedright ", "r": r"\raggedleft "}
         cells = [
-            (r"\raggedright " if column < self.labels else r"\raggedleft ") * self._wraps(column)
-            + (_cell(cell) if column >= self.labels else escaped(cell))
+            ragged[self._sides[column]] * self._wraps(column)
+            + (_source(cell) if column else _source(cell, escaped))
             for column, cell in enumerate(row)
         ]
         # In a wrapped cell, \\ only ends a line.
         return " & ".join(cells) + (r" \tabularnewline" if self._wraps(len(row) - 1) else r" \\")
 
-    def height(self, row: Sequence[str]) -> float:
-        return 1.15 * self.size.line * max(map(_lines, row, self.widths))
+    def heading(self, text: str) -> tuple[str, float]:
+        """The line that names a block, and its height."""
+        room = max(self.width - 2 * self.size.padding, _COLUMN - 2 * self.size.padding)
+        lines = _lines(text, room / self.size.em / 1.1)
+        kind = "l" if lines == 1 else f"p{{{room:.0f}pt}}"
+        cell = rf"\multicolumn{{{len(self.header)}}}{{{kind}}}{{\itshape {escaped(text)}}} \\"
+        return cell, lines * self.size.line
+
+    def height(self, *rows: _Row) -> float:
+        def lines(row: _Row) -> int:
+            wrapped = (column for column in range(len(row)) if self._wraps(column))
+            widths = ((row[column], self._widths[column] / self.size.em) for column in wrapped)
+            return max((_lines(" ".join(cell[:4]).strip(), ems) for cell, ems in widths), default=1)
+
+        return self.size.line * sum(map(lines, rows))
 
     def _wraps(self, column: int) -> bool:
-        return self.widths[column] < self._natural[column] - 1e-9
+        return self._widths[column] < self._natural[column] - 1e-9
 
 
 class _Pages:
     """Fills floats from the top, and begins another where one would outgrow the page."""
 
-    def __init__(self, title: str, caption: str) -> None:
-        self._title, self.floats = title, list[list[str]]()
+    def __init__(self, table: Table, caption: str, notes: Sequence[str]) -> None:
+        shared, blocks = table.labels - 1, table.blocks()
+        self._headings = [  # one for each row, and empty but for the first of a block
+            _block_name(table.header, row[:shared]) * (place == 0)
+            for block in blocks
+            for place, row in enumerate(block)
+        ]
+        header = [Shown(printable(name)) for name in table.header]
+        grid = [row[shared:] for block in ([header], *blocks) for row in block]
+        self._title, self._width, self.floats = table.title, _WIDTH, list[list[str]]()
+        room = _HEIGHT - self._height(caption, _CAPTION) - sum(map(self._height, notes))
+        parts = [*self._parts(grid, room)]
+        if len(parts) == 1 and parts[0].width <= _COLUMN and self._total(parts[0]) < _HEIGHT / 3:
+            self._width = _COLUMN
         self._begin(caption)
+        for layout in parts:
+            self._add_rows(layout)
+        for note in notes:
+            self._make_room(height := self._height(note))
+            text = rf"{_NOTES.command}\raggedright {escaped(note)}"
+            self._add([rf"\par\smallskip{{{text}\par}}"], height)
 
-    def add_rows(self, layout: _Layout) -> None:
-        header, *rows = layout.grid
-        shared, block = layout.labels - 1, None
-        self._open(layout, rows[0] if rows else header)
-        for row in rows:
-            if layout.height(row) > self._room and block is not None:
-                self._close()
-                self._open(layout, row)
-                block = None
-            if row[:shared] == block:
-                row = [""] * shared + [*row[shared:]]
-            else:
-                self._add([r"\hline"] * (block is not None), 0.4)
-                block = row[:shared]
-            self._add([layout.line(row)], layout.height(row))
-        self._close()
+    def _parts(self, grid: Sequence[_Row], room: float) -> Iterator[_Layout]:
+        """The columns in groups that fit side by side. Each group repeats the labels."""
+        start, count = 1, len(grid[0])
+        while True:
+            for end in range(count, min(start, count - 1), -1):
+                part = [[row[0], *row[start:end]] for row in grid]
+                if (tightest := _Layout(part, *_STYLES[-1])).fits:
+                    break
+            fitting = (layout for style in _STYLES if (layout := _Layout(part, *style)).fits)
+            yield min(fitting, key=lambda each: max(self._total(each), room), default=tightest)
+            if (start := end) == count:
+                return
 
-    def add_note(self, note: str) -> None:
-        self._make_room(height := 3 + _NOTES.line * _lines(note, _WIDTH / _NOTES.em))
-        self._add([rf"\par\smallskip{{\footnotesize\raggedright {escaped(note)}\par}}"], height)
+    def _total(self, layout: _Layout) -> float:
+        lines = layout.height(layout.header, *(line for row in layout.rows for line in row))
+        headings = sum(layout.heading(text)[1] + _GAP for text in self._headings if text)
+        return lines + headings + 4 * _GAP
 
-    def _open(self, layout: _Layout, first_row: Sequence[str]) -> None:
-        height = layout.height(layout.grid[0]) + 8
-        self._make_room(height + layout.height(first_row))
-        self._add([r"\par\smallskip{%", *layout.opening()], height)
-
-    def _close(self) -> None:
-        self._add([r"\hline", r"\end{tabular}}"], 0)
+    def _add_rows(self, layout: _Layout) -> None:
+        block, is_open = "", False
+        for name, row in zip(self._headings, layout.rows, strict=True):
+            block = name or block
+            heading, extra = layout.heading(block)
+            height = layout.height(*row)
+            if is_open and height + (extra + _GAP) * bool(name) > self._room:
+                self._add(_CLOSING, 0)
+                is_open = False
+            if not is_open:
+                top = layout.height(layout.header) + 4 * _GAP
+                self._make_room(top + extra + height + _GAP)
+                self._add(layout.opening(), top)
+            if name or (block and not is_open):
+                self._add([_RULE] * is_open + [heading], extra + _GAP)
+            self._add([*map(layout.line, row)], height)
+            is_open = True
+        self._add(_CLOSING * is_open, 0)
 
     def _make_room(self, height: float) -> None:
         if height > self._room:
             self._begin(f"{self._title}, continued.")
 
     def _begin(self, caption: str) -> None:
-        self.floats.append(
-            [r"\begin{table}[!htbp]\centering\sloppy\renewcommand{\arraystretch}{1.15}"]
-        )
-        self._room = _HEIGHT
-        height = 10 + _NORMAL.line * _lines(f"Table 100: {caption}", _WIDTH / _NORMAL.em)
-        self._add([rf"\caption{{{escaped(caption)}}}"], height)
+        kind = "table" if self._width == _COLUMN else "table*"  # which spans two columns
+        opening = rf"\begin{{{kind}}}[!htbp]\centering\sloppy\def\aside{{{_ASIDE.command}}}"
+        self.floats.append([opening, rf"\caption{{{escaped(caption)}}}", rf"\end{{{kind}}}"])
+        self._room = _HEIGHT - self._height(f"Table 100: {caption}", _CAPTION)
 
     def _add(self, lines: list[str], height: float) -> None:
-        self.floats[-1] += lines
+        self.floats[-1][-1:-1] = lines
         self._room -= height
 
-
-def _parts(grid: _Grid, labels: int) -> Iterator[_Grid]:
-    """The columns in groups that fit side by side. Each group repeats the labels."""
-    start, count = labels, len(grid[0])
-    while True:
-        for end in range(count, min(start, count - 1), -1):
-            part = [[*row[:labels], *row[start:end]] for row in grid]
-            if _Layout(part, labels).fits:
-                break
-        yield part
-        if (start := end) == count:
-            return
+    def _height(self, text: str, size: _Size = _NOTES) -> float:
+        return _GAP + size.line * _lines(text, self._width / size.em)
 
 
-def _cell(text: str) -> str:
+def _block_name(header: Sequence[str], labels: _Row) -> str:
+    pairs = [(name, cell.text) for name, cell in zip(header, labels, strict=False) if cell.text]
+    return ", ".join(f"{name}: {text}" if name else text for name, text in pairs)
+
+
+def _stacked(row: _Row) -> list[_Row]:
+    """The figures, and below them any spreads and any remarks."""
+    lines = (
+        [cell._replace(spread="", remark="") for cell in row],
+        [Shown("", spread=cell.spread) for cell in row],
+        [Shown("", remark=cell.remark) for cell in row],
+    )
+    return [lines[0], *(line for line in lines[1:] if any(map(any, line)))]
+
+
+def _figures(text: str) -> str:
     """Numbers get a real minus sign, and a power of ten in place of an e."""
-    if not _NUMBER.fullmatch(text):
+    if not _FIGURES.fullmatch(text):
         return escaped(text)
-    digits, _, power = text.replace("-", "$-$", text[0] == "-").partition("e")
-    return digits + (rf"${{\times}}10^{{{int(power)}}}$" if power else "")
+    source = "".join(map(_letter, re.sub("(?<!e)-", "−", text)))
+    return re.sub(r"e([-+]\d+)", lambda power: rf"${{\times}}10^{{{int(power[1])}}}$", source)
 
 
-def _cell_ems(text: str) -> float:
-    is_number = _NUMBER.fullmatch(text) is not None
-    return _ems(text) + is_number * (0.4 * text.startswith("-") + 1.5 * ("e" in text))
+def _source(cell: Shown, typeset: Callable[[str], str] = _figures) -> str:
+    text = rf"\textbf{{\boldmath {typeset(cell.text)}}}" if cell.is_bold else typeset(cell.text)
+    text += cell.marks and rf"\textsuperscript{{{escaped(cell.marks)}}}"
+    asides = (rf"{{\aside {_figures(each)}}}" for each in (cell.spread, cell.remark) if each)
+    return " ".join(filter(None, [text, *asides]))
 
 
-def _least_ems(column: Sequence[str]) -> float:
-    """A header may wrap at any space, and other text once it is long. Numbers never do."""
+def _width(cell: Shown, size: _Size) -> float:
+    """At most, in points."""
+
+    def ems(text: str) -> float:
+        is_number = _FIGURES.fullmatch(text) is not None
+        return _ems(text) + is_number * (0.4 * text.count("-") + 0.9 * text.count("e"))
+
+    asides = sum(ems(each) + 0.4 * bool(cell.text) for each in (cell.spread, cell.remark) if each)
+    em = size.em * (1.16 if cell.is_bold else 1)
+    return ems(cell.text) * em + (_ems(cell.marks) + asides) * _ASIDE.em
+
+
+def _least_width(column: Sequence[Shown], size: _Size) -> float:
+    """A header may wrap at any space, and other text once it is long. Figures never do."""
     header, *cells = column
     widths = (
-        _cell_ems(cell)
-        if _NUMBER.fullmatch(cell)
-        else max(_unbreakable_ems(cell), min(_ems(cell), _WRAPPED_EMS))
+        _width(cell, size)
+        if _FIGURES.fullmatch(cell.text) or any(cell[1:])
+        else size.em * max(_unbreakable_ems(cell.text), min(_ems(cell.text), _WRAPPED_EMS))
         for cell in cells
     )
-    return max([_unbreakable_ems(header), *widths])
+    return max([size.em * _unbreakable_ems(header.text), *widths])
 
 
 def _lines(text: str, width: float) -> int:
@@ -260,6 +323,7 @@ def escaped(text: str) -> str:
     return " ".join(words)
 
 
+@lru_cache(maxsize=4096)
 def _ems(text: str) -> float:
     """At most how wide the text is on one line."""
     return sum(_EMS.get(character, _USUAL_EMS) for character in _settable(text))
@@ -271,6 +335,7 @@ def _unbreakable_ems(text: str) -> float:
     return max(_ems(word) if len(word) <= _LONGEST_WORD else 4.0 for word in words)
 
 
+@lru_cache(maxsize=4096)
 def _settable(text: str) -> str:
     return "".join(map(_stand_in, unicodedata.normalize("NFC", printable(text))))
 

@@ -18,8 +18,9 @@ from stopgen._analysis.choices import (
     choices_for,
     patience_for,
 )
+from stopgen._analysis.result import Result
 from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
-from stopgen._analysis.tables import Cell, Result, Table, figure
+from stopgen._analysis.tables import Cell, Table, figure
 from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
 from stopgen._measures.drift import DRIFTED
 from stopgen._measures.effort import (

@@ -18,7 +18,8 @@ from stopgen._analysis.playback import (
     thinning_warning,
     totals_of,
 )
-from stopgen._analysis.tables import Cell, Result, Table
+from stopgen._analysis.result import Result
+from stopgen._analysis.tables import Cell, Table
 from stopgen._criteria.criterion import (
     GOAL_NAMES,
     GoalName,

@@ -8,8 +8,9 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, overload
 
 from stopgen import _checks
+from stopgen._analysis.result import Result, data_frame, once_each
 from stopgen._analysis.set_up_report import Report, report_on
-from stopgen._analysis.tables import Cell, Result, Table, data_frame, once_each
+from stopgen._analysis.tables import Cell, Table
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
 from stopgen._measures.results import RANGES

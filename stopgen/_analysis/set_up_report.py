@@ -7,7 +7,8 @@ from typing import Annotated
 
 import numpy as np
 
-from stopgen._analysis.tables import Cell, Result, Table, bound_headings, figure
+from stopgen._analysis.result import Result
+from stopgen._analysis.tables import Cell, Table, bound_headings, figure
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.policy import Decision, no_cap
 from stopgen._measures import main_measure

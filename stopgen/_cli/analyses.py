@@ -12,7 +12,7 @@ from stopgen._analysis.compare import compare
 from stopgen._analysis.plan import plan
 from stopgen._analysis.replay import replay
 from stopgen._analysis.report import report
-from stopgen._analysis.tables import CSV_HEADER, Result
+from stopgen._analysis.result import CSV_HEADER, Result
 from stopgen._cli.options import (
     Commands,
     add_command,

@@ -10,8 +10,10 @@ import pytest
 import stopgen
 from curve_campaigns import fed, with_stops
 from simulation import DATA
+from stopgen import Interval
 from stopgen._analysis.latex import escaped
-from stopgen._analysis.tables import Result, Table
+from stopgen._analysis.result import Result
+from stopgen._analysis.tables import Marked, Table
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 
@@ -39,10 +41,10 @@ class Tables(Result):
         return iter(self.tables)
 
 
-def typeset(folder, latex, points=10):
+def typeset(folder, latex, options="10pt"):
     """The number of pages, once pdflatex has set them with nothing sticking out or missing."""
     document = (
-        f"\\documentclass[{points}pt]{{article}}\\begin{{document}}\n{latex}\\end{{document}}\n"
+        f"\\documentclass[{options}]{{article}}\\begin{{document}}\n{latex}\\end{{document}}\n"
     )
     (folder / "paper.tex").write_text(document, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
@@ -83,22 +85,28 @@ def test_every_analysis_fits_the_page(tmp_path):
     typeset(tmp_path, "\\clearpage\n".join(result.to_latex() for result in results))
 
 
-@pytest.mark.parametrize("points", [10, 11, 12])
-def test_any_text_fits_in_any_place(tmp_path, points):
+@pytest.mark.parametrize("options", ["10pt", "11pt", "12pt", "twocolumn", "twocolumn,12pt"])
+def test_any_text_fits_in_any_place(tmp_path, options):
     tables = [
         Table(name, [name, name, "x", name], [[name, name, -1.5e-12, name]] * 3, name, labels=2)
         for name in NAMES
     ]
-    typeset(tmp_path, Tables(tables, tuple(NAMES)).to_latex(), points)
+    narrow = [Table(name, [name[:3], "", "p"], [[name, "a", 1]], name, labels=2) for name in NAMES]
+    wide = Marked(-1.5e-12, spread=Interval(-2e-9, 3e300), remark="2 missing", is_bold=True)
+    marked = [
+        Table("T", ["", *"x" * n], [["a", *[replace(wide, marks="abc")] * n]] * 12)
+        for n in range(1, 7)
+    ]
+    typeset(tmp_path, Tables(tables + narrow + marked, tuple(NAMES)).to_latex(), options)
 
 
 def test_a_long_and_wide_table_is_continued_and_loses_nothing(tmp_path):
     header = ["", "", *(f"Column {n}" for n in range(20))]
-    rows = [[f"block {r // 7}", "x", *range(r * 20, r * 20 + 20)] for r in range(1000, 1200)]
+    rows = [[f"block {r // 7}", "x", *range(r * 20, r * 20 + 20)] for r in range(1000, 1300)]
     warnings = tuple(f"Number {n} is " + "long " * 60 for n in range(40))
     latex = Tables([Table("Long", header, rows, labels=2)], warnings).to_latex()
     assert typeset(tmp_path, latex) > 16
-    assert sorted(re.findall(r"\d\d,\d{3}", latex)) == [f"{n:,}" for n in range(20_000, 24_000)]
+    assert sorted(re.findall(r"\d\d,\d{3}", latex)) == [f"{n:,}" for n in range(20_000, 26_000)]
     assert latex.count("Warning: Number") == 40
 
 
@@ -114,3 +122,20 @@ def test_text_stays_what_it_was():
     assert escaped("(μ+λ)-ES") == escaped("(µ+λ)-ES") == r"($\mu$+$\lambda$)-ES"
     assert escaped("é") == escaped("e\u0301") == r"\'{e}"
     assert escaped("遗") == "$<$U+9057$>$"
+
+
+def test_every_format_has_the_same_cells():
+    best = Marked(1.234e-5, spread=Interval(1e-6, 2e7), marks="b", is_bold=True)
+    rows = [["f1", "a", best], ["f1", "b", Marked(23, out_of=30, remark="2 missing")]]
+    result = Tables([Table("T", ["problem", "method", "error"], rows, digits=3, labels=2)])
+    assert str(result).splitlines()[-4:] == [
+        "  problem  method     error",
+        "  f1       a       1.23e-05* [1e-06, 2e+07] (b)",
+        "           b          23/30  2 missing",
+        "  * marks the best.",
+    ]
+    assert r"| f1 | a | **1.23e-05**<sup>b</sup> \[1e-06, 2e+07\] |" in result.to_markdown()
+    assert "<td><b>1.23e-05</b><sup>b</sup> [1e-06, 2e+07]</td>" in result._repr_html_()
+    assert r"\textbf{\boldmath 1.23${\times}10^{-5}$}\textsuperscript{b}" in result.to_latex()
+    assert r"b & 23/30 {\aside 2 missing}" in result.to_latex()
+    assert '"f1, a",error spread high,20000000.0' in result.to_csv()

@@ -10,8 +10,9 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
+from stopgen._analysis.result import table_html
 from stopgen._analysis.set_up_report import Report, subject_of, tables_of
-from stopgen._analysis.tables import figure, table_html
+from stopgen._analysis.tables import figure
 from stopgen._measures.results import fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._summary.summary import Summary, outcome_in_words, summary_aim, summary_lines
