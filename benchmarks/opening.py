@@ -22,7 +22,7 @@ from stopgen._stores import open_store
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = "f800dce"
-RUNS, REAL_RUNS, WRITERS = 200_000, 2_000, 200
+REAL_RUNS, COPIES, WRITERS = 2_000, 100, 200
 
 WRITE = """
 import random, sys, stopgen
@@ -60,19 +60,18 @@ def python(package, script, *arguments):
     return subprocess.check_output(command, cwd=package, env=settings)
 
 
-def real_log(package, folder, reports):
-    python(package, WRITE, folder, REAL_RUNS, reports)
+def real_log(package, folder, runs, reports):
+    python(package, WRITE, folder, runs, reports)
     (entries,) = open_store(str(folder), "default").read_new().streams
     return [*map(json.loads, entries)]
 
 
-def fill(location, log):
+def fill(location, log, copies, writers_a_copy):
     """Copies of the real runs with ids, times and workers of their own, as an array leaves them."""
     store = open_store(location, "default")
     store.append([json.dumps(entry) for entry in log if "declare" in entry], durable=False)
     store.close()
-    copies = RUNS // REAL_RUNS
-    shares = [[] for _ in range(WRITERS // copies)]
+    shares = [[] for _ in range(writers_a_copy)]
     for entry in log:
         if run := entry.get("run"):
             blanks = {"id": "%d", "started": "%r", "updated": "%r"}
@@ -101,7 +100,7 @@ def one_job(package, name, scratch):
 
 
 def compare(label, log, name, scratch):
-    fill(str(scratch / "filled" / name), log)
+    fill(str(scratch / "filled" / name), log, COPIES, WRITERS // COPIES)
     # Today's job runs before and after the release's, so that a busy spell hits both.
     before, (old_time, old_memory, old_answers), after = (
         one_job(package, name, scratch) for package in ("today", "release", "today")
@@ -125,7 +124,7 @@ def main(scratch):
     cases = {"released": (release, "best"), "plain": (today, "none"), "curves": (today, "best")}
     for case in sys.argv[1:] or cases:
         writer, reports = cases[case]
-        log = real_log(writer, scratch / case, reports)
+        log = real_log(writer, scratch / case, REAL_RUNS, reports)
         for kind, name in ("SQLite", "runs.db"), ("folder", "runs"):
             compare(f"{kind}, {case}", log, name, scratch)
 

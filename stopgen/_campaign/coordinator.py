@@ -106,7 +106,7 @@ class Coordinator:
                 self.declare_once("config", config)
             if not ledger.runs or ledger.declared("settings") is None:
                 self._announce()
-            self.sync()
+            self.glance()
         if config is not None and unchecked:
             warn(f"this config is taken to be that of {plural(unchecked, 'run')} made without one")
 
@@ -218,14 +218,16 @@ class Coordinator:
 
     def check_function(self, parts: Fingerprint) -> None:
         """Hold the campaign to the function or the command that makes its runs."""
-        with self._synced():
+        with self._journal.locked():
+            self.glance()
             self.guard.check_function(parts)
 
     def check_optimiser(self, take: Callable[[], Fingerprint]) -> None:
         """Hold the campaign to what an adapter sees of a run that is about to start."""
         if self.guard.wants_optimiser:
             seen = take()
-            with self._synced():
+            with self._journal.locked():
+                self.glance()
                 self.guard.check_optimiser(seen, in_a_seed=self.current_seed is not None)
 
     def drop_parts(self, names: Iterable[str]) -> None:
@@ -283,6 +285,11 @@ class Coordinator:
         """Catch up with every worker."""
         with self._journal.locked():
             self._journal.sync(self.settings)
+
+    def glance(self) -> None:
+        """The same, unless a slow store has just been read. It is for checks ahead of a start."""
+        if (connection := self._journal.connection) is None or not connection.is_fresh:
+            self.sync()
 
     def close(self) -> None:
         self._journal.close()

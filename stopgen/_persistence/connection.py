@@ -29,7 +29,7 @@ from stopgen._text import plural
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
-_ENTRIES_IN_HAND, _LARGEST_BATCH = 2000, 50
+_ENTRIES_IN_HAND, _LEAST_BATCH, _LARGEST_BATCH = 2000, 4, 50  # the least holds a job of one run
 
 # Marks the declarations of a campaign that has never reached its store.
 _FOUNDING = ".founding.jsonl"
@@ -45,7 +45,7 @@ class Connection:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.outage: str | None = None
-        self.was_read, self._read_at = False, -math.inf
+        self.was_read, self._read_at, self._read_seconds = False, -math.inf, 0.0
         self.damage: list[str] = []
         self.alerts: list[str] = []
         self._unsent: dict[tuple[str, ...], Entry] = {}
@@ -59,6 +59,11 @@ class Connection:
     def is_resting(self) -> bool:
         """Whether the store is slow to read, and has only just been read."""
         return time.monotonic() < self._read_at + self.store.rest_seconds
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether that was less long ago than the read took, so that another would add little."""
+        return self.is_resting and time.monotonic() < self._read_at + self._read_seconds
 
     def send(self, entries: Iterable[Entry]) -> None:
         """Hold these for the next `flush`, which delivers only the best entry of each run."""
@@ -104,11 +109,12 @@ class Connection:
 
     def receive_or_raise(self) -> Iterator[Entry]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
-        news = self.store.read_new()
-        sizes = Portions(_ENTRIES_IN_HAND, 1, _LARGEST_BATCH)
+        began, news = time.monotonic(), self.store.read_new()
+        sizes = Portions(_ENTRIES_IN_HAND, _LEAST_BATCH, _LARGEST_BATCH)
         for batch in merged([self._decoded(iter(stream), sizes) for stream in news.streams]):
             yield from batch
         self.was_read, self._read_at = True, time.monotonic()
+        self._read_seconds = self._read_at - began
         self._note_damage(news.damage)
         if not self._unsent:
             self._succeeded()
@@ -122,13 +128,13 @@ class Connection:
                 texts += islice(stream, size)
             except StoreError as error:  # it must wait, as the store will not give these again
                 failure = error
-            if not texts:
-                break
-            self._is_empty = False
+            self._is_empty &= not texts
             batch = [*filter(None, map(decode, texts))]
             unreadable += len(texts) - len(batch)
             if batch:
                 yield batch
+            if len(texts) < size:
+                break
         if unreadable:
             self._note_damage([f"{self.store.location} has {unreadable} unreadable entries"])
         if failure is not None:

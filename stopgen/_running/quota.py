@@ -100,7 +100,7 @@ class Quota:
             and coordinator.settings.goal.reads_curves
             and not (given and given > coordinator.snapshot().totals.outcomes.total())
         )
-        coordinator.sync()
+        coordinator.glance()
         self.total, self._seeds = None if seeds is None else len(seeds), seeds
         self._left: Iterator[int]
         if seeds is None:

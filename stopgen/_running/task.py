@@ -120,7 +120,7 @@ def is_done(campaign: Campaign, seed: int) -> bool:
     """Reads the store only for a seed that is not known to be done, as a read can be slow."""
     coordinator = coordinator_of(campaign)
     if not coordinator.is_done(str(seed)):
-        coordinator.sync()
+        coordinator.glance()
     return coordinator.is_done(str(seed))
 
 

@@ -8,7 +8,7 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import FileIO
+from io import BytesIO, FileIO
 from pathlib import Path
 
 from stopgen._errors import StoreError
@@ -20,7 +20,7 @@ _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 _TORN_AFTER_SECONDS = 2.0
 
 # The files are read side by side, and share this much memory.
-_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 3 << 20, 1 << 10, 1 << 15
+_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 3 << 20, 1 << 12, 1 << 15
 
 # Looking for news takes a call for each file.
 _MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
@@ -68,24 +68,18 @@ class FolderStore(Store):
             os.fsync(self._file.fileno())
 
     def read_new(self) -> News:
-        news, grown = News(), []
+        news, portions = News(), Portions(_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION)
         with self._open():
             absent = self.read_only and not self._folder.exists()
             names = [] if absent else os.listdir(self._folder)  # noqa: PTH208
-            if self.read_only and self._offsets.keys() - set(names):
-                raise StoreReplacedError(f"{self.location} has been replaced")
-            for name in names:
-                if name.endswith(".log") and not name.startswith("."):
-                    try:
-                        # On Windows the size in a listing is stale while the file is open.
-                        size = os.stat(f"{self._folder}/{name}").st_size  # noqa: PTH116
-                    except OSError as error:
-                        self._report(name, -1, f"cannot be read ({error.strerror})", news)
-                    else:
-                        if size > self._offsets.get(name, 0):
-                            grown.append((name, size))
-        portions = Portions(_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION)
-        news.streams += (self._entries(name, size, portions, news) for name, size in grown)
+        if self.read_only and self._offsets.keys() - set(names):
+            raise StoreReplacedError(f"{self.location} has been replaced")
+        folder = str(self._folder)  # a Path would cost more than reading a small file
+        for name in names:
+            if name.endswith(".log") and not name.startswith("."):
+                path, offset = f"{folder}/{name}", self._offsets.get(name)
+                if offset is None or _may_have_grown(path, offset):
+                    news.streams.append(self._entries(name, path, portions, news))
         return news
 
     def raise_format(self, version: int) -> None:
@@ -108,31 +102,23 @@ class FolderStore(Store):
         if file is not None:
             file.close()
 
-    def _entries(self, name: str, size: int, portions: Portions, news: News) -> Iterator[str]:
+    def _entries(self, name: str, path: str, portions: Portions, news: News) -> Iterator[str]:
         """A file's new lines. It is closed between portions, as thousands may be read together."""
         try:
             for portion in portions:
                 offset = self._offsets.get(name, 0)
-                entries, end = self._portion(name, offset, portion, news)
+                lines, is_last = _lines_at(path, offset, portion)
+                entries = _entries_in(lines)
+                if len(entries) < len(lines):
+                    self._report_damage(name, offset, lines, news)
+                if lines and not lines[-1].endswith(b"\n"):
+                    lines.pop()
                 yield from entries
-                self._offsets[name] = end
-                if end == offset or end >= size:
+                self._offsets[name] = offset + sum(map(len, lines))
+                if is_last:
                     return
         except OSError as error:
             self._report(name, -1, f"cannot be read ({error.strerror})", news)
-
-    def _portion(self, name: str, offset: int, portion: int, news: News) -> tuple[list[str], int]:
-        """The entries in about so many bytes, and where the last whole line among them ends."""
-        path = f"{self._folder}/{name}"  # a Path would cost more than reading a small file
-        with open(path, "rb", buffering=2 * portion) as file:  # noqa: PTH123
-            file.seek(offset)
-            lines = file.readlines(portion)
-        entries = _entries_in(lines)
-        if len(entries) < len(lines):
-            self._report_damage(name, offset, lines, news)
-        if lines and not lines[-1].endswith(b"\n"):
-            lines.pop()
-        return entries, offset + sum(map(len, lines))
 
     def _report_damage(self, name: str, offset: int, lines: list[bytes], news: News) -> None:
         for line in lines:
@@ -178,6 +164,28 @@ class FolderStore(Store):
             draft = self._folder / f".{secrets.token_hex(8)}"
             draft.write_bytes(name)
             draft.replace(label)
+
+
+def _may_have_grown(path: str, size: int) -> bool:
+    try:  # on Windows the size in a listing is stale while the file is open
+        return os.stat(path).st_size > size  # noqa: PTH116
+    except OSError:
+        return True  # reading it will tell what is wrong
+
+
+def _lines_at(path: str, offset: int, portion: int) -> tuple[list[bytes], bool]:
+    """The lines in about so many bytes, and whether the file ends there, perhaps within a line."""
+    file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))  # twice as quick as `open`
+    try:
+        os.lseek(file, offset, os.SEEK_SET)
+        data = os.read(file, portion)
+    finally:
+        os.close(file)
+    if len(data) < portion:
+        return BytesIO(data).readlines(), True
+    if whole := data[: data.rfind(b"\n") + 1]:
+        return BytesIO(whole).readlines(), False
+    return _lines_at(path, offset, 2 * portion)
 
 
 def _entries_in(lines: list[bytes]) -> list[str]:

@@ -10,12 +10,14 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
 import workloads
-from stopgen import Campaign, RunFinishedError, StopgenWarning, StoreError, read_runs
+from stopgen import Campaign, RunFinishedError, StopgenWarning, StoreError, read_runs, run_campaign
+from stopgen._stores import open_store
 
 
 def test_every_entry_in_a_folder_is_synced(tmp_path, monkeypatch):
@@ -59,6 +61,31 @@ def test_a_loop_over_finished_runs_does_not_poll_many_files_for_each(tmp_path, m
     assert log.parent not in listed
     workloads.many_runs(str(tmp_path), [60])
     assert campaign.record(60) is not None
+
+
+def test_a_job_looks_at_many_files_only_where_that_can_tell_it_something(tmp_path, monkeypatch):
+    for seed in range(3):
+        workloads.many_runs(str(tmp_path), [seed])
+    folder, listed, listdir = next(tmp_path.rglob("*.log")).parent, [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda at: listed.append(at) or listdir(at))
+    clock = SimpleNamespace(monotonic=lambda: listed.count(folder))  # only reading takes time
+    monkeypatch.setattr("stopgen._persistence.connection.time", clock)
+    monkeypatch.setattr("stopgen._stores.folder._MANY_FILES", 3)
+    monkeypatch.setattr("stopgen._stores.folder._REST_FOR_EACH_FILE", 100)
+    campaign = Campaign(tmp_path, horizon=200)
+    assert list(run_campaign(campaign, workloads.one_run, [2, 3], progress=False)) == [3]
+    assert listed.count(folder) == 3  # to open, to start the run, and after it
+
+    late = Campaign(tmp_path, horizon=200)
+    workloads.many_runs(campaign, [4])  # which it has not read, but a start never goes by old news
+    assert run_campaign(late, workloads.one_run, [4], progress=False) == {}
+
+
+def test_lines_of_any_length_come_whole_from_a_folder(tmp_path):
+    entries = ["x" * length for length in (1, 4086, 4087, 9, 300_000, 32_758, 5)]
+    open_store(str(tmp_path), "default").append(entries, durable=False)
+    (stream,) = open_store(str(tmp_path), "default").read_new().streams
+    assert list(stream) == entries
 
 
 def test_pgbouncer_in_transaction_mode_gives_no_warning(postgres):
