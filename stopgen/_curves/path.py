@@ -6,7 +6,8 @@ import math
 import struct
 import zlib
 from bisect import bisect_right
-from collections import Counter
+from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from stopgen._statistics.types import Floats
 # again, and in recorded runs only a third of the estimated bits were real.
 _BITS_FOR_A_KEY = 128
 _KEY_LENGTH = 12
+_POINT = struct.Struct("<qdd")
 
 _GRID = 720_720  # every whole number up to 16 divides it
 _BITS_OFF_THE_GRID = 5
@@ -34,7 +36,7 @@ class Information:
     def __init__(self) -> None:
         self.bits = 0.0
         self._value, self._size, self._slope = math.nan, 0.0, ""
-        self._slopes: Counter[str] = Counter()
+        self._slopes: dict[str, int] = {}
         self._changes = 0
 
     def add(self, value: float, distance: int = 1) -> None:
@@ -42,15 +44,16 @@ class Information:
         step, self._value = value - self._value, value
         if not math.isfinite(step) or (slope := f"{step / distance:.6g}") == self._slope:
             return
-        seen = self._slopes[slope]
+        seen = self._slopes.get(slope, 0)
         self.bits += _growth(self._changes) - _growth(seen)
         self._slope, self._slopes[slope], self._changes = slope, seen + 1, self._changes + 1
         if size := abs(step):
-            ratio = _GRID * (min(size, self._size) / max(size, self._size))
+            ratio = _GRID * (size / self._size if size < self._size else self._size / size)
             self.bits += _BITS_OFF_THE_GRID * (not seen and abs(ratio - round(ratio)) > 1e-3)
             self._size = size
 
 
+@lru_cache(maxsize=256)
 def _growth(count: int) -> float:
     """How much n log n grows from this count to the next."""
     return (count + 1) * math.log2(count + 1) - count * math.log2(count) if count else 0.0
@@ -75,7 +78,7 @@ class Path(NamedTuple):
     def of(cls, curve: Curve, horizon: int, is_timed: bool) -> "Path":
         """`is_timed` says that the curve goes by the clock, which no rerun repeats."""
         points = _improvements(curve) if is_timed else _at_marks(curve, horizon)
-        packed = [struct.pack("<qdd", *point) for point in points]
+        packed = list(starmap(_POINT.pack, points))
         bests, medians, last, key = Information(), Information(), -1, ""
         for count, (position, best, median) in enumerate(points, 1):
             distance = max(position - last, 1)  # a log may have several rows at one position
@@ -85,7 +88,7 @@ class Path(NamedTuple):
             if bests.bits + medians.bits >= _BITS_FOR_A_KEY:
                 key = hashlib.sha256(b"".join(packed[:count])).hexdigest()[:_KEY_LENGTH]
                 break
-        trail = bytes(zlib.crc32(point) & 255 for point in packed)
+        trail = bytes([checksum & 255 for checksum in map(zlib.crc32, packed)])
         return cls(key, int(bests.bits + medians.bits), horizon, trail)
 
     @classmethod

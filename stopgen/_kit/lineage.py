@@ -38,18 +38,24 @@ class Stage:
         self.run_id, self.best, self._raw = run_id, best, raw
         self.start = self._counted(values)
         self._latest: tuple[list[Any], Sequence[Any]] = [], ()
-        self._gained: Counter[float] | None = None
+        self._gained: tuple[Counter[float], float, float] | None = None  # with their range
 
     def see(self, values: list[Any], individuals: Sequence[Any]) -> None:
         """Note the latest population. `individuals` end with some of its members."""
         sample = individuals[-min(len(values), _SAMPLE) :] if values else ()
         self._latest, self._gained = (values, sample), None
 
-    def carried_into(self, later: "Stage") -> Counter[float]:
-        """The values of its last population that it did not begin with, and the later one does."""
-        if (gained := self._gained) is None:
-            gained = self._gained = self._counted(self._latest[0]) - self.start
-        return Counter() if gained.keys().isdisjoint(later.start) else gained & later.start
+    def carried_into(self, later: "Stage", median: float) -> Counter[float] | None:
+        """The values that it gained and the later one begins with, if they are most of those."""
+        if self._gained is None:
+            gained = self._counted(self._latest[0]) - self.start
+            self._gained = gained, min(gained, default=0), max(gained, default=0)
+        gained, lowest, highest = self._gained
+        # Most runs begin far from where others ended, which the median tells at once.
+        if median < lowest or median > highest or gained.keys().isdisjoint(later.start):
+            return None
+        carried = gained & later.start
+        return carried if 2 * carried.total() > later.start.total() else None
 
     @property
     def genomes(self) -> set[bytes]:
@@ -89,8 +95,7 @@ class Lineage:
         the same too, or where those are unknown, a start far better than the campaign's first.
         """
         for stage in reversed([*self._stages]):
-            carried = stage.carried_into(new)
-            if 2 * carried.total() <= new.start.total():
+            if not (carried := stage.carried_into(new, median)):
                 continue
             information = Information()
             for value in sorted(carried):

@@ -34,11 +34,11 @@ class Settings:
         parts += [] if self.goal.has_target else [c.top, c.tolerance]
         return "/".join(map(str, parts)) + _RUNS_ON * (not self.stop_at_success)
 
-    @property
+    @cached_property
     def unit(self) -> Unit:
         return unit_of(self.criterion)
 
-    @property
+    @cached_property
     def goal(self) -> Goal:
         return goal_for(self.criterion, self.rule_name, self.rule)
 
