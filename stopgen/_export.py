@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,6 +75,8 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise NotEnoughDataError(f"{printable(found[0].name)} has no runs to export")
     if suffix == ".xlsx" and sum(map(len, set_ups)) >= limits.MAX_SHEET_ROWS:
         raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
+    if suffix == ".xlsx":
+        set_ups = list(map(_without_long_solutions, set_ups))
     with TemporaryDirectory(".part", ".", path.resolve().parent) as folder:
         draft = Path(folder, path.name)
         (_write_workbook if suffix == ".xlsx" else _write_text)(draft, _tables(set_ups, is_whole))
@@ -84,6 +87,15 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
     for runs in found:  # the table will not repeat these
         for warning in runs.warnings if len(runs) else ["It has no runs, and is left out."]:
             warn(f"{printable(runs.name)}: {warning}" if is_whole else warning)
+
+
+def _without_long_solutions(runs: RunSet) -> RunSet:
+    texts = runs.columns.optional.get("solution", np.array([]))
+    if not any(is_long := [len(_quoted(text or "")) > _LONGEST_SHEET_TEXT for text in texts]):
+        return runs
+    warn(f"solutions of more than {_LONGEST_SHEET_TEXT:,} characters are left out: use .csv")
+    kept = np.where(is_long, np.array(None), texts)
+    return replace(runs, columns=runs.columns.with_fields({"solution": kept}))
 
 
 def _refuse_if_unreadable(draft: Path, shown_path: str) -> None:

@@ -40,7 +40,7 @@ class Generation:
         best, median: NaN if not printed.
         evaluations: As printed. None if they are not, or are given as -1.
         solved: Whether any of its lines said so.
-        metrics: Every other group, as a number where it is one.
+        metrics: Every other group, as a number where it is one, but for "solution".
         mentions: How many lines named its number, by the first pattern that has one.
     """
 
@@ -166,15 +166,20 @@ class Parser:
             if name in ("best", "median"):
                 _check_is_whole(name, match)
             if name == "best":
-                generation.best = self._better(generation.best, _number(name, text))
+                earlier = generation.best
+                generation.best = self._better(earlier, _number(name, text))
+                if generation.best != earlier == earlier:  # a better island's solution is to come
+                    generation.metrics.pop("solution", None)
             elif name == "median":
                 generation.median = _number(name, text)
             elif name == "evaluations":
                 generation.evaluations = None if _metric(text) == -1 else _count(name, text)
             elif name == "solved":
                 generation.solved |= _says_solved(text, match.re.pattern)
-            else:
+            elif name != "solution":
                 generation.metrics[name] = _metric(text)
+        if solution := (match.groupdict().get("solution") or "").strip():
+            generation.metrics.setdefault("solution", solution)
 
     def _better(self, old: float, new: float) -> float:
         if math.isnan(old) or math.isnan(new) or old == new:

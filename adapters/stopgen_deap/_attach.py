@@ -11,7 +11,6 @@ from numbers import Real
 from typing import Any
 
 from deap import algorithms, gp, tools
-from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Tracker
 from stopgen_deap._monitor import Reporter, checked_indicator
@@ -30,27 +29,22 @@ _PLUMBING = "map", "clone"
 _signature = cache(inspect.signature)
 
 
+@Adapter.with_options
 def attach(
     loop: Loop,
     campaign: Campaign,
     *,
-    target: ArrayLike | Callable[[Any], object] | None = None,
-    tolerance: ArrayLike = 0,
-    solved: Callable[[Any], object] | None = None,
-    score: Callable[[Any], float] | None = None,
     indicator: Callable[[Any], float] | None = None,
     prune: bool = False,
+    **options: Any,
 ) -> "AttachedLoop":
     """Make each call of a stock DEAP loop a run of the campaign, which stops at success or its cap.
 
     Args:
         loop: eaSimple, eaMuPlusLambda, eaMuCommaLambda, eaGenerateUpdate or gp.harm.
-        campaign: Gives the caps and keeps the records.
+        campaign, options: As for `stopgen.Adapter`.
         target: The raw fitness to reach, one value for each objective. The weights' signs say
             from which side.
-        tolerance: How far short of the target is still a success.
-        solved: In place of a target, a function that says whether an individual is a success.
-        score: Without a target, a function that gives an individual's validation score.
         indicator: A function of the population, such as its hypervolume, that stands for the
             fitness. The campaign's `direction` says which value is better.
         prune: For GP trees, record `pruned_size` too. This takes evaluations after the run.
@@ -66,8 +60,7 @@ def attach(
             f"attach takes one of DEAP's {', '.join(known.__name__ for known in _SHORTFALL)}, "
             f"not {loop!r}: for a loop of your own, use stopgen_deap.Monitor"
         )
-    success = {"target": target, "tolerance": tolerance, "solved": solved, "score": score}
-    return AttachedLoop(loop, campaign, prune, indicator, **success)
+    return AttachedLoop(loop, campaign, prune, indicator, **options)
 
 
 class AttachedLoop(Adapter):

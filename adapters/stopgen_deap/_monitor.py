@@ -11,7 +11,6 @@ from types import TracebackType
 from typing import Any, Literal, NamedTuple
 
 from deap.gp import PrimitiveTree
-from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Run, StopgenError, StopgenWarning, Tracker
 from stopgen_deap._pruning import Evaluate, pruned_size
@@ -91,7 +90,7 @@ class Reporter:
             usable = list(filter(_is_usable, population))
             value = self._indicator.measure(usable) if usable else math.nan
             return self._tracker.report(
-                generation, [value], [usable], evaluations=nevals, population=()
+                generation, [value], [usable], evaluations=nevals, population=(), plain=_plain
             )
         if not self._tracker.has_target and self._tracker.evaluations is None:
             everyone = [*everyone, *population]  # a resumed run's best may be among the survivors
@@ -105,6 +104,7 @@ class Reporter:
             population=None if is_all else filter(None, map(_weighted, population)),
             solved=solved,
             metrics=self._sizes,
+            plain=_plain,
         )
         if stop:
             self._prune()
@@ -154,6 +154,14 @@ class Reporter:
             self.run.log(pruned_size=pruned_size(tree, self._evaluate))
 
 
+def _plain(individual: Any) -> object:
+    """Trees as text, also in a list of them, as with ADFs or a population."""
+    if isinstance(individual, PrimitiveTree):
+        return str(individual)
+    is_nested = isinstance(individual, list) and individual and isinstance(individual[0], list)
+    return list(map(_plain, individual)) if is_nested else individual
+
+
 def _is_usable(individual: Any) -> bool:
     values = individual.fitness.wvalues
     return len(values) > 0 and all(map(eq, values, values))  # NaN differs from itself
@@ -167,38 +175,28 @@ class Monitor:
     exception is a crash.
 
     Args:
-        campaign, target, tolerance, solved, score, indicator: As for `attach`.
+        campaign, options, indicator: As for `attach`.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to each generation that you report, for a resumed loop that counts from 0.
         budget: The last generation that you will report, if that may come before the horizon.
         prune_with: Your evaluation function, to record `pruned_size` for a GP tree.
     """
 
+    @Adapter.with_options
     def __init__(
         self,
         campaign: Campaign,
         *,
-        target: ArrayLike | Callable[[Any], object] | None = None,
-        tolerance: ArrayLike = 0,
-        solved: Callable[[Any], object] | None = None,
-        score: Callable[[Any], float] | None = None,
         indicator: Callable[[Any], float] | None = None,
         run_id: str | int | None = None,
         offset: int = Adapter.NO_OFFSET,
         budget: int | None = None,
         prune_with: Evaluate | None = None,
+        **options: Any,
     ) -> None:
         if prune_with is not None and not callable(prune_with):
             raise TypeError(f"prune_with must be your evaluation function, got {prune_with!r}")
-        self._tracker = Tracker(
-            campaign,
-            target=target,
-            tolerance=tolerance,
-            solved=solved,
-            score=score,
-            run_id=run_id,
-            offset=offset,
-        )
+        self._tracker = Tracker(campaign, run_id=run_id, offset=offset, **options)
         budget = None if budget is None else Adapter.whole_number("budget", budget)
         measure = checked_indicator(indicator, campaign, prunes=prune_with is not None)
         self._reporter = Reporter(self._tracker, budget, prune_with, indicator=measure)

@@ -13,22 +13,14 @@ from typing import Any
 
 from gplearn.fitness import _fitness_map
 from gplearn.genetic import BaseSymbolic
-from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Tracker
 
 _ASIDE = "warm_start", "low_memory", "feature_names"  # these leave the evolution as it is
 
 
-def attach(
-    fit: Callable[..., Any],
-    campaign: Campaign,
-    *,
-    target: ArrayLike | Callable[[Any], object] | None = None,
-    tolerance: ArrayLike = 0,
-    solved: Callable[[Any], object] | None = None,
-    score: Callable[[Any], float] | None = None,
-) -> "AttachedFit":
+@Adapter.with_options
+def attach(fit: Callable[..., Any], campaign: Campaign, **options: Any) -> "AttachedFit":
     """Make each call of `estimator.fit` a run of the campaign, which stops at success or its cap.
 
     Your `stopping_criteria` stays in force. The result may take the method's place, as in
@@ -36,11 +28,8 @@ def attach(
 
     Args:
         fit: The `fit` method of your regressor, classifier or transformer.
-        campaign: Gives the caps and keeps the records.
+        campaign, options: As for `stopgen.Adapter`.
         target: The raw fitness to reach, before parsimony. The metric says from which side.
-        tolerance: How far short of the target is still a success.
-        solved: In place of a target, a function that says whether a program is a success.
-        score: Without a target, a function that gives a program's validation score.
 
     Returns:
         A function with the arguments and result of `fit`. It also takes `run_id` and `offset`, and
@@ -56,9 +45,7 @@ def attach(
             "attach takes a gplearn estimator's fit method, as in attach(estimator.fit, ...), not "
             f"{fit!r}: for a Pipeline or a search, wrap the estimator in StopgenEstimator"
         )
-    return AttachedFit(
-        method, campaign, target=target, tolerance=tolerance, solved=solved, score=score
-    )
+    return AttachedFit(method, campaign, **options)
 
 
 class AttachedFit(Adapter):
@@ -132,7 +119,21 @@ class _Threshold:
             history[-1],
             metrics=lambda program: {"size": program.length_},
             copy=copy,  # a deep copy would take the metric and the functions along
+            plain=_as_text,
         )
+
+
+def _as_text(program: Any) -> str:
+    """As gplearn prints it, but without rounding the constants."""
+    names, texts = program.feature_names, list[str]()
+    for node in reversed(program.program):
+        if isinstance(node, int):
+            texts.append(f"X{node}" if names is None else names[node])
+        elif callable(node):
+            texts.append(f"{node.name}({', '.join(texts.pop() for _ in range(node.arity))})")
+        else:
+            texts.append(repr(float(node)))
+    return texts[0]
 
 
 def _is_maximised(metric: Any) -> bool:

@@ -1,7 +1,7 @@
 """A scikit-learn estimator whose fits are runs of a campaign."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -35,7 +35,7 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         estimator: A gplearn regressor, classifier or transformer. A clone of it is fitted.
         campaign: Gives the caps and keeps the records. A campaign is for one set-up, so in a
             search over parameters give a function from the estimator to its campaign.
-        target, tolerance, solved: As for `attach`.
+        target, tolerance, solved, keep, test: As for `attach`.
         validation_score: The `score` of `attach`, a name that scikit-learn has taken.
 
     Attributes:
@@ -43,6 +43,9 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         record_: The `RunRecord` of the fit.
         winner_: The first success, or without a target the best program; else None.
     """
+
+    keep: Any = None  # older pickles lack these
+    test: Any = None
 
     def __init__(
         self,
@@ -53,10 +56,13 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         tolerance: ArrayLike = 0,
         solved: Callable[[Any], object] | None = None,
         validation_score: Callable[[Any], float] | None = None,
+        keep: Callable[[Any], object] | None = None,
+        test: Callable[[Any], Mapping[str, object]] | None = None,
     ) -> None:
         self.estimator, self.campaign = estimator, campaign
         self.target, self.tolerance = target, tolerance
         self.solved, self.validation_score = solved, validation_score
+        self.keep, self.test = keep, test
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, run_id: str | int | None = None
@@ -75,6 +81,8 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             tolerance=self.tolerance,
             solved=self.solved,
             score=self.validation_score,
+            keep=self.keep,
+            test=self.test,
         )
         _warn_of_mixed_set_ups(fit.campaign, estimator)
         fit(X, y, sample_weight, run_id=run_id, offset=0)  # a clone starts from nothing

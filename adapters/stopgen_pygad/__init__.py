@@ -10,7 +10,6 @@ from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from stopgen import Adapter, Campaign, Run, Tracker, stable_pickles
 
@@ -36,26 +35,16 @@ class Solution(NamedTuple):
     fitness: Any
 
 
-def attach(
-    run: Callable[[], Any],
-    campaign: Campaign,
-    *,
-    target: ArrayLike | Callable[[Any], object] | None = None,
-    tolerance: ArrayLike = 0,
-    solved: Callable[[Any], object] | None = None,
-    score: Callable[[Any], float] | None = None,
-) -> "AttachedRun":
+@Adapter.with_options
+def attach(run: Callable[[], Any], campaign: Campaign, **options: Any) -> "AttachedRun":
     """Make a call of `ga.run` a run of the campaign, which stops at success or at its cap.
 
     Your callbacks and `stop_criteria` stay in force.
 
     Args:
         run: The `run` method of your `pygad.GA`, as in `attach(ga.run, ...)`.
-        campaign: Gives the caps and keeps the records.
+        campaign, options: As for `stopgen.Adapter`. An individual is a `Solution`.
         target: The fitness to get up to, one value for each objective.
-        tolerance: How far short of the target is still a success.
-        solved: In place of a target, a function that says whether a `Solution` is a success.
-        score: Without a target, a function that gives a `Solution`'s validation score.
 
     Returns:
         A function to call in place of `ga.run`. It also takes `run_id` and `offset`, and has the
@@ -65,9 +54,7 @@ def attach(
     ga = getattr(method, "__self__", None)
     if not isinstance(ga, pygad.GA) or (method.__name__ != "run" and method != ga.run):
         raise TypeError(f"attach takes a GA's run method, as in attach(ga.run, ...), not {run!r}")
-    return AttachedRun(
-        method, campaign, target=target, tolerance=tolerance, solved=solved, score=score
-    )
+    return AttachedRun(method, campaign, **options)
 
 
 class AttachedRun(Adapter):
@@ -196,6 +183,7 @@ class _Callbacks:
             evaluated,
             total_evaluations=self._ga.num_fitness_evaluations,
             population=np.asarray(fitness, dtype=float),
+            plain=lambda solution: solution.genes,
         )
 
 

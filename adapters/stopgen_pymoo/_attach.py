@@ -6,7 +6,6 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from numpy.typing import ArrayLike
 from pymoo.algorithms.moo.rvea import RVEA
 from pymoo.core.callback import Callback
 from pymoo.optimize import minimize as stock_minimize  # the user may replace pymoo's own
@@ -17,15 +16,13 @@ from stopgen_pymoo._display import ReportingDisplay
 from stopgen_pymoo._judge import PymooAdapter
 
 
+@Adapter.with_options
 def attach(
     minimize: Callable[..., Any],
     campaign: Campaign,
     *,
-    target: ArrayLike | Callable[[Any], object] | None = None,
-    tolerance: ArrayLike = 0,
-    solved: Callable[[Any], object] | None = None,
-    score: Callable[[Any], float] | None = None,
     indicator: Any = None,
+    **options: Any,
 ) -> "AttachedMinimize":
     """Make each call of `minimize` a run of the campaign, which stops at success or at its cap.
 
@@ -33,11 +30,9 @@ def attach(
 
     Args:
         minimize: `pymoo.optimize.minimize`.
-        campaign: Gives the caps and keeps the records.
+        campaign, options: As for `stopgen.Adapter`.
         target: The value that a feasible solution must get down to, one for each objective.
-        tolerance: How far short of the target is still a success.
         solved: In place of a target, a function of the algorithm that says whether it succeeded.
-        score: Without a target, a function that gives a solution's validation score.
         indicator: An HV, IGD, IGDPlus, GD or GDPlus object, whose value then stands for the
             fitness.
 
@@ -50,7 +45,7 @@ def attach(
             f"attach takes pymoo.optimize.minimize, not {minimize!r}: for a loop of your own, use "
             "StopgenCallback or StopgenTermination"
         )
-    return AttachedMinimize(campaign, target, tolerance, solved, score, indicator)
+    return AttachedMinimize(campaign, indicator, **options)
 
 
 class AttachedMinimize(PymooAdapter):
@@ -98,28 +93,26 @@ class StopgenCallback(PymooAdapter, Callback):  # type: ignore[misc]
     Use it in a `with` block to record an exception as a crash, and leaving early as giving up.
 
     Args:
-        campaign, target, tolerance, solved, score, indicator: As for `attach`.
+        campaign, options, indicator: As for `attach`.
         run_id: Names the run, or resumes an unfinished one.
         offset: The run's generation at the algorithm's first, if a new algorithm carries it on.
         callback: Your own callback, since pymoo takes only one.
     """
 
+    @Adapter.with_options
     def __init__(
         self,
         campaign: Campaign,
         *,
-        target: ArrayLike | Callable[[Any], object] | None = None,
-        tolerance: ArrayLike = 0,
-        solved: Callable[[Any], object] | None = None,
-        score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
         offset: int = Adapter.NO_OFFSET,
         callback: Callable[[Any], object] | None = None,
+        **options: Any,
     ) -> None:
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a Callback or a function, got {callback!r}")
-        PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
+        PymooAdapter.__init__(self, campaign, indicator, **options)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset
         Callback.__init__(self)
         self.callback = callback
@@ -141,19 +134,17 @@ class StopgenTermination(PymooAdapter, MaximumGenerationTermination):  # type: i
     `StopgenCallback`. Add rules of your own with pymoo's `TerminationCollection`.
     """
 
+    @Adapter.with_options
     def __init__(
         self,
         campaign: Campaign,
         *,
-        target: ArrayLike | Callable[[Any], object] | None = None,
-        tolerance: ArrayLike = 0,
-        solved: Callable[[Any], object] | None = None,
-        score: Callable[[Any], float] | None = None,
         indicator: Any = None,
         run_id: str | int | None = None,
         offset: int = Adapter.NO_OFFSET,
+        **options: Any,
     ) -> None:
-        PymooAdapter.__init__(self, campaign, target, tolerance, solved, score, indicator)
+        PymooAdapter.__init__(self, campaign, indicator, **options)
         self._run_id, self._offset = run_id, self.track(run_id, offset).offset
         in_generations = campaign.unit == "generations"
         n_gen = max(campaign.horizon + 1 - self._offset, 1) if in_generations else math.inf

@@ -21,7 +21,7 @@ from pymoo.termination.max_time import TimeBasedTermination
 
 from stopgen import Run, Tracker
 from stopgen_pymoo._evaluations import Evaluations
-from stopgen_pymoo._judge import PymooAdapter, copied, quickly_copied
+from stopgen_pymoo._judge import PymooAdapter, copied, plain, quickly_copied
 
 # These arguments of an algorithm say where it starts, or what it shows and keeps.
 _ASIDE = {"x0", "output", "display", "callback", "archive", "evaluator", "return_least_infeasible"}
@@ -184,7 +184,9 @@ class ReportingDisplay:
             total_evaluations=self.evaluations.total(algorithm),
             population=judge.population(algorithm),
             solved=solved,
-            copy=copied if self._tracker.has_target else quickly_copied,
+            copy=copied if solved else quickly_copied,
+            plain=plain,
+            front=leader if isinstance(leader, list) and leader else None,
         )
 
 

@@ -16,21 +16,11 @@ from stopgen_pymoo._evaluations import members
 class PymooAdapter(Adapter):
     """What `attach`, the callback and the termination share: a target, perhaps for an indicator."""
 
-    def __init__(
-        self,
-        campaign: Campaign,
-        target: Any,
-        tolerance: Any,
-        solved: Any,
-        score: Any,
-        indicator: Any,
-    ) -> None:
-        Adapter.__init__(
-            self, campaign, target=target, tolerance=tolerance, solved=solved, score=score
-        )
+    def __init__(self, campaign: Campaign, indicator: Any, **options: Any) -> None:
+        Adapter.__init__(self, campaign, **options)
         self.judge = Judge(indicator)
         if indicator is not None:
-            if solved is not None or callable(target):
+            if options.get("solved") is not None or callable(options.get("target")):
                 raise ValueError("an indicator needs a target value, not a predicate")
             self.describe_target("min")  # refuses several values
 
@@ -84,7 +74,7 @@ class Judge:
         candidates = _candidates(algorithm, evaluated)
         hits = (one for one in candidates if len(one.F) and tracker.meets_target(one.F))
         winner = next(_feasible(hits, algorithm), None)
-        return unranked, winner, winner is not None
+        return unranked, _front(algorithm) if winner is None else winner, winner is not None
 
     def population(self, algorithm: Any) -> Iterator[float]:
         """The feasible survivors' values, where each has one to set beside the best."""
@@ -96,6 +86,11 @@ class Judge:
 
     def __deepcopy__(self, memo: object) -> "Judge":
         return self  # so that the copies of one adapter can be told from another adapter
+
+
+def plain(solution: Any) -> object:
+    """The variables of a solution, or of each in a front."""
+    return [one.X for one in solution] if isinstance(solution, list) else solution.X
 
 
 def copied(winner: Any) -> Any:

@@ -26,8 +26,9 @@ from stopgen._measures.results import (
     loss_in_words,
 )
 from stopgen._measures.support import NEGLIGIBLE, Support, support_of
-from stopgen._runs.record import Outcome, is_pilot_id
+from stopgen._runs.record import Outcome, best_solution, is_pilot_id
 from stopgen._runs.run_set import RunSet
+from stopgen._runs.solution import BestSolution
 from stopgen._statistics.effort import Cost, Effort
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.fit import Fit
@@ -109,6 +110,7 @@ class Report(Result, Findings):
         effort: Koza's effort and the expected running time.
         metrics: For each, its distribution over `all_runs` and over `solved_runs`.
         results: Without a target, the final fitness, in place of the figures of successes.
+        best_solution: The best run's `solution`, with its `run` and its `fitness`.
         warnings: What to know before quoting these figures.
     """
 
@@ -128,6 +130,7 @@ class Report(Result, Findings):
     goodness_of_fit: Goodness | None = None
     effort: EffortReport | None = None
     metrics: Mapping[str, MetricReport]
+    best_solution: BestSolution | None = None
     warnings: tuple[str, ...]
 
     def _title(self) -> str:
@@ -161,6 +164,7 @@ def report_on(
         cap=decision.cap,
         cap_reason=decision.reason,
         metrics=metrics,
+        best_solution=best_solution(runs.best()) if "solution" in runs.columns.optional else None,
         warnings=tuple(text for text, _ in caveats_of(facts)),
     )
     if has_drifted(facts):
@@ -300,6 +304,10 @@ def tables_of(result: Report) -> Iterator[Table]:
         yield from _result_tables(result.results, confidence, unit)
     else:
         yield _success_table(result)
+    if best := result.best_solution:
+        yield Table(
+            "Best solution", ["Run", "Fitness"], [[best.run, best.fitness]], str(best), DIGITS
+        )
     solved = {
         unit.heading: result.generations_to_success,
         "Evaluations": result.evaluations_to_success,

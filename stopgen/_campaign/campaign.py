@@ -211,6 +211,15 @@ class Campaign:
         record = self._coordinator.record(checked_id(run_id), with_curve=True)
         return None if record is None else as_reported(record)
 
+    def best(self) -> RunRecord | None:
+        """Returns the best run's record, with its `solution`, or None while there is no result.
+
+        A success comes first, then the best fitness, then the earliest start. Runs in flight count,
+        as do those that were killed, and pilot runs do not.
+        """
+        record = self._coordinator.best()
+        return None if record is None else as_reported(record)
+
     def summary(self) -> Summary:
         """Returns the campaign as it stands. Print it, or read its fields."""
         return summarise(self._coordinator.snapshot(thorough=True))

@@ -11,7 +11,7 @@ from typing import Any
 from stopgen._campaign.changes import ChangeGuard
 from stopgen._campaign.pilot import check_target, direction_of, new_pilot_entries
 from stopgen._campaign.referee import Referee
-from stopgen._campaign.run_state import RunState
+from stopgen._campaign.run_state import ASK_FOR_DIRECTION, RunState
 from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed
 from stopgen._campaign.starter import Starter
 from stopgen._curves.curve import Direction
@@ -78,9 +78,7 @@ class Coordinator:
 
     @property
     def direction(self) -> Direction | None:
-        """The declared one, or else the one that all the runs' curves agree on."""
-        declared, seen = self.declared_direction, self._journal.ledger.curve_directions
-        return next(iter(seen)) if declared is None and len(seen) == 1 else declared
+        return self.declared_direction or self._journal.ledger.direction
 
     @property
     def declared_direction(self) -> Direction | None:
@@ -168,6 +166,14 @@ class Coordinator:
                 self._journal.refresh(self.settings, thorough=False, with_records=True)
                 entry = ledger.runs[run_id]
         return None if entry is None else entry.record
+
+    def best(self) -> RunRecord | None:
+        with self._journal.locked():
+            self._journal.sync(self.settings, thorough=True)
+            ledger = self._journal.ledger
+            if (best := ledger.best(ledger.direction)) is None and ledger.best("min"):
+                raise ValueError(f"no run is solved, so to tell the best, {ASK_FOR_DIRECTION}")
+            return best
 
     def is_done(self, run_id: str) -> bool:
         """Whether this run's seed was done when the store was last read. It is not read now."""

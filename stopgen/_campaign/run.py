@@ -68,6 +68,7 @@ class Run:
         median: float | None = None,
         metrics: Mapping[str, object] | None = None,
         seconds: float | None = None,
+        solution: object = None,
     ) -> bool:
         """Say that a generation has been evaluated. Returns True to stop: the run is recorded.
 
@@ -81,6 +82,8 @@ class Run:
             metrics: Your own numbers and text, as for `log`.
             seconds: The run's time so far by a clock of your own, such as CPU time. Give it in
                 every report or in none. By default it is the wall-clock time since `start_run`.
+            solution: The one that has `best`, as numbers, text, arrays, lists and dicts, or a
+                function that returns it. It is looked at only when `best` has changed.
         """
         state = self._state
         if state.ended:
@@ -104,7 +107,7 @@ class Run:
             state.log(checked_metrics(metrics))
         if seconds is not None and not 0 <= (seconds := _checks.number("seconds", seconds)) < 1e9:
             raise ValueError(f"seconds must be from 0 to a billion, got {seconds!r}")
-        return state.report(generation, solved, evaluations, best, median, seconds)
+        return state.report(generation, solved, evaluations, best, median, seconds, solution)
 
     def log(self, **metrics: object) -> None:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""

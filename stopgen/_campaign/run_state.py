@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from msgspec import structs
@@ -23,15 +24,17 @@ from stopgen._runs.record import (
     Outcome,
     RunRecord,
     at_its_end,
+    checked_metrics,
     with_success,
 )
+from stopgen._runs.solution import solution_text
 from stopgen._units import Unit, milliseconds
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 
 _ASK_FOR_BEST = "pass the best fitness so far, as in run.report(generation, solved, best=...)"
-_ASK_FOR_DIRECTION = 'say which fitness is better, with Campaign(direction="min") or "max"'
+ASK_FOR_DIRECTION = 'say which fitness is better, with Campaign(direction="min") or "max"'
 
 
 class RunState:
@@ -44,6 +47,7 @@ class RunState:
         position: The same in the campaign's unit, and never past the horizon.
         direction: This run's own, for its curve, where the campaign has declared none.
         deadline: The `time.monotonic()` from which a report ends the run, which `is_out_of_time`.
+        test: Gives more metrics, from the record of the run as it ends.
     """
 
     def __init__(
@@ -58,6 +62,7 @@ class RunState:
         self._counts_generations = self.unit is Unit.GENERATIONS
         self.direction: Direction | None = None
         self.deadline, self.is_out_of_time = math.inf, False
+        self.test: Callable[[RunRecord], Mapping[str, object]] | None = None
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
         self._rerun: Rerun | None = None
@@ -65,6 +70,8 @@ class RunState:
         self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
         self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
         self._evaluations, self._best = record.evaluations, record.best
+        self._solution: str | None = record.solution or None
+        self._wants_solution, self._has_warned = self._solution is None, False
         self._keeps_best_so_far = not settings.goal.has_target  # a validation score may get worse
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
@@ -86,6 +93,7 @@ class RunState:
         best: float | None,
         median: float,
         seconds: float | None,
+        solution: object,
     ) -> bool:
         """Take in a generation. True means that the run has ended, and is recorded."""
         now, position = time.monotonic(), generation
@@ -102,8 +110,7 @@ class RunState:
             self._evaluations = evaluations
         # What is found past the horizon does not count, or longer generations would look better.
         counts = position <= self._settings.criterion.horizon or self._best is None
-        if counts and best is not None and best == best:  # NaN differs from itself
-            self._best = best
+        new_best = best if counts and best == best else None  # NaN differs from itself
         self._reported_at, self._updated = now, time.time()
 
         so_far = math.nan
@@ -114,7 +121,12 @@ class RunState:
             recorder.add(position, math.nan if best is None else best, median, spent)
             so_far = recorder.best
             if counts and self._keeps_best_so_far and so_far == so_far:
-                self._best = so_far
+                new_best = so_far
+        if new_best is not None and new_best != self._best:
+            self._solution, self._wants_solution, self._best = None, True, new_best
+        is_offered = solution is not None and counts and self._best in (None, best)
+        if is_offered and (self._wants_solution or (solved and self.success is None)):
+            self.keep(solution)
         if solved and self._runs_on(position):
             solved = False
         if verdict := self._referee.verdict(generation, position, solved, so_far, median):
@@ -133,6 +145,19 @@ class RunState:
             self._publish_at = now + pause
             self._publish()
         return False
+
+    def keep(self, solution: object) -> None:
+        """Take this, or what it returns, for the solution that has the best fitness."""
+        self._wants_solution = self._best is None  # with nothing to rank them, the latest holds
+        try:
+            self._solution = solution_text(solution() if callable(solution) else solution)
+        except Exception as error:  # a solution must not cost the user a run
+            self._solution, is_news, self._has_warned = None, not self._has_warned, True
+            if is_news:
+                _only_warn(
+                    f"a solution is not stored ({type(error).__name__}: {error}): pass numbers, "
+                    "text or lists as solution=, or give the adapter a keep= that returns them"
+                )
 
     def wants_median(self, generation: int) -> bool:
         """Whether a rule would see the median of this generation, or the curve might keep it."""
@@ -235,7 +260,8 @@ class RunState:
         """At the first report, keep only what an earlier attempt did before this generation."""
         self._rerun = Rerun.of(self.entry.record, position)
         if self.starts_afresh(generation):
-            self._evaluations = self._best = self._earlier_curve = None
+            self._evaluations = self._best = self._solution = self._earlier_curve = None
+            self._wants_solution = True
             self._earlier_metrics, self._earlier_seconds = {}, 0.0
         if self._earlier_curve is not None:
             self._earlier_curve = cut_at(self._earlier_curve, position - 1)
@@ -264,7 +290,7 @@ class RunState:
             return
         missing = [] if has_best else [_ASK_FOR_BEST]
         if self._direction() is None and self._journal.was_read:  # else the store may yet tell
-            missing.append(_ASK_FOR_DIRECTION)
+            missing.append(ASK_FOR_DIRECTION)
         if missing:
             raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")
 
@@ -273,6 +299,22 @@ class RunState:
         return direction or self.direction
 
     def _end(self, outcome: Outcome, note: str, solved_late: bool = False) -> None:
+        """Test the solution, and record the run whatever comes of that."""
+        test, self.test = self.test, None
+        try:
+            if test is not None and self.generation >= 0:
+                metrics = test(self._current(outcome, note))
+                self._metrics = {**self._metrics, **checked_metrics(metrics)}
+                earlier = self._earlier_metrics.items()  # now a NaN, they must not show through
+                self._earlier_metrics = {k: v for k, v in earlier if k not in metrics}
+        except Exception as error:
+            if outcome not in (Outcome.CRASHED, Outcome.INTERRUPTED) or self.is_out_of_time:
+                raise
+            _only_warn(f"test= failed too, as the run broke off: {error!r}")
+        finally:
+            self._record_end(outcome, note, solved_late)
+
+    def _record_end(self, outcome: Outcome, note: str, solved_late: bool) -> None:
         record = self._current(outcome, note)
         entry = self._next_entry(replace(record, solved_late=True) if solved_late else record)
         if entry.record.outcome in FINAL and entry.rule is not None:
@@ -334,6 +376,7 @@ class RunState:
             evaluations=self._evaluations,
             seconds=seconds,
             best=self._best,
+            solution=self._solution,
             metrics=self._all_metrics(),
             note=note,
             updated=self._updated,
@@ -349,3 +392,8 @@ class RunState:
         return structs.replace(
             self.entry, record=record, revision=self.entry.revision + 1, heard=heard
         )
+
+
+def _only_warn(message: str) -> None:
+    with suppress(Warning):  # raised only where warnings are errors, and it has been logged
+        warn(message)

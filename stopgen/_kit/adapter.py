@@ -7,14 +7,12 @@ from importlib import import_module
 from types import TracebackType
 from typing import Any, TypeVar
 
-from numpy.typing import ArrayLike
-
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId
 from stopgen._campaign.run import Run
 from stopgen._curves.curve import Direction
 from stopgen._kit.starting import NoOffset, checked_campaign
-from stopgen._kit.target import Objectives, Predicate, Score, checked_target
+from stopgen._kit.target import Objectives, checked_target, with_options
 from stopgen._kit.tracker import Tracker
 
 _Self = TypeVar("_Self", bound="Adapter")
@@ -37,7 +35,18 @@ class Adapter:
     `run` and `winner`. Leaving a `with adapter:` block ends the runs that were left open in it.
 
     Args:
-        campaign, target, tolerance, solved, score: As for `Tracker`.
+        campaign: Gives the caps and keeps the records.
+        target: The fitness to reach, one value for each objective. Leave it out under
+            `Campaign(goal="best")`.
+        tolerance: How far short of the target is still a success.
+        solved: In place of a target, a function that says whether an individual is a success.
+        score: Without a target, a function that gives an individual's validation score. It is
+            asked about each generation's best, and its result stands for the fitness. The
+            campaign's `direction` says which score is better.
+        keep: Turns each new best individual into the plain data of `record.solution`, in place of
+            the adapter's own form. If it returns None, nothing is stored.
+        test: Gives a dict of metrics from the individual that the run returns, once, however the
+            run ends. That is its success if it ends there, and otherwise its best.
 
     Attributes:
         NO_OFFSET: A default for `offset` that equals 0 and, like None, means that none was given.
@@ -57,18 +66,13 @@ class Adapter:
 
     NO_OFFSET: int = NoOffset()
 
-    def __init__(
-        self,
-        campaign: Campaign,
-        *,
-        target: ArrayLike | Predicate | None = None,
-        tolerance: ArrayLike = 0,
-        solved: Predicate | None = None,
-        score: Score | None = None,
-    ) -> None:
+    with_options = staticmethod(with_options)
+
+    @with_options
+    def __init__(self, campaign: Campaign, **options: Any) -> None:
         # The pickles of users' subclasses hold these three, so they keep their names.
         self._campaign = checked_campaign(campaign)
-        self._target = checked_target(campaign, target, tolerance, solved, score)
+        self._target = checked_target(campaign, **options)
         self._latest = LatestRun()
 
     @property
@@ -99,8 +103,7 @@ class Adapter:
         'a'
         """
         self.show(None)
-        checked: Any = self._target
-        tracker = Tracker(self._campaign, target=checked, run_id=run_id, offset=offset)
+        tracker = Tracker(self._campaign, target=self._target, run_id=run_id, offset=offset)
         self.show(tracker)
         return tracker
 

@@ -1,9 +1,10 @@
 """What counts as success, and how fitness values compare as a framework gives them."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import eq, ge, le, mul
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +15,17 @@ from stopgen._curves.curve import DIRECTIONS, Direction
 
 Predicate = Callable[[Any], object]
 Score = Callable[[Any], float]
+Keep = Callable[[Any], object]
+Test = Callable[[Any], Mapping[str, object]]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Target:
     """What counts as success: a value for each objective, or a predicate.
 
-    Only the framework knows which objectives are maximised, so the methods are told.
+    Only the framework knows which objectives are maximised, so the methods are told. The user's
+    other functions of an individual travel with it.
 
     >>> target = Target(0, tolerance=0.01)
     >>> target.bounds([False])
@@ -29,6 +35,8 @@ class Target:
     """
 
     score: Score | None = None
+    keep: Keep | None = None
+    test: Test | None = None
 
     def __init__(
         self,
@@ -96,14 +104,44 @@ class NoTarget(Target):
 
 def checked_target(
     campaign: Campaign,
-    target: Target | ArrayLike | Predicate | None,
-    tolerance: ArrayLike,
-    solved: Predicate | None,
-    score: Score | None,
+    *,
+    target: ArrayLike | Predicate | None = None,
+    tolerance: ArrayLike = 0,
+    solved: Predicate | None = None,
+    score: Score | None = None,
+    keep: Keep | None = None,
+    test: Test | None = None,
 ) -> Target:
-    """An adapter hands its trackers the target that it has checked already."""
-    if isinstance(target, Target):
+    """Take the options that all adapters share. `Adapter` describes them."""
+    if isinstance(target, Target):  # an adapter hands its trackers what it has checked already
         return target
+    for name, function in {"score": score, "keep": keep, "test": test}.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} must be a function of an individual, got {function!r}")
+    result = _target_or_none(campaign, target, tolerance, solved, score)
+    result.keep, result.test = keep, test
+    return result
+
+
+def with_options(function: _Function) -> _Function:
+    """Return the function, whose signature now spells out the `**options` that it passes on.
+
+    >>> @with_options
+    ... def attach(loop, campaign, **options): ...
+    >>> list(inspect.signature(attach).parameters)[:4]
+    ['loop', 'campaign', 'target', 'tolerance']
+    """
+    signature = inspect.signature(function)
+    _, *shared = inspect.signature(checked_target).parameters.values()
+    own = (each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD)
+    parameters = sorted([*shared, *own], key=lambda each: each.kind)
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return function
+
+
+def _target_or_none(
+    campaign: Campaign, target: Any, tolerance: Any, solved: Any, score: Score | None
+) -> Target:
     if target is not None or solved is not None:
         if score is not None:
             raise TypeError('score is for runs without a target, under Campaign(goal="best")')
@@ -115,8 +153,6 @@ def checked_target(
         )
     if any(_numbers("tolerance", tolerance)):
         raise ValueError("without a target, tolerance goes to the campaign: Campaign(tolerance=)")
-    if score is not None and not callable(score):
-        raise TypeError(f"score must be a function of an individual, got {score!r}")
     if score is not None and campaign.direction is None:
         raise ValueError('say which score is better, with Campaign(direction="min") or "max"')
     return NoTarget(score)

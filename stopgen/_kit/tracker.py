@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
@@ -19,8 +21,10 @@ from stopgen._fingerprints.parts import of_optimiser
 from stopgen._kit import starting
 from stopgen._kit.lineage import LINEAGES, Lineage, Stage
 from stopgen._kit.starting import Advice, NoOffset
-from stopgen._kit.target import NoTarget, Objectives, Predicate, Score, checked_target, is_better
-from stopgen._runs.record import FINAL, at_its_end, latest_outcome
+from stopgen._kit.target import Keep, NoTarget, Objectives, checked_target, is_better, with_options
+from stopgen._runs.record import FINAL, RunRecord, at_its_end, latest_outcome
+
+_Result = TypeVar("_Result")
 
 _OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
 
@@ -33,14 +37,7 @@ class Tracker:
     A copy or a pickle resumes the run at its next `start`.
 
     Args:
-        campaign: Gives the cap and keeps the record.
-        target: The fitness to reach, one value for each objective. Leave it out under
-            `Campaign(goal="best")`.
-        tolerance: How far short of the target is still a success.
-        solved: In place of a target, a function that says whether an individual is a success.
-        score: Without a target, a function that gives an individual's validation score. It is
-            asked about each generation's best, and its result stands for the fitness. The
-            campaign's `direction` says which score is better.
+        campaign, options: As for `Adapter`.
         run_id: Names the run, or resumes an unfinished one.
         offset: Added to every generation, for a resumed loop that counts from 0 again. If it is
             None, a population that another run of the campaign has evolved is refused.
@@ -63,20 +60,21 @@ class Tracker:
     """
 
     _stage: Stage | None = None  # stays in this process
+    _is_described = False
+    # For `test`, by fitness: the best individual and the one before, as the last may come too late.
+    _untested: tuple[tuple[float | None, Any], ...] = ()
 
+    @with_options
     def __init__(
         self,
         campaign: Campaign,
         *,
-        target: ArrayLike | Predicate | None = None,
-        tolerance: ArrayLike = 0,
-        solved: Predicate | None = None,
-        score: Score | None = None,
         run_id: RunId | None = None,
         offset: int | None = None,
+        **options: Any,
     ) -> None:
         self._campaign = starting.checked_campaign(campaign)
-        self._target = checked_target(campaign, target, tolerance, solved, score)
+        self._target = checked_target(campaign, **options)
         self._run_id, self.offset = run_id, starting.checked_offset(offset, run_id)
         self.has_target = not isinstance(self._target, NoTarget)
         self.has_predicate = self._target.predicate is not None
@@ -129,7 +127,10 @@ class Tracker:
 
         >>> Tracker(Campaign(horizon=50), target=0).describe({"population": 100, "select": max})
         """
-        if self.run is None and not self._carries_on:
+        self._is_described = True
+        if self._target.test is not None:  # the metrics of two tests must not be pooled
+            parts = {**parts, "test": self._target.test}
+        if parts and self.run is None and not self._carries_on:
             coordinator_of(self._campaign).check_optimiser(lambda: of_optimiser(parts))
 
     def start(
@@ -171,6 +172,8 @@ class Tracker:
         if self.run is None or self.run.ended:
             if self._run_id is not None:
                 checked_id(self._run_id)  # refuses a bad id before the target is stored
+            if not self._is_described:
+                self.describe({})
             last = starting.own_limit(self._campaign, self.offset, budget, advice)
             starting.declare(self._campaign, description, leading)
             self.run = self._campaign.start_run(self._run_id, budget=last)
@@ -182,6 +185,7 @@ class Tracker:
         self._objectives = objectives or self._objectives
         self._direction = leading or self._direction
         state_of(self.run).direction = self._direction
+        state_of(self.run).test = self._target.test and self._test
         return self.run
 
     def report(
@@ -197,6 +201,8 @@ class Tracker:
         solved: bool | None = None,
         metrics: Callable[[Any], Mapping[str, object] | None] | None = None,
         copy: Callable[[Any], Any] = deepcopy,
+        plain: Callable[[Any], object] = lambda individual: individual,
+        front: Any = None,
     ) -> bool:
         """Show the fitness of all that a generation evaluated, in however many batches.
 
@@ -204,8 +210,8 @@ class Tracker:
             generation: 0 is the initial population. The offset is added.
             values: A number for each individual, or a row for several objectives, of which the
                 first ranks. NaN is never best and never succeeds, so use it for the infeasible.
-            individuals: In the same order, for the predicate and the winner. The default is
-                the values themselves.
+            individuals: In the same order, for the predicate, the winner and the solution. The
+                default is the values themselves, of which no solution is stored.
             evaluations: How many this generation took, if not one for each value.
             total_evaluations: In place of that, the optimiser's own running count. It stays at 0
                 if nobody counts.
@@ -216,6 +222,8 @@ class Tracker:
             solved: Your own verdict on the best individual, in place of the target's.
             metrics: Gives the run's metrics from each new best individual, and from the winner.
             copy: Makes `winner` from the individual, which the optimiser may yet change.
+            plain: Makes `record.solution` from the individual, unless the user gave `keep`.
+            front: What the run returns short of a success, where no value ranks the individuals.
 
         Returns:
             Whether to stop. The run has then been recorded.
@@ -234,7 +242,7 @@ class Tracker:
         values = self._listed(values)
         members = individuals if isinstance(individuals, list) else ()
         if individuals is None:
-            individuals = values
+            individuals, plain = values, lambda value: None
         elif len(individuals) != len(values):
             raise ValueError(f"{len(values)} value(s) came with {len(individuals)} individual(s)")
         if total_evaluations is None:
@@ -257,6 +265,11 @@ class Tracker:
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
+        if leader is None or (hit is not None and self._raw(values[hit]) == fitness):
+            leader = hit
+        found, solution = front if leader is None else individuals[leader], None
+        if found is not None and best in (None, fitness):
+            solution = self._solution(run, best, found, plain, copy)
         is_first = not generation and self.evaluations is None
         median = math.nan
         if is_first or hit is not None or state_of(run).wants_median(generation):
@@ -278,12 +291,14 @@ class Tracker:
                 best=math.nan if best is None else best,
                 median=median,
                 seconds=seconds,
+                solution=solution,
                 metrics=None
                 if metrics is None or notable is None
                 else metrics(individuals[notable]),
             )
         except (TypeError, ValueError):  # a refused report changes nothing
-            self._winner, self._winners_fitness = earlier_winner
+            if not run.ended:
+                self._winner, self._winners_fitness = earlier_winner
             raise
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
         self._has_won |= hit is not None
@@ -370,6 +385,8 @@ class Tracker:
             )
         own = {name: vars(self)[name] for name in _OWN_WHEN_TAKING_OVER}
         vars(self).update(vars(other) | own)
+        if self.run is not None and not self.run.ended:
+            state_of(self.run).test = self._target.test and self._test
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k != "_stage"} | {
@@ -379,6 +396,32 @@ class Tracker:
 
     def __repr__(self) -> str:
         return f"<Tracker of {self.run or 'a run to come'}>"
+
+    def _solution(
+        self, run: Run, best: float | None, individual: Any, plain: Keep, copy: Callable[[Any], Any]
+    ) -> Callable[[], object]:
+        """Note an individual that has the best fitness, and return what would make plain data."""
+        keep, noted = self._target.keep, self._untested[:1]
+        solution = partial(plain, individual) if keep is None else partial(_aside, keep, individual)
+        if self._target.test is not None and (best is None or not noted or noted[0][0] != best):
+            self._untested = (best, copy(individual)), *noted
+            if not noted and best is not None and best == run.record.best:
+                state_of(run).keep(solution)  # resumed: an equal fitness is not the same individual
+        return solution
+
+    def _test(self, record: RunRecord) -> Mapping[str, object]:
+        assert self._target.test is not None
+        if record.solved and record.last_outcome is None:
+            return _aside(self._target.test, self._winner)
+        for fitness, individual in self._untested:
+            if fitness == record.best:
+                return _aside(self._target.test, individual)
+        if record.best is not None:
+            warn(
+                f"run {record.id!r} found its best before it was resumed, and has not seen it "
+                "again, so test= is not called: any of its metrics are from that earlier time"
+            )
+        return {}
 
     def _begin_stage(
         self, run: Run, values: list[Any], members: Sequence[Any], best: float, median: float
@@ -429,7 +472,10 @@ class Tracker:
             return None, math.nan
         if (score := self._target.score) is not None:
             return leader, _checks.number("the score", score(individuals[leader]))
-        return leader, self._known_objectives().unweighted(values[leader])
+        return leader, self._raw(values[leader])
+
+    def _raw(self, value: Any) -> float:
+        return self._known_objectives().unweighted(value)
 
     def _hit(
         self, values: list[Any], individuals: Sequence[Any], leader: int | None, solved: bool | None
@@ -454,3 +500,13 @@ class Tracker:
         if objectives is None or self._target.score is not None:  # a score has another scale
             return math.nan
         return objectives.median(population)
+
+
+def _aside(function: Callable[[Any], _Result], individual: Any) -> _Result:
+    """Call a function of the user's, and put back any random numbers that it draws."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        return function(individual)
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

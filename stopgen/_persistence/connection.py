@@ -9,9 +9,12 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
+
+from msgspec import structs
 
 from stopgen._errors import StoreError, logger
 from stopgen._persistence.entries import (
@@ -24,6 +27,7 @@ from stopgen._persistence.entries import (
     format_of,
 )
 from stopgen._runs.record import Outcome, latest_outcome
+from stopgen._runs.solution import UNCHANGED
 from stopgen._stores.base import FIRST_FORMAT, Portions, Store
 from stopgen._text import plural
 
@@ -49,6 +53,7 @@ class Connection:
         self.damage: list[str] = []
         self.alerts: list[str] = []
         self._unsent: dict[tuple[str, ...], Entry] = {}
+        self._solutions: dict[str, tuple[object, ...]] = {}  # last sent, of the runs in flight
         self._pause, self._retry_at = _FIRST_PAUSE, 0.0
         self._format = FIRST_FORMAT  # that the store is known to have
         self._is_empty = True  # for all that is known
@@ -144,8 +149,21 @@ class Connection:
         if (version := max(map(format_of, entries))) > self._format:
             self.store.raise_format(version)
             self._format = version
-        self.store.append([*map(encode, entries)], durable=any(map(_must_last, entries)))
+        texts = [encode(self._without_repeats(entry)) for entry in entries]
+        self.store.append(texts, durable=any(map(_must_last, entries)))
         self._is_empty = False
+
+    def _without_repeats(self, entry: Entry) -> Entry:
+        """A run in flight sends its solution only when that has changed."""
+        if not (isinstance(entry, RunEntry) and (record := entry.record).solution):
+            return entry
+        sent, now = self._solutions.pop(record.id, None), (record.best, record.solution)
+        if latest_outcome(record) is not Outcome.RUNNING:
+            return entry
+        self._solutions[record.id] = now
+        if sent != now:
+            return entry
+        return structs.replace(entry, record=replace(record, solution=UNCHANGED))
 
     def _note_damage(self, damage: list[str]) -> None:
         if damage:
@@ -171,7 +189,7 @@ class Connection:
     def _failed(self, error: StoreError) -> None:
         if self.outage is None:
             self.alerts.append(f"{error}. Runs go on from what is known, and stopgen will retry")
-        self._format = FIRST_FORMAT  # it may come back as a new store
+        self._format, self._solutions = FIRST_FORMAT, {}  # it may come back as a new store
         self.outage, self.store.patient = str(error), False
         self._retry_at = time.monotonic() + self._pause
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)

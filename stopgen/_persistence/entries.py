@@ -27,6 +27,7 @@ _CHECKED: dict[str, Any] = {
     "cap": _Count,
     "reason": str,
     "evaluations": _Count | None,
+    "solution": str | None,
     "updated": Annotated[float, msgspec.Meta(ge=0)],
     "proposed_stop": _Count | None,
     "curve": Curve | None,

@@ -183,6 +183,7 @@ class Journal:
                 outage=None if connection is None else connection.outage,
                 damage=() if connection is None else tuple(connection.damage),
                 awaited=ledger.awaited,
+                best=ledger.best(ledger.direction),
                 unfinished_seeds=len(ledger.calls.unfinished_seeds()),
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from stopgen._criteria.policy import Account, Evidence
-from stopgen._curves.curve import Direction
+from stopgen._curves.curve import SIGN, Direction
 from stopgen._persistence.calls import Calls
 from stopgen._persistence.entries import CallEntry, Declaration, Entry, RunEntry, has_died
 from stopgen._persistence.run_table import RunTable
@@ -20,8 +20,17 @@ from stopgen._persistence.totals import Totals
 from stopgen._runs.copies import Copies, Trace, path_text, trace_of
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals, FinalsLog
-from stopgen._runs.record import FINAL, FINISHED, UNNAMED, Outcome, RunRecord, latest_outcome
+from stopgen._runs.record import (
+    FINAL,
+    FINISHED,
+    UNNAMED,
+    Outcome,
+    RunRecord,
+    latest_outcome,
+    rank_of,
+)
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
+from stopgen._runs.solution import UNCHANGED
 from stopgen._statistics.counts import Counts
 
 MILESTONE_GROWTH = 1.15
@@ -34,6 +43,9 @@ LISTED = frozenset(Outcome) - FINAL | {Outcome.STOPPED}
 _PATIENCE = 100
 
 _RUNNING = Outcome.RUNNING  # looking up a member is slow
+
+# The best entry and its rank by either sign, as a direction may be declared only later.
+_Leaders = dict[float, tuple[tuple[bool, float, float], RunEntry]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +69,7 @@ class Snapshot:
     say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
     out pilot runs, and is kept only where there is no target. `awaited` names the run in flight
     that holds up learning. `unfinished_seeds` have a finished run, but their function has not
-    returned.
+    returned. `best` is the record of `Ledger.best`.
     """
 
     name: str
@@ -77,6 +89,7 @@ class Snapshot:
     rescued: str | None = None
     awaited: str | None = None
     unfinished_seeds: int = 0
+    best: RunRecord | None = None
 
 
 class Ledger:
@@ -106,6 +119,7 @@ class Ledger:
         self.finals: FinalsLog | None = None
         self.changes = self.edition = 0
         self.copies = Copies(self._trace_at, self._count_copy)
+        self._leaders: _Leaders = {}
         self._origins: set[str] = set()
         self._origin: str | None = None  # the latest to end its first run
         self._declarations: dict[str, Declaration] = {}
@@ -134,6 +148,23 @@ class Ledger:
         """The run in flight that holds up learning."""
         place = self.evidence.runs
         return self.runs.at(place).record.id if place < len(self.runs) else None
+
+    @property
+    def direction(self) -> Direction | None:
+        """The declared one, or else the one that all the runs' curves agree on."""
+        declared, seen = self.declared("direction"), self.curve_directions
+        return next(iter(seen)) if declared is None and len(seen) == 1 else declared
+
+    def best(self, direction: Direction | None) -> RunRecord | None:
+        """The best of the campaign's own runs, finished or not. Only a success needs no direction.
+
+        What a run had found still counts after it has started again from nothing.
+        """
+        leaders = dict(self._leaders)
+        for run_id in self.in_flight:
+            _offer(leaders, self.runs[run_id])
+        record = leaders[SIGN[direction or "min"]][1].completed().record if leaders else None
+        return record if record and (direction or record.solved) else None
 
     def is_done(self, run_id: str) -> bool:
         """Whether the call of the seed behind this run has returned, or else it has a result."""
@@ -184,6 +215,8 @@ class Ledger:
                 runs.add(new, len(self.in_flight))
             else:
                 old = runs.at(place)
+                if new.record.solution == UNCHANGED:
+                    _share_solution(old, new)
                 is_plainly_newer = old.record.outcome is _RUNNING and new.revision > old.revision
                 if (old.is_first or not is_plainly_newer) and new.rank <= old.rank:
                     self._take_curve_back(place, old, new)
@@ -216,8 +249,7 @@ class Ledger:
         silent_since, places = time.time() - lost_after, self.runs.places
         for entry in [self.runs[run_id] for run_id in self.in_flight]:
             if entry.time < silent_since or has_died(entry.worker):
-                record = replace(entry.record, outcome=Outcome.LOST)
-                lost, place = msgspec.structs.replace(entry, record=record), places[record.id]
+                lost, place = _as_lost(entry), places[entry.record.id]
                 was_copy = self.copies.restore(place)
                 self.runs.put(place, lost)
                 self._revise(place, entry, lost)
@@ -254,6 +286,8 @@ class Ledger:
         ledger.apply(self.declarations())
         ledger.apply(self.runs.values())
         ledger.created, ledger.calls = self.created, self.calls
+        for _, entry in self._leaders.values():  # whole, unlike the packed runs
+            _offer(ledger._leaders, entry)
         ledger.runs.lacks_curves |= self.runs.lacks_curves
         ledger.curve_directions |= self.curve_directions
         return ledger
@@ -341,9 +375,13 @@ class Ledger:
             self._note_result(new)
         if record.outcome is _RUNNING:
             self.in_flight[record.id] = self._ended
-        elif self.in_flight.pop(record.id, None) is not None:
-            self._ended += 1
-            self.recent_ends.append(record.updated)
+            if old is not None and before is _RUNNING and old.attempt != new.attempt:
+                _offer(self._leaders, _as_lost(old.completed()))
+        else:
+            _offer(self._leaders, new)
+            if self.in_flight.pop(record.id, None) is not None:
+                self._ended += 1
+                self.recent_ends.append(record.updated)
         if before is not (now := record.last_outcome or record.outcome):
             if before in LISTED:
                 self.listed[before].pop(record.id, None)
@@ -356,8 +394,10 @@ class Ledger:
 
     def _take_curve_back(self, place: int, known: RunEntry, again: RunEntry) -> None:
         """When the log is read again, a run's own entry brings the curve that packing let go."""
+        if known.record.solution == UNCHANGED:  # the entries have come out of order
+            _share_solution(again, known)
         had_none = known.record.curve is None and known.record.outcome in FINAL
-        if had_none and again.record.curve is not None and again.rank == known.rank:
+        if had_none and (again.record.curve or again.record.solution) and again.rank == known.rank:
             if place not in self.copies.places:
                 self._note_result(again)
             if not self.runs.packs:
@@ -397,6 +437,24 @@ class Ledger:
                 learn_from(revised, old, -1, self._as_proposed)
                 learn_from(revised, new, 1, self._as_proposed)
                 self.milestones[number] = replace(milestone, counts=revised.counts)
+
+
+def _offer(leaders: _Leaders, entry: RunEntry) -> None:
+    record = entry.record
+    if entry.account is not None and (record.best is not None or record.outcome == "solved"):
+        for sign in SIGN.values():
+            rank = rank_of(record, sign)
+            if sign not in leaders or rank <= leaders[sign][0]:
+                leaders[sign] = rank, entry
+
+
+def _share_solution(source: RunEntry, entry: RunEntry) -> None:
+    if source.record.solution and source.record.best == entry.record.best:
+        entry.record = replace(entry.completed().record, solution=source.record.solution)
+
+
+def _as_lost(entry: RunEntry) -> RunEntry:
+    return msgspec.structs.replace(entry, record=replace(entry.record, outcome=Outcome.LOST))
 
 
 def _ends_alike(old: RunEntry, new: RunEntry) -> bool:

@@ -27,7 +27,10 @@ _OWN_FIELDS = (
     *("evaluations", "seconds", "last_evaluations", "last_seconds"),
     *("generation", "last_generation"),
 )
-_SHARED_FIELDS = [f.name for f in fields(RunRecord) if f.name not in (*_OWN_FIELDS, "curve")]
+_LEFT_TO_THE_STORE = "curve", "solution"
+_SHARED_FIELDS = [
+    f.name for f in fields(RunRecord) if f.name not in _OWN_FIELDS + _LEFT_TO_THE_STORE
+]
 _ENTRY_FIELDS = RunEntry.__struct_fields__[1:]  # all but the record
 _own, _shared, _rest = (attrgetter(*f) for f in (_OWN_FIELDS, _SHARED_FIELDS, _ENTRY_FIELDS))
 
@@ -43,6 +46,7 @@ class RunTable(Mapping[str, RunEntry]):
 
     A run without a curve is packed when it ends. One with a curve is packed when it drops out of
     the latest, if it is final by then. Otherwise it may need the curve to resume, or to teach.
+    All of this holds for a solution too.
 
     Attributes:
         places: Each run's place in the start order.
@@ -114,7 +118,7 @@ class RunTable(Mapping[str, RunEntry]):
             self.put(place, entry)
         while self.packs and place - self._old >= _LATEST + _MORE_FOR_EACH_IN_FLIGHT * in_flight:
             record = rows[self._old].record
-            if record.curve is not None and latest_outcome(record) in FINAL:
+            if (record.curve is not None or record.solution) and latest_outcome(record) in FINAL:
                 self.lacks_curves = True
                 self._pack(self._old, rows[self._old])
             self._old += 1
@@ -125,7 +129,7 @@ class RunTable(Mapping[str, RunEntry]):
             return
         if not self.packs:
             entry.completed()  # now, as it then shares its strings with other entries
-        elif record.curve is None:
+        elif record.curve is None and not record.solution:
             self._pack(place, entry)
 
     def stop_packing(self) -> None:
@@ -144,7 +148,7 @@ class RunTable(Mapping[str, RunEntry]):
         block = self._next_block
         self._slots[place] = len(self._blocks) * _RUNS_IN_A_BLOCK + len(block)
         block.append((_own(record), _rest(entry)))
-        self._packed_last = (place, entry) if record.curve is None else None
+        self._packed_last = (place, entry) if record.curve is None and not record.solution else None
         self._rows[place] = stand_in  # last, so that Ctrl-C leaves the run whole or packed
         if len(block) == _RUNS_IN_A_BLOCK:
             self._blocks.append(zlib.compress(pickle.dumps(block), 1))

@@ -86,15 +86,18 @@ class Reporter:
             self._report(last)
 
     def _report(self, generation: Generation) -> None:
-        news = generation.number, repr(generation.best), generation.solved
+        metrics = dict(generation.metrics)
+        solution = metrics.pop("solution", None)
+        news = generation.number, repr(generation.best), generation.solved, solution
         if self.is_over or news == self._reported or not self.has_matched:
             return
         tracker, number = self._tracker, self._counted_from_0(generation.number)
         assert tracker.run is not None
-        tracker.run.log(**generation.metrics)
+        tracker.run.log(**metrics)
         self.is_over = tracker.report(
             number,
             [generation.best],
+            [solution],
             total_evaluations=self._total_evaluations(number, generation),
             population=[generation.median],
             solved=(generation.solved and tracker.has_target) or None,

@@ -36,7 +36,7 @@ STOP_FIELDS = ("proposed_stop", "audit_rate", "stop_risk")
 RESUME_FIELDS = ("resumed_from", "abandoned")
 
 # Release 0.2.0 lacked these. Each stands before the column given here, and a metric after it.
-_LATER_FIELDS = {"solved_late": "note", "stop_rule": "audit_rate"}
+_LATER_FIELDS = {"solved_late": "note", "stop_rule": "audit_rate", "solution": "audit"}
 
 _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
 # A table with one row a run is read by its column "generation", so the positions take that title.

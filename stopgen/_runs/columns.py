@@ -23,6 +23,7 @@ CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 OPTIONAL_FIELDS: dict[str, type] = {
     "id": str,
     "reason": str,
+    "solution": str,
     "audit": bool,
     "budget": int,
     "proposed_cap": int,
@@ -73,6 +74,8 @@ class Columns:
         optional = {name: _column([getattr(r, name) for r in records]) for name in OPTIONAL_FIELDS}
         if not any(record.unit for record in records):
             del optional["generation"], optional["last_generation"]
+        if not any(record.solution for record in records):
+            del optional["solution"]
         if any(record.curve is not None for record in records):
             optional["curve"] = np.array([record.curve for record in records], dtype=object)
         return cls(
@@ -105,7 +108,12 @@ class Columns:
         )
 
     def with_fields(self, fields: Mapping[str, Column]) -> "Columns":
-        return replace(self, optional={**self.optional, **fields})
+        """These fields replace their own. A solution goes if its run's best changes."""
+        optional = {**self.optional, **fields}
+        if "best" in fields and "solution" in optional:
+            is_same = np.isclose(fields["best"], self.numbers("best"), 0, 0, equal_nan=True)
+            optional["solution"] = np.where(is_same, optional["solution"], np.array(None))
+        return replace(self, optional=optional)
 
     def without(self, name: str) -> "Columns":
         return replace(self, optional={k: v for k, v in self.optional.items() if k != name})

@@ -126,6 +126,9 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
     elif "best" in optional:
         optional["best"] = best
         warnings += _thinning_warning(best[cut], possible[cut], cut_runs)
+    if "solution" in optional:  # it stays only with the fitness that it has
+        is_later = cut & (best != old.numbers("best"))
+        optional["solution"] = np.where(is_later, np.array(None), optional["solution"])
     if old.metrics or has_lost_best:
         warnings.append(f"Metrics are left out, as they were measured after {after}.")
     return Columns(old.outcome, position, old.cap, optional), warnings

@@ -11,6 +11,7 @@ import numpy as np
 
 from stopgen import _checks
 from stopgen._curves.curve import Curve, in_unit, without_unit
+from stopgen._runs.solution import BestSolution, solution_in, solution_text
 from stopgen._text import NOT_IN_JSON
 from stopgen._units import Unit, milliseconds
 
@@ -65,6 +66,7 @@ class RunRecord:
         evaluations: Fitness evaluations, as reported.
         seconds: Wall-clock time.
         best: Its best fitness, as reported.
+        solution: The one that has that fitness, as plain data, if the run reported it.
         metrics: The user's own numbers and text.
         note: What ended it, where the outcome does not say: an exception, or why it was stopped.
         started, updated: Unix times.
@@ -100,6 +102,7 @@ class RunRecord:
     evaluations: int | None = None
     seconds: float | None = None
     best: float | None = None
+    solution: Any = field(default=None, repr=False)  # inside, its `solution_text`
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     note: str = ""
     started: float = field(default=0.0, repr=False)
@@ -156,8 +159,23 @@ def with_success(end: RunRecord, success: RunRecord) -> RunRecord:
     return replace(end, **kept, **{f"last_{name}": getattr(end, name) for name in AT_BOTH_ENDS})
 
 
+def rank_of(record: RunRecord, sign: float) -> tuple[bool, float, float]:
+    """Least for the best run: a success, then the best fitness, then the first to start."""
+    fitness = math.inf if record.best is None else sign * record.best
+    return record.outcome != "solved", fitness, record.started
+
+
+def best_solution(record: RunRecord | None) -> BestSolution | None:
+    """What a summary or a report shows of the best run, if that has a solution."""
+    if record is None or not record.solution:
+        return None
+    return BestSolution(record.id, record.best, solution_in(record.solution))
+
+
 def as_reported(record: RunRecord) -> RunRecord:
     """The record as users get it: with seconds for milliseconds, and a budget in generations."""
+    if record.solution is not None:
+        record = replace(record, solution=solution_in(record.solution))
     if record.unit is None:
         return record
     r, unit = record, Unit(record.unit)
@@ -175,6 +193,8 @@ def as_reported(record: RunRecord) -> RunRecord:
 
 def as_inside(record: RunRecord) -> RunRecord:
     """The reverse of `as_reported`. A position comes from the run's evaluations or seconds."""
+    if record.solution is not None:
+        record = replace(record, solution=solution_text(record.solution))
     if record.unit is None:
         return replace(record, position=record.generation, last_position=record.last_generation)
     r, unit = record, Unit.named(record.unit)

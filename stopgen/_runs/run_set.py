@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._curves.curve import Direction
+from stopgen._curves.curve import SIGN, Direction
 from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column, Columns, is_missing
-from stopgen._runs.record import Outcome, RunRecord, as_reported
+from stopgen._runs.record import Outcome, RunRecord, as_reported, is_pilot_id, rank_of
 from stopgen._runs.set_up import SetUp
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
@@ -81,6 +81,12 @@ class RunSet:
         """One for each run, as a campaign holds them inside."""
         unit = None if self.unit is Unit.GENERATIONS else str(self.unit)
         return self.columns.records(unit=unit, no_target=not self.has_target)
+
+    def best(self) -> RunRecord | None:
+        """The record that `Campaign.best` would choose."""
+        own = (record for record in self.records() if not is_pilot_id(record.id))
+        known = (r for r in own if r.solved or (self.direction and r.best is not None))
+        return min(known, key=lambda r: rank_of(r, SIGN[self.direction or "min"]), default=None)
 
     def for_users(self) -> "Runs":
         return Runs(self.name, self.unit.shown(self.horizon), self, self.warnings)

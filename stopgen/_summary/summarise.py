@@ -12,7 +12,7 @@ from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
 from stopgen._persistence.ledger import Snapshot
-from stopgen._runs.record import FINAL, Outcome, as_reported
+from stopgen._runs.record import FINAL, Outcome, as_reported, best_solution
 from stopgen._summary.summary import Summary, reads_curves
 from stopgen._text import plural, sentence
 from stopgen._units import in_public_unit
@@ -60,7 +60,8 @@ def summarise(snapshot: Snapshot) -> Summary:
     if any(topic is not Topic.MODEL for _, topic in warnings):
         advice += " Read the warnings before you quote a figure."
     in_flight = tuple(map(as_reported, snapshot.in_flight))
-    return replace(summary, in_flight=in_flight, recommendation=advice)
+    best = best_solution(snapshot.best)
+    return replace(summary, in_flight=in_flight, best_solution=best, recommendation=advice)
 
 
 def with_wait(decision: Decision, run_id: str | None, learned: int, seen: int) -> Decision:

@@ -21,6 +21,7 @@ from stopgen._measures.results import (
 from stopgen._measures.savings import RestartGain
 from stopgen._measures.time_to_success import model_notes
 from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.solution import BestSolution
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import QUARTILES, figure_or_range
 from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
@@ -67,6 +68,7 @@ class Summary(Findings):
             horizon. In observe-only mode they are exact, and say what the caps would have saved.
         successes_forgone, share_forgone: Likewise. None for a goal without a target.
         share_forgone_bound: The upper confidence bound on the expected share forgone.
+        best_solution: The `solution` of `Campaign.best`, with its `run` and its `fitness`.
         in_flight: The runs now running, oldest first.
         seconds_left: An estimate, given `planned_runs`.
         warnings: What anyone who quotes these figures should know.
@@ -102,6 +104,7 @@ class Summary(Findings):
     share_forgone_bound: float | None = None
     share_forgone_interval: Interval | None = None
     restart_gain: RestartGain | None = None
+    best_solution: BestSolution | None = None
     in_flight: tuple[RunRecord, ...]
     seconds_left: float | None
     warnings: tuple[str, ...]
@@ -162,6 +165,9 @@ def summary_lines(s: Summary) -> dict[str, Line]:
     """The figures that apply, in the order in which they are shown, under keys that stay."""
     lines = {"runs": Line("Runs", _runs(s))}
     lines |= _lines_of_results(s, s.results) if s.results else _lines_of_successes(s)
+    if best := s.best_solution:
+        fitness = "" if best.fitness is None else f", with {fitness_in_words(best.fitness)}"
+        lines["solution"] = Line("Solution", str(best), f"Of run {best.run}{fitness}.")
     if s.seconds_left is not None:
         lines["time_left"] = Line("Time left", f"about {duration(s.seconds_left)}")
     return lines if s.results else lines | _lines_of_the_model(s)

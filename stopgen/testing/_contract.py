@@ -1,6 +1,7 @@
 """What every adapter promises."""
 
 import math
+import random
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -507,6 +508,61 @@ def test_a_run_that_runs_on_keeps_its_success_through_a_resume(driver: Driver) -
     (record,) = campaign.records()
     assert (record.generation, record.last_generation) == (0, HORIZON)
     assert record.last_evaluations == len(first.values) + len(again.values)
+
+
+@pytest.mark.parametrize("has_target", [True, False])
+def test_stores_the_solution_that_has_the_best(driver: Driver, has_target: bool) -> None:
+    skip_without(driver, "point_of")
+    campaign = Campaign(horizon=HORIZON, goal="keep" if has_target else "best")
+    target: dict[str, Any] = {"target": NEVER} if has_target else {}
+    state, adapter = adapted(driver, campaign, **target)
+    assert_ended(driver, campaign, state, "horizon", HORIZON)
+    assert campaign.best() == adapter.run.record
+    point = driver.point_of(adapter.run.record.solution)
+    assert Objective()(point) == min(stock(driver, HORIZON)[1])
+
+
+@pytest.mark.parametrize("end", ["solved", "capped", "gave_up", "interrupted", "horizon"])
+def test_keep_and_test_get_the_best_however_the_run_ends(driver: Driver, end: str) -> None:
+    """The first evaluation is the best. Past the horizon comes a better one, which is too late."""
+    skip_without(driver, "point_of")
+    late, tested = first_evaluation_of(driver, 3), []
+    objective = Objective(lambda number, value: {0: -0.5, late: -7.0}.get(number, value))
+    if end == "interrupted":
+        objective = lucky_and_then_interrupted(driver, -0.5, 2)
+    elif end == "gave_up":
+        objective = Objective()
+
+    def keep(individual: Any) -> float:
+        return driver.value_of(individual) + 0 * random.random() * np.random.random()
+
+    def test(individual: Any) -> dict[str, float]:
+        tested.append(keep(individual))
+        return {"error": tested[-1]}
+
+    cap = late if end == "capped" else None
+    campaign = Campaign(horizon=late + 1, unit="evaluations", frozen_cap=cap)
+    options: dict[str, Any] = {
+        "keep": keep,
+        "test": test,
+        "give_up_at": 2 if end == "gave_up" else None,
+    }
+    with pytest.raises(KeyboardInterrupt) if end == "interrupted" else nullcontext():
+        state, _ = adapted(
+            driver, campaign, objective, target=-0.5 if end == "solved" else -9, **options
+        )
+    (record,), best = campaign.records(), min(objective.values[:late])
+    assert (record.outcome, record.best) == (end, as_fitness(driver, best))
+    assert (record.solution, record.metrics["error"], tested) == (best, best, [best])
+    assert end != "gave_up" or state == stock(driver, 2)[0]
+
+
+def test_a_test_that_raises_reaches_the_user_and_keeps_the_run(driver: Driver) -> None:
+    skip_without(driver, "point_of")
+    campaign = Campaign(horizon=HORIZON, frozen_cap=1)
+    with pytest.raises(ValueError, match="no number"):
+        adapted(driver, campaign, target=NEVER, test=lambda _: {"error": float("no number")})
+    assert [(one.outcome, one.generation) for one in campaign.records()] == [("capped", 1)]
 
 
 # In a campaign that counts evaluations or seconds.

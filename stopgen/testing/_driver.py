@@ -90,7 +90,7 @@ class Driver(ABC):
         Args:
             objective, seed, last: As for `stock`.
             campaign, run_id, offset, target: For the adapter. `target` holds its `target`,
-                `tolerance` and `solved`.
+                `tolerance` and `solved`, and for a driver with `point_of` also `keep` and `test`.
             give_up_at: A generation after which a stopping rule of the user's own ends the run.
             saved: What `save` gave, to go on from. A driver without `save` is never passed it.
 
@@ -119,6 +119,13 @@ class Driver(ABC):
 
         Returns:
             What `adapted` would.
+        """
+        raise NotImplementedError
+
+    def point_of(self, solution: Any) -> Iterable[float]:
+        """Return what the objective was given for this `record.solution`.
+
+        Leave it out only if the adapter takes neither `keep` nor `test`.
         """
         raise NotImplementedError
 

@@ -98,6 +98,13 @@ def snapshot(population):
 
 
 class DeapDriver(Driver):
+    def point_of(self, solution):
+        if isinstance(solution, list):
+            return solution
+        return [
+            gp.compile(gp.PrimitiveTree.from_string(solution, PRIMITIVES), PRIMITIVES)(0.83) - 3
+        ]
+
     def value_of(self, winner):
         return winner.fitness.values[0]
 

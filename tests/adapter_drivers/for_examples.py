@@ -18,6 +18,9 @@ AttachedDE = runpy.run_path(ROOT / "examples" / "scipy_de_adapter.py")["Attached
 class PointDriver(Driver):
     """Individuals are bare points, so their values are looked up."""
 
+    def point_of(self, solution):
+        return solution
+
     def value_of(self, winner):
         return self._values[winner.tobytes()]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from gplearn.fitness import make_fitness
+from gplearn.functions import _function_map
 from gplearn.genetic import SymbolicRegressor
 from sklearn.pipeline import make_pipeline
 
@@ -51,6 +52,9 @@ class GplearnDriver(Driver):
         for _ in range(2):
             regressor.fit = stopgen_gplearn.attach(regressor.fit, campaign, **target)
         return self._state(make_pipeline(regressor).fit(X, Y)[-1]), regressor.fit
+
+    def point_of(self, solution):
+        return eval(solution, {**_function_map, "X0": X[:, 0], "X1": X[:, 1]}) - Y
 
     def value_of(self, winner):
         return winner.raw_fitness_

@@ -67,6 +67,9 @@ class PygadDriver(Driver):
         ga.run()
         return (snapshot(ga), log, random_state()), ga.run
 
+    def point_of(self, solution):
+        return solution
+
     def value_of(self, winner):
         return -winner.fitness
 

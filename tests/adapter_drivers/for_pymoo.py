@@ -126,6 +126,9 @@ class PymooDriver(Driver):
         seed_all(seed)
         return self.loop(Box(objective), self.algorithm(), ("n_gen", last + 1), seed=seed).pop, last
 
+    def point_of(self, solution):
+        return solution
+
     def value_of(self, winner):
         return winner.F[0]
 

@@ -537,3 +537,19 @@ def test_to_the_algorithm_the_termination_is_a_limit_on_evaluations():
     assert progress(hook) == progress(("n_eval", 32)) == [0.25, 0.5, 0.75, 1]
     with pytest.raises(ValueError, match="RVEA must know its generations"):
         minimize(ZDT, RVEA(DIRECTIONS), StopgenTermination(hook.campaign, solved=bool))
+
+
+@pytest.mark.parametrize("by_volume", [True, False])
+def test_a_front_is_stored_as_its_points(by_volume):
+    problem, volume = get_problem("zdt1", n_var=4), HV(ref_point=np.array([11.0, 11.0]))
+    options = {"target": 999, "indicator": volume} if by_volume else {"target": (-1, -1)}
+    solve = attach(
+        minimize, Campaign(horizon=4), test=lambda front: {"size": len(front)}, **options
+    )
+    result = solve(problem, NSGA2(pop_size=10), ("n_gen", 5), seed=1)
+    record = solve.run.record
+    assert record.metrics == {"size": len(record.solution)}
+    if by_volume:
+        assert volume(problem.evaluate(np.array(record.solution))) == record.best
+    else:
+        assert record.solution == result.X.tolist()

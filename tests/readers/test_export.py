@@ -46,6 +46,7 @@ RECORDS = st.builds(
     best=st.none() | st.floats(allow_nan=False),
     metrics=st.dictionaries(NAMES, TEXT | st.floats(allow_nan=False) | st.just(1.234), max_size=3),
     note=TEXT,
+    solution=st.none() | TEXT | st.floats(allow_nan=False) | st.lists(COUNT | TEXT, max_size=3),
     proposed_stop=st.none() | COUNT,
     audit_rate=st.none() | st.floats(0, 1),
     stop_risk=st.none() | st.floats(0, 1),
