@@ -176,7 +176,10 @@ class _MapAndStats:
         except StopIteration:
             run.finish("gave_up")
             raise
-        self.logbook.record(gen=generation, nevals=len(evaluated), **statistics)
+        if statistics:
+            self.logbook.record(gen=generation, nevals=len(evaluated), **statistics)
+        else:  # the same, without the slow search for chapters
+            self.logbook.append({"gen": generation, "nevals": len(evaluated)})
         if self._verbose:
             print(self.logbook.stream)
         if run.ended:

@@ -1,7 +1,7 @@
 """The user's own stopping rule: its interface, the most common one, and how it is applied."""
 
 from dataclasses import dataclass, is_dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -74,18 +74,20 @@ class _WholeCurve:
 
     def __init__(self, rule: StopRule, direction: Direction, unit: Unit) -> None:
         self._rule, self._direction, self._unit = rule, direction, unit
-        self._positions, self._values = np.zeros(64, np.int64), np.zeros((2, 64))
         self._size = 0
+        self._use([unit.shown(np.zeros(64, np.int64)), np.zeros(64), np.zeros(64)])
+
+    def _use(self, columns: list[Any]) -> None:
+        self._columns = positions, bests, medians = columns
+        self._whole = Curve(positions, bests, medians, self._direction, unit=self._unit)  # a view
 
     def reason_to_stop(self, position: int, best: float, median: float) -> str | None:
-        if self._size == len(self._positions):
-            self._positions, self._values = np.tile(self._positions, 2), np.tile(self._values, 2)
-        self._positions[self._size], self._values[:, self._size] = position, (best, median)
-        self._size = size = self._size + 1
-        bests, medians = self._values[:, :size]
-        positions = self._unit.shown(self._positions[:size])
-        curve = Curve(positions, bests, medians, self._direction, unit=self._unit)
-        answer = self._rule.should_stop(curve)
+        if (row := self._size) == len(self._columns[0]):
+            self._use([np.tile(column, 2) for column in self._columns])
+        positions, bests, medians = self._columns
+        positions[row], bests[row], medians[row] = self._unit.shown(position), best, median
+        self._size += 1
+        answer = self._rule.should_stop(self._whole._first(self._size))  # noqa: SLF001
         if isinstance(answer, str):
             return answer[:500] or None
         stops = answer is not None and _checks.flag("the result of should_stop", answer)

@@ -153,7 +153,17 @@ class Curve:
         )
         return f"<Curve from {first} to {last}>"
 
-    def _defer(self, source: _Source, direction: Direction | None, resolution: int) -> "Curve":
+    def _first(self, count: int) -> "Curve":
+        """A view of so many points, without their costs. It is quicker than a checked curve."""
+        generations, best, median, _ = self._unpacked()
+        part = Curve.__new__(Curve)._defer(None, self._direction, 1)  # noqa: SLF001
+        columns = generations[:count], best[:count], median[:count], None
+        part._columns, part._unit = columns, self._unit  # noqa: SLF001
+        return part
+
+    def _defer(
+        self, source: _Source | None, direction: Direction | None, resolution: int
+    ) -> "Curve":
         """In place of `__init__`. The points wait for use, as most curves are never looked at."""
         self._source, self._columns, self._unit = source, None, Unit.GENERATIONS
         self._direction, self._resolution = direction, resolution

@@ -12,7 +12,7 @@ from typing import Any
 
 from stopgen import _checks
 from stopgen._campaign.campaign import Campaign, RunId, coordinator_of
-from stopgen._campaign.run import Run
+from stopgen._campaign.run import Run, state_of
 from stopgen._campaign.seed import CURRENT_SEED
 from stopgen._campaign.starter import checked_id
 from stopgen._curves.curve import Direction
@@ -67,6 +67,12 @@ def earlier_record(campaign: Campaign, run_id: RunId | None) -> RunRecord | None
     run_id = assigned_run_id(campaign) if run_id is None else run_id
     record = None if run_id is None else coordinator_of(campaign).record(checked_id(run_id))
     return record and at_its_end(as_reported(record))
+
+
+def record_so_far(run: Run) -> RunRecord:
+    """The whole run. Before its first report that is the stored record, which is quicker to get."""
+    state = state_of(run)
+    return at_its_end(state.entry.record if state.generation < 0 else state.record)
 
 
 def declare(campaign: Campaign, target: str | None, direction: Direction | None) -> None:
@@ -156,7 +162,7 @@ def check_generation_0(
     direction: Direction | None,
 ) -> None:
     """Go by the initial population, before it is reported."""
-    earlier, lineage = at_its_end(run.record), LINEAGES.get(campaign)
+    earlier, lineage = record_so_far(run), LINEAGES.get(campaign)
     if lineage and (parent := lineage.parent_of(stage, individuals, median, direction)):
         if parent.run_id == run.id:
             raise ValueError(f"{_ask_for_an_offset(earlier)}. {_ONE_RUN}")

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import eq, ge, le, mul
 from typing import Any, TypeVar
 
@@ -216,7 +216,7 @@ class Objectives:
         """A number for each individual, or a row if there are several objectives."""
         if type(values) is not list:
             values = values.tolist() if isinstance(values, np.ndarray) else values
-            if not isinstance(values, Iterable):
+            if not hasattr(values, "__iter__"):
                 raise TypeError(f"values must list a fitness for each individual, got {values!r}")
             values = list(values)
         if values and (self.count > 1 or isinstance(values[0], _ROWS)):

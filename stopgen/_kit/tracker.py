@@ -22,10 +22,11 @@ from stopgen._kit import starting
 from stopgen._kit.lineage import LINEAGES, Lineage, Stage
 from stopgen._kit.starting import Advice, NoOffset
 from stopgen._kit.target import Keep, NoTarget, Objectives, checked_target, is_better, with_options
-from stopgen._runs.record import FINAL, RunRecord, at_its_end, latest_outcome
+from stopgen._runs.record import FINAL, RunRecord, latest_outcome
 
 _Result = TypeVar("_Result")
 
+_NO_DIRECTION = 'the direction is not known: call start("min") or start("max")'
 _OWN_WHEN_TAKING_OVER = "_campaign", "_target", "has_target", "has_predicate"
 
 
@@ -239,7 +240,10 @@ class Tracker:
         if run is None:
             raise RuntimeError("the run has not started: call start() before report()")
         generation = self.offset + _checks.generation("generation", generation)
-        values = self._listed(values)
+        objectives = self._objectives
+        if objectives is None and (values := list(values)):
+            raise RuntimeError(_NO_DIRECTION)
+        values = [] if objectives is None else objectives.listed(values)
         members = individuals if isinstance(individuals, list) else ()
         if individuals is None:
             individuals, plain = values, lambda value: None
@@ -261,7 +265,12 @@ class Tracker:
         count += added
         # A total of 0 means that nobody counts, unless a population has just come evaluated.
         is_counted = count or total_evaluations is None or self._may_have_come_evaluated()
-        leader, fitness = self._leader(values, individuals)
+        leader, fitness = objectives.best_index(values) if objectives else None, math.nan
+        if objectives and leader is not None:
+            if (score := self._target.score) is None:
+                fitness = objectives.unweighted(values[leader])
+            else:
+                fitness = _checks.number("the score", score(individuals[leader]))
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
@@ -272,12 +281,15 @@ class Tracker:
             solution = self._solution(run, best, found, plain, copy)
         is_first = not generation and self.evaluations is None
         median = math.nan
-        if is_first or hit is not None or state_of(run).wants_median(generation):
-            population = values if population is None else self._living(population)
-            median = self._median(population)
+        if objectives and (is_first or hit is not None or state_of(run).wants_median(generation)):
+            population = values if population is None else objectives.listed(population)
+            if self._target.score is None:  # a score has another scale
+                median = objectives.median(population)
             if is_first:
-                self._begin_stage(run, population, members, fitness, median)
-            self._note_population(population, members)
+                stage = Stage(run.id, population, fitness, objectives.unweighted)
+                self._begin_stage(run, stage, members, median)
+            if self._stage is not None:
+                self._stage.see(population, members)
         earlier_winner, winner = (self._winner, self._winners_fitness), hit
         if not self.has_target and is_better(fitness, self._winners_fitness, self._direction):
             winner = leader
@@ -303,7 +315,9 @@ class Tracker:
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
         self._has_won |= hit is not None
         if stop:
-            self._note_population(values if population is None else population, members)
+            if objectives and self._stage is not None:
+                last = objectives.listed(values if population is None else population)
+                self._stage.see(last, members)
             starting.review_budget(self._campaign, run, self.offset, self._advice)
         return stop
 
@@ -423,56 +437,31 @@ class Tracker:
             )
         return {}
 
-    def _begin_stage(
-        self, run: Run, values: list[Any], members: Sequence[Any], best: float, median: float
-    ) -> None:
+    def _begin_stage(self, run: Run, stage: Stage, members: Sequence[Any], median: float) -> None:
         """Check the initial population, and remember it for the check of later runs."""
-        if self._objectives is None:
-            return
-        stage, campaign = Stage(run.id, values, best, self._objectives.unweighted), self._campaign
+        campaign = self._campaign
         if isinstance(self.offset, NoOffset) and not self._carries_on:
             starting.check_generation_0(campaign, run, stage, members, median, self._direction)
         LINEAGES.setdefault(campaign, Lineage()).add(stage)
         self._stage = stage
-
-    def _note_population(self, values: Iterable[Any], members: Sequence[Any]) -> None:
-        if self._stage is not None:
-            self._stage.see(self._living(values), members)
 
     def _may_have_come_evaluated(self) -> bool:
         return self.evaluations is None and self._campaign.unit == "evaluations"
 
     def _known_objectives(self) -> Objectives:
         if self._objectives is None:
-            raise RuntimeError('the direction is not known: call start("min") or start("max")')
+            raise RuntimeError(_NO_DIRECTION)
         return self._objectives
-
-    def _listed(self, values: Iterable[Any]) -> list[Any]:
-        if self._objectives is None and not (values := list(values)):
-            return values
-        return self._known_objectives().listed(values)
-
-    def _living(self, population: Iterable[Any]) -> list[Any]:
-        return [] if self._objectives is None else self._objectives.listed(population)
 
     def _recorded(
         self, run: Run, generation: int, evaluated_none: bool
     ) -> tuple[int, float | None]:
         """What to count on from. A run that starts again from nothing counts from nothing."""
-        record = at_its_end(run.record)
+        record = starting.record_so_far(run)
         repeats_generation_0 = evaluated_none and not record.generation
         if self._carries_on or repeats_generation_0 or not state_of(run).starts_afresh(generation):
             return record.evaluations or 0, record.best
         return 0, None
-
-    def _leader(self, values: list[Any], individuals: Sequence[Any]) -> tuple[int | None, float]:
-        """The index of the generation's best, and its fitness or score. NaN if there is none."""
-        leader = self._known_objectives().best_index(values) if values else None
-        if leader is None:
-            return None, math.nan
-        if (score := self._target.score) is not None:
-            return leader, _checks.number("the score", score(individuals[leader]))
-        return leader, self._raw(values[leader])
 
     def _raw(self, value: Any) -> float:
         return self._known_objectives().unweighted(value)
@@ -494,12 +483,6 @@ class Tracker:
             return leader if objectives.is_within_bounds(values[leader]) else None
         ranking = objectives.ranking(values)
         return next((i for i in ranking if self.meets_target(values[i], individuals[i])), None)
-
-    def _median(self, population: list[Any]) -> float:
-        objectives = self._objectives
-        if objectives is None or self._target.score is not None:  # a score has another scale
-            return math.nan
-        return objectives.median(population)
 
 
 def _aside(function: Callable[[Any], _Result], individual: Any) -> _Result:

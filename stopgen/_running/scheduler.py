@@ -183,8 +183,9 @@ class Scheduler:
                 time.sleep(pause)
             elif not back:
                 back = futures.wait(self._in_flight, pause, futures.FIRST_COMPLETED).done
-            for set_up in {start.set_up for start in self._in_flight.values()}:
-                coordinator_of(set_up.campaign).sync()
+            if not self._serial:  # or the ledger has the runs already
+                for set_up in {start.set_up for start in self._in_flight.values()}:
+                    coordinator_of(set_up.campaign).sync()
             for future in back:
                 start = self._in_flight.pop(future)
                 if self._was_wrongly_late(future):

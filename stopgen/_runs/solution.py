@@ -53,6 +53,8 @@ def solution_in(text: str | None) -> Any:
 
 def _plain(value: Any) -> object:
     """NumPy's arrays and numbers, and those of the module `array`."""
+    if isinstance(value, float):  # several times quicker than its `tolist`
+        return float(value)
     if not hasattr(value, "tolist"):
         raise TypeError(f"a {type(value).__name__} is not plain data")
     return value.tolist()

@@ -74,7 +74,7 @@ def test_a_job_looks_at_many_files_only_where_that_can_tell_it_something(tmp_pat
     monkeypatch.setattr("stopgen._stores.folder._REST_FOR_EACH_FILE", 100)
     campaign = Campaign(tmp_path, horizon=200)
     assert list(run_campaign(campaign, workloads.one_run, [2, 3], progress=False)) == [3]
-    assert listed.count(folder) == 3  # to open, to start the run, and after it
+    assert listed.count(folder) == 2  # to open, and to start the run
 
     late = Campaign(tmp_path, horizon=200)
     workloads.many_runs(campaign, [4])  # which it has not read, but a start never goes by old news
