@@ -48,7 +48,7 @@ campaign.close()
 seconds, status = time.process_time(), pathlib.Path("/proc/self/status").read_text()
 megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1000
 # In a folder each run's 100 copies come in a row, which a summary rightly takes for drift.
-answers = run.cap, campaign.summary().runs, campaign.estimator.success_rate
+answers = run.cap, campaign.summary().runs, campaign.estimator.successes
 print(json.dumps([seconds, megabytes, answers]))
 """
 

@@ -217,16 +217,23 @@ _COUNT_KEYS = "solved", "censored", "cut_short", "gave_up", "stopped", "went_on"
 
 
 def _estimator_data(estimator: Estimator) -> Data:
-    counts, horizon, unit = parts_of(estimator)
-    counters = dict(zip(_COUNT_KEYS, map(dict, counts.parts()), strict=True))
-    return {"horizon": horizon, "unit": str(unit), **counters}
+    counts, horizon, unit, parts = parts_of(estimator)
+    whole, *each = (
+        dict(zip(_COUNT_KEYS, map(dict, c.parts()), strict=True)) for c in (counts, *parts)
+    )
+    return {"horizon": horizon, "unit": str(unit), **whole, "parts": each}
 
 
 def _estimator(data: Data) -> Estimator:
+    parts = [*map(_counts, data.get("parts", ()))]
+    return estimator_of(_counts(data), data["horizon"], Unit(data["unit"]), parts)
+
+
+def _counts(data: Data) -> Counts:
     counts = Counts()
     for key, counter in zip(_COUNT_KEYS, counts.parts(), strict=True):
         counter.update(data[key])
-    return estimator_of(counts, data["horizon"], Unit(data["unit"]))
+    return counts
 
 
 # Upgrades turn the state in an older pickle into today's, and leave today's as it is.

@@ -123,7 +123,7 @@ def test_easy_slips_are_pointed_out(run, tmp_path):
     for store in stores:
         play(stopgen.Campaign(store, horizon=9), [0] * 5)
     warnings = " ".join(json.loads(run("report", *stores, "--json")[1])["warnings"])
-    assert "Separate campaigns are pooled" in warnings and "Check the target" in warnings
+    assert "Check the target" in warnings
     assert "Check the target" in run("watch", stores[0], "--once")[1]
     assert run("compare", *stores, "--only", "contrasts.0.name")[1] == f"{stores[1]}\n"
     assert run("watch", ANT, "--once")[0] == 1

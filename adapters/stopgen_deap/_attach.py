@@ -6,10 +6,13 @@ each generation. Stand-ins for those two see everything, and an exception leaves
 
 import inspect
 from collections.abc import Callable, Sized
+from contextlib import suppress
 from functools import cache
 from numbers import Real
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
+import numpy as np
 from deap import algorithms, gp, tools
 
 from stopgen import Adapter, Campaign, Tracker
@@ -25,6 +28,7 @@ _SHORTFALL: dict[Loop, int] = {
     algorithms.eaGenerateUpdate: 1,
     gp.harm: 0,
 }
+_STRATEGIES = WeakKeyDictionary[Campaign, "WeakValueDictionary[int, Any]"]()
 _PLUMBING = "map", "clone"
 _signature = cache(inspect.signature)
 
@@ -91,6 +95,8 @@ class AttachedLoop(Adapter):
         given, shortfall = bound.arguments, _SHORTFALL[loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
         _require_offset(tracker, given.get("population"))
+        if "population" not in given:
+            _check_strategy(self.campaign, given["toolbox"], has_offset=offset is not None)
         tracker.describe(_parts(self._loop, given))
         reporter = Reporter(
             tracker,
@@ -132,6 +138,22 @@ def _require_offset(tracker: Tracker, population: Any) -> None:
     # Where only most have a fitness, the rest may be immigrants, or those may be a seeded start.
     evaluated = sum(hasattr(one, "fitness") and one.fitness.valid for one in population)
     tracker.require_offset(2 * evaluated > len(population), certain=evaluated == len(population))
+
+
+def _check_strategy(campaign: Campaign, toolbox: Any, has_offset: bool) -> None:
+    """It samples each population anew, so only its own state shows that it goes on."""
+    strategy = getattr(getattr(toolbox.update, "func", None), "__self__", None)
+    rate, first_rate = getattr(strategy, "psucc", 0), getattr(strategy, "ptarg", 0)
+    has_evolved = getattr(strategy, "update_count", 0) or np.not_equal(rate, first_rate).any()
+    used = _STRATEGIES.setdefault(campaign, WeakValueDictionary())
+    if has_evolved and not has_offset and id(strategy) in used:
+        raise ValueError(
+            "this strategy has evolved already in this campaign, so one experiment would count as "
+            "many runs: make a new one for each run, or go on with that run's run_id and offset=. "
+            "If this is a run of its own, say so with offset=0"
+        )
+    with suppress(TypeError):  # it may be no object that can be referred to
+        used[id(strategy)] = strategy
 
 
 class _Stop(BaseException):

@@ -51,6 +51,8 @@ def attach(fit: Callable[..., Any], campaign: Campaign, **options: Any) -> "Atta
 class AttachedFit(Adapter):
     """`estimator.fit`, whose calls are runs of a campaign."""
 
+    may_vary = True  # as for `Tracker.describe`
+
     def __init__(self, fit: Any, campaign: Campaign, **target: Any) -> None:
         super().__init__(campaign, **target)
         # A pickled method is looked up by its name, which may by then be this object's.
@@ -76,7 +78,9 @@ class AttachedFit(Adapter):
         generations = self.whole_number("generations", estimator.generations, minimum=done + 1)
         own = estimator.stopping_criteria
         parameters = {k: v for k, v in estimator.get_params(deep=False).items() if k not in _ASIDE}
-        tracker.describe({"algorithm": type(estimator).__name__, **parameters})
+        tracker.describe(
+            {"algorithm": type(estimator).__name__, **parameters}, may_vary=self.may_vary
+        )
         with tracker.start(
             "max" if _is_maximised(estimator.metric) else "min",
             budget=generations - 1,

@@ -1,9 +1,7 @@
 """A scikit-learn estimator whose fits are runs of a campaign."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from gplearn.genetic import BaseSymbolic
 from numpy.typing import ArrayLike
@@ -11,14 +9,8 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from stopgen import Campaign, StopgenWarning
+from stopgen import Campaign
 from stopgen_gplearn._attach import attach
-
-# These leave the search as it is, or only say how long it may go on.
-_NOT_OF_THE_SET_UP = "feature_names generations low_memory n_jobs random_state verbose warm_start"
-
-# What each campaign was first given in this process, or None once it has been warned.
-_SET_UPS: "WeakKeyDictionary[Campaign, dict[str, object] | None]" = WeakKeyDictionary()
 
 
 def _if_the_estimator_has(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -84,7 +76,7 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             keep=self.keep,
             test=self.test,
         )
-        _warn_of_mixed_set_ups(fit.campaign, estimator)
+        fit.may_vary = False  # a search would mix its set-ups
         fit(X, y, sample_weight, run_id=run_id, offset=0)  # a clone starts from nothing
         self.estimator_, self.record_, self.winner_ = estimator, fit.run.record, fit.winner
         return self
@@ -130,28 +122,3 @@ class StopgenEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Any:
         check_is_fitted(self)
         return self.estimator_
-
-
-def _warn_of_mixed_set_ups(campaign: Campaign, estimator: Any) -> None:
-    set_up = {name: _comparable(value) for name, value in estimator.get_params().items()}
-    set_up |= dict.fromkeys(_NOT_OF_THE_SET_UP.split())
-    first = _SET_UPS.setdefault(campaign, set_up)
-    if first is not None and first != set_up:
-        _SET_UPS[campaign] = None
-        names = ", ".join(name for name in set_up if set_up[name] != first.get(name))
-        warnings.warn(
-            f"this campaign has runs that differ in {names}, so its figures mix set-ups, and its "
-            "caps may favour one: give StopgenEstimator a function that returns a campaign for "
-            "each set-up",
-            StopgenWarning,
-            stacklevel=3,
-        )
-
-
-def _comparable(value: Any) -> object:
-    """A clone has copies of the user's functions and metric, which compare as different."""
-    if isinstance(value, list | tuple):
-        return tuple(map(_comparable, value))
-    if hasattr(value, "function"):
-        return getattr(value, "name", None) or getattr(value.function, "__name__", None)
-    return value

@@ -1,7 +1,7 @@
 """The plan for runs without a target: many short runs, or a few long ones?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,12 @@ from stopgen._analysis.splits import BestOf, Split, Splitter, fair_sample
 from stopgen._analysis.tables import Cell, Table, bound_headings, figure
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
+from stopgen._errors import NotEnoughDataError
 from stopgen._measures import warnings_of
 from stopgen._measures.effort import cost_and_unit, cost_warning
 from stopgen._measures.facts import RunFacts
 from stopgen._runs.run_set import RunSet
-from stopgen._statistics.effort import Cost
+from stopgen._statistics.effort import Cost, Pace
 from stopgen._text import plural
 from stopgen._units import Position, Unit
 
@@ -28,7 +29,7 @@ class Budget(NamedTuple):
 
     amount: float
     unit: str
-    cost: Cost
+    cost: Cost | Pace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,25 +111,22 @@ def best_plan(
     runs: RunSet, terms: StoppingCriterion, evaluations: Cost | None, budget: Budget | None
 ) -> BestPlan:
     """Plan for the user's budget, if there is one, and for a few that these runs can judge."""
+    if (facts := RunFacts(runs, terms)).drift:
+        why = facts.drift.text(terms.confidence)
+        raise NotEnoughDataError(f"{runs.name} is no fair sample to plan by. {why}")
     sample, horizon, tolerance = fair_sample(runs), runs.horizon, terms.tolerance or 0.0
-    cost, unit = cost_and_unit(runs, evaluations)
-    if budget:
-        unit, cost = budget.unit, budget.cost
+    unit, cost = (budget.unit, budget.cost) if budget else cost_and_unit(runs, evaluations)[::-1]
+    if isinstance(cost, Pace) and not any("seconds" in c.costs for c in sample.curves or () if c):
+        sample = replace(sample, curves=None)  # nothing says how long a shorter run takes
     splitter = Splitter(sample, horizon, cost, tolerance, terms.confidence)
     counts = [n for n in _RUN_COUNTS if n <= len(sample)]
     splits = {n: splitter.split(n * float(cost.through(horizon))) for n in counts}
     usual = max(n for n in counts if n <= min(_USUAL_BUDGET, len(sample) / 3))
     split = splitter.split(budget.amount) if budget else splits[usual]
 
-    caps = np.unique(horizon // np.array([8, 4, 2, 1] if sample.curves else [1]))
+    caps = np.unique(sample.known_by(horizon // np.array([8, 4, 2, 1] if sample.curves else [1])))
     columns = list(zip(caps.tolist(), sample.errors_at(caps).T, strict=True))
-    warnings = [
-        *warnings_of(RunFacts(runs, terms)),
-        *sample.warnings,
-        *_doubts(splitter, split, runs.unit),
-    ]
-    if unit == "seconds" and runs.unit is Unit.GENERATIONS:
-        warnings.append("Each generation is taken to cost the same time.")
+    warnings = *warnings_of(facts), *sample.warnings, *_doubts(splitter, split)
     return BestPlan(
         name=runs.name,
         horizon=horizon,
@@ -146,13 +144,13 @@ def best_plan(
     )
 
 
-def _doubts(splitter: Splitter, split: Split, unit: Unit) -> Iterator[str]:
+def _doubts(splitter: Splitter, split: Split) -> Iterator[str]:
     """What these runs cannot say about the advice."""
     sample, horizon = splitter.sample, splitter.horizon
     if sample.curves is None:
         yield (
-            "Without fitness curves, only full-length runs can be judged: use logs with a row for "
-            "each generation, or report best=."
+            "Without fitness curves that have the budget's unit, only full-length runs can be "
+            "judged: use logs with a row for each generation, or report best=."
         )
         return
     if split.extrapolated:
@@ -170,9 +168,4 @@ def _doubts(splitter: Splitter, split: Split, unit: Unit) -> Iterator[str]:
         yield (
             f"{still_gaining:,} of {plural(len(sample), 'run')} still gained in the last tenth of "
             "the horizon. Longer runs may be better, which these cannot show."
-        )
-    if (late := max(curve.resolution if curve else 1 for curve in sample.curves) - 1) > 0:
-        yield (
-            f"Thinned curves show a gain up to {unit.span(late)} late, so short runs "
-            "may do a little better than shown."
         )

@@ -66,7 +66,7 @@ def choices_for(
         yield Choice(cap, None, saved, estimates.epsilon(cap) or 0.0, promises[cap])
     waits = {patience.on_average: f"ε ≤ {terms.epsilon:g} on average", patience.sure: sure}
     for wait in sorted(filter(None, waits), reverse=True):
-        yield Choice(None, wait, *_effect_of_patience(runs, wait), waits[wait])
+        yield Choice(None, wait, *effect_of_patience(runs, wait), waits[wait])
 
 
 def advice_on_horizon(runs: RunSet, longer: int | None) -> str:
@@ -164,7 +164,7 @@ def longest_stall(curve: Curve | None, solved_at: int) -> int:
     return max(int(np.diff(gains, append=solved_at).max(initial=1)), hidden)
 
 
-def _effect_of_patience(runs: RunSet, patience: int) -> tuple[float, float]:
+def effect_of_patience(runs: RunSet, patience: int) -> tuple[float, float]:
     """The shares of the compute and the successes that it would have cost the unstopped runs."""
     columns = left_alone(runs)
     ends = np.minimum(columns.position, runs.horizon)
@@ -175,7 +175,7 @@ def _effect_of_patience(runs: RunSet, patience: int) -> tuple[float, float]:
             stalls = gains[np.diff(gains, append=ends[row]) > patience]
             stops[row] = stalls[0] + patience if len(stalls) else ends[row]
     spent, whole = (int(runs.unit.cost_of(each[ends >= 0]).sum()) for each in (stops, ends))
-    return 1 - spent / whole, float((stops < ends)[solved].mean())
+    return 1 - spent / whole, float((stops < ends)[solved].sum() / max(solved.sum(), 1))
 
 
 def _gains(curve: Curve, end: int) -> Ints:

@@ -15,7 +15,6 @@ from stopgen._analysis.result import once_each
 from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.withholding import EXPLANATIONS, cause_against, voids_p
 from stopgen._measures import main_measure
-from stopgen._measures.drift import has_drifted
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts, criterion_for
@@ -184,7 +183,7 @@ class _Judge:
             runs: Entrant(runs, each, costs[runs] if all(costs.values()) else None)
             for runs, each in counted.items()
         }
-        self._drifted = {runs for runs, each in counted.items() if has_drifted(RunFacts(each))}
+        self._drifted = {runs for runs, each in counted.items() if RunFacts(each).drift}
         self._blocks = [*map(self._measured, design.blocks)]
 
     def by_factor(self, control: str | None) -> StudyComparison:

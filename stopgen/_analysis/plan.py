@@ -21,15 +21,15 @@ from stopgen._analysis.choices import (
 from stopgen._analysis.result import Result
 from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Table, figure
-from stopgen._criteria.criterion import Method, StoppingCriterion, safe_cap, standalone_cap
-from stopgen._measures.drift import DRIFTED
+from stopgen._criteria.criterion import Method, safe_cap, standalone_cap
 from stopgen._measures.effort import (
     cost_and_unit,
     cost_warning,
     evaluation_cost,
+    pace_in_seconds,
     table_within_reach,
 )
-from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
+from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._measures.measure import Findings
 from stopgen._measures.time_to_success import TimeToSuccess, model_notes
 from stopgen._readers.factors import of_one_set_up
@@ -39,8 +39,8 @@ from stopgen._readers.sources import Source
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics import special
 from stopgen._statistics.bounds import runs_for_proportion
-from stopgen._statistics.effort import Cost, observed_effort, runs_needed
-from stopgen._statistics.estimates import FEWEST_FOR_SPREAD, Estimates
+from stopgen._statistics.effort import Cost, Pace, observed_effort, runs_needed
+from stopgen._statistics.estimates import DRIFTED, FEWEST_FOR_SPREAD, Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Error
@@ -334,7 +334,7 @@ def plan(
         cap=decision.cap,
         cap_epsilon=decision.epsilon,
         cap_reason=decision.reason,
-        absolute=_absolute_cap(runs, criterion, fit, model) if fit else None,
+        absolute=_absolute_cap(facts, fit, model) if fit else None,
         sample_size=_sample_size(
             estimates, model, criterion.confidence, mu_within, success_rate_within
         ),
@@ -356,16 +356,15 @@ def plan(
     return in_public_unit(result, runs.unit)
 
 
-def _absolute_cap(
-    runs: RunSet, criterion: StoppingCriterion, fit: Fit, model: Findings
-) -> AbsoluteCap:
-    safe = safe_cap(replace(criterion, method="guarded", error="absolute"), evidence_of(runs)).cap
+def _absolute_cap(facts: RunFacts, fit: Fit, model: Findings) -> AbsoluteCap:
+    criterion = facts.criterion
+    safe = safe_cap(replace(criterion, method="guarded", error="absolute"), facts.evidence).cap
     modelled = fit.cap(criterion.epsilon, error="absolute")
     return AbsoluteCap(
         cap=safe if safe < criterion.horizon else None,
         modelled_cap=modelled,
         floor=1 - (model.asymptotic_success_rate or 0.0),
-        extrapolated=modelled is not None and modelled > runs.estimates.table.last_position,
+        extrapolated=modelled is not None and modelled > facts.estimates.table.last_position,
     )
 
 
@@ -417,7 +416,7 @@ def _lower_bound(table: LifeTable, cap: int, confidence: float) -> float:
 
 
 def _best_split(
-    table: LifeTable, budget: float, unit: str, cost: Cost, confidence: float
+    table: LifeTable, budget: float, unit: str, cost: Cost | Pace, confidence: float
 ) -> BudgetSplit | None:
     caps = table.event_positions
     caps = caps[(cost.through(caps) <= budget) & (cost.through(caps) > 0)]
@@ -441,7 +440,7 @@ def _best_split(
 
 def _budget_of(
     runs: RunSet,
-    cost: Cost | None,
+    cost: Cost | Pace | None,
     evaluations: float | None,
     seconds: float | None,
     generations: float | None,
@@ -460,8 +459,8 @@ def _budget_of(
         raise ValueError(
             f"these runs count {runs.unit.public}: give the budget in those, or --unit {unit}"
         )
-    elif unit == "seconds" and (cost := runs.columns.costs("seconds").mean()) is None:
-        raise ValueError("these runs record no times: give the budget in evaluations")
+    elif unit == "seconds" and (cost := pace_in_seconds(runs)) is None:
+        raise ValueError("these runs record no times that rise: give the budget in evaluations")
     if cost is None:
         raise ValueError("these runs record no evaluations: give population= (--population)")
     return Budget(_checks.positive(f"budget_{unit}", amounts[unit]), unit, cost)

@@ -1,10 +1,12 @@
 """Plays full-length runs to a goal, through the code that decides for live runs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from stopgen._analysis.choices import effect_of_patience
 from stopgen._campaign.referee import Referee
 from stopgen._criteria.criterion import StoppingCriterion, unit_of
 from stopgen._criteria.goal import CurrentPolicy, Goal
@@ -12,12 +14,14 @@ from stopgen._criteria.own_rule import OwnRule, Stagnation
 from stopgen._criteria.policy import Account, Evidence, Orders
 from stopgen._curves.curve import SIGN, Curve
 from stopgen._curves.recorder import marks
+from stopgen._errors import NotEnoughDataError
 from stopgen._measures import warnings_of
 from stopgen._measures.facts import RunFacts
 from stopgen._runs.columns import Columns
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.types import Ints
 from stopgen._text import plural
 from stopgen._units import Unit
 
@@ -25,35 +29,53 @@ _MOST_SHUFFLES, _MOST_SHUFFLED_RUNS = 20, 200_000
 
 # Following a curve costs far more than applying a cap, so this many runs are played in all.
 _MOST_CURVES = 4_000
+_MOST_DOUBT = 0.02  # in the shares saved and lost
 
 _Point = tuple[int, float, float]  # a generation, the best by then, and the median
 
 
 @dataclass(frozen=True, slots=True)
 class Recording:
-    """A run that went its full length. `reports` are those before its `end`."""
+    """A run that went its full length. `reports` are those before its `end`.
+
+    Unless it counts generations, `pace` holds some positions, and the generation at each.
+    """
 
     end: int
     solved: bool
     curve: Curve | None = None
     reports: tuple[_Point, ...] = ()
+    pace: tuple[Any, Any] | None = None
+
+    def next_report(self, positions: Any) -> Ints:
+        """Where it could end, at or after each of these: a run finishes its generation first."""
+        if self.pace is not None:
+            at, generations = self.pace
+            later = np.ceil(np.interp(positions, at, generations) - 1e-9)
+            positions = np.maximum(np.interp(later, generations, at).round(), positions)
+        return np.asarray(np.minimum(positions, self.end), np.int64)
 
 
 def recordings_of(
-    runs: RunSet, horizon: int, rule: Stagnation | None
+    facts: RunFacts, rule: Stagnation | None
 ) -> tuple[list[Recording], list[Recording], list[str]]:
     """All the finished runs, the first of them again with their curves, and the warnings."""
-    columns, warnings = _full_length(runs), warnings_of(RunFacts(runs))
+    runs, horizon = facts.runs, facts.criterion.horizon
+    columns, warnings = _full_length(runs), warnings_of(facts)
     if unfinished := len(runs) - len(columns.outcome):
         warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
-    if runs.unit is not Unit.GENERATIONS:
-        warnings.append(
-            "Runs end here exactly at their cap or stop. Live ones finish their generation first, "
-            "so they save and lose a little less."
-        )
     ends, solved = columns.position.tolist(), columns.ended_as(Outcome.SOLVED).tolist()
-    bare, curves = [*map(Recording, ends, solved)], columns.take(slice(_MOST_CURVES)).curves()
+    generations = columns.numbers("generation").tolist()
+    if runs.unit is not Unit.GENERATIONS and np.isnan(generations).any():
+        warnings.append("Runs that record no generations are taken to end exactly at their cap.")
+    bare = [
+        Recording(end, is_solved, pace=((0, end), (-1, last)) if last >= 0 and end else None)
+        for end, is_solved, last in zip(ends, solved, generations, strict=True)
+    ]
+    curves = columns.take(slice(_MOST_CURVES)).curves()
     patience = runs.unit.checked("patience", rule.patience, minimum=1) if rule else None
+    if patience:
+        _refuse_what_thinning_decides(runs, curves, patience)
     first = [
         with_curve(run, curve, horizon, patience) for run, curve in zip(bare, curves, strict=False)
     ]
@@ -81,19 +103,20 @@ def lack_of_curves(runs: list[Recording], source: RunSet) -> str | None:
     return None
 
 
-def thinning_warning(runs: list[Recording], unit: Unit) -> Iterator[str]:
-    """If a patience cannot be played exactly."""
-    if (longer := max(run.curve.resolution if run.curve else 1 for run in runs) - 1) > 0:
-        yield (
-            f"Thinned curves make a stall look up to {unit.span(longer)} longer, so the "
-            "patience may save and lose less than this."
-        )
+def _refuse_what_thinning_decides(runs: RunSet, curves: list[Curve | None], patience: int) -> None:
+    """A thinned curve shows a stall's end late. So its true stop is that of a longer patience."""
+    if late := max(curve.resolution if curve else 1 for curve in curves) - 1:
+        shown, least = (effect_of_patience(runs, wait) for wait in (patience, patience + late))
+        if np.abs(np.subtract(shown, least)).max() > _MOST_DOUBT:
+            raise NotEnoughDataError(
+                f"thinned curves make a stall look up to {runs.unit.span(late)} longer, so they "
+                "cannot tell what this patience does: give a longer one"
+            )
 
 
 def _full_length(runs: RunSet) -> Columns:
     columns = runs.columns
-    need = f"replay needs runs that went to {'their success or ' * runs.has_target}the horizon"
-    need += f" ({runs.unit.brief(runs.horizon)})"
+    need = f"replay needs runs that were free to reach {runs.unit.at(runs.horizon)}"
     if stopped := int(columns.ended_as(Outcome.STOPPED).sum()):
         raise ValueError(
             f"{need}, but a rule stopped {plural(stopped, 'run')}: record runs with observe=True"
@@ -118,14 +141,18 @@ def with_curve(
     """A thinned curve lacks most generations, so this adds those at which a rule could stop it."""
     if curve is None or curve.direction is None:
         return run
+    if (generations := curve.costs.get("generations")) is not None and generations.min() >= 0:
+        run = replace(run, pace=(curve.generations, generations))
     sign = SIGN[curve.direction]
     best = sign * np.fmin.accumulate(sign * curve.best)
     gains = curve.generations[np.unique(best, return_index=True)[1]]
-    when = np.unique(np.concatenate([curve.generations, marks(horizon), gains + (patience or 0)]))
+    when = np.union1d(
+        curve.generations, run.next_report([*marks(horizon), *(gains + (patience or 0))])
+    )
     when = when[(when >= curve.generations[0]) & (when < run.end)]
     rows = curve.generations.searchsorted(when, side="right") - 1
     reports = zip(when.tolist(), best[rows].tolist(), curve.median[rows].tolist(), strict=True)
-    return Recording(run.end, run.solved, curve, tuple(reports))
+    return replace(run, curve=curve, reports=tuple(reports))
 
 
 def play(goal: Goal, runs: list[Recording], phase: float) -> list[RunRecord]:
@@ -147,6 +174,8 @@ def record_under(
     """How the run would have ended with these orders."""
     horizon = terms.horizon
     referee, last = Referee(orders, horizon, unit=unit_of(terms)), min(run.end, orders.ceiling)
+    if run.pace and last < run.end:
+        last = int(run.next_report(last))
     verdict = None
     if orders.rule is not None and run.curve is not None and run.curve.direction is not None:
         referee.begin(run.curve.direction)

@@ -1,9 +1,10 @@
 """What stopgen would have done to runs that went their full length."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,6 @@ from stopgen._analysis.playback import (
     lack_of_curves,
     recordings_of,
     stopped_by,
-    thinning_warning,
     totals_of,
 )
 from stopgen._analysis.result import Result
@@ -33,19 +33,21 @@ from stopgen._criteria.own_rule import Stagnation, name_of
 from stopgen._curves.curve import SIGN, Curve, Direction
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.wanted import TopRuns
-from stopgen._measures.facts import criterion_for
+from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.options import SourceOptions
 from stopgen._readers.read import read_run_set
 from stopgen._readers.sources import Source
 from stopgen._runs.record import RunRecord
-from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Error
 from stopgen._text import plural
 from stopgen._units import Length, Unit, in_public_unit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+# Plays runs to a goal in their order, and then in shuffles that are the same for every goal.
+_Campaigns = Callable[[Goal, list[Recording]], Iterator[list[RunRecord]]]
 
 
 @dataclass(frozen=True)
@@ -226,6 +228,7 @@ def _side_by_side_table(side: SideBySide) -> Table:
             shares = mean.share_saved, mean.share_lost, worst.share_lost
             rows.append([label, *shares, mean.generations_per_success])
     note = f"Means and the worst of {plural(side.cap.shuffles, 'shuffle')}."
+    note = note if side.cap.shuffles else "With the runs in their order."
     if side.curves and (fewer := side.curves.shuffles) < side.cap.shuffles:
         note += f" Rules that read curves are slower to play, and had {fewer or 'only one order'}."
     if side.patience:
@@ -273,17 +276,21 @@ def replay(
     if goal_for(criterion).has_target and not runs.has_target:
         raise ValueError(f"the goal {goal!r} counts successes, so give these runs a --target")
     score = _replay_of_successes if runs.has_target else _replay_of_results
-    return in_public_unit(score(runs, criterion, rule, seed), runs.unit)
+    facts = RunFacts(runs, criterion)
+
+    def campaigns(goal: Goal, played: list[Recording]) -> Iterator[list[RunRecord]]:
+        """Runs that drift are played only in their order, as a shuffle would pool them."""
+        return islice(campaigns_of(goal, played, seed), 1 if facts.drift else None)
+
+    return in_public_unit(score(facts, rule, campaigns), runs.unit)
 
 
-def _replay_of_successes(
-    runs: RunSet, criterion: StoppingCriterion, rule: Stagnation | None, seed: int
-) -> Replay:
+def _replay_of_successes(facts: RunFacts, rule: Stagnation | None, campaigns: _Campaigns) -> Replay:
+    runs, criterion = facts.runs, facts.criterion
     goal, side = goal_for(criterion), None
-    played, first, warnings = recordings_of(runs, criterion.horizon, rule)
+    played, first, warnings = recordings_of(facts, rule)
     if not (lack := lack_of_curves(first, runs)):
-        side = _side_by_side(criterion, rule, first, seed)
-        warnings += thinning_warning(first, runs.unit) if rule else ()
+        side = _side_by_side(criterion, rule, first, campaigns)
     elif rule or goal.reads_curves:
         raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
     if goal.reads_curves and side and side.curves:
@@ -292,7 +299,7 @@ def _replay_of_successes(
     elif side and len(first) == len(played):
         score = side.cap
     else:
-        score = _score(goal, played, seed)
+        score = _score(goal, played, campaigns)
     return Replay(
         name=runs.name,
         criterion=criterion,
@@ -307,7 +314,10 @@ def _replay_of_successes(
 
 
 def _side_by_side(
-    criterion: StoppingCriterion, rule: Stagnation | None, runs: list[Recording], seed: int
+    criterion: StoppingCriterion,
+    rule: Stagnation | None,
+    runs: list[Recording],
+    campaigns: _Campaigns,
 ) -> SideBySide:
     by_cap = replace(criterion, method="guarded") if goal_for(criterion).reads_curves else criterion
     curves = plain = audited = None
@@ -318,20 +328,19 @@ def _side_by_side(
         stopped = totals_of(stopped_by(rule, runs, criterion), unit)
         plain = Score(_against(stopped, runs, unit), 0, None, None)
         terms = StoppingCriterion(horizon=criterion.horizon, unit=criterion.unit)
-        audited = _score(goal_for(terms, name_of(rule), rule), runs, seed)
+        audited = _score(goal_for(terms, name_of(rule), rule), runs, campaigns)
     return SideBySide(
         runs=len(runs),
-        cap=_score(goal_for(by_cap), runs, seed),
-        curves=_score(curves, runs, seed) if curves else None,
+        cap=_score(goal_for(by_cap), runs, campaigns),
+        curves=_score(curves, runs, campaigns) if curves else None,
         patience=rule.patience if rule else None,
         stagnation=plain,
         audited_stagnation=audited,
     )
 
 
-def _score(goal: Goal, runs: list[Recording], seed: int) -> Score:
-    """Goals that get one seed see the same shuffles."""
-    first, *shuffled = (totals_of(each, goal.unit) for each in campaigns_of(goal, runs, seed))
+def _score(goal: Goal, runs: list[Recording], campaigns: _Campaigns) -> Score:
+    first, *shuffled = (totals_of(each, goal.unit) for each in campaigns(goal, runs))
     in_order = _against(first, runs, goal.unit)
     if not shuffled:
         return Score(in_order, 0, None, None)
@@ -357,9 +366,10 @@ def _against(played: tuple[float, float], runs: list[Recording], unit: Unit) -> 
 
 
 def _replay_of_results(
-    runs: RunSet, criterion: StoppingCriterion, rule: Stagnation | None, seed: int
+    facts: RunFacts, rule: Stagnation | None, campaigns: _Campaigns
 ) -> BestReplay:
-    everything, played, warnings = recordings_of(runs, criterion.horizon, rule)
+    runs, criterion = facts.runs, facts.criterion
+    everything, played, warnings = recordings_of(facts, rule)
     if (lack := lack_of_curves(played, runs)) or runs.direction is None:
         raise ValueError(f"a replay without a target needs fitness curves, but {lack}")
     goal, sign, unit = goal_for(criterion), SIGN[runs.direction], runs.unit
@@ -381,11 +391,10 @@ def _replay_of_results(
             for group in TopRuns.of(whole, criterion.top, tolerance).groups
         ]
 
-    in_order, *shuffled = map(scored, campaigns_of(goal, played, seed))
+    in_order, *shuffled = map(scored, campaigns(goal, played))
     by_group = [_mean_and_worst(passes, sign) for passes in zip(*shuffled, strict=True)]
     mean, worst = map(_lost_most, zip(*by_group, strict=True)) if shuffled else (None, None)
     warnings += _first_only(played, everything)
-    warnings += thinning_warning(played, unit) if rule else ()
     return BestReplay(
         name=runs.name,
         criterion=criterion,

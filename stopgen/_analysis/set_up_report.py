@@ -10,11 +10,10 @@ import numpy as np
 from stopgen._analysis.result import Result
 from stopgen._analysis.tables import Cell, Table, bound_headings, figure
 from stopgen._criteria.criterion import safe_cap
-from stopgen._criteria.policy import Decision, no_cap
+from stopgen._criteria.policy import Decision
 from stopgen._measures import main_measure
-from stopgen._measures.drift import DRIFTED, has_drifted
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
-from stopgen._measures.facts import RunFacts, criterion_for, evidence_of
+from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Findings, Topic
 from stopgen._measures.metric import metric_limits, metric_values
 from stopgen._measures.results import (
@@ -167,7 +166,7 @@ def report_on(
         best_solution=best_solution(runs.best()) if "solution" in runs.columns.optional else None,
         warnings=tuple(text for text, _ in caveats_of(facts)),
     )
-    if has_drifted(facts):
+    if facts.drift:
         metrics.clear()
     elif result.results is not None:
         metrics.pop("best", None)  # the results are of that
@@ -186,7 +185,8 @@ def _with_solved_runs(
     is_solved = columns.ended_as(Outcome.SOLVED) & (columns.position <= result.reach)
     solved, values = columns.take(is_solved), metric_values(runs)
     weights = success_weights(estimates.table, solved.position)
-    evaluations = describe(solved.evaluations(), weights)
+    is_flat = runs.unit is Unit.GENERATIONS and columns.costs("evaluations").is_flat()
+    evaluations = None if is_flat else describe(solved.evaluations(), weights)
     if evaluations is None and cost is not None:
         evaluations = describe(cost.through(solved.position), weights)
 
@@ -279,10 +279,8 @@ def caveats_of(facts: RunFacts) -> list[Caveat]:
 
 def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decision:
     """The decision on the runs before any in flight. The reason names one that holds it up."""
-    runs = facts.runs
-    if runs.has_target and support_of(facts).drift:
-        return no_cap(runs.horizon, None, "no cap", DRIFTED)
-    evidence, row = evidence_of(runs), runs.columns.rows_before_any_in_flight()
+    runs, evidence = facts.runs, facts.evidence
+    row = len(runs) if facts.drift else runs.columns.rows_before_any_in_flight()
     awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
     return with_wait(decide(evidence), awaited, evidence.successes, runs.estimates.successes)
 

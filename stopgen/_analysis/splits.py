@@ -4,20 +4,24 @@ An error is a fitness with the sign that makes lower better.
 """
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from stopgen._curves.curve import SIGN, Curve
+from stopgen._curves.recorder import marks
 from stopgen._errors import NotEnoughDataError
+from stopgen._runs.breaks import BROKEN
 from stopgen._runs.columns import Columns
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics import special
-from stopgen._statistics.effort import Cost
+from stopgen._statistics.effort import Cost, Pace
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
-from stopgen._units import Position
+from stopgen._units import Position, Unit
 
 _MOST_SPLITS = 24
 
@@ -46,12 +50,26 @@ def left_alone(runs: RunSet) -> Columns:
 
 @dataclass(frozen=True, eq=False)
 class FairSample:
-    """Whole runs without a target. `curves` is None if some have only their final fitness."""
+    """Whole runs without a target.
+
+    Attributes:
+        curves: None if some runs have only their final fitness.
+        unknown: How many more broke off, and so might have had any result.
+        exact: Where curves were thinned, the positions at which they still hide nothing.
+    """
 
     sign: float
     finals: Floats
     curves: list[Curve | None] | None
     warnings: tuple[str, ...]
+    unknown: int = 0
+    exact: Ints | None = None
+
+    def known_by(self, caps: Ints) -> Ints:
+        """The last position by each cap at which every run's fitness is known."""
+        if self.exact is None:
+            return caps
+        return np.asarray(np.append(0, self.exact)[self.exact.searchsorted(caps, "right")])
 
     def __len__(self) -> int:
         return len(self.finals)
@@ -79,8 +97,13 @@ class FairSample:
 
 def fair_sample(runs: RunSet) -> FairSample:
     """The runs whose results can stand for those of new runs, with what their reader must know."""
-    unexplained = _ended_early_unexplained(runs)
-    columns = left_alone(runs)
+    unexplained, columns = _ended_early_unexplained(runs), left_alone(runs)
+    broken = int(columns.ended_as(*BROKEN).sum())
+    if broken > _MOST_UNEXPLAINED * len(columns.outcome):
+        raise NotEnoughDataError(
+            f"{broken:,} of {plural(len(columns.outcome), 'run')} crashed or got lost, and the "
+            "rest may be no fair sample: run them again, with the same seeds"
+        )
     is_whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (columns.position >= 0)
     is_whole |= columns.position >= runs.horizon
     by_design = len(runs) - len(is_whole) - unexplained
@@ -90,11 +113,8 @@ def fair_sample(runs: RunSet) -> FairSample:
             f"Left out: {plural(by_design, 'run')} that a cap or a stop could end, or that waited "
             "on one in flight. Even those that ran on would bias the figures."
         )
-    if broken := unexplained + int((~is_whole).sum()):
-        warnings.append(
-            f"Left out as unfinished: {plural(broken, 'run')}. If their fitness had a part in "
-            "that, the figures are biased."
-        )
+    if unfinished := unexplained + int((~is_whole).sum()):
+        warnings.append(f"Left out as unfinished: {plural(unfinished, 'run')}.")
     if is_whole.sum() > _MOST_RUNS:
         warnings.append(f"Only the first {_MOST_RUNS:,} whole runs were used.")
     columns = columns.take(np.flatnonzero(is_whole)[:_MOST_RUNS])
@@ -116,7 +136,19 @@ def fair_sample(runs: RunSet) -> FairSample:
         warnings.append(f"Counted as the worst, for lack of a fitness: {plural(unknown, 'run')}.")
     has_curves = any(curves) and all(curve or np.isnan(value) for curve, value in pairs)
     finals = np.where(np.isnan(finals), np.inf, finals)
-    return FairSample(sign, finals, curves if has_curves else None, tuple(warnings))
+    unknown = math.ceil((broken + unexplained) * len(finals) / is_whole.sum())
+    exact = _exact_positions(runs, curves) if has_curves else None
+    return FairSample(sign, finals, curves if has_curves else None, tuple(warnings), unknown, exact)
+
+
+def _exact_positions(runs: RunSet, curves: list[Curve | None]) -> Ints | None:
+    """Thinning keeps the last report by each mark, and the last gain of each block."""
+    if not (thinned := [curve for curve in curves if curve and curve.resolution > 1]):
+        return None
+    block, kept = max(curve.resolution for curve in thinned), np.array(marks(runs.horizon))
+    if runs.unit is Unit.GENERATIONS:  # these may have had the marks of another horizon
+        kept = reduce(np.intersect1d, (curve.generations for curve in thinned))
+    return np.union1d(kept, [*range(block - 1, runs.horizon, block), runs.horizon])
 
 
 def _ended_early_unexplained(runs: RunSet) -> int:
@@ -169,14 +201,14 @@ class Splitter:
 
     sample: FairSample
     horizon: int
-    cost: Cost
+    cost: Cost | Pace
     tolerance: float
     confidence: float
 
     def best_of(self, runs: int, cap: int, errors: Floats) -> BestOf:
         """From the sample's errors at that cap."""
         sign = self.sample.sign
-        found = median_best(errors, runs, self.confidence)
+        found = median_best(errors, runs, self.confidence, self.sample.unknown)
         median, *bounds = (None if error is None else sign * error for error in found)
         return BestOf(runs, cap, median, *(bounds if sign > 0 else bounds[::-1]))
 
@@ -201,7 +233,7 @@ class Splitter:
     def _first_report(self) -> int:
         """No run can be shorter than this, where its first generation is all that it costs."""
         firsts = (int(curve.generations[0]) for curve in self.sample.curves or () if curve)
-        return 0 if self.cost.first else max(min(firsts, default=self.horizon), 1)
+        return 0 if self.cost.through(0) else max(min(firsts, default=self.horizon), 1)
 
     def _last_gain(self) -> int:
         """The position after which no run gained, so that no split need go further."""
@@ -213,25 +245,27 @@ class Splitter:
 
     def _caps(self, budget: float, counts: Ints) -> Ints:
         """The longest that so many runs can be."""
-        first = float(self.cost.through(0))
-        step = float(self.cost.through(1)) - first
-        caps = np.floor((budget / counts - first) / step + 1e-6)
-        return np.asarray(caps.clip(0, self.horizon), dtype=np.int64)
+        lengths, shares = range(1, self.horizon + 1), (1 + 1e-9) * budget / counts
+        caps = [bisect_right(lengths, each, key=self.cost.through) for each in shares]
+        return self.sample.known_by(np.array(caps, dtype=np.int64))
 
 
-def median_best(errors: Floats, n: int, confidence: float) -> tuple[float | None, ...]:
+def median_best(
+    errors: Floats, n: int, confidence: float, unknown: int = 0
+) -> tuple[float | None, ...]:
     """The result that the best of n new runs reaches half the time, and its two bounds.
 
     That is the quantile p = 1 − 2^(−1/n) of one run's result. The number of the N results below it
     is binomial, so order statistics bound it whatever the distribution. Each of the three is None
-    if the sample cannot tell it.
+    if the sample cannot tell it. The bounds allow for so many `unknown` results on either side.
     """
     ordered, size, p = np.sort(errors), len(errors), -np.expm1(-np.log(2) / n)
     # The chance that each order statistic lies above the quantile.
-    above, tail = special.bdtr(np.arange(size), size, p), (1 - confidence) / 2
-    lower, upper = ordered[above <= tail], ordered[above >= 1 - tail]
+    above, tail = special.bdtr(np.arange(size + unknown), size + unknown, p), (1 - confidence) / 2
+    lower, upper = ordered[above[unknown:] <= tail], ordered[above[:size] >= 1 - tail]
+    middle = np.abs(special.bdtr(np.arange(size), size, p) - 0.5).round(12).argmin()
     return (
-        float(ordered[np.abs(above - 0.5).round(12).argmin()]) if n <= size else None,
+        float(ordered[middle]) if n <= size else None,
         float(lower[-1]) if len(lower) else None,
         float(upper[0]) if len(upper) else None,
     )

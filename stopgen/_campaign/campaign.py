@@ -184,8 +184,10 @@ class Campaign:
     @property
     def estimator(self) -> Estimator:
         """A copy of what all runs show now. Those in flight are censored where they stand."""
-        counts = self._coordinator.snapshot().totals.counts
-        return estimator_of(counts, self._criterion.horizon, unit_of(self._criterion))
+        facts = CampaignFacts(self._coordinator.snapshot())
+        return estimator_of(
+            facts.estimates.counts, facts.criterion.horizon, facts.unit, facts.parts
+        )
 
     def start_run(self, run_id: RunId | None = None, *, budget: int | None = None) -> Run:
         """Start a run, fix its cap, and return the `Run` through which it reports.

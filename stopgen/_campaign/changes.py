@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from stopgen._errors import SetupMismatchError, logger
-from stopgen._fingerprints.words import Fingerprint, changes, fit_to_keep
+from stopgen._fingerprints.words import Fingerprint, changes, fit_to_keep, looks_drawn
 from stopgen._persistence.entries import Declaration
 from stopgen._persistence.journal import Journal
 from stopgen._runs.record import FINISHED
@@ -53,15 +53,18 @@ class ChangeGuard:
         self.edition, self.held = self._journal.ledger.edition, dict(parts)
         self._settle(parts, self._declared().get("origin"))
 
-    def check_optimiser(self, parts: Fingerprint, in_a_seed: bool) -> None:
-        """Take an adapter's parts. Those that vary from run to run are no part of the set-up."""
+    def check_optimiser(self, parts: Fingerprint, in_a_seed: bool, may_vary: bool) -> None:
+        """Take an adapter's parts. If they `may_vary`, those that do are no part of the set-up."""
         if self.held:
             self.check_edition()
         self.edition = self._journal.ledger.edition
         is_own = self._runs_seen > 0 or self._declared().get("origin") == self._origin
-        # Where the function is unchanged, one earlier run cannot show that a value is fixed.
-        if is_own or (in_a_seed and self._finished_runs() < 2):
-            parts = parts | dict.fromkeys(changes(self._stored(), parts))
+        # One earlier run cannot show that a value is fixed, where no edit accounts for it.
+        is_early, stored = self._finished_runs() < 2, self._stored()
+        for name in changes(stored, parts) if may_vary else ():
+            is_drawn = in_a_seed or (looks_drawn(stored[name]) and looks_drawn(parts[name]))
+            if is_own or (is_early and is_drawn):
+                parts = parts | {name: None}
         self._settle(parts, self._origin)
         self.held = self.held | parts
         self._runs_seen += 1

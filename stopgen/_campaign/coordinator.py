@@ -228,13 +228,13 @@ class Coordinator:
             self.glance()
             self.guard.check_function(parts)
 
-    def check_optimiser(self, take: Callable[[], Fingerprint]) -> None:
+    def check_optimiser(self, take: Callable[[], Fingerprint], may_vary: bool = True) -> None:
         """Hold the campaign to what an adapter sees of a run that is about to start."""
-        if self.guard.wants_optimiser:
+        if self.guard.wants_optimiser or not may_vary:
             seen = take()
             with self._journal.locked():
                 self.glance()
-                self.guard.check_optimiser(seen, in_a_seed=self.current_seed is not None)
+                self.guard.check_optimiser(seen, self.current_seed is not None, may_vary)
 
     def drop_parts(self, names: Iterable[str]) -> None:
         with self._synced():
@@ -378,7 +378,7 @@ class Hooks(Listener):
 
 
 def _refuse_runs_without_target(ledger: Ledger) -> None:
-    if not (accounts := {name for name in ledger.accounts if not promise_of(name).has_target}):
+    if not (accounts := {name for name in ledger.accounts if promise_of(name).aim}):
         return
     records = [entry.record for entry in ledger.runs.values() if entry.account in accounts]
     if records and not any(record.solved for record in records):

@@ -8,7 +8,7 @@ from stopgen import _checks
 from stopgen._criteria.policy import Decision, StopCost, no_cap
 from stopgen._criteria.restarts import Restarts
 from stopgen._criteria.within_epsilon import WithinEpsilon
-from stopgen._statistics.estimates import Estimates
+from stopgen._statistics.estimates import DRIFTED, Estimates
 from stopgen._statistics.estimator import Estimator, estimates_of
 from stopgen._statistics.types import ERRORS, Error
 from stopgen._units import Position, Unit, in_public_unit
@@ -151,6 +151,8 @@ def standalone_cap(criterion: StoppingCriterion, estimates: Estimates) -> Decisi
     """The cap that serves this criterion by itself."""
     if not has_target(criterion.goal):
         return no_cap(criterion.horizon, None, "no cap", "there is no target to choose one by")
+    if estimates.parts:
+        return no_cap(criterion.horizon, None, "no cap", DRIFTED)
     return stop_cost(criterion).standalone_cap(Estimates(estimates.counts, criterion.horizon))
 
 

@@ -5,9 +5,10 @@ import dis
 import linecache
 import time
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType
@@ -36,12 +37,14 @@ class Code:
     Attributes:
         digest: Of its syntax tree. None if it has no source.
         globals, cells, attributes: The names that it reads, less those that it plainly changes.
+        lookups: The names that it reads only as in `RATES[variant]`, each with that parameter.
     """
 
     digest: str | None
     globals: tuple[str, ...]
     cells: frozenset[str]
     attributes: frozenset[str]
+    lookups: Mapping[str, str] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=1024)
@@ -59,7 +62,24 @@ def read_code(code: CodeType, file: str) -> Code:
     form = [[_parameters(node.args), _form(node.body, used)] for node in nodes]
     used -= {name for node in nodes for name in _changed_in(node)} | module.of_the_moment
     cells = frozenset(used.intersection(code.co_freevars))
-    return Code(digest(ascii(form)), tuple(sorted(read & used)), cells, attributes)
+    lookups = {} if nodes[1:] else _lookups(nodes[0])
+    return Code(digest(ascii(form)), tuple(sorted(read & used)), cells, attributes, lookups)
+
+
+def _lookups(function: Any) -> dict[str, str]:
+    keys: dict[ast.AST, str] = {}
+    for node in ast.walk(function):
+        match node:
+            case (
+                ast.Subscript(value=name, slice=ast.Name(id=key))
+                | ast.Call(func=ast.Attribute(value=name, attr="get"), args=[ast.Name(id=key), *_])
+            ):
+                keys[name] = key
+    names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+    fixed = {*_parameters(function.args)} - {n.id for n in names if isinstance(n.ctx, ast.Store)}
+    uses = {(name.id, keys.get(name)) for name in names}
+    ways = Counter(name for name, _ in uses)
+    return {name: key for name, key in uses if key in fixed and ways[name] == 1}
 
 
 class _Module:

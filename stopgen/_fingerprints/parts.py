@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._errors import logger
-from stopgen._fingerprints.code import read_code
+from stopgen._fingerprints.code import Code, read_code
 from stopgen._fingerprints.words import (
     Fingerprint,
     digest,
@@ -37,15 +37,16 @@ THE_FUNCTION = "the function"
 
 def of_function(function: Any) -> Fingerprint:
     """The code, arguments and constants of a run's function, and of the helpers that it names."""
-    inner = function
+    inner, bound = function, dict[str, Any]()
     while isinstance(inner, partial):
+        bound = inner.keywords | bound
         inner = inner.func
-    return _Walk(_package(inner)).through({THE_FUNCTION: function})
+    return _Walk(_package(inner), bound).through({THE_FUNCTION: function})
 
 
 def of_optimiser(parts: Mapping[str, object]) -> Fingerprint:
     """The same for an adapter's parts. Arrays count by shape, as many are drawn for each run."""
-    return _Walk(home=None).through(parts)
+    return _Walk(home=None, bound={}).through(parts)
 
 
 class _Walk:
@@ -54,13 +55,14 @@ class _Walk:
     Args:
         home: The package of the user's function, which is theirs even if it is installed. None
             for an adapter, whose parts get names that those of a function cannot have.
+        bound: That function's keywords, such as a study's levels.
     """
 
-    def __init__(self, home: str | None) -> None:
-        self._home = home
+    def __init__(self, home: str | None, bound: Mapping[str, Any]) -> None:
+        self._home, self._bound = home, bound
         self._parts: Fingerprint = {}
         self._entered: dict[int, object] = {}  # holding each, so that no id is used twice
-        self._globals: set[tuple[int, str]] = set()
+        self._labels: dict[tuple[int, str], str] = {}  # by a name and what holds it
         self._uses: Counter[str] = Counter()
         self._attributes: set[str] = set()  # that the code so far names
         self._namespaces: list[tuple[str, dict[str, Any]]] = []
@@ -188,20 +190,29 @@ class _Walk:
         for name, cell in cells:
             with _passing_over(name):  # a cell may be empty
                 if name in code.cells:
-                    self._add_named(name, cell.cell_contents)
+                    self._add_named(function, name, cell.cell_contents, code)
         for name in code.globals:
-            key = id(function.__globals__), name
-            if name in function.__globals__ and key not in self._globals:
-                self._globals.add(key)
-                self._add_named(name, function.__globals__[name])
+            if name in function.__globals__:
+                self._add_named(function.__globals__, name, function.__globals__[name], code)
 
-    def _add_named(self, name: str, value: object) -> None:
-        kind = "class" if isinstance(value, type) else "function" if callable(value) else "constant"
-        label = f"{kind} {name}" if self._home is not None else f"the optimiser's {kind} {name}"
-        self._uses[label] += 1  # two modules or closures may use one name
-        self._add(
-            label if self._uses[label] == 1 else f"{label} ({self._uses[label]})", name, value
-        )
+    def _add_named(self, holder: object, name: str, value: object, code: Code) -> None:
+        """Of a dict in which the code only looks up its own level, no other entry counts."""
+        if (label := self._labels.get((id(holder), name))) is None:
+            kind = (
+                "class"
+                if isinstance(value, type)
+                else "function"
+                if callable(value)
+                else "constant"
+            )
+            label = f"{kind} {name}" if self._home is not None else f"the optimiser's {kind} {name}"
+            self._uses[label] += 1  # two modules or closures may use one name
+            label += f" ({self._uses[label]})" * (self._uses[label] > 1)
+            self._labels[id(holder), name] = label
+        level = self._bound.get(code.lookups.get(name, ""))
+        if isinstance(value, Mapping) and isinstance(level, str | int | float) and level in value:
+            value = {level: value[level]}
+        self._add(label, name, value)
 
     def _add_object(self, label: str, value: Any, depth: int) -> None:
         """A class or an instance: its name, its own code, and its fields if they can be trusted."""

@@ -1,7 +1,9 @@
 """Which names and texts are no part of a set-up, and how the rest are written down."""
 
 import hashlib
+import math
 import re
+from fractions import Fraction
 from functools import lru_cache
 
 from stopgen._passwords import without_passwords
@@ -28,6 +30,7 @@ _OF_A_PLACE_OR_A_SECRET = re.compile(
     r"|\w*(password|passwd|secret|token|credential)\w*|(\w+_)?(pass|pwd?|auth|\w+_key|apikey)"
 )
 _LOCATION = re.compile(r"[/~]\S|[a-z]:[\\/]|\w+://|.*\.(db|sqlite3?)$", re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"-?[0.]*[1-9][\d.]{8,}(e-\d\d)?")
 _LIKE_A_KEY = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{16}|passw|secret|token|key\b|bearer", re.I)
 
 
@@ -55,6 +58,16 @@ def fit_to_keep(text: str) -> str:
 def digest(data: str | bytes) -> str:
     encoded = data.encode(errors="backslashreplace") if isinstance(data, str) else data
     return _DIGEST + hashlib.sha256(encoded).hexdigest()[:12]
+
+
+def looks_drawn(text: str | None) -> bool:
+    """Whether it is a number that nobody would type, and no simple ratio or the root of one."""
+    if not _LONG_NUMBER.fullmatch(text or ""):
+        return False
+    powers = float(text or 0), float(text or 0) ** 2
+    return not any(
+        math.isclose(x, Fraction(x).limit_denominator(10_000), rel_tol=2e-11) for x in powers
+    )
 
 
 def changes(stored: Fingerprint, given: Fingerprint) -> dict[str, str]:

@@ -116,7 +116,7 @@ class Tracker:
         """Whether the campaign stops runs by their fitness, and so can do nothing without it."""
         return coordinator_of(self._campaign).settings.goal.reads_curves
 
-    def describe(self, parts: Mapping[str, object]) -> None:
+    def describe(self, parts: Mapping[str, object], *, may_vary: bool = True) -> None:
         """Say, before `start`, what the optimiser is made of, so that a change is noticed.
 
         A part that differs among the runs of one `Campaign` object is taken to be drawn for each
@@ -125,6 +125,7 @@ class Tracker:
         Args:
             parts: Numbers, text, functions or objects, each under the name that a refusal should
                 give it. Leave out what only says how long the run is, or what it shows.
+            may_vary: False refuses a change among those runs too, as in a search over parameters.
 
         >>> Tracker(Campaign(horizon=50), target=0).describe({"population": 100, "select": max})
         """
@@ -132,7 +133,7 @@ class Tracker:
         if self._target.test is not None:  # the metrics of two tests must not be pooled
             parts = {**parts, "test": self._target.test}
         if parts and self.run is None and not self._carries_on:
-            coordinator_of(self._campaign).check_optimiser(lambda: of_optimiser(parts))
+            coordinator_of(self._campaign).check_optimiser(lambda: of_optimiser(parts), may_vary)
 
     def start(
         self,

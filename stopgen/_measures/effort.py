@@ -13,6 +13,7 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import (
     Cost,
     Effort,
+    Pace,
     effort_interval,
     least_effort,
     observed_effort,
@@ -30,6 +31,7 @@ from stopgen._statistics.weighted import (
 from stopgen._units import IN_UNIT, Length, Position, Unit
 
 _MOST_MODELLED_GENERATIONS = 100_000
+_CURVES_FOR_A_PACE = 500
 _COST_TOLERANCE = 0.1  # the share by which the sizes given may miss the recorded evaluations
 
 
@@ -86,6 +88,16 @@ def evaluation_cost(runs: RunSet, per_step: int | None = None) -> Cost | None:
     return Cost(first, step)
 
 
+def pace_in_seconds(runs: RunSet) -> Pace | None:
+    """From the runs' curves and their ends. None unless their times grow with the generation."""
+    columns = runs.columns
+    points = [(columns.position, columns.numbers("seconds"))]
+    for curve in filter(None, columns.curves()[:_CURVES_FOR_A_PACE]):
+        points.append((curve.generations, curve.costs.get("seconds", np.nan * curve.best)))
+    is_timed = columns.costs("seconds").line() is not None
+    return Pace.of(*map(np.concatenate, zip(*points, strict=True))) if is_timed else None
+
+
 def cost_and_unit(runs: RunSet | Facts, evaluations: Cost | None) -> tuple[Cost, str]:
     """What a run costs up to a position, and in what: exactly, unless it counts generations."""
     if runs.unit is not Unit.GENERATIONS:
@@ -94,15 +106,15 @@ def cost_and_unit(runs: RunSet | Facts, evaluations: Cost | None) -> tuple[Cost,
 
 
 def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
-    """If the recorded evaluations make no sense, or are not what the sizes given imply."""
+    """Why the recorded evaluations are left out, or how they differ from the sizes given."""
     if runs.unit is not Unit.GENERATIONS:
         return
-    sums = runs.columns.costs("evaluations")
-    if sums.is_flat():
+    if (sums := runs.columns.costs("evaluations")).is_flat():
         yield (
-            "The recorded evaluations do not grow with the generation. If runs went on after their "
-            "success, they overstate what it cost: leave that column out, and give --population."
+            "The recorded evaluations are not used, as they do not grow with the generation. Give "
+            "--population, or --unit evaluations if they are those at each run's success."
         )
+        return
     if runs.population is None or cost is None or not sums.runs:
         return
     given, recorded = float(cost.through(sums.t / sums.runs - 1)), sums.c / sums.runs

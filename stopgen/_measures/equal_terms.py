@@ -1,7 +1,9 @@
 """Puts set-ups on equal terms: one unit of cost, and each run as it stood at one cost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ from stopgen._statistics.types import Floats
 from stopgen._units import Unit
 
 _CURVES_FOR_A_PACE = 30
+_CLEARLY = 3  # standard errors
 
 
 class EqualTerms(NamedTuple):
@@ -64,7 +67,7 @@ def terms_for(
     if chosen is not Unit.GENERATIONS or max(map(len, blocks)) < 2:
         return EqualTerms(chosen, limit)
 
-    has_evaluations = all(can_recount(runs, Unit.EVALUATIONS) for runs in everything)
+    has_evaluations = all(map(_has_evaluations, everything))
     least, most = max(map(_costs_of_a_generation, blocks), key=lambda pair: pair[1] / pair[0])
     lacks_costs = unit is None and not has_evaluations
     if most <= EQUAL_COSTS * least:
@@ -79,8 +82,21 @@ def terms_for(
     return EqualTerms(chosen, limit, (unfair,), is_unfair=True, lacks_costs=lacks_costs)
 
 
+def _has_evaluations(runs: RunSet) -> bool:
+    """Totals that do not grow with the generation say nothing of what a success cost."""
+    is_flat = runs.counts.solved and runs.columns.costs("evaluations").is_flat()
+    return can_recount(runs, Unit.EVALUATIONS) and not is_flat
+
+
+class _Mean(NamedTuple):
+    """The evaluations of a generation, with their standard error."""
+
+    value: float
+    error: float
+
+
 def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
-    """The least and the most, on average over runs of one length, among those that tell.
+    """The least and the most, over runs of one length. Both are 1 unless they clearly differ.
 
     Where runs keep an uneven pace, equal totals may hide a difference that curves show half way.
     """
@@ -88,23 +104,34 @@ def _costs_of_a_generation(block: Sequence[RunSet]) -> tuple[float, float]:
     length = min(
         int(np.median(runs.columns.position.clip(0))) if len(runs) else 0 for runs in known
     )
-    costs = [
-        float(cost.through(length)) / (length + 1)
-        for runs in known
-        if (cost := evaluation_cost(runs))
-    ]
-    early = [*filter(None, (_cost_by_curves(runs, length // 2) for runs in known))]
-    overall, half_way = ((min(each, default=1), max(each, default=1)) for each in (costs, early))
-    is_hidden = overall[1] <= EQUAL_COSTS * overall[0] and half_way[1] > EQUAL_COSTS * half_way[0]
-    return half_way if is_hidden else overall
+    for cost_of, generation in (_cost_by_totals, length), (_cost_by_curves, length // 2):
+        costs = [cost for runs in known if (cost := cost_of(runs, generation))]
+        for least, most in product(sorted(costs), sorted(costs, reverse=True)):
+            is_clear = most.value - least.value > _CLEARLY * math.hypot(least.error, most.error)
+            if is_clear and most.value > EQUAL_COSTS * least.value:
+                return least.value, most.value
+    return 1, 1
 
 
-def _cost_by_curves(runs: RunSet, generation: int) -> float | None:
-    """The mean evaluations of a generation, up to this one."""
+def _cost_by_totals(runs: RunSet, generation: int) -> _Mean | None:
+    columns = runs.columns
+    if (cost := evaluation_cost(runs) or columns.costs("evaluations").mean()) is None:
+        return None
+    mean = float(cost.through(generation)) / (generation + 1)
+    # Each run's pace against the others' shows how far chance may have moved that.
+    paces = columns.evaluations() / cost.through(columns.position.clip(0))
+    return _Mean(mean, 0.0 if runs.population else mean * _standard_error(paces[paces > 0]))
+
+
+def _cost_by_curves(runs: RunSet, generation: int) -> _Mean | None:
     curves = filter(None, runs.columns.curves()[:_CURVES_FOR_A_PACE])
-    spent = (amount_at(curve, Unit.EVALUATIONS, generation) for curve in curves)
-    known = [each for each in spent if each > 0]
-    return float(np.mean(known)) / (generation + 1) if known else None
+    spent = np.array([amount_at(curve, Unit.EVALUATIONS, generation) for curve in curves])
+    known = spent[spent > 0] / (generation + 1)
+    return _Mean(float(known.mean()), _standard_error(known)) if len(known) else None
+
+
+def _standard_error(values: Floats) -> float:
+    return math.sqrt(values.var(ddof=1) / len(values)) if len(values) > 1 else 0.0
 
 
 def whole_runs(runs: RunSet) -> RunSet:

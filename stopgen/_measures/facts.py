@@ -1,11 +1,10 @@
 """What is known of one set-up's runs, in one form for a campaign and for runs that were read."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,48 +14,29 @@ from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import RECENT_RUNS, Evidence
 from stopgen._curves.curve import Direction
 from stopgen._measures.results import Assessment, Results
-from stopgen._persistence.ledger import MILESTONE_GROWTH, Snapshot
+from stopgen._persistence.ledger import Snapshot
+from stopgen._persistence.settings import promise_of
 from stopgen._runs.breaks import BROKEN, Breaks
-from stopgen._runs.columns import OUTCOMES, Columns
+from stopgen._runs.columns import OUTCOMES
 from stopgen._runs.copies import copies_in_words
-from stopgen._runs.evidence import Ending, learn_from
+from stopgen._runs.drift import Drift, StartOrder, result_drift, success_drift
+from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
-from stopgen._runs.record import Outcome, is_pilot_id
+from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural
 from stopgen._units import Unit
 
 _NEARLY_THERE = 0.95  # of the horizon, as when a loop stops one short of it
-_MOST_SETTINGS = 5
-
-
-@dataclass(frozen=True)
-class StartOrder:
-    """The runs that started before the oldest one in flight.
-
-    Attributes:
-        milestones: The numbers of runs after which they may be split in two. None lies among the
-            pilot runs, which may come from a sorted table.
-        since: Gives the counts of the runs after one of those.
-        is_assumed: Whether the order is only that of a table's rows or of some files' names.
-    """
-
-    runs: int
-    counts: Counts
-    milestones: Sequence[int]
-    since: Callable[[int], Counts]
-    is_assumed: bool = False
 
 
 class Facts(ABC):
     """Sums over one set-up's runs.
 
     Attributes:
-        evidence: The estimates that a cap may rest on: of the runs before the oldest in flight.
         broken: The counts of the runs that crashed or got lost.
         source_warnings: What only the store or the reader can tell.
     """
@@ -66,11 +46,18 @@ class Facts(ABC):
     direction: Direction | None
     criterion: StoppingCriterion
     estimates: Estimates
-    evidence: Estimates
     outcomes: Counter[Outcome]
     broken: Counts
     breaks: Breaks
     source_warnings: Sequence[str]
+
+    @cached_property
+    def evidence(self) -> Estimates:
+        """What a cap may rest on: the runs before the oldest in flight, unless they drift."""
+        return Estimates(self._counts_in_order(), self.criterion.horizon, self.parts)
+
+    @abstractmethod
+    def _counts_in_order(self) -> Counts: ...
 
     @property
     def unit(self) -> Unit:
@@ -80,6 +67,22 @@ class Facts(ABC):
     def reach(self) -> int:
         """The horizon, or the furthest that enough runs went if caps kept them from it."""
         return _reach(self.estimates)
+
+    @cached_property
+    def drift(self) -> Drift | None:
+        """How the runs differ among themselves, if they do. They then share no figure."""
+        if self.has_target:
+            return success_drift(self.start_order, self.criterion.horizon, self.unit)
+        return self._result_drift()
+
+    @property
+    def parts(self) -> list[Counts]:
+        """Those of a drift in successes, as `Estimates` takes them."""
+        return [each.counts for each in self.drift.estimates] if self.drift else []
+
+    def _result_drift(self) -> Drift | None:
+        errors, tolerance = self.assessment.errors_in_start_order(), self.assessment.tolerance
+        return result_drift(self.start_order, errors, self.criterion.top, tolerance or 0.0)
 
     @property
     @abstractmethod
@@ -108,9 +111,11 @@ class CampaignFacts(Facts):
         self.snapshot, self.name, self.criterion = snapshot, snapshot.name, settings.criterion
         self.has_target, self.direction = settings.goal.has_target, snapshot.set_up.get("direction")
         self.estimates = Estimates(totals.counts, self.criterion.horizon)
-        self.evidence = Estimates(snapshot.evidence.counts, self.criterion.horizon)
         self.outcomes, self.broken, self.breaks = totals.outcomes, totals.broken, totals.breaks
         self.source_warnings = [*store_warnings(snapshot)]
+
+    def _counts_in_order(self) -> Counts:
+        return self.snapshot.evidence.counts
 
     @cached_property
     def start_order(self) -> StartOrder:
@@ -123,7 +128,8 @@ class CampaignFacts(Facts):
 
     @cached_property
     def finals(self) -> Finals:
-        return self.snapshot.finals or Finals.of(())
+        finals = self.snapshot.finals or Finals.of(())
+        return finals.without_risks() if has_stale_risks(self.snapshot) else finals
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -153,21 +159,19 @@ class RunFacts(Facts):
         self.outcomes = Counter(dict(zip(OUTCOMES, by_code, strict=True)))
         self.broken = columns.take(columns.ended_as(*BROKEN)).counts()
         self.breaks, self.source_warnings = Breaks.of(columns), runs.warnings
-        self.direction, self.evidence = runs.direction, evidence_of(runs)
+        self.direction = runs.direction
+
+    def _counts_in_order(self) -> Counts:
+        runs, ended = self.runs, self.runs.columns.rows_before_any_in_flight()
+        return runs.counts if ended == len(runs) else runs.columns.take(slice(ended)).counts()
+
+    @property
+    def start_order(self) -> StartOrder:
+        return self.runs.start_order
 
     @cached_property
-    def start_order(self) -> StartOrder:
-        """As the ledger has it, so that a report finds the drift that the summary does."""
-        runs, size = self.runs, self.runs.columns.rows_before_any_in_flight()
-        is_observing = bool((runs.columns.numbers("proposed_cap")[-1:] >= 0).any())
-        columns = runs.columns.take(slice(size))
-        since = partial(_counts_since, columns, is_observing)
-        counts = runs.counts if size == len(runs) and not is_observing else since(0)
-        is_assumed = "reason" not in columns.optional  # a campaign gives each run one
-        is_rearranged = _is_rearranged(columns, is_assumed)
-        pilots = 0 if is_assumed else sum(map(is_pilot_id, columns.optional.get("id", ())))
-        milestones = [] if is_rearranged else [n for n in _milestones(columns) if n >= pilots]
-        return StartOrder(size, counts, milestones, since, is_assumed)
+    def drift(self) -> Drift | None:
+        return self.runs.drift or (None if self.has_target else self._result_drift())
 
     @cached_property
     def finals(self) -> Finals:
@@ -221,13 +225,6 @@ def criterion_for(runs: RunSet, **options: Any) -> StoppingCriterion:
     return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
 
 
-def evidence_of(runs: RunSet) -> Estimates:
-    """The runs that started before the oldest one in flight, which is all a cap may rest on."""
-    if (ended := runs.columns.rows_before_any_in_flight()) == len(runs):
-        return runs.estimates
-    return Estimates(runs.columns.take(slice(ended)).counts(), runs.horizon)
-
-
 def reach_of(runs: RunSet) -> int:
     """The horizon, or the furthest that enough runs went if caps kept them from it."""
     return _reach(runs.estimates)
@@ -254,7 +251,7 @@ def loop_end(estimates: Estimates) -> int | None:
 
 def store_warnings(snapshot: Snapshot) -> Iterator[str]:
     """What only the store can tell. Runs that are read from it carry these along."""
-    settings, damage = snapshot.settings, snapshot.damage
+    damage = snapshot.damage
     if snapshot.outage:
         yield f"The store is not answering, so these figures may be out of date: {snapshot.outage}."
     if damage:
@@ -263,53 +260,10 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.rescued
     if snapshot.totals.copies:
         yield copies_in_words(snapshot.totals.copies)
-    others = (account for key, account in snapshot.accounts.items() if key != settings.account)
-    rests_on_risks = not settings.goal.has_target and snapshot.totals.outcomes[Outcome.STOPPED]
-    if rests_on_risks and any(account.spent for account in others):
-        yield (
-            "Some runs had their rules under other settings. The loss goes by the risk stated "
-            "then, which says little if the goal, top or tolerance has changed."
-        )
 
 
-def _is_sorted(values: Floats | Ints) -> bool:
-    """Whether they only rise or only fall, as in a table that someone has sorted."""
-    rises, falls = (values[1:] > values[:-1]).any(), (values[1:] < values[:-1]).any()
-    return bool(rises != falls)
-
-
-def _is_rearranged(columns: Columns, is_assumed: bool) -> bool:
-    """Whether a table's rows have been sorted by something that tells how the runs went."""
-    ids = columns.optional.get("id", np.array([]))
-    numbers = np.array([float(each) for each in map(str, ids.tolist()) if each.isdecimal()])
-    has_numbers = len(numbers) == len(columns.outcome)
-    is_numbered = has_numbers and _is_sorted(numbers)
-    if not is_assumed and (is_numbered or not has_numbers):
-        return False  # a campaign's runs are in start order, unless their seeds say otherwise
-    solved = columns.ended_as(Outcome.SOLVED)
-    keys = [solved, columns.position, columns.position[solved]]
-    keys += map(columns.numbers, ("best", "evaluations", "seconds"))
-    if not is_numbered:  # a metric of few values is a setting, whose change is the very drift
-        metrics = (each for each in columns.metrics.values() if each.dtype != object)
-        keys += (each for each in metrics if len(np.unique(each)) > _MOST_SETTINGS)
-    is_grouped = 0 < np.count_nonzero(np.diff(columns.outcome)) < len(np.unique(columns.outcome))
-    return bool(is_grouped) or any(_is_sorted(key[~np.isnan(key)]) for key in keys)
-
-
-def _counts_since(columns: Columns, as_proposed: bool, runs: int) -> Counts:
-    later = columns.take(slice(runs, None))
-    if not as_proposed:
-        return later.counts()
-    counts = Counts()
-    for record in later.records():
-        Ending.as_proposed(record).add_to(counts)
-    return counts
-
-
-def _milestones(columns: Columns) -> list[int]:
-    """Each is due when the runs have grown enough, and one of them since had the usual cap."""
-    is_usual = ~(columns.numbers("audit") > 0) | ~np.isnan(columns.numbers("audit_rate"))
-    usual, milestones = np.flatnonzero(is_usual) + 1, [0]
-    while (row := usual.searchsorted(milestones[-1], "right")) < len(usual):
-        milestones.append(max(int(usual[row]), math.ceil(milestones[-1] * MILESTONE_GROWTH)))
-    return milestones[1:]
+def has_stale_risks(snapshot: Snapshot) -> bool:
+    """Whether some rules stated their risk for another goal, top or tolerance than today's."""
+    aims = {promise_of(key).aim for key, account in snapshot.accounts.items() if account.spent}
+    aim = promise_of(snapshot.settings.account).aim
+    return bool(aim and aims - {aim})

@@ -8,7 +8,6 @@ import numpy as np
 
 from stopgen._curves.costs import best_possible_at
 from stopgen._curves.curve import SIGN, Direction
-from stopgen._measures.drift import result_drift
 from stopgen._measures.equal_terms import spent_in
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
@@ -32,7 +31,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         super().__init__("best")
 
     def findings(self, facts: Facts) -> Findings:
-        results, drift = facts.results, result_drift(facts)
+        results, drift = facts.results, _drift_in_words(facts)
         if drift:
             results = replace(results, final_fitness=None)
         elif broken := too_many_broken(facts.outcomes, facts.criterion.epsilon):
@@ -48,7 +47,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         warnings = [
             *Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(outcomes)),
             *Topic.EARLY_ENDS.warnings(*assessment.early_end_warnings()),
-            *Topic.RUNS.warnings(*assessment.warnings(), *filter(None, [result_drift(facts)])),
+            *Topic.RUNS.warnings(*assessment.warnings(), *filter(None, [_drift_in_words(facts)])),
         ]
         if broken := too_many_broken(outcomes, facts.criterion.epsilon):
             warnings += Topic.RUNS.warnings(
@@ -135,6 +134,10 @@ class FinalFitness(RankedMeasure, MainMeasure):
     def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
         causes = "a stop, a cap, a crash, or a thinned or missing curve"
         return "fitness at the cap", causes, "observe=True"
+
+
+def _drift_in_words(facts: Facts) -> str | None:
+    return facts.drift.text(facts.criterion.confidence) if facts.drift else None
 
 
 def common_direction(set_ups: Sequence[RunSet]) -> Direction | None:

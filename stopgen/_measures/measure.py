@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from stopgen._measures.facts import CampaignFacts, Facts
 from stopgen._measures.results import Results
+from stopgen._runs.drift import Part
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost
 from stopgen._statistics.types import Interval
@@ -38,16 +39,6 @@ class Caveat(NamedTuple):
 
     text: str
     topic: Topic
-
-
-@dataclass(frozen=True)
-class Part:
-    """The runs before a change, or after it. They are numbered from 1, in start order."""
-
-    first_run: int
-    last_run: int
-    success_rate: float | None
-    success_rate_interval: Interval
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ import numpy as np
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._curves.wanted import TopRuns, top_count
+from stopgen._runs.drift import ALARM_LEVEL
 from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome
 from stopgen._statistics import special
@@ -25,9 +26,6 @@ from stopgen._units import Length
 DIGITS = 6  # of a fitness, as good runs often share their first four
 BETTER = {"min": "lower is better", "max": "higher is better", None: "direction not known"}
 RANGES = "A range allows for the runs that were cut short. With observe=True none is."
-
-# A watcher sees each test again and again, so the bar for a false alarm is high.
-ALARM_LEVEL = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +45,8 @@ class Results:
         share_lost: The share of the runs that matter that were stopped more than `tolerance`
             short. It is an estimate, and None if caps ended runs or their rules are not known.
             Where runs were only observed it is exact, and says what stops would have lost.
-        share_lost_interval: Its limits, for an estimate.
+        share_lost_interval: Its limits, for an estimate. They stand alone if the audit runs
+            contradict the risk that the rules stated.
         plateau: The result that most of the runs that matter share, if those that beat it lost
             the larger share. `share_lost` is then theirs.
         is_observed: Whether `share_lost` and the saving are those of runs that were only observed.
@@ -77,6 +76,10 @@ class _Loss(NamedTuple):
     share: float | None = None
     interval: Interval | None = None
     plateau: float | None = None
+
+    @property
+    def size(self) -> float:
+        return self.share or (self.interval.high if self.interval else 0)
 
 
 class Assessment:
@@ -222,8 +225,8 @@ class Assessment:
         if self._has_changed:
             yield (
                 "Of late, audit runs went on to a result that matters far more often than their "
-                "rules expected. The rule was learned anew, and the loss may be above its "
-                "estimate. If the set-up changed, start a new campaign."
+                "rules expected. The rule was learned anew. If the set-up changed, start a new "
+                "campaign."
             )
 
     def errors_in_start_order(self) -> Floats:
@@ -252,7 +255,7 @@ class Assessment:
         """That of the runs that matter, or of those among them that beat a plateau."""
         loss_of = self._exact_loss if self._observed else self._estimated_loss
         of_all, beyond = loss_of(self._matters), loss_of(self._top.beyond)
-        if self._top.plateau is None or (beyond.share or 0) <= (of_all.share or 0):
+        if self._top.plateau is None or beyond.size <= of_all.size:
             return of_all
         return beyond._replace(plateau=SIGN[self._direction or "min"] * self._top.plateau)
 
@@ -273,8 +276,12 @@ class Assessment:
         risk *= size / int(self._matters.sum())  # a rule's price is a share of either group
         rates, losses = self._finals["audit_rate"], self._is_loss & group
         odds, level = 1 / rates[self._audited] - 1, self._criterion.confidence
-        mean, limits = lost_runs(stopped, risk, losses[self._audited], odds, level)
-        return _Loss(min(mean / size, 1), Interval(*(min(limit / size, 1) for limit in limits)))
+        mean, (low, high) = lost_runs(stopped, risk, losses[self._audited], odds, level)
+        share: float | None = min(mean / size, 1)
+        if self._has_changed or self._audits_beat_their_risk():  # so the risk is no fair prior
+            by_audits = lost_runs(stopped, stopped / 2, losses[self._audited], odds, level)
+            share, high = None, max(high, by_audits.interval.high)
+        return _Loss(share, Interval(min(low / size, 1), min(high / size, 1)))
 
     def _stated_risk(self) -> float | None:
         """The runs that the rules expected to lose; None unless each stop had such a rule."""
@@ -307,7 +314,7 @@ def best_run_in_words(results: Results) -> str:
 
 def loss_in_words(results: Results) -> str:
     share, limits = results.share_lost, results.share_lost_interval
-    if share is None:
+    if share is None and limits is None:
         if results.capped and not results.is_observed:
             return f"not known, as a cap ended {plural(results.capped, 'run')} early"
         if results.stopped or results.generations_saved:
@@ -318,4 +325,6 @@ def loss_in_words(results: Results) -> str:
         whom = f"the runs that beat {fitness_in_words(results.plateau)}"
     if limits is None:
         return f"{share:.1%} of {whom}" if results.is_observed else "nothing so far"
+    if share is None:
+        return f"between {limits.low:.1%} and {limits.high:.1%} of {whom}"
     return f"an estimated {share:.1%} of {whom} [{limits.low:.1%}, {limits.high:.1%}]"

@@ -14,11 +14,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from stopgen._measures.drift import Drift, drift_of, recovery_warning
 from stopgen._measures.effort import EffortReport
 from stopgen._measures.facts import Facts, loop_end
-from stopgen._measures.warnings import beats_its_risk
+from stopgen._measures.warnings import beats_its_risk, recovery_warning
 from stopgen._runs.breaks import BROKEN
+from stopgen._runs.drift import Drift
 from stopgen._statistics.bounds import clopper_pearson
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
@@ -79,7 +79,7 @@ class Support:
     def doubts(self) -> tuple[str, ...]:
         """What has widened or withheld the rate, each with its remedy."""
         if self.drift:
-            return (self.drift.text,)
+            return (self.drift.text(self.confidence),)
         rate = self.rate(self.reach)
         return self.causes if rate.least < rate.most or self.blind else ()
 
@@ -96,7 +96,10 @@ class Support:
         table = self.estimates.table
         estimate = float(table.probability(position))
         if self.drift:
-            lows, highs = zip(*self.drift.intervals(position, self.confidence), strict=True)
+            limits = (
+                e.probability_interval(position, self.confidence) for e in self.drift.estimates
+            )
+            lows, highs = zip(*limits, strict=True)
             return Rate(estimate, Interval(min(lows), max(highs)), 0.0, 1.0, False)
         low, high = self.estimates.probability_interval(position, self.confidence)
         if position > (loop_end(self.estimates) or position):
@@ -196,7 +199,7 @@ def _support_of(facts: Facts) -> Support:
         estimates,
         facts.criterion.confidence,
         facts.reach,
-        drift_of(facts),
+        facts.drift,
         tuple(causes),
         broken + left,
         unreported,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from stopgen._measures.drift import recovery_warning
 from stopgen._measures.effort import effort_report
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for, reach_of
 from stopgen._measures.measure import (
@@ -22,10 +21,10 @@ from stopgen._measures.measure import (
     Topic,
     least_limit,
 )
-from stopgen._measures.results import ALARM_LEVEL
 from stopgen._measures.savings import effects_on_successes
 from stopgen._measures.support import Rate, broken_runs, support_of, with_failures
-from stopgen._measures.warnings import run_warnings, too_many_broken
+from stopgen._measures.warnings import recovery_warning, run_warnings, too_many_broken
+from stopgen._runs.drift import ALARM_LEVEL
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics import special
@@ -71,7 +70,7 @@ class TimeToSuccess(MainMeasure):
             success_rate_at_reach_interval=support.rate(reach).interval,
             success_rate_if_crashes_fail=_rate_if_crashes_fail(facts),
             withheld=None if support.is_sound else " ".join(support.doubts),
-            parts=support.drift.parts if support.drift else (),
+            parts=facts.drift.parts(confidence) if facts.drift else (),
         )
         if measured.withheld or (fit := estimates.fit_or_none(confidence=confidence)) is None:
             return measured
@@ -242,7 +241,7 @@ def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dic
 def _rate_if_crashes_fail(facts: Facts) -> float | None:
     """None unless the crashed and lost runs exceed ε of all runs."""
     estimates = facts.estimates
-    if not too_many_broken(facts.outcomes, facts.criterion.epsilon) or support_of(facts).drift:
+    if not too_many_broken(facts.outcomes, facts.criterion.epsilon) or facts.drift:
         return None
     horizon = estimates.horizon or 0
     rate, broke_off = with_failures(estimates, *broken_runs(facts), horizon)

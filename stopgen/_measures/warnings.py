@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from stopgen._measures.facts import Facts, loop_end
-from stopgen._measures.results import ALARM_LEVEL
 from stopgen._runs.breaks import BROKEN
+from stopgen._runs.drift import ALARM_LEVEL, FEWEST_RUNS
 from stopgen._runs.record import Outcome
 from stopgen._statistics import special
 from stopgen._statistics.bounds import clopper_pearson
+from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.stops import Flagged
 from stopgen._text import plural
@@ -78,6 +79,25 @@ def _stop_warnings(facts: Facts) -> Iterator[str]:
                 f"{flagged.risk_of_audits:.1f} should have. If the set-up changed, the promise "
                 "does not hold: start a new campaign."
             )
+
+
+def recovery_warning(facts: Facts) -> Iterator[str]:
+    """If the latest audit runs recover too often. If all do so, the warnings on stops say it."""
+    order = facts.start_order
+    if not order.counts.stops.went_on or _recover_too_often(order.counts):
+        return
+    for share in 0.75, 0.5:
+        splits = [n for n in order.milestones if FEWEST_RUNS <= n <= share * order.runs]
+        if splits and _recover_too_often(order.since(splits[-1])):
+            yield (
+                f"The last {order.runs - splits[-1]:,} runs recover from a due stop more often "
+                f"than their rules expected. {order.advice}"
+            )
+            return
+
+
+def _recover_too_often(counts: Counts) -> bool:
+    return any(map(beats_its_risk, counts.stops.by_rule()))
 
 
 def _recovered(flagged: Flagged) -> str:

@@ -173,6 +173,7 @@ class Journal:
                 name=self.name,
                 settings=settings,
                 set_up=ledger.set_up(),
+                fingerprint=(ledger.declared("fingerprint") or {}).get("parts", {}),
                 frozen_cap=ledger.declared("frozen_cap"),
                 totals=ledger.totals.copy(),
                 evidence=ledger.evidence.copy(),

@@ -12,12 +12,14 @@ import msgspec
 
 from stopgen._criteria.policy import Account, Evidence
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._fingerprints.words import Fingerprint
 from stopgen._persistence.calls import Calls
 from stopgen._persistence.entries import CallEntry, Declaration, Entry, RunEntry, has_died
 from stopgen._persistence.run_table import RunTable
 from stopgen._persistence.settings import Settings, promise_of
 from stopgen._persistence.totals import Totals
 from stopgen._runs.copies import Copies, Trace, path_text, trace_of
+from stopgen._runs.drift import MILESTONE_GROWTH
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._runs.record import (
@@ -32,8 +34,6 @@ from stopgen._runs.record import (
 from stopgen._runs.set_up import SET_UP_KEYS, SetUp
 from stopgen._runs.solution import UNCHANGED
 from stopgen._statistics.counts import Counts
-
-MILESTONE_GROWTH = 1.15
 
 # The outcomes whose runs someone who watches the campaign may want listed.
 LISTED = frozenset(Outcome) - FINAL | {Outcome.STOPPED}
@@ -75,6 +75,7 @@ class Snapshot:
     name: str
     settings: Settings
     set_up: SetUp
+    fingerprint: Fingerprint
     frozen_cap: int | None
     totals: Totals
     evidence: Evidence

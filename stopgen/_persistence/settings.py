@@ -73,10 +73,10 @@ class Settings:
 
 
 class Promise(NamedTuple):
-    """What the runs of an account were started under."""
+    """What the runs of an account were started under. `aim` is any `top` and `tolerance`."""
 
     horizon: int
-    has_target: bool
+    aim: tuple[str, ...]
     stop_at_success: bool
 
 
@@ -86,7 +86,7 @@ def promise_of(account: str) -> Promise:
     horizon, *rest = account.split("/")
     return Promise(
         horizon=int(horizon) if horizon.isdecimal() else MAX_GENERATION,
-        has_target=rest[2:3] != ["best"],
+        aim=tuple(rest[-2:]) if rest[2:3] == ["best"] else (),
         stop_at_success=not account.endswith(_RUNS_ON),
     )
 

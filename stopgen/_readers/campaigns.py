@@ -10,7 +10,7 @@ from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._criteria.criterion import goal_with
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._kit.target import Target
-from stopgen._measures.facts import store_warnings
+from stopgen._measures.facts import has_stale_risks, store_warnings
 from stopgen._persistence.journal import Follower, campaign_names, chosen_name
 from stopgen._persistence.ledger import Snapshot
 from stopgen._readers import names
@@ -47,15 +47,17 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
     name, criterion = snapshot.name, snapshot.settings.criterion
     if name == "default":  # no part of a URL is used, as a password may stand almost anywhere in it
         name = "campaign" if location is None or is_server(location) else Path(location).stem
+    columns = Columns.of(snapshot.records)
     return RunSet(
         name,
         criterion.horizon,
-        Columns.of(snapshot.records),
+        columns.without("stop_risk") if has_stale_risks(snapshot) else columns,
         warnings=tuple(store_warnings(snapshot)),
         criterion=criterion,
         set_up=snapshot.set_up,
         has_target=snapshot.settings.goal.has_target,
         unit=snapshot.settings.unit,
+        fingerprint=snapshot.fingerprint,
     )
 
 
@@ -78,6 +80,7 @@ def from_run_set(runs: RunSet, options: Options) -> SourceRuns:
         population=runs.population,
         criterion=runs.criterion,
         unit=runs.unit,
+        fingerprint=runs.fingerprint,
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from stopgen._errors import InputError
+from stopgen._fingerprints.words import Fingerprint, changes
 from stopgen._readers import names
 from stopgen._readers.campaigns import from_run_set
 from stopgen._readers.copies import copies_among
@@ -17,10 +18,12 @@ from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, Source
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.copies import copies_in_words
+from stopgen._runs.drift import FEWEST_IN_A_SOURCE
 from stopgen._runs.recasting import recount, with_horizon
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import SetUp, conflict
+from stopgen._statistics.types import Ints
 from stopgen._units import Unit
 
 _STEPS_TO_BE_SURE = 5
@@ -136,15 +139,14 @@ def assemble(
     """One set from sources that have one unit."""
     set_up, has_target = _common_set_up(sources), _share_a_target(sources)
     notes = [*notes, *(note for each in sources for note in each.origin.notes)]
-    if len(campaigns := [source.origin.name for source in sources if source.criterion]) > 1:
-        text = "Separate campaigns are pooled here, which is right only if they share one set-up."
-        notes.append(Note(", ".join(campaigns[:4]), text))
     horizon = options.horizon_in(sources[0].unit)
     if horizon is None:
         stated = (source.criterion.horizon for source in sources if source.criterion)
         horizon = max([*(int(source.reach.max(initial=0)) for source in sources), *stated])
     parts = [_settled(source, horizon, options) for source in sources]
     columns = parts[0] if len(parts) == 1 else _with_full_ids(parts, sources)
+    if len(parts) > 1:
+        columns = columns.with_fields({"source": _source_numbers(sources)})
     if copies := copies_among(sources, columns, horizon):
         notes.append(Note("", copies_in_words(len(copies))))
         columns = columns.take(np.delete(np.arange(len(columns.outcome)), copies))
@@ -166,6 +168,7 @@ def assemble(
         None if has_target else next((each for each in tolerances if each is not None), None),
         unit=sources[0].unit,
         levels={k: v for k, v in levels if all(s.levels.get(k) == v for s in sources)},
+        fingerprint=sources[0].fingerprint,
     )
     return runs if options.horizon is None else with_horizon(runs, horizon)
 
@@ -186,6 +189,15 @@ def _settled(source: SourceRuns, horizon: int, options: Options) -> Columns:
         outcome[early] = CODE[Outcome.GAVE_UP]
     was_capped = (outcome == CODE[Outcome.CAPPED]) & (unknown | early) & (old.position >= 0)
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.position, cap))
+
+
+def _source_numbers(sources: Sequence[SourceRuns]) -> Ints:
+    """For each run. Files of few runs count as one source with the others in their folder."""
+    keys = [
+        number if len(each) >= FEWEST_IN_A_SOURCE else each.origin.labels.get("folder")
+        for number, each in enumerate(sources)
+    ]
+    return group_numbers(np.array(keys, dtype=object)).repeat([*map(len, sources)])
 
 
 def _with_full_ids(parts: Sequence[Columns], sources: Sequence[SourceRuns]) -> Columns:
@@ -216,8 +228,10 @@ def _common_set_up(sources: Sequence[SourceRuns]) -> SetUp:
             1,
         )
     common: SetUp = {}
+    made_of: Fingerprint = {}
     for source in sources:
-        if difference := conflict(common, source.set_up):
+        edits, made_of = changes(made_of, source.fingerprint), made_of | source.fingerprint
+        if difference := conflict(common, source.set_up) or next(iter(edits.values()), ""):
             raise InputError(
                 f"{source.origin.name} is of another set-up than the sources before it "
                 f"({difference}), so they cannot be pooled: read each by itself, or use `compare`"

@@ -10,6 +10,7 @@ import numpy as np
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._curves.recorder import LoggedCurves
+from stopgen._fingerprints.words import Fingerprint
 from stopgen._readers.table import Origin, RawTable
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -58,6 +59,7 @@ class SourceRuns:
     name: str = ""  # of a set that holds just these runs
     label: str = ""  # tells its runs from those of other sources
     set_up: SetUp = field(default_factory=dict)  # as a campaign declares it
+    fingerprint: Fingerprint = field(default_factory=dict)
     population: int | None = None
     criterion: StoppingCriterion | None = None
     unit: Unit = Unit.GENERATIONS

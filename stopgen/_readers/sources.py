@@ -76,11 +76,8 @@ class Reading:
             own = (part.name, repr(part.set_up), repr(part.levels)) if is_own else ()
             for levels, runs in part.split() if len(part) or own else ():
                 groups[own, levels].append(runs)
-        notes = self._notes
-        if any(part.groups.keys() & {"file", "folder"} for part in self._parts):
-            notes = [note for note in notes if not note.asks_for_groups]
         return [
-            joined(self._group_name(own, levels, group[0]), group, notes, self._options)
+            joined(self._group_name(own, levels, group[0]), group, self._notes, self._options)
             for (own, levels), group in groups.items()
         ]
 
@@ -214,9 +211,7 @@ def _files_meant(text: str, notes: list[Note]) -> list[Path]:
     matches = _limited(text, map(Path, glob.iglob(_pattern(path), recursive=True)))  # noqa: PTH207
     if not matches:
         raise InputError(f"{printable(text)}: no file matches")
-    files = [file for match in matches for file in _files(match, notes)]
-    _note_pooled_folders(printable(text), files, notes)
-    return files
+    return [file for match in matches for file in _files(match, notes)]
 
 
 def _labels(files: set[Path]) -> dict[Path, dict[str, str]]:
@@ -269,15 +264,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
     if skipped := sorted(set(below) - set(files)):
         left_out = listed((str(entry.relative_to(path)) for entry in skipped), 5)
         notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
-    _note_pooled_folders(origin, files, notes)
     return files
-
-
-def _note_pooled_folders(origin: str, files: list[Path], notes: list[Note]) -> None:
-    if 1 < len({file.parent for file in files}) < len(files):
-        advice = "If they are different set-ups, use --group-by=folder."
-        text = f"The runs come from several folders. {advice}"
-        notes.append(Note(origin, text, asks_for_groups=True))
 
 
 def _limited(origin: str, paths: Iterable[Path]) -> list[Path]:

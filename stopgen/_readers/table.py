@@ -68,7 +68,6 @@ class Note(NamedTuple):
 
     place: str
     text: str
-    asks_for_groups: bool = False  # and is left out once the runs are grouped by file or folder
 
 
 @dataclass

@@ -58,6 +58,7 @@ class Columns:
 
     `optional` holds those of `OPTIONAL_FIELDS` that the source has, and "curve" if it has any.
     Runs that were cut between two points of a thinned curve have the next one's "best_possible".
+    Runs of several sources have the number of their "source".
     It holds generations only where they are not the positions.
     """
 
@@ -179,8 +180,7 @@ class Columns:
         """One for each run. All get the fields in `common`."""
         for row in range(len(self.outcome)):
             optional = _present(self.optional, row)
-            curve, _ = optional.pop("curve", None), optional.pop("best_possible", None)
-            fields = {name: OPTIONAL_FIELDS[name](value) for name, value in optional.items()}
+            fields = {k: OPTIONAL_FIELDS[k](v) for k, v in optional.items() if k in OPTIONAL_FIELDS}
             position = _known(int(self.position[row]))
             if not common.get("unit"):
                 fields |= {"generation": position, "last_generation": fields.get("last_position")}
@@ -188,7 +188,7 @@ class Columns:
                 outcome=OUTCOMES[self.outcome[row]],
                 position=position,
                 cap=int(self.cap[row]),
-                curve=curve,
+                curve=optional.get("curve"),
                 metrics=_present(self.metrics, row),
                 **{"id": str(row + 1), "generation": None, **fields, **common},
             )

@@ -56,6 +56,11 @@ class Finals:
         rows = np.array([_row(record, direction) for record in finished], _ROW)
         return cls(rows, [record.id for record in finished])
 
+    def without_risks(self) -> "Finals":
+        rows = self._rows.copy()
+        rows["risk"] = np.nan
+        return replace(self, _rows=rows)
+
     def __len__(self) -> int:
         return len(self._order)
 

@@ -110,6 +110,8 @@ def _shortened(old: Columns, ends: Ints, cut_runs: str, after: str) -> tuple[Col
         is_read = on_a_point.all() and not np.isnan(own).any()
         if not is_read and (np.abs(old.evaluations() - line.through(old.position)) > 0.5).any():
             warnings.append(f"The evaluations of {cut_runs} are estimates.")
+    else:
+        optional.pop("evaluations", None)
     # These are never estimated, as later generations may take far longer.
     for name, unit in ("seconds", Unit.MILLISECONDS), ("generation", Unit.GENERATIONS):
         if name in optional:

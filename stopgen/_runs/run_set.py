@@ -10,7 +10,9 @@ import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import SIGN, Direction
+from stopgen._fingerprints.words import Fingerprint
 from stopgen._runs.columns import OPTIONAL_FIELDS, OUTCOMES, Column, Columns, is_missing
+from stopgen._runs.drift import Drift, StartOrder, source_drift, success_drift
 from stopgen._runs.record import Outcome, RunRecord, as_reported, is_pilot_id, rank_of
 from stopgen._runs.set_up import SetUp
 from stopgen._statistics.counts import Counts
@@ -55,6 +57,7 @@ class RunSet:
     tolerance: float | None = None  # of that fitness, if the reader was told
     levels: Mapping[str, Any] | None = None  # of the columns that it was grouped by
     unit: Unit = Unit.GENERATIONS  # of the horizon, and of every position in the columns
+    fingerprint: Fingerprint = field(default_factory=dict)  # its campaign's
 
     def __len__(self) -> int:
         return len(self.columns.outcome)
@@ -71,6 +74,18 @@ class RunSet:
     @cached_property
     def estimates(self) -> Estimates:
         return Estimates(self.counts, self.horizon)
+
+    @cached_property
+    def start_order(self) -> StartOrder:
+        return StartOrder.of(self.columns, self.counts)
+
+    @cached_property
+    def drift(self) -> Drift | None:
+        """Among sources, or in successes. That of the final fitness takes `Facts`."""
+        if not self.has_target:
+            return source_drift(self.columns, None)
+        by_source = source_drift(self.columns, self.estimates)
+        return by_source or success_drift(self.start_order, max(self.horizon, 1), self.unit)
 
     @cached_property
     def direction(self) -> Direction | None:
@@ -115,7 +130,9 @@ class Runs:
 
     @property
     def estimator(self) -> Estimator:
-        return estimator_of(self._set.counts, run_set_of(self).horizon, self._set.unit)
+        runs, horizon = self._set, run_set_of(self).horizon
+        parts = [each.counts for each in runs.drift.estimates] if runs.drift else ()
+        return estimator_of(runs.counts, horizon, runs.unit, parts)
 
     @property
     def unit(self) -> str:

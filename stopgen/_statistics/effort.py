@@ -4,6 +4,7 @@ R(g) = ln(1 − z) / ln(1 − P(g)), at least 1      runs for one success with p
 I(g) = R(g) · (evaluations of one run to g)      E = min I(g)
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,29 @@ class Cost:
 
     def through(self, position: ArrayLike) -> Floats:
         return self.first + self.step * np.asarray(position, dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Pace:
+    """A cost that need not be straight: `costs` at these `lengths`, and lines between them."""
+
+    lengths: Floats
+    costs: Floats
+
+    @classmethod
+    def of(cls, positions: Ints, costs: Floats) -> "Pace":
+        """Through the means of √n groups of the n known points, as single ones are noisy."""
+        known = (positions >= 0) & (costs > 0)
+        t, c = positions[known] + 1.0, costs[known]
+        shares = np.linspace(0, 1, math.isqrt(len(t)) + 1)[1:]
+        groups = np.unique(np.quantile(t, shares, method="lower")).searchsorted(t)
+        lengths, means = (np.bincount(groups, each) / np.bincount(groups) for each in (t, c))
+        return cls(np.append(0, lengths), np.maximum.accumulate(np.append(0, means)))
+
+    def through(self, position: ArrayLike) -> Floats:
+        t, last_step = np.add(position, 1), np.diff(self.costs)[-1] / np.diff(self.lengths)[-1]
+        beyond = np.maximum(t - self.lengths[-1], 0)
+        return np.asarray(np.interp(t, self.lengths, self.costs) + last_step * beyond)
 
 
 @dataclass
@@ -67,22 +91,23 @@ class CostSums:
     def line(self) -> Cost | None:
         """The fitted line, or the `mean` unless the runs clearly show that line to be better.
 
-        In a steady-state run, generation 0 costs hundreds of times what a step does.
+        In a steady-state run, generation 0 costs hundreds of times what a step does. It is None if
+        longer runs cost no more than shorter ones, as then the totals are not those at their ends.
         """
-        if (fitted := self._least_squares()) is None or self.is_flat():
+        if (fitted := self._least_squares()) is None:
             return self.mean()
         a, b = fitted
         explained = a * self.c_over_t + b * self.c
-        gain, residual = explained - self.c**2 / self.t, self.c_squared_over_t - explained
-        needed = special.fdtri(1, self.runs - 2, 1 - _LEVEL) * residual / (self.runs - 2)
-        if a + b <= 0 or gain <= max(needed, 1e-12 * explained):
+        variance = (self.c_squared_over_t - explained) / (self.runs - 2)
+        needed = max(special.fdtri(1, self.runs - 2, 1 - _LEVEL) * variance, 1e-12 * explained)
+        if a + b <= 0 or explained - self.c**2 / self.t <= needed:
             return self.mean()
+        if b < 0 or explained - self.c_over_t**2 / self.inverse_t <= needed:
+            return None
         return Cost(float(f"{a + b:.8g}"), float(f"{b:.8g}"))  # exact for exact counts
 
     def is_flat(self) -> bool:
-        """Whether longer runs cost no more than shorter ones."""
-        fitted = self._least_squares()
-        return fitted is not None and fitted[1] * self.t < 1e-6 * self.c
+        return bool(self.runs) and self.line() is None
 
     def _least_squares(self) -> tuple[float, float] | None:
         """a and b of c = a + b t, weighted by 1 / t as c is a sum of t terms."""

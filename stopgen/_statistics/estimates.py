@@ -1,5 +1,6 @@
 """What a fixed set of counts shows, and whether that is precise enough."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,15 +15,18 @@ from stopgen._statistics.types import Error, Interval
 # With fewer, the profile interval of μ is too often narrow by luck.
 FEWEST_FOR_SPREAD = 10
 
+DRIFTED = "the later runs differ from the earlier ones"
+
 
 class Estimates:
     """The figures behind an `Estimator`, which explains them. Each is worked out once.
 
-    The counts must not change while this is in use.
+    The counts must not change while this is in use. With `parts`, which are those of runs that
+    differ, there is no pooled figure, and each interval spans theirs.
     """
 
-    def __init__(self, counts: Counts, horizon: int | None) -> None:
-        self.counts, self._horizon = counts, horizon
+    def __init__(self, counts: Counts, horizon: int | None, parts: Sequence[Counts] = ()) -> None:
+        self.counts, self._horizon, self.parts = counts, horizon, parts
         self._fits: dict[tuple[FitMethod, float], Fit] = {}
 
     @cached_property
@@ -52,10 +56,12 @@ class Estimates:
 
     def probability(self, position: int) -> float | None:
         seen = position <= self.table.last_position or self.table.knows(position)
-        return float(self.table.probability(position)) if seen else None
+        return float(self.table.probability(position)) if seen and not self.parts else None
 
     def probability_interval(self, position: int, confidence: float) -> Interval:
-        return Interval(*map(float, self.table.band(position, confidence)))
+        tables = [part.successes(self._horizon) for part in self.parts] or [self.table]
+        lows, highs = zip(*(table.band(position, confidence) for table in tables), strict=True)
+        return Interval(float(min(lows)), float(max(highs)))
 
     def success_rate_interval(self, confidence: float) -> Interval:
         return self.probability_interval(self.horizon or 0, confidence)
@@ -70,6 +76,8 @@ class Estimates:
         return observed_loss(self.table, position, horizon)
 
     def fit(self, method: FitMethod = "censored", confidence: float = 0.9) -> Fit:
+        if self.parts:
+            raise NotEnoughDataError(f"{DRIFTED}: fit each part by itself")
         if (method, confidence) not in self._fits:
             fit = FITTERS[method](self.table, confidence)
             self._fits[method, confidence] = replace(fit, _horizon=self._horizon)

@@ -1,7 +1,7 @@
 """The streaming estimator: counts in, estimates out."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 from stopgen import _checks
@@ -18,7 +18,7 @@ class Estimator:
     It keeps only counts by generation and outcome, so an update is O(1) and two estimators merge
     with `+`. A figure that the runs cannot tell is None. Without a `horizon`, H is the furthest
     that enough runs went. With a `unit` of "evaluations" or "seconds", every generation below is
-    a position in that unit.
+    a position in that unit. One that comes from runs that drifted has no pooled figure.
 
     >>> estimator = Estimator()
     >>> estimator.update_many([4, 9, 14, 50, 50], [True, True, True, False, False])
@@ -32,6 +32,7 @@ class Estimator:
         self._unit = Unit.named(unit)
         self._horizon = None if horizon is None else self._unit.checked("horizon", horizon)
         self._counts = Counts()
+        self._parts: list[Counts] = []
         self._forget()
 
     def update(self, generation: float, solved: bool) -> None:
@@ -64,12 +65,14 @@ class Estimator:
         if len(horizons) > 1:
             raise ValueError(f"cannot merge horizons {self.horizon} and {other.horizon}")
         horizon = horizons.pop() if horizons else None
-        return estimator_of(self._counts + other._counts, horizon, self._unit)
+        return estimator_of(
+            self._counts + other._counts, horizon, self._unit, self._parts + other._parts
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Estimator):
             return NotImplemented
-        return parts_of(self) == parts_of(other)
+        return parts_of(self)[:3] == parts_of(other)[:3]
 
     def __copy__(self) -> "Estimator":
         return estimator_of(*parts_of(self))
@@ -143,19 +146,23 @@ class Estimator:
         return self._unit.checked("generation", generation)
 
     def _forget(self) -> None:
-        self._estimates = Estimates(self._counts, self._horizon)
+        self._estimates = Estimates(self._counts, self._horizon, self._parts)
 
 
-def estimator_of(counts: Counts, horizon: int | None, unit: Unit = Unit.GENERATIONS) -> Estimator:
-    """An estimator of a copy of these counts."""
+def estimator_of(
+    counts: Counts, horizon: int | None, unit: Unit = Unit.GENERATIONS, parts: Sequence[Counts] = ()
+) -> Estimator:
+    """An estimator of a copy of these counts. `parts` are as for `Estimates`."""
     estimator = Estimator(unit.shown(horizon), unit=unit)
-    estimates_of(estimator).counts.include(counts)
+    own_counts, _, _, own_parts = parts_of(estimator)
+    own_counts.include(counts)
+    own_parts.extend(parts)
     return estimator
 
 
-def parts_of(estimator: Estimator) -> tuple[Counts, int | None, Unit]:
+def parts_of(estimator: Estimator) -> tuple[Counts, int | None, Unit, list[Counts]]:
     """All that it holds, as `estimator_of` takes it."""
-    return estimator._counts, estimator._horizon, estimator._unit  # noqa: SLF001
+    return estimator._counts, estimator._horizon, estimator._unit, estimator._parts  # noqa: SLF001
 
 
 def estimates_of(estimator: Estimator) -> Estimates:

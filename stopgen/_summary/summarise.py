@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.goal import goal_for
-from stopgen._criteria.policy import Account, Decision, frozen_at, no_cap
+from stopgen._criteria.policy import Account, Decision, frozen_at
 from stopgen._measures import main_measure
-from stopgen._measures.drift import DRIFTED
 from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
 from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import FINAL, Outcome, as_reported, best_solution
+from stopgen._statistics.estimates import DRIFTED
 from stopgen._summary.summary import Summary, reads_curves
 from stopgen._text import plural, sentence
 from stopgen._units import in_public_unit
@@ -26,12 +26,11 @@ def summarise(snapshot: Snapshot) -> Summary:
     settings, totals, facts = snapshot.settings, snapshot.totals, CampaignFacts(snapshot)
     criterion, measure = settings.criterion, main_measure(facts.has_target)
     warnings, findings = measure.warnings(facts), measure.findings(facts)
-    if findings.parts:
-        standalone_cap = no_cap(criterion.horizon, None, "no cap", DRIFTED)
-    elif settings.observe:  # the evidence is cut at the proposed caps, and the totals know more
+    if settings.observe and not facts.drift:  # the evidence is cut at the proposed caps
         standalone_cap = safe_cap(criterion, facts.estimates)
     else:
-        standalone_cap = _with_wait(safe_cap(criterion, facts.evidence), snapshot)
+        standalone_cap = safe_cap(criterion, facts.evidence)
+        standalone_cap = standalone_cap if facts.drift else _with_wait(standalone_cap, snapshot)
     summary = Summary(
         **vars(findings),
         **measure.effects_of_stops(facts),

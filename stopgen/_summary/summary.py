@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import Decision
-from stopgen._measures.drift import parts_in_words
 from stopgen._measures.measure import Findings
 from stopgen._measures.results import (
     RANGES,
@@ -20,10 +19,11 @@ from stopgen._measures.results import (
 )
 from stopgen._measures.savings import RestartGain
 from stopgen._measures.time_to_success import model_notes
+from stopgen._runs.drift import parts_in_words
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.solution import BestSolution
 from stopgen._statistics.types import Interval
-from stopgen._statistics.weighted import QUARTILES, figure_or_range
+from stopgen._statistics.weighted import QUARTILES, Distribution, figure_or_range
 from stopgen._text import UNKNOWN, duration, estimate, plain_data, plural, printable
 from stopgen._units import Length, Unit
 
@@ -180,7 +180,9 @@ def _lines_of_results(s: Summary, results: Results) -> dict[str, Line]:
         loss += f", with its {100 * s.criterion.confidence:g}% interval"
     return {
         "best": Line("Best", _best(results)),
-        "final_fitness": Line("Final fitness", _quartiles(results), RANGES * has_ranges),
+        "final_fitness": Line(
+            "Final fitness", _quartiles(d) if d else unknown_to(s), RANGES * has_ranges
+        ),
         "tolerance": Line("Tolerance", _tolerance(results)),
         "live": _live(s),
         "spent": Line("Spent", _spent(s)),
@@ -214,6 +216,8 @@ def _lines_of_the_model(s: Summary) -> dict[str, Line]:
         "sigma": ("σ", estimate(s.sigma, s.sigma_interval, decimals=2)),
         "asymptote": ("Asymptotic SR", _asymptote(s)),
     }
+    if s.withheld:
+        return {key: Line(label, unknown_to(s)) for key, (label, _) in texts.items()}
     return {key: Line(label, text, notes.get(label, "")) for key, (label, text) in texts.items()}
 
 
@@ -244,6 +248,13 @@ def rate_in_doubt(findings: Findings) -> str:
         return f"not pooled. {parts_in_words(findings.parts)}"
     low, high = findings.success_rate_interval
     return f"between {low:.3f} and {high:.3f}, with no single figure"
+
+
+def unknown_to(findings: Findings) -> str:
+    """What stands in for any other figure that is missing. More runs cannot mend a withheld one."""
+    if findings.parts or (findings.withheld and findings.results):
+        return "not known, as the runs are not pooled"
+    return "not known, with no single success rate to go by" if findings.withheld else UNKNOWN
 
 
 def reads_curves(summary: Summary) -> bool:
@@ -329,7 +340,7 @@ def _limits(shares: Interval | None, decimals: int) -> str:
 
 def _not_known(s: Summary, shares: Interval | None = None) -> str:
     if s.withheld:
-        return "not known, with no single success rate to go by"
+        return unknown_to(s)
     audit = "audit " * bool(s.outcomes.get(Outcome.STOPPED))
     between = f"; between {shares.low:.0%} and {shares.high:.0%}" if shares else ""
     return f"not known: too few {audit}runs have gone on to the horizon{between}"
@@ -341,9 +352,7 @@ def _best(results: Results) -> str:
     return f"{fitness_in_words(results.best)} in {best_run_in_words(results)}"
 
 
-def _quartiles(results: Results) -> str:
-    if (d := results.final_fitness) is None:
-        return UNKNOWN
+def _quartiles(d: Distribution) -> str:
     low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
     return f"median {median}, quartiles {low} and {high}, over {plural(d.count, 'finished run')}"
 

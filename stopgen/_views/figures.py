@@ -12,8 +12,8 @@ from stopgen._measures.results import best_run_in_words, fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import QUARTILES, figure_or_range
-from stopgen._summary.summary import Summary, rate_in_doubt, reads_curves, summary_lines
-from stopgen._text import UNKNOWN, plural
+from stopgen._summary.summary import Summary, rate_in_doubt, reads_curves, summary_lines, unknown_to
+from stopgen._text import plural
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, success_charts
 from stopgen._views.chart import Chart, has_values
@@ -203,7 +203,7 @@ class _ResultFigures(Figures):
     def _tiles(self, of: Summary | Report) -> list[Tile]:
         labels, r = ("Best", "Median final fitness", "Quartiles"), of.results
         if r is None or r.best is None or (d := r.final_fitness) is None:
-            return [Tile(label, "–", UNKNOWN) for label in labels]
+            return [Tile(label, "–", unknown_to(of)) for label in labels]
         low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
         cut = ", allowing for those cut short" * (d.median is None)
         return [
@@ -249,7 +249,7 @@ def _estimate(
     of: Summary | Report, label: str, value: float | None, limits: Interval | None, digits: int = 3
 ) -> Tile:
     if value is None or limits is None:
-        return Tile(label, "–", UNKNOWN)
+        return Tile(label, "–", unknown_to(of))
     level = of.confidence if isinstance(of, Report) else of.criterion.confidence
     interval = f"{100 * level:g}% interval: {limits.low:.{digits}f} to {limits.high:.{digits}f}"
     return Tile(label, f"{value:.{digits}f}", interval)

@@ -170,9 +170,10 @@ def _reason(record: RunRecord, unit: Unit, worker_has_died: bool) -> str:
         return record.note or "its worker died"
     if record.outcome is Outcome.LOST:
         return record.note or "its worker died or went silent"
+    if record.outcome is Outcome.STOPPED:
+        return record.note or f"stopped at {unit.brief(record.position or 0)}"
     if record.outcome is not Outcome.RUNNING:
-        where = f"stopped at {unit.brief(record.position or 0)}: "  # which a row has a column for
-        return record.note.removeprefix(where) or "no reason recorded"
+        return record.note or "no reason recorded"
     if record.proposed_stop is not None:
         return f"let past a stop at {unit.brief(record.proposed_stop)}"
     return "audit run" * (record.audit and record.audit_rate is None)  # else it may never matter

@@ -8,7 +8,6 @@ import numpy as np
 
 from stopgen._analysis.design import Block, Design, in_words
 from stopgen._curves.curve import SIGN
-from stopgen._measures.drift import has_drifted
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts, reach_of
 from stopgen._measures.final_fitness import best_if_unstopped, common_direction
@@ -67,7 +66,7 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
 def drift_warnings(design: Design) -> Iterator[str]:
     """Which set-ups get no line."""
     for runs in design.set_ups:
-        if has_drifted(RunFacts(runs)):
+        if RunFacts(runs).drift:
             yield (
                 f"{runs.name} is not drawn, as its later runs differ from its earlier ones: plot "
                 "each part by itself."
@@ -111,7 +110,7 @@ def _panel(
     levels, bands, layers, marks = _levels(design), [], [], []
     for level, line in reversed([*zip(block.set_ups, lines, strict=True)]):
         look, x = replace(levels[level], is_stepped=True), line.position
-        if has_drifted(RunFacts(block.set_ups[level])):
+        if RunFacts(block.set_ups[level]).drift:
             continue
         bands.append(replace(look, kind="band", x=x, y=line.low, top=line.high))
         layers.append(replace(look, x=x, y=line.middle))

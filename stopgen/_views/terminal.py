@@ -93,6 +93,8 @@ def one_line(summary: Summary) -> str:
 def run_line(outcome: Outcome, run: RunRow, now: float | None = None) -> str:
     """Where a run is or ended, and why. Given `now`, one in flight says when it was heard."""
     place = "before any report" if run.position is None else f"at {run.unit.at(run.position)}"
+    if outcome is Outcome.STOPPED:  # its reason says where
+        return f"{run.id} {run.reason}"
     if outcome is not Outcome.RUNNING:
         worker = f" ({run.worker})" if run.worker and outcome is Outcome.LOST else ""
         return f"{run.id} {outcome} {place}: {run.reason}{worker}"

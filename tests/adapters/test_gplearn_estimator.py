@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from adapter_drivers.for_gplearn import snapshot
-from stopgen import Campaign, StopgenWarning
+from stopgen import Campaign, SetupMismatchError
 from stopgen_gplearn import StopgenEstimator, attach
 
 X = np.random.default_rng(0).uniform(-1, 1, size=(24, 2))
@@ -96,11 +96,13 @@ def test_a_search_keeps_a_campaign_for_each_set_up():
     ]
 
 
-def test_a_search_that_mixes_set_ups_in_one_campaign_is_warned_of(campaign):
-    model = StopgenEstimator(small(), campaign, target=-1)
-    with pytest.warns(StopgenWarning, match="differ in tournament_size,") as caught:
-        GridSearchCV(model, {"estimator__tournament_size": [2, 4]}, cv=2).fit(X, Y)
-    assert (len(caught), len(campaign.records())) == (1, 5)
+def test_a_search_that_mixes_set_ups_in_one_campaign_is_refused(campaign):
+    model, grid = StopgenEstimator(small(), campaign, target=-1), [2, 4]
+    with pytest.raises(SetupMismatchError, match="tournament_size was 2 and is now 4"):
+        GridSearchCV(model, {"estimator__tournament_size": grid}, cv=2, error_score="raise").fit(
+            X, Y
+        )
+    assert len(campaign.records()) == 2
 
 
 def test_seeds_and_copies_of_a_function_are_one_set_up(campaign):

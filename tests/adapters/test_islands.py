@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pygad
 import pytest
-from deap import algorithms, base, tools
+from deap import algorithms, base, cma, tools
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
@@ -85,3 +85,32 @@ def test_pygads_stages_as_separate_calls_are_refused():
     evolved = stage(np.random.default_rng(0).integers(2, size=(15, 24)))
     with pytest.raises(ValueError, match=ISLANDS):
         stage(evolved)
+
+
+class Point(list):
+    def __init__(self, values):
+        super().__init__(values)
+        self.fitness = Ones()
+
+
+@pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
+@pytest.mark.parametrize("is_elitist", [False, True])
+def test_a_strategy_that_goes_on_under_a_new_id_is_refused(is_elitist):
+    def new_toolbox():
+        parent, toolbox = Point([3.0] * 4), base.Toolbox()
+        parent.fitness.values = (-36.0,)
+        strategy = (cma.StrategyOnePlusLambda if is_elitist else cma.Strategy)(parent, sigma=1.0)
+        toolbox.register("evaluate", lambda x: (-np.square(x).sum(),))
+        toolbox.register("generate", strategy.generate, Point)
+        toolbox.register("update", strategy.update)
+        return toolbox
+
+    np.random.seed(1)  # DEAP draws from this
+    campaign = Campaign(horizon=50)
+    loop = stopgen_deap.attach(algorithms.eaGenerateUpdate, campaign, target=1)
+    for toolbox in new_toolbox(), new_toolbox():
+        loop(toolbox, 5, verbose=False)
+    with pytest.raises(ValueError, match="strategy has evolved already"):
+        loop(toolbox, 5, verbose=False)
+    loop(toolbox, 5, verbose=False, offset=0)
+    assert len(campaign.records()) == 3

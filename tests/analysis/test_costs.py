@@ -11,6 +11,10 @@ import pytest
 
 import stopgen
 from stopgen import Campaign, Curve, compare, read_runs, report
+from stopgen._analysis.playback import record_under, recordings_of
+from stopgen._criteria.policy import Orders
+from stopgen._measures.equal_terms import terms_for
+from stopgen._measures.facts import RunFacts
 from stopgen._runs.run_set import run_set_of
 
 FIXED, SHRINKING = np.full(41, 50), np.arange(130, 48, -2)
@@ -148,3 +152,42 @@ def test_results_in_a_table_are_no_factors():
 def test_methods_that_ran_on_different_problems_of_a_table_get_no_verdict():
     frame = table().assign(problem=["x"] * 12 + ["y"] * 12)
     assert compare(frame, by="method").pairs[0].withheld == "different problems"
+
+
+def test_a_replayed_run_finishes_its_generation_as_a_live_one_does():
+    def made():
+        campaign = Campaign(horizon=3000, unit="evaluations", direction="max", observe=True)
+        for number in range(10):
+            run = campaign.start_run()
+            for g in range(30):
+                if run.report(
+                    g, g == 6 + number, best=min(g, 3 + number), evaluations=100 * g + 100
+                ):
+                    break
+        return campaign
+
+    whole = made()
+    assert stopgen.replay(whole, patience=250).side_by_side.stagnation.in_order.share_lost == 0
+    runs, _, _ = recordings_of(RunFacts(run_set_of(read_runs(whole))), None)
+    ends = [record_under(Orders(750, ""), run, whole.criterion) for run in runs]
+    assert [(r.outcome, r.position) for r in ends[:3]] == [
+        ("solved", 700),
+        ("solved", 800),
+        ("capped", 800),
+    ]
+
+
+def test_noise_in_tiny_populations_is_no_difference_in_cost():
+    def unit(seed, sizes):
+        rng = np.random.default_rng(seed)
+        ends = rng.integers(2, 8, (2, 8))
+        tables = (
+            pandas.DataFrame(
+                {"generation": g, "solved": 1, "evaluations": rng.binomial(n * (g + 1), 0.6)}
+            )
+            for g, n in zip(ends, sizes, strict=True)
+        )
+        return terms_for([[run_set_of(read_runs(table)) for table in tables]], None).unit
+
+    assert {unit(seed, (6, 6)) for seed in range(20)} == {"generations"}
+    assert {unit(seed, (6, 12)) for seed in range(20)} == {"evaluations"}

@@ -72,7 +72,7 @@ def test_the_cost_is_the_weighted_least_squares_line_or_else_the_mean():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_evaluations_of_runs_that_went_on_after_success_are_pointed_out(seed):
+def test_evaluations_of_runs_that_went_on_after_success_are_not_used(seed):
     generation = np.minimum(lognormal_times(np.random.default_rng(seed), 100), 50)
     table = {
         "run": range(100),
@@ -81,7 +81,15 @@ def test_evaluations_of_runs_that_went_on_after_success_are_pointed_out(seed):
         "evaluations": 25_500,
     }
     report = stopgen.report(pandas.DataFrame(table))
-    assert report.effort.cost.first == report.effort.cost.step
+    bare = pandas.DataFrame(table).drop(columns="evaluations")
+    assert (report.effort, report.evaluations_to_success) == (stopgen.report(bare).effort, None)
+    noisy = bare.assign(evaluations=np.random.default_rng(seed).binomial(25_500, 0.6, 100))
+    told, right = (stopgen.report(each, population=500) for each in (noisy, bare))
+    assert (told.effort, told.evaluations_to_success) == (
+        right.effort,
+        right.evaluations_to_success,
+    )
+    assert stopgen.compare(noisy, noisy[::2]).pairs[0].withheld == "unknown costs"
     assert any("do not grow with the generation" in text for text in report.warnings)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -224,3 +225,46 @@ def test_the_commands(tmp_path, capsys):
     ]:
         assert main(["replay", *source, *flags]) == 1
         assert advice in capsys.readouterr().err
+
+
+def test_runs_that_drift_or_differ_by_source_give_no_plan():
+    errors = levelling(120, 3) - 3 * (np.arange(120) >= 90)[:, None]
+    for source in log(errors), [log(errors[:10]), log(errors[-10:])]:
+        with pytest.raises(stopgen.NotEnoughDataError, match="no fair sample to plan by"):
+            stopgen.plan(source, direction="min")
+    assert stopgen.plan([log(errors[:10]), log(errors[10:20])], direction="min").runs_used == 20
+    assert stopgen.replay(log(errors), direction="min").shuffled_mean is None
+
+
+def test_the_bounds_of_a_plan_hold_even_if_the_best_runs_crashed():
+    def plan(crashes):
+        campaign = stopgen.Campaign(horizon=1, goal="best", direction="min", observe=True)
+        for result in np.random.default_rng(0).permutation(100).tolist():
+            with suppress(ZeroDivisionError), campaign.start_run() as run:
+                run.report(0, best=200)
+                run.report(1, best=result + 0 / (result >= crashes))
+        return stopgen.plan(campaign, budget_generations=6).split.longest
+
+    whole, some = plan(0), plan(8)
+    assert some.low <= whole.low and whole.high <= some.high
+    with pytest.raises(stopgen.NotEnoughDataError, match="20 of 100 runs crashed"):
+        plan(20)
+
+
+def test_thinned_curves_give_exact_results_or_none():
+    levels = np.random.default_rng(0).normal(size=(31, 1))
+    errors = levels + 8 * np.exp(-np.arange(1001) / 300)
+    runs = stopgen.read_runs(log(errors), direction="min")
+    plan = stopgen.plan(runs, budget_generations=777)
+    assert 750 < plan.split.longest.cap <= 776
+    for way in plan.split.longest, *plan.growth:
+        assert way.median in errors[:, way.cap]
+    with pytest.raises(stopgen.NotEnoughDataError, match="give a longer one"):
+        stopgen.replay(runs, patience=5)
+
+
+def test_a_budget_in_seconds_allows_for_generations_that_slow_down():
+    frame = log(levelling(30, 3))
+    frame["seconds"] = (frame.generation + 1) ** 2
+    way = stopgen.plan(frame, direction="min", budget_seconds=450).split.longest
+    assert (way.runs, way.cap) == (1, 20)  # 21² is 441. At an even pace, it would be 9.

@@ -228,6 +228,36 @@ def test_a_study_takes_new_levels_and_redoes_only_the_level_that_changed(tmp_pat
     assert ran({"soon": 1, "late": 6}, on_change="redo") == [("late",)]
 
 
+def test_an_edit_to_a_shared_dict_touches_only_the_level_that_looks_it_up(tmp_path):
+    ends = {"soon": 1, "late": 5}
+
+    def own(campaign, seed, variant):
+        solving(campaign, seed, at=ends[variant])
+
+    def both(campaign, seed, variant):
+        solving(campaign, seed, at=ends[variant] + max(ends.values()) // 9)
+
+    def ran(function):
+        store, levels = tmp_path / function.__name__, {"variant": [*ends]}
+        results = Study(store, levels, horizon=9, on_change="redo").run(function, 2, progress=False)
+        return [variant for (variant,), each in results.items() if each]
+
+    assert ran(own) == ran(both) == ["soon", "late"]
+    ends["late"] = 6
+    assert (ran(own), ran(both)) == (["late"], ["soon", "late"])
+
+
+def test_campaigns_of_different_scripts_are_not_read_as_one(tmp_path):
+    def function(campaign, seed, at):
+        campaign.start_run().report(at, solved=True)
+
+    for name, at in ("a", 1), ("b", 1), ("c", 2):
+        go(tmp_path / name, partial(function, at=at), [ord(name)])
+    assert len(stopgen.read_runs([tmp_path / "a", tmp_path / "b"])) == 2
+    with pytest.raises(stopgen.InputError, match="argument at was 1 and is now 2"):
+        stopgen.read_runs([tmp_path / "a", tmp_path / "c"])
+
+
 def echo(error):
     words = ["echo", f"{{seed}} {{t}} gen 0: err {error}"]
     return Program(words, r"gen (?P<generation>\d+): err (?P<best>\S+)", target=0, direction="min")
@@ -270,6 +300,18 @@ def test_an_adapters_part_holds_unless_it_is_drawn_for_each_run(tmp_path):
 def test_jobs_of_one_seed_each_may_draw_a_part(tmp_path):
     for seed in range(4):
         assert go(tmp_path / "a.db", lambda c, s: tracked(c, rate=s / 10), [seed]) == [seed]
+
+
+def test_a_script_of_one_run_may_draw_a_part(tmp_path):
+    for rate in 0.13436424411240122, 0.8474337369372327, 0.763774618976614:
+        tracked(Campaign(tmp_path / "a.db", horizon=9), rate=rate)
+
+
+@pytest.mark.parametrize("rates", [(0.1, 0.2), (1 / 30, 1 / 300), (10**-0.5, 300**-0.5)])
+def test_a_number_that_was_typed_or_worked_out_is_not_taken_to_be_drawn(tmp_path, rates):
+    tracked(Campaign(tmp_path / "a.db", horizon=9), rate=rates[0])
+    with pytest.raises(SetupMismatchError, match="rate was"):
+        tracked(Campaign(tmp_path / "a.db", horizon=9), rate=rates[1])
 
 
 def test_a_redo_that_an_adapter_begins_takes_in_the_seeds_that_were_skipped(tmp_path, monkeypatch):

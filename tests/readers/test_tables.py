@@ -289,4 +289,3 @@ def test_files_and_folders_of_one_name_are_different_groups(tmp_path):
         ("mux/lex", 2),
     ]
     assert len(read_groups(tmp_path / "*/*/a.csv", "file")) == 3
-    assert "--group-by folder" in read_runs(tmp_path / "ant/*/*.csv").warnings[0]

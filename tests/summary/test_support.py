@@ -1,6 +1,7 @@
 """A success rate that the runs cannot bear out is widened or withheld, wherever it is shown."""
 
 import math
+import pickle
 import random
 
 import numpy as np
@@ -165,3 +166,25 @@ def test_crashed_runs_might_have_had_any_final_fitness():
     for results in campaign.summary().results, stopgen.report(campaign).results:
         found = results.final_fitness
         assert (found.count, found.median, found.ranges["median"]) == (9, None, (3, 5))
+
+
+def test_runs_that_drift_have_no_pooled_estimator_and_are_not_shuffled():
+    campaign = campaign_of(np.r_[times(150, rate=0.8), times(50, rate=0.2)], 200, 200)
+    copied = pickle.loads(pickle.dumps(campaign.estimator)) + stopgen.Estimator()
+    for estimator in campaign.estimator, stopgen.read_runs(campaign).estimator, copied:
+        low, high = estimator.success_rate_interval()
+        assert (estimator.runs, estimator.success_rate, estimator.mu) == (200, None, None)
+        assert low < 0.25 and high > 0.75 and campaign.criterion.decide(estimator).cap == 200
+    replay = stopgen.replay(campaign)
+    assert (replay.shuffles, replay.shuffled_mean) == (0, None) and replay.in_order.successes
+    assert "not known yet" not in str(campaign.summary())
+
+
+@pytest.mark.parametrize(("rates", "is_pooled"), [((0.5,) * 4, True), ((0.9, 0.1) * 2, False)])
+def test_folders_are_pooled_only_if_their_runs_are_alike(tmp_path, rates, is_pooled):
+    for number, rate in enumerate(rates):
+        (folder := tmp_path / str(number)).mkdir()
+        for run, end in enumerate(times(15, number, rate=rate).clip(max=200)):
+            (folder / f"{run}.csv").write_text(f"generation,solved\n{end},{int(end < 200)}\n")
+    report = stopgen.report(tmp_path, rows="runs")
+    assert (report.success_rate is not None, len(report.parts)) == (is_pooled, 4 * (not is_pooled))

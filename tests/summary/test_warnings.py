@@ -111,8 +111,10 @@ def test_results_that_drift_are_warned_of_everywhere(tmp_path):
             run.report(generation, best=level + 1 / (generation + 1))
     (warning,) = campaign.summary().warnings
     assert "far more of the best results" in warning
-    for analysis in stopgen.report, stopgen.plan, stopgen.replay:
+    for analysis in stopgen.report, stopgen.replay:
         assert warning in analysis(campaign).warnings
+    with pytest.raises(stopgen.NotEnoughDataError, match="far more of the best results"):
+        stopgen.plan(campaign)
     assert any(text.endswith(warning) for text in stopgen.compare(campaign, campaign).warnings)
     assert warning in stopgen.report(exported(campaign, tmp_path)).warnings
 

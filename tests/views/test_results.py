@@ -15,7 +15,7 @@ from scipy import stats
 
 from curve_pools import ends_of
 from open_ended import TOLERANCE, best_campaign, creeping, real, words_of_success
-from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plots
+from stopgen import Campaign, Curve, Outcome, RunRecord, StoppingCriterion, plots, report
 from stopgen._measures.results import Assessment
 from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
@@ -167,7 +167,16 @@ def test_audit_runs_show_that_the_problem_changed():
         assert any(run.report(**report) for report in changed.reports(row))
     after = campaign.summary()
     assert any("The rule was learned anew" in warning for warning in after.warnings)
-    assert after.results.share_lost > 2 * before.results.share_lost
+    assert after.results.share_lost is None and "between" in str(after)
+    assert after.results.share_lost_interval.high > 2 * before.results.share_lost_interval.high
+
+
+def test_a_risk_that_was_stated_for_another_top_gives_no_loss(tmp_path):
+    campaign, _ = best_campaign(creeping(), range(60), tmp_path)
+    options = {"horizon": campaign.horizon, "goal": "best", "tolerance": TOLERANCE}
+    assert Campaign(tmp_path, epsilon=0.1, **options).summary().results.share_lost > 0
+    other = Campaign(tmp_path, top=0.5, **options)
+    assert other.summary().results.share_lost is report(other).results.share_lost is None
 
 
 def test_audit_runs_that_keep_recovering_are_warned_of():

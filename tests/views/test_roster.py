@@ -117,7 +117,7 @@ def test_a_pipe_names_the_latest_stopped_runs_or_all(tmp_path, capsys):
     for options, named in ([], stopped[-100:]), (["--all"], stopped):
         assert main(["watch", str(tmp_path), "--once", *options]) == 0
         out = capsys.readouterr().out
-        lines = [line for line in out.splitlines() if " stopped at generation 14: " in line]
+        lines = [line for line in out.splitlines() if " stopped at 14: " in line]
         assert [line.split()[3] for line in lines] == named
         assert (f"{len(stopped) - 100} earlier stopped runs" in out) == (not options)
 

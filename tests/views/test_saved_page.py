@@ -110,7 +110,7 @@ def test_the_page_shows_the_stops_and_names_each_run(saved):
         page.locator("#list-stopped tbody tr").all(), stopped[::-1], strict=True
     ):
         name, generation, _, reason = (cell.strip() for cell in row.inner_text().split("\t"))
-        assert (name, f"stopped at {generation}: {reason}") == (record.id, record.note)
+        assert (name, int(generation), reason) == (record.id, record.generation, record.note)
     marks = layers(page, "fitness")["Stopped"]
     assert marks["x"] == [record.generation for record in stopped]
 
