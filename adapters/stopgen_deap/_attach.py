@@ -7,6 +7,7 @@ each generation. Stand-ins for those two see everything, and an exception leaves
 import inspect
 from collections.abc import Callable, Sized
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -16,7 +17,7 @@ import numpy as np
 from deap import algorithms, gp, tools
 
 from stopgen import Adapter, Campaign, Tracker
-from stopgen_deap._monitor import Reporter, checked_indicator
+from stopgen_deap._monitor import Reporter, checked_indicator, weighted
 
 Loop = Callable[..., Any]
 
@@ -106,7 +107,7 @@ class AttachedLoop(Adapter):
             indicator=self._indicator,
         )
         stand_in = _MapAndStats(reporter, given)
-        toolbox = _ToolboxView(given["toolbox"], stand_in.map)
+        toolbox = _ToolboxView(given["toolbox"], stand_in.map, stand_in.select)
         if "population" in given:
             stand_in.start(given["population"])
         replaced = {"toolbox": toolbox, "stats": stand_in, "verbose": False, "ngen": ngen}
@@ -169,7 +170,8 @@ class _MapAndStats:
         self._toolbox, self._stats, self._verbose = given["toolbox"], stats, given["verbose"]
         self._drops_offspring = "lambda_" in given
         self._evaluated: list[Any] = []
-        self._started = False
+        self._started = self._is_scaled = False
+        self._before_selection: tuple[list[Any], list[Any]] | None = None
         self.fields = stats.fields if stats else []
         self.logbook = tools.Logbook()
         self.logbook.header = ["gen", "nevals", *self.fields]
@@ -186,13 +188,27 @@ class _MapAndStats:
         self._evaluated.extend(individuals)
         return self._toolbox.map(evaluate, individuals)
 
+    def select(self, individuals: Any, *args: Any, **kwargs: Any) -> Any:
+        """An operator may overwrite the fitness, as in sharing, so note the true one."""
+        if self._before_selection is None:
+            self._before_selection = list(individuals), list(map(weighted, individuals))
+        return self._toolbox.select(individuals, *args, **kwargs)
+
     def compile(self, population: Any) -> dict[str, Any]:
         run, generation = self._reporter.run, len(self.logbook)
         evaluated, self._evaluated = self._evaluated, []
         # Selection may have dropped a success, and a survivor may have come with its fitness.
         everyone = [*evaluated, *population] if self._drops_offspring else population
+        (candidates, values), self._before_selection = self._before_selection or ([], []), None
+        self._is_scaled |= values != list(map(weighted, candidates))
+        if self._is_scaled:  # then only a new fitness is sure to be true
+            true = dict(zip(map(id, candidates), values, strict=True))
+            everyone = deepcopy(evaluated)
+            for one, twin in zip(evaluated, everyone, strict=True):
+                twin.fitness.wvalues = true.get(id(one), weighted(one))
         if not run.ended:
-            self._reporter.report(generation, everyone, len(evaluated), population)
+            survivors = everyone if self._is_scaled else population
+            self._reporter.report(generation, everyone, len(evaluated), survivors)
         try:
             statistics = {} if self._stats is None else self._stats.compile(population)
         except StopIteration:
@@ -210,13 +226,13 @@ class _MapAndStats:
 
 
 class _ToolboxView:
-    """The user's toolbox with another `map`. Operators registered mid-run show through."""
+    """The user's toolbox with two stand-ins. Operators registered mid-run show through."""
 
-    __slots__ = ("__dict__", "_original", "map")  # a slot wins over the shared dict
+    __slots__ = ("__dict__", "_original", "map", "select")  # a slot wins over the shared dict
 
-    def __init__(self, original: Any, map: Callable[..., Any]) -> None:
+    def __init__(self, original: Any, map: Callable[..., Any], select: Callable[..., Any]) -> None:
         self.__dict__ = vars(original)
-        self._original, self.map = original, map
+        self._original, self.map, self.select = original, map, select
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)

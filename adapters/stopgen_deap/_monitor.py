@@ -35,7 +35,7 @@ def checked_indicator(measure: Any, campaign: Campaign, prunes: bool) -> Indicat
     return Indicator(measure, campaign.direction)
 
 
-_weighted = attrgetter("fitness.wvalues")
+weighted = attrgetter("fitness.wvalues")
 
 
 class Reporter:
@@ -101,7 +101,7 @@ class Reporter:
             values,
             individuals,
             evaluations=nevals,
-            population=None if is_all else filter(None, map(_weighted, population)),
+            population=None if is_all else filter(None, map(weighted, population)),
             solved=solved,
             metrics=self._sizes,
             plain=_plain,
@@ -137,9 +137,9 @@ class Reporter:
                 pass
         distinct = {id(one): one for one in everyone}.values()  # a predicate may be costly
         usable = list(filter(_is_usable, distinct))
-        winners = [one for one in usable if self._tracker.meets_target(_weighted(one), one)]
-        leaders = [max(winners or usable, key=_weighted)] if usable else []
-        return list(map(_weighted, leaders)), leaders, bool(winners)
+        winners = [one for one in usable if self._tracker.meets_target(weighted(one), one)]
+        leaders = [max(winners or usable, key=weighted)] if usable else []
+        return list(map(weighted, leaders)), leaders, bool(winners)
 
     def _sizes(self, individual: Any) -> dict[str, int] | None:
         if not isinstance(individual, PrimitiveTree):

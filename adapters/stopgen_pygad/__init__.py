@@ -90,11 +90,14 @@ class _Callbacks:
     """Follows one call of `ga.run` through PyGAD's callbacks."""
 
     _run: Run
+    _true: Any  # the population's fitness
 
     def __init__(self, ga: Any, tracker: Tracker, cleanup: ExitStack) -> None:
         self._ga, self._tracker, self._cleanup = ga, tracker, cleanup
         self._began = time.monotonic()
         self._evaluated: list[Solution] = []  # since the last report
+        self._cached: set[int] = set()  # the rows that PyGAD has not evaluated this time
+        self._known: dict[Any, Any] = {}  # the last population's true fitness, by genes
 
     def hook(self, name: str, handler: Callable[..., object]) -> None:
         """Have PyGAD call `handler(own, ...)` in place of its own attribute, for this run."""
@@ -106,14 +109,14 @@ class _Callbacks:
             if own is not None:
                 own(ga)
             ga.num_fitness_evaluations, ga.run_start_time = 0, time.monotonic()
-            fitness = ga.cal_pop_fitness()
+            self.hook("_evaluate_fitness", self.on_evaluation)
+            fitness = self.on_population(ga.cal_pop_fitness)
         except BaseException:
             self._start(objectives=0)  # so that the crash is recorded
             raise
         # Only a fitness tells how many objectives there are, and so whether the target fits.
         self._start(objectives=np.size(fitness[0]))
-        self._keep(ga.population, fitness)
-        self._report(fitness)
+        self._report()
         self.hook("cal_pop_fitness", self.on_population)
         self.hook("adaptive_mutation_population_fitness", self.on_trials)
         self.hook("on_generation", self.on_generation)
@@ -122,7 +125,7 @@ class _Callbacks:
     def on_generation(self, own: Any, ga: Any) -> str | None:
         run = self._run
         if not run.ended:
-            self._report(ga.last_generation_fitness)
+            self._report()
         verdict = None if own is None else own(ga)
         if isinstance(verdict, str) and verdict.lower() == "stop":
             run.finish("gave_up")
@@ -130,9 +133,19 @@ class _Callbacks:
 
     def on_population(self, own: Any) -> Any:
         """PyGAD evaluates once a generation, and a callback with a local search may do so again."""
-        fitness = own()
-        self._keep(self._ga.population, fitness)
+        self._cached = set()
+        fitness = self._true = own()
+        if self._ga.on_fitness is not None:  # PyGAD caches a fitness as that has left it
+            genes, self._true = list(map(tuple, self._ga.population)), np.array(fitness, float)
+            for row in self._cached:
+                self._true[row] = self._known.get(genes[row], np.nan)
+            self._known = dict(zip(genes, self._true, strict=True))
+        self._keep(self._ga.population, self._true)
         return fitness
+
+    def on_evaluation(self, own: Any, population: Any, indices: Any, **options: Any) -> Any:
+        self._cached = set(range(len(population))).difference(indices)
+        return own(population, indices, **options)
 
     def on_trials(self, own: Any, offspring: Any) -> Any:
         """Adaptive mutation evaluates the offspring, and then mutates them."""
@@ -175,14 +188,14 @@ class _Callbacks:
             undo.callback(delattr, self._ga, name)
         attributes[name] = value
 
-    def _report(self, fitness: Any) -> None:
+    def _report(self) -> None:
         evaluated, self._evaluated = self._evaluated, []
         self._tracker.report(
             self._ga.generations_completed,
             np.array([one.fitness for one in evaluated], dtype=float),
             evaluated,
             total_evaluations=self._ga.num_fitness_evaluations,
-            population=np.asarray(fitness, dtype=float),
+            population=np.asarray(self._true, dtype=float),
             plain=lambda solution: solution.genes,
         )
 

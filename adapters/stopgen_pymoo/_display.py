@@ -5,21 +5,14 @@ goes into checkpoints, and stays out of `save_history`. Callbacks and terminatio
 """
 
 import inspect
-import math
 import time
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
-from pymoo.core.termination import TerminateIfAll, TerminateIfAny
-from pymoo.termination.collection import TerminationCollection
-from pymoo.termination.default import DefaultTermination
-from pymoo.termination.max_eval import MaximumFunctionCallTermination
-from pymoo.termination.max_gen import MaximumGenerationTermination
-from pymoo.termination.max_time import TimeBasedTermination
 
 from stopgen import Run, Tracker
+from stopgen_pymoo._budget import WatchedCMA, is_out_of_budget, last_n_gen
 from stopgen_pymoo._evaluations import Evaluations
 from stopgen_pymoo._judge import PymooAdapter, copied, plain, quickly_copied
 
@@ -102,7 +95,7 @@ class ReportingDisplay:
             )
             tracker.describe(_parts(algorithm))
         shift = self._next_generation(n_gen) - n_gen  # from pymoo's count to the run's
-        limit = _last_n_gen(algorithm.termination)
+        limit = last_n_gen(algorithm.termination)
         run = tracker.start(
             adapter.judge.directions(algorithm.problem),
             budget=None if limit is None else max(limit + shift, 0),
@@ -126,6 +119,12 @@ class ReportingDisplay:
             run = self.start(algorithm, max(time.time() - algorithm.start_time, 0) * is_late)
         if not run.ended:
             self._report(algorithm, evaluated)
+        if inspect.isgenerator(strategy := getattr(algorithm, "es", None)):
+            algorithm.es = WatchedCMA(strategy)
+        elif isinstance(strategy, WatchedCMA) and (error := strategy.error):
+            run.__exit__(type(error), error, None)
+            if not isinstance(error, Exception):  # Ctrl-C must reach the user
+                raise error
         if self._tracker.finished:
             self._is_over = True
             if algorithm.has_next():
@@ -139,7 +138,7 @@ class ReportingDisplay:
             self.evaluations.release(algorithm)
             if _has_lost_its_strategy(algorithm):
                 run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
-            spent = _is_out_of_budget(algorithm.termination, algorithm.n_gen - 1)
+            spent = is_out_of_budget(algorithm, algorithm.termination)
             run.finish("budget" if spent else "gave_up")
             self._spent_termination, self._is_over = algorithm.termination, self._tracker.finished
 
@@ -214,39 +213,3 @@ def _arguments(kind: type) -> list[str]:
         for name in inspect.signature(each).parameters
     }
     return sorted(names - _ASIDE)
-
-
-def _last_n_gen(termination: Any) -> int | None:
-    """The `n_gen` at which a termination is sure to end the run, if there is one."""
-    limits = [
-        part.n_max_gen
-        for part in _alternatives(termination)
-        if isinstance(part, MaximumGenerationTermination) and part.n_max_gen not in (None, math.inf)
-    ]
-    return max(math.ceil(min(limits)), 1) if limits else None
-
-
-def _is_out_of_budget(termination: Any, n_gen: int) -> bool:
-    """Whether generations, evaluations or time have run out."""
-    return any(_has_run_out(part, n_gen) for part in _alternatives(termination))
-
-
-def _has_run_out(part: Any, n_gen: int) -> bool:
-    if isinstance(part, TerminateIfAll):
-        return all(_is_out_of_budget(inner, n_gen) for inner in part.criteria)
-    if isinstance(part, MaximumFunctionCallTermination | TimeBasedTermination):
-        return bool(part.has_terminated() and not part.force_termination)
-    return n_gen >= (_last_n_gen(part) or math.inf)
-
-
-def _alternatives(termination: Any) -> Iterator[Any]:
-    """The parts of which any one ends the run."""
-    if isinstance(termination, TerminationCollection):
-        parts = termination.terminations
-    elif isinstance(termination, TerminateIfAny | DefaultTermination):
-        parts = termination.criteria
-    else:
-        yield termination
-        return
-    for part in parts:
-        yield from _alternatives(part)

@@ -369,3 +369,19 @@ def test_ngen_may_stand_for_no_limit():
     ea_simple = attach(algorithms.eaSimple, Campaign(horizon=10, unit="evaluations"), target=-1)
     ea_simple(*simple_arguments(Objective(), 1, 2**63 - 1), verbose=False)
     assert (ea_simple.run.record.outcome, ea_simple.run.record.generation) == ("horizon", 0)
+
+
+@pytest.mark.parametrize("driver", STOCK_LOOPS[:3], ids=lambda driver: driver.name)
+def test_a_fitness_that_selection_overwrote_is_no_success(driver):
+    def select(individuals, k):
+        for one in individuals:
+            one.fitness.values = (one.fitness.values[0] - 99,)
+        return tools.selTournament(individuals, k, tournsize=3)
+
+    arguments = driver.arguments(objective := Objective(), 3, 6)
+    arguments[1].register("select", select)
+    attached = attach(driver.loop, Campaign(horizon=6), target=-1)
+    attached(*arguments, verbose=False)
+    record = attached.run.record
+    assert (record.outcome, record.best) == ("horizon", min(objective.values))
+    assert Objective()(record.solution) == record.best

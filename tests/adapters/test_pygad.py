@@ -216,3 +216,14 @@ def test_a_subclass_can_attach_the_run_that_it_overrides():
     ga.__class__ = Stopped
     ga.run()
     assert (snapshot(ga), len(campaign.records())) == (snapshot(stock(2)), 1)
+
+
+@pytest.mark.parametrize("cache", [{}, {"keep_elitism": 0}, {"save_solutions": True}])
+def test_a_cached_fitness_that_on_fitness_scaled_is_no_success(cache):
+    objective = Objective()
+    ga = small_ga(objective, SEED, HORIZON, on_fitness=lambda ga, fitness: fitness + 99, **cache)
+    attached = attach(ga.run, Campaign(horizon=HORIZON), target=NEVER)
+    attached()
+    record = attached.run.record
+    assert (record.outcome, record.best) == ("horizon", -min(objective.values))
+    assert max(record.curve.median) < 0

@@ -3,8 +3,10 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
+from unittest import mock
 
 import cloudpickle
 import numpy as np
@@ -12,8 +14,9 @@ import pytest
 from pymoo.algorithms.moo.moead import MOEAD
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.moo.rvea import RVEA
-from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
+from pymoo.algorithms.soo.nonconvex.cmaes import CMAES, SimpleCMAES
 from pymoo.algorithms.soo.nonconvex.ga import GA
+from pymoo.algorithms.soo.nonconvex.nelder import NelderAndMeadTermination, NelderMead
 from pymoo.constraints.eps import AdaptiveEpsilonConstraintHandling
 from pymoo.core.callback import Callback, CallbackCollection
 from pymoo.core.evaluator import Evaluator
@@ -553,3 +556,37 @@ def test_a_front_is_stored_as_its_points(by_volume):
         assert volume(problem.evaluate(np.array(record.solution))) == record.best
     else:
         assert record.solution == result.X.tolist()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "outcome"),
+    [
+        (CMAES(maxfevals=100), "budget"),
+        (CMAES(maxfevals=300, restarts=3, tolfun=0.1), "budget"),
+        (CMAES(maxiter=5), "budget"),
+        (CMAES(tolfun=0.1), "gave_up"),
+        (SimpleCMAES(opts={"maxfevals": 50}), "budget"),
+        (NelderAndMeadTermination(n_max_evals=30), "budget"),
+        (NelderAndMeadTermination(f_tol=0.01), "gave_up"),
+    ],
+)
+def test_an_algorithms_own_limit_is_a_budget(algorithm, outcome):
+    solve = attach(minimize, Campaign(horizon=999), target=-1)
+    if isinstance(algorithm, NelderAndMeadTermination):
+        solve(SPHERE, NelderMead(), algorithm, seed=1)
+    else:
+        solve(SPHERE, algorithm, NoTermination(), seed=1)
+    assert solve.run.record.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"), [(KeyboardInterrupt, "interrupted"), (ZeroDivisionError, "crashed")]
+)
+def test_what_cmaes_swallows_is_not_giving_up(error, outcome):
+    hook = StopgenCallback(Campaign(horizon=9), target=-1)
+    with (
+        mock.patch("cma.CMAEvolutionStrategy.tell", side_effect=error),
+        pytest.raises(error) if outcome == "interrupted" else nullcontext(),
+    ):
+        minimize(SPHERE, CMAES(), ("n_gen", 10), seed=1, callback=hook)
+    assert hook.run.record.outcome == outcome
