@@ -8,7 +8,7 @@ import re
 import pytest
 
 MODULES = ["stopgen", "stopgen.plots", "stopgen.testing"]
-MODULES += [f"stopgen_{name}" for name in ("deap", "pymoo", "pygad", "gplearn")]
+MODULES += [f"stopgen_{name}" for name in ("deap", "pymoo", "pygad", "gplearn", "cma")]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in map(importlib.import_module, MODULES)

@@ -43,7 +43,9 @@ def test_imports_point_one_way():
     for file in (ROOT / "stopgen").rglob("*.py"):
         own = file.relative_to(ROOT / "stopgen").with_suffix("").parts[0]
         for package, *inner in (name.split(".") for name in imported_modules(file)):
-            assert not package.startswith(("stopgen_", "deap", "pymoo", "pygad", "gplearn")), file
+            assert not package.startswith(
+                ("stopgen_", "deap", "pymoo", "pygad", "gplearn", "cma")
+            ), file
             assert package != "stopgen" or rank[inner[0]] <= rank[own], file
 
 
@@ -60,7 +62,7 @@ def test_no_modules_import_each_other():
 
 
 def test_adapters_import_only_stopgens_public_names():
-    examples = [ROOT / "examples" / f"{name}_adapter.py" for name in ("pycma", "scipy_de")]
+    examples = [ROOT / "examples" / "scipy_de_adapter.py"]
     for file in [*(ROOT / "adapters").rglob("*.py"), *examples]:
         text, own = file.read_text(encoding="utf-8"), file.parent.name
         for name in [*imported_modules(file), *re.findall(r"\bstopgen\.\w+", text)]:

@@ -1,9 +1,8 @@
-"""Drivers for the example adapters: pycma, and SciPy's differential evolution."""
+"""A driver for the example adapter, of SciPy's differential evolution."""
 
 import runpy
 from unittest import mock
 
-import cma
 import numpy as np
 from scipy.optimize import differential_evolution
 
@@ -11,7 +10,6 @@ from adapter_drivers.for_deap import naming, random_state, seed_all
 from simulation import ROOT
 from stopgen.testing import Driver
 
-AttachedCMA = runpy.run_path(ROOT / "examples" / "pycma_adapter.py")["AttachedCMA"]
 AttachedDE = runpy.run_path(ROOT / "examples" / "scipy_de_adapter.py")["AttachedDE"]
 
 
@@ -35,41 +33,6 @@ class PointDriver(Driver):
             return value
 
         return function
-
-
-class PycmaDriver(PointDriver):
-    name = "example-pycma"
-
-    def stock(self, objective, seed, last):
-        return self._state(self.save(objective, seed, last)[0])
-
-    def save(self, objective, seed, last):
-        strategy = self.strategy(seed, last)
-        while not strategy.stop():
-            points = strategy.ask()
-            strategy.tell(points, [objective(point) for point in points])
-        return strategy, None
-
-    def adapted(self, campaign, objective, seed, last, *, give_up_at=None, saved=None, **target):
-        named = naming(target)
-        attached = AttachedCMA(campaign, **target)
-        strategy = self.strategy(
-            seed, last, termination_callback=lambda one: one.countiter - 1 == give_up_at
-        )
-        if saved is not None:
-            strategy = saved
-            strategy.opts["maxiter"] = last + 1
-            strategy.stop().clear()
-        attached(strategy, self._remembering(objective), **named)
-        return self._state(strategy), attached
-
-    def strategy(self, seed, last, **options):
-        seed_all(seed)
-        options |= {"seed": seed, "maxiter": last + 1, "verbose": -9}
-        return cma.CMAEvolutionStrategy([3.0] * 3, 1.0, options)
-
-    def _state(self, strategy):
-        return strategy.countevals, strategy.mean.tolist(), strategy.sigma, random_state()
 
 
 class ScipyDriver(PointDriver):
@@ -115,4 +78,4 @@ class ScipyDriver(PointDriver):
         return found, log, rng.bit_generator.state, random_state()
 
 
-DRIVERS = [PycmaDriver(), ScipyDriver()]
+DRIVERS = [ScipyDriver()]

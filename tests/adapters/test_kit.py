@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from adapter_drivers import DRIVERS, Objective
-from adapter_drivers.for_examples import AttachedCMA, PycmaDriver
+from adapter_drivers.for_cma import CmaDriver
 from simulation import ROOT
 from stopgen import Adapter, Campaign, RunFinishedError, StopgenWarning, Tracker
 from stopgen.testing import contract_tests
@@ -218,23 +218,9 @@ def test_the_tracker_is_told_which_values_are_the_population(name, size, monkeyp
     assert sizes == [size] * 4
 
 
-def test_the_pycma_example_censors_at_a_limit_on_evaluations_and_resumes():
-    campaign, objective = Campaign(horizon=5), Objective()
-    strategy = PycmaDriver().strategy(1, 5, maxfevals=20)
-    attached = AttachedCMA(campaign, target=-1)
-    attached(strategy, objective, run_id="a")
-    assert attached.run.record.outcome == "budget"
-    strategy.opts["maxfevals"] = math.inf
-    strategy.stop().clear()  # or pycma would remember why it stopped
-    attached(strategy, objective, run_id="a")
-    (record,) = campaign.records()
-    assert (record.outcome, record.evaluations) == ("horizon", len(objective.values))
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["pycma_adapter", "scipy_de_adapter"])
-def test_a_cap_takes_hold_in_the_example(name, tmp_path):
-    command = [sys.executable, ROOT / "examples" / f"{name}.py"]
+def test_a_cap_takes_hold_in_the_example(tmp_path):
+    command = [sys.executable, ROOT / "examples" / "scipy_de_adapter.py"]
     assert re.search(
         r"Runs .* \d+ capped", subprocess.check_output(command, cwd=tmp_path, text=True)
     )
@@ -242,7 +228,7 @@ def test_a_cap_takes_hold_in_the_example(name, tmp_path):
 
 def test_the_contract_takes_only_drivers():
     with pytest.raises(TypeError, match="Driver objects"):
-        contract_tests(PycmaDriver)
+        contract_tests(CmaDriver)
 
 
 @pytest.mark.slow

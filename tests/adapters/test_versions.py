@@ -13,6 +13,7 @@ from stopgen import Adapter
 PINS = (ROOT / "tests" / "adapters" / "oldest.txt").read_text(encoding="utf-8")
 OLDEST = dict(re.findall(r"^(\w+)==(\S+)", PINS, re.M))
 JUST_TOO_OLD = {"deap": "1.3", "pymoo": "0.6.1.2", "pygad": "3.7.0", "gplearn": "0.4.1"}
+JUST_TOO_OLD |= {"cma": "3.2.1"}
 FRAMEWORKS = sorted(path.name.removeprefix("stopgen_") for path in ROOT.glob("adapters/stopgen_*"))
 
 each_framework = pytest.mark.parametrize("name", FRAMEWORKS)
