@@ -72,7 +72,8 @@ class RunState:
         self._evaluations, self._best = record.evaluations, record.best
         self._solution: str | None = record.solution or None
         self._wants_solution, self._has_warned = self._solution is None, False
-        self._keeps_best_so_far = not settings.goal.has_target  # a validation score may get worse
+        # A validation score may get worse, and so may the fitness that comes with a solution.
+        self._keeps_best_so_far = not settings.goal.has_target or bool(self._solution)
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
         self._own_seconds: float | None = None
@@ -148,6 +149,7 @@ class RunState:
 
     def keep(self, solution: object) -> None:
         """Take this, or what it returns, for the solution that has the best fitness."""
+        self._keeps_best_so_far = True
         self._wants_solution = self._best is None  # with nothing to rank them, the latest holds
         try:
             self._solution = solution_text(solution() if callable(solution) else solution)

@@ -111,8 +111,11 @@ def checked_target(
     score: Score | None = None,
     keep: Keep | None = None,
     test: Test | None = None,
+    **unknown: object,
 ) -> Target:
     """Take the options that all adapters share. `Adapter` describes them."""
+    if unknown:
+        raise TypeError(f"the adapter got an unexpected keyword argument {min(unknown)!r}")
     if isinstance(target, Target):  # an adapter hands its trackers what it has checked already
         return target
     for name, function in {"score": score, "keep": keep, "test": test}.items():
@@ -132,7 +135,7 @@ def with_options(function: _Function) -> _Function:
     ['loop', 'campaign', 'target', 'tolerance']
     """
     signature = inspect.signature(function)
-    _, *shared = inspect.signature(checked_target).parameters.values()
+    _, *shared, _ = inspect.signature(checked_target).parameters.values()
     own = (each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD)
     parameters = sorted([*shared, *own], key=lambda each: each.kind)
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

@@ -48,6 +48,7 @@ def every_report_is_saved(monkeypatch):
 
 def test_it_is_the_first_to_have_the_best_and_is_made_only_then():
     assert play(search(), [5, 2, 7, 2, math.nan]).record.solution == [2, 1]
+    assert play(search(goal="keep"), [5, 2, 7]).record.solution == [2, 1]
     run, made = search().start_run(), []
     for generation, value in enumerate([5, 5, 6, 4]):
         run.report(generation, best=value, solution=lambda: made.append(0) or "tree")
@@ -172,6 +173,13 @@ def evolve(campaign, test, values=(3, 1, 2), **naming):
 
 def measure(individual):
     return {"error": individual[0]}
+
+
+def test_bad_options_are_refused():
+    with pytest.raises(TypeError, match="adapter got an unexpected keyword argument 'tets'"):
+        Tracker(search(), tets=measure)
+    with pytest.raises(TypeError, match="keep must be a function"):
+        Tracker(search(), keep=True)
 
 
 def test_hooks_hear_the_metrics_of_a_test():
