@@ -8,6 +8,7 @@ from functools import wraps
 
 _SPELLED = {"ε": "epsilon", "μ": "mu", "σ": "sigma", "χ": "chi", "α": "alpha", "²": "^2"}
 _SPELLED |= {"−": "-", "–": "-", "±": "+/-", "≈": "~", "≤": "<=", "≥": ">=", "×": "x"}
+_SPELLED |= {"↓": "(min)", "↑": "(max)", "∞": "inf", "≠": "!="}
 
 _CELL = re.compile(r"(\S+(?: \S+)*)( *)")  # words, and the padding up to the next column
 

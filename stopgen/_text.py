@@ -18,6 +18,8 @@ NOT_IN_JSON = {"json": False}
 
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A hyphen that follows a letter or a digit is no minus sign.
+_NUMBER = re.compile(r"((?:(?<![^\W_])-)?(?:[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?|\binf\b))")
 
 
 def printable(text: str) -> str:
@@ -35,13 +37,15 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def natural_order(name: str) -> list[str | float]:
-    """A key that sorts names as people would, by the size of the numbers in them.
+def natural_order(level: object) -> list[str | float]:
+    """A key that sorts levels, and names that hold them, by the values of their numbers.
 
-    >>> sorted(["pop-100", "Pop-50", "rate=0.25", "rate=0.5"], key=natural_order)
-    ['Pop-50', 'pop-100', 'rate=0.25', 'rate=0.5']
+    >>> sorted(["pop-100", "Pop-50", "r=0.1", "r=1e-05", "b=1", "b=-1"], key=natural_order)
+    ['b=-1', 'b=1', 'Pop-50', 'pop-100', 'r=1e-05', 'r=0.1']
+    >>> sorted([10, "all", -2.5, 1e-05], key=natural_order)
+    [-2.5, 1e-05, 10, 'all']
     """
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())
+    parts = _NUMBER.split(str(level).casefold())
     return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 

@@ -1,18 +1,21 @@
 """Plots for a paper, and the HTML report. This module needs the extra "plot".
 
 Each plot takes anything that `read_runs` takes, or what it returns. It draws on `ax`, or on a new
-figure, and returns the axes. The cap that it marks is the standalone cap. `convergence` and
-`success_curves` show several set-ups in several panels, so they return the whole figure.
+figure, and returns the axes. The cap that it marks is the standalone cap. Those that take `by`
+show several set-ups in several panels, so they return the whole figure.
 """
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
 from stopgen import _checks
+from stopgen._analysis.compare import Judge
 from stopgen._analysis.design import Design, Factors, read_design
 from stopgen._analysis.report import report
 from stopgen._errors import warn
+from stopgen._measures import Metrics, named_metrics
 from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts
@@ -20,7 +23,7 @@ from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.read import ReadOptions, Source, read_run_set
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._units import Unit
-from stopgen._views import fitness_charts, study_charts, success_charts
+from stopgen._views import fitness_charts, metric_charts, study_charts, success_charts
 from stopgen._views.drawing import draw, draw_panels
 from stopgen._views.roster import records_at
 from stopgen._views.series import (
@@ -40,7 +43,9 @@ if TYPE_CHECKING:
 __all__ = [
     "best",
     "convergence",
+    "critical_difference",
     "curves",
+    "distributions",
     "effort",
     "epsilon",
     "final_fitness",
@@ -147,7 +152,7 @@ def convergence(
     Returns:
         The figure. Its `axes` are the panels.
     """
-    design, terms = _read_study(source, by, within, options, "best")
+    design, terms = _read_study(source, by, within, options, ["best"])
     panels = study_charts.convergence_panels(design, terms)
     for warning in study_charts.convergence_warnings(design):
         warn(warning)
@@ -175,6 +180,64 @@ def success_curves(
     confidence = _checks.probability("confidence", confidence)
     design, terms = _read_study(source, by, within, options)
     return draw_panels(study_charts.success_panels(design, terms, confidence), figure)
+
+
+def distributions(
+    source: Source,
+    figure: "Figure | None" = None,
+    *,
+    by: Factors = None,
+    within: Factors = None,
+    metric: Metrics = None,
+    **options: "Unpack[ReadOptions]",
+) -> "Figure":
+    """Each metric's median and quartiles by set-up, with the runs as points.
+
+    Args:
+        source, figure, by, within, options: As for `convergence`, but curves are not needed.
+        metric: As for `compare`, and by default the final fitness. A yes or no gets bars.
+
+    Returns:
+        The figure. Its `axes` are the panels: a row for each block, and a column for each metric.
+    """
+    metrics = named_metrics(metric or "best")
+    design, terms = _read_study(source, by, within, options, metrics)
+    panels = metric_charts.distribution_panels(design, Judge(design, terms, metrics))
+    return draw_panels(panels, figure)
+
+
+def critical_difference(
+    source: Source,
+    figure: "Figure | None" = None,
+    *,
+    by: Factors = None,
+    within: Factors = None,
+    metric: Metrics = None,
+    alpha: float = 0.05,
+    **options: "Unpack[ReadOptions]",
+) -> "Figure":
+    """The table's mean ranks over the blocks, with bars that join those not shown to differ.
+
+    Two levels differ if Friedman's test finds any difference, and Nemenyi's then finds theirs.
+
+    Args:
+        source, figure, by, within, options: As for `convergence`, but curves are not needed.
+        metric: As for `compare`. By default the time to success, or else the final fitness.
+        alpha: The level of both tests.
+
+    Returns:
+        The figure. Its `axes` are the panels, one for each metric.
+    """
+    metrics, alpha = named_metrics(metric), _checks.probability("alpha", alpha)
+    design, terms = _read_study(source, by, within, options, metrics, has_block_panels=False)
+    rankings = Judge(design, terms, metrics).rankings() if len(design.levels) > 1 else ()
+    if not rankings:
+        raise ValueError(
+            "mean ranks need two levels of --by (by=), two blocks of --within (within=) that have "
+            "every level, and no set-up whose runs drift"
+        )
+    shown = [each for each in rankings if each.measure in metrics or not metrics]
+    return draw_panels(metric_charts.rank_panels(design, shown, alpha), figure)
 
 
 def save_html(source: Source, path: str | os.PathLike[str]) -> None:
@@ -207,13 +270,18 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
 
 
 def _read_study(
-    source: Source, by: Factors, within: Factors, options: ReadOptions, metric: str | None = None
+    source: Source,
+    by: Factors,
+    within: Factors,
+    options: ReadOptions,
+    metrics: Collection[str] = (),
+    has_block_panels: bool = True,
 ) -> tuple[Design, EqualTerms]:
-    design, terms = read_design(source, by, within, options, metric=metric)
-    if len(design.blocks) > _MOST_PANELS:
+    design, terms = read_design(source, by, within, options, metrics=metrics)
+    if (panels := len(design.blocks) * max(len(metrics), 1)) > _MOST_PANELS and has_block_panels:
         raise ValueError(
             f"a figure holds at most {_MOST_PANELS} panels, and this would have "
-            f"{len(design.blocks):,}: choose some of the set-ups"
+            f"{panels:,}: choose some of the set-ups"
         )
     assumed = [text for runs in design.set_ups for text in runs.warnings]
     assumed += study_charts.drift_warnings(design)

@@ -1,7 +1,7 @@
 """`compare`: tests the levels of a factor within each block of a study, and over all blocks."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple, overload
@@ -9,27 +9,29 @@ from typing import TYPE_CHECKING, NamedTuple, overload
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis.comparison import Comparison, Contrast, Ranking, Side, StudyComparison
+from stopgen._analysis.comparison import Comparison, Contrast, Side, StudyComparison
 from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
 from stopgen._analysis.result import once_each
 from stopgen._analysis.set_up_report import caveats_of
-from stopgen._analysis.withholding import EXPLANATIONS, cause_against, voids_p
-from stopgen._measures import main_measure
+from stopgen._analysis.withholding import EXPLANATIONS, Causes, voids_p
+from stopgen._curves.curve import Direction
+from stopgen._measures import Metrics, main_measure, metric_measure, named_metrics
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts, criterion_for
-from stopgen._measures.final_fitness import FinalFitness, common_direction
+from stopgen._measures.final_fitness import FinalFitness
 from stopgen._measures.measure import (
     Cause,
     Entrant,
     MainMeasure,
     Measure,
     Pair,
+    Ranking,
     Sample,
     SetUpRow,
     Topic,
 )
-from stopgen._measures.metric import Metric, RankTest, Values
+from stopgen._measures.metric import Metric, RankTest, Values, unequal_budgets
 from stopgen._measures.time_to_success import TimeToSuccess
 from stopgen._readers.options import ReadOptions
 from stopgen._readers.read import SetUps
@@ -54,7 +56,7 @@ def compare(
     control: object = None,
     alpha: float = 0.05,
     cap: float | None = None,
-    metric: str | None = None,
+    metric: Metrics = None,
     confidence: float = 0.9,
     z: float = 0.99,
     per_step: int | None = None,
@@ -66,7 +68,7 @@ def compare(
 def compare(
     *sources: Source,
     cap: float | None = None,
-    metric: str | None = None,
+    metric: Metrics = None,
     baseline: float | None = None,
     confidence: float = 0.9,
     z: float = 0.99,
@@ -82,7 +84,7 @@ def compare(
     control: object = None,
     alpha: float | None = None,
     cap: float | None = None,
-    metric: str | None = None,
+    metric: Metrics = None,
     baseline: float | None = None,
     confidence: float = 0.9,
     z: float = 0.99,
@@ -101,9 +103,10 @@ def compare(
         alpha: The level of those tests, after Holm's correction: 0.05 by default.
         cap: Count successes, and read the best fitness, up to here. By default, to the shortest
             horizon of the set-ups that are compared.
-        metric: One of your metrics, "best" or "seconds", to compare by ranks. Without a target
-            it is by default "best": the final fitness.
-        baseline: A deterministic method's single value of that metric. Not with `by`.
+        metric: What else to compare: a dict from your metrics, "best" or "seconds" to "min" or
+            "max". For a name alone, the lower value wins. Without a target it is by default
+            "best": the final fitness.
+        baseline: A deterministic method's single value of the one metric. Not with `by`.
         confidence, z, per_step: As for `report`.
         options: As for `read_runs`, and the same for every source. Without a `unit`, set-ups
             whose generations differ in cost are compared on equal evaluations, and those that
@@ -127,6 +130,7 @@ def compare(
             "--within, --control and --alpha need the factor to compare: give --by (by=)"
         )
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
+    metrics = named_metrics(metric)
     if by is None:
         if any(isinstance(source, SetUps) for source in sources):
             raise ValueError("a study is compared by one of its factors: name it with by=")
@@ -135,22 +139,22 @@ def compare(
                 "compare needs two campaigns, or one and a baseline. For the set-ups of a store, "
                 "a table or a list, name the factor to compare with --by (by=)"
             )
-        design, terms = read_listed(sources, options, cap, metric)
-        return _Judge(design, terms, metric, alpha, confidence, z, per_step).with_first(baseline)
+        design, terms = read_listed(sources, options, cap, metrics)
+        return Judge(design, terms, metrics, alpha, confidence, z, per_step).with_first(baseline)
     if baseline is not None:
         raise ValueError("a baseline is for campaigns of one problem: leave out that, or --by")
     source = sources[0] if len(sources) == 1 else sources
-    design, terms = read_design(source, by, within, options, cap, metric)
+    design, terms = read_design(source, by, within, options, cap, metrics)
     if len(design.levels) < 2:
         raise ValueError(
             f"{', '.join(design.by)} has only the level {next(iter(design.levels))!r} here, so "
             "there is nothing to compare"
         )
     label = None if control is None else design.label_of(control)
-    return _Judge(design, terms, metric, alpha, confidence, z, per_step).by_factor(label)
+    return Judge(design, terms, metrics, alpha, confidence, z, per_step).by_factor(label)
 
 
-class _Measured(NamedTuple):
+class Measured(NamedTuple):
     """A set-up with its row, and its sample of each measure."""
 
     entrant: Entrant
@@ -158,24 +162,32 @@ class _Measured(NamedTuple):
     samples: Sequence[Sample]
 
 
-class _Judge:
-    """Measures every set-up of a design on the same terms, and tests their differences."""
+class Judge:
+    """Measures every set-up of a design on the same terms, and tests their differences.
+
+    Attributes:
+        measures: The time to success, if there is a target, and then the metrics.
+        blocks: Those of the design, with each set-up under the label of its level.
+    """
 
     def __init__(
         self,
         design: Design,
         terms: EqualTerms,
-        metric: str | None,
-        alpha: float,
-        confidence: float,
-        z: float,
-        per_step: int | None,
+        metrics: Mapping[str, Direction | None],
+        alpha: float = 0.05,
+        confidence: float = 0.9,
+        z: float = 0.99,
+        per_step: int | None = None,
     ) -> None:
         self._design, self._terms, self._alpha, self._confidence = design, terms, alpha, confidence
         self._main = main_measure(_has_target(design.set_ups), confidence, z)
-        self._metric = _metric_of(design, metric, self._main)
+        blocks = [[*block.set_ups.values()] for block in design.blocks]
+        if isinstance(self._main, FinalFitness):
+            metrics = metrics or {"best": None}
+        self._metrics = [metric_measure(*each, blocks) for each in metrics.items()]
         successes = [self._main] if isinstance(self._main, TimeToSuccess) else []
-        self._measures: list[Measure] = [*successes, *filter(None, [self._metric])]
+        self.measures: list[Measure] = [*successes, *self._metrics]
         self._per_step = per_step
         counted = {runs: terms.counted(runs) for runs in design.set_ups}
         costs = {runs: evaluation_cost(each, per_step) for runs, each in counted.items()}
@@ -184,7 +196,8 @@ class _Judge:
             for runs, each in counted.items()
         }
         self._drifted = {runs for runs, each in counted.items() if RunFacts(each).drift}
-        self._blocks = [*map(self._measured, design.blocks)]
+        self._causes = Causes(design.set_ups, terms, self._drifted)
+        self.blocks = [*map(self._measured, design.blocks)]
 
     def by_factor(self, control: str | None) -> StudyComparison:
         """`control` is the label of the level that the others are tested against, if any."""
@@ -193,12 +206,12 @@ class _Judge:
 
     def with_first(self, baseline: float | None) -> Comparison:
         if baseline is not None and (
-            self._metric is None or math.isnan(baseline := _checks.number("baseline", baseline))
+            len(self._metrics) != 1 or math.isnan(baseline := _checks.number("baseline", baseline))
         ):
             raise ValueError(
-                "a baseline is a number, and needs the metric (--metric) that it is a value of"
+                "a baseline is a number, and needs the one metric (--metric) that it is a value of"
             )
-        (block,) = self._blocks
+        (block,) = self.blocks
         result = self._result(control=next(iter(block)))
         first, *others = sides = [self._side(each, baseline) for each in block.values()]
         comparison = Comparison(
@@ -210,13 +223,13 @@ class _Judge:
         )
         return in_public_unit(comparison, self._terms.unit)
 
-    def _measured(self, block: Block) -> dict[str, _Measured]:
+    def _measured(self, block: Block) -> dict[str, Measured]:
         entrants = [self._entrants[runs] for runs in block.set_ups.values()]
         counted, result = [entrant.counted for entrant in entrants], {}
         # Runs that are all solved set no limit to the successes, but do to fitness if they ran on.
-        limiting = (m for m in {self._main, *self._measures} if isinstance(m, MainMeasure))
+        limiting = (m for m in {self._main, *self.measures} if isinstance(m, MainMeasure))
         cap = min(measure.common_cap(counted, self._terms.cap) for measure in limiting)
-        samples = zip(*(measure.samples(entrants, cap) for measure in self._measures), strict=True)
+        samples = zip(*(measure.samples(entrants, cap) for measure in self.measures), strict=True)
         for name, entrant, own in zip(block.set_ups, entrants, samples, strict=True):
             runs = entrant.counted
             row = SetUpRow(
@@ -228,32 +241,30 @@ class _Judge:
             for sample in own:
                 row = sample.added_to(row)
             if entrant.runs in self._drifted:
-                row = replace(row, metric=None)
-            result[name] = _Measured(entrant, row, own)
+                row = replace(row, metrics={}, metric=None)
+            result[name] = Measured(entrant, row, own)
         return result
 
     def _result(self, control: str | None, warnings: Iterable[str] = ()) -> StudyComparison:
-        design, places = self._design, range(len(self._measures))
-        set_ups = [each for block in self._blocks for each in block.values()]
-        complete = [block for block in self._blocks if len(block) == len(design.levels)]
+        design, places = self._design, range(len(self.measures))
+        set_ups = [each for block in self.blocks for each in block.values()]
         _, counted, cost = set_ups[0].entrant
         pairs = [pair for place in places for pair in self._pairs(place, control)]
         causes = dict.fromkeys(pair.withheld for pair in pairs if pair.withheld)
-        if "drift" in causes:  # effect sizes and ranks would pool the runs before and after it
-            pairs, complete = [*map(_without_pooled_effect, pairs)], []
         return StudyComparison(
             by=design.by,
             within=design.within,
             control=None if control is None else design.levels[control],
-            metric=self._metric.name if self._metric else None,
-            metric_is_fitness=isinstance(self._metric, FinalFitness),
+            metrics=tuple(each.name for each in self._metrics),
+            metric=next((each.name for each in self._metrics), None),
+            metric_is_fitness=any(isinstance(each, FinalFitness) for each in self._metrics),
             unit=self._terms.unit,
             effort_unit=cost_and_unit(counted, cost)[1],
             confidence=self._confidence,
             alpha=self._alpha,
             rows=tuple(each.row for each in set_ups),
             pairs=tuple(pairs),
-            rankings=tuple(self._ranking(place, complete) for place in places if complete[1:]),
+            rankings=self.rankings(),
             warnings=(
                 *(f"No verdict, because {EXPLANATIONS[cause]}" for cause in causes),
                 *design.warnings,
@@ -262,62 +273,75 @@ class _Judge:
                 *self._terms.warnings,
                 *self._warnings(set_ups),
             ),
-            _measures=tuple(self._measures),
         )
 
     def _pairs(self, place: int, control: str | None) -> list[Pair]:
         """The tests of one measure, with only the verdicts that Holm's correction bears out."""
-        levels = self._design.levels
-        pairs = [
-            replace(
-                self._tested(place, set_ups[first], set_ups[second]),
-                block=block.factors,
-                level=levels[first],
-                against=levels[second],
-            )
-            for block, set_ups in zip(self._design.blocks, self._blocks, strict=True)
-            for first, second in _matches([*set_ups], control)
-        ]
+        levels, matches, pairs = self._design.levels, [], []
+        for block, set_ups in zip(self._design.blocks, self.blocks, strict=True):
+            for first, second in _matches([*set_ups], control):
+                matches.append((block.factors, levels[first], levels[second]))
+                pairs.append(self._tested(place, set_ups[first], set_ups[second]))
         p_values = np.array([pair.p_value for pair in pairs])
         adjusted, is_tested = p_values.copy(), ~np.isnan(p_values)
         adjusted[is_tested] = holm(p_values[is_tested])
         return [
-            replace(pair, adjusted_p=p, verdict=pair.verdict if p <= self._alpha else None)
-            for pair, p in zip(pairs, adjusted.tolist(), strict=True)
+            replace(
+                pair,
+                block=block,
+                level=level,
+                against=against,
+                adjusted_p=p,
+                verdict=pair.verdict if p <= self._alpha else None,
+            )
+            for pair, (block, level, against), p in zip(
+                pairs, matches, adjusted.tolist(), strict=True
+            )
         ]
 
-    def _tested(self, place: int, one: _Measured, other: _Measured) -> Pair:
+    def _tested(self, place: int, one: Measured, other: Measured) -> Pair:
         """Without a verdict if something rules one out, and without p if that means nothing."""
         pair = one.samples[place].against(other.samples[place])
         if cause := self._cause(place, one, other):
             pair = replace(pair, verdict=None, withheld=cause)
+        if cause == "drift":  # it would pool the runs before and after
+            pair = replace(pair, effect_size=None, effect_size_range=None)
         return replace(pair, textbook_p=math.nan, p_value=math.nan) if voids_p(cause) else pair
 
-    def _cause(self, place: int, one: _Measured, other: _Measured) -> Cause | None:
-        if self._drifted & {one.entrant.runs, other.entrant.runs}:
-            return "drift"
-        measure = self._measures[place]
-        return cause_against(measure, one.entrant.runs, other.entrant.runs, self._terms)
+    def _cause(self, place: int, one: Measured, other: Measured) -> Cause | None:
+        return self._causes.between(self.measures[place], one.entrant.runs, other.entrant.runs)
 
-    def _ranking(self, place: int, blocks: Sequence[dict[str, _Measured]]) -> Ranking:
+    def rankings(self) -> tuple[Ranking, ...]:
+        """One for each measure, if two blocks or more have every level, and none has drifted."""
+        blocks = [block for block in self.blocks if len(block) == len(self._design.levels)]
+        places = range(len(self.measures)) if blocks[1:] and not self._drifted else ()
+        return tuple(self._ranking(place, blocks) for place in places)
+
+    def _ranking(self, place: int, blocks: Sequence[dict[str, Measured]]) -> Ranking:
         typical = [[each.samples[place].typical() for each in block.values()] for block in blocks]
-        scores, low, high = np.moveaxis(np.array(typical), 2, 0)
+        low, high = np.moveaxis(np.array(typical), 2, 0)
         statistic, p_value = friedman(low, high)
         rivals = (pair for block in blocks for pair in combinations(block.values(), 2))
         if any(voids_p(self._cause(place, *pair)) for pair in rivals):
             p_value = math.nan
+        least, most = (each.mean(axis=0).tolist() for each in ranks(low, high))
+        limits = dict(zip(blocks[0], map(Interval, least, most), strict=True))
+        middle = (len(limits) + 1) / 2
         return Ranking(
-            measure=self._measures[place].name,
+            measure=self.measures[place].name,
             blocks=len(blocks),
-            mean_ranks=dict(zip(blocks[0], ranks(scores).mean(axis=0).tolist(), strict=True)),
+            mean_ranks={level: min(max(middle, a), b) for level, (a, b) in limits.items()},
+            ranges={level: each for level, each in limits.items() if each.low < each.high},
             statistic=statistic,
             p_value=p_value,
         )
 
-    def _warnings(self, set_ups: Sequence[_Measured]) -> Iterator[str]:
+    def _warnings(self, set_ups: Sequence[Measured]) -> Iterator[str]:
         entrants, own = [each.entrant for each in set_ups], []
-        for place, measure in enumerate(self._measures):
+        for place, measure in enumerate(self.measures):
             yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
+        if any(isinstance(measure, Metric) for measure in self.measures):
+            yield from unequal_budgets([[e.entrant for e in b.values()] for b in self.blocks])
         for _, runs, _ in entrants:
             texts = [text for text, topic in caveats_of(RunFacts(runs)) if topic is Topic.RUNS]
             if isinstance(self._main, TimeToSuccess):
@@ -325,13 +349,13 @@ class _Judge:
             own.append((runs.name, texts))
         yield from once_each(own)
 
-    def _side(self, set_up: _Measured, baseline: float | None) -> Side:
+    def _side(self, set_up: Measured, baseline: float | None) -> Side:
         (runs, counted, _), row, values = set_up.entrant, set_up.row, set_up.samples[-1]
         test = results = None
         if baseline is not None and isinstance(values, Values) and runs not in self._drifted:
             test = values.against_baseline(baseline)
         if row.successes is None:
-            if self._metric is not None and self._metric.is_read_at_the_cap:
+            if self._metrics[0].is_read_at_the_cap:
                 runs = counted if row.cap >= counted.horizon else with_horizon(counted, row.cap)
             results = RunFacts(runs, criterion_for(runs, confidence=self._confidence)).results
             if set_up.entrant.runs in self._drifted:
@@ -361,26 +385,10 @@ def _has_target(set_ups: Sequence[RunSet]) -> bool:
     return bool(with_one)
 
 
-def _metric_of(design: Design, name: str | None, main: MainMeasure) -> Measure | None:
-    """The measure that is compared by ranks. Without a direction, "best" is just a number."""
-    if name is None and not isinstance(main, FinalFitness):
-        return None
-    blocks = ([*block.set_ups.values()] for block in design.blocks)
-    if name in (None, "best") and all(map(common_direction, blocks)):
-        return FinalFitness()
-    return Metric(name or "best")
-
-
 def _matches(levels: Sequence[str], control: str | None) -> list[tuple[str, str]]:
     if control is None:
         return [(later, earlier) for earlier, later in combinations(levels, 2)]
     return [(level, control) for level in levels if level != control and control in levels]
-
-
-def _without_pooled_effect(pair: Pair) -> Pair:
-    if pair.withheld != "drift":
-        return pair
-    return replace(pair, effect_size=None, effect_size_range=None)
 
 
 def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
@@ -389,11 +397,11 @@ def _contrast(side: Side, first: Side, pairs: Sequence[Pair]) -> Contrast:
     if side.effort and side.effort_interval and first.effort and first.effort_interval:
         logs = np.log(
             [[side.effort, *side.effort_interval], [first.effort, *first.effort_interval]]
-        )
+        ).tolist()
         limits = Interval(*map(math.exp, difference_interval(*logs)))
         ratio = side.effort / first.effort
         result = replace(result, effort_ratio=ratio, effort_ratio_interval=limits)
-    for pair in (pair for pair in pairs if pair.level == side.name):
+    for pair in reversed([pair for pair in pairs if pair.level == side.name]):  # the first metric's
         statistic, p_value = pair.textbook_statistic, pair.p_value
         if pair.success_difference_interval is None:
             result = replace(result, metric=RankTest(pair.effect_size, statistic or 0.0, p_value))

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -72,25 +72,25 @@ def read_design(
     within: Factors,
     options: ReadOptions,
     cap: float | None = None,
-    metric: str | None = None,
+    metrics: Collection[str] = (),
 ) -> tuple[Design, EqualTerms]:
     """Read and arrange a source, and choose the terms on which its set-ups are compared."""
     source = [*source] if isinstance(source, Iterator) else source
-    return _on_equal_terms(partial(_arranged, source, by, within, metric), options, cap, metric)
+    return _on_equal_terms(partial(_arranged, source, by, within, metrics), options, cap, metrics)
 
 
 def read_listed(
-    sources: Sequence[Source], options: ReadOptions, cap: float | None, metric: str | None
+    sources: Sequence[Source], options: ReadOptions, cap: float | None, metrics: Collection[str]
 ) -> tuple[Design, EqualTerms]:
     """The same for one block, in which each source is a set-up and its name is its level."""
-    return _on_equal_terms(partial(_listed, sources, metric), options, cap, metric)
+    return _on_equal_terms(partial(_listed, sources, metrics), options, cap, metrics)
 
 
 def _on_equal_terms(
     read: Callable[[ReadOptions], Design],
     options: ReadOptions,
     cap: float | None,
-    metric: str | None,
+    metrics: Collection[str],
 ) -> tuple[Design, EqualTerms]:
     # A reader would cut each set-up at a horizon of its own, so it gets the unit only with one.
     options = options.copy()
@@ -101,7 +101,7 @@ def _on_equal_terms(
     # Logs are read again, so that their curves are thinned for the new unit.
     are_logs = all(runs.criterion is None and any(runs.columns.curves()) for runs in design.set_ups)
     is_recounted = any(runs.unit is not terms.unit for runs in design.set_ups)
-    needs_curves = metric == "best" if metric else not design.set_ups[0].has_target
+    needs_curves = "best" in metrics if metrics else not design.set_ups[0].has_target
     has_limit = options.get("horizon") is not None or terms.generations is not None
     if are_logs and is_recounted and needs_curves and not has_limit:
         in_unit: Any = {**options, "unit": str(terms.unit.public)}
@@ -110,10 +110,10 @@ def _on_equal_terms(
     return design, terms
 
 
-def _listed(sources: Sequence[Source], metric: str | None, options: ReadOptions) -> Design:
+def _listed(sources: Sequence[Source], metrics: Collection[str], options: ReadOptions) -> Design:
     found, set_ups = [read_run_set(source, **options) for source in sources], {}
     for runs in found if len(found) > 1 else ():
-        if pooled := factor_columns([runs], metric):
+        if pooled := factor_columns([runs], metrics):
             raise ValueError(
                 f"the runs of {runs.name} differ in {', '.join(pooled)}: compare by a column with "
                 f"--by (by=), {_TO_POOL}"
@@ -132,7 +132,7 @@ def _listed(sources: Sequence[Source], metric: str | None, options: ReadOptions)
 
 
 def _arranged(
-    source: Source, by: Factors, within: Factors, metric: str | None, options: ReadOptions
+    source: Source, by: Factors, within: Factors, metrics: Collection[str], options: ReadOptions
 ) -> Design:
     """Without `by`, each set-up's name is its level.
 
@@ -144,7 +144,7 @@ def _arranged(
     if len({*compared, *blocking}) < len(compared + blocking):
         raise ValueError("a factor can be named only once, in --by or in --within")
     found = read_set_ups(source, compared + blocking, **options)
-    if columns := factor_columns(found, metric):
+    if columns := factor_columns(found, metrics):
         found = read_set_ups(source, [*compared, *blocking, *columns], **options)
     if by is None:
         compared, within = (_NAME,), blocking
@@ -216,8 +216,7 @@ def _sorted(set_ups: Sequence[RunSet], names: Sequence[str], is_listed: bool) ->
     for name in names:
         levels: list[Any] = [runs.factors.get(name) for runs in set_ups]
         if not is_listed:
-            are_numbers = all(isinstance(level, int | float) for level in levels)
-            levels.sort(key=None if are_numbers else lambda level: natural_order(label(level)))
+            levels.sort(key=natural_order)
         order[name] = [*dict.fromkeys(map(label, levels))]
     return sorted(set_ups, key=lambda r: [order[n].index(label(r.factors.get(n))) for n in names])
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from stopgen._analysis.tables import Shown, Table
 from stopgen._text import printable
 
-_WIDTH, _COLUMN, _HEIGHT = 340.0, 220.0, 525.0  # in points, of the smallest usual pages
+_WIDTH, _COLUMN, _HEIGHT = 340.0, 220.0, 540.0  # in points, of the smallest usual pages
 _MOST_WAITING_FLOATS = 16  # LaTeX gives up when too many wait for a page
 _WRAPPED_EMS = 9.0  # text is wrapped no narrower, if it is that long
 _FIGURES = re.compile(r"(?:-?\d(?:e[-+])?|[][/,. ∞−–])+")
@@ -83,14 +83,15 @@ class _Size(NamedTuple):
 
 
 _NORMAL, _SMALL = _Size(10, 10, 12.5, 6), _Size(9, 9.25, 11.5, 4)
-_NOTES, _ASIDE = _Size(8, 8.5, 10, 3), _Size(7, 8, 8.5, 2)
+_NOTES, _ASIDE = _Size(8, 8.5, 10, 3), _Size(7, 8, 8.5, 3)
+_TINY = _Size(6, 7.4, 7, 2)  # only to keep a table in one piece
 _CAPTION = _Size(12, 10.4, 14.5, 0)  # at worst, as larger type comes with a wider page
 
 # In the order of choice: the type, whether spreads go below their figures, and whether text wraps.
 _STYLES = [
     *((size, False, False) for size in (_NORMAL, _SMALL, _NOTES)),
     *((size, True, False) for size in (_SMALL, _NOTES)),
-    *((size, is_stacked, True) for size in (_NOTES, _ASIDE) for is_stacked in (False, True)),
+    *((size, is_stacked, True) for size in (_NOTES, _ASIDE, _TINY) for is_stacked in (False, True)),
 ]
 _Row = Sequence[Shown]
 
@@ -98,9 +99,8 @@ _Row = Sequence[Shown]
 def document(title: str, tables: Iterable[Table], notes: Sequence[str]) -> str:
     """A float for each table, or more if it outgrows a page. The notes go under the first."""
     floats: list[list[str]] = []
-    for table in [*tables] or [Table(title, [""], [])]:
-        heading = table.title if table.title == title else f"{table.title} ({title})"
-        floats += _Pages(table, f"{heading}. {table.legend()}".strip(), notes).floats
+    for table in [*tables] or [Table("", [""], [])]:
+        floats += _Pages(table, f"{table.title} ({title})" if table.title else title, notes).floats
         notes = []
     lines = [f"% {printable(title)}"]
     for number, each in enumerate(floats):
@@ -124,6 +124,8 @@ class _Layout:
         squeeze = min(room / (sum(least) or 1), 1)
         self._widths = [w * squeeze + more * granted for w, more in zip(least, wanted, strict=True)]
         self.width = sum(self._widths) + padding
+        spare = (_WIDTH - self.width) / (2 * len(columns)) * (self.width > _COLUMN)
+        self._padding = min(size.padding + int(spare), _NORMAL.padding)
         self._sides = ["l" if any(any(c[1:]) for c in column) else "r" for column in columns]
         self._sides[0] = "l"
 
@@ -132,7 +134,8 @@ class _Layout:
             f"p{{{width:.0f}pt}}" if self._wraps(column) else self._sides[column]
             for column, width in enumerate(self._widths)
         )
-        style = rf"\par\smallskip{{{self.size.command}\tabcolsep={self.size.padding}pt\relax"
+        style = rf"\par\smallskip{{{self.size.command}\tabcolsep={self._padding}pt"
+        style += rf"\def\aside{{{min(self.size, _ASIDE).command}}}%"
         return [style, rf"\begin{{tabular}}{{{kinds}}}", _RULE, self.line(self.header), _RULE]
 
     def line(self, row: _Row) -> str:
@@ -168,7 +171,7 @@ class _Layout:
 class _Pages:
     """Fills floats from the top, and begins another where one would outgrow the page."""
 
-    def __init__(self, table: Table, caption: str, notes: Sequence[str]) -> None:
+    def __init__(self, table: Table, title: str, notes: Sequence[str]) -> None:
         shared, blocks = table.labels - 1, table.blocks()
         self._headings = [  # one for each row, and empty but for the first of a block
             _block_name(table.header, row[:shared]) * (place == 0)
@@ -177,7 +180,8 @@ class _Pages:
         ]
         header = [Shown(printable(name)) for name in table.header]
         grid = [row[shared:] for block in ([header], *blocks) for row in block]
-        self._title, self._width, self.floats = table.title, _WIDTH, list[list[str]]()
+        caption = f"{title}. {table.legend()}".strip()
+        self._title, self._width, self.floats = table.title or title, _WIDTH, list[list[str]]()
         room = _HEIGHT - self._height(caption, _CAPTION) - sum(map(self._height, notes))
         parts = [*self._parts(grid, room)]
         if len(parts) == 1 and parts[0].width <= _COLUMN and self._total(parts[0]) < _HEIGHT / 3:
@@ -196,10 +200,11 @@ class _Pages:
         while True:
             for end in range(count, min(start, count - 1), -1):
                 part = [[row[0], *row[start:end]] for row in grid]
-                if (tightest := _Layout(part, *_STYLES[-1])).fits:
+                if (tightest := _Layout(part, _ASIDE, True, True)).fits:
                     break
             fitting = (layout for style in _STYLES if (layout := _Layout(part, *style)).fits)
-            yield min(fitting, key=lambda each: max(self._total(each), room), default=tightest)
+            legible = (each for each in fitting if each.size != _TINY or self._total(each) <= room)
+            yield min(legible, key=lambda each: max(self._total(each), room), default=tightest)
             if (start := end) == count:
                 return
 
@@ -223,7 +228,9 @@ class _Pages:
                 self._add(layout.opening(), top)
             if name or (block and not is_open):
                 self._add([_RULE] * is_open + [heading], extra + _GAP)
-            self._add([*map(layout.line, row)], height)
+            *upper, last = map(layout.line, row)
+            closer = "[-2pt]" * (layout.size > _ASIDE)  # a spread stays near its own figure
+            self._add([*(line + closer for line in upper), last], height)
             is_open = True
         self._add(_CLOSING * is_open, 0)
 
@@ -233,7 +240,7 @@ class _Pages:
 
     def _begin(self, caption: str) -> None:
         kind = "table" if self._width == _COLUMN else "table*"  # which spans two columns
-        opening = rf"\begin{{{kind}}}[!htbp]\centering\sloppy\def\aside{{{_ASIDE.command}}}"
+        opening = rf"\begin{{{kind}}}[!htbp]\centering\sloppy"
         self.floats.append([opening, rf"\caption{{{escaped(caption)}}}", rf"\end{{{kind}}}"])
         self._room = _HEIGHT - self._height(f"Table 100: {caption}", _CAPTION)
 
@@ -246,26 +253,24 @@ class _Pages:
 
 
 def _block_name(header: Sequence[str], labels: _Row) -> str:
+    """A word speaks for itself, and a number needs its factor."""
     pairs = [(name, cell.text) for name, cell in zip(header, labels, strict=False) if cell.text]
-    return ", ".join(f"{name}: {text}" if name else text for name, text in pairs)
+    return ", ".join(text if text[0].isalpha() else f"{name} = {text}" for name, text in pairs)
 
 
-def _stacked(row: _Row) -> list[_Row]:
-    """The figures, and below them any spreads and any remarks."""
-    lines = (
-        [cell._replace(spread="", remark="") for cell in row],
-        [Shown("", spread=cell.spread) for cell in row],
-        [Shown("", remark=cell.remark) for cell in row],
-    )
-    return [lines[0], *(line for line in lines[1:] if any(map(any, line)))]
+def _stacked(row: _Row) -> Sequence[_Row]:
+    """The figures, and below them any spreads."""
+    spreads = [Shown("", cell.spread) for cell in row]
+    return [[cell._replace(spread="") for cell in row], spreads][: 1 + any(map(any, spreads))]
 
 
 def _figures(text: str) -> str:
-    """Numbers get a real minus sign, and a power of ten in place of an e."""
-    if not _FIGURES.fullmatch(text):
-        return escaped(text)
-    source = "".join(map(_letter, re.sub("(?<!e)-", "−", text)))
-    return re.sub(r"e([-+]\d+)", lambda power: rf"${{\times}}10^{{{int(power[1])}}}$", source)
+    return "".join(map(_letter, _brief(text))) if _FIGURES.fullmatch(text) else escaped(text)
+
+
+def _brief(figures: str) -> str:
+    """With a real minus sign. A power stays on the line, as marks are set above it."""
+    return re.sub(r"e\+?(-?)0*", r"e\1", figures).replace("-", "−")
 
 
 def _source(cell: Shown, typeset: Callable[[str], str] = _figures) -> str:
@@ -279,12 +284,11 @@ def _width(cell: Shown, size: _Size) -> float:
     """At most, in points."""
 
     def ems(text: str) -> float:
-        is_number = _FIGURES.fullmatch(text) is not None
-        return _ems(text) + is_number * (0.4 * text.count("-") + 0.9 * text.count("e"))
+        return _ems(_brief(text) if _FIGURES.fullmatch(text) else text)
 
     asides = sum(ems(each) + 0.4 * bool(cell.text) for each in (cell.spread, cell.remark) if each)
     em = size.em * (1.16 if cell.is_bold else 1)
-    return ems(cell.text) * em + (_ems(cell.marks) + asides) * _ASIDE.em
+    return ems(cell.text) * em + (0.85 * _ems(cell.marks) + asides) * min(size, _ASIDE).em
 
 
 def _least_width(column: Sequence[Shown], size: _Size) -> float:

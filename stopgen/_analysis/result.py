@@ -31,6 +31,10 @@ class Result(ABC):
     @abstractmethod
     def _tables(self) -> Iterator[Table]: ...
 
+    def _all_tables(self) -> Iterator[Table]:
+        """With any details that are not printed. The CSV has these, and each needs a title."""
+        return self._tables()
+
     def _opening(self) -> str:
         """Plain words that come before the tables."""
         return ""
@@ -64,7 +68,7 @@ class Result(ABC):
         """Returns one row a figure, at full precision, so that several results' files join up."""
         text = io.StringIO()
         writer, source = csv.writer(text, lineterminator="\n"), self._title()
-        for table in self._tables():
+        for table in self._all_tables():
             writer.writerows(map(_inert, (source, table.title, *row)) for row in table.figures())
             if table.note:
                 writer.writerow(map(_inert, (source, table.title, "", "Note", table.note)))
@@ -74,7 +78,9 @@ class Result(ABC):
     def to_dataframe(self) -> "pandas.DataFrame":
         """Returns the figures of `to_csv` as a pandas DataFrame, with the warnings in `attrs`."""
         source = self._title()
-        rows = [(source, table.title, *row) for table in self._tables() for row in table.figures()]
+        rows = [
+            (source, table.title, *row) for table in self._all_tables() for row in table.figures()
+        ]
         return data_frame(rows, CSV_HEADER.strip().split(","), self.warnings)
 
     def _repr_html_(self) -> str:
@@ -115,7 +121,9 @@ def table_text(table: Table) -> str:
         lines = (align(c.text, width) + t.ljust(room) for c, t in zip(cells, texts, strict=True))
         columns.append([align(printable(heading), width).ljust(width + room), *lines])
     lines = ("  ".join(["", *row]).rstrip() for row in zip(*columns, strict=True))
-    return "\n".join([printable(table.title), *lines, _wrapped(table.legend("*"), "  ")]).rstrip()
+    return "\n".join([printable(table.title), *lines, _wrapped(table.legend("*"), "  ")]).strip(
+        "\n"
+    )
 
 
 def _aside(cell: Shown) -> str:
@@ -128,7 +136,8 @@ def _table_markdown(table: Table) -> str:
     rule = ["---"] * table.labels + ["---:"] * (len(table.header) - table.labels)
     rows = ([_tagged(cell, _markdown, "**{}**") for cell in row] for row in _rows(table))
     lines = (f"| {' | '.join(row)} |" for row in ([*map(_markdown, table.header)], rule, *rows))
-    parts = f"### {_markdown(table.title)}", "\n".join(lines), _markdown(table.legend())
+    title = table.title and f"### {_markdown(table.title)}"
+    parts = title, "\n".join(lines), _markdown(table.legend())
     return "\n\n".join(filter(None, parts))
 
 
@@ -143,7 +152,7 @@ def table_html(table: Table) -> str:
     head = "".join(f'<th scope="col">{_html(name)}</th>' for name in table.header)
     body = "".join(f"<tbody>{''.join(map(line, block))}</tbody>" for block in table.blocks())
     note = table.legend() and f"<p><small>{_html(table.legend())}</small></p>"
-    caption = f"<caption>{_html(table.title)}</caption>"
+    caption = table.title and f"<caption>{_html(table.title)}</caption>"
     return f"<table>{caption}<thead><tr>{head}</tr></thead>{body}</table>{note}"
 
 

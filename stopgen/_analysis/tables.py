@@ -20,6 +20,7 @@ class Marked:
     """A figure with what a paper prints around it.
 
     Attributes:
+        key: For a row's label, the letter by which marks name that row.
         out_of: Makes it a count, such as 23/30.
         spread: Its quartiles or its interval.
         remark: A few words, such as "2 missing".
@@ -29,6 +30,7 @@ class Marked:
 
     value: Value
     _: KW_ONLY
+    key: str = ""
     out_of: int | None = None
     spread: Interval | None = None
     remark: str = ""
@@ -52,7 +54,7 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of figures under a header. The title and the note make its caption.
+    """Rows of figures under a header. The title, if any, and the note make its caption.
 
     Attributes:
         digits: How many a number is shown to, unless its column's header is among `formats`.
@@ -93,12 +95,14 @@ class Table:
     def _shown(self, cell: Cell, spec: str | None) -> Shown:
         if not isinstance(cell, Marked):
             return Shown(figure(cell, self.digits, spec))
-        text, spread = (
-            figure(each, cell.digits or self.digits, spec, _LARGEST_IN_A_PAPER)
-            for each in (cell.value, cell.spread or "")
-        )
+        digits, (low, high) = cell.digits or self.digits, cell.spread or (0, 0)
+        text = figure(cell.value, digits, spec, _LARGEST_IN_A_PAPER)
+        is_wide = high - low > (abs(low) + abs(high)) / 10  # so that two digits say enough
+        spread = figure(cell.spread or "", 2 if is_wide else digits, spec, _LARGEST_IN_A_PAPER)
+        text = f"({cell.key}) {text}" if cell.key else text
         text += "" if cell.out_of is None else f"/{cell.out_of:,}"
-        return Shown(text, spread, printable(cell.remark), printable(cell.marks), cell.is_bold)
+        remark = cell.remark and f"({printable(cell.remark)})"
+        return Shown(text, spread, remark, printable(cell.marks), cell.is_bold)
 
 
 def figure(cell: Value, digits: int = 4, spec: str | None = None, largest: float = 1e15) -> str:

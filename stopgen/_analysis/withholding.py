@@ -1,10 +1,12 @@
 """Why two set-ups get no verdict, whatever their runs show.
 
-A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `cause_against`.
+A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `Causes.between`.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
+from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.final_fitness import FinalFitness
 from stopgen._measures.measure import Cause, Measure
@@ -34,15 +36,32 @@ EXPLANATIONS: dict[Cause, str] = {
 }
 
 
-def cause_against(measure: Measure, one: RunSet, other: RunSet, terms: EqualTerms) -> Cause | None:
-    """What rules out a verdict on this measure between two set-ups, if anything does."""
-    if conflict(_problem(one), _problem(other)):
-        return "different problems"
-    if _target_decides(measure, one, other) and _targets_differ(one, other):
-        return "different targets"
-    if measure.is_read_at_the_cap and not terms.are_fair_to(one, other):
-        return "unknown costs"
-    return None
+class Causes:
+    """Finds what rules out a verdict between two set-ups. Each one is looked at only once."""
+
+    def __init__(self, set_ups: Iterable[RunSet], terms: EqualTerms, drifted: set[RunSet]) -> None:
+        self._terms, self._drifted = terms, drifted
+        self._problems = {runs: _problem(runs) for runs in set_ups}
+        self._targets = {
+            runs: (runs.set_up.get("target"), runs.factors.get("target"), runs.direction)
+            for runs in self._problems
+        }
+        self._without_costs = {runs for runs in self._problems if not evaluation_cost(runs)}
+
+    def between(self, measure: Measure, one: RunSet, other: RunSet) -> Cause | None:
+        if one in self._drifted or other in self._drifted:
+            return "drift"
+        if conflict(self._problems[one], self._problems[other]):
+            return "different problems"
+        is_alike = self._targets[one] == self._targets[other]
+        if not is_alike and _targets_differ(one, other) and _target_decides(measure, one, other):
+            return "different targets"
+        is_doubtful = measure.is_read_at_the_cap and self._terms.lacks_costs
+        if is_doubtful and (
+            self._without_costs & {one, other} or not self._terms.are_fair_to(one, other)
+        ):
+            return "unknown costs"
+        return None
 
 
 def voids_p(cause: Cause | None) -> bool:

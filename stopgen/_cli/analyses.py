@@ -1,6 +1,7 @@
 """The commands that read runs: plan, report, replay, export, compare and plot."""
 
 import argparse
+import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from stopgen._analysis.compare import compare
+from stopgen._analysis.comparison import StudyComparison
 from stopgen._analysis.plan import plan
 from stopgen._analysis.replay import replay
 from stopgen._analysis.report import report
@@ -20,7 +22,6 @@ from stopgen._cli.options import (
     add_options,
     given_options,
     load,
-    probability,
 )
 from stopgen._errors import warn
 from stopgen._export import export
@@ -33,7 +34,7 @@ from stopgen._text import printable
 
 _SOURCES = "a store, table, log file, folder or glob"
 _RENDER = {"text": Result.__str__, "markdown": Result.to_markdown, "latex": Result.to_latex}
-_STUDY_PLOTS = "convergence", "success-curves"
+_STUDY_PLOTS = "convergence", "success-curves", "distributions", "critical-difference"
 _SINGLE_PLOTS = (
     *("success", "histogram", "epsilon", "effort", "history"),
     *("best", "final-fitness", "curves"),
@@ -71,18 +72,19 @@ def add_commands(commands: Commands) -> None:
     purpose = "make a study's table by a factor, or set each SOURCE or group against the first"
     example = "stopgen compare study.db --by tournament --within problem --format latex"
     parser = add_command(commands, "compare", purpose, example, _compare)
-    _add_analysis(parser, "cap metric baseline confidence z per_step")
+    _add_analysis(parser, "cap metric alpha baseline confidence z per_step")
     add = _add_factors(parser).add_argument
     add("--control", metavar="LEVEL", help="test each level against this one (default: all pairs)")
-    add("--alpha", type=probability, metavar="N", help="the level after Holm's correction (0.05)")
+    add("--details", action="store_true", help="also print each test, with its p and effect sizes")
 
     example = (
         "stopgen plot convergence study.db --by tournament --within problem -o convergence.pdf"
     )
     parser = add_command(commands, "plot", "draw a figure for a paper", example, _plot)
-    kinds = f"{' or '.join(_STUDY_PLOTS)}; for a single set-up, {', '.join(_SINGLE_PLOTS)}"
+    kinds = f"{', '.join(_STUDY_PLOTS)}; for a single set-up, {', '.join(_SINGLE_PLOTS)}"
     parser.add_argument("kind", choices=_STUDY_PLOTS + _SINGLE_PLOTS, metavar="KIND", help=kinds)
     _add_files(parser, ".pdf, .svg or .png")
+    add_options(parser, "metric alpha")
     _add_factors(parser)
     add_input_options(parser)
 
@@ -149,10 +151,10 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    options = {**given_options(args), "control": args.control, "alpha": args.alpha}
+    options = {**given_options(args), "control": args.control}
     if args.by is not None or args.within is not None:
         source, study = _study(args)
-        return _show([compare(source, **study, **options)], args)
+        return _show_comparison(compare(source, **study, **options), args)
     # `compare` recounts the runs itself, as it cuts them all at one cost.
     options["unit"] = args.unit
     reading = {**vars(args), "unit": None if args.horizon is None else args.unit}
@@ -167,7 +169,11 @@ def _compare(args: argparse.Namespace) -> None:
         replace(runs, name=source) if names.count(runs.name) > 1 and not is_server(source) else runs
         for source, runs in campaigns
     ]
-    _show([compare(*named, **options)], args)
+    _show_comparison(compare(*named, **options), args)
+
+
+def _show_comparison(result: StudyComparison, args: argparse.Namespace) -> None:
+    _show([result.details() if args.details else result], args)
 
 
 def _plot(args: argparse.Namespace) -> None:
@@ -178,9 +184,12 @@ def _plot(args: argparse.Namespace) -> None:
 
     figure = Figure((4.8, 3.2), layout="constrained")
     draw = getattr(plots, args.kind.replace("-", "_"))
+    options = given_options(args)
+    if unused := [name for name in options if name not in inspect.signature(draw).parameters]:
+        raise ValueError(f"{args.kind} takes no --{unused[0]}")
     if args.kind in _STUDY_PLOTS:
         source, study = _study(args)
-        draw(source, figure, **study)
+        draw(source, figure, **study, **options)
     elif args.by or args.within or args.campaigns or args.group_by:
         raise ValueError(
             f"{args.kind} shows one set-up: for several, plot {' or '.join(_STUDY_PLOTS)}"

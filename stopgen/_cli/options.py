@@ -1,6 +1,7 @@
 """Options that several commands share: their types, and those that say how to read sources."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeAlias
@@ -37,6 +38,18 @@ positive = _argument_type(_checks.positive)
 whole = _argument_type(_checks.whole)
 count = _argument_type(partial(_checks.whole, minimum=1))
 
+
+class _AddMetrics(argparse.Action):
+    """Collects a dict of directions. One argument may hold several, as in a:min,b:max."""
+
+    def __call__(self, _: Any, namespace: argparse.Namespace, text: Any, __: Any = None) -> None:
+        metrics = dict(getattr(namespace, self.dest) or {})
+        for part in re.split("(?<=[:=]m(?:in|ax)),", text):
+            name, *direction = re.split("[:=](min|max)$", part.strip())
+            metrics[name] = direction[0] if direction else None
+        setattr(namespace, self.dest, metrics)
+
+
 # Each is a keyword of the Python function too. One that is not given keeps that function's default.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "epsilon": {"type": probability, "help": "the error to stay under (the campaign's, or 0.05)"},
@@ -57,7 +70,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "budget_generations": {"type": positive, "help": "split so many generations into runs"},
     "top": {"type": positive, "help": "without a target, the share of runs that matter (0.25)"},
     "cap": {"type": whole, "help": "count successes up to here (as far as all campaigns went)"},
-    "metric": {"metavar": "NAME", "help": "compare this by ranks: yours, best or seconds"},
+    "metric": {
+        "action": _AddMetrics,
+        "metavar": "NAME[:min|max]",
+        "help": "a metric of yours, best or seconds, and which is better (min); repeatable",
+    },
+    "alpha": {"type": probability, "help": "the level of the tests, after correction (0.05)"},
     "baseline": {"type": float, "help": "a deterministic method's single value of the metric"},
     "patience": {"type": positive, "help": "also score a stop after so long without a gain"},
     "seed": {"type": whole, "help": "sets the shuffles and the audit runs (0)"},

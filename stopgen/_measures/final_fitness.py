@@ -25,10 +25,15 @@ from stopgen._units import Unit
 class FinalFitness(RankedMeasure, MainMeasure):
     """Measures how good each run's result is."""
 
-    win, loss, to_win, is_read_at_the_cap = "better", "worse", "is better", True
+    name, is_read_at_the_cap = "best", True
+    causes = "a stop, a cap, a crash, or a thinned or missing curve"
 
-    def __init__(self) -> None:
-        super().__init__("best")
+    def __init__(self, direction: Direction = "min") -> None:
+        self.direction = direction
+
+    def values(self, runs: RunSet) -> Floats:
+        direction = runs.direction or self.direction
+        return np.array([final_fitness(record, direction) for record in runs.columns.records()])
 
     def findings(self, facts: Facts) -> Findings:
         results, drift = facts.results, _drift_in_words(facts)
@@ -81,25 +86,27 @@ class FinalFitness(RankedMeasure, MainMeasure):
         So if any did, every result that is as good as theirs is a tie.
         """
         set_ups, unit = [entrant.runs for entrant in block], block[0].counted.unit
-        direction = common_direction(set_ups) or "min"
-        finals = [_final_errors(runs, direction) for runs in set_ups]
-        record, sign = min(np.nanmin(errors) for errors in finals), SIGN[direction]
+        own = FinalFitness(common_direction(set_ups) or self.direction)  # problems may differ in it
+        finals = [SIGN[own.direction] * own.values(runs) for runs in set_ups]
+        record = np.fmin.reduce(np.concatenate(finals))
         parts = [
-            self._values(runs, errors, best_if_unstopped(runs, errors, record), unit, cap, sign)
+            own._at(runs, errors, best_if_unstopped(runs, errors, record), unit, cap)
             for runs, errors in zip(set_ups, finals, strict=True)
         ]
         floor = max(part.score[at_target].max(initial=-np.inf) for part, at_target in parts)
         scores = "score", "low", "high"
         return [
-            replace(part, **{name: np.maximum(getattr(part, name), floor) for name in scores})
+            replace(
+                part, rivals=len(block), **{n: np.maximum(getattr(part, n), floor) for n in scores}
+            )
             for part, _ in parts
         ]
 
-    def _values(
-        self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int, sign: float
+    def _at(
+        self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int
     ) -> tuple[Values, Bools]:
         """The values at `end`, and which runs had ended at the target before it."""
-        columns = (ends := whole_in(runs, unit)).columns
+        columns, sign = (ends := whole_in(runs, unit)).columns, SIGN[self.direction]
         went_on = columns.position > end
         is_whole = columns.ended_as(Outcome.HORIZON, Outcome.GAVE_UP, Outcome.SOLVED)
         is_whole |= columns.position >= end
@@ -122,18 +129,14 @@ class FinalFitness(RankedMeasure, MainMeasure):
             raise ValueError(f"{runs.name} has no finished run with a fitness to compare")
         values = Values(
             self,
-            sign,
             np.where(np.isnan(score), np.nan, [sign * low, sign * high]),
             score,
             np.where(is_unknown, -np.inf, low),
             np.where(is_unknown, np.inf, high),
+            rivals=1,
         )
         at_target = columns.ended_as(Outcome.SOLVED) & (columns.position < end)
         return values, at_target & ~is_unknown
-
-    def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
-        causes = "a stop, a cap, a crash, or a thinned or missing curve"
-        return "fitness at the cap", causes, "observe=True"
 
 
 def _drift_in_words(facts: Facts) -> str | None:
@@ -145,13 +148,6 @@ def common_direction(set_ups: Sequence[RunSet]) -> Direction | None:
     if len(directions := {runs.direction for runs in set_ups} - {None}) > 1:
         raise ValueError("a lower fitness is better in some of these, and a higher one in others")
     return next(iter(directions), None)
-
-
-def _final_errors(runs: RunSet, direction: Direction) -> Floats:
-    fitness = np.array([final_fitness(record, direction) for record in runs.columns.records()])
-    if np.isnan(fitness).all():
-        raise ValueError(f"{runs.name} has no run with a fitness to compare")
-    return np.asarray(SIGN[direction] * fitness)
 
 
 def best_if_unstopped(runs: RunSet, final: Floats, record: float) -> Floats:

@@ -1,24 +1,24 @@
 """The interface of a measure, and the results that it fills in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, NamedTuple
 
+from stopgen._curves.curve import Direction
 from stopgen._measures.facts import CampaignFacts, Facts
 from stopgen._measures.results import Results
 from stopgen._runs.drift import Part
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost
-from stopgen._statistics.types import Interval
+from stopgen._statistics.types import Floats, Interval
 from stopgen._statistics.weighted import Distribution
 from stopgen._units import LOG_OF_UNIT, Position
 
 Verdict = Literal["sooner", "later", "better", "worse", "lower", "higher", "differs"]
+WINS: tuple[Verdict, ...] = "sooner", "better", "lower"
 Cause = Literal["different problems", "different targets", "unknown costs", "drift"]
-# Each column of a table under its heading.
-TableColumns = dict[str, list[Any]]
 
 ANY_RATE = Interval(0.0, 1.0)
 
@@ -66,6 +66,34 @@ class Findings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MetricFigures(Distribution):
+    """One set-up's quartiles and moments of a metric, over the `count` finished runs that have it.
+
+    Attributes:
+        direction: Which values are better.
+        yes: For a metric that is only ever 0 or 1, the runs with a 1, or the limits of that.
+        missing: The other runs: those with no value or NaN, and unfinished ones.
+        infinite: The values that are infinite. They count like any other.
+        in_doubt: The runs that are missing, or were not measured on equal terms.
+    """
+
+    direction: Direction
+    yes: int | Interval | None = None
+    missing: int = 0
+    infinite: int = 0
+    in_doubt: int = 0
+
+    @property
+    def quartiles(self) -> Interval:
+        """From the least that the lower one can be to the most that the upper one can."""
+        return Interval(self.limits("lower_quartile").low, self.limits("upper_quartile").high)
+
+    def limits(self, name: str) -> Interval:
+        """Returns those of a figure, such as "median". They are equal if it is known."""
+        return self.ranges.get(name) or Interval(getattr(self, name), getattr(self, name))
+
+
+@dataclass(frozen=True, kw_only=True)
 class SetUpRow:
     """One set-up. The figures of success are None without a target.
 
@@ -80,8 +108,8 @@ class SetUpRow:
         expected_running_time: ERT, the mean cost of a success if failed runs restart at the cap,
             in the comparison's `effort_unit`. None if there was no success.
         effort, effort_interval: Koza's E, likewise.
-        metric: The quartiles and moments of the metric, over its finished runs.
-        in_doubt: The runs whose metric is missing, or was not measured on equal terms.
+        metrics: The figures of each metric, under its name. There are none after a drift.
+        metric, in_doubt: Those of the first metric, and its runs in doubt.
     """
 
     factors: dict[str, Any]
@@ -94,7 +122,8 @@ class SetUpRow:
     expected_running_time: float | None = None
     effort: float | None = None
     effort_interval: Interval | None = None
-    metric: Distribution | None = None
+    metrics: Mapping[str, MetricFigures] = field(default_factory=dict)
+    metric: MetricFigures | None = None
     in_doubt: int = 0
 
 
@@ -108,18 +137,19 @@ class Pair:
         measure: "time to success", or the metric's name.
         cap: For the time to success, how far both went, and so how far they are tested.
         effect_size: Vargha and Delaney's A: the chance that a run of `level` beats one of
-            `against`, with ties as halves. To beat is to succeed sooner, to have the better
-            fitness, or to have the lower value of any other metric. It is None if runs that were
-            cut short could move it.
+            `against`, with ties as halves. To beat is to succeed sooner, or to have the better
+            value: the lower, if a metric has no direction. It is None if runs that were cut short
+            could move it.
         effect_size_range: For a metric, the least and the most A that the runs in doubt allow.
         success_difference, success_difference_interval: The rate of `level` less the other's.
         running_time_ratio: The ERT of `level` over the other's, each as in its row.
         textbook_statistic, textbook_p: The z of the usual log-rank test, or Mann-Whitney's U on the
-            values as measured, and its p. They are there for checking, and decide nothing.
+            values as measured, and its p, which for yes or no is Fisher's. They decide nothing.
         p_value: The same, allowing for few runs or for the runs in doubt.
         adjusted_p: That after Holm's correction, over all pairs of this measure in all blocks.
         verdict: What `level` is shown to be, or None: "sooner" or "later", "better" or "worse",
-            "lower" or "higher". It is "differs" if neither succeeds sooner throughout.
+            or for a metric without a direction "lower" or "higher". It is "differs" if neither
+            succeeds sooner throughout.
         withheld: Why these runs can bear no verdict, such as "drift". Every p is then NaN, but
             with "unknown costs", where it is of the runs generation for generation.
     """
@@ -140,6 +170,28 @@ class Pair:
     adjusted_p: float = 1.0
     verdict: Verdict | None
     withheld: Cause | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """The levels over all blocks that have every one, ranked by ERT, median or share of yeses.
+
+    Attributes:
+        measure: As in `Pair`.
+        blocks: How many were ranked.
+        mean_ranks: Under each level's label. 1 is the best.
+        ranges: The limits of those that runs in doubt could move. `mean_ranks` then has the one
+            nearest to the middle rank.
+        statistic, p_value: Of Friedman's test of `mean_ranks`. The p is NaN if a pair in those
+            blocks has none.
+    """
+
+    measure: str
+    blocks: int
+    mean_ranks: dict[str, float]
+    ranges: dict[str, Interval] = field(default_factory=dict)
+    statistic: float
+    p_value: float
 
 
 class Entrant(NamedTuple):
@@ -165,8 +217,8 @@ class Sample(ABC):
         """The test against another sample of the same measure, before any correction."""
 
     @abstractmethod
-    def typical(self) -> tuple[float, float, float]:
-        """One figure to rank the set-up by, lower being better, and the limits of its doubt."""
+    def typical(self) -> Interval:
+        """The limits of the figure that ranks the set-up, lower being better."""
 
 
 class Measure(ABC):
@@ -174,34 +226,21 @@ class Measure(ABC):
 
     Attributes:
         name: As results give it, in `Pair.measure`.
-        noun: The same in a sentence.
-        win, loss: Its verdicts.
-        to_win: What the winning run does, as in "succeeds sooner".
-        test: The name of its test.
-        ranked_by: The figure by which set-ups are ranked over blocks.
+        direction: Which of its values are better.
         is_read_at_the_cap: Whether runs count only as far as all set-ups went.
     """
 
     name: str
-    noun: str
-    win: Verdict
-    loss: Verdict
-    to_win: str
-    test: str
-    ranked_by: str
+    direction: Direction
     is_read_at_the_cap: bool
+
+    @abstractmethod
+    def values(self, runs: RunSet) -> Floats:
+        """Each run's value where it ended, in start order, or NaN."""
 
     @abstractmethod
     def samples(self, block: Sequence[Entrant], cap: int) -> Sequence[Sample]:
         """The values of set-ups that are compared with each other, on equal terms."""
-
-    @abstractmethod
-    def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
-        """Its part of a table of set-ups, and a note on that."""
-
-    @abstractmethod
-    def effects(self, pairs: Sequence[Pair], has_doubt: bool) -> tuple[TableColumns, str]:
-        """Its effect sizes besides A in a table of tests, and the test in full words."""
 
     def doubts(self, samples: Sequence[Any], set_ups: Sequence[Entrant]) -> Iterator[str]:
         """Warnings about these samples, as a whole."""

@@ -1,26 +1,40 @@
-"""A number that each run measured, such as its size or its seconds. These are compared by ranks.
+"""A number that each run measured, such as its test error. These are compared by ranks.
 
-A run that was stopped, or that ended at the target, is measured early. The set-up that loses more
-runs so would seem to differ where it does not, so each such value is only known to lie in a range.
+A metric belongs to the solution that the run returned. A run that stopgen cut short would have
+returned another, and the set-up that loses more runs so would seem to differ where it does not. So
+each such value is only known to lie in a range, as is one that is missing.
 """
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from stopgen._curves.curve import SIGN
+from stopgen._curves.curve import SIGN, Direction
 from stopgen._measures.equal_terms import spent_in, whole_runs
-from stopgen._measures.measure import Entrant, Measure, Pair, Sample, SetUpRow, TableColumns
-from stopgen._runs.recasting import recount, slack
+from stopgen._measures.measure import (
+    Entrant,
+    Measure,
+    MetricFigures,
+    Pair,
+    Sample,
+    SetUpRow,
+    Verdict,
+)
+from stopgen._runs.columns import Column
+from stopgen._runs.recasting import EQUAL_COSTS, recount, slack
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
+from stopgen._statistics.exact import fisher_p
 from stopgen._statistics.significance import mann_whitney_p, pairs_won, wilcoxon
-from stopgen._statistics.types import Floats, Interval
-from stopgen._statistics.weighted import QUARTILES, describe_between, figure_or_range
+from stopgen._statistics.types import Bools, Floats, Interval
+from stopgen._statistics.weighted import Distribution, describe_between
 from stopgen._text import plural
 from stopgen._units import Unit
+
+_MANY_SET_UPS = 20  # in a block, which makes hundreds of tests
+_NO_VALUES = Distribution(0, None, None, None, None, None, None, None)
 
 
 @dataclass(frozen=True)
@@ -37,141 +51,212 @@ class RankTest:
 
 @dataclass(frozen=True, eq=False)
 class Values(Sample):
-    """One element a run. All but `limits` are times `sign`, so that the lower value wins.
+    """One element a run. All but `limits` are times the sign that makes the lower value win.
 
     Attributes:
         limits: Two rows, between which each value would lie if its run had not been cut short.
             They are NaN for an unfinished run and one that lacks the value.
         score: What is ranked, if that is taken at face value.
         low, high: The limits of the score that the whole run would have had.
+        rivals: How many set-ups its block has.
     """
 
-    measure: Measure
-    sign: float
+    measure: "RankedMeasure"
     limits: Floats
     score: Floats
     low: Floats
     high: Floats
+    rivals: int
 
-    @property
+    @cached_property
     def in_doubt(self) -> int:
         return int((self.low < self.high).sum())
 
+    @cached_property
+    def is_cut(self) -> Bools:
+        return np.asarray(self.limits.min(axis=0) < self.limits.max(axis=0))
+
+    @cached_property
+    def measured(self) -> Floats:
+        return self.score[~np.isnan(self.score)]
+
     @property
-    def is_cut(self) -> bool:
-        return bool((self.limits.min(axis=0) < self.limits.max(axis=0)).any())
+    def as_measured(self) -> Floats:
+        return np.where(self.is_cut, SIGN[self.measure.direction] * self.score, self.limits[0])
+
+    @cached_property
+    def figures(self) -> MetricFigures:
+        distribution = describe_between(self.limits) or _NO_VALUES
+        least, most = (np.sort(self.limits, axis=0) == 1).sum(axis=1).tolist()
+        yes = least if least == most else Interval(least, most)
+        return MetricFigures(
+            **vars(distribution),
+            direction=self.measure.direction,
+            yes=yes if self.measure.is_yes_or_no else None,
+            missing=len(self.score) - distribution.count,
+            infinite=int(np.isinf(self.score).sum()),
+            in_doubt=self.in_doubt,
+        )
 
     def added_to(self, row: SetUpRow) -> SetUpRow:
-        return replace(row, metric=describe_between(self.limits), in_doubt=self.in_doubt)
+        if not row.metrics:
+            row = replace(row, metric=self.figures, in_doubt=self.in_doubt)
+        return replace(row, metrics={**row.metrics, self.measure.name: self.figures})
 
     def against(self, other: "Values") -> Pair:
-        """Mann-Whitney's test, with each value in doubt where it most weakens the difference."""
-        own, others = (each.score[~np.isnan(each.score)] for each in (self, other))
-        won, pairs = pairs_won(own, others), len(self.score) * len(other.score)
-        worst, best = (self.high, other.low), (self.low, other.high)
-        least, most = pairs_won(*worst) / pairs, pairs_won(*best) / pairs
-        p_value = textbook_p = mann_whitney_p(own, others)
+        """The test, with each value in doubt where it most weakens the difference."""
+        own, others = self.measured, other.measured
+        won, measured = pairs_won(own, others), len(own) * len(others)
+        least = most = won / (pairs := len(self.score) * len(other.score))
+        p_value = textbook_p = self._p(own, others) if measured else 1.0
+        is_known = True
         if self.in_doubt or other.in_doubt:
-            is_clear = least > 0.5 or most < 0.5
-            p_value = mann_whitney_p(*(worst if least > 0.5 else best)) if is_clear else 1.0
-        is_known = least == most or not (self.is_cut or other.is_cut)
+            worst, best = (self.high, other.low), (self.low, other.high)
+            least, most = pairs_won(*worst) / pairs, pairs_won(*best) / pairs
+            p_value = self._p(*worst) if least > 0.5 else self._p(*best) if most < 0.5 else 1.0
+            is_known = least == most or not (self.is_cut.any() or other.is_cut.any())
         return Pair(
             measure=self.measure.name,
-            effect_size=won / (len(own) * len(others)) if is_known else None,
+            effect_size=won / measured if is_known and measured else None,
             effect_size_range=Interval(least, most),
             textbook_statistic=won,
             textbook_p=textbook_p,
             p_value=p_value,
-            verdict=self.measure.win if least > 0.5 else self.measure.loss,
+            verdict=self.measure.verdicts[least <= 0.5],
         )
+
+    def _p(self, own: Floats, others: Floats) -> float:
+        if self.measure.is_yes_or_no:
+            return fisher_p(np.count_nonzero(own), len(own), np.count_nonzero(others), len(others))
+        return mann_whitney_p(own, others, is_hurried=self.rivals > _MANY_SET_UPS)
 
     def against_baseline(self, baseline: float) -> RankTest:
         """Wilcoxon's signed-rank test against one value, with the doubt counted likewise."""
-        limits = self.limits[:, ~np.isnan(self.limits[0])]
+        if not (limits := self.limits[:, ~np.isnan(self.limits[0])]).size:
+            return RankTest(None, 0.0, 1.0)
         with np.errstate(invalid="ignore"):  # the baseline may be infinite too
-            best, worst = np.sort(self.sign * np.where(limits == baseline, 0, limits - baseline), 0)
+            gaps = np.where(limits == baseline, 0, limits - baseline)
+        best, worst = np.sort(SIGN[self.measure.direction] * gaps, axis=0)
         most, least = (pairs_won(each, np.zeros(1)) / len(each) for each in (best, worst))
         return RankTest(most if most == least else None, *wilcoxon(best, worst))
 
-    def typical(self) -> tuple[float, float, float]:
+    def typical(self) -> Interval:
+        middle = np.mean if self.measure.is_yes_or_no else np.median
         with np.errstate(invalid="ignore"):  # midway between the infinities, anything may be
-            score, low, high = np.nanmedian(self.score), np.median(self.low), np.median(self.high)
-        return float(score), float(np.fmax(low, -np.inf)), float(np.fmin(high, np.inf))
+            low, high = np.fmax(middle(self.low), -np.inf), np.fmin(middle(self.high), np.inf)
+        return Interval(float(low), float(high))
 
 
 class RankedMeasure(Measure):
-    """A measure with one value for each run."""
+    """A measure with one value for each run.
 
-    test = "Mann-Whitney"
+    Attributes:
+        verdicts: For a win, and for a loss.
+        causes: What can put a value in doubt, in words.
+    """
 
-    def __init__(self, name: str) -> None:
-        self.name, self.noun = name, "final fitness" if name == "best" else name
-        self.ranked_by = f"median {self.noun}"
-
-    def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
-        columns: TableColumns = {
-            heading: [row.metric and figure_or_range(row.metric, name) for row in rows]
-            for heading, name in QUARTILES.items()
-        }
-        if any(row.in_doubt for row in rows):
-            columns["In doubt"] = [row.in_doubt for row in rows]
-        where = "" if self.is_read_at_the_cap else ", where each run ended"
-        return columns, f"The quartiles are of {self.noun}{where}."
-
-    def effects(self, pairs: Sequence[Pair], has_doubt: bool) -> tuple[TableColumns, str]:
-        if not has_doubt:
-            return {}, "Mann-Whitney test"
-        test = "Mann-Whitney test, with each run in doubt counted against the difference"
-        return {"A range": [pair.effect_size_range for pair in pairs]}, test
+    verdicts: tuple[Verdict, Verdict] = "better", "worse"
+    causes: str
+    is_yes_or_no = False
 
     def doubts(self, samples: Sequence[Values], set_ups: Sequence[Entrant]) -> Iterator[str]:
-        unit = set_ups[0].counted.unit
-        if runs := sum(sample.in_doubt for sample in samples):
-            what, causes, remedy = self._doubt_in_words([entrant.runs for entrant in set_ups])
+        name = "fitness at the cap" if self.is_read_at_the_cap else self.name
+        missing = sum(sample.figures.missing for sample in samples)
+        if missing:
             yield (
-                f"In doubt: {plural(runs, 'run')} whose {what} is missing, or was not measured on "
-                f"equal terms, because of {causes}. Ranges allow for those that were cut short, "
-                "and a verdict is given only if the runs in doubt could not overturn it. For less "
-                f"doubt, give all one horizon in {unit.public}, and use {remedy}."
+                f"In doubt: {plural(missing, 'run')} whose {name} is missing, NaN or unfinished. "
+                "The figures are of the others, and a verdict holds whatever these values were."
             )
-
-    @abstractmethod
-    def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
-        """What is in doubt, what may have caused that, and the options that avoid it."""
+        if (cut := sum(sample.in_doubt for sample in samples) - missing) > 0:
+            yield (
+                f"In doubt: {plural(cut, 'run')} whose {name} was not measured on equal terms, "
+                f"because of {self.causes}. Ranges allow for those that were cut short, and a "
+                "verdict holds whatever they would have found. For less doubt, give all one "
+                f"horizon in {set_ups[0].counted.unit.public}, and use observe=True."
+            )
 
 
 class Metric(RankedMeasure):
-    """Measures a metric where each run ended. The lower value wins."""
+    """Measures a metric of these set-ups, where each run ended. By default the lower value wins."""
 
-    win, loss, to_win, is_read_at_the_cap = "lower", "higher", "is lower", False
+    causes, is_read_at_the_cap = "a stop, a cap or a lower horizon", False
+
+    def __init__(self, name: str, direction: Direction | None, set_ups: Sequence[RunSet]) -> None:
+        self.name, self.direction = name, direction or "min"
+        if direction is None:
+            self.verdicts = "lower", "higher"
+        values = np.concatenate([*map(self.values, set_ups)])
+        if not len(values := values[~np.isnan(values)]):
+            known = {n: None for runs in set_ups for n in _numeric_metrics(runs)}
+            raise ValueError(
+                f"{set_ups[0].name} has no numeric metric {name!r}; it has "
+                f"{', '.join(map(repr, known)) or 'none'}"
+            )
+        self.is_yes_or_no = name not in ("best", "seconds") and bool(np.isin(values, (0, 1)).all())
+
+    def values(self, runs: RunSet) -> Floats:
+        columns = runs.columns
+        own = columns.numbers(self.name if self.name in ("best", "seconds") else "")
+        return np.where(
+            columns.finished(), _as_numbers(columns.metrics.get(self.name, own)), np.nan
+        )
 
     def samples(self, block: Sequence[Entrant], cap: int) -> list[Values]:
-        """A run is whole if it gave up, or had as long as any set-up's did."""
-        unit, is_time = block[0].counted.unit, self.name == "seconds"
+        """A run is whole if it ended by itself, or stopgen let it go on as long as any other."""
+        unit, sign, result = block[0].counted.unit, SIGN[self.direction], []
         ends = [whole_runs(entrant.runs) for entrant in block]
-        needed, result = max(_budget(runs, unit) for runs in ends) * slack(unit), []
+        needed = max(_budget(runs, unit) for runs in ends) * slack(unit)
+        longest = {runs.unit: runs.horizon for runs in sorted(ends, key=lambda runs: runs.horizon)}
         for (runs, _, _), whole in zip(block, ends, strict=True):
-            values = self._of_finished(runs)
-            # The time to the target is what people mean by a run's seconds.
-            is_known = whole.columns.ended_as(Outcome.GAVE_UP, *[Outcome.SOLVED] * is_time)
-            is_known = (is_known | (spent_in(whole, unit) >= needed)) & ~np.isnan(values)
-            low = np.where(is_known, values, np.nan_to_num(values) if is_time else -np.inf)
+            values, ended_as = self.values(runs), whole.columns.ended_as
+            is_known = ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (spent_in(whole, unit) >= needed)
+            is_known |= ended_as(Outcome.HORIZON) & (longest == {runs.unit: runs.horizon})
+            if not ended_as(Outcome.HORIZON).any():  # the user's own budget is then the limit
+                is_known |= ended_as(Outcome.BUDGET)
+            least = np.nan_to_num(values) if self.name == "seconds" else -np.inf
+            is_known &= ~np.isnan(values)
+            doubt = np.array([np.where(is_known, values, end) for end in (least, np.inf)])
             limits = metric_limits(runs, self.name, values)
-            result.append(Values(self, 1, limits, values, low, np.where(is_known, values, np.inf)))
+            if self.is_yes_or_no:
+                doubt, limits = doubt.clip(0, 1), limits.clip(0, 1)
+            low, high = np.sort(sign * doubt, axis=0)
+            result.append(Values(self, limits, sign * values, low, high, len(block)))
         return result
 
-    def _of_finished(self, runs: RunSet) -> Floats:
-        """Each run's value, or NaN. Refuses a metric that no finished run has."""
-        finished = runs.columns.finished()
-        numeric = {n: v for n, v in metric_values(runs).items() if not np.isnan(v[finished]).all()}
-        if self.name not in numeric:
-            known = ", ".join(map(repr, numeric)) or "none"
-            raise ValueError(f"{runs.name} has no numeric metric {self.name!r}; it has {known}")
-        return np.where(finished, numeric[self.name], np.nan)
 
-    def _doubt_in_words(self, set_ups: Sequence[RunSet]) -> tuple[str, str, str]:
-        remedy = "observe=True" + " and stop_at_success=False" * set_ups[0].has_target
-        return self.name, "the target, a stop, a cap, a crash or a lower horizon", remedy
+def unequal_budgets(blocks: Sequence[Sequence[Entrant]]) -> Iterator[str]:
+    """Warns if whole runs, whose metrics are set side by side, cost more in some set-ups."""
+    for block in blocks:
+        unit, ends = block[0].counted.unit, (whole_runs(entrant.runs) for entrant in block)
+        costs = [_budget(r, unit) for r in ends if r.columns.ended_as(Outcome.HORIZON).any()]
+        if costs and max(costs) > EQUAL_COSTS * min(costs):
+            least, most = (unit.at(round(cost)) for cost in (min(costs), max(costs)))
+            yield (
+                f"Metrics are measured where each run ended, which is at {least} in one set-up and "
+                f"{most} in another. For equal budgets, give all one horizon in {unit.public}."
+            )
+            return
+
+
+def _as_numbers(column: Column) -> Floats:
+    """NaN for text that is no number, such as "failed"."""
+    if column.dtype != object:
+        return column
+    return np.array([_number_in(cell) for cell in column.tolist()])
+
+
+def _number_in(cell: object) -> float:
+    try:
+        return float(str(cell))
+    except ValueError:
+        return np.nan
+
+
+def _numeric_metrics(runs: RunSet) -> list[str]:
+    finished = runs.columns.finished()
+    return [
+        name for name, each in metric_values(runs).items() if not np.isnan(each[finished]).all()
+    ]
 
 
 def metric_values(runs: RunSet) -> dict[str, Floats]:

@@ -17,7 +17,6 @@ from stopgen._measures.measure import (
     Pair,
     Sample,
     SetUpRow,
-    TableColumns,
     Topic,
     least_limit,
 )
@@ -38,8 +37,8 @@ from stopgen._statistics.significance import (
     difference_interval,
     log_rank,
 )
-from stopgen._statistics.types import Interval
-from stopgen._text import interval_heading, plural
+from stopgen._statistics.types import Floats, Interval
+from stopgen._text import plural
 from stopgen._units import Unit
 
 _BAD_FIT = (
@@ -51,9 +50,7 @@ _BAD_FIT = (
 class TimeToSuccess(MainMeasure):
     """Measures when runs meet their target. `z` is the probability that Koza's effort is for."""
 
-    name = noun = "time to success"
-    win, loss, to_win = "sooner", "later", "succeeds sooner"
-    test, ranked_by, is_read_at_the_cap = "log-rank", "ERT", True
+    name, direction, is_read_at_the_cap = "time to success", "min", True
 
     def __init__(self, confidence: float = 0.9, z: float = KOZAS_Z) -> None:
         self._confidence, self._z = confidence, z
@@ -129,21 +126,11 @@ class TimeToSuccess(MainMeasure):
         pairs = zip(block, caps, strict=True)
         return [Successes(entrant, own, self._confidence, self._z) for entrant, own in pairs]
 
-    def columns(self, rows: Sequence[SetUpRow], effort_unit: str) -> tuple[TableColumns, str]:
-        note = f"ERT is the expected cost of a success, in {effort_unit}."
-        if stopped := sum(row.stopped for row in rows):
-            note += f" Rates and ERT allow for {plural(stopped, 'run')} stopped by fitness."
-        return {
-            "Success": [row.success_rate for row in rows],
-            interval_heading(self._confidence): [row.success_rate_interval for row in rows],
-            "ERT": [row.expected_running_time for row in rows],
-        }, note
-
-    def effects(self, pairs: Sequence[Pair], has_doubt: bool) -> tuple[TableColumns, str]:
-        return {
-            "Δ success": [pair.success_difference for pair in pairs],
-            "ERT ratio": [pair.running_time_ratio for pair in pairs],
-        }, "log-rank test, corrected for few runs"
+    def values(self, runs: RunSet) -> Floats:
+        """In the runs' unit. It is infinite for a run that finished without one."""
+        columns = runs.columns
+        failed = np.where(columns.finished(), np.inf, np.nan)
+        return np.where(columns.ended_as(Outcome.SOLVED), columns.position, failed)
 
 
 class Successes(Sample):
@@ -156,7 +143,6 @@ class Successes(Sample):
         self._seen: dict[int, tuple[LifeTable, Rate]] = {}
         self.table, self.rate = self.up_to(cap)
         effort = effort_report(runs, None, entrant.cost, z, confidence)
-        self._cost_to_rank_by = effort.expected_running_time if effort else math.inf
         self._effort = self._support.borne_out(effort)
         self.running_time = self._effort.expected_running_time if self._effort else None
 
@@ -212,13 +198,13 @@ class Successes(Sample):
             verdict="differs" if do_cross else "sooner" if z > 0 else "later",
         )
 
-    def typical(self) -> tuple[float, float, float]:
-        cost = self._cost_to_rank_by
-        return (cost, cost, cost) if self.rate.is_sound else (cost, 0.0, math.inf)
+    def typical(self) -> Interval:
+        cost = math.inf if self.running_time is None else self.running_time
+        return Interval(cost, cost) if self.rate.is_sound else Interval(0.0, math.inf)
 
 
 def _difference(one: Rate, other: Rate) -> Interval:
-    return difference_interval(*(np.array([r.estimate, *r.interval]) for r in (one, other)))
+    return difference_interval((one.estimate, *one.interval), (other.estimate, *other.interval))
 
 
 def _has_failures(runs: RunSet) -> bool:

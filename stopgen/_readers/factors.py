@@ -1,7 +1,7 @@
 """Finds the columns of a table that look like factors of a study, and not like results."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -25,10 +25,10 @@ _NO_FACTOR = re.compile(
 )
 
 
-def factor_columns(set_ups: Sequence[RunSet], metric: str | None) -> list[str]:
+def factor_columns(set_ups: Sequence[RunSet], metrics: Collection[str]) -> list[str]:
     """The columns by which these sets pool several set-ups, or hide that their problems differ."""
     tables = [runs for runs in set_ups if runs.criterion is None and len(runs)]
-    shared = (name for runs in tables[:1] for name in runs.columns.metrics if name != metric)
+    shared = (name for runs in tables[:1] for name in runs.columns.metrics if name not in metrics)
     return [
         name
         for name in shared

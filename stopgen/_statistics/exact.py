@@ -1,7 +1,7 @@
 """Exact p-values, by counting every relabelling of the runs. Ties need no special care.
 
 Each gives None where counting would take long. The samples are then large enough to approximate.
-A two-sided p is twice the smaller tail.
+A two-sided p is twice the smaller tail, but for Fisher's.
 """
 
 from functools import lru_cache
@@ -15,11 +15,12 @@ from stopgen._statistics import special
 from stopgen._statistics.types import Floats, Ints
 
 _MOST_ADDITIONS = 6e7  # enough for 50 runs against 50, or for more where most of them tie
+_MOST_IN_A_HURRY = 1e6  # and for about 18 against 18
 _MOST_SIGNS = 300
 _MOST_ROWS, _MOST_COLUMNS, _MOST_STATES = 30, 7, 200_000
 
 
-def two_sample_p(own: Ints, others: Ints) -> float | None:
+def two_sample_p(own: Ints, others: Ints, is_hurried: bool = False) -> float | None:
     """That of the sum of a sample's scores, among all ways to choose as many of both samples'."""
     scores, size = np.append(own, others), min(len(own), len(others))
     scores -= scores.min()
@@ -27,9 +28,19 @@ def two_sample_p(own: Ints, others: Ints) -> float | None:
     observed = (scores[:size] if size == len(own) else scores[-size:]).sum()
     values, counts = np.unique(scores, return_counts=True)
     rest = len(scores) - int(counts.max())
-    if rest * min(rest, size) ** 2 * int(values[-1]) > _MOST_ADDITIONS:
+    if rest * min(rest, size) ** 2 * int(values[-1]) > (
+        _MOST_IN_A_HURRY if is_hurried else _MOST_ADDITIONS
+    ):
         return None
     return _two_sided(*_sums(tuple(values.tolist()), tuple(counts.tolist()), size), observed)
+
+
+@lru_cache(maxsize=8192)
+def untied_p(size: int, other_size: int, wins: int) -> float | None:
+    """The same for ranks without ties, where only Mann-Whitney's U matters."""
+    ranks = np.arange(size + other_size)
+    own = ranks[:size] + (wins + ranks[:size]) // size  # any sample that has this U
+    return two_sample_p(own, np.delete(ranks, own))
 
 
 @lru_cache(maxsize=4)  # all samples without ties share one
@@ -53,6 +64,17 @@ def _sums(values: tuple[int, ...], counts: tuple[int, ...], size: int) -> tuple[
     log_ways = -special.gammaln(left + 1) - special.gammaln(np.maximum(tied - left + 1, 0))
     chances = ways[chosen, sums] * np.exp(log_ways - log_ways.max())[chosen]
     return sums + left[chosen] * commonest, chances / chances.sum()
+
+
+@lru_cache(maxsize=4096)
+def fisher_p(yes: int, runs: int, other_yes: int, other_runs: int) -> float:
+    """Fisher's test of two shares: the chance of a split of the yeses no likelier than this one."""
+    total = yes + other_yes
+    splits = np.arange(max(total - other_runs, 0), min(total, runs) + 1)
+    cells = np.array([splits, runs - splits, total - splits, other_runs - total + splits])
+    logs = -special.gammaln(cells + 1).sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    return float(chances[logs <= logs[yes - splits[0]] + 1e-7].sum() / chances.sum())
 
 
 def one_sample_p(scores: Ints) -> float | None:

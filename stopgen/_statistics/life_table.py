@@ -68,7 +68,7 @@ class LifeTable:
         """The furthest that any run went; -1 without runs."""
         return int(self.positions[-1]) if self.runs else -1
 
-    @property
+    @cached_property
     def event_positions(self) -> Ints:
         return self.positions[self.events > 0]
 
@@ -100,12 +100,11 @@ class LifeTable:
 
     def reached(self, position: ArrayLike) -> Floats:
         """How many runs evaluated this position."""
-        result: Floats = np.append(self.at_risk, 0)[self._rows_before(position)]
-        return result
+        return self._then_zero[0][self._rows_before(position)]
 
     def events_at(self, position: ArrayLike) -> Floats:
         row, before = self._rows_through(position), self._rows_before(position)
-        result: Floats = np.append(self.events, 0)[before] * (row > before)
+        result: Floats = self._then_zero[1][before] * (row > before)
         return result
 
     def outlasting(self, position: ArrayLike) -> Floats:
@@ -154,6 +153,11 @@ class LifeTable:
         y = self.outlasting(position)
         mean, square = mean * y / (y + 1), square * y / (y + 2)
         return low, 1 - _beta_quantile(mean, square - mean**2, tail)
+
+    @cached_property
+    def _then_zero(self) -> tuple[Floats, Floats]:
+        """The runs at risk and the events, with a row for all that is past the last."""
+        return np.append(self.at_risk, 0), np.append(self.events, 0)
 
     @cached_property
     def _solved(self) -> Floats:

@@ -1,16 +1,19 @@
 """Whether set-ups differ: the log-rank test and its effect, rank tests, and Holm's steps."""
 
 import math
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stopgen._statistics import special
-from stopgen._statistics.exact import blocks_p, one_sample_p, two_sample_p
+from stopgen._statistics.exact import blocks_p, one_sample_p, two_sample_p, untied_p
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
 
 _DOUBT_LEVEL = 0.95
+_NEVER = np.iinfo(np.int64).max
 _FEW = 10  # runs or successes a side, up to which the log-rank test is exact
 _SCORE_STEP = 0.01  # to which its scores are then rounded
 
@@ -75,13 +78,13 @@ def _exact_log_rank(first: LifeTable, second: LifeTable) -> float | None:
     return two_sample_p(own, others)
 
 
+@lru_cache(maxsize=8)  # the usual test and the cautious one share it
 def _excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float, float]:
     """The first set's successes beyond those expected of it, their variance and Σ d (1 − d / r)."""
     positions = np.union1d(first.event_positions, second.event_positions)
-    own = first.events_at(positions)
-    events = second.events_at(positions) + own
-    at_risk = first.reached(positions) + second.reached(positions)
-    share = first.reached(positions) / at_risk
+    own, reached = first.events_at(positions), first.reached(positions)
+    events, at_risk = second.events_at(positions) + own, second.reached(positions) + reached
+    share = reached / at_risk
     variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
     squares = events @ (1 - events / at_risk)
     return float(own.sum() - events @ share), float(variance), float(squares)
@@ -92,14 +95,14 @@ def chance_of_sooner(first: LifeTable, second: LifeTable) -> float:
 
     Ties count as halves, and two failures are a tie.
     """
-    positions = np.union1d(first.event_positions, second.event_positions)
-    own, other = (
-        np.concatenate(([0], table.probability(positions), [1])) for table in (first, second)
-    )
-    return float(np.diff(own) @ (1 - (other[:-1] + other[1:]) / 2))
+    ends = np.concatenate(([-1], first.event_positions, [_NEVER]))
+    own, by_then = first.probability(ends), second.probability(ends)
+    own[-1] = by_then[-1] = 1
+    beaten = 1 - (second.probability(ends - 1) + by_then) / 2
+    return float((own[1:] - own[:-1]) @ beaten[1:])
 
 
-def difference_interval(a: Floats, b: Floats) -> Interval:
+def difference_interval(a: Sequence[float], b: Sequence[float]) -> Interval:
     """The interval of a − b, from each one's estimate and limits (Newcombe's square-and-add)."""
     centre = float(a[0] - b[0])
     below, above = math.hypot(a[0] - a[1], b[2] - b[0]), math.hypot(a[2] - a[0], b[0] - b[1])
@@ -111,13 +114,20 @@ def pairs_won(own: Floats, others: Floats) -> float:
     return len(own) * len(others) - float(_doubled_places(own, others).sum()) / 2
 
 
-def mann_whitney_p(own: Floats, others: Floats) -> float:
-    """Two-sided. It is exact, but for large samples, which get the normal approximation."""
-    both, pairs = np.append(own, others), len(own) * len(others)
+def mann_whitney_p(own: Floats, others: Floats, is_hurried: bool = False) -> float:
+    """Two-sided. It is exact, but for large samples, which get the normal approximation.
+
+    Ties make counting slow, so in a hurry it does for smaller samples that have any.
+    """
+    both, size = np.concatenate((own, others)), len(own)
     places = _doubled_places(both, both)
-    if (exact := two_sample_p(places[: len(own)], places[len(own) :])) is not None:
+    own_sum = int(places[:size].sum())
+    is_untied = len(set(places.tolist())) == len(both)
+    if is_untied and (exact := untied_p(size, len(others), (own_sum - size**2) // 2)) is not None:
         return exact
-    gap = max(abs(pairs_won(own, others) - pairs / 2) - 0.5, 0)
+    if (exact := two_sample_p(places[:size], places[size:], is_hurried)) is not None:
+        return exact
+    gap, pairs = max(abs(own_sum - size * len(both)) / 2 - 0.5, 0), size * len(others)
     return float(2 * special.ndtr(-gap / math.sqrt(pairs * places.var() / 4 / (len(both) - 1))))
 
 
@@ -163,10 +173,21 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def ranks(scores: Floats) -> Floats:
-    """Within each row, from 1 for the lowest. Ties share their ranks."""
-    own, other = scores[:, :, None], scores[:, None, :]
-    return np.asarray(0.5 + (other < own).sum(axis=2) + (other == own).sum(axis=2) / 2)
+def ranks(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """The least and the most rank of each score in its row, if it lies from `low` to `high`.
+
+    The lowest has rank 1, and ties share their ranks.
+    """
+    surely_lower, ties = high[:, :, None] < low[:, None, :], _ties(low, high)
+    return 1 + surely_lower.sum(axis=1) + ties / 2, low.shape[1] - surely_lower.sum(
+        axis=2
+    ) - ties / 2
+
+
+def _ties(low: Floats, high: Floats) -> Ints:
+    """How many others in its row each score is known to equal."""
+    known = np.where(low == high, low, np.nan)
+    return np.asarray((known[:, :, None] == known[:, None, :]).sum(axis=2) - (low == high))
 
 
 def friedman(low: Floats, high: Floats) -> Friedman:
@@ -176,13 +197,8 @@ def friedman(low: Floats, high: Floats) -> Friedman:
     sum R, is χ² with k − 1 degrees of freedom. For few rows p is exact, and for two columns it is
     the sign test's. Each score lies from `low` to `high`, and Q is at most what the true ones give.
     """
-    n, k = low.shape
-    is_known = low == high
-    is_tie = is_known[:, :, None] & is_known[:, None, :] & (low[:, :, None] == low[:, None, :])
-    surely_lower = high[:, :, None] < low[:, None, :]
-    ties = is_tie.sum(axis=2) - is_known
-    least = (1 + surely_lower.sum(axis=1) + ties / 2).sum(axis=0)
-    most = (k - surely_lower.sum(axis=2) - ties / 2).sum(axis=0)
+    (n, k), is_known, ties = low.shape, low == high, _ties(low, high)
+    least, most = (each.sum(axis=0) for each in ranks(low, high))
     centre = n * (k + 1) / 2
     gaps = np.abs(np.clip(centre, least, most) - centre)
     if not gaps.any():
@@ -191,10 +207,18 @@ def friedman(low: Floats, high: Floats) -> Friedman:
     statistic = float((k - 1) * (gaps**2).sum() / spread)
     if k > 2:
         # Scores in doubt tie with none, so they take the last ranks in turn.
-        known = ranks(np.where(is_known, low, np.nan))
+        known, _ = ranks(*np.where(is_known, [low, high], np.nan))
         last = is_known.sum(axis=1, keepdims=True) + (~is_known).cumsum(axis=1)
         centred = (2 * np.where(is_known, known, last) - k - 1).astype(np.int64)
         exact = blocks_p(centred, 4 * (gaps**2).sum())
         return Friedman(statistic, exact or float(special.chdtrc(k - 1, statistic)))
     untied = round(2 * spread)
     return Friedman(statistic, min(2 * float(special.bdtr(untied / 2 - gaps[0], untied, 0.5)), 1))
+
+
+def critical_difference(columns: int, rows: int, alpha: float) -> float:
+    """The gap at which two mean ranks differ by Nemenyi's test: q √(k (k + 1) / 12 n)."""
+    from scipy.stats import studentized_range  # slow to import, and only a figure needs it
+
+    q = studentized_range.ppf(1 - alpha, columns, np.inf)
+    return float(q * math.sqrt(columns * (columns + 1) / (12 * rows)))

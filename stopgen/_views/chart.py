@@ -12,7 +12,7 @@ from stopgen._units import Unit
 
 # In the order in which a legend lists them.
 LayerKind = Literal["line", "bars", "points", "band", "zone", "rule"]
-Style = Literal["plain", "faint", "bold", "dashed", "dotted", "cross"]
+Style = Literal["plain", "faint", "bold", "thick", "dashed", "dotted", "cross"]
 
 # Okabe and Ito's colours, for the lines of several set-ups.
 SET_UP_COLOURS = {
@@ -109,12 +109,14 @@ class Panels:
     Attributes:
         levels: The colour and the marker of each set-up. `factor` is their heading.
         key: What each style of line or band means.
+        columns: How many charts stand side by side. By default, up to three.
     """
 
     charts: Sequence[Chart]
     factor: str
     levels: Sequence[Layer]
     key: Sequence[Layer]
+    columns: int | None = None
 
 
 def position_axis(unit: Unit, low: float, high: float) -> Axis:

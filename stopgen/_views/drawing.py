@@ -24,6 +24,7 @@ _WIDTH, _PANEL_HEIGHT, _KEY_HEIGHT = 6.5, 1.9, 0.7  # in inches
 _MARKERS = "osD^vPX<>*"
 _LINES: dict[str, dict[str, Any]] = {
     "faint": {"lw": 0.8, "alpha": 0.7},
+    "thick": {"lw": 3, "solid_capstyle": "round"},
     "dashed": {"lw": 1, "ls": "--"},
     "dotted": {"ls": ":"},
 }
@@ -88,10 +89,12 @@ def draw_panels(panels: Panels, figure: Figure | None) -> Figure:
         figure = pyplot.figure()
     figure.set_layout_engine("constrained")
     charts, levels = panels.charts, panels.levels
-    columns = 2 if len(charts) == 4 else min(len(charts), 3)
+    columns = panels.columns or (2 if len(charts) == 4 else min(len(charts), 3))
     rows = math.ceil(len(charts) / columns)
-    across = max(1, min(len(levels), 75 // (8 + max(len(level.label) for level in levels))))
-    height = _PANEL_HEIGHT + 0.2 * len(charts[0].title.splitlines())
+    longest = max((len(level.label) for level in levels), default=0)
+    across = max(1, min(len(levels), 75 // (8 + longest)))
+    names = max(len(chart.y.names) for chart in charts if chart.y)
+    height = max(_PANEL_HEIGHT, 0.2 * names) + 0.2 * len(charts[0].title.splitlines())
     height *= 1.4 if len(charts) == 1 else rows
     figure.set_size_inches(_WIDTH, height + _KEY_HEIGHT + 0.2 * math.ceil(len(levels) / across))
 
@@ -111,9 +114,10 @@ def draw_panels(panels: Panels, figure: Figure | None) -> Figure:
         (levels, _literal(panels.factor, 70), "upper", across),
         (panels.key, None, "lower", len(panels.key)),
     ):
-        handles, names = map(_handle, entries), [_literal(each.label, 70) for each in entries]
+        handles, labels = map(_handle, entries), [_literal(each.label, 70) for each in entries]
         where: Any = f"outside {side} center"
-        figure.legend([*handles], names, title=heading, loc=where, ncols=ncols, **_LEGEND)
+        if entries:
+            figure.legend([*handles], labels, title=heading, loc=where, ncols=ncols, **_LEGEND)
     return figure
 
 
@@ -194,6 +198,10 @@ def _handle(entry: Layer) -> Line2D | Patch:
     colour = PALETTE[entry.colour]
     if entry.kind == "band":
         return Patch(color=colour, **_AREA)
+    if entry.kind == "points":
+        return Line2D(
+            [], [], color=colour, ls="", **{"marker": _marker(entry), **_POINTS[entry.style]}
+        )
     return Line2D([], [], color=colour, marker=_marker(entry), ms=4, **_LINES.get(entry.style, {}))
 
 

@@ -179,11 +179,8 @@ def sorted_by(
     return sorted(known, key=column.value, reverse=descending) + unknown
 
 
-def _factor(key: str, row: OverviewRow) -> tuple[bool, Any] | None:
-    """Numbers by size, and then text in natural order."""
-    if (value := row.factors[key]) is None:
-        return None
-    return (False, value) if isinstance(value, int | float) else (True, natural_order(str(value)))
+def _factor(key: str, row: OverviewRow) -> list[str | float] | None:
+    return None if (level := row.factors[key]) is None else natural_order(level)
 
 
 def _trouble(row: OverviewRow) -> tuple[int, int]:

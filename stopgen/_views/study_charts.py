@@ -54,13 +54,17 @@ def convergence_panels(design: Design, terms: EqualTerms) -> Panels:
             _convergence(runs, terms.unit, _grid(terms.counted(runs).horizon), SIGN[direction])
             for runs in set_ups
         ]
-        y = _fitness_axis(f"Best fitness ({BETTER[direction]})", lines)
+        medians = [np.append(e.middle, () if e.limits is None else e.limits) for e in lines]
+        bands = [part for line in lines for part in (line.low, line.high)]
+        y = value_axis(
+            f"Best fitness ({BETTER[direction]})", *map(np.concatenate, (medians, bands))
+        )
         charts.append(_panel(f"convergence-{len(charts)}", design, block, lines, terms.unit, y))
     key = [Layer("line", "Median", "soft"), Layer("band", "Quartiles", "soft")]
     if any(layer.style == "dotted" for chart in charts for layer in chart.layers):
         limits = "Limits of the median, where runs were cut short"
         key.append(Layer("line", limits, "soft", style="dotted"))
-    return Panels(charts, ", ".join(design.by), [*_levels(design).values()], key)
+    return Panels(charts, ", ".join(design.by), [*looks_of(design).values()], key)
 
 
 def drift_warnings(design: Design) -> Iterator[str]:
@@ -92,10 +96,10 @@ def success_panels(design: Design, terms: EqualTerms, confidence: float) -> Pane
     has_stops = any(runs.counts.stops.stopped for runs in design.set_ups)
     estimate = "Estimated, allowing for stopped runs" if has_stops else "Observed"
     key = [Layer("line", estimate, "soft"), Layer("band", f"{100 * confidence:g}% band", "soft")]
-    return Panels(charts, ", ".join(design.by), [*_levels(design).values()], key)
+    return Panels(charts, ", ".join(design.by), [*looks_of(design).values()], key)
 
 
-def _levels(design: Design) -> dict[str, Layer]:
+def looks_of(design: Design) -> dict[str, Layer]:
     """How each level looks, in every panel."""
     return {
         level: Layer("line", printable(level), colour, shape=place)
@@ -103,11 +107,15 @@ def _levels(design: Design) -> dict[str, Layer]:
     }
 
 
+def title_of(block: Block) -> str:
+    return "\n".join(printable(in_words(dict([factor]))) for factor in block.factors.items())
+
+
 def _panel(
     name: str, design: Design, block: Block, lines: Sequence[_Progress], unit: Unit, y: Axis
 ) -> Chart:
     """The first level lies on top, and every band below every line."""
-    levels, bands, layers, marks = _levels(design), [], [], []
+    levels, bands, layers, marks = looks_of(design), [], [], []
     for level, line in reversed([*zip(block.set_ups, lines, strict=True)]):
         look, x = replace(levels[level], is_stepped=True), line.position
         if RunFacts(block.set_ups[level]).drift:
@@ -120,17 +128,13 @@ def _panel(
         marked = (np.arange(4) + 0.1 + 0.8 * [*levels].index(level) / len(levels)) / 4 * x[-1]
         heights = line.middle[x.searchsorted(marked, "right") - 1]
         marks.append(replace(look, kind="points", x=marked, y=heights, style="bold"))
-    title = "\n".join(printable(in_words(dict([factor]))) for factor in block.factors.items())
     right = float(max(line.position[-1] for line in lines)) or 1
-    return Chart(name, title, position_axis(unit, 0, right), y, bands + layers + marks)
+    return Chart(name, title_of(block), position_axis(unit, 0, right), y, bands + layers + marks)
 
 
-def _fitness_axis(label: str, lines: Sequence[_Progress]) -> Axis:
-    """Errors that span decades get a logarithmic axis, with a place for an error of 0."""
-    medians = np.concatenate(
-        [np.append(line.middle, () if line.limits is None else line.limits) for line in lines]
-    )
-    values = np.concatenate([medians, *(part for line in lines for part in (line.low, line.high))])
+def value_axis(label: str, medians: Floats, others: Floats) -> Axis:
+    """Medians that span decades get a logarithmic axis, with a place for an error of 0."""
+    values = np.append(medians, others)
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
     medians = medians[medians > _ROUNDING * max(high, 0)]

@@ -115,7 +115,7 @@ def test_warnings_are_notes_inside_the_first_table():
     first, second, _ = Tables([table, table], ("Use --cap.",)).to_latex().split("\\end{table}\n")
     assert "Warning: Use -{}-cap." in first.partition(r"\end{tabular}")[2]
     assert "Warning" not in second
-    assert r"3${\times}10^{-16}$" in second and "$-$0.5" in second
+    assert "3e$-$16" in second and "$-$0.5" in second
 
 
 def test_text_stays_what_it_was():
@@ -131,11 +131,11 @@ def test_every_format_has_the_same_cells():
     assert str(result).splitlines()[-4:] == [
         "  problem  method     error",
         "  f1       a       1.23e-05* [1e-06, 2e+07] (b)",
-        "           b          23/30  2 missing",
+        "           b          23/30  (2 missing)",
         "  * marks the best.",
     ]
     assert r"| f1 | a | **1.23e-05**<sup>b</sup> \[1e-06, 2e+07\] |" in result.to_markdown()
     assert "<td><b>1.23e-05</b><sup>b</sup> [1e-06, 2e+07]</td>" in result._repr_html_()
-    assert r"\textbf{\boldmath 1.23${\times}10^{-5}$}\textsuperscript{b}" in result.to_latex()
-    assert r"b & 23/30 {\aside 2 missing}" in result.to_latex()
+    assert r"\textbf{\boldmath 1.23e$-$5}\textsuperscript{b}" in result.to_latex()
+    assert r"b & 23/30 {\aside (2 missing)}" in result.to_latex()
     assert '"f1, a",error spread high,20000000.0' in result.to_csv()

@@ -138,7 +138,7 @@ def test_a_comparison_is_the_same_with_a_factor_and_without(pair, metric):
     plain = stopgen.compare(*campaigns, metric=metric)
     table = stopgen.compare([runs.for_users() for runs in leveled], by="of", metric=metric)
     assert plain.pairs == table.pairs and plain.warnings == table.warnings
-    assert plain.pairs[0].verdict == "sooner" and "Sooner than" in str(plain)
+    assert plain.pairs[0].verdict == "sooner" and "(+)" in str(plain).partition("Success rates")[0]
     assert plain.to_dataframe("pairs").equals(table.to_dataframe("pairs"))
     if metric:
         assert plain.contrasts[0].metric.effect_size == table.pairs[1].effect_size < 0.5
@@ -166,9 +166,9 @@ def test_a_side_with_every_run_solved_does_not_lower_the_common_cap():
 def test_a_metric_is_in_doubt_where_a_run_was_cut_short():
     times, sizes = [10, 30, 50, 70], {"size": [1, 2, 3, 4]}
     whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
-    assert [row.in_doubt for row in stopgen.compare(whole, cut, metric="size").rows] == [4, 4]
-    (doubt,) = stopgen.compare(cut, cut, metric="size", population=9).warnings
-    assert doubt.startswith("In doubt: 4 runs whose size")
+    assert [row.in_doubt for row in stopgen.compare(whole, cut, metric="size").rows] == [0, 2]
+    (doubt,) = stopgen.compare(whole, cut, metric="size", population=9).warnings
+    assert doubt.startswith("In doubt: 2 runs whose size")
 
 
 def test_compare_says_what_it_cannot_do(pair):
@@ -227,7 +227,7 @@ def test_unfinished_runs_stay_out_of_a_rank_test(pair):
     run.finish("interrupted")
     result = stopgen.compare(*pair[0], metric="size")
     assert result.campaigns[0].metric.maximum < 30
-    assert result.rows[0].in_doubt == result.campaigns[0].runs - (pair[1][0] >= 100).sum()
+    assert result.rows[0].in_doubt == result.rows[0].metric.missing == 1
 
 
 @pytest.mark.parametrize(

@@ -161,11 +161,11 @@ def test_every_format_says_the_same(store, result, capsys):
         (r["row"], r["column"]): r["value"] for r in csv.DictReader(io.StringIO(result.to_csv()))
     }
     first, frame = result.rows[0], result.to_dataframe()
-    assert float(cells["queens, 2", "90% CI low"]) == first.success_rate_interval.low
+    assert float(cells["queens, 2", "Success spread low"]) == first.success_rate_interval.low
     assert frame.loc[0, "success_rate_low"] == first.success_rate_interval.low
     assert list(frame.columns[:3]) == ["problem", "tournament", "runs"]
     wins = [p for p in result.pairs if p.verdict and (p.block["problem"], p.level) == ("trap", 10)]
-    assert cells["trap, 10", "Sooner than"] == ", ".join(str(pair.against) for pair in wins)
+    assert cells["trap, 10", "ERT ↓ marks"] == "".join("ab"[pair.against == 7] for pair in wins)
 
 
 def test_listed_campaigns_keep_their_order_and_several_factors_combine():
@@ -179,9 +179,7 @@ def test_a_quick_but_unreliable_set_up_does_not_win():
     quick, sure = campaign(([1] * 17 + [NEVER] * 3) * 10, a=1), campaign([30] * 200, a=2)
     result = compare([quick, sure], by="a")
     assert [pair.verdict for pair in result.pairs] == ["differs"]
-    assert "Sooner than" not in {
-        row["column"] for row in csv.DictReader(io.StringIO(result.to_csv()))
-    }
+    assert "(≠b)" in str(result) and "(≠a)" in str(result)
 
 
 def test_gaps_and_other_differences_are_named():
@@ -241,14 +239,12 @@ def fitness_campaign(final, name, gain=0.0, at=25, **options):
     return made
 
 
-def test_a_metric_cut_off_by_the_target_gets_no_verdict():
+def test_a_run_that_ended_at_its_success_is_not_in_doubt():
     quick, slow = campaign(range(20), a=1), campaign([NEVER] * 20, a=2)
     result = compare([quick, slow], by="a", metric="size")
     success, size = result.pairs
-    assert success.verdict == "later"
-    assert size.textbook_p < 1e-6 and (size.p_value, size.verdict) == (1, None)
-    assert [row.in_doubt for row in result.rows] == [20, 0]
-    assert "stop_at_success=False" in result.warnings[0]
+    assert (success.verdict, size.verdict, result.warnings) == ("later", "higher", ())
+    assert size.p_value == size.textbook_p < 1e-6
     assert compare([quick, slow], by="a", metric="seconds").pairs[1].verdict == "higher"
 
 
@@ -341,7 +337,9 @@ def test_without_costs_there_is_no_verdict():
         (pair,) = result.pairs
         assert (pair.verdict, pair.withheld, pair.effect_size) == (None, "unknown costs", 0)
         assert pair.p_value == compare(*both, unit="generations").pairs[0].p_value < 0.01
-        assert "none: unknown costs" in str(result) and "--population" in result.warnings[0]
+        assert (
+            "none: unknown costs" in str(result.details()) and "--population" in result.warnings[0]
+        )
     for remedy in {"unit": "generations"}, {"unit": "seconds"}, {"population": 9}:
         result = compare(*both, **remedy)
         assert (result.pairs[0].verdict, result.warnings) == ("later", ())
@@ -453,7 +451,7 @@ def test_a_thinned_curve_does_not_make_the_longer_runs_look_worse():
 def test_a_cap_is_not_claimed_for_a_metric_of_whole_runs():
     both = [equally_efficient(size, goal="best") for size in (10, 40)]
     text = " ".join(str(compare(both, by="n", metric="size", cap=5)).split())
-    assert "size, where each run ended" in text and "count up to" not in text
+    assert "8 runs each. Medians [quartiles] where each run ended" in text
 
 
 def test_a_grid_is_not_set_against_its_first_in_silence():

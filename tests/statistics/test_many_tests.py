@@ -34,7 +34,7 @@ def test_holm_agrees_with_statsmodels(count):
 def test_friedman_agrees_with_scipy_despite_ties(levels):
     scores = np.random.default_rng(levels).integers(0, 4, (40, levels)) + np.arange(levels) // 2
     scores = np.where(scores > 3, np.inf, scores)
-    assert ranks(scores) == pytest.approx(stats.rankdata(scores, axis=1))
+    assert (np.array(ranks(scores, scores)) == stats.rankdata(scores, axis=1)).all()
     assert friedman(scores, scores) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
 
 

@@ -53,7 +53,7 @@ def test_matplotlib_draws_names_rules_and_points_off_the_scale():
 
 
 def test_the_browser_draws_them_too_and_a_studys_panels(page, study, tmp_path, monkeypatch):
-    (panel,) = convergence_panels(*read_design(study, None, None, {}, metric="best")).charts
+    (panel,) = convergence_panels(*read_design(study, None, None, {}, metrics=["best"])).charts
 
     def with_these_charts(runs):
         shown = figures.figures_of(runs)
