@@ -56,6 +56,11 @@ class Coordinator:
         return self.origin if self.location is None else (self.location, self.name)
 
     @property
+    def is_copy(self) -> bool:
+        """Whether the original is in another process."""
+        return self._journal.home != os.getpid()
+
+    @property
     def current_seed(self) -> CurrentSeed | None:
         """The seed that this thread is working on, if it is one of this campaign."""
         seed = CURRENT_SEED.get()
@@ -259,7 +264,7 @@ class Coordinator:
 
     def follow_plan(self, runs: int | None) -> None:
         """In a worker's copy, take on the planned runs of the original."""
-        if self._journal.home != os.getpid() and runs != self.settings.planned_runs:
+        if self.is_copy and runs != self.settings.planned_runs:
             self._use(replace(self.settings, planned_runs=runs))
 
     def plan(self, runs: int | None) -> None:

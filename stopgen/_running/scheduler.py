@@ -26,6 +26,7 @@ _ALIKE_FOR_ALL = CannotRunError, SetupMismatchError  # other seeds would fail in
 _MOST_FAILURES_IN_A_ROW = 20
 _SECONDS_BETWEEN_SYNCS = 0.5
 _SECONDS_BETWEEN_REDRAWS = 0.1
+_MOST_SHARE_FOR_THE_BAR = 0.02  # of the time, as the status of thousands of set-ups is slow to sum
 _SECONDS_IN_A_QUEUE = 1.0  # past the deadline, before seeds that have not begun are withdrawn
 
 
@@ -236,7 +237,7 @@ class Scheduler:
         is_broken = self._executor is not None and isinstance(error, BrokenExecutor)
         if not self._keeps_going or is_broken or isinstance(error, _ALIKE_FOR_ALL):
             self._has_failed = True
-        # One killed process fails every seed in flight.
+        # In some executors, one killed process fails every seed in flight.
         elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self._workers):
             set_up.is_hopeless = True
         else:
@@ -280,8 +281,10 @@ def _progress_bar(schedule: Schedule, serial: bool) -> Iterator[Callable[[], Non
     def redraw() -> None:
         nonlocal redraw_at
         if time.monotonic() >= redraw_at:
+            began = time.thread_time()
             update(refresh=True)
-            redraw_at = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
+            pause = (time.thread_time() - began) / _MOST_SHARE_FOR_THE_BAR
+            redraw_at = time.monotonic() + max(pause, _SECONDS_BETWEEN_REDRAWS)
 
     update(refresh=False)
     with suppress(Exception):

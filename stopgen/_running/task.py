@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
@@ -13,7 +13,7 @@ from stopgen._campaign.seed import CURRENT_SEED, CurrentSeed, OutOfTimeError
 from stopgen._errors import RunFinishedError, StopgenError, warn
 from stopgen._persistence.calls import CALLS_IN_THIS_PROCESS, new_call
 from stopgen._persistence.entries import CallEntry, RunEntry
-from stopgen._running.workers import sigterm_as_ctrl_c
+from stopgen._running.workers import make_picklable, sigterm_as_ctrl_c
 from stopgen._runs.record import Outcome
 
 RunFunction = Callable[[Campaign, int], Any]
@@ -72,7 +72,7 @@ class LiveSetUp:
 
     def task(self, seed: int, in_this_thread: bool, left: TimeLeft) -> Callable[[], Finished]:
         """What a worker is to do for this seed."""
-        run = _run_and_let_go if self.in_a_study and not in_this_thread else _run_seed
+        run = _run_seed if in_this_thread else partial(_run_in_a_worker, self.in_a_study)
         settings = coordinator_of(self.campaign).settings
         is_search = settings.criterion.goal == "restart" and not self.in_a_study
         terms = new_call(seed), settings.planned_runs, left, is_search
@@ -124,11 +124,23 @@ def is_done(campaign: Campaign, seed: int) -> bool:
     return coordinator.is_done(str(seed))
 
 
-def _run_and_let_go(campaign: Campaign, *arguments: Any) -> Finished:
+def _run_in_a_worker(in_a_study: bool, campaign: Campaign, *arguments: Any) -> Finished:
     try:
         return _run_seed(campaign, *arguments)
+    except Exception as error:
+        make_picklable(error)
+        raise
     finally:
-        let_go(campaign)
+        if in_a_study:
+            let_go(campaign)
+            if (coordinator := coordinator_of(campaign)).is_copy:
+                _set_ups_of(coordinator.location)[campaign.name] = campaign
+
+
+@lru_cache(maxsize=4)
+def _set_ups_of(store: str) -> dict[str, Campaign]:
+    """Keeps a worker's copies alive while they take turns, or each run would read its whole log."""
+    return {}
 
 
 def _run_seed(

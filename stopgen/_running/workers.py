@@ -5,18 +5,21 @@ KeyboardInterrupt. SIGTERM is what batch systems send when time is up.
 """
 
 import _thread
+import copyreg
+import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
-from multiprocessing import Pipe, RawArray
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
@@ -26,9 +29,7 @@ from stopgen._errors import StopgenError
 GRACE_SECONDS = 20.0
 
 _EXIT_STATUS = 128 + signal.SIGTERM  # as a shell shows a death by that signal
-_SECONDS_BETWEEN_CHECKS = 0.05
-
-_Pipe = tuple[Connection, Connection]
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 class InThisThread(Executor):
@@ -42,54 +43,166 @@ class InThisThread(Executor):
 
 
 class LocalProcesses(Executor):
-    """A process pool that starts afresh if a worker is killed, and ends if its owner is.
+    """Processes that share no queue or lock, so that what befalls one never holds up another.
 
-    It takes one task for each worker at a time. Each has a slot, with a flag in shared memory
-    that cancels it.
+    It takes one task for each at a time. One that is killed is replaced, and all end if their owner
+    is killed.
     """
 
     def __init__(self, workers: int) -> None:
-        self._slots: list[Future[Any] | None] = [None] * workers
-        self._cancelled = RawArray("b", workers)
-        self._all_clear, self._lifeline = Pipe(duplex=False), Pipe(duplex=False)
-        self._start()
+        self._most, self._processes = workers, list[_Process]()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        slot = next(slot for slot, last in enumerate(self._slots) if not last or last.done())
-        self._cancelled[slot], task = False, partial(function, *args, **kwargs)
-        try:
-            future = self._pool.submit(_work, task, slot)
-        except BrokenExecutor:
-            self._pool.shutdown()  # its threads must be gone before the next fork
-            self._start()
-            future = self._pool.submit(_work, task, slot)
-        self._slots[slot] = future
-        return future
+        for each in [each for each in self._processes if each.is_idle and not each.is_alive()]:
+            self._processes.remove(each)
+            each.close()
+        forks = multiprocessing.get_start_method() == "fork"  # best done before any thread starts
+        while len(self._processes) < self._most and (forks or not self._idle()):
+            self._processes.append(_Process(self._processes if forks else ()))
+        return self._idle()[0].submit(partial(function, *args, **kwargs))
 
     def interrupt(self, future: Future[Any]) -> None:
         """Raise KeyboardInterrupt in this task, or in its place if it has not begun."""
-        if future in self._slots:
-            self._cancelled[self._slots.index(future)] = True
-            self._all_clear[1].close()
+        for each in self._processes:
+            if each.future is future:
+                each.interrupt()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         try:  # Ctrl-C within `submit` can leave a task that nobody knows of
-            self._cancelled[:] = [True] * len(self._slots)
-            self._all_clear[1].close()
-            self._pool.shutdown(wait, cancel_futures=cancel_futures)
+            for step in _Process.interrupt, _Process.dismiss, _Process.join:
+                for each in self._processes:
+                    step(each)
         finally:  # after a second Ctrl-C, this ends the workers that are left
-            for end in (*self._all_clear, *self._lifeline):
-                end.close()
+            for each in self._processes:
+                each.close()
 
-    def _start(self) -> None:
-        import_module("scipy.special")  # once, for all the workers that are forked
-        shared = self._cancelled, self._all_clear, self._lifeline
-        self._pool = ProcessPoolExecutor(len(self._slots), None, _start_worker, shared)
+    def _idle(self) -> list["_Process"]:
+        return [each for each in self._processes if each.is_idle]
+
+
+class _Process:
+    """One worker, as its parent sees it.
+
+    Tasks go by one pipe, and the numbers of those to cancel by a lifeline, which the parent's death
+    closes.
+
+    Args:
+        siblings: Those whose pipes a fork would leave open in this one.
+    """
+
+    def __init__(self, siblings: Sequence["_Process"]) -> None:
+        self._tasks, tasks = multiprocessing.Pipe()
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        self.ends = self._tasks, self._lifeline
+        self.future: Future[Any] | None = None
+        self._number, self._courier = 0, threading.Thread()
+        parents_ends = [end for each in (self, *siblings) for end in each.ends]
+        self._process = multiprocessing.Process(target=_serve, args=(tasks, lifeline, parents_ends))
+        with tasks, lifeline:
+            self._process.start()
+
+    @property
+    def is_idle(self) -> bool:
+        return self.future is None or self.future.done()
+
+    def is_alive(self) -> bool:
+        return not self._tasks.closed and self._process.is_alive()
+
+    def submit(self, task: Callable[[], Any]) -> Future[Any]:
+        self.future = future = Future[Any]()
+        try:
+            message = ForkingPickler.dumps(task)
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            self._number += 1
+            self._courier = threading.Thread(target=self._ask, args=(message, future), daemon=True)
+            self._courier.start()
+        return future
+
+    def interrupt(self) -> None:
+        with suppress(OSError):
+            self._lifeline.send(self._number)
+
+    def dismiss(self) -> None:
+        if self._courier.is_alive():
+            self._courier.join()
+        with suppress(OSError):
+            self._tasks.send_bytes(b"")
+
+    def join(self) -> None:
+        self._process.join()
+
+    def close(self) -> None:
+        for end in self.ends:
+            end.close()
+
+    def _ask(self, message: bytes, future: Future[Any]) -> None:
+        """In a thread of its own, as a suspended worker may stop half way through a message."""
+        try:
+            self._tasks.send_bytes(message)
+            while not self._tasks.poll(_SECONDS_BETWEEN_CHECKS):
+                if not (self.is_alive() or self._tasks.poll()):  # its children keep the pipe open
+                    raise EOFError
+            answer = self._tasks.recv_bytes()
+        except (EOFError, OSError):
+            self._tasks.close()
+            future.set_exception(BrokenProcessPool("the run's process was terminated abruptly"))
+            return
+        try:
+            value, trace = pickle.loads(answer)
+        except Exception as error:
+            value, trace = _cannot_travel(error), ""
+        if trace is None:
+            future.set_result(value)
+        else:
+            value.__cause__ = _InTheWorkerError(f"\n{trace}") if trace else None
+            future.set_exception(value)
+
+
+class _InTheWorkerError(Exception):
+    """Shows a worker's traceback, which cannot be pickled."""
+
+
+def make_picklable(error: BaseException) -> None:
+    """Let this error reach another process, where one that cannot be unpickled breaks a pool.
+
+    That is so of any whose class takes other arguments than it hands on to `Exception`.
+    """
+    if not _survives_pickling(error):
+        copyreg.pickle(type(error), _in_parts)
+
+
+def _in_parts(error: BaseException) -> tuple[Any, ...]:
+    args = [each if _survives_pickling(each) else repr(each) for each in error.args]
+    state = {name: each for name, each in vars(error).items() if _survives_pickling(each)}
+    return _from_parts, (type(error), *args), state
+
+
+def _from_parts(kind: type[BaseException], *args: object) -> BaseException:
+    error = kind.__new__(kind, *args)
+    error.args = args
+    return error
+
+
+def _survives_pickling(value: object) -> bool:
+    try:
+        pickle.loads(pickle.dumps(value))
+    except Exception:
+        return False
+    return True
+
+
+def _cannot_travel(cause: Exception) -> StopgenError:
+    return StopgenError(
+        f"the run is recorded, but what its function returned cannot be pickled ({cause}): "
+        "return plain values, or keep them with run.log()"
+    )
 
 
 @dataclass
 class _Task:
-    slot: int
+    number: int
     is_signalled: bool = False
     is_interrupted: bool = False
 
@@ -97,39 +210,41 @@ class _Task:
 class _Worker:
     """The state of a worker process."""
 
-    cancelled: Any = None  # the flags of all slots
+    cancelled = 0  # the number of the last task to be cancelled
     task: _Task | None = None
     signal_is_for: _Task | None = None  # a task may end before its signal comes
     must_exit = False
 
 
-def _start_worker(cancelled: Any, all_clear: _Pipe, lifeline: _Pipe) -> None:
-    """The parent closes `all_clear` when it first cancels a task. Its death closes both pipes."""
-    _Worker.cancelled = cancelled
+def _serve(tasks: Connection, lifeline: Connection, parents_ends: list[Connection]) -> None:
+    _Worker.cancelled, _Worker.task = 0, None  # its parent may be a worker too
     signal.signal(signal.SIGINT, _interrupt_once)
-    for _, parents_end in all_clear, lifeline:
-        parents_end.close()
-    threading.Thread(target=_watch_parent, args=(all_clear[0], lifeline[0]), daemon=True).start()
+    for end in parents_ends:
+        end.close()
+    threading.Thread(target=_watch_parent, args=(lifeline,), daemon=True).start()
+    with suppress(EOFError, OSError):
+        for number, message in enumerate(iter(tasks.recv_bytes, b""), 1):
+            tasks.send_bytes(_work(message, number))
 
 
-def _work(function: Callable[[], Any], slot: int) -> Any:
-    """Do one task, and return a result that is sure to reach the parent."""
-    with _on_sigterm(_terminate):
-        try:
-            _Worker.task = _Task(slot)
-            if _Worker.cancelled[slot]:
-                raise KeyboardInterrupt
-            result = function()
-        finally:
-            _end_task()
+def _work(message: bytes, number: int) -> memoryview:
+    """Do one task. The answer is its value and None, or else its error and the traceback."""
     try:
-        ForkingPickler.dumps(result)
+        with _on_sigterm(_terminate):
+            try:
+                _Worker.task = _Task(number)
+                if _Worker.cancelled == number:
+                    raise KeyboardInterrupt
+                value = pickle.loads(message)()
+            finally:
+                _end_task()
+    except BaseException as error:
+        sent = error if _survives_pickling(error) else StopgenError(repr(error))
+        return ForkingPickler.dumps((sent, traceback.format_exc()))
+    try:
+        return ForkingPickler.dumps((value, None))
     except Exception as error:
-        raise StopgenError(
-            f"the run is recorded, but what its function returned cannot be pickled ({error}): "
-            "return plain values, or keep them with run.log()"
-        ) from None
-    return result
+        return ForkingPickler.dumps((_cannot_travel(error), ""))
 
 
 def _end_task() -> None:
@@ -142,13 +257,18 @@ def _end_task() -> None:
             os._exit(_EXIT_STATUS)
 
 
-def _watch_parent(all_clear: Connection, lifeline: Connection) -> None:
-    wait([all_clear])
+def _watch_parent(lifeline: Connection) -> None:
     while not _Worker.must_exit:
-        if wait([lifeline], _SECONDS_BETWEEN_CHECKS):
+        try:
+            _Worker.cancelled = lifeline.recv()
+        except (EOFError, OSError):
             _exit_when_idle()
         task = _Worker.task
-        if task and not task.is_signalled and (_Worker.must_exit or _Worker.cancelled[task.slot]):
+        if (
+            task
+            and not task.is_signalled
+            and (_Worker.must_exit or _Worker.cancelled == task.number)
+        ):
             task.is_signalled, _Worker.signal_is_for = True, task
             if sys.platform == "win32":
                 _thread.interrupt_main()
