@@ -6,16 +6,20 @@ A running program and a saved log are read alike, one line at a time.
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-# ECJ's "Evaluations So Far" is left out: it is printed before the generation that it stands beside.
+from stopgen._errors import warn
+
 NAMED: dict[str, tuple[str, ...]] = {
     "ecj": (
         r"^(?:Initializing )?Generation (?P<generation>\d+)(?:\s+Evaluations So Far \d+)?\s*$",
         r"^Subpop \d+ best fitness of generation.*?Fitness: (?:Standardized=|Raw=)?(?P<best>\S+)",
         r"(?:Found Ideal Individual|has an ideal fitness)(?P<solved>)",
+        r"^Total Evaluations (?P<evaluations>\d+)",
     ),
 }
+_ECJ_COUNT = re.compile(r"^Generation \d+\s+Evaluations So Far (\d+)")
+_ECJ_IDEAL = re.compile(r"^Individual (\d+) .* has an ideal fitness")
 
 _EXAMPLE = r"'gen (?P<generation>\d+): err (?P<best>\S+)'"
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[(0-~]B?)")
@@ -67,6 +71,7 @@ class Patterns:
     def __init__(self, patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]]) -> None:
         given = patterns if isinstance(patterns, list | tuple) else [patterns]
         self.each = tuple(pattern for one in given for pattern in _compiled(one))
+        self.is_ecj = "ecj" in given
         self.groups = frozenset(name for pattern in self.each for name in pattern.groupindex)
         for needed in ("generation",), ("best", "solved"):
             if self.groups.isdisjoint(needed):
@@ -74,6 +79,9 @@ class Patterns:
                     f"the pattern needs a group (?P<{needed[0]}>...), as in {_EXAMPLE}: it has "
                     f"{', '.join(sorted(self.groups)) or 'none'}"
                 )
+
+    def parser(self, direction: str | None = None) -> "Parser":
+        return (_EcjParser if self.is_ecj else Parser)(self, direction)
 
 
 class Parser:
@@ -190,6 +198,60 @@ class Parser:
                 "or a pattern that matches only one"
             )
         return min(old, new) if self._direction == "min" else max(old, new)
+
+
+class _EcjParser(Parser):
+    """Adds what patterns cannot say of ECJ's console.
+
+    A heading counts the evaluations before its generation. A single-state search prints only every
+    so many generations, so only the total at its end tells where that came.
+    """
+
+    _count, _pace, _skips = 0, 0.0, False  # at the last heading, and since the one before
+    _least_size = 0  # of the population, once there is an ideal individual
+    _has_total = False
+
+    @property
+    def is_complete(self) -> bool:
+        return self._has_total
+
+    def feed(self, line: str) -> Generation | None:
+        ended, current = super().feed(line), self.current
+        if current is None or self.last_used < self.line:
+            return ended
+        if heading := _ECJ_COUNT.match(line):
+            step = current.number - ended.number if ended else 0
+            if ended and step > 0:
+                self._pace = (int(heading[1]) - self._count) / step
+                ended.evaluations = self._count + round(self._pace)
+            self._count, self._skips = int(heading[1]), step > 1 or current.number == 0
+        elif ideal := _ECJ_IDEAL.match(line):
+            self._least_size = int(ideal[1]) + 1
+        self._has_total = current.evaluations is not None
+        return self._move_to_the_end(current) if self._has_total and self._skips else ended
+
+    def _move_to_the_end(self, last: Generation) -> Generation | None:
+        """Returns the last printed generation, if the run went on from it."""
+        pace, self._skips = self._pace or self._least_size, False
+        later = round(((last.evaluations or 0) - self._count) / pace) - 1 if pace else 0
+        if later < 1:
+            return None
+        if not self._pace:
+            warn(
+                "ECJ succeeded before its second report, so the success is dated as late as it "
+                "can have come: let ECJ print more generations"
+            )
+        self.current = replace(last, number=last.number + later, line=self.line)
+        return replace(last, solved=False, evaluations=self._count + round(pace))
+
+    def _take(self, generation: Generation, index: int, match: re.Match[str]) -> None:
+        super()._take(generation, index, match)
+        if index == self._scoring:
+            is_koza = match.string[match.start("best") - 1] == "="
+            if self._direction == ("max" if is_koza else "min"):
+                kind = "lower standardized" if is_koza else "higher"
+                raise ValueError(f"in ECJ a {kind} fitness is better: give the other direction")
+            generation.solved |= is_koza and generation.best == 0  # ECJ says so only if it quits
 
 
 def without_codes(line: str) -> str:

@@ -10,7 +10,7 @@ HEADER, TOTAL = r"generation (?P<generation>\d+)", r"Total: (?P<best>\S+)"
 
 
 def read(patterns, text, direction=None):
-    parser = Parser(Patterns(patterns), direction)
+    parser = Patterns(patterns).parser(direction)
     ended = [parser.feed(line) for line in text.splitlines(keepends=True)]
     return [each for each in (*ended, parser.current) if each]
 

@@ -109,7 +109,7 @@ def _add_program_options(group: Any) -> None:
     add("--follow", metavar="FILE", help="read this file that it writes, such as stats-{seed}.txt")
     add("--output", metavar="FILE", help="keep what each run prints, such as in logs/{seed}.txt")
     add("--cwd", metavar="FOLDER", help="run it in this folder, such as work/{seed}")
-    add("--grace", type=float, metavar="SECONDS", help="between SIGTERM and SIGKILL (5)")
+    add("--grace", type=float, metavar="SECONDS", help="to end by itself, and after SIGTERM (5)")
     add("--timeout", type=positive, metavar="SECONDS", help="so long on one generation is a crash")
 
 

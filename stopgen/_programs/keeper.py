@@ -1,8 +1,9 @@
 """A process that stands between stopgen and one program, and never leaves it running.
 
 It stops the program when anything comes on its standard input, or that closes, as it does however
-stopgen ends. It answers on standard error: an empty line when it is ready, and at the end the
-program's exit status, or why it could not start. It is run as a script, so that it starts quickly:
+stopgen ends. It answers on standard output: an empty line when it is ready, and at the end the
+program's exit status, or why it could not start. Its standard error is the program's terminal.
+It is run as a script, so that it starts quickly:
 
     python keeper.py GRACE COMMAND...
 """
@@ -24,16 +25,18 @@ def main(grace: float, command: list[str]) -> str:
     orders: list[object] = []  # no Event: a signal handler must take no lock
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: orders.append(None))
+    if sys.platform != "win32":  # if the parent ignored this, no exit status would be kept
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if sys.platform == "linux":  # adopt the program's orphans, so that none is missed
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    os.write(2, b"\n")
+    os.write(1, b"\n")
     if os.read(0, 1) != b"g" or orders:
         return "it was called off"
     try:
         program = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, start_new_session=True
+            command, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
         )
     except OSError as error:
         return str(error.strerror)
@@ -47,7 +50,7 @@ def main(grace: float, command: list[str]) -> str:
     while not orders and _reap(program) and program.returncode is None:
         time.sleep(_PAUSE)
     # One that is stopped has not ended by itself, even if it then exits with 0.
-    status = -signal.SIGTERM if program.returncode is None else program.returncode
+    status = -signal.SIGTERM if orders or program.returncode is None else program.returncode
     _stop(program, grace)
     return str(status)
 
@@ -104,4 +107,4 @@ def _adopted_groups() -> list[int]:
 
 if __name__ == "__main__":
     with suppress(BrokenPipeError):  # stopgen is gone
-        os.write(2, main(float(sys.argv[1]), sys.argv[2:]).encode())
+        os.write(1, main(float(sys.argv[1]), sys.argv[2:]).encode())

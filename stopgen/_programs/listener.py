@@ -4,6 +4,7 @@ import math
 import signal
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -13,14 +14,16 @@ from stopgen._curves.curve import Direction
 from stopgen._errors import CannotRunError, StopgenError, warn
 from stopgen._kit.target import is_better
 from stopgen._kit.tracker import Tracker
-from stopgen._patterns import Generation, Parser, Patterns
+from stopgen._patterns import Generation, Patterns
 from stopgen._programs.process import FollowedFile, Lines, Process
-from stopgen._runs.record import FINISHED, RunRecord
+from stopgen._runs.record import FINISHED, Outcome, RunRecord, latest_outcome
 from stopgen._text import printable
 
 # How much may come before the first generation, in case the program never ends by itself.
 _MOST_LINES, _MOST_BYTES = 100_000, 100_000_000
 _SECONDS_BEFORE_A_HINT = 30
+_LEAST_WAIT_FOR_A_SIGNAL, _MOST_WAIT_FOR_A_SIGNAL = 0.1, 0.5
+_NATURAL_ENDS = Outcome.SOLVED, Outcome.HORIZON, Outcome.BUDGET
 _LONGEST_NOTE = 500
 _GENERATIONS_BEFORE_A_DOUBT = 20
 _ASK_FOR_A_TOTAL = "the group must hold the total so far. If there is none, give the population"
@@ -48,7 +51,7 @@ class Reporter:
     ) -> None:
         self.count, self.has_matched, self.is_over = 0, False, False
         self.advanced_at = self._began = self._heard_at = time.monotonic()
-        self._tracker, self._parser = tracker, Parser(patterns, direction)
+        self._tracker, self._parser = tracker, patterns.parser(direction)
         self._first_generation, self._population = first_generation, population
         self._direction, self._counts_seconds = direction, counts_seconds
         self._reported: tuple[object, ...] = ()
@@ -79,6 +82,12 @@ class Reporter:
             self._report(current)
         if current is not before:
             self.advanced_at = time.monotonic()
+
+    def goes_on(self, line: str | None) -> bool:
+        """Once the run is over: whether the program has begun a further generation."""
+        if line is not None:
+            self._parser.feed(line)
+        return self._parser.current is None or self._parser.current.number != self._reported[0]
 
     def finish(self) -> None:
         """Report the last generation, unless only its heading was printed."""
@@ -153,6 +162,7 @@ class ProgramRun:
     Attributes:
         file: Holds the generations, if the program's own output does not.
         timeout: Seconds that it may take over one generation.
+        grace: Seconds that it gets to end by itself, once its run has come to a natural end.
     """
 
     campaign: Campaign
@@ -161,6 +171,7 @@ class ProgramRun:
     file: FollowedFile | None
     reporter: Reporter
     timeout: float | None
+    grace: float
 
     def __post_init__(self) -> None:
         self._printed = Lines()
@@ -169,26 +180,43 @@ class ProgramRun:
 
     def listen(self) -> RunRecord:
         """Return the run's record once it has ended. A crash is recorded, and raised."""
-        reporter, state = self.reporter, state_of(self.run)
-        for chunk in self._chunks():
-            for line in self._read.add(chunk):
+        reporter, state, began = self.reporter, state_of(self.run), time.monotonic()
+        for line in (lines := self._lines()):
+            if line is not None:
                 self._hear(line)
                 if reporter.is_over:
+                    self._let_it_end(lines, min(time.monotonic() + self.grace, state.deadline))
                     return self.run.record
-            if time.monotonic() >= state.deadline:
+            elif time.monotonic() >= state.deadline:
                 self._hear(None)
                 if not reporter.is_over:
                     state.time_out()
                 return self.run.record
-            if (silence := time.monotonic() - reporter.advanced_at) > (self.timeout or math.inf):
+            elif (silence := time.monotonic() - reporter.advanced_at) > (self.timeout or math.inf):
                 return self._end(f"printed no generation for {self.timeout:g} s")
-            if not reporter.has_matched:
+            elif not reporter.has_matched:
                 self._doubt_the_pattern(silence)
         if self.process.start_error:
             self._refuse(f"{self.process.name!r} cannot start: {self.process.start_error}")
         if not (status := self.process.status):  # a crash may cut off a line within a number
             self._hear(self._read.unfinished)
+        self._hear(None)
+        if not reporter.is_over:
+            # A job's SIGTERM may have reached the program first, and then interrupts this wait.
+            age = time.monotonic() - began
+            time.sleep(wait := min(max(age, _LEAST_WAIT_FOR_A_SIGNAL), _MOST_WAIT_FOR_A_SIGNAL))
+            state.add_seconds(-wait)
         return self._end(_failure(status) if status else None)
+
+    def _lines(self) -> Iterator[str | None]:
+        """Those with the generations. None comes often, also while there are none."""
+        try:
+            for chunk in self._chunks():
+                yield from self._read.add(chunk)
+                yield None
+        except ValueError as error:
+            if not self.reporter.is_over:
+                self._fail(str(error), [])
 
     def _chunks(self) -> Iterator[bytes]:
         if self.file is None:
@@ -198,7 +226,15 @@ class ProgramRun:
             self._printed.add(chunk)
             yield from self.file.news()
             yield b""
-        yield from self.file.news()
+        yield from self.file.news(is_final=True)
+
+    def _let_it_end(self, lines: Iterator[str | None], until: float) -> None:
+        """Wait while the program may be saving its answer."""
+        if latest_outcome(self.run.record) in _NATURAL_ENDS:
+            with suppress(ValueError):
+                for line in lines:
+                    if self.reporter.goes_on(line) or time.monotonic() >= until:
+                        return
 
     def _hear(self, line: str | None) -> None:
         """None is the end of the lines."""

@@ -20,6 +20,7 @@ _CHUNK = _LONGEST_LINE = 1 << 16
 _SHOWN_LINES, _SHOWN_WIDTH = 10, 200
 _KEEPER = Path(__file__).with_name("keeper.py")
 _PAUSE = 0.05
+_BYTES_READ_AGAIN = 4096
 _ROWS, _COLUMNS = 50, 500  # wide, as some programs fold their lines to fit
 _MOST_READS_AFTER_THE_END = 256  # more than a terminal holds, but a stray process may print on
 
@@ -49,13 +50,14 @@ class Process:
                     [sys.executable, "-I", "-S", _KEEPER, str(grace), *command],
                     bufsize=0,
                     stdin=subprocess.PIPE,
-                    stdout=programs_end,
-                    stderr=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=programs_end,
                     cwd=folder,
                     start_new_session=True,  # out of reach of Ctrl-C, which stopgen passes on
                 )
             )
-            self._keeper.stderr.readline()  # so that its start is no part of the run's time
+            while self._keeper.stdout.readline().strip():  # its start is no part of the run's time
+                pass
             self._stack = stack.pop_all()
 
     def close(self) -> None:
@@ -81,7 +83,7 @@ class Process:
                 break
             yield chunk
         if self.status is None:
-            answer = self._keeper.stderr.read().decode(errors="replace")
+            answer = self._keeper.stdout.read().decode(errors="replace")
             try:
                 self.status = int(answer or self._keeper.returncode)
             except ValueError:
@@ -109,10 +111,10 @@ class Process:
             time.sleep(_PAUSE)
             return
         with selectors.DefaultSelector() as selector:
-            for source in self._terminal, self._keeper.stderr:
+            for source in self._terminal, self._keeper.stdout:
                 selector.register(source, selectors.EVENT_READ)
             ready = [key.fileobj for key, _ in selector.select(_PAUSE)]
-        if self._keeper.stderr in ready:  # it has answered, which is the last thing that it does
+        if self._keeper.stdout in ready:  # it has answered, which is the last thing that it does
             self._keeper.wait()
 
 
@@ -159,7 +161,7 @@ class FollowedFile:
     """A file that a program is about to write. One that is there already is renamed to *.old."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._offset = path, 0
+        self._path, self._offset, self._tail = path, 0, b""
         if path.exists():
             if not path.is_file():
                 raise ValueError(f"{str(path)!r} cannot be followed, as it is no ordinary file")
@@ -168,12 +170,23 @@ class FollowedFile:
     def __str__(self) -> str:
         return str(self._path)
 
-    def news(self) -> Iterator[bytes]:
-        """What has been added. It is opened anew, as some programs replace it each time."""
+    def news(self, is_final: bool = False) -> Iterator[bytes]:
+        """What has been added, or a ValueError if what was read before has changed.
+
+        It is opened anew, as some programs write all of it again each time.
+        """
         with suppress(FileNotFoundError), self._path.open("rb") as file:
-            file.seek(self._offset)
+            file.seek(self._offset - len(self._tail))
+            if (again := file.read(len(self._tail))) != self._tail:
+                if self._tail.startswith(again) and not is_final:
+                    return
+                raise ValueError(
+                    f"{self._path} was overwritten, so generations may be missed: let the program "
+                    "add to it, or print them"
+                )
             while chunk := file.read(_CHUNK):
                 self._offset += len(chunk)
+                self._tail = (self._tail + chunk)[-_BYTES_READ_AGAIN:]
                 yield chunk
 
 

@@ -52,7 +52,8 @@ class Program:
         follow: Read this file, which the program writes, in place of what it prints.
         output: Keep what each run prints in this file, such as "logs/{seed}.txt".
         cwd: The folder to run in, which is made if need be. `follow` is relative to it.
-        grace: Seconds between SIGTERM and SIGKILL.
+        grace: Seconds to end by itself after a success or its last generation, unless it begins
+            another. As many again lie between SIGTERM and SIGKILL.
         timeout: Seconds without a new generation after which a run has crashed.
 
     >>> import sys
@@ -85,7 +86,8 @@ class Program:
                 'command must be a list, as in ["./ga", "--seed", "{seed}"], since no shell splits '
                 f"it: got {self.command!r}"
             )
-        if "evaluations" in Patterns(self.pattern).groups and self.population is not None:
+        patterns = Patterns(self.pattern)  # older releases of ECJ print no evaluations
+        if "evaluations" in patterns.groups and self.population is not None and not patterns.is_ecj:
             raise ValueError("give population or a group `evaluations`, not both")
         if self.direction is not None:
             _checks.choice("direction", self.direction, DIRECTIONS)
@@ -150,7 +152,7 @@ class Program:
             population=self.population,
             counts_seconds=campaign.unit == "seconds",
         )
-        return ProgramRun(campaign, run, process, file, reporter, self.timeout)
+        return ProgramRun(campaign, run, process, file, reporter, self.timeout, self.grace)
 
     def _fingerprint(self, campaign: Campaign, factors: Mapping[str, object]) -> Fingerprint:
         """What `run_campaign` and a study hold their campaigns to."""

@@ -1,12 +1,14 @@
 import pickle
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -81,7 +83,9 @@ def test_a_c_program_that_never_flushes_is_heard_at_once():
         int main(void) { puts("gen 0: err 2"); puts("gen 1: err 0"); sleep(600); }
     """
     subprocess.run(["gcc", "-xc", "-", "-o", "slow"], input=source, text=True, check=True)
-    program = Program(["./slow", "{seed}"], PATTERN, target=0, direction="min", timeout=60)
+    program = Program(
+        ["./slow", "{seed}"], PATTERN, target=0, direction="min", timeout=60, grace=0.1
+    )
     assert ending(one_run(program)) == ("solved", 1)
 
 
@@ -107,7 +111,7 @@ def test_all_groups_reach_the_record():
     ids=["stderr", "progress bar", "colours", "bytes", "torn line", "stdin", "still buffered"],
 )
 def test_output_as_programs_print_it(script):
-    assert ending(one_run(shell(script))) == ("solved", 1)
+    assert ending(one_run(shell(script, grace=0.1))) == ("solved", 1)
 
 
 def test_a_success_that_is_told_after_the_last_generation_counts():
@@ -214,6 +218,10 @@ def test_a_second_try_counts_from_its_own_beginning():
         (shell("yes step"), r"in [\d,]+ bytes. Its output began:(\n +step){10}$"),
         (shell("seq 0 99", [r"(?P<generation>\d+)", r"err (?P<best>\d)"]), "pattern for `best`"),
         (shell("echo hello", follow="{seed}.txt"), "wrote nothing to 0.txt.*\n +hello"),
+        (
+            shell("for g in 0 1 2; do echo gen $g: err 5 > $0; sleep 0.4; done", follow="{seed}"),
+            "0 was overwritten",
+        ),
         (shell(printing("low")), "best is 'low'.*\n +gen 0: err low"),
         (shell(printing(5, 4) + printing(3)), "generation 0 came after 1"),
         (shell(printing(5), first_generation=1), "first generation is not 1"),
@@ -262,9 +270,90 @@ def test_an_endless_line_takes_bounded_memory():
     assert peak < 4_000_000
 
 
+@pytest.mark.parametrize(
+    ("last", "options", "outcome"),
+    [(0, {}, "solved"), (3, {"budget": 1}, "budget"), (3, {}, "horizon")],
+)
+def test_a_program_at_its_natural_end_gets_time_to_save(last, options, outcome):
+    program = shell(f"{printing(9, last)} sleep 0.1; touch answer", grace=60, **options)
+    assert one_run(program, horizon=2 if options else 1).outcome == outcome
+    assert Path("answer").exists()
+
+
+@pytest.mark.parametrize(("errors", "options"), [((9, 0, 0), {}), ((9, 8), {"frozen_cap": 1})])
+def test_one_that_goes_on_or_is_capped_is_stopped_at_once(errors, options):
+    one_run(shell(f"{printing(*errors)} sleep 30; touch answer", grace=60), **options)
+    assert not Path("answer").exists()
+
+
+@pytest.mark.parametrize("end", ["exit 0", "exit 143", "kill $$"])
+def test_a_signal_that_reaches_the_program_first_is_an_interruption(end, monkeypatch):
+    def signal_comes(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(
+        listener, "time", SimpleNamespace(monotonic=time.monotonic, sleep=signal_comes)
+    )
+    campaign = Campaign(horizon=10)
+    with pytest.raises(KeyboardInterrupt):
+        shell(printing(3, 2) + end)(campaign, 0)
+    assert ending(campaign.record(0)) == ("interrupted", 1)
+
+
+def test_a_line_from_the_loader_has_no_effect(monkeypatch):
+    monkeypatch.setenv("LD_PRELOAD", "absent.so")
+    script = f"sleep 0.2; {printing(2, 1, 1)} sleep 30; touch late"
+    assert ending(one_run(shell(script), horizon=1)) == ("horizon", 1)
+    assert not Path("late").exists()
+
+
+def test_an_exit_status_is_heard_though_sigchld_is_ignored():
+    handler = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        failing(shell(printing(2, 1) + "exit 3"), "status 3")
+    finally:
+        signal.signal(signal.SIGCHLD, handler)
+
+
+def test_a_followed_file_may_be_written_whole_each_time():
+    rewrite = ": > $0; sleep 0.1; cat all > $0; sleep 0.1"
+    script = f"for g in 0 1 2; do echo gen $g: err $((2-g)) >> all; {rewrite}; done"
+    assert ending(one_run(shell(script, follow="{seed}"))) == ("solved", 2)
+
+
+def ecj(fitness, headings, end, **options):
+    """Plays ECJ's console. Each heading is a generation and the evaluations before it."""
+    lines = ["Initializing Generation 0"]
+    for value, heading in zip(fitness, headings, strict=True):
+        lines += ["Generation {}\tEvaluations So Far {}".format(*heading)] if heading else []
+        lines.append(f"Subpop 0 best fitness of generation Fitness: {value}")
+    Path("console").write_text("\n".join([*lines, *end, ""]))
+    return shell("cat console", "ecj", target=None, **options)
+
+
+def test_ecjs_success_counts_though_it_runs_on():
+    fitness = [f"Standardized={error}.0 Adjusted=0.5 Hits=3" for error in (2, 0, 0)]
+    program = ecj(fitness, [None, (1, 300), (2, 550)], ["Total Evaluations 800"])
+    record = one_run(program)
+    assert (*ending(record), record.evaluations) == ("solved", 1, 550)
+    assert one_run(replace(program, population=7)).evaluations == 14
+    failing(replace(program, direction="max"), "lower standardized fitness is better")
+    failing(ecj([3.0], [None], []), "higher fitness is better")
+
+
+def test_ecjs_single_state_search_ends_between_its_reports():
+    end = ["Individual 1 of subpopulation 0 has an ideal fitness.", "Total Evaluations 263"]
+    program = ecj([21.0, 28.0], [(0, 0), (100, 199)], end, direction="max")
+    record = one_run(program, horizon=200)
+    assert (*ending(record), record.evaluations) == ("solved", 131, 263)
+    assert ending(one_run(program, horizon=120)) == ("horizon", 120)
+    with pytest.warns(StopgenWarning, match="as late as it can have come"):
+        assert one_run(ecj([21.0], [(0, 0)], end, direction="max"), horizon=200).generation == 131
+
+
 def test_a_stopped_program_may_print_its_last_words():
     script = (
-        f"trap 'seq 50000; echo saved; exit' TERM; {printing(1, 0)} while :; do sleep 0.01; done"
+        f"trap 'seq 50000; echo saved; exit' TERM; {printing(1, 0, 0)} while :; do sleep 0.01; done"
     )
     assert ending(one_run(shell(script, output="logs/{seed}.txt", grace=60))) == ("solved", 1)
     kept = Path("logs/0.txt").read_text()
@@ -300,7 +389,7 @@ def test_a_file_is_followed_and_an_old_one_is_set_aside():
         f"printf '0\\ngen 2: err 0\\n' >> stats; {WAIT}"
     )
     Path("writer").chmod(0o755)
-    program = Program(["./writer"], PATTERN, target=1, follow="stats", cwd="work/{seed}")
+    program = Program(["./writer"], PATTERN, target=1, follow="stats", cwd="work/{seed}", grace=0.1)
     assert ending(one_run(program, direction="min")) == ("solved", 2)
     assert Path("work/0/stats.old").read_text() == "gen 0: err 0\n"
 

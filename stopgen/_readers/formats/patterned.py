@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 from stopgen._curves.curve import Direction
-from stopgen._patterns import Generation, Parser, Patterns, without_codes
+from stopgen._patterns import Generation, Patterns, without_codes
 from stopgen._readers.options import Pattern
 from stopgen._readers.table import RawTable, Record, listed, table_of_records
 from stopgen._readers.text_file import TextFile
@@ -92,7 +92,7 @@ def read_by_patterns(
 def _generations(
     file: TextFile, patterns: Patterns, mark: str, direction: Direction | None
 ) -> Iterator[Generation]:
-    parser, starts = Parser(patterns, direction), re.compile(mark)
+    parser, starts = patterns.parser(direction), re.compile(mark)
     header, leading, run = file.search(starts.pattern), patterns.each[0], None
     for number, line in enumerate(file.lines(), 1):
         start, last_run = starts.pattern and starts.search(line), run
@@ -102,7 +102,7 @@ def _generations(
             run = match["run"] or run
         if start or (run != last_run and parser.current):  # two runs share no generation
             yield from filter(None, [parser.current])
-            parser = Parser(patterns, direction)
+            parser = patterns.parser(direction)
         parser.line = number - 1
         try:
             ended = parser.feed(line.replace("\xa0", " "))
