@@ -12,6 +12,9 @@ from stopgen._statistics.types import Bools, Floats, Ints
 # Errors are held within this, and "no fitness yet" is this, so that no sum of them overflows.
 WORST = 1e150
 
+# A run whose own budget ended it this near to the horizon had all that such runs get.
+_NEARLY_WHOLE = 0.9
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PastRun:
@@ -26,6 +29,7 @@ class PastRun:
     gave_up: bool
     audit_risk: float | None = None
     proposed_stop: int | None = None
+    is_at_its_budget: bool = False
     _views: dict[tuple[int, Direction], Floats] = field(default_factory=dict)
 
     def at_marks(self, horizon: int, direction: Direction) -> Floats:
@@ -74,6 +78,8 @@ class History:
         ends, succeeded, gave_up = facts.reshape(-1, 3).T
         solved, ends = (succeeded > 0) & (ends <= horizon), np.minimum(ends, horizon)
         going, whole = positions < ends[:, None], solved | (gave_up > 0) | (ends == horizon)
+        at_budget = np.array([run.is_at_its_budget for run in runs], dtype=bool)
+        whole |= at_budget & (ends >= _NEARLY_WHOLE * horizon)
         return cls(positions, views[:, 0], views[:, 1], going, ends, solved, whole)
 
     @property

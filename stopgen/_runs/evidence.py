@@ -91,5 +91,6 @@ def learn_from(
     if weight > 0 and record.curve is not None and ending.position is not None:
         solved, gave_up = ending.outcome is Outcome.SOLVED, ending.outcome is Outcome.GAVE_UP
         risk = record.stop_risk if record.audit else None
-        past = PastRun(record.curve, ending.position, solved, gave_up, risk, record.proposed_stop)
+        stop, at_budget = record.proposed_stop, ending.outcome is Outcome.BUDGET
+        past = PastRun(record.curve, ending.position, solved, gave_up, risk, stop, at_budget)
         evidence.remember(record.id, past)

@@ -1,6 +1,7 @@
 """method="curves" as a user meets it."""
 
 import pickle
+import random
 import re
 from dataclasses import replace
 
@@ -196,3 +197,20 @@ def test_a_median_that_the_pilot_lacks_stops_no_run():
         campaign.add_pilot(pilot)
         ends.append(ends_of(pool.play(campaign, DRAWN[:30])).tolist())
     assert ends[0] == ends[1] != POOL.ends[DRAWN[:30]].tolist()
+
+
+@pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
+def test_budgets_just_short_of_the_horizon_leave_as_many_stops():
+    def stops(shortest):
+        campaign = Campaign(horizon=50, method="curves", direction="min", planned_runs=80, seed=1)
+        for seed in range(80):
+            rng = random.Random(seed)
+            floor, rate = 2 * (seed % 3 == 0), rng.uniform(0.7, 0.9)
+            run = campaign.start_run(budget=rng.randint(shortest, 50))
+            for generation in range(51):
+                error = floor + 10 * rate**generation
+                if run.report(generation, solved=error < 0.1, best=error):
+                    break
+        return sum(record.outcome == "stopped" for record in campaign.records())
+
+    assert stops(46) >= 0.8 * stops(50) > 5
