@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from stopgen._drafts import draft_of
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.cells import CHUNK, Value, plain_number, quote
@@ -77,13 +77,9 @@ def export(source: Source, path: str | os.PathLike[str], *, overwrite: bool = Fa
         raise ValueError(f"a sheet holds {limits.MAX_SHEET_ROWS - 1:,} runs at most: use .csv")
     if suffix == ".xlsx":
         set_ups = list(map(_without_long_solutions, set_ups))
-    with TemporaryDirectory(".part", ".", path.resolve().parent) as folder:
-        draft = Path(folder, path.name)
+    with draft_of(path) as draft:
         (_write_workbook if suffix == ".xlsx" else _write_text)(draft, _tables(set_ups, is_whole))
         _refuse_if_unreadable(draft, shown_path)
-        with draft.open("rb+") as stream:
-            os.fsync(stream.fileno())
-        draft.replace(path.resolve())
     for runs in found:  # the table will not repeat these
         for warning in runs.warnings if len(runs) else ["It has no runs, and is left out."]:
             warn(f"{printable(runs.name)}: {warning}" if is_whole else warning)

@@ -12,7 +12,7 @@ from simulation import ROOT
 
 LAYERS = [
     {"_passwords"},
-    {"_errors", "_console", "_checks", "_text", "_patterns"},
+    {"_errors", "_console", "_checks", "_text", "_patterns", "_drafts"},
     {"_units", "_fingerprints"},
     {"_statistics"},
     {"_curves"},

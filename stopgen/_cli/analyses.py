@@ -2,11 +2,13 @@
 
 import argparse
 import inspect
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from stopgen._analysis.compare import compare
@@ -23,6 +25,7 @@ from stopgen._cli.options import (
     given_options,
     load,
 )
+from stopgen._drafts import draft_of
 from stopgen._errors import warn
 from stopgen._export import export
 from stopgen._persistence.journal import campaign_names
@@ -199,7 +202,11 @@ def _plot(args: argparse.Namespace) -> None:
         for warning in runs.warnings:
             warn(warning)
         draw(runs, figure.add_subplot())
-    figure.savefig(args.output, dpi=200)
+    path, picture = Path(args.output), io.BytesIO()  # Matplotlib handles a failed write badly
+    path = path if path.suffix else path.with_suffix(".png")
+    figure.savefig(picture, format=path.suffix[1:], dpi=200)
+    with draft_of(path) as draft:
+        draft.write_bytes(picture.getvalue())
 
 
 def _study(args: argparse.Namespace) -> tuple[Source, dict[str, Any]]:

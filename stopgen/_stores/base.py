@@ -25,7 +25,7 @@ class News:
 
 
 class StoreReplacedError(StoreError):
-    """A read-only store found that what it read before is gone: it was deleted and made anew."""
+    """A store found that what it read before is gone: it was deleted and made anew."""
 
 
 class Store(ABC):
@@ -71,6 +71,12 @@ class Store(ABC):
     def close(self) -> None:
         """Release files and connections."""
 
+    def _replaced(self) -> StoreReplacedError:
+        """A writer goes on with the new store. A reader must not mix it with the old one."""
+        if not self.read_only:
+            self.rewind()
+        return StoreReplacedError(f"{self.location} was deleted or replaced while in use")
+
     def _check_version(self, version: int) -> None:
         if version > LATEST_FORMAT:
             raise StoreError(
@@ -103,8 +109,8 @@ class NumberedStore(Store):
     def _next_page(self) -> list[tuple[int, str]]:
         """It begins with the last entry read, which shows that this is still the same store."""
         rows = self._rows_from(self._last[0] if self._last else 0, PAGE)
-        if self.read_only and self._last and rows[:1] != [self._last]:
-            raise StoreReplacedError(f"{self.location} has been replaced")
+        if self._last and rows[:1] != [self._last]:
+            raise self._replaced()
         return rows
 
     def rewind(self) -> None:

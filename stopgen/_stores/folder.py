@@ -12,7 +12,7 @@ from io import BytesIO, FileIO
 from pathlib import Path
 
 from stopgen._errors import StoreError
-from stopgen._stores.base import FIRST_FORMAT, News, Portions, Store, StoreReplacedError
+from stopgen._stores.base import FIRST_FORMAT, News, Portions, Store
 
 _VERSION_FOLDER = re.compile(r"stopgen-v(\d+)")
 
@@ -72,8 +72,8 @@ class FolderStore(Store):
         with self._open():
             absent = self.read_only and not self._folder.exists()
             names = [] if absent else os.listdir(self._folder)  # noqa: PTH208
-        if self.read_only and self._offsets.keys() - set(names):
-            raise StoreReplacedError(f"{self.location} has been replaced")
+        if self._offsets.keys() - set(names):
+            raise self._replaced()
         folder = str(self._folder)  # a Path would cost more than reading a small file
         for name in names:
             if name.endswith(".log") and not name.startswith("."):

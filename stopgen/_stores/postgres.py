@@ -3,8 +3,8 @@
 import re
 import socket
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -121,9 +121,20 @@ class PostgresStore(NumberedStore):
     def _ask(
         self, server: "psycopg.Connection[Any]", query: str, values: dict[str, object] | None = None
     ) -> list[Any]:
-        with _hanging_up(server.fileno(), ANSWER_SECONDS if self.patient else ANSWER_SECONDS / 10):
-            cursor = server.execute(query, values)
-            return cursor.fetchall() if cursor.description else []
+        """A stalled server keeps its connection alive and its own time limits unenforced."""
+        # Once this copy is closed, a timer that Ctrl-C has left behind can reach no other socket.
+        with socket.fromfd(server.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
+            timer = threading.Timer(ANSWER_SECONDS / (1 if self.patient else 10), _hang_up, [line])
+            timer.daemon = True
+            try:
+                with suppress(RuntimeError):  # no thread can start while Python exits
+                    timer.start()
+                cursor = server.execute(query, values)
+                return cursor.fetchall() if cursor.description else []
+            finally:
+                timer.cancel()
+                if timer.is_alive():
+                    timer.join()
 
     def _connect(self) -> "psycopg.Connection[Any]":
         import psycopg.conninfo
@@ -151,23 +162,6 @@ class PostgresStore(NumberedStore):
         return message
 
 
-@contextmanager
-def _hanging_up(descriptor: int, seconds: float) -> Iterator[None]:
-    """A stalled server keeps its connection alive and its own time limits unenforced."""
-
-    def hang_up() -> None:
-        with (
-            suppress(OSError),
-            socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as line,
-        ):
-            line.shutdown(socket.SHUT_RDWR)
-
-    timer = threading.Timer(seconds, hang_up)
-    with suppress(RuntimeError):  # no thread can start while Python exits
-        timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        if timer.is_alive():
-            timer.join()
+def _hang_up(line: socket.socket) -> None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)

@@ -2,15 +2,18 @@
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from stopgen._errors import StoreError
 from stopgen._stores.base import FIRST_FORMAT, NumberedStore
 
 BUSY_SECONDS = 15.0
+
+_MARK = "user.stopgen.files"  # an extended attribute of a write-ahead log
 
 _WITHOUT_LOCKS = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 
@@ -28,7 +31,7 @@ class SQLiteStore(NumberedStore):
     def __init__(self, location: str, campaign: str, read_only: bool) -> None:
         super().__init__(location, campaign, read_only)
         self._connection: sqlite3.Connection | None = None
-        self._files: tuple[int | None, ...] = ()  # as they were on connecting
+        self._files = b"", b""  # the database and its log, as they were on connecting
 
     @staticmethod
     def suits(location: str) -> bool:
@@ -60,8 +63,15 @@ class SQLiteStore(NumberedStore):
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.close()
+        if connection is None:
+            return
+        with suppress(OSError):
+            if not self.read_only and self._files[0] not in (b"", _identity(self.location)):
+                with suppress(sqlite3.Error):  # the file may only have moved, and must be whole
+                    connection.execute("PRAGMA wal_checkpoint")
+                self._set_aside_a_stray_log(self._files)
+        connection.close()
+        self._files = b"", b""
 
     @property
     def _wait(self) -> float:
@@ -103,20 +113,43 @@ class SQLiteStore(NumberedStore):
         Copying the database from within this process drops the process's locks on it, and the
         next worker to leave then deletes the write-ahead log.
         """
-        files = self._inodes()
+        files = self._identities()
         if files[0] != self._files[0]:
             self.rewind()
             raise OSError("it was deleted or replaced while in use")
         if files != self._files:
             self.close()
 
-    def _inodes(self) -> tuple[int | None, ...]:
-        return _inode(self.location), _inode(f"{self.location}-wal")
+    def _identities(self) -> tuple[bytes, bytes]:
+        return _identity(self.location), _identity(f"{self.location}-wal")
+
+    def _set_aside_a_stray_log(self, pair: Sequence[bytes]) -> None:
+        """SQLite would apply the log of a replaced database to the new one, and so corrupt it.
+
+        `pair` is a database and its log. Windows lets no open file be replaced.
+        """
+
+        def is_stray() -> bool:
+            database, log = self._identities()
+            return bool(log) and log == pair[-1] and database != pair[0]
+
+        if sys.platform != "win32" and is_stray():
+            import fcntl
+
+            with ExitStack() as stack:
+                stack.callback(os.close, folder := os.open(Path(self.location).parent, os.O_RDONLY))
+                fcntl.flock(folder, fcntl.LOCK_EX)  # or a slower worker would take the new log
+                if is_stray():
+                    Path(f"{self.location}-shm").unlink(missing_ok=True)
+                    Path(f"{self.location}-wal").replace(f"{self.location}-wal.old")
 
     def _connect(self) -> sqlite3.Connection:
         path = Path(self.location)
         if not self.read_only:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if sys.platform == "linux":
+                with suppress(OSError):  # there is no log, or it has no mark
+                    self._set_aside_a_stray_log(os.getxattr(f"{path}-wal", _MARK).split())
         elif not path.exists():
             raise StoreError(f"there is no store at {path}")
         options = _options_to_read(path) if self.read_only else "mode=rwc"
@@ -140,7 +173,10 @@ class SQLiteStore(NumberedStore):
         self._check_version(
             database.execute("SELECT max(version) FROM stopgen_format").fetchone()[0]
         )
-        self._files = self._inodes()
+        self._files = self._identities()
+        if sys.platform == "linux" and not self.read_only:
+            with suppress(OSError):  # for workers that connect before this one sees a replacement
+                os.setxattr(f"{path}-wal", _MARK, b" ".join(self._files))
         return database
 
 
@@ -158,11 +194,13 @@ def _is_writable(path: Path) -> bool:
     return all(os.access(each, os.W_OK) for each in (path, path.parent))
 
 
-def _inode(path: str) -> int | None:
+def _identity(path: str) -> bytes:
+    """Tells a file from any that takes its place. It is empty if there is none."""
     try:
-        return os.stat(path).st_ino  # noqa: PTH116  # a Path would cost more than the call
+        status = os.stat(path)  # noqa: PTH116  # a Path would cost more than the call
     except FileNotFoundError:
-        return None
+        return b""
+    return b"%d:%d" % (status.st_dev, status.st_ino)
 
 
 def _create(database: sqlite3.Connection) -> None:

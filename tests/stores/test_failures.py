@@ -281,3 +281,17 @@ def test_keys_from_a_later_release_are_passed_over(tmp_path):
                 "UPDATE stopgen_entries SET entry = replace(entry, ?, ?)", (key, f'"new":1,{key}')
             )
     assert len(read_runs(tmp_path / "a.db")) == 2
+
+
+def test_ctrl_c_as_a_query_to_postgres_begins_leaves_no_timer(postgres, monkeypatch):
+    store, timers = open_store(postgres.new_database(), "default"), []
+
+    def start(timer):
+        timers.append(timer)
+        threading.Thread.start(timer)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Timer, "start", start)
+    with pytest.raises(KeyboardInterrupt):
+        store.campaigns()
+    assert [timer.is_alive() for timer in timers] == [False]

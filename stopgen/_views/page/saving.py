@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stopgen._analysis.set_up_report import Report
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._drafts import draft_of
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Follower, chosen_name
 from stopgen._persistence.ledger import Snapshot
@@ -56,10 +57,8 @@ def save_page(
         roster[Outcome.RUNNING] = in_flight(flying, summary, time.time(), 1, _MOST_LISTED)
     traces, config = traces_of(drawn, runs.unit), runs.set_up.get("config") or {}
     page = report_page(report, figures_of(shown), roster, traces, config)
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise type(error)(f"cannot write {path}: {error.strerror}") from None
+    with draft_of(path) as draft:
+        draft.write_text(page, encoding="utf-8")
 
 
 def _campaign_in(source: object, name: str | None) -> Snapshot | None:
