@@ -38,7 +38,7 @@ STRATEGIES = {
     "paper": {"method": "paper"},
     "keep": {},
     "keep and stagnation": {},
-    "restart": {"goal": "restart"},
+    "restart": {"goal": "restart", "method": "guarded"},
     "Luby": {},
 }
 

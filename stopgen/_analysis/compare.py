@@ -343,7 +343,8 @@ class Judge:
         if any(isinstance(measure, Metric) for measure in self.measures):
             yield from unequal_budgets([[e.entrant for e in b.values()] for b in self.blocks])
         for _, runs, _ in entrants:
-            texts = [text for text, topic in caveats_of(RunFacts(runs)) if topic is Topic.RUNS]
+            topics = Topic.RUNS, Topic.SEARCH
+            texts = [text for text, topic in caveats_of(RunFacts(runs)) if topic in topics]
             if isinstance(self._main, TimeToSuccess):
                 texts += cost_warning(runs, evaluation_cost(runs, self._per_step))
             own.append((runs.name, texts))

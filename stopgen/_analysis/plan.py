@@ -329,7 +329,7 @@ def plan(
         successes=estimates.successes,
         epsilon=criterion.epsilon,
         error=criterion.error,
-        method=criterion.method,
+        method=method,
         confidence=criterion.confidence,
         cap=decision.cap,
         cap_epsilon=decision.epsilon,

@@ -291,8 +291,10 @@ def _replay_of_successes(facts: RunFacts, rule: Stagnation | None, campaigns: _C
     played, first, warnings = recordings_of(facts, rule)
     if not (lack := lack_of_curves(first, runs)):
         side = _side_by_side(criterion, rule, first, campaigns)
-    elif rule or goal.reads_curves:
+    elif rule or goal.needs_fitness:
         raise ValueError(f"a patience and the curve method need fitness curves, but {lack}")
+    elif goal.reads_curves:  # restarts make do with caps
+        goal = goal_for(criterion := replace(criterion, method="guarded"))
     if goal.reads_curves and side and side.curves:
         warnings += _first_only(first, played)
         played, score = first, side.curves

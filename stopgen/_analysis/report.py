@@ -205,7 +205,7 @@ def report(
 
 
 def _success(r: Report) -> _Figures:
-    if r.results is not None:
+    if r.results is not None or (r.search and not r.successes):
         return {}
     return {
         "Runs": r.runs,
@@ -241,6 +241,8 @@ def _fit(r: Report) -> _Figures:
 
 
 def _final_fitness(r: Report) -> _Figures:
+    if r.search:
+        return {"Runs": r.runs, "Best": r.search.best, "Matched": r.search.matched}
     if not (r.results and r.results.final_fitness):
         return {}
     own: _Figures = {"Stopped": r.results.stopped, "Horizon": r.unit.brief(r.horizon)}

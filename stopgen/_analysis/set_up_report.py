@@ -10,7 +10,7 @@ import numpy as np
 from stopgen._analysis.result import Result
 from stopgen._analysis.tables import Cell, Table, bound_headings, figure
 from stopgen._criteria.criterion import safe_cap
-from stopgen._criteria.policy import Decision
+from stopgen._criteria.policy import Decision, no_cap
 from stopgen._measures import main_measure
 from stopgen._measures.effort import EffortReport, cost_warning, effort_report, evaluation_cost
 from stopgen._measures.facts import RunFacts, criterion_for
@@ -24,7 +24,8 @@ from stopgen._measures.results import (
     fitness_in_words,
     loss_in_words,
 )
-from stopgen._measures.support import NEGLIGIBLE, Support, support_of
+from stopgen._measures.search import search_in_words
+from stopgen._measures.support import NEGLIGIBLE, SEARCHED, Support, support_of
 from stopgen._runs.record import Outcome, best_solution, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.solution import BestSolution
@@ -43,6 +44,7 @@ from stopgen._statistics.weighted import (
     success_weights,
 )
 from stopgen._summary.summarise import with_wait
+from stopgen._summary.summary import has_no_rate
 from stopgen._text import plural, sentence
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
@@ -109,6 +111,7 @@ class Report(Result, Findings):
         effort: Koza's effort and the expected running time.
         metrics: For each, its distribution over `all_runs` and over `solved_runs`.
         results: Without a target, the final fitness, in place of the figures of successes.
+        search: As in `Summary`.
         best_solution: The best run's `solution`, with its `run` and its `fitness`.
         warnings: What to know before quoting these figures.
     """
@@ -164,7 +167,7 @@ def report_on(
         cap_reason=decision.reason,
         metrics=metrics,
         best_solution=best_solution(runs.best()) if "solution" in runs.columns.optional else None,
-        warnings=tuple(text for text, _ in caveats_of(facts)),
+        warnings=tuple(text for text, topic in caveats_of(facts) if topic is not Topic.SEARCH),
     )
     if facts.drift:
         metrics.clear()
@@ -271,7 +274,7 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
 def caveats_of(facts: RunFacts) -> list[Caveat]:
     """How the runs ended, which a summary says in its rows, and then the summary's warnings."""
     runs, measure = facts.runs, main_measure(facts.has_target)
-    caveats = measure.notes(runs)
+    caveats = [] if facts.has_no_rate else measure.notes(runs)
     if runs.criterion and (pilots := sum(map(is_pilot_id, runs.columns.optional.get("id", ())))):
         caveats += Topic.RUNS.warnings(f"These include {plural(pilots, 'pilot run')}.")
     return caveats + measure.warnings(facts)
@@ -279,6 +282,8 @@ def caveats_of(facts: RunFacts) -> list[Caveat]:
 
 def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decision:
     """The decision on the runs before any in flight. The reason names one that holds it up."""
+    if facts.has_no_rate:
+        return no_cap(facts.runs.horizon, None, "no cap", SEARCHED)
     runs, evidence = facts.runs, facts.evidence
     row = len(runs) if facts.drift else runs.columns.rows_before_any_in_flight()
     awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
@@ -290,6 +295,10 @@ def runs_in_words(runs: int, successes: int, horizon: int, unit: Unit) -> str:
 
 
 def subject_of(result: Report) -> str:
+    if result.search and not result.successes:
+        return (
+            f"a search of {plural(result.runs, 'run')}, horizon {result.unit.brief(result.horizon)}"
+        )
     if result.results is None:
         return runs_in_words(result.runs, result.successes, result.horizon, result.unit)
     return f"{plural(result.runs, 'run')}, no target, horizon {result.unit.brief(result.horizon)}"
@@ -298,9 +307,13 @@ def subject_of(result: Report) -> str:
 def tables_of(result: Report) -> Iterator[Table]:
     """A table for each kind of figure that the report has."""
     confidence, unit = result.confidence, result.unit
+    if search := result.search:
+        row = search.best_run, search.best, search.found_at, search.matched
+        header, note = ["Run", "Best", unit.heading, "Matched"], search_in_words(search, unit)
+        yield Table("Best result", header, [row], f"{note}.", DIGITS)
     if result.results:
         yield from _result_tables(result.results, confidence, unit)
-    else:
+    elif not has_no_rate(result):
         yield _success_table(result)
     if best := result.best_solution:
         yield Table(
@@ -411,7 +424,8 @@ def _result_tables(results: Results, confidence: float, unit: Unit) -> Iterator[
         figures = QUARTILES | {"Worst": worst, "Mean": "mean", "Variance": "variance"}
         rows += [[heading, figure_or_range(d, name)] for heading, name in figures.items()]
         rows += [["Runs", d.count]]
-    note = "" if results.best is None else f"The best is {best_run_in_words(results)}."
+    run = best_run_in_words(results.best_run, results.direction)
+    note = "" if results.best is None else f"The best is {run}."
     note += f" {RANGES}" * bool(d and d.ranges)
     yield Table("Final fitness", ["", "Value"], rows, note, DIGITS)
     if results.stopped or (results.is_observed and results.generations_saved):

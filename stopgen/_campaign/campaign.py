@@ -88,7 +88,7 @@ class Campaign:
         epsilon: float = 0.05,
         confidence: float = 0.9,
         goal: GoalName = "keep",
-        method: Method = "guarded",
+        method: Method | None = None,
         error: Error = "relative",
         min_cap: float = 0,
         seed: int | None = None,

@@ -73,7 +73,7 @@ class RunState:
         self._solution: str | None = record.solution or None
         self._wants_solution, self._has_warned = self._solution is None, False
         # A validation score may get worse, and so may the fitness that comes with a solution.
-        self._keeps_best_so_far = not settings.goal.has_target or bool(self._solution)
+        self._keeps_best_so_far = not settings.goal.needs_target or bool(self._solution)
         self._metrics: Mapping[str, Metric] = {}
         self._earlier_metrics, self._earlier_seconds = record.metrics, record.seconds or 0.0
         self._own_seconds: float | None = None
@@ -288,7 +288,10 @@ class RunState:
         self._recorder = recorder
 
     def _refuse_if_curves_are_read(self, has_best: bool) -> None:
-        if not self._settings.goal.reads_curves:
+        goal = self._settings.goal
+        if not goal.needs_fitness:
+            if goal.reads_curves and has_best and self._journal.was_read:
+                warn(f"runs are restarted at caps, not by their fitness: {ASK_FOR_DIRECTION}")
             return
         missing = [] if has_best else [_ASK_FOR_BEST]
         if self._direction() is None and self._journal.was_read:  # else the store may yet tell

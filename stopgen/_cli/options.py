@@ -56,10 +56,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "confidence": {"type": probability, "help": "of caps and intervals (the campaign's, or 0.9)"},
     "goal": {
         "choices": GOAL_NAMES,
-        "help": "keep the successes, restart for the most per generation, or with no target keep "
+        "help": "keep the successes, restart for the best result soonest, or with no target keep "
         "the best results",
     },
-    "method": {"choices": METHODS, "help": "guarded, the default, and curves keep a promise"},
+    "method": {"choices": METHODS, "help": "guarded and curves keep a promise"},
     "error": {"choices": ERRORS, "help": "successes forgone (the default), or the chance of none"},
     "z": {"type": probability, "help": "the wanted probability of one success (0.99)"},
     "per_step": {"type": count, "help": "individuals a later step, if not --population"},

@@ -28,8 +28,8 @@ class StoppingCriterion:
         epsilon: The error to stay under.
         confidence: The share of campaigns in which the guarded method must stay under it.
         goal: "keep" saves what it can within `epsilon`. "restart" ignores `epsilon` and seeks the
-            most successes per generation spent. "best" has no target: it lets the best runs reach
-            their results, and implies the method "curves".
+            best result or the most successes for the compute. "best" has no target: it lets the
+            best runs reach their results. The method is "guarded" for the first, and else "curves".
         method: "guarded" holds for any shape of distribution. "lognormal" trusts the censored
             fit and "paper" the moments fit; both cap sooner and promise nothing. "curves" lets a
             `Campaign` stop each run by its fitness, within `epsilon` on average over campaigns.
@@ -56,7 +56,7 @@ class StoppingCriterion:
     epsilon: float = 0.05
     confidence: float = 0.9
     goal: GoalName = "keep"
-    method: Method = "guarded"
+    method: Method | None = None
     error: Error = "relative"
     min_cap: Position = 0
     top: float = 0.25
@@ -74,7 +74,7 @@ class StoppingCriterion:
             epsilon=_checks.probability("epsilon", self.epsilon),
             confidence=_checks.probability("confidence", self.confidence),
             goal=goal,
-            method=_method_for(goal, _checks.choice("method", self.method, METHODS)),
+            method=_method_for(goal, self.method),
             error=_checks.choice("error", self.error, ERRORS),
             min_cap=step.shown(step.checked("min_cap", self.min_cap)),
             top=_checks.number("top", self.top),
@@ -112,11 +112,14 @@ def goal_with(target: bool) -> GoalName:
     return "keep" if target else "best"
 
 
-def _method_for(goal: GoalName, method: Method) -> Method:
-    """The method given. Without a target no cap can be chosen, so "curves" is the default."""
+def _method_for(goal: GoalName, method: Method | None) -> Method:
+    """The method given, or the goal's own. Without a target no cap can be chosen."""
+    if method is None:
+        return "guarded" if goal == "keep" else "curves"
+    method = _checks.choice("method", method, METHODS)
     if has_target(goal):
         return method
-    if method not in (StoppingCriterion.method, "curves"):
+    if method not in ("guarded", "curves"):
         raise ValueError(f"goal={goal!r} stops runs by their curves: leave out method={method!r}")
     return "curves"
 
@@ -142,7 +145,7 @@ def stop_cost(criterion: StoppingCriterion) -> StopCost:
 
 
 def _within_epsilon(c: StoppingCriterion) -> WithinEpsilon:
-    method = "guarded" if c.method == "curves" else c.method
+    method = "guarded" if c.method in (None, "curves") else c.method
     return WithinEpsilon(c.horizon, c.min_cap, unit_of(c), c.epsilon, c.confidence, c.error, method)
 
 

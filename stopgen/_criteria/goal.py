@@ -2,7 +2,7 @@
 
 - `WhatMatters`: `Successes` or `BestResults`.
 - `StopCost`, what a stop may cost: `WithinEpsilon` or `Restarts`.
-- `Decider`, what decides a stop: `ByCap`, `ByCurves` or `ByOwnRule`.
+- `Decider`, what decides a stop: `ByCap`, `ByCurves`, `ByEarlierRuns` or `ByOwnRule`.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from stopgen._criteria.criterion import StoppingCriterion, has_target, stop_cost
 from stopgen._criteria.curve_rule import CurveRule
 from stopgen._criteria.own_rule import OwnRule, StopRule
 from stopgen._criteria.policy import Account, Decision, Evidence, Orders, Policy, Rule, StopCost
+from stopgen._criteria.search_rule import EarlierRuns, SearchRule
 from stopgen._curves.past_run import History
 from stopgen._curves.wanted import BestResults, Examples, Successes, WhatMatters, latest_change
 from stopgen._errors import NotEnoughDataError
@@ -37,7 +38,10 @@ class Calibration(NamedTuple):
 
 
 class Goal:
-    """What a campaign's stops are for. It keeps no state, so any worker can make it afresh."""
+    """What a campaign's stops are for. It keeps no state, so any worker can make it afresh.
+
+    A search, which is what restarts are for, makes do without a target or without a fitness.
+    """
 
     def __init__(
         self, terms: StoppingCriterion, matters: WhatMatters, cost: StopCost, decider: "Decider"
@@ -47,6 +51,9 @@ class Goal:
         self.has_target = matters.has_target
         self.keeps_epsilon = cost.keeps_epsilon
         self.reads_curves = decider.reads_curves
+        self.is_search = not cost.keeps_epsilon
+        self.needs_fitness = self.reads_curves and not self.is_search
+        self.needs_target = self.has_target and not (self.reads_curves and self.is_search)
 
     def aim(self) -> str:
         """The goal in a few words, for a title."""
@@ -92,7 +99,7 @@ class Goal:
 class Decider(Protocol):
     """The third part of a goal, whose methods `Goal` passes on.
 
-    If it `reads_curves`, its orders may hold a rule, so runs must report their fitness.
+    If it `reads_curves`, its orders may hold a rule, which judges the fitness that runs report.
     """
 
     reads_curves: ClassVar[bool]
@@ -136,7 +143,37 @@ class ByCurves:
         return replace(policy, lifetime=_CURVE_LIFETIME)
 
     def restored_rule(self, stored: Any) -> Rule | None:
-        return CurveRule.from_json(stored)
+        return self.fallback.restored_rule(stored) or CurveRule.from_json(stored)
+
+
+@dataclass(frozen=True)
+class ByEarlierRuns:
+    """Restarts a run that is unlikely to beat them. For runs without curves, `fallback` decides."""
+
+    fallback: Decider
+    reads_curves: ClassVar[bool] = True
+
+    def aim(self, goal: Goal) -> str:
+        return goal.cost.aim(by_curves=True)
+
+    def policy(self, goal: Goal, seen: Evidence, given: Account, planned: int | None) -> Policy:
+        horizon, least = goal.terms.horizon, goal.terms.min_cap
+        earlier = EarlierRuns.of(History.of(seen.recent.values(), horizon))
+        if not seen.has_direction or (Estimates(seen.counts, horizon).runs and not seen.recent):
+            return self.fallback.policy(goal, seen, given, planned)
+        reason = "restart once a run is unlikely to beat the best so far"
+
+        def orders(account: Account, phase: float) -> Orders:
+            earliest = min(max(earlier.least_length(account.runs + 1), least), horizon)
+            why = (
+                f"a long run, to {goal.unit.at(earliest)} at least" if earliest > least else reason
+            )
+            return Orders(horizon, why, SearchRule(horizon, earliest, earlier))
+
+        return Policy(Decision(horizon, None, reason), orders)
+
+    def restored_rule(self, stored: Any) -> Rule | None:
+        return SearchRule.from_json(stored) if isinstance(stored, dict) else None
 
 
 @dataclass(frozen=True)
@@ -181,8 +218,11 @@ def goal_for(
 @lru_cache(maxsize=64)  # every run asks several times
 def _composed(terms: StoppingCriterion) -> Goal:
     matters = Successes() if has_target(terms.goal) else BestResults(terms.top, terms.tolerance)
-    decider = ByCurves(fallback=ByCap()) if terms.method == "curves" else ByCap()
-    return Goal(terms, matters, stop_cost(terms), decider)
+    cost = stop_cost(terms)
+    if terms.method != "curves":
+        return Goal(terms, matters, cost, ByCap())
+    at_first = ByCap() if cost.keeps_epsilon else ByEarlierRuns(fallback=ByCap())
+    return Goal(terms, matters, cost, ByCurves(fallback=at_first))
 
 
 class CurrentPolicy:

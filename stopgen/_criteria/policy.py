@@ -27,12 +27,14 @@ class Evidence:
     """What stops are learned from: the unbroken sequence of ended runs, in start order.
 
     Quick successes end first, so learning from whatever has ended would stop runs far too soon.
-    `recent` holds the latest of them that kept a curve, by id.
+    `recent` holds the latest of them that kept a curve, by id. `has_direction` says whether the
+    campaign has been told which fitness is better.
     """
 
     counts: Counts = field(default_factory=Counts)
     runs: int = 0
     recent: OrderedDict[str, PastRun] = field(default_factory=OrderedDict)
+    has_direction: bool = True
 
     def remember(self, run_id: str, run: PastRun) -> None:
         self.recent[run_id] = run
@@ -175,4 +177,4 @@ class StopCost(Protocol):
         """How to cap the next runs, in a campaign of `planned` runs."""
 
     def curve_policy(self, past: Examples, account: Account, planned: int | None) -> Policy | None:
-        """How to stop them by their curves, or None if caps serve better for now."""
+        """How to stop them by their curves, or None if too few wanted runs have been seen."""

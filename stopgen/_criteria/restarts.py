@@ -19,7 +19,7 @@ from stopgen._units import Unit
 _CAP_MARGIN = 0.8
 _RUNG_RATIO = 1.5
 
-# Until this many successes, caps serve better than curves: they also find how long a success takes.
+# Until this many successes, they teach less than the earlier runs' fitness does.
 _FEWEST_FOR_CURVES = 5
 
 # The best threshold is lowered by this over √m, so that runs can show if it was too bold.

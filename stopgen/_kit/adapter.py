@@ -37,7 +37,7 @@ class Adapter:
     Args:
         campaign: Gives the caps and keeps the records.
         target: The fitness to reach, one value for each objective. Leave it out under
-            `Campaign(goal="best")`.
+            `Campaign(goal="best")`, and if you have none under `goal="restart"`.
         tolerance: How far short of the target is still a success.
         solved: In place of a target, a function that says whether an individual is a success.
         score: Without a target, a function that gives an individual's validation score. It is

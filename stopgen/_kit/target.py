@@ -149,10 +149,10 @@ def _target_or_none(
         if score is not None:
             raise TypeError('score is for runs without a target, under Campaign(goal="best")')
         return Target(target, tolerance, solved)
-    if coordinator_of(campaign).settings.goal.has_target:
+    if coordinator_of(campaign).settings.goal.needs_target:
         raise TypeError(
             "say what success is with either target=value or solved=predicate. If you have no "
-            'target, use Campaign(goal="best")'
+            'target, use Campaign(goal="best"), or goal="restart" with its default method'
         )
     if any(_numbers("tolerance", tolerance)):
         raise ValueError("without a target, tolerance goes to the campaign: Campaign(tolerance=)")

@@ -114,7 +114,7 @@ class Tracker:
     @property
     def needs_fitness(self) -> bool:
         """Whether the campaign stops runs by their fitness, and so can do nothing without it."""
-        return coordinator_of(self._campaign).settings.goal.reads_curves
+        return coordinator_of(self._campaign).settings.goal.needs_fitness or not self.has_target
 
     def describe(self, parts: Mapping[str, object], *, may_vary: bool = True) -> None:
         """Say, before `start`, what the optimiser is made of, so that a change is noticed.

@@ -23,7 +23,7 @@ from stopgen._runs.drift import Drift, StartOrder, result_drift, success_drift
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
-from stopgen._runs.record import Outcome
+from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
@@ -31,6 +31,8 @@ from stopgen._text import plural
 from stopgen._units import Unit
 
 _NEARLY_THERE = 0.95  # of the horizon, as when a loop stops one short of it
+
+MOST_BLIND = 0.25  # stops that nothing has checked, as a share of the successes
 
 
 class Facts(ABC):
@@ -69,8 +71,26 @@ class Facts(ABC):
         return _reach(self.estimates)
 
     @cached_property
+    def best_of_search(self) -> RunRecord | None:
+        """The best run, if runs are restarted by their fitness and one has reported that."""
+        goal = goal_for(self.criterion)
+        record = self._best() if goal.is_search and goal.reads_curves and self.direction else None
+        return None if record is None or record.best is None else record
+
+    @property
+    def has_no_rate(self) -> bool:
+        """Whether they are a search whose successes are too few beside its unaudited stops."""
+        unaudited, successes = self.estimates.counts.stops.unaudited, self.estimates.successes
+        return self.best_of_search is not None and unaudited >= MOST_BLIND * successes
+
+    @abstractmethod
+    def _best(self) -> RunRecord | None: ...
+
+    @cached_property
     def drift(self) -> Drift | None:
         """How the runs differ among themselves, if they do. They then share no figure."""
+        if self.has_no_rate:  # its stops change as it learns
+            return None
         if self.has_target:
             return success_drift(self.start_order, self.criterion.horizon, self.unit)
         return self._result_drift()
@@ -116,6 +136,9 @@ class CampaignFacts(Facts):
 
     def _counts_in_order(self) -> Counts:
         return self.snapshot.evidence.counts
+
+    def _best(self) -> RunRecord | None:
+        return self.snapshot.best
 
     @cached_property
     def start_order(self) -> StartOrder:
@@ -169,8 +192,13 @@ class RunFacts(Facts):
     def start_order(self) -> StartOrder:
         return self.runs.start_order
 
+    def _best(self) -> RunRecord | None:
+        return self.runs.best()
+
     @cached_property
     def drift(self) -> Drift | None:
+        if self.has_no_rate:
+            return None
         return self.runs.drift or (None if self.has_target else self._result_drift())
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from stopgen._curves.curve import Direction
 from stopgen._measures.facts import CampaignFacts, Facts
 from stopgen._measures.results import Results
+from stopgen._measures.search import Search
 from stopgen._runs.drift import Part
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost
@@ -29,6 +30,7 @@ class Topic(Enum):
     RUNS = auto()
     MODEL = auto()
     EARLY_ENDS = auto()
+    SEARCH = auto()  # that it has no success rate, which its own summary and report do not quote
 
     def warnings(self, *texts: str) -> "list[Caveat]":
         return [Caveat(text, self) for text in texts]
@@ -63,6 +65,7 @@ class Findings:
     asymptote_note: str = ""
     identified: bool | None = None
     results: Results | None = None
+    search: Search | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -307,9 +307,8 @@ def fitness_in_words(fitness: float | Interval | None) -> str:
     return f"{fitness:.{DIGITS}g}"
 
 
-def best_run_in_words(results: Results) -> str:
-    name = str(results.best_run)
-    return f"{'run ' * (not name.startswith('run'))}{name} ({BETTER[results.direction]})"
+def best_run_in_words(name: str | None, direction: Direction | None) -> str:
+    return f"{'run ' * (not str(name).startswith('run'))}{name} ({BETTER[direction]})"
 
 
 def loss_in_words(results: Results) -> str:

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from stopgen._measures.effort import EffortReport
-from stopgen._measures.facts import Facts, loop_end
+from stopgen._measures.facts import MOST_BLIND, Facts, loop_end
 from stopgen._measures.warnings import beats_its_risk, recovery_warning
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.drift import Drift
@@ -30,7 +30,8 @@ from stopgen._text import plural
 # As a share of the interval's half-width. Such a bias costs a 90% interval under 2% of its cover.
 NEGLIGIBLE = 0.2
 _LEAST_MISLEADING = 0.01  # as a share of the rate, however narrow its interval
-_MOST_BLIND = 0.25  # stops that nothing has checked, as a share of the successes
+
+SEARCHED = "a search restarts runs without measuring what they would have found"
 
 
 class Rate(NamedTuple):
@@ -57,6 +58,7 @@ class Support:
         rerun: The stretches that were run again, perhaps by another path.
         audited: The estimates by the audit runs alone, if the rules' own risk is in doubt.
         blind: The runs that were stopped with nothing to tell what that lost.
+        is_search: Whether they are a search that has too few successes to give a rate.
     """
 
     estimates: Estimates
@@ -69,6 +71,7 @@ class Support:
     rerun: Counter[tuple[int, int]]
     audited: Estimates | None
     blind: int
+    is_search: bool
 
     @cached_property
     def is_sound(self) -> bool:
@@ -80,6 +83,8 @@ class Support:
         """What has widened or withheld the rate, each with its remedy."""
         if self.drift:
             return (self.drift.text(self.confidence),)
+        if self.is_search:
+            return (f'There is no success rate, as {SEARCHED}: for one, use goal="keep".',)
         rate = self.rate(self.reach)
         return self.causes if rate.least < rate.most or self.blind else ()
 
@@ -95,6 +100,8 @@ class Support:
     def rate(self, position: int) -> Rate:
         table = self.estimates.table
         estimate = float(table.probability(position))
+        if self.is_search:
+            return Rate(estimate, Interval(0.0, 1.0), 0.0, 1.0, False)
         if self.drift:
             limits = (
                 e.probability_interval(position, self.confidence) for e in self.drift.estimates
@@ -105,7 +112,7 @@ class Support:
         if position > (loop_end(self.estimates) or position):
             high = 1.0
         is_at_horizon = position >= (self.estimates.horizon or 0) and table.knows(position)
-        is_sound = not (is_at_horizon and 0 < _MOST_BLIND * table.successes < self.blind)
+        is_sound = not (is_at_horizon and 0 < MOST_BLIND * table.successes < self.blind)
         least, most = self._readings(position) if self.causes else (estimate, estimate)
         if max(estimate - least, most - estimate) <= NEGLIGIBLE * (high - low) / 2:
             return Rate(estimate, Interval(low, high), estimate, estimate, is_sound)
@@ -206,6 +213,7 @@ def _support_of(facts: Facts) -> Support:
         rerun,
         audited,
         blind,
+        facts.has_no_rate,
     )
 
 

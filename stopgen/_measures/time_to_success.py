@@ -21,8 +21,14 @@ from stopgen._measures.measure import (
     least_limit,
 )
 from stopgen._measures.savings import effects_on_successes
+from stopgen._measures.search import search_of
 from stopgen._measures.support import Rate, broken_runs, support_of, with_failures
-from stopgen._measures.warnings import recovery_warning, run_warnings, too_many_broken
+from stopgen._measures.warnings import (
+    recovery_warning,
+    run_warnings,
+    too_many_broken,
+    worker_warning,
+)
 from stopgen._runs.drift import ALARM_LEVEL
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -68,6 +74,7 @@ class TimeToSuccess(MainMeasure):
             success_rate_if_crashes_fail=_rate_if_crashes_fail(facts),
             withheld=None if support.is_sound else " ".join(support.doubts),
             parts=facts.drift.parts(confidence) if facts.drift else (),
+            search=search_of(facts),
         )
         if measured.withheld or (fit := estimates.fit_or_none(confidence=confidence)) is None:
             return measured
@@ -89,6 +96,9 @@ class TimeToSuccess(MainMeasure):
 
     def warnings(self, facts: Facts) -> list[Caveat]:
         support = support_of(facts)
+        if support.is_search:
+            runs = Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(facts.outcomes))
+            return runs + Topic.SEARCH.warnings(*support.doubts)
         fit = facts.estimates.fit_or_none(confidence=support.confidence)
         test = chi_square(facts.estimates.table, fit) if fit and support.is_sound else None
         return [
@@ -227,7 +237,8 @@ def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dic
 def _rate_if_crashes_fail(facts: Facts) -> float | None:
     """None unless the crashed and lost runs exceed ε of all runs."""
     estimates = facts.estimates
-    if not too_many_broken(facts.outcomes, facts.criterion.epsilon) or facts.drift:
+    is_barred = facts.drift or facts.has_no_rate
+    if is_barred or not too_many_broken(facts.outcomes, facts.criterion.epsilon):
         return None
     horizon = estimates.horizon or 0
     rate, broke_off = with_failures(estimates, *broken_runs(facts), horizon)

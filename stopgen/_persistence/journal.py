@@ -159,7 +159,7 @@ class Journal:
                 self._rewind_for_curves()
                 runs.stop_packing()
             current = self.sync(settings, thorough)
-            if self.ledger.finals is None and not current.goal.has_target:
+            if self.ledger.finals is None and not current.goal.needs_target:
                 self.ledger.keep_finals()
                 if self._rewind_for_curves():
                     current = self.sync(settings, thorough)

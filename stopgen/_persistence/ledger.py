@@ -67,7 +67,7 @@ class Snapshot:
 
     Its cost does not grow with the runs, unless `records` were asked for. `outage` and `damage`
     say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
-    out pilot runs, and is kept only where there is no target. `awaited` names the run in flight
+    out pilot runs, and is kept only if no target is needed. `awaited` names the run in flight
     that holds up learning. `unfinished_seeds` have a finished run, but their function has not
     returned. `best` is the record of `Ledger.best`.
     """
@@ -266,6 +266,7 @@ class Ledger:
             self._as_proposed, self.evidence = as_proposed, Evidence()
             self.milestones, self._own_caps, self._pilot_caps = [], [], []
         evidence = self.evidence
+        evidence.has_direction = self.declared("direction") is not None
         end = self._first_awaited()
         while evidence.runs < end:
             due = math.ceil(self.milestones[-1].runs * MILESTONE_GROWTH) if self.milestones else 0

@@ -173,12 +173,13 @@ class Program:
         self, campaign: Campaign, seed: int, patterns: Patterns, target: object
     ) -> Tracker:
         groups, goal = patterns.groups, coordinator_of(campaign).settings.goal
-        if "best" not in groups and (target is not None or goal.reads_curves):
-            raise ValueError("a target, and stopping by curves, need a group (?P<best>...)")
-        if goal.has_target and target is None and "solved" not in groups:
+        has_success = target is not None or "solved" in groups
+        if goal.needs_target and not has_success:
             raise ValueError(
                 'say what success is, with a target or a group (?P<solved>...), or take goal "best"'
             )
+        if "best" not in groups and (target is not None or goal.needs_fitness or not has_success):
+            raise ValueError("a target, and stopping by curves, need a group (?P<best>...)")
         counts = "evaluations" in groups or self.population is not None
         if campaign.unit == "evaluations" and not counts:
             raise ValueError(
@@ -188,7 +189,7 @@ class Program:
             campaign,
             target=None if target is None else _checks.number("target", target),
             tolerance=self.tolerance,
-            solved=_never if goal.has_target and target is None else None,
+            solved=_never if goal.has_target and has_success and target is None else None,
             run_id=assigned_run_id(campaign) or seed,
             offset=0,  # a second try starts again
         )

@@ -10,17 +10,17 @@ from concurrent.futures import Executor
 from contextlib import closing, suppress
 from typing import Any, Literal, TypeVar
 
-import numpy as np
-
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._errors import logger
+from stopgen._measures.facts import CampaignFacts
+from stopgen._measures.search import search_of
 from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.scheduler import Done, Scheduler, Start, Wait
 from stopgen._running.task import LiveSetUp
 from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
-from stopgen._text import plural
+from stopgen._text import plural, printable
 
 _Result = TypeVar("_Result")
 
@@ -179,12 +179,14 @@ def campaign_status(campaign: Campaign) -> str:
     coordinator = coordinator_of(campaign)
     snapshot, goal = coordinator.snapshot(), coordinator.settings.goal
     cap, by_curves = coordinator.hooks.cap, goal.reads_curves
-    always = [Outcome.STOPPED if by_curves else Outcome.CAPPED] + [Outcome.SOLVED] * goal.has_target
-    parts = _counted(snapshot.totals.outcomes, always)
-    if snapshot.finals is not None:  # there is no target
-        better = np.fmax if snapshot.set_up.get("direction") == "max" else np.fmin
-        if not np.isnan(best := better.reduce(snapshot.finals["fitness"], initial=np.nan)):
-            parts.insert(0, f"best {best:.6g}")
+    always = [Outcome.STOPPED if by_curves else Outcome.CAPPED]
+    parts = _counted(snapshot.totals.outcomes, always + [Outcome.SOLVED] * goal.needs_target)
+    if search := search_of(CampaignFacts(snapshot)) if goal.is_search else None:
+        run = printable(search.best_run).replace("[", "(")  # which would begin Rich's markup
+        found = f"run {run} at {goal.unit.brief(search.found_at)}, {search.matched:,} matched"
+        parts.insert(0, f"best {search.best:.6g} ({found})")
+    elif not goal.has_target and snapshot.best and snapshot.best.best is not None:
+        parts.insert(0, f"best {snapshot.best.best:.6g}")
     if cap not in (None, snapshot.settings.criterion.horizon):
         parts.append(f"cap {snapshot.settings.unit.brief(cap or 0)}")
     elif not by_curves:

@@ -54,9 +54,16 @@ class Stops:
     went_on: Counter[tuple[str, int, AuditEnd, float]] = field(default_factory=Counter)
     sums: Counter[tuple[str, str]] = field(default_factory=Counter)
 
+    @property
+    def unaudited(self) -> int:
+        """The runs that were flagged by a rule which has no audit runs, as a search's has none."""
+        return self.sums["", "unaudited"]
+
     def add_run(self, rule: str, risk: float | None, audit_rate: float | None, weight: int) -> None:
         """Add a run that had a rule. `risk` is its chance of a flag short of a success."""
         tally(self.sums, (rule, "runs"), weight)
+        if audit_rate is None:
+            tally(self.sums, (rule, "unaudited"), weight)
         if risk is None or audit_rate is None:
             tally(self.sums, (rule, "unstated"), weight)
             return

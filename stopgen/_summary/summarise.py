@@ -5,11 +5,12 @@ from itertools import pairwise
 
 from stopgen._criteria.criterion import safe_cap
 from stopgen._criteria.goal import goal_for
-from stopgen._criteria.policy import Account, Decision, frozen_at
+from stopgen._criteria.policy import Account, Decision, frozen_at, no_cap
 from stopgen._measures import main_measure
 from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
+from stopgen._measures.support import SEARCHED
 from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import FINAL, Outcome, as_reported, best_solution
 from stopgen._statistics.estimates import DRIFTED
@@ -25,8 +26,11 @@ def summarise(snapshot: Snapshot) -> Summary:
     """The summary, as users get it: in their unit."""
     settings, totals, facts = snapshot.settings, snapshot.totals, CampaignFacts(snapshot)
     criterion, measure = settings.criterion, main_measure(facts.has_target)
-    warnings, findings = measure.warnings(facts), measure.findings(facts)
-    if settings.observe and not facts.drift:  # the evidence is cut at the proposed caps
+    warnings = [each for each in measure.warnings(facts) if each.topic is not Topic.SEARCH]
+    findings = measure.findings(facts)
+    if facts.has_no_rate:
+        standalone_cap = no_cap(criterion.horizon, None, "no cap", SEARCHED)
+    elif settings.observe and not facts.drift:  # the evidence is cut at the proposed caps
         standalone_cap = safe_cap(criterion, facts.estimates)
     else:
         standalone_cap = safe_cap(criterion, facts.evidence)
@@ -110,6 +114,10 @@ def _advice(s: Summary) -> str:
     """What to do or to quote."""
     if s.live_cap.awaited:
         return sentence(s.live_cap.reason)
+    if s.search and not s.successes:
+        if s.search.matched:
+            return "Take the best result. More than one run reached it, but a better may exist."
+        return "More runs may well beat the best result, as only one has reached it."
     finished = s.pilot_runs + sum(s.outcomes[outcome] for outcome in (*FINAL, Outcome.BUDGET))
     if not finished:
         if s.outcomes[Outcome.RUNNING]:

@@ -18,6 +18,7 @@ from stopgen._measures.results import (
     loss_in_words,
 )
 from stopgen._measures.savings import RestartGain
+from stopgen._measures.search import search_in_words
 from stopgen._measures.time_to_success import model_notes
 from stopgen._runs.drift import parts_in_words
 from stopgen._runs.record import Outcome, RunRecord
@@ -32,6 +33,7 @@ _OUTCOME_WORDS = {
     Outcome.GAVE_UP: "given up",
     Outcome.BUDGET: "out of budget",
 }
+_REST_ON_A_RATE = "success_rate", "standalone_cap", "saved", "lost", "gain"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,8 @@ class Summary(Findings):
             for restarts, which have them even where the estimates are not known.
         results: Without a target: the best result, the quartiles of the final fitness, the
             tolerance and the loss. The success rate and the fit are then None.
+        search: For restarts by fitness: the `best` result, its `best_run`, when it was found, and
+            how many runs `matched` it.
     """
 
     criterion: StoppingCriterion
@@ -138,7 +142,9 @@ def summary_html(summary: Summary) -> str:
 def _everything(s: Summary) -> list[tuple[str, list[str]]]:
     """Each label with its text, and any note on that."""
     lines = [Line("Advice", s.recommendation), *(Line("Warning", text) for text in s.warnings)]
-    lines += summary_lines(s).values()
+    figures = summary_lines(s)
+    opening = [figures.pop(key) for key in ("best", "solution") if s.search and key in figures]
+    lines = [*opening, *lines, *figures.values()]
     return [(label, [text, note] if note else [text]) for label, text, note in lines if text]
 
 
@@ -163,14 +169,23 @@ class Line(NamedTuple):
 
 def summary_lines(s: Summary) -> dict[str, Line]:
     """The figures that apply, in the order in which they are shown, under keys that stay."""
-    lines = {"runs": Line("Runs", _runs(s))}
+    lines = {"best": Line("Best", search_in_words(s.search, s.unit))} if s.search else {}
+    lines["runs"] = Line("Runs", _runs(s))
     lines |= _lines_of_results(s, s.results) if s.results else _lines_of_successes(s)
     if best := s.best_solution:
         fitness = "" if best.fitness is None else f", with {fitness_in_words(best.fitness)}"
-        lines["solution"] = Line("Solution", str(best), f"Of run {best.run}{fitness}.")
+        whose = "" if s.search else f"Of run {best.run}{fitness}."
+        lines["solution"] = Line("Solution", str(best), whose)
     if s.seconds_left is not None:
         lines["time_left"] = Line("Time left", f"about {duration(s.seconds_left)}")
+    if has_no_rate(s):
+        return {key: line for key, line in lines.items() if key not in _REST_ON_A_RATE}
     return lines if s.results else lines | _lines_of_the_model(s)
+
+
+def has_no_rate(findings: Findings) -> bool:
+    """Whether these are of a search whose runs give no success rate, so that none is mentioned."""
+    return bool(findings.search and findings.withheld)
 
 
 def _lines_of_results(s: Summary, results: Results) -> dict[str, Line]:
@@ -349,7 +364,8 @@ def _not_known(s: Summary, shares: Interval | None = None) -> str:
 def _best(results: Results) -> str:
     if results.best is None:
         return UNKNOWN
-    return f"{fitness_in_words(results.best)} in {best_run_in_words(results)}"
+    run = best_run_in_words(results.best_run, results.direction)
+    return f"{fitness_in_words(results.best)} in {run}"
 
 
 def _quartiles(d: Distribution) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from stopgen._analysis.set_up_report import Report
 from stopgen._analysis.tables import figure
 from stopgen._measures.results import best_run_in_words, fitness_in_words
+from stopgen._measures.search import search_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import QUARTILES, figure_or_range
@@ -52,7 +53,9 @@ class Cards:
 
 def figures_of(runs: ShownRuns) -> "Figures":
     """The one place that chooses between the figures of successes and those of final fitness."""
-    return _SuccessFigures(runs) if runs.facts.has_target else _ResultFigures(runs)
+    if not runs.facts.has_target:
+        return _ResultFigures(runs)
+    return _SearchFigures(runs) if runs.facts.has_no_rate else _SuccessFigures(runs)
 
 
 class Figures(ABC):
@@ -207,9 +210,25 @@ class _ResultFigures(Figures):
         low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
         cut = ", allowing for those cut short" * (d.median is None)
         return [
-            Tile(labels[0], fitness_in_words(r.best), f"in {best_run_in_words(r)}"),
+            Tile(
+                labels[0],
+                fitness_in_words(r.best),
+                f"in {best_run_in_words(r.best_run, r.direction)}",
+            ),
             Tile(labels[1], median, f"over {plural(d.count, 'finished run')}{cut}"),
             Tile(labels[2], f"{low} to {high}", "the middle half of the results"),
+        ]
+
+
+class _SearchFigures(_ResultFigures):
+    def _tiles(self, of: Summary | Report) -> list[Tile]:
+        s, search = self.runs.summary, of.search
+        tiles = [_stops(s), *_gain_of_restarts(s)[: bool(s.successes)]] if s else []
+        if search is None:
+            return tiles
+        return [
+            Tile("Best", fitness_in_words(search.best), search_in_words(search, of.unit)),
+            *tiles,
         ]
 
 

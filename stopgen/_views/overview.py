@@ -122,20 +122,20 @@ def _sure_median(row: OverviewRow) -> float | None:
 
 def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
     flying, results = view.roster[Outcome.RUNNING], s.results
-    final = results.final_fitness if results else None
+    final, found = results.final_fitness if results else None, results or s.search
     return {
         "runs": s.runs,
         "planned_runs": s.planned_runs,
         "outcomes": s.outcomes,
         "running": flying.total,
         "silent": flying.silent,
-        "has_target": results is None,
+        "has_target": results is None and not (s.search and not s.successes),
         "success_rate": s.success_rate,
         "success_rate_interval": None if s.success_rate is None else s.success_rate_interval,
-        "best": results.best if results else None,
+        "best": found.best if found else None,
         "median": final.median if final else None,
         "median_range": final.ranges.get("median") if final else None,
-        "direction": results.direction if results else None,
+        "direction": found.direction if found else None,
         "cost_per_success": s.restart_gain.cost_per_success if s.restart_gain else None,
         "unit": s.criterion.unit,
         "share_saved": s.share_saved,

@@ -65,7 +65,7 @@ def test_a_run_that_was_cut_short_is_made_again_and_counts_once(capsys):
 def test_a_search_keeps_its_best_in_a_later_call(tmp_path):
     search = partial(Campaign, tmp_path / "s.db", horizon=HORIZON, goal="restart", direction="min")
     first = run_campaign(search(), endless, timeout=0.2)
-    assert list(run_campaign(search(), endless, timeout=0.1)) == [1]
+    assert min(run_campaign(search(), endless, timeout=0.1)) == 1
     assert search().record(0).best == -first[0]
 
 

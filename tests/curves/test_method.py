@@ -170,7 +170,7 @@ def test_the_absolute_error_is_refused():
         Campaign(horizon=50, method="curves", error="absolute")
 
 
-@pytest.mark.parametrize("goal", ["keep", "restart"])
+@pytest.mark.parametrize("goal", ["keep", "best"])
 def test_the_error_says_what_to_add(goal):
     run = Campaign(horizon=50, method="curves", goal=goal).start_run()
     with pytest.raises(ValueError, match=r'best=\.\.\..*direction="min"'):

@@ -20,8 +20,15 @@ READ_OPTIONS = """
 """
 
 
+# Each has its upgrade step in the changelog. The method now goes by the goal.
+CHANGED_DEFAULTS = [
+    "stopgen.Campaign(): lost method = 'guarded'",
+    "stopgen.StoppingCriterion(): lost method = 'guarded'",
+]
+
+
 def test_python_names_and_arguments():
-    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == []
+    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == CHANGED_DEFAULTS
 
 
 def test_commands_flags_and_choices():
@@ -67,12 +74,15 @@ def test_the_check_of_names_can_fail(monkeypatch):
     monkeypatch.setattr(stopgen.Campaign, "thaw", lambda self: None, raising=False)
     monkeypatch.setattr(stopgen, "__all__", [name for name in stopgen.__all__ if name != "plan"])
     monkeypatch.delattr(stopgen.Campaign, "unfreeze")
-    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == [
-        "stopgen.Campaign.unfreeze() is gone",
-        "stopgen.Campaign: lost unfreeze()",
-        "stopgen.plan() is gone",
-        "stopgen: lost plan",
-    ]
+    assert breaks(pinned("0.2.0/python"), surface.python_surface()) == sorted(
+        [
+            *CHANGED_DEFAULTS,
+            "stopgen.Campaign.unfreeze() is gone",
+            "stopgen.Campaign: lost unfreeze()",
+            "stopgen.plan() is gone",
+            "stopgen: lost plan",
+        ]
+    )
 
 
 def test_the_check_of_flags_can_fail():

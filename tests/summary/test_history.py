@@ -30,7 +30,7 @@ GOALS = {
     "paper": {"method": "paper"},
     "curves": {"method": "curves"},
     "own rule": {"rule": Stagnation(4)},
-    "restart": {"goal": "restart"},
+    "restart": {"goal": "restart", "method": "guarded"},
     "restart by curves": {"goal": "restart", "method": "curves"},
     "best": {"goal": "best", "tolerance": 0.5},
 }
@@ -217,7 +217,11 @@ class History(RuleBasedStateMachine):
         in_flight = {run.id for run in self.runs if run.outcome == "running"}
         assert {record.id for record in summary.in_flight} == in_flight
         assert summary.recommendation.split()[0] in str(summary)
-        assert summary.warnings == tuple(warnings_of(RunFacts(read, summary.criterion)))
+        expected = tuple(warnings_of(RunFacts(read, summary.criterion)))
+        # A search need not warn of a rate that it does not quote.
+        assert expected == summary.warnings or (
+            summary.search and expected == (*summary.warnings, summary.withheld)
+        )
         crashed = sum(run.outcome == "crashed" for run in self.runs)
         is_warned = any("crashed or got lost" in text for text in summary.warnings)
         assert crashed or not is_warned
