@@ -66,14 +66,21 @@ class Patterns:
     Attributes:
         each: The compiled patterns.
         groups: The names of all their groups.
+        place: The group that says how far a run has got. If the log `is_saved`, a cost will do.
     """
 
-    def __init__(self, patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]]) -> None:
+    def __init__(
+        self,
+        patterns: str | re.Pattern[str] | Iterable[str | re.Pattern[str]],
+        is_saved: bool = False,
+    ) -> None:
         given = patterns if isinstance(patterns, list | tuple) else [patterns]
         self.each = tuple(pattern for one in given for pattern in _compiled(one))
         self.is_ecj = "ecj" in given
         self.groups = frozenset(name for pattern in self.each for name in pattern.groupindex)
-        for needed in ("generation",), ("best", "solved"):
+        places = ("generation", "evaluations", "seconds") if is_saved else ("generation",)
+        self.place = next((name for name in places if name in self.groups), "")
+        for needed in places, ("best", "solved"):
             if self.groups.isdisjoint(needed):
                 raise ValueError(
                     f"the pattern needs a group (?P<{needed[0]}>...), as in {_EXAMPLE}: it has "
@@ -100,10 +107,10 @@ class Parser:
     def __init__(self, patterns: Patterns, direction: str | None = None) -> None:
         self.current: Generation | None = None
         self.line = self.last_used = 0
-        self._patterns, self._direction = patterns.each, direction
+        self._patterns, self._direction, self._place_name = patterns.each, direction, patterns.place
         self._numbering, self._scoring = (
             next((i for i, each in enumerate(patterns.each) if name in each.groupindex), None)
-            for name in ("generation", "best")
+            for name in (patterns.place, "best")
         )
         self._held: dict[int, re.Match[str]] = {}  # lines that wait for their generation's number
         self._matched: set[int] = set()
@@ -133,8 +140,9 @@ class Parser:
         return None if self.current is before else before
 
     def _place(self, index: int, match: re.Match[str]) -> None:
-        if (text := match.groupdict().get("generation")) is not None:
-            self._begin(_count("generation", text))
+        if (text := match.groupdict().get(self._place_name)) is not None:
+            is_numbered = self._place_name == "generation"  # if not, each such line begins one
+            self._begin(_count("generation", text) if is_numbered else self.line)
             self._held[index] = match
         elif index < (self._numbering or 0):
             self._hold(index, match)
@@ -143,7 +151,7 @@ class Parser:
             self._take(self.current, index, match)
             return
         elif index == self._scoring:
-            raise _out_of_order("best", "generation")
+            raise _out_of_order("best", self._place_name)
         while self._held and self.current is not None:
             self._take(self.current, *self._held.popitem())
 
@@ -157,7 +165,7 @@ class Parser:
         if self.current is None:
             scoring = self._scoring
             if scoring is not None and scoring < (self._numbering or 0) and not self._held:
-                raise _out_of_order("generation", "best")
+                raise _out_of_order(self._place_name, "best")
         elif number == self.current.number:
             return
         self._has_ended_one = self.current is not None

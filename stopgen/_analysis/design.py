@@ -12,7 +12,7 @@ from stopgen._campaign.campaign import Campaign
 from stopgen._measures.equal_terms import EqualTerms, terms_for
 from stopgen._readers.factors import factor_columns
 from stopgen._readers.options import ReadOptions
-from stopgen._readers.read import SetUps, read_run_set, read_set_ups
+from stopgen._readers.read import SetUps, read_each, read_set_ups
 from stopgen._readers.sources import Source
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._text import natural_order
@@ -111,7 +111,7 @@ def _on_equal_terms(
 
 
 def _listed(sources: Sequence[Source], metrics: Collection[str], options: ReadOptions) -> Design:
-    found, set_ups = [read_run_set(source, **options) for source in sources], {}
+    found, set_ups = read_each(sources, options), {}
     for runs in found if len(found) > 1 else ():
         if pooled := factor_columns([runs], metrics):
             raise ValueError(

@@ -24,6 +24,7 @@ from stopgen._cli.options import (
     add_options,
     given_options,
     load,
+    load_each,
 )
 from stopgen._drafts import draft_of
 from stopgen._errors import warn
@@ -161,12 +162,8 @@ def _compare(args: argparse.Namespace) -> None:
     # `compare` recounts the runs itself, as it cuts them all at one cost.
     options["unit"] = args.unit
     reading = {**vars(args), "unit": None if args.horizon is None else args.unit}
-    campaigns = [
-        (source, runs)
-        for source in args.sources
-        for name in args.campaigns or _names_in(source, args.name)
-        for runs in load([source], argparse.Namespace(**{**reading, "name": name}))
-    ]
+    pairs = [(s, name) for s in args.sources for name in args.campaigns or _names_in(s, args.name)]
+    campaigns = list(load_each(pairs, reading))
     names = [runs.name for _, runs in campaigns]
     named = [
         replace(runs, name=source) if names.count(runs.name) > 1 and not is_server(source) else runs

@@ -2,15 +2,16 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
 from stopgen import _checks
 from stopgen._criteria.criterion import GOAL_NAMES, METHODS, has_target
 from stopgen._curves.curve import DIRECTIONS
-from stopgen._readers.options import OPTION_NAMES
-from stopgen._readers.read import read_groups, read_runs
+from stopgen._readers.options import OPTION_NAMES, Options
+from stopgen._readers.sources import Reading
 from stopgen._runs.run_set import Runs
 from stopgen._statistics.types import ERRORS
 from stopgen._text import sentence
@@ -192,7 +193,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         "--pattern",
         action="append",
         metavar="REGEX",
-        help="read any log by a regular expression with the groups generation and best, such as "
+        help="read any log by a regular expression with groups for best and how far it got, as in "
         r"'gen (?P<generation>\d+): err (?P<best>\S+)'; repeat it if a generation takes "
         "several lines",
     )
@@ -203,7 +204,14 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 
 def load(sources: list[str], args: argparse.Namespace) -> list[Runs]:
     """All the sources as one set of runs, or as one for each group."""
-    options = {name: getattr(args, name) for name in OPTION_NAMES}
-    if args.group_by is None:
-        return [read_runs(sources, **options)]
-    return read_groups(sources, args.group_by, **options)
+    return [runs for _, runs in load_each([(sources, args.name)], vars(args))]
+
+
+def load_each(
+    sources: Iterable[tuple[Any, str | None]], args: dict[str, Any]
+) -> Iterator[tuple[Any, Runs]]:
+    """Each source and campaign with its sets of runs. An option need only apply to one of them."""
+    options = Options.checked({name: args[name] for name in OPTION_NAMES}, args["group_by"])
+    for source, reading in [(s, Reading(s, replace(options, name=name))) for s, name in sources]:
+        found = [reading.run_set()] if options.group_by is None else reading.run_sets(apart=False)
+        yield from ((source, runs.for_users()) for runs in found)

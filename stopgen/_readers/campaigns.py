@@ -8,7 +8,7 @@ import numpy as np
 
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._criteria.criterion import goal_with
-from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._curves.curve import Direction
 from stopgen._kit.target import Target
 from stopgen._measures.facts import has_stale_risks, store_warnings
 from stopgen._persistence.journal import Follower, campaign_names, chosen_name
@@ -106,9 +106,11 @@ def apply_goal(sources: Sequence[SourceRuns], options: Options) -> None:
 
     Logs and plain tables were read by those options already.
     """
-    serves_others = not all(source.is_recorded for source in sources)
     for source in (source for source in sources if source.is_recorded):
         had_target = source.has_target
+        own = options.direction and direction_of(source.columns, source.set_up)
+        if own not in (None, options.direction):
+            raise source.origin.error(f"its direction is {own}: leave out --direction")
         if options.has_target(had_target) != had_target:
             _switch_goal(source)
         if not (had_target and source.has_target):
@@ -116,7 +118,7 @@ def apply_goal(sources: Sequence[SourceRuns], options: Options) -> None:
         elif options.direction and "curve" in source.columns.optional:
             source.columns = recasting.directed(source.columns, options.direction)
         if options.target is not None and not (source.columns.position < 0).all():
-            _settle_target(source, options.target, options, had_target, serves_others)
+            _settle_target(source, options.target, options, had_target)
 
 
 def _switch_goal(source: SourceRuns) -> None:
@@ -132,8 +134,6 @@ def _switch_goal(source: SourceRuns) -> None:
 def _settle_final_fitness(source: SourceRuns, options: Options) -> None:
     """Give the runs a direction, and each its best fitness: a record may hold only the last."""
     columns, own = source.columns, direction_of(source.columns, source.set_up)
-    if own and options.direction not in (None, own):
-        raise source.origin.error(f"its direction is {own}: leave out --direction")
     if (columns.position < 0).all():
         return
     if np.isnan(columns.numbers("best")).all() and not any(columns.curves()):
@@ -149,10 +149,8 @@ def _settle_final_fitness(source: SourceRuns, options: Options) -> None:
         source.columns = columns.with_fields({"best": np.array(bests)})
 
 
-def _settle_target(
-    source: SourceRuns, target: float, options: Options, had_target: bool, serves_others: bool
-) -> None:
-    """Judge the runs again, or say why not. `serves_others`: another source needs the target."""
+def _settle_target(source: SourceRuns, target: float, options: Options, had_target: bool) -> None:
+    """Judge the runs again, or say why not."""
     stated = {curve.direction for curve in source.columns.curves() if curve} | {options.direction}
     directions = [direction for direction in stated if direction]
     if len(lacking := recasting.lacking_curves(source.columns)):
@@ -161,30 +159,16 @@ def _settle_target(
     elif not directions:
         why, advice = "nothing says whether a lower or higher fitness is better", SAY_DIRECTION
     elif len(directions) > 1:
-        raise source.origin.error("its curves are of the other direction: leave out --direction")
+        raise source.origin.error("its curves are of both directions, so no target fits them")
     else:
         _judge_again(source, target, directions[0], options)
         return
     if not had_target:
         raise source.origin.error(f"{why}. {advice}")
-    text = "Its successes are already recorded, so --target does not apply."
-    if not (serves_others or _may_stand(source, target, options)):
-        text += f" The figures are for the target that it ran with, as {why}. {advice}."
-    source.origin.note(text)
-
-
-def _may_stand(source: SourceRuns, target: float, options: Options) -> bool:
-    """Whether successes that cannot be judged again may well be those of this target."""
-    columns, declared = source.columns, str(source.set_up.get("target"))
-    if declared.startswith(("at least ", "at most ")):  # stores keep a target in these words
-        return any(declared == _described(target, options, way) for way in DIRECTIONS)
-    if "curve" in columns.optional:
-        return False
-    if source.criterion is None:  # a table that was read before, perhaps with the same options
-        return True
-    best, solved = columns.numbers("best"), columns.ended_as(Outcome.SOLVED)
-    verdicts = (recasting.meets(best, target, options.slack, way) for way in DIRECTIONS)
-    return not np.isnan(best).all() and any((met == solved).all() for met in verdicts)
+    source.origin.note(
+        "Its successes are already recorded, so --target does not apply. The figures are for the "
+        f"target that it ran with, as {why}. {advice}."
+    )
 
 
 def _judge_again(source: SourceRuns, target: float, direction: Direction, options: Options) -> None:

@@ -8,13 +8,12 @@ import numpy as np
 
 from stopgen._errors import InputError
 from stopgen._fingerprints.words import Fingerprint, changes
-from stopgen._readers import names
 from stopgen._readers.campaigns import from_run_set
 from stopgen._readers.copies import copies_among
 from stopgen._readers.factors import set_up_columns
-from stopgen._readers.logs import log_in_unit
+from stopgen._readers.logs import cut_log
 from stopgen._readers.options import Options, with_keywords
-from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, LoggedCost, SourceRuns, group_numbers
+from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, SourceRuns, group_numbers
 from stopgen._readers.table import Note, listed, shown
 from stopgen._runs.columns import CODE, Columns
 from stopgen._runs.copies import copies_in_words
@@ -26,71 +25,7 @@ from stopgen._runs.set_up import SetUp, conflict
 from stopgen._statistics.types import Ints
 from stopgen._units import Unit
 
-_STEPS_TO_BE_SURE = 5
 _RUNS_AT_A_LIMIT = 3
-
-
-def settle_costs(sources: Sequence[SourceRuns], options: Options) -> None:
-    """Decide whether each log's evaluations and seconds are totals so far, or per generation.
-
-    A short run can rise all the way by chance, so its log is read as the longer ones are.
-    """
-    alike = defaultdict(list)
-    for source in sources:
-        for cost in source.logged_costs:
-            alike[cost.role, names.key(cost.name), cost.is_deaps].append((source, cost))
-    for members in alike.values():
-        verdicts = [_is_total(cost, options) for _, cost in members]
-        usual = _verdict_for_short_logs([cost for _, cost in members], verdicts)
-        for (source, cost), verdict in zip(members, verdicts, strict=True):
-            # A total that seldom moves may be a cost of each generation that grows.
-            is_told = options.cumulative is not None or cost.is_deaps
-            is_clear = is_told or cost.falls or not 0 < cost.rises <= cost.steps / 2
-            _apply_cost(source, cost, *(usual if verdict is None else (verdict, is_clear)))
-
-
-def _is_total(cost: LoggedCost, options: Options) -> bool | None:
-    """None if the log is too short to tell."""
-    if cost.falls:
-        return False
-    if cost.is_total:
-        return True
-    if options.cumulative is not None:
-        return options.cumulative
-    if cost.steps and (cost.rises == 0 or (cost.is_deaps and cost.rises < cost.steps)):
-        return False
-    return True if cost.steps >= _STEPS_TO_BE_SURE else None
-
-
-def _verdict_for_short_logs(
-    costs: Sequence[LoggedCost], verdicts: Sequence[bool | None]
-) -> tuple[bool, bool]:
-    """Whether they hold totals, and whether that is beyond doubt."""
-    if known := [verdict for verdict in verdicts if verdict is not None]:
-        return known.count(True) > known.count(False), len(set(known)) == 1
-    steps = sum(cost.steps for cost in costs)
-    if steps >= _STEPS_TO_BE_SURE:
-        return True, True
-    if costs[0].is_deaps:  # one rise is usual where there are more offspring than parents
-        return False, steps <= 1
-    return True, steps == 0
-
-
-def _apply_cost(source: SourceRuns, cost: LoggedCost, is_total: bool, is_sure: bool) -> None:
-    def note(text: str) -> None:
-        source.origin.note(f"{shown(cost.name)} {text}", cost.line)
-
-    if (column := cost.as_logged if is_total else cost.summed) is None:
-        return note("is left out: with generations missing, it has no sum.")
-    source.columns = source.columns.with_fields({cost.role: np.append(column, np.nan)[cost.ends]})
-    if curves := source.logged_curves:
-        source.logged_curves = replace(curves, costs={**curves.costs, cost.role: column})
-    if cost.falls and cost.rises >= 0.9 * cost.steps:
-        advice = "If it is a total whose counter was reset, correct it."
-        note(f"falls in places, so it is taken as per generation. {advice}")
-    elif not is_sure:
-        reading = "the total so far" if is_total else "per generation"
-        note(f"is taken as {reading}. If it is not, say --{'no-' if is_total else ''}cumulative.")
 
 
 def joined(
@@ -110,7 +45,7 @@ def joined(
     unit = Unit.named(options.unit)
     own = assemble(name, sources, notes, replace(options, horizon=None))
     runs = recount(own, unit, options.horizon_in(unit))
-    logs = [log_in_unit(unit, source, runs.horizon, own.population) for source in sources]
+    logs = [cut_log(source, unit, runs.horizon, own.population) for source in sources]
     if None in logs:
         return runs
     on_horizon = runs.warnings[len(own.warnings) :] if options.horizon is None else ()
@@ -151,7 +86,9 @@ def assemble(
         notes.append(Note("", copies_in_words(len(copies))))
         columns = columns.take(np.delete(np.arange(len(columns.outcome)), copies))
     if any(source.lines is not None for source in sources):  # not again for runs already read
-        notes += _pooled_set_ups(sources[0].origin.name if len(sources) == 1 else name, columns)
+        text = "Runs that differ in {} are pooled. To keep them apart, use --group-by."
+        place = sources[0].origin.name if len(sources) == 1 else name
+        notes += (Note(place, text.format(shown(each))) for each in set_up_columns(columns))
     populations = {source.population for source in sources}
     criteria = [source.criterion for source in sources]
     levels = sources[0].levels.items()
@@ -249,12 +186,6 @@ def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
             f"{kinds[True]} has successes and {kinds[False]} has no target: {with_keywords(advice)}"
         )
     return False not in kinds
-
-
-def _pooled_set_ups(place: str, columns: Columns) -> Iterable[Note]:
-    advice = "To keep them apart, use --group-by."
-    for name in set_up_columns(columns):
-        yield Note(place, f"Runs that differ in {shown(name)} are pooled. {advice}")
 
 
 def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:

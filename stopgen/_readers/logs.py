@@ -1,32 +1,29 @@
-"""Runs from a log, which has many rows a run. Each is taken as it stood at its first success."""
+"""Runs from a log, which has many rows a run. Each is taken as it stood at its first success.
 
-from collections.abc import Iterator
+What a log's costs mean, and whether it holds only improvements, a short one cannot show. So
+`runs_from_log` keeps its rows, and `settle_logs` finishes the runs once all the logs are read.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from stopgen._checks import MAX_GENERATION
 from stopgen._curves.curve import Direction
 from stopgen._curves.recorder import LoggedCurves
-from stopgen._errors import InputError
 from stopgen._readers import names
-from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among, groups_of
-from stopgen._readers.source_runs import (
-    FAILED,
-    UNKNOWN_CAP,
-    LoggedCost,
-    SourceRuns,
-    group_numbers,
-    outcomes,
-)
+from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among
+from stopgen._readers.rows import RowsByRun
+from stopgen._readers.source_runs import UNKNOWN_CAP, Log, LoggedCost, SourceRuns, outcomes
 from stopgen._readers.table import RawTable, listed, shown
-from stopgen._runs.columns import Column, Columns, is_missing
-from stopgen._runs.recasting import meets
+from stopgen._runs.columns import Column, Columns
 from stopgen._statistics.types import Bools, Ints
 from stopgen._units import Unit, milliseconds
 
 _BETTER: dict[Direction | None, np.ufunc] = {"min": np.fmin, "max": np.fmax}
-_WORDS = {6: "six", 7: "seven"}
+_STEPS_TO_BE_SURE = 5
 _SKIPS = (
     "The log skips generations ({}), so a failed run may have gone on, or succeeded, after its "
     "last row."
@@ -41,171 +38,56 @@ _WENT_ON = (
 )
 
 
-class RowsByRun:
-    """The rows of each run in a log. `order` sorts the table by run and generation.
-
-    In that order, a run's rows go from its entry in `starts` to that in `lasts`, and `continues`
-    says of each row but the first whether it is of the same run as the one before.
-    """
-
-    def __init__(self, order: Ints, begins: Bools) -> None:
-        self.order, self.starts, self.continues = order, np.flatnonzero(begins), ~begins[1:]
-        self.lengths = np.diff(self.starts, append=len(order))
-        self.lasts = self.starts + self.lengths - 1
-
-    def steps(self, column: Column) -> Column:
-        """The changes of a sorted column from row to row, within runs."""
-        return np.diff(column)[self.continues]
-
-
-def rows_by_run(table: RawTable, known: KnownColumns) -> RowsByRun | None:
-    """Which rows make up each run, or None if the table has one row a run."""
-    rows = table.rows or table.options.rows
-    if rows == "runs" or not known.has_generations:
-        return None
-    if known.ids is None:
-        return _by_restarts(table, known, rows == "generations")
-    by_run = _by_id(table, known, known.ids, rows == "generations")
-    counts_up = len(table) > 3 and bool((np.diff(known.generation[:10]) == 1).all())
-    if by_run is None and counts_up and known.goes_by_fitness:
-        raise _open_question(table, "the generations count up, but each row has its own id")
-    return by_run
-
-
-def _by_restarts(table: RawTable, known: KnownColumns, is_log: bool) -> RowsByRun | None:
-    """With no column for the run, a new one begins wherever the generations start again."""
-    generation, solved = known.generation, known.solved
-    group = group_numbers(*known.groups.values()) if known.groups else np.zeros(len(table), int)
-    order = np.argsort(group, kind="stable")
-    ordered = generation[order]
-    begins = np.concatenate([[True], ~(ordered[1:] > ordered[:-1]) | (np.diff(group[order]) > 0)])
-    by_run = RowsByRun(order, begins)
-    strays = begins & (ordered != ordered[0])
-    if is_log:
-        if strays.any() and not np.isnan(generation).any():
-            raise table.error(
-                "the generation does not rise, nor does a new run start: remove the repeated rows, "
-                "or say which column tells the runs apart with --run-column",
-                order[strays.argmax()],
-            )
-        return by_run
-    if solved is None or len(table) == 1:
-        return None
-    steps, by_target = by_run.steps(ordered), table.options.target is not None
-    if len(steps) and not strays.any():
-        solved_at_once = solved[order[by_run.starts]]
-        is_even = (steps == 1).all() or (by_target and len(steps) > 1 and (steps == steps[0]).all())
-        if ordered[0] <= 1 and (not solved_at_once.all() or (is_even and by_target)):
-            return by_run
-        if not solved_at_once.any() or (is_even and (by_target or ordered[0] <= 1)):
-            raise _open_question(table, "the generations rise, and no column names the runs")
-    failed = np.unique(generation[~solved & ~np.isnan(generation)])[:3]
-    counts_up = len(failed) == 3 and failed[1] - failed[0] == failed[2] - failed[1]
-    if (counts_up and failed[0] == np.nanmin(generation)) or failed[:2].tolist() == [0, 1]:
-        raise _open_question(table, "the generations count up, but no column names the runs")
-    return None
-
-
-def _by_id(table: RawTable, known: KnownColumns, ids: Column, is_log: bool) -> RowsByRun | None:
-    generation = known.generation
-    run = group_numbers(*known.groups.values(), ids)
-    if not is_log:
-        named = run[~is_missing(ids)]
-        if len(np.unique(named)) == len(named):
-            return None
-    order = np.lexsort((generation, run))
-    by_run = RowsByRun(order, np.diff(run[order], prepend=-1) != 0)
-    steps, firsts = np.diff(generation[order]), generation[order[by_run.starts]]
-    repeats = by_run.continues & (steps == 0)
-    is_regular = (firsts == firsts[0]).all() and (
-        firsts[0] <= 1 or (steps[by_run.continues] == firsts[0]).all()
-    )
-    if repeats.any() or not (is_log or is_regular):
-        at = int((repeats if repeats.any() else by_run.continues).argmax())
-        earlier, later = sorted(map(int, order[at : at + 2]))
-        what = "run and generation are" if repeats.any() else "run is"
-        problem = f"this {what} also on {table.origin.line_noun} {table.lines[earlier]}"
-        raise _open_question(table, problem, later)
-    return by_run
-
-
-def _open_question(table: RawTable, problem: str, row: int = 0) -> InputError:
-    advice = (
-        "If the table holds several set-ups, use --group-by. If another column names the runs, use "
-        "--run-column. Otherwise say what a row is, with --rows=runs or --rows=generations"
-    )
-    return table.error(f"{problem}. {advice}", row)
-
-
 def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> SourceRuns:
-    """Reduce each run's rows to how it ended. Arrays here are sorted by run and generation."""
-    order, starts = by_run.order, by_run.starts
-    horizon = MAX_GENERATION if table.horizon is None else table.horizon
-    generation = _generations(table, known)[order]
-    in_time = generation <= horizon
-    if len(late := order[starts[~in_time[starts]]]):
-        raise table.error("the run's log starts after the --horizon", late[0])
-    hit, index = _hits(table, known, by_run) & in_time, np.arange(len(order))
-    first_hit = np.minimum.reduceat(np.where(hit, index, len(order)), starts)
-    solved = first_hit < len(order)
-    ends = np.where(solved, first_hit, np.maximum.reduceat(index * in_time, starts))
-    matters = index <= np.repeat(ends, by_run.lengths)  # up to the success or the horizon
-    reach = generation[by_run.lasts]
-    after_gap = np.diff(generation, prepend=-1) > 1
-    after_gap[starts] = generation[starts] > 0
-    if not table.has_only_improvements:
-        text = "Generations just before this success were not logged, so it may have come earlier."
-        is_late = solved & known.has_target & after_gap[ends] & (generation[ends] > 1)
-        table.note(text, order[ends[is_late]])
-    ends_early = ~solved & (reach < horizon)
-    failures_went_on = _failures_went_on(table, known, by_run, generation, ends_early)
-    went_on = ends_early & (failures_went_on and table.horizon is not None)
-    reach = np.where(went_on, horizon, reach)
-    last = np.where(solved, generation[ends], np.minimum(reach, horizon))
+    """The runs with their `log`, but as yet with no ends. Arrays here are sorted by run."""
+    order, starts, index = by_run.order, by_run.starts, np.arange(len(table))
+    hits = _hits(table, known, by_run)
+    ends = np.minimum(np.minimum.reduceat(np.where(hits, index, len(table)), starts), by_run.lasts)
+    log = Log(order, np.c_[starts, ends + 1, by_run.lasts + 1], hits, table.metrics(known.used))
+    log.is_counted, log.has_ends = not known.has_generations, table.has_ends
+    matters = index <= np.repeat(ends, by_run.lengths)
+    if known.has_generations:
+        generation = log.spent["generations"] = _generations(table, known)[order]
+        matters &= table.horizon is None or generation <= table.horizon
+        _note_gaps(table, by_run, log, matters, hits & known.has_target)
+    elif table.rows == "generations":
+        log.spent["generations"] = index - np.repeat(starts, by_run.lengths)
     if table.digits and known.fitness and known.by_target:
         table.note(
-            f"The log keeps {_WORDS[table.digits]} digits, too few to tell whether the target was "
-            "met here. Allow for that with --tolerance.",
+            f"The log keeps {table.digits} digits, too few to tell whether the target was met "
+            "here. Allow for that with --tolerance.",
             order[known.fitness.hidden_by_rounding(table.digits)[order] & matters],
         )
-    _note_broken_runs(table, by_run, generation, ends[solved])
+    if table.may_be_cut_off and (table.digits or (hits & matters)[order.argmax()]):
+        table.note("The last row is shorter than the one before, and may be cut off.", [-1])
+    is_broken = table.origin.is_unfinished or (table.may_be_cut_off and table.digits)
+    log.breaks_off = bool(is_broken and not table.options.gave_up)
 
-    optional = {} if known.ids is None else {"id": known.ids[order[starts]]}
-    if known.fitness:
-        seen = np.where(matters, known.fitness.values[order], np.nan)
-        better = _BETTER.get(known.fitness.direction)
-        optional["best"] = better.reduceat(seen, starts) if better else seen[ends]
-    rows, logged = order[ends], table.metrics(known.used)
-    metrics = {name: column[rows] for name, column in logged.items()}
-    caps = np.full_like(last, UNKNOWN_CAP)
-    if table.origin.is_unfinished or (table.may_be_cut_off and table.digits):
-        is_cut = ends_early & (order[by_run.lasts] == len(table) - 1) & (not table.options.gave_up)
-        caps[is_cut] = last[is_cut]  # the last run did not end there, so it is no failure
-    columns = Columns(outcomes(solved), last, caps, optional, metrics)
-    runs = SourceRuns.of(table, rows, columns, reach, known.groups)
-    logged_ends = np.where(went_on, -1, ends)
-    runs.logged_costs += _logged_costs(table, known, by_run, after_gap & matters, logged_ends)
-    if table.options.unit not in (None, Unit.GENERATIONS):
-        runs.row_metrics = {k: v[order] for k, v in logged.items()}
-        runs.failures_went_on = failures_went_on
-    numeric = {name: column for name, column in logged.items() if column.dtype != object}
+    for role, (name, column) in known.costs.items():
+        signs = np.sign(by_run.steps(column))
+        moves = np.array([(signs == sign).sum() for sign in (-1, 0, 1)])
+        is_total = table.has_totals or names.key(name).startswith(("total", "cumulative"))
+        log.costs[role] = LoggedCost(name, table.header_line, column[order], moves, is_total)
+    numeric = {name: column for name, column in log.metrics.items() if column.dtype != object}
     if fitness := known.fitness or fitness_among(numeric, table.options.direction):
-        name = names.median_beside(numeric, fitness.column)
-        median = None if name is None else numeric[name][order]
-        best, spans = fitness.values[order], np.column_stack([starts, ends + 1, last])
-        runs.logged_curves = LoggedCurves(generation, best, median, fitness.direction, spans)
-    return runs
+        beside = names.median_beside(numeric, fitness.column)
+        median = None if beside is None else numeric[beside][order]
+        log.curves = LoggedCurves(index, fitness.values[order], median, fitness.direction, starts)
+        changes, log.has_best = by_run.steps(fitness.values), known.fitness is not None
+        log.always_improves = not log.has_ends and bool((changes < 0).all() or (changes > 0).all())
+    ids = {} if known.ids is None else {"id": known.ids[order[starts]]}
+    columns = Columns(outcomes(hits[ends]), ends, ends, ids)
+    return replace(SourceRuns.of(table, order[ends], columns, ends, known.groups), log=log)
 
 
 def _generations(table: RawTable, known: KnownColumns) -> Ints:
     """Each row's generation, counted from 0."""
-    name, written = known.generation_column, known.generation
-    for column, cells in ((name, written), (known.run_column, known.ids)):
-        if column and cells is not None:
-            table.refuse(column, is_missing(cells), "but a log needs it")
+    name, written, first = known.generation_column, known.generation, table.options.first_generation
+    table.refuse(name, np.isnan(written), "but a log needs it")
     table.check_counts(name, written, "generation")
-    first = table.options.first_generation
-    first = table.first_generation if first is None or table.first_generation == 0 else first
+    if first is None or table.first_generation == 0:
+        first = table.first_generation
+    table.options.use("first_generation", first == table.options.first_generation)
     if first is None and written.min() == 1:
         raise table.error(
             "the log starts at generation 1. If that is the initial population, say "
@@ -226,9 +108,8 @@ def _hits(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> Bools:
     hit, starts, fitness = known.solved[by_run.order], by_run.starts, known.fitness
     if not known.has_target:  # a success matters only as the reason why a run ended
         return np.asarray(hit & np.append(~by_run.continues, True))
-    never_changes = not (by_run.continues & (hit[1:] != hit[:-1])).any()
     from_the_start = by_run.order[starts[hit[starts] & (by_run.lengths > 1)]]
-    if not known.by_target and never_changes and len(from_the_start):
+    if not known.by_target and len(from_the_start) and not by_run.steps(known.solved).any():
         raise table.error(
             f"{shown(known.solved_column or '')} is the same in every generation of a run, so it "
             "does not say when the run was solved: give a --target",
@@ -246,155 +127,166 @@ def _hits(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> Bools:
     return hit
 
 
-def _failures_went_on(
-    table: RawTable, known: KnownColumns, by_run: RowsByRun, generation: Ints, failed: Bools
-) -> bool:
-    """Whether failed runs went on to the horizon after their last row. Warns if none can tell."""
-    steps = by_run.steps(generation)
-    gaps = np.flatnonzero(by_run.continues & (np.diff(generation) > 1))
-    if not failed.any() or not (len(gaps) or table.has_only_improvements):
-        return False
-    rows = by_run.order[by_run.lasts[failed]]
-    changes = known.fitness and by_run.steps(known.fitness.values[by_run.order]).all()
-    is_periodic = len(steps) > 1 and 2 * np.unique(steps, return_counts=True)[1].max() >= len(steps)
-    if not changes or (is_periodic and not table.has_only_improvements):
-        skips = ", ".join(f"{generation[row]} to {generation[row + 1]}" for row in gaps[:2])
-        table.note(_SKIPS.format(skips), rows if len(gaps) else [])
-    elif table.options.horizon is None:
-        table.note(_END_UNKNOWN, rows)
-    elif table.options.gave_up is None:
-        table.note(_WENT_ON, [] if table.has_only_improvements else rows)
-        return True
-    return False
-
-
-def _note_broken_runs(table: RawTable, by_run: RowsByRun, generation: Ints, hits: Ints) -> None:
-    """Warn of logs that lack their beginning or their end."""
+def _note_gaps(table: RawTable, by_run: RowsByRun, log: Log, matters: Bools, hits: Bools) -> None:
+    """Warn where the generations that a log lacks, as at its beginning, could change a result."""
+    generation, order = log.spent["generations"], by_run.order
+    after_gap = (generation > np.append(0, (generation[:-1] + 1) * by_run.continues)) & matters
+    log.has_gaps = bool(after_gap.any())
+    if not table.has_ends:
+        text = "Generations just before this success were not logged, so it may have come earlier."
+        table.note(text, order[after_gap & hits & (generation > 1)])
     starts = by_run.starts[by_run.lengths > 1]
     late = starts[generation[starts] > np.maximum(generation[starts + 1] - generation[starts], 1)]
     advice = "If it carries on a run from elsewhere, that run now counts twice: join the two parts."
-    table.note(f"The run's log starts late. {advice}", by_run.order[late])
-    if table.may_be_cut_off and len(table) - 1 in by_run.order[hits]:
-        table.note("This success is on a short last line, which may be cut off.", [-1])
-    elif table.may_be_cut_off and table.digits:
-        table.note("The last row is shorter than the others, and may be cut off.", [-1])
+    table.note(f"The run's log starts late. {advice}", order[late])
 
 
-def _logged_costs(
-    table: RawTable, known: KnownColumns, by_run: RowsByRun, after_gap: Bools, ends: Ints
-) -> Iterator[LoggedCost]:
-    for role, (name, unsorted) in known.costs.items():
-        steps = by_run.steps(column := unsorted[by_run.order])
-        summed = np.concatenate([part.cumsum() for part in np.split(column, by_run.starts[1:])])
-        yield LoggedCost(
-            role,
-            name,
-            table.header_line,
-            is_total=table.has_totals or names.key(name).startswith(("total", "cumulative")),
-            is_deaps=names.key(name) in (("nevals", "evals") if table.rows else ("nevals",)),
-            as_logged=column,
-            ends=ends,
-            summed=None if after_gap.any() else summed,
-            steps=len(steps),
-            rises=int((steps > 0).sum()),
-            falls=bool((steps < 0).any()),
+def settle_logs(sources: Sequence[SourceRuns]) -> list[SourceRuns]:
+    """The sources, with each log's runs as they ended. A short log is read as the others are."""
+    logs = [(source, source.log) for source in sources if source.log]
+    moves = defaultdict[str, Ints](lambda: np.zeros(3, int))
+    for cost in (cost for _, log in logs for cost in log.costs.values()):
+        moves[cost.name] += cost.moves
+    for source, log in logs:
+        for role, cost in log.costs.items():
+            _settle_cost(source, log, role, moves[cost.name])
+    # Only improvements are logged if every row is one, and the rows keep to no schedule.
+    is_sparse = any(log.always_improves and _is_irregular(source, log) for source, log in logs)
+    return [_with_ends(each, each.log, is_sparse) if each.log else each for each in sources]
+
+
+def _settle_cost(source: SourceRuns, log: Log, role: str, in_all_logs: Ints) -> None:
+    """Give the log each row's total, whether its column holds those or each generation's cost."""
+    cost, told, text = log.costs[role], source.origin.options.cumulative, ""
+    shows_it = cost.moves[0] or cost.moves.sum() >= _STEPS_TO_BE_SURE
+    falls, _, rises = moves = cost.moves if shows_it else in_all_logs
+    steps, is_deaps = moves.sum(), names.key(cost.name) == "nevals"
+    is_long = steps >= _STEPS_TO_BE_SURE
+    if cost.moves[0] or cost.is_total or told is not None:
+        is_total = not cost.moves[0] and (cost.is_total or bool(told))
+    else:  # a coarse clock may seldom move, and DEAP's count rises once under (mu + lambda)
+        rises_enough = rises > steps / 2 * (role == "evaluations") or not steps
+        is_total = not falls and rises_enough and (is_long or not is_deaps)
+        if not falls and rises > is_deaps and not (is_long and rises > steps / 2):
+            reading, other = ("the total so far", "no-") if is_total else ("per generation", "")
+            text = f"is taken as {reading}. If it is not, say --{other}cumulative."
+    source.origin.options.use("cumulative", is_total == told)
+    if is_total:
+        log.spent[role] = cost.values
+    elif log.has_gaps:
+        text = "is left out: with generations missing, it has no sum."
+    else:
+        parts = np.split(cost.values, log.spans[1:, 0])
+        log.spent[role] = np.concatenate([part.cumsum() for part in parts])
+        if cost.moves[0] and rises >= 0.9 * steps:
+            advice = "If it is a total whose counter was reset, correct it."
+            text = f"falls in places, so it is taken as per generation. {advice}"
+    if text:
+        source.origin.note(f"{shown(cost.name)} {text}", cost.line)
+
+
+def _placing_unit(source: SourceRuns, log: Log) -> Unit:
+    """What says how far apart the rows are: the generations, unless they are only counted rows."""
+    wanted = source.origin.options.unit
+    if wanted and log.is_counted and str(wanted.public) in log.spent:
+        return wanted
+    return Unit.named(next(iter(log.spent)))
+
+
+def _is_irregular(source: SourceRuns, log: Log) -> bool:
+    """On a schedule the gaps are alike, but for each run's last. Those in a cost vary somewhat."""
+    unit, lasts = _placing_unit(source, log), log.spans[:, 2] - 1
+    gaps = np.diff(log.spent[str(unit.public)])
+    longest = np.delete(gaps, lasts[:-1]).max(initial=0)
+    inner = np.delete(gaps, np.append(lasts[:-1], lasts[lasts > 0] - 1))
+    return bool((inner < (longest - 1 if unit is Unit.GENERATIONS else longest / 2)).any())
+
+
+def _with_ends(source: SourceRuns, log: Log, is_sparse: bool) -> SourceRuns:
+    """The runs in the log's own unit. Warns where it does not say how a failed run ended."""
+    origin, options, unit = source.origin, source.origin.options, _placing_unit(source, log)
+    holds_improvements = is_sparse and log.always_improves
+    if holds_improvements and unit is not Unit.GENERATIONS:
+        log.spent.pop("generations", None)  # its rows are none
+    if "generations" in log.spent:
+        unit = Unit.GENERATIONS
+    elif options.population and "evaluations" in log.spent:
+        log.population, unit = (
+            options.population,
+            unit if unit is options.unit else Unit.GENERATIONS,
         )
+        log.spent["generations"] = np.maximum(log.spent["evaluations"] - 1, 0) // log.population
+    elif options.unit is Unit.GENERATIONS:
+        raise origin.error("the log has no generations: give --population, or leave out --unit")
+    horizon, (_, stops, _) = options.horizon_in(unit), log.spans.T
+    place = log.spent[str(unit.public)]
+    is_open = ~log.hits[stops - 1] & (horizon is None or place[stops - 1] < unit.shown(horizon))
+    if is_open.any() and source.lines is not None and not log.has_ends:
+        line = source.lines[is_open.argmax()]
+        if holds_improvements and options.horizon is None:
+            origin.note(_END_UNKNOWN, line)
+        elif holds_improvements and options.gave_up is None:
+            origin.note(_WENT_ON, line)
+            log.went_on = True
+        elif not (holds_improvements or log.is_counted):
+            gaps = np.setdiff1d(np.flatnonzero(np.diff(place) > 1), log.spans[:, 2] - 1)[:2]
+            if skips := ", ".join(f"{place[row]} to {place[row + 1]}" for row in gaps):
+                origin.note(_SKIPS.format(skips), line)
+    return cast(SourceRuns, cut_log(source, unit, horizon))  # each row has its own unit
 
 
-def runs_from_evaluations(table: RawTable) -> SourceRuns:
-    """Find each run's first success, in a table of run, evaluations and value, sorted by run."""
-    options, direction = table.options, table.options.direction or table.direction
-    size, target = options.population, options.target
-    unit = options.unit or (Unit.GENERATIONS if size else Unit.EVALUATIONS)
-    lacks_goal = options.has_target() and target is None
-    lacks_size = size is None and unit is Unit.GENERATIONS
-    if lacks_size or lacks_goal or direction is None:
-        needs = {"--population": lacks_size, "--target": lacks_goal, "--direction": not direction}
-        missing = " and ".join(flag for flag, is_needed in needs.items() if is_needed)
-        missing += ". For runs without a target, --direction takes its place" * lacks_goal
-        problem = "the log holds evaluations and values, not generations and successes"
-        raise table.error(f"{problem}: give {missing}")
-    # Generations count from 0, and each takes `step` evaluations.
-    step, first = (size or 1, 1) if unit is Unit.GENERATIONS else (1, 0)
-    unit = unit if first else Unit.EVALUATIONS
-    if table.direction not in (None, direction):
-        raise table.error(f"the log's direction is {table.direction}: leave out --direction", 0)
-    run, counts, value = (table.numbers(name) for name in table.columns)
-    table.check_counts("evaluations", np.nan_to_num(counts, nan=-1), most=2.0**53)
-    evaluations, starts = counts.astype(np.int64), np.flatnonzero(np.diff(run, prepend=0))
-
-    allowed = spent = np.maximum.reduceat(evaluations, starts)
-    if (horizon := options.horizon_in(unit)) is not None:
-        allowed = np.minimum(spent, min((horizon + first) * step, 2**53))
-    hit = meets(value, np.nan if target is None else target, options.slack, direction)
-    first_hit = np.minimum.reduceat(np.where(hit, evaluations, 2**62), starts)
-    used = np.minimum(first_hit, allowed)
-    lengths = np.diff(starts, append=len(run))
-    seen = np.where(evaluations <= np.repeat(used, lengths), value, np.nan)
-    if target is not None and 0 < target < 5e-11:
-        text = "The log keeps ten decimals, too few to tell whether the target was met."
-        table.note(text, np.flatnonzero(seen == 0))
-
-    best = _BETTER[direction].reduceat(seen, starts)
-    ends, reach = np.maximum(np.array([used, spent]) - first, 0) // step
-    optional = {"evaluations": used.astype(np.float64), "best": best}
-    if size and unit is Unit.EVALUATIONS:
-        optional["generation"] = np.maximum(used - 1.0, 0) // size
-    caps = np.full_like(ends, UNKNOWN_CAP)
-    columns = Columns(outcomes(first_hit <= allowed), ends, caps, optional)
-    runs = SourceRuns.of(table, starts, columns, reach, groups_of(table))
-    runs.unit = unit
-    position = np.minimum(np.maximum(evaluations - first, 0) // step, np.repeat(ends, lengths))
-    spans = np.column_stack([starts, starts + lengths, ends])
-    runs.logged_curves = LoggedCurves(position, seen, None, direction, spans)
-    if target is None:
-        runs.drop_target(direction)
-    return runs
-
-
-def log_in_unit(
-    unit: Unit, source: SourceRuns, horizon: int, population: int | None
+def cut_log(
+    source: SourceRuns, unit: Unit, horizon: int | None, population: int | None = None
 ) -> SourceRuns | None:
     """A log's runs as they stood at the horizon, with their curves. None if a row lacks a cost."""
-    if (curves := source.logged_curves) is None or source.row_metrics is None:
+    if (log := source.log) is None:
         return None
-    costs = dict(curves.costs)
-    if population:
-        costs.setdefault("evaluations", population * (curves.position + 1.0))
-    if (amounts := costs.get(str(unit.public))) is None:
-        return None
+    costs, (starts, stops, ends), own = dict(log.spent), log.spans.T, str(unit.public)
+    if population and "generations" in costs:
+        costs.setdefault("evaluations", population * (costs["generations"] + 1.0))
+    amounts = costs.pop(own, np.full(len(log.hits), np.nan))
     amounts = milliseconds(amounts) if unit is Unit.MILLISECONDS else amounts
-    starts, stops, _ = curves.spans.T
-    own = [amounts[start:stop] for start, stop in zip(starts, stops, strict=True)]
-    if any(np.isnan(each).any() for each in own):
+    if _over(np.add, np.isnan(amounts), starts, stops).any():
         return None
-    in_time = starts + np.array([np.searchsorted(each, horizon, "right") for each in own])
-    is_open = (source.columns.outcome == FAILED) & (amounts[stops - 1] < horizon)
-    went_on = is_open & source.failures_went_on
+    limit, position = 2**62 if horizon is None else horizon, np.nan_to_num(amounts).astype(np.int64)
+    in_time = starts + _over(np.add, position <= limit, starts, stops).astype(np.int64)
+    solved = log.hits[stops - 1] & (in_time == stops)
+    went_on = log.went_on & ~solved & (position[stops - 1] < limit) & (horizon is not None)
     is_cut = (in_time < stops) | went_on
-    last = np.where(is_cut, horizon, amounts[stops - 1]).astype(np.int64)
+    last, rows = np.where(is_cut, limit, position[stops - 1]), in_time - 1
 
-    def at_the_end(column: Column) -> Column:
-        blank = np.array(None) if column.dtype == object else np.nan
-        return np.where(in_time > starts, column[in_time - 1], blank)
+    def if_in_time(values: Column) -> Column:
+        """A run whose first row is past the horizon has none."""
+        return np.where(
+            in_time > starts, values, np.array(None) if values.dtype == object else np.nan
+        )
 
-    spent = {**curves.costs, "generation": curves.position}
-    fields = {name: np.where(went_on, np.nan, at_the_end(each)) for name, each in spent.items()}
-    if str(unit.public) in fields:
-        fields[str(unit.public)][is_cut] = unit.shown(horizon)
-    if "best" in source.columns.optional:
-        fields["best"] = at_the_end(curves.best)
-        if better := _BETTER.get(curves.direction):
-            seen = (curves.best[start:stop] for start, stop in zip(starts, in_time, strict=True))
-            fields["best"] = np.array([better.reduce(each, initial=np.nan) for each in seen])
-    columns = replace(
-        source.columns.with_fields(fields),
-        outcome=np.where(is_cut, np.uint8(FAILED), source.columns.outcome),
-        position=last,
-        metrics={name: at_the_end(column) for name, column in source.row_metrics.items()},
-    )
-    positions, spans = np.nan_to_num(amounts).astype(np.int64), np.c_[starts, in_time, last]
-    costs["generations"] = curves.position.astype(float)
-    del costs[str(unit.public)]
-    curves = replace(curves, position=positions, spans=spans, costs=costs)
-    return replace(source, columns=columns, reach=last, logged_curves=curves, unit=unit)
+    fields = {k: np.where(went_on, np.nan, if_in_time(v[rows])) for k, v in log.spent.items()}
+    if own in fields:
+        fields[own][is_cut] = unit.shown(limit)
+    if log.population and unit is not Unit.MILLISECONDS:
+        each = log.population if unit is Unit.GENERATIONS else 1
+        fields["evaluations"][is_cut] = unit.cost_of(last[is_cut]) * each
+        fields["generations"] = np.maximum(fields["evaluations"] - 1, 0) // log.population
+    if (generations := fields.pop("generations", None)) is not None and own != "generations":
+        fields["generation"] = generations
+    if curves := log.curves:
+        costs = {name: column.astype(float) for name, column in costs.items()}
+        curves = replace(curves, position=position, spans=np.c_[starts, in_time, last], costs=costs)
+        if log.has_best:
+            better = _BETTER.get(curves.direction)
+            best = _over(better, curves.best, starts, in_time) if better else curves.best[rows]
+            fields["best"] = if_in_time(best)
+    # A run whose log breaks off did not end there, so it is no failure.
+    is_broken = log.breaks_off & ~solved & ~is_cut & (log.order[stops - 1] == len(log.order) - 1)
+    ids = {name: column for name, column in source.columns.optional.items() if name == "id"}
+    metrics = {name: if_in_time(each[log.order[rows]]) for name, each in log.metrics.items()}
+    caps = np.where(is_broken, last, UNKNOWN_CAP)
+    columns = Columns(outcomes(solved), last, caps, ids | fields, metrics)
+    reach = np.maximum(position[ends - 1], last)
+    return replace(source, columns=columns, reach=reach, logged_curves=curves, unit=unit)
+
+
+def _over(combine: np.ufunc, column: Column, starts: Ints, stops: Ints) -> Column:
+    """A column's rows from each start up to its stop, combined."""
+    return np.asarray(combine.reduceat(np.append(column, 0.0), np.c_[starts, stops].ravel())[::2])

@@ -36,12 +36,13 @@ _PLAIN_REMARK = "cpu|wall|clock|real|user|total|cumulative|elapsed|in|per|gen|ge
 _SCALE = r"\d+|k|m|thousands?|millions?|log"
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
 _TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
+_JOINED_MILLISECONDS = re.compile("(^ms|ms$|msec|millis)")
 
 # For each role, patterns from the surest down. Only the first that matches any column counts.
 _PATTERNS = {
     "run": (
         "run(id|no|nr|num|number|index|idx|name)?",
-        "(trial|replicate|replication|repetition|repeat|rep)(id|no|nr|num|number)?",
+        "(trial|replicate|replication|repetition|repeat|rep|execution)(id|no|nr|num|number)?",
         "(random|rng)?seed",
         "job(id)?|id",
     ),
@@ -77,6 +78,13 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _BEST = re.compile("best(sofar)?|(min|max)(imum)?")
 _PROBLEM = re.compile("(problem|benchmark|instance|dataset|function|dimension)(name|id)?")
+_INDICATOR = re.compile(
+    ".*(indicator|metric|measure|statistic|variable)(name|id|type)?|key|tag|stat"
+)
+_NUMBERED = {
+    "run": re.compile(r"(.*?)(?:run|trial|rep(?:eat|licate|etition)?|seed|execution)(\d+)(.*)"),
+    "generation": re.compile(rf"(.*?)(?:{_STEP.replace('(', '(?:')}|step|^g)(\d+)(.*)"),
+}
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
@@ -147,6 +155,7 @@ def named(table: RawTable, wanted: str, flag: str, *other_choices: str) -> str:
 
 def column_for(table: RawTable, role: str) -> str | None:
     """The column that the user named for a role, or else the only one whose name fits."""
+    table.options.use(f"{role}_column", role != "solved")  # a target may take its place
     if (wanted := getattr(table.options, f"{role}_column")) is not None:
         return named(table, wanted, f"--{role}-column")
     taken = {
@@ -181,6 +190,18 @@ def tells_set_up(name: str) -> bool:
     return _SET_UP.fullmatch(key(name)) is not None
 
 
+def numbered(name: str, role: str) -> tuple[int, str] | None:
+    """The run or generation in a name such as "run_3" or "best_gen10", and the rest of the name."""
+    match = _NUMBERED[role].fullmatch(key(name)[:100])
+    return (int(match[2]), match[1] + match[3] or "fitness") if match else None
+
+
+def indicators(names: Collection[str]) -> list[str]:
+    """The columns that may say what a column such as "value" holds in each row."""
+    has_values = any(re.fullmatch(".*value|val|score", key(name)) for name in names)
+    return [name for name in names if has_values and _INDICATOR.fullmatch(key(name))]
+
+
 def tells_problem(name: str) -> bool:
     return _PROBLEM.fullmatch(key(name)) is not None
 
@@ -191,8 +212,11 @@ def direction_of(name: str) -> Direction | None:
 
 
 def seconds_in_unit(name: str) -> float:
-    joined = re.fullmatch(_TIME + _TIME_UNIT, key(name))
-    words = [joined[1]] if joined else [*_remark(name), *_words(name)[-1:]]
+    """By a unit anywhere in the name, though a "min" at its start is rather a minimum."""
+    joined = re.fullmatch(_TIME + _TIME_UNIT, key(name)) or _JOINED_MILLISECONDS.search(key(name))
+    words = (
+        [joined[1]] if joined else [*_remark(name), *_words(re.sub("(?i)^min_", "", name))[::-1]]
+    )
     return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), 1)
 
 

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from stopgen import _checks
 from stopgen._criteria.criterion import GOAL_NAMES, GoalName, has_target
 from stopgen._curves.curve import DIRECTIONS, Direction
+from stopgen._errors import InputError
 from stopgen._patterns import Patterns
 from stopgen._units import Unit, UnitName
 
@@ -82,6 +83,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     group_by: GroupBy | None = None
+    used: set[str] = field(default_factory=set, compare=False)  # shared with its copies
 
     @classmethod
     def checked(cls, given: Mapping[str, object], group_by: GroupBy | None = None) -> "Options":
@@ -93,6 +95,19 @@ class Options:
             problem = f"--goal={options.goal} has no target: leave out that, or --target"
             raise ValueError(with_keywords(problem))
         return options
+
+    def use(self, name: str, applies: object = True) -> None:
+        """Say that a source goes by one of the options in `_APPLIES_TO`, if it was given."""
+        if applies:
+            self.used.add(name)
+
+    def refuse_unused(self) -> None:
+        """No option is ever ignored, so each must have applied to one of the sources."""
+        for name, what in _APPLIES_TO.items():
+            if name not in self.used and (value := getattr(self, name)) not in (None, ()):
+                flag = "--" + "no-" * (value is False) + name.replace("_", "-")
+                problem = f"{flag} would be ignored, as it applies only to {what}"
+                raise InputError(with_keywords(f"{problem}: leave it out"))
 
     def horizon_in(self, unit: Unit) -> int | None:
         """The horizon for runs that are counted in this unit, unless it is meant for another."""
@@ -120,7 +135,23 @@ class Options:
         return 0.0 if self.drops_target else self.tolerance or 0.0
 
 
-OPTION_NAMES = tuple(field.name for field in fields(Options) if field.name != "group_by")
+OPTION_NAMES = tuple(ReadOptions.__annotations__)
+_COLUMNS = ("run", "generation", "fitness", "evaluations", "seconds", "ignore")
+# Every source goes by the others.
+_APPLIES_TO = {
+    **{f"{role}_column": "a table or a log, and not to recorded runs" for role in _COLUMNS},
+    **dict.fromkeys(["failure_value", "last_generation_column"], "one row a run, by generation"),
+    **dict.fromkeys(["pattern", "encoding"], "a text file"),
+    "name": "a store, or the export of a whole one",
+    "tolerance": "a --target, or runs that have none",
+    "gave_up": "a table or a log that does not say how its runs ended",
+    "first_generation": "generations whose numbering the source leaves open",
+    "rows": "a table whose format does not say what a row is",
+    "cumulative": "a log whose evaluations or seconds can be read that way",
+    "solved_column": "a table with one row a run, or a log that is read without a --target",
+    "sheet": "a workbook",
+    "decimal": "a table whose numbers are text",
+}
 # A flag and perhaps its value, unless the keyword follows already.
 _FLAG = re.compile(r"(?<!\S)--(no-)?([a-z-]*[a-z])(?:=([\w,]*\w))?(?![\w-]| ([\w,]+ )?\(\w+=)")
 _SWITCHES = ("gave_up", "cumulative")
@@ -151,7 +182,7 @@ def _checked(name: str, value: object) -> Any:
         return _checks.choice(name, value, _CHOICES[name])
     several: Any = value if isinstance(value, list | tuple) else [value]
     if name == "pattern":
-        return Patterns(several).each if several else ()
+        return Patterns(several, is_saved=True).each if several else ()
     if name == "ignore_column":
         return tuple(_checked("each ignored column", each) for each in several)
     if name == "unit":

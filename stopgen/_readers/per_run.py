@@ -23,6 +23,8 @@ def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
     """Take each row as a run. An export is trusted, and leaves nothing to guess."""
     name, options = known.generation_column, table.options
     if not table.is_export:
+        for option in "first_generation", "failure_value", "last_generation_column":
+            options.use(option, known.has_generations)
         _refuse_summary_rows(table, known)
     written, solved = _ends(table, known)
     if not table.is_export:
@@ -103,6 +105,7 @@ def _ends(table: RawTable, known: KnownColumns) -> tuple[Floats, Bools]:
         what = shown(name) if known.has_generations else "Its cost"
         table.note(f"{what} is taken as where a run first met the target.")
     elif known.by_target and known.solved_column is not None:
+        options.use("solved_column")
         table.refuse(
             known.solved_column,
             table.flags(known.solved_column) != solved,
@@ -120,7 +123,7 @@ def _last_generations(
         known.used.add(name := names.named(table, wanted, "--last-generation-column"))
         last = table.numbers(name, "last-generation", whole=True)
         last = table.check_counts(name, np.where(last == -1, np.nan, last))
-        is_early = solved & (last < known.generation)
+        is_early = solved & (last < known.generation - 1)  # it may be the last that was completed
         table.refuse(name, is_early, "which is before the run's success: correct it")
         return last
     last = np.full(len(table), np.nan)
@@ -129,7 +132,7 @@ def _last_generations(
         decimal = table.decimal_mark(name, whole=True) if is_end else "."
         column, _ = table.columns[name].numbers(decimal)
         is_count = unknown & (column == np.floor(column.clip(0, MAX_GENERATION)))
-        if is_end and is_count.any() and not (column[solved] < found).any():
+        if is_end and is_count.any() and not (column[solved] < found - 1).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
             if (column[is_count] != table.horizon).any():
                 table.note(

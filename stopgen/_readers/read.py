@@ -28,8 +28,8 @@ class ReadSetUps(list[Runs], SetUps):
 def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
     """Read the runs of one set-up.
 
-    Where a source leaves the meaning open, `InputError` names the line and the option that
-    settles it. What had to be assumed is in the result's `warnings`.
+    Where a source leaves the meaning open, `InputError` names the line and the option that settles
+    it, and so it does if an option applies to no source. What was assumed is in `warnings`.
 
     Args:
         source: A campaign or its store; a file, folder or glob of tables (CSV, TSV, JSON Lines,
@@ -53,7 +53,7 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
             limit. By default they count as failures, as they were run.
         first_generation: 0 or 1: the source's number for the initial population.
         failure_value: A generation, such as 9999, that stands for "never solved".
-        rows: "runs" or "generations": what one row of a table is.
+        rows: "runs", or "generations" for any log: what one row of a table is.
         cumulative: Whether a log's evaluations and seconds are totals so far.
         run_column, generation_column, solved_column, fitness_column: The name of that column,
             where it is not a usual one.
@@ -62,8 +62,8 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
             generation is only that of a success.
         ignore_column: A column to leave out, or a list of them.
         pattern: A regular expression that reads any log, or a list of them in the order of a
-            generation's lines. Its groups are `generation`, `best`, and perhaps `median`,
-            `evaluations`, `seconds`, `solved` and `run`; any other becomes a metric.
+            generation's lines. Its groups are `best`, one or more of `generation`, `evaluations`
+            and `seconds`, and perhaps `median`, `solved` and `run`; any other becomes a metric.
         sheet: The sheet of a workbook.
         decimal: "." or ",": the decimal mark, for numbers such as 1,234.
         encoding: That of text files, if it is not UTF-8, UTF-16 or Windows-1252.
@@ -85,10 +85,19 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
 
 def read_run_set(source: Source, **options: "Unpack[ReadOptions]") -> RunSet:
     """As `read_runs`, for stopgen's own use."""
+    return read_each([source], options)[0]
+
+
+def read_each(sources: Sequence[Source], options: ReadOptions) -> list[RunSet]:
+    """One set for each source. An option need only apply to one of them."""
     checked = Options.checked(options)
-    if isinstance(source, Runs) and checked == Options():
-        return run_set_of(source)
-    return Reading(source, checked).run_set()
+    found = [
+        run_set_of(each)
+        if isinstance(each, Runs) and checked == Options()
+        else Reading(each, checked)
+        for each in sources
+    ]
+    return [each if isinstance(each, RunSet) else each.run_set() for each in found]
 
 
 def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]") -> list[Runs]:

@@ -1,27 +1,22 @@
 """Finds the columns of a table that have a meaning, and settles what counts as success."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import count, islice
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from stopgen._curves.curve import Direction
 from stopgen._readers import names
-from stopgen._readers.cells import RawColumn, Value, packed, text_in
+from stopgen._readers.cells import text_in
 from stopgen._readers.options import Options
-from stopgen._readers.table import MOST_OBJECTIVES, RawTable, correct_it, listed, shown
+from stopgen._readers.table import RawTable, correct_it, listed, shown
 from stopgen._runs.columns import Column, is_missing
 from stopgen._runs.recasting import meets
 from stopgen._statistics.types import Bools, Floats
 from stopgen._units import Unit
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
-
-_ARRAY = re.compile(r"(?:array\()?[\[(](.*?),?[\])]+", re.S)
-_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
 class Fitness(NamedTuple):
@@ -46,16 +41,20 @@ class Fitness(NamedTuple):
 class KnownColumns:
     """A table's generations, run ids, successes, fitness, costs and groups, row by row.
 
-    Only the generation is sure to be there. `used` names the columns that are no metrics.
+    A table that lacks generations has NaN for them. `used` names the columns that are no metrics.
     `has_target` is settled here for the table. Without it, there is a fitness with a direction.
     """
 
     def __init__(self, table: RawTable) -> None:
-        self.has_generations = True
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
-        name = self.generation_column = names.column_for(table, "generation") or self._added(table)
-        self.generation = table.numbers(name, "generation", whole=True)
-        self.ids = _ids(table, self.run_column, self.generation) if self.run_column else None
+        _refuse_several_indicators(table, self.groups)
+        self.ids = table.identifiers(self.run_column) if self.run_column else None
+        if self.ids is not None and is_missing(self.ids).all():
+            self.ids = None
+        name = names.column_for(table, "generation")
+        self.generation = table.numbers(name, "generation", True) if name else _final(table)
+        self.has_generations = bool(name) or not np.isnan(self.generation[0])
+        name = self.generation_column = name or "generation"
         self.solved_column = _solved_column(table)
         self.has_target = table.options.has_target(self._tells_of_successes(table) or None)
         self.goes_by_fitness = table.options.target is not None or not self.has_target
@@ -64,6 +63,7 @@ class KnownColumns:
         self.solved = self.fitness.met if self.fitness else None
         self.by_target = self.solved is not None
         if not self.by_target and self.solved_column is not None:
+            table.options.use("solved_column")
             self.solved = table.flags(self.solved_column)
         elif not self.by_target and not self.has_target:
             self.solved = np.zeros(len(table), dtype=bool)
@@ -71,33 +71,6 @@ class KnownColumns:
         self.costs = {role: cost for role, cost in costs.items() if cost}
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
-
-    def _added(self, table: RawTable) -> str:
-        """Add the column of generations that a table lacks, if the user says what its rows are."""
-        options, first = table.options, table.options.first_generation or 0
-        has_solved = names.column_for(table, "solved") is not None
-        may_be_final = not (has_solved or options.has_target())
-        if (table.rows or options.rows) == "generations":
-            ids = [table.labels(self.run_column)] if self.run_column else []
-            counts = defaultdict[object, Iterator[int]](lambda: count(first))
-            runs = zip(*self.groups.values(), *ids, np.zeros(len(table)), strict=True)
-            generation = np.array([next(counts[run]) for run in runs], dtype=np.float64)
-            table.first_generation = first
-            if not ids:
-                table.note("No column names the runs or the generations, so the rows are one run.")
-        elif may_be_final and table.horizon is not None and options.rows == "runs":
-            generation = np.full(len(table), float(table.horizon + first))
-        elif options.unit not in (None, Unit.GENERATIONS) and (has_solved or options.rows):
-            generation, self.has_generations = np.full(len(table), np.nan), False
-        else:
-            raise table.error(
-                f"no column is named as a generation: give --generation-column one of "
-                f"{listed(table.columns)}. If each row is a generation, say --rows=generations"
-                + ". If each is a run's final result, say --rows=runs and give the --horizon"
-                * may_be_final
-            )
-        table.columns["generation"] = RawColumn([generation])
-        return "generation"
 
     def _tells_of_successes(self, table: RawTable) -> bool:
         has_failures = ~np.isfinite(self.generation) | (self.generation == -1)
@@ -108,6 +81,37 @@ class KnownColumns:
             or table.options.failure_value is not None
             or bool(self.has_generations and has_failures.any())
         )
+
+
+def _final(table: RawTable) -> Floats:
+    """For a table without generations: the horizon if its rows are final results, or else NaN."""
+    options, has_solved = table.options, names.column_for(table, "solved") is not None
+    may_be_final = not (has_solved or options.has_target())
+    if may_be_final and table.horizon is not None and table.rows == "runs":
+        return np.full(len(table), float(table.horizon + (options.first_generation or 0)))
+    is_in_a_cost = options.unit not in (None, Unit.GENERATIONS) and (has_solved or table.rows)
+    if table.rows in (None, "runs") and not is_in_a_cost:
+        raise table.error(
+            f"no column is named as a generation: give --generation-column one of "
+            f"{listed(table.columns)}. If each row is a generation or an improvement, say "
+            "--rows=generations. If each generation has a column, name those gen0, gen1 and so on"
+            + ". If each is a run's final result, say --rows=runs and give the --horizon"
+            * may_be_final
+        )
+    return np.full(len(table), np.nan)
+
+
+def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None:
+    """A long table has a column of values, and another that says what each of them measures."""
+    for name in names.indicators(table.columns) if not table.is_export else ():
+        if not names.matching(groups, name) and not table.holds_numbers(name):
+            kinds = dict.fromkeys(filter(None, table.labels(name)))
+            if len(kinds) > 1:
+                raise table.error(
+                    f"{shown(name)} says that the rows hold different measures ({listed(kinds, 4)}"
+                    "): keep them apart with --group-by, or in a comparison with --within. One "
+                    "--direction holds for them all"
+                )
 
 
 def groups_of(table: RawTable) -> dict[str, Column]:
@@ -130,17 +134,6 @@ def factor_names(available: Collection[str], options: Options) -> Sequence[str]:
     if not isinstance(wanted := options.group_by, str):
         return wanted or ()
     return [wanted] if names.matching(available, wanted) else [*map(str.strip, wanted.split(","))]
-
-
-def _ids(table: RawTable, name: str, generation: Floats) -> Column:
-    """Each row's run. A log may name a run in its first row only, as merged cells do."""
-    ids = table.identifiers(name)
-    if ids.dtype != object or (blank := is_missing(ids))[0] or not blank.any():
-        return ids
-    steps = np.diff(generation)[blank[1:]]
-    if (generation[~blank] == generation[0]).all() and (steps > 0).all() and generation[0] <= 1:
-        return ids[np.maximum.accumulate(np.where(blank, 0, np.arange(len(ids))))]
-    return ids
 
 
 def _solved_column(table: RawTable) -> str | None:
@@ -178,7 +171,8 @@ def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
     decides = target is not None or not has_target  # if not, it is only kept beside the outcome
     if name is None and decides:
         what = "holds the fitness" if target is None else "should meet the target"
-        raise table.error(f"which column {what}? Give {choose}")
+        advice = "If each run has a column, name those run1, run2 and so on"
+        raise table.error(f"which column {what}? Give {choose}. {advice}")
     is_wanted = decides or options.fitness_column is not None
     if name is None or not (is_wanted or table.holds_numbers(name)):
         return None
@@ -194,7 +188,8 @@ def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
         raise table.error(f"{shown(name)} has no values: choose with --fitness-column", 0)
     if target is None or direction is None:
         return Fitness(name, fitness, direction)
-    if has_target:
+    options.use("tolerance")
+    if has_target and table.fitness is None:  # a format has its reasons for a blank
         unknown = np.flatnonzero(np.isnan(fitness))
         table.note(f"A row without {shown(name)} counts as missing the target.", unknown)
     threshold = target + (options.slack if direction == "min" else -options.slack)
@@ -203,6 +198,7 @@ def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
 
 def _fitness_column(table: RawTable, is_needed: bool) -> str | None:
     options = table.options
+    options.use("fitness_column")
     if (wanted := options.fitness_column) is not None:
         found = names.matching(table.columns, wanted) or names.statistic(table.columns, wanted)
         return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
@@ -226,32 +222,3 @@ def fitness_among(metrics: Mapping[str, Floats], direction: Direction | None) ->
     if len(found) != 1:
         return None
     return Fitness(found[0], metrics[found[0]], direction or names.direction_of(found[0]))
-
-
-def split_arrays(table: RawTable) -> None:
-    """Give each element a column, such as "max.1". A lone element keeps the name."""
-    options, columns = table.options, {}
-    chosen = re.sub(r"\.\d+$", "", options.fitness_column or "")
-    wants_fitness = (options.target, options.direction, options.fitness_column) != (None,) * 3
-    for name, cells in table.columns.items():
-        # Elsewhere, an array may well be a genome or a level of a factor, which is text.
-        is_fitness = wants_fitness and (
-            names.may_be_fitness(name) or names.matching([name], chosen)
-        )
-        first = next(filter(None, map(text_in, islice(cells.values(), 100))), "")
-        width = len(_elements(first)) if _ARRAY.fullmatch(first) else 0
-        if not (0 < width <= MOST_OBJECTIVES and (is_fitness or table.digits)):
-            columns[name] = cells
-            continue
-        rows = [
-            each if len(each := _elements(cell)) == width else [cell] * width
-            for cell in cells.values()
-        ]
-        for index, part in enumerate(zip(*rows, strict=True)):
-            columns[f"{name}.{index}" if width > 1 else name] = RawColumn([packed(part)])
-    table.columns = columns
-
-
-def _elements(cell: Value) -> list[Value]:
-    match = _ARRAY.fullmatch(_NUMPY_SCALAR.sub(r"\1", text_in(cell) or ""))
-    return [*match[1].replace(",", " ").split()] if match else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,21 +22,35 @@ UNKNOWN_CAP = -1
 FAILED = 255  # stands for an outcome that depends on the horizon
 
 
-@dataclass(frozen=True)
-class LoggedCost:
-    """A log's column of evaluations or seconds, with each row's total by either reading of it."""
+class LoggedCost(NamedTuple):
+    """A log's column of evaluations or seconds, which may hold totals or each generation's."""
 
-    role: str
     name: str
     line: int | None  # of its header
+    values: Floats
+    moves: Ints  # how often it falls, stays and rises from row to row
     is_total: bool  # by its name or its format
-    is_deaps: bool  # DEAP's own count, which is per generation
-    as_logged: Floats
-    summed: Floats | None  # over each run's rows so far
-    ends: Ints  # each run's last row that matters, or -1 if its end was not logged
-    steps: int  # changes of generation within runs
-    rises: int  # those at which it rose
-    falls: bool
+
+
+@dataclass
+class Log:
+    """The rows of a log, sorted by run, from which its runs can be cut at any horizon."""
+
+    order: Ints  # each row's place in its table, and so in `metrics`
+    spans: Ints  # each run's first row, the row after its first success, and that after its last
+    hits: Bools
+    metrics: Mapping[str, Column]
+    costs: dict[str, LoggedCost] = field(default_factory=dict)
+    spent: dict[str, Column] = field(default_factory=dict)  # so far, in each unit that it has
+    curves: LoggedCurves | None = None  # with the fitness, but as yet no positions
+    has_best: bool = False  # that fitness is no mere metric
+    is_counted: bool = False  # it has no generations, unless its rows count as those
+    population: int | None = None  # if its generations are worked out from its evaluations
+    has_gaps: bool = False
+    has_ends: bool = False  # as for a `RawTable`
+    always_improves: bool = False
+    went_on: bool = False  # a failure did, from its last row to the horizon
+    breaks_off: bool = False  # in the middle of its last run
 
 
 @dataclass
@@ -49,10 +63,8 @@ class SourceRuns:
     lines: Ints | None = None  # each run's, if they come from a table
     groups: Mapping[str, Column] = field(default_factory=dict)  # each run's level of each factor
     levels: Mapping[str, Any] = field(default_factory=dict)  # those that all its runs share
-    logged_costs: list[LoggedCost] = field(default_factory=list)
+    log: Log | None = None
     logged_curves: LoggedCurves | None = None
-    row_metrics: Mapping[str, Column] | None = None  # by the curves' rows, for a change of unit
-    failures_went_on: bool = False  # to the horizon in that unit, after their last row
     is_recorded: bool = False  # by a campaign, so its successes were settled before it was read
     has_target: bool = True
     tolerance: float | None = None  # of the final fitness
@@ -97,6 +109,7 @@ class SourceRuns:
             columns=self.columns.take(rows),
             reach=self.reach[rows],
             lines=None if self.lines is None else self.lines[rows],
+            log=self.log and replace(self.log, spans=self.log.spans[rows]),
             logged_curves=self.logged_curves and self.logged_curves.take(rows),
             groups={},
             levels={**self.levels, **levels},

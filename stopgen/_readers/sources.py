@@ -19,12 +19,14 @@ from stopgen._readers.formats import ECJ_FORMATS, read_file, suffix
 from stopgen._readers.formats.deap import is_logbook, read_logbook
 from stopgen._readers.formats.platforms import indexed_logs
 from stopgen._readers.formats.tables import is_frame, read_frame
-from stopgen._readers.joining import joined, settle_costs
-from stopgen._readers.logs import rows_by_run, runs_from_evaluations, runs_from_log
+from stopgen._readers.joining import joined
+from stopgen._readers.logs import runs_from_log, settle_logs
 from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
-from stopgen._readers.roles import KnownColumns, split_arrays
-from stopgen._readers.source_runs import SourceRuns
+from stopgen._readers.roles import KnownColumns
+from stopgen._readers.rows import rows_by_run
+from stopgen._readers.shapes import split_arrays, stacked
+from stopgen._readers.source_runs import FAILED, SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, RawTable, listed, shown
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
 from stopgen._stores import is_mistyped_url, is_server, is_store
@@ -62,14 +64,18 @@ class Reading:
                 self._read_location(item, found[item])
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
-        settle_costs(self._parts, options)
+        self._parts = settle_logs(self._parts)
         apply_goal(self._parts, options)
+        has_none = not all(part.has_target for part in self._parts)
+        options.use("tolerance", has_none or options.target is not None)
 
     def run_set(self) -> RunSet:
+        self._options.refuse_unused()  # only now, as other readings may share them
         return joined(self._name(), self._parts, self._notes, self._options)
 
     def run_sets(self, apart: bool) -> list[RunSet]:
         """One set for each group. With `apart`, two campaigns are never in the same."""
+        self._options.refuse_unused()
         groups = defaultdict(list)
         for part in self._parts:
             is_own = apart and part.lines is None  # a campaign, or runs that were read before
@@ -121,15 +127,16 @@ class Reading:
                 _refuse_second(self._ecj_forms, kind, path)
 
     def _read_store(self, location: str, label: str = "") -> None:
+        self._options.use("name")
         every = self._whole_stores or bool(self._options.group_by)
         for number, runs in enumerate(read_store(location, self._options.name, every)):
             self.found_set_ups |= number > 0
             self._add(replace(from_run_set(runs, self._options), label=label or runs.name))
 
     def _add_table(self, name: str, table: RawTable, label: str) -> None:
-        if table.rows != "evaluations":
-            _drop_ignored(table)
+        _drop_ignored(table)
         if is_exported_store(table):
+            self._options.used.update(["name", "decimal"])
             self.found_set_ups |= self._options.name is None
             for runs in set_ups_in(table, self._whole_stores):
                 self._add(from_run_set(runs, self._options))
@@ -143,6 +150,7 @@ class Reading:
 
 
 def _drop_ignored(table: RawTable) -> None:
+    table.options.use("ignore_column")
     for unwanted in table.options.ignore_column:
         name = names.named(table, unwanted, "--ignore-column")
         if name == table.fitness or (table.is_export and name in IN_EVERY_EXPORT):
@@ -151,15 +159,14 @@ def _drop_ignored(table: RawTable) -> None:
 
 
 def _runs_in(table: RawTable) -> SourceRuns:
-    """By what one row is: an evaluation, a generation or a run."""
-    if table.rows == "evaluations":
-        return runs_from_evaluations(table)
     if table.is_export:
         return runs_from_export(table)
+    table = stacked(stacked(table, "run"), "generation")
     split_arrays(table)
     known = KnownColumns(table)
     by_run = rows_by_run(table, known)
     part = runs_from_rows(table, known) if by_run is None else runs_from_log(table, known, by_run)
+    table.options.use("gave_up", "outcome" not in known.used or FAILED in part.columns.outcome)
     if not known.has_target:
         part.drop_target(known.fitness.direction if known.fitness else None)
     return part

@@ -112,17 +112,20 @@ class RawTable:
     blank_line: int | None = None  # the first empty row that was left out
     may_be_cut_off: bool = False  # its last row is on a short line that lacks its end
 
-    rows: Literal["generations", "evaluations"] | None = None  # what one row is
+    rows: Literal["runs", "generations", "evaluations"] | None = None  # what one row is, if known
     first_generation: int | None = None
     digits: int | None = None  # the significant ones that a printed fitness keeps
     has_totals: bool = False  # its costs are those of the run so far
-    has_only_improvements: bool = False
+    has_ends: bool = False  # it has a row for each improvement, and for the end of each run
+    may_restart: bool = False  # its runs start their generations again
     fitness: str | None = None  # the column that holds it
     direction: Direction | None = None  # of `fitness`
     ideal: float | None = None  # the value of `fitness` that is success by default
 
     def __post_init__(self) -> None:
         self.options = self.origin.options
+        self.rows = self.rows or self.options.rows
+        self.options.use("rows", self.rows == self.options.rows)
         self.is_export = IN_EVERY_EXPORT.issubset(self.columns)
         if not len(self):
             raise self.origin.error("it holds no runs: remove it, or leave it out with a glob")
@@ -213,6 +216,7 @@ class RawTable:
     def decimal_mark(self, name: str, whole: bool = False) -> str:
         """Whether 1.234 and 1,234 are fractions or thousands, by the column or else the table."""
         cells, has_semicolons = self.columns[name], self.separator == ";"
+        self.options.use("decimal", any(cells.texts()))
         if self.options.decimal or (self.is_export and not has_semicolons):
             return self.options.decimal or "."
         doubtful = (cell for text in _with_marks(cells) for cell in _TWO_READINGS.findall(text))

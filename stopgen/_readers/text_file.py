@@ -31,6 +31,7 @@ class TextFile:
     def __init__(self, path: Path, origin: Origin) -> None:
         self.path, self.origin, self.options = path, origin, origin.options
         self.size = self.line_count = 0
+        self.options.used.update(["encoding", "pattern"])
         with path.open("rb") as stream:
             self._open = gzip.open if stream.read(2) == b"\x1f\x8b" else open
         sample = self._measure()
@@ -39,7 +40,8 @@ class TextFile:
         if not origin.options.encoding and not self._encoding.startswith("utf"):
             advice = "For another encoding, give --encoding."
             origin.note(f"The file is not UTF-8, so it is read as Windows-1252. {advice}")
-        self.head = [line[:100_000] for line in islice(self.lines(), 1_000)]
+        first = chain.from_iterable(islice(self._batches(), 100))  # of long lines, only so many
+        self.head = [line[:100_000] for line in islice(first, 1_000)]
         if not any(map(str.strip, self.lines())):
             raise InputError(f"{origin.name} is empty: remove it, or leave it out with a glob")
         if re.match(r'\s*\{\s*"(cells|nbformat)":', "".join(self.head[:3])):
@@ -50,12 +52,15 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Each line, without colours, NULs or byte order marks."""
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[str]]:
         with self._open(self.path, "rt", encoding=self._encoding, errors="replace") as stream:
             while lines := stream.readlines(2**16):
                 text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
                 limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
                 is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
-                yield from (_NOISE.sub("", line) for line in lines) if is_noisy else lines
+                yield [_NOISE.sub("", line) for line in lines] if is_noisy else lines
 
     def search(self, pattern: str) -> str | None:
         """What a pattern first finds in the lines of `head`."""
@@ -89,21 +94,22 @@ class TextFile:
         self.origin.is_unfinished = True
 
     def _measure(self) -> bytes:
-        """Refuse a file that is too large, and keep the blocks that can tell its encoding."""
-        name, sample, feeds, returns = self.origin.name, list[bytes](), 0, 0
+        """Refuse a file that is too large. Returns its first block, and its first past ASCII."""
+        name, sample, feeds, returns, unbroken = self.origin.name, b"", 0, 0, 0
         limits.check(name, self.path.stat().st_size, limits.MAX_FILE, "bytes")
         with self._open(self.path, "rb") as stream:
             while block := stream.read(2**20):
+                if not sample or (not block.isascii() and sample.isascii()):
+                    block += stream.readline(4 * limits.MAX_LINE)  # so that no character is split
+                    sample += block
                 self.size += len(block)
                 feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
                 self.line_count = max(feeds, returns)
                 limits.check(name, self.size, limits.MAX_FILE, "bytes")
                 limits.check(name, self.line_count, limits.MAX_ROWS, "lines")
-                mean_line = self.size // 4 // (self.line_count + 1)  # at 4 bytes a character
-                limits.check(name, mean_line, limits.MAX_LINE, "characters in one line")
-                if not sample or not block.isascii():
-                    sample.append(block)
-        return b"".join(sample)
+                limits.check(name, unbroken // 4, limits.MAX_LINE, "characters in one line")
+        return sample
 
     def _refuse_binary(self, sample: bytes) -> None:
         if _PICKLE_STARTS.match(sample) or self.path.suffix.lower() in _PICKLE_SUFFIXES:

@@ -63,6 +63,12 @@ def test_a_last_generation_before_the_success_is_refused(write):
         read_runs(write("solved_at,b\n10,3\nNA,20\n"), last_generation_column="b")
 
 
+@pytest.mark.parametrize("options", [{"last_generation_column": "max_gen"}, {}])
+def test_the_last_generation_may_be_the_last_that_was_completed(write, ends, options):
+    runs = read_runs(write("solved_at,max_gen\n10,9\n-1,20\n40,39\n"), **options)
+    assert ends(runs) == [(True, 10), (False, 20), (True, 40)]
+
+
 def test_minus_one_is_an_unknown_cost(write):
     runs = read_runs(FILES / "evaluations-minus-one.csv")
     assert [(run.solved, run.evaluations) for run in runs] == [(1, 500), (0, None), (1, 1000)]
@@ -178,12 +184,21 @@ def test_ecjs_modulus_is_pointed_out(horizon):
 
 
 def test_a_log_of_improvements_needs_the_horizon(write, ends):
-    table = write("gen,best\n0,10\n1,11\n3,20\n12,40\n")
-    for path in FILES / "ecj-improvements-only.stat", table:
-        (warning,) = read_runs(path, target=100, direction="max").warnings
-        assert "end of a failed run is unknown" in warning and "--horizon" in warning
-        runs = read_runs(path, target=100, direction="max", horizon=499)
-        assert (ends(runs), len(runs.warnings)) == ([(False, 499)], path == table)
+    path = write("gen,best\n0,10\n1,11\n3,20\n12,40\n")
+    (warning,) = read_runs(path, target=100, direction="max").warnings
+    assert "end of a failed run is unknown" in warning and "--horizon" in warning
+    runs = read_runs(path, target=100, direction="max", horizon=499)
+    assert (ends(runs), len(runs.warnings)) == ([(False, 499)], 1)
+
+
+def test_geps_statistics_state_their_limit(write, ends):
+    path = FILES / "ecj-improvements-only.stat"
+    for target, end in (100, (False, 499)), (40, (True, 12)):
+        runs = read_runs(path, target=target)
+        assert (ends(runs), runs.horizon, runs.warnings) == ([end], 499, ())
+    assert ends(read_runs(path, target=100, horizon=900)) == [(False, 499)]
+    killed = write(path.read_text().partition("Best Individual of Run")[0])
+    assert [run.outcome for run in read_runs(killed, target=100, horizon=499)] == ["capped"]
 
 
 def test_a_log_of_every_tenth_generation_is_not_stretched(write, ends):

@@ -129,7 +129,7 @@ def test_six_digits(write, ends):
     book, printed = logbook([0.5, 0.99999996])
     assert ends(read_runs(book, target=1, direction="max")) == [(False, 1)]
     (warning,) = read_runs(write(printed), target=1, direction="max").warnings
-    assert "line 3" in warning and "six digits" in warning
+    assert "line 3" in warning and "6 digits" in warning
     assert read_runs(write(printed), target=1, tolerance=1e-3, direction="max").warnings == ()
 
 
@@ -217,8 +217,10 @@ def test_ioh(tmp_path_factory, scores, sign, offset):
 def test_ioh_set_ups_are_never_pooled(tmp_path, ends):
     ioh_folder(tmp_path, [[(1, 2), (61, 9)]], "f1")
     ioh_folder(tmp_path, [[(1, 2), (35, 9)]], "f2")
-    with pytest.raises(InputError, match=r"--population.*--target"):
-        read_runs(tmp_path, unit="generations")
+    with pytest.raises(InputError, match="--target"):
+        read_runs(tmp_path)
+    with pytest.raises(InputError, match="no generations: give --population"):
+        read_runs(tmp_path, target=8, unit="generations")
     with pytest.raises(InputError, match="--group-by"):
         read_runs(tmp_path, target=8, population=10)
     groups = read_groups(tmp_path, "function", target=8, population=10, horizon=5)
@@ -267,7 +269,7 @@ def test_runs_named_in_their_first_row_only(write):
     ("text", "warning"),
     [
         ("gen\tavg\tmin\n7\t2\t1\n8\t1\t0\n", "line 2: The run's log starts late"),
-        ("gen,min\n0,0.5\n1,0.3\n2,0.", "line 4: This success is on a short last line"),
+        ("gen,min\n0,0.5\n1,0.3\n2,0.", "line 4: The last row is shorter"),
     ],
 )
 def test_a_log_without_its_beginning_or_end_is_pointed_out(write, text, warning):

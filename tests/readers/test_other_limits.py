@@ -122,8 +122,9 @@ def test_the_direction_must_be_known():
     assert not any(run.solved for run in unjudged)
     (run,) = read_runs(campaign, target=5, direction="min")
     assert (run.solved, run.generation, run.curve.direction) == (True, 1, "min")
-    with pytest.raises(InputError, match="other direction"):
-        read_runs(campaign_of([9, 0]), target=5, direction="max")
+    for target in 5, None:
+        with pytest.raises(InputError, match="its direction is min"):
+            read_runs(campaign_of([9, 0]), target=target, direction="max")
 
 
 def test_a_campaign_without_curves_keeps_its_successes_with_a_warning(write, ends):

@@ -124,6 +124,15 @@ def test_pymoo(write, capsys, problem, algorithm):
     assert [(run.generation, run.evaluations) for run in runs if run.solved] == firsts
 
 
+def test_pymoos_words_and_restarts(write, ends):
+    head = "n_gen  |  n_eval  | n_nds | eps | indicator\n"
+    log = write(head + "1 | 20 | 5 | - | -\n2 | 40 | 8 | 0.3 | nadir\n3 | 60 | 9 | 0.01 | f\n")
+    assert ends(read_runs(log, target=0.1, fitness_column="eps", direction="min")) == [(True, 2)]
+    log = write("n_gen  |  n_eval  | f_min | run\n1 | 7 | 5 | 1\n2 | 14 | 4 | 2\n3 | 28 | 1 | 3\n")
+    (run,) = read_runs(log, target=2)
+    assert (run.solved, run.generation, run.metrics) == (True, 2, {"restart": 3})
+
+
 def test_pymoo_with_several_objectives(write, capsys):
     result = minimize(get_problem("zdt1"), NSGA2(10), ("n_gen", 4), seed=1, verbose=True)
     path = write(capsys.readouterr().out, "pymoo.log")
@@ -165,6 +174,16 @@ def test_pycma(tmp_path, restarts):
     (run,) = read_runs(tmp_path, target=-1)
     assert (run.generation, run.best) == (6 * (restarts + 1) - 1, rows[-1, 4])
     assert run.evaluations == pytest.approx(strategy.countevals, abs=1)  # it tries the mean last
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pycma_with_constraints_logs_infeasible_values(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"seed": 1, "maxiter": 5, "verb_disp": 0, "verb_filenameprefix": "log/"}
+    cma.fmin_con2(cma.ff.sphere, [0, 0], 0.3, lambda x: [2 - x[0]], options=settings)
+    with pytest.raises(InputError, match=r"had constraints.*--fitness-column best"):
+        read_runs("log", target=3)  # no feasible point is below 4
+    assert [run.solved for run in read_runs("log", target=3, fitness_column="best")] == [True]
 
 
 @pytest.mark.parametrize("order", [sorted, lambda rows: sorted(rows, key=lambda row: row[1])])

@@ -99,3 +99,60 @@ def test_a_run_that_ioh_leaves_out_of_its_index(tmp_path):
     logger.close()
     runs = read_runs(tmp_path, target=2)
     assert [(run.solved, run.evaluations) for run in runs] == [(False, 4), (False, 1), (True, 3)]
+
+
+def logged(folder, problem, points):
+    """Two runs of a problem of IOHprofiler's."""
+    logger = ioh.logger.Analyzer(root=str(folder))
+    problem.attach_logger(logger)
+    for run in points, points[:2]:
+        for point in run:
+            problem(point)
+        problem.reset()
+    logger.close()
+    return folder
+
+
+def test_an_index_whose_direction_is_not_that_of_its_log(tmp_path):
+    himmelblau = ioh.get_problem(1104, 1, 2, ioh.ProblemClass.CEC2013)
+    folder = logged(tmp_path, himmelblau, [[0, 0], [2, 2], [3, 2], [5, 5]])
+    with pytest.raises(InputError, match=r"distance to the optimum.*--direction min"):
+        read_runs(folder, target=199)
+    runs = read_runs(folder, target=1e-8, direction="min")
+    assert [(run.solved, run.evaluations) for run in runs] == [(True, 3), (False, 2)]
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "found"),
+    [
+        ("test_loss", {"fitness_column": "test loss"}, [(True, 3), (False, 9)]),
+        ("accuracy", {"fitness_column": "accuracy"}, [(True, 1), (True, 1)]),
+        ("F2", {}, [(False, 9), (True, 2)]),  # an index has no best of several objectives
+    ],
+)
+def test_any_column_of_an_ioh_log(tmp_path, column, options, found):
+    header = f"evaluations raw_y {column}\n"
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/f.dat").write_text(f"{header}1 7 5\n3 4 0.5\n{header}1 8 4\n2 0.5 6\n4 3 2\n")
+    runs = [{"evals": 9, "best": {"y": best}} for best in (4, 3)]
+    index = {"function_name": "f", "maximization": False, "algorithm": {"name": "GA"}}
+    index["scenarios"] = [{"dimension": 2, "path": "data/f.dat", "runs": runs}]
+    (tmp_path / "IOHprofiler_f1.json").write_text(json.dumps(index))
+    runs = read_runs(tmp_path, target=1, **options)
+    assert [(run.solved, run.evaluations) for run in runs] == found
+    with pytest.raises(InputError, match=f"--fitness-column.*'raw_y', '{column}'"):
+        read_runs(tmp_path, target=1, fitness_column="size")
+
+
+@pytest.mark.parametrize("parameters", ["", ' "No parameters"'])
+@pytest.mark.parametrize(
+    ("stated", "options"), [("", {"direction": "max"}), ('maximization = "T", ', {})]
+)
+def test_older_releases_of_iohprofiler(tmp_path, parameters, stated, options):
+    header = f'"function evaluation" "current f(x)" "best-so-far f(x)"{parameters}\n'
+    (tmp_path / "data_f1").mkdir()
+    (tmp_path / "data_f1/f1.dat").write_text(f"{header}1 2 2\n30 8 8\n{header}1 3 3\n7 5 5\n")
+    index = f"funcId = 1, DIM = 8, {stated}algId = 'EA'\n%\ndata_f1/f1.dat, 1:90|8.0, 1:90|5.0"
+    (tmp_path / "IOHprofiler_f1.info").write_text(index)
+    runs = read_runs(tmp_path, target=8, **options)
+    assert [(run.outcome, run.evaluations) for run in runs] == [("solved", 30), ("horizon", 90)]

@@ -5,13 +5,16 @@ import gzip
 import pickle
 import subprocess
 import sys
+import tracemalloc
 import zipfile
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopgen import Campaign, read_groups, read_runs
+from stopgen import Campaign, compare, read_groups, read_runs
+from stopgen._cli.main import main
 from stopgen._cli.options import add_input_options, load
 from stopgen._errors import InputError, SetupMismatchError
 from stopgen._readers import limits
@@ -109,6 +112,62 @@ def test_huge_line_and_many_columns(write):
         read_runs(write(b"solved,gen\n" + b"1" * (limits.MAX_LINE + 1)))
     with pytest.raises(InputError, match="2,000 columns"):
         read_runs(write("solved,gen" + ",x" * 2000 + "\n1,2" + ",3" * 2000))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", ["é" + "x" * 1000 + "\n", "x" * 2**10, "🧬" * 2**16 + "\n"])
+def test_memory_is_bounded_whatever_the_characters_or_lines(write, line):
+    block = gzip.compress(line.encode() * (2**22 // len(line.encode())), 1)
+    path = write(gzip.compress(b"gen 0 err 5\n" * 50) + block * 24, "run.log.gz")  # 100 MB
+    pattern = r"^gen (?P<generation>\d+) err (?P<best>\S+)"
+    tracemalloc.start()
+    with nullcontext() if line[-1] == "\n" else pytest.raises(InputError, match="in one line"):
+        read_runs(path, pattern=pattern, direction="min")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+LOG, TABLE = "gen,solved,best,evals\n0,0,5,9\n1,1,0,3\n", "solved,gen\n1,3\n0,9\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (TABLE, {"sheet": "ant"}),
+        (TABLE, {"name": "ant"}),
+        (TABLE, {"tolerance": 0.1}),
+        (TABLE, {"cumulative": False}),
+        (LOG, {"cumulative": True}),
+        (LOG, {"failure_value": 1}),
+        (LOG, {"last_generation_column": "evals"}),
+        (LOG, {"solved_column": "solved", "target": 1, "direction": "min"}),
+        ("outcome,gen\nsolved,3\ncapped,9\n", {"gave_up": True}),
+        ("0 1.0 1.0 1.0\n1 1.0 2.0 2.0\n", {"first_generation": 1, "target": 2}),
+        ("gen\tnevals\tmax\n0\t30\t3\n", {"rows": "runs", "target": 2}),
+        *((None, {name: "size"}) for name in OPTION_NAMES if name.endswith("_column")),
+        (None, {"gave_up": False}),
+        (None, {"encoding": "cp1250"}),
+        (None, {"decimal": ","}),
+        (None, {"pattern": "ecj"}),
+    ],
+)
+def test_no_option_is_ever_ignored(write, text, options):
+    source, name = write(text) if text else campaign_with(), next(iter(options))
+    with pytest.raises(InputError, match=rf"\({name}=\w*\) would be ignored"):
+        read_runs(source, **options)
+
+
+def test_an_option_need_only_apply_to_one_source(write, tmp_path, capsys):
+    campaign = Campaign(tmp_path / "runs.db", horizon=9)
+    campaign.start_run().report(4, solved=True)
+    campaign.close()
+    sources = [str(tmp_path / "runs.db"), str(write("ok,gen\n1,3\n0,9\n"))]
+    assert len(read_runs(sources, solved_column="ok")) == 3
+    assert len(compare(*sources, solved_column="ok").campaigns) == 2
+    assert not main(["compare", *sources, "--solved-column=ok"])
+    assert main(["compare", *sources, "--solved-column=ok", "--sheet=ant"])
+    assert "--sheet (sheet=) would be ignored" in capsys.readouterr().err
 
 
 def test_zip_bomb(tmp_path):

@@ -12,6 +12,8 @@ from stopgen._readers.text_file import TextFile
 
 CONSOLE = r"best fitness of generation.*Fitness: (Standardized=|Raw=|[-\d])"
 
+# By default, ECJ's package for gene expression programming logs improvements only, after this.
+_GEP_LIMIT = r"^Maximum number of generations in this run: *(\d{1,9})"
 _KOZA_CONSOLE = "best fitness of generation.*Fitness: (Standardized|Raw)="
 _GENERATION = re.compile(r"Generation:?\s+(\d{1,15})\s*$")
 _KOZA = re.compile(r"(?:Standardized|Raw)=(\S+)\s+Adjusted=(\S+)\s+Hits=(\d+)")
@@ -39,11 +41,8 @@ def is_long(file: TextFile) -> bool:
 
 def read_long(file: TextFile) -> RawTable:
     """The default statistics, which print each generation's best individual."""
-    table = table_of_records(
-        file.origin, _long_entries(file), rows="generations", first_generation=0
-    )
-    # By default, ECJ's package for gene expression programming logs nothing else.
-    table.has_only_improvements = bool(file.search("^Maximum number of generations in this run"))
+    facts: Any = {"first_generation": 0, "has_ends": file.search(_GEP_LIMIT) is not None}
+    table = table_of_records(file.origin, _long_entries(file), rows="generations", **facts)
     is_koza = "standardized" in table.columns
     table.fitness, table.ideal = ("standardized", 0.0) if is_koza else ("max fitness", None)
     return table
@@ -51,12 +50,17 @@ def read_long(file: TextFile) -> RawTable:
 
 def _long_entries(file: TextFile) -> Iterator[Record]:
     """The best of each generation's subpopulations."""
-    generation = None
+    generation, last = None, 0
     subpopulations: list[Record] = []
     for number, line in enumerate(map(str.strip, file.lines()), 1):
         if (start := _GENERATION.match(line)) or line.startswith("Best Individual of Run"):
-            yield from sorted(subpopulations, key=_badness)[:1]
+            for at, best in sorted(subpopulations, key=_badness)[:1]:
+                yield at, best
+                if not start and best["generation"] < last:
+                    yield number, {**best, "generation": last}
             generation, subpopulations = int(start[1]) if start else None, []
+        elif line.startswith("Maximum") and (limit := re.match(_GEP_LIMIT, line)):
+            last = int(limit[1]) - 1
         elif line.startswith("Fitness:") and generation is not None:
             fitness = _fitness(file, number, line.removeprefix("Fitness:").strip())
             subpopulations.append((number, {"generation": generation, **fitness}))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -16,7 +15,8 @@ PYMOO = r"n_gen +\|  n_eval +(\|[^|\n]+)+"
 GPLEARN = r"Gen\s+Length\s+Fitness\s+Length\s+Fitness\s+OOB"
 PYCMA = r'^% # columns="iteration, evaluation, sigma, axis ratio, bestever[^"]*'
 
-_FIELDS = ("best", "median", "evaluations", "solved")  # of a `Generation`
+# The groups that a `Generation` has fields for.
+_FIELDS = {"generation": "number"} | {k: k for k in ("best", "median", "evaluations", "solved")}
 
 
 def printed(mark: str) -> str:
@@ -32,10 +32,11 @@ def read_pymoo(file: TextFile) -> RawTable:
     """The columns differ with the algorithm and the problem."""
     header = [title.strip() for title in (file.search(PYMOO) or "").split("|")]
     groups = ["generation", "evaluations", *(f"column{n}" for n in range(2, len(header)))]
-    groups[header.index("f_min") if "f_min" in header else -1] = "best"
+    groups[header.index("f_min") if "f_min" in header else 2] = "best"  # any number will do
     cells = (rf"(?P<{group}>[^\s|]+)" for group in groups[2:])
     row = r" *\| *".join([r"(?<![\d.])(?P<generation>\d+)", r"(?P<evaluations>\d+)", *cells])
-    titles = dict(zip(groups, header, strict=True))
+    # CMA-ES counts its restarts as "run".
+    titles = dict(zip(groups, ["restart" if t == "run" else t for t in header], strict=True))
     return read_by_patterns(file, row, PYMOO, titles, first_generation=1, has_totals=True, digits=7)
 
 
@@ -56,10 +57,20 @@ def read_pycma(file: TextFile) -> RawTable:
         r"^(?P<generation>\d+) (?P<evaluations>\d+) (?P<sigma>\S+) (?P<axis_ratio>\S+) "
         r"(?P<best>\S+) \S+ (?P<median>\S+) \S+"
     )
-    if "wallclock" in (file.search(PYCMA) or ""):
-        row += r"(?: \S+ \S+ \S+ (?P<seconds>\S+))?"
+    if "wallclock" in (file.search(PYCMA) or ""):  # fmin_con2 adds two values, of the violations
+        row += (
+            r"(?: \S+ \S+ (?:nan|(?P<feasible>\S+)) (?P<seconds>\S+)(?: \S+ (?P<violated>\S+))?)?"
+        )
     facts: Any = {"first_generation": 1, "has_totals": True, "fitness": "best", "direction": "min"}
-    return read_by_patterns(file, row, PYCMA, may_restart=True, **facts)
+    table = read_by_patterns(file, row, PYCMA, may_restart=True, **facts)
+    if table.columns.keys() & {"feasible", "violated"} and file.options.fitness_column is None:
+        raise table.error(
+            "the run had constraints, so its best values may be of infeasible points. To go by "
+            "them even so, say --fitness-column=best"
+            + ", or else choose --fitness-column=feasible"
+            * ("feasible" in table.columns)
+        )
+    return table
 
 
 def read_by_patterns(
@@ -67,26 +78,28 @@ def read_by_patterns(
     given: Pattern | Sequence[Pattern],
     start: str = "",
     titles: Mapping[str, str] | None = None,
-    *,
-    may_restart: bool = False,
     **facts: Any,
 ) -> RawTable:
     """A table with a column for each group. `facts` are further fields of `RawTable`.
 
-    `start` finds the line before each run, and `titles` renames groups. With `may_restart`, a run
-    may count its generations from the start again.
+    `start` finds the line before each run, and `titles` renames groups.
     """
-    patterns, title_of = Patterns(given), (titles or {}).get
-    fields = [name for name in _FIELDS if name in patterns.groups]
+    patterns, title_of = Patterns(given, is_saved=True), (titles or {}).get
+    fields = {name: field for name, field in _FIELDS.items() if name in patterns.groups}
     direction = facts.get("direction") or file.options.direction
-    generations = _noting_merged_runs(file, _generations(file, patterns, start, direction))
+    generations = _generations(file, patterns, start, direction)
+    if patterns.place == "generation":
+        generations, facts["rows"] = _noting_merged_runs(file, generations), "generations"
+    else:
+        facts["rows"] = "generations" if file.options.rows == "generations" else "evaluations"
+        facts["has_totals"] = file.options.cumulative is not False
 
     def records() -> Iterator[Record]:
-        for each in _across_restarts(generations) if may_restart else generations:
-            cells = {"generation": each.number} | {name: getattr(each, name) for name in fields}
+        for each in generations:
+            cells = {name: getattr(each, field) for name, field in fields.items()}
             yield each.line, {title_of(k, k): v for k, v in (cells | each.metrics).items()}
 
-    return table_of_records(file.origin, records(), rows="generations", **facts)
+    return table_of_records(file.origin, records(), **facts)
 
 
 def _generations(
@@ -124,13 +137,3 @@ def _noting_merged_runs(file: TextFile, generations: Iterator[Generation]) -> It
             advice = "If a run ended there and the next began, put each run in its own file."
             file.origin.note(f"Generation {each.number} is printed twice. {advice}", each.line)
         yield each
-
-
-def _across_restarts(generations: Iterator[Generation]) -> Iterator[Generation]:
-    """Number them on for as long as the evaluations rise."""
-    last = spent = offset = 0
-    for each in generations:
-        if each.number + offset <= last:
-            offset = last if (each.evaluations or 0) > spent else 0
-        last, spent = each.number + offset, each.evaluations or 0
-        yield replace(each, number=last)

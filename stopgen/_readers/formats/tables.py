@@ -146,6 +146,7 @@ def read_workbook(path: Path, origin: Origin) -> RawTable:
 def _choose_sheet(book: Any, origin: Origin) -> tuple[Any, _Header | None]:
     titles = every = [sheet.title for sheet in book.worksheets]
     wanted = origin.options.sheet
+    origin.options.use("sheet")
     if wanted is not None and len(titles := names.matching(every, wanted)) != 1:
         problem = f"there is no sheet {shown(wanted)}"
         raise origin.error(f"{problem}: give --sheet one of {listed(every)}")

@@ -1,0 +1,183 @@
+"""Tells whether a table is a log, with many rows a run, and which rows then make up each run."""
+
+import numpy as np
+
+from stopgen._errors import InputError
+from stopgen._readers import names
+from stopgen._readers.roles import KnownColumns
+from stopgen._readers.source_runs import group_numbers
+from stopgen._readers.table import RawTable, shown
+from stopgen._runs.columns import Column, is_missing
+from stopgen._statistics.types import Bools, Ints
+
+
+class RowsByRun:
+    """The rows of each run in a log. `order` sorts the table by run and generation.
+
+    In that order, a run's rows go from its entry in `starts` to that in `lasts`, and `continues`
+    says of each row but the first whether it is of the same run as the one before.
+    """
+
+    def __init__(self, order: Ints, continues: Bools) -> None:
+        self.order, self.continues = order, continues
+        self.starts = np.flatnonzero(np.append(True, ~continues))
+        self.lengths = np.diff(self.starts, append=len(order))
+        self.lasts = self.starts + self.lengths - 1
+
+    def steps(self, column: Column) -> Column:
+        """The changes of a column of the table from row to row, within runs."""
+        return np.diff(column[self.order])[self.continues]
+
+
+def rows_by_run(table: RawTable, known: KnownColumns) -> RowsByRun | None:
+    """Which rows make up each run, or None if the table has one row a run."""
+    if table.rows == "runs":
+        return None
+    named = np.zeros(len(table), bool) if known.ids is None else ~is_missing(known.ids)
+    keys = [*known.groups.values()] or [np.zeros(len(table))]
+    if known.ids is not None and named.any():
+        run = group_numbers(*known.groups.values(), known.ids)
+        if len(np.unique(run[named])) < named.sum() or (table.rows and named.all()):
+            table.refuse(known.run_column or "", ~named, "but a log needs it")
+            return _by_id(table, known, run)
+    if not named.all():  # a run may be named in its first row only, as merged cells do
+        order = np.argsort(group := group_numbers(*keys), kind="stable")
+        by_name = RowsByRun(order, (np.diff(group[order]) == 0) & ~named[order[1:]])
+        return (_by_generations if known.has_generations else _by_costs)(table, known, by_name)
+    if len(table) > 3 and (np.diff(known.generation[:10]) == 1).all() and known.goes_by_fitness:
+        raise _open_question(table, "the generations count up, but each row has its own id")
+    return None
+
+
+def _by_id(table: RawTable, known: KnownColumns, run: Ints) -> RowsByRun | None:
+    order = np.argsort(run, kind="stable")
+    continues = np.diff(run[order]) == 0
+    in_turn = RowsByRun(order, continues)
+    if not known.has_generations and table.rows:
+        return _by_costs(table, known, in_turn, is_named=True)
+    by_run = RowsByRun(np.lexsort((known.generation, run)), continues)
+    if (by_run.steps(known.generation) == 0).any():
+        _count_on(known, in_turn, _restarts(table, known, in_turn))
+        by_run = RowsByRun(np.lexsort((known.generation, run)), continues)
+    steps, firsts = by_run.steps(known.generation), known.generation[by_run.order[by_run.starts]]
+    if len(steps) and len(firsts) > 1 and (np.diff(known.generation[by_run.order]) == 1).all():
+        problem = "each run starts where the one before it ended, as the restarts of one run do"
+        raise table.error(
+            f"{problem}: leave out {shown(known.run_column or '')} with --ignore-column"
+        )
+    is_regular = (firsts == firsts[0]).all() and (firsts[0] <= 1 or (steps == firsts[0]).all())
+    if (repeats := steps == 0).any() or not (table.rows or is_regular):
+        at = np.flatnonzero(continues)[repeats.argmax()]
+        earlier, later = sorted(map(int, by_run.order[at : at + 2]))
+        what = "run and generation are" if repeats.any() else "run is"
+        problem = f"this {what} also on {table.origin.line_noun} {table.lines[earlier]}"
+        raise _open_question(table, problem, later)
+    return by_run
+
+
+def _by_generations(table: RawTable, known: KnownColumns, by_name: RowsByRun) -> RowsByRun | None:
+    """With no column for the run, a new one begins wherever the generations start again."""
+    order, generation = by_name.order, known.generation[by_name.order]
+    by_run = RowsByRun(order, by_name.continues & (generation[1:] > generation[:-1]))
+    strays = order[by_run.starts[generation[by_run.starts] != generation[0]]]
+    if not (table.rows or _is_log(table, known, by_run, start_alike=not len(strays))):
+        return None
+    if len(strays) and not np.isnan(generation).any():
+        raise table.error(
+            "the generation does not rise, nor does a new run start: remove the repeated rows, "
+            "or say which column tells the runs apart with --run-column",
+            strays[0],
+        )
+    goes_on = _restarts(table, known, by_name)
+    if goes_on.any() and not _keeps_its_best(known, RowsByRun(order, goes_on)):
+        if "evaluations" not in known.costs:  # runs often share a clock
+            return by_run
+        if not (table.may_restart or table.options.cumulative):
+            raise table.error(
+                "the generations start again while the evaluations go on. If the run restarts, say "
+                "--cumulative. If a new one begins, leave the evaluations out with --ignore-column",
+                order[goes_on.argmax() + 1],
+            )
+    _count_on(known, by_run := RowsByRun(order, by_run.continues | goes_on), goes_on)
+    return by_run
+
+
+def _is_log(table: RawTable, known: KnownColumns, by_run: RowsByRun, start_alike: bool) -> bool:
+    """Whether generations that rise are those of one run, and not of runs that were sorted."""
+    generation, solved, by_target = known.generation, known.solved, table.options.target is not None
+    if solved is None or len(table) == 1:
+        return False
+    if len(steps := by_run.steps(generation)) and start_alike:
+        solved_at_once, is_early = solved[by_run.order[by_run.starts]], generation[0] <= 1
+        is_even = (steps == 1).all() or (by_target and len(steps) > 1 and (steps == steps[0]).all())
+        if is_early and (not solved_at_once.all() or (is_even and by_target)):
+            return True
+        if not solved_at_once.any() or (is_even and (by_target or is_early)):
+            raise _open_question(table, "the generations rise, and no column names the runs")
+    failed = np.unique(generation[~solved & ~np.isnan(generation)])[:3]
+    counts_up = len(failed) == 3 and failed[1] - failed[0] == failed[2] - failed[1]
+    if (counts_up and failed[0] == np.nanmin(generation)) or failed[:2].tolist() == [0, 1]:
+        raise _open_question(table, "the generations count up, but no column names the runs")
+    return False
+
+
+def _restarts(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools:
+    """Where the generations start again, but a run goes on, as its total cost does."""
+    if not known.costs or table.options.cumulative is False:
+        return np.zeros_like(rows.continues)
+    generation, (_, spent) = known.generation[rows.order], next(iter(known.costs.values()))
+    rises, steps = np.diff(spent[rows.order]) > 0, np.diff(generation)
+    is_total = rises[rows.continues & (steps > 0)].all()
+    starts_again = (steps < 0) & (generation[1:] == generation.min())
+    return np.asarray(rows.continues & starts_again & rises & is_total)
+
+
+def _count_on(known: KnownColumns, rows: RowsByRun, restarts: Bools) -> None:
+    """Number each run's generations on across its restarts."""
+    generation = known.generation[rows.order]
+    done = np.append(0, np.cumsum(np.where(restarts, generation[:-1] + (generation[1:] == 0), 0)))
+    known.generation[rows.order] += done - np.repeat(done[rows.starts], rows.lengths)
+
+
+def _keeps_its_best(known: KnownColumns, restarts: RowsByRun) -> bool:
+    """Whether the fitness is as good after each restart as before, which a new run's is not."""
+    if (fitness := known.fitness) is None or fitness.direction is None:
+        return False
+    changes = restarts.steps(fitness.values)
+    return bool((changes <= 0 if fitness.direction == "min" else changes >= 0).all())
+
+
+def _by_costs(
+    table: RawTable, known: KnownColumns, rows: RowsByRun, is_named: bool = False
+) -> RowsByRun | None:
+    """With no generations, a new run begins wherever the total of its unit starts again."""
+    if table.rows is None:
+        return None
+    options = table.options
+    role = str(options.unit.public) if options.unit else ""
+    if role not in known.costs and table.rows == "evaluations":
+        role = next(iter(known.costs), "")
+        if not role:
+            raise table.error("a log needs generations, evaluations or seconds: keep one of them")
+    name, spent = known.costs.get(role, ("", np.zeros(len(table))))
+    table.refuse(name, np.isnan(spent), "but a log without generations needs it")
+    if name and options.cumulative is not False and names.key(name) != "nevals":
+        steps, falls = np.diff(spent[rows.order]), np.zeros(len(table), bool)
+        if not is_named and (table.has_totals or options.cumulative):
+            goes_on = steps >= 0 if role == "seconds" else steps > 0  # a clock may stand still
+            return RowsByRun(rows.order, rows.continues & goes_on)
+        falls[rows.order[1:]] = rows.continues & (steps < 0)
+        advice = "Sort each run's rows" if is_named else "If a new run begins, say --cumulative"
+        problem = f"less than in the row before. {advice}. If it is no total, say --no-cumulative"
+        table.refuse(name, falls, problem)
+    elif not is_named and rows.continues.all():
+        table.note("No column names the runs or the generations, so the rows are one run.")
+    return rows
+
+
+def _open_question(table: RawTable, problem: str, row: int = 0) -> InputError:
+    advice = (
+        "If the table holds several set-ups, use --group-by. If another column names the runs, use "
+        "--run-column. Otherwise say what a row is, with --rows=runs or --rows=generations"
+    )
+    return table.error(f"{problem}. {advice}", row)
