@@ -74,7 +74,7 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
         median = None if beside is None else numeric[beside][order]
         log.curves = LoggedCurves(index, fitness.values[order], median, fitness.direction, starts)
         changes, log.has_best = by_run.steps(fitness.values), known.fitness is not None
-        log.always_improves = not log.has_ends and bool((changes < 0).all() or (changes > 0).all())
+        log.always_improves = not (log.has_ends or ((changes >= 0).any() and (changes <= 0).any()))
     ids = {} if known.ids is None else {"id": known.ids[order[starts]]}
     columns = Columns(outcomes(hits[ends]), ends, ends, ids)
     return replace(SourceRuns.of(table, order[ends], columns, ends, known.groups), log=log)

@@ -182,7 +182,9 @@ def _checked(name: str, value: object) -> Any:
         return _checks.choice(name, value, _CHOICES[name])
     several: Any = value if isinstance(value, list | tuple) else [value]
     if name == "pattern":
-        return Patterns(several, is_saved=True).each if several else ()
+        if several:
+            Patterns(several, is_saved=True)  # refuses a bad one before any file is opened
+        return tuple(several)
     if name == "ignore_column":
         return tuple(_checked("each ignored column", each) for each in several)
     if name == "unit":

@@ -16,16 +16,13 @@ from stopgen._statistics.types import Bools, Floats
 from stopgen._units import Unit, milliseconds
 
 _CODES = {outcome.value: code for outcome, code in CODE.items()}
-_SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
 
 
 def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
     """Take each row as a run. An export is trusted, and leaves nothing to guess."""
     name, options = known.generation_column, table.options
-    if not table.is_export:
-        for option in "first_generation", "failure_value", "last_generation_column":
-            options.use(option, known.has_generations)
-        _refuse_summary_rows(table, known)
+    for option in "first_generation", "failure_value", "last_generation_column":
+        options.use(option, known.has_generations and not table.is_export)
     written, solved = _ends(table, known)
     if not table.is_export:
         _check_generations(table, name, written, solved)
@@ -215,10 +212,3 @@ def _limit(table: RawTable, known: KnownColumns, wanted: str, generation: Floats
                 known.used.add(name)
                 return table.check_counts(name, limit)
     return np.full(len(table), np.nan)
-
-
-def _refuse_summary_rows(table: RawTable, known: KnownColumns) -> None:
-    if known.ids is not None and known.ids.dtype == object:
-        for row in range(len(table))[-10:]:
-            if names.key(known.ids[row] or "") in _SUMMARY_WORDS:
-                raise table.error(f"{shown(known.ids[row])} is not a run: remove the row", row)

@@ -18,6 +18,8 @@ from stopgen._units import Unit
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
 
+_SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
+
 
 class Fitness(NamedTuple):
     """A table's fitness, row by row. With a target, `met` marks the rows that reach `threshold`."""
@@ -48,9 +50,9 @@ class KnownColumns:
     def __init__(self, table: RawTable) -> None:
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
         _refuse_several_indicators(table, self.groups)
-        self.ids = table.identifiers(self.run_column) if self.run_column else None
-        if self.ids is not None and is_missing(self.ids).all():
-            self.ids = None
+        ids = table.identifiers(self.run_column) if self.run_column else np.array([], object)
+        self.ids = None if is_missing(ids).all() else ids
+        refuse_summary_rows(table, ids)
         name = names.column_for(table, "generation")
         self.generation = table.numbers(name, "generation", True) if name else _final(table)
         self.has_generations = bool(name) or not np.isnan(self.generation[0])
@@ -99,6 +101,13 @@ def _final(table: RawTable) -> Floats:
             * may_be_final
         )
     return np.full(len(table), np.nan)
+
+
+def refuse_summary_rows(table: RawTable, labels: Column) -> None:
+    """A spreadsheet may end with rows such as "Mean"."""
+    for row in range(len(labels))[-10:] if labels.dtype == object and not table.is_export else ():
+        if names.key(labels[row] or "") in _SUMMARY_WORDS:
+            raise table.error(f"{shown(labels[row])} is not a run: remove the row", row)
 
 
 def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None:

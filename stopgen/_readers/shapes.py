@@ -8,6 +8,7 @@ import numpy as np
 
 from stopgen._readers import limits, names
 from stopgen._readers.cells import RawColumn, Value, packed, text_in
+from stopgen._readers.roles import refuse_summary_rows
 from stopgen._readers.table import MOST_OBJECTIVES, RawTable
 
 _ARRAY = re.compile(r"(?:array\()?[\[(](.*?),?[\])]+", re.S)
@@ -32,6 +33,7 @@ def stacked(table: RawTable, role: str) -> RawTable:
         has_value |= is_text | ~np.isnan(values)  # a run may have ended sooner than the others
     if role == "generation":
         if not names.column_for(table, "run"):
+            refuse_summary_rows(table, table.labels(next(iter(table.columns))))
             columns["run"] = RawColumn([np.arange(len(has_value)) % size + 1.0])
         table.rows = "generations"
         if numbers[0] == 1 and table.options.first_generation is None:

@@ -177,3 +177,21 @@ def test_several_indicators_are_never_pooled(write, kind, value):
     with pytest.raises(InputError, match=f"'{kind}' says .*'HV', 'IGD'.*--group-by"):
         compare(path, by="method", **options)
     assert [len(runs) for runs in read_groups(path, f"method,{kind}", **options)] == [4] * 4
+
+
+def test_a_wide_table_under_a_title(write, ends):
+    path = write("Pilot,May\n\nmethod,gen0,gen1\nga,9,0\nga,8,6\n")
+    assert ends(read_runs(path, **ZERO)) == [(True, 1), (False, 1)]
+
+
+@pytest.mark.parametrize(
+    "text", ["method,g0,g1\nga,9,0\nTotal,9,0\n", "run,gen,best\na,0,9\nMean,0,9\na,1,4\n"]
+)
+def test_a_row_of_totals_is_no_run(write, text):
+    with pytest.raises(InputError, match=r"line 3: .* is not a run"):
+        read_runs(write(text), **ZERO)
+
+
+def test_a_blank_among_improvements_changes_nothing(write):
+    log = write("gen,best\n0,NA\n1,8\n3,7\n20,6\n")
+    assert positions(log, horizon=900, **ZERO) == [(False, 900)]

@@ -13,7 +13,7 @@ from stopgen._readers.text_file import TextFile
 CONSOLE = r"best fitness of generation.*Fitness: (Standardized=|Raw=|[-\d])"
 
 # By default, ECJ's package for gene expression programming logs improvements only, after this.
-_GEP_LIMIT = r"^Maximum number of generations in this run: *(\d{1,9})"
+_GEP_LIMIT = r"^Maximum\snumber\sof\sgenerations\sin\sthis\srun:\s*(\d{1,9})"
 _KOZA_CONSOLE = "best fitness of generation.*Fitness: (Standardized|Raw)="
 _GENERATION = re.compile(r"Generation:?\s+(\d{1,15})\s*$")
 _KOZA = re.compile(r"(?:Standardized|Raw)=(\S+)\s+Adjusted=(\S+)\s+Hits=(\d+)")

@@ -186,6 +186,8 @@ def _find_header(head: Iterable[Row], options: Options) -> _Header | None:
         if has_numbers and best and best.has_generation and best.has_several_columns:
             break  # the data have begun, and a later header must not hide them
         roles = {names.role_of(text, options) for text in texts[:500]} - {None}
+        if not has_numbers and sum(bool(names.numbered(t, "generation")) for t in texts[:20]) > 1:
+            roles.add("generation")  # each has a column
         if not has_numbers or len(roles) > 1:
             fits = any(len(below) == len(cells) for _, below in rows[index + 1 : index + 4])
             is_split = len(texts) > 1 or (fits and len(cells) > 1)
