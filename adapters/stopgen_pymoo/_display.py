@@ -20,6 +20,20 @@ from stopgen_pymoo._judge import PymooAdapter, copied, plain, quickly_copied
 _ASIDE = {"x0", "output", "display", "callback", "archive", "evaluator", "return_least_infeasible"}
 
 
+class _Paused(float):
+    """A termination's progress that ends the loop, but lets a checkpoint go on."""
+
+    earlier: float
+
+    def __new__(cls, earlier: float) -> "_Paused":
+        paused = super().__new__(cls, 1.0)
+        paused.earlier = earlier
+        return paused
+
+    def __reduce__(self) -> tuple[type[float], tuple[float]]:
+        return float, (self.earlier,)
+
+
 class ReportingDisplay:
     """A copy or a pickle keeps the run's id, and resumes the run when its algorithm goes on."""
 
@@ -82,6 +96,8 @@ class ReportingDisplay:
     def start(self, algorithm: Any, seconds: float = 0) -> Run:
         """Start or resume the run, unless it is under way."""
         tracker, adapter, n_gen = self._tracker, self._adapters[-1], algorithm.n_gen or 1
+        if isinstance(progress := algorithm.termination.perc, _Paused):
+            algorithm.termination.perc = progress.earlier
         if self._generation < 0 and n_gen > 1:
             tracker.resume("algorithm")
             if not self._offset:
@@ -119,6 +135,8 @@ class ReportingDisplay:
             run = self.start(algorithm, max(time.time() - algorithm.start_time, 0) * is_late)
         if not run.ended:
             self._report(algorithm, evaluated)
+            if run.ended and "interrupted" in (run.record.outcome, run.record.last_outcome):
+                termination.perc = _Paused(termination.perc)  # the campaign's time is up
         if inspect.isgenerator(strategy := getattr(algorithm, "es", None)):
             algorithm.es = WatchedCMA(strategy)
         elif isinstance(strategy, WatchedCMA) and (error := strategy.error):
