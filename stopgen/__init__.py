@@ -46,6 +46,8 @@ _LATE = {
     "report": "stopgen._analysis.report",
     "Report": "stopgen._analysis.set_up_report",
     "export": "stopgen._export",
+    "RaceResult": "stopgen._races.result",
+    "replay_race": "stopgen._races.answer",
     "read_groups": "stopgen._readers.read",
     "read_runs": "stopgen._readers.read",
     "run_campaign": "stopgen._running.runner",
@@ -61,6 +63,8 @@ if _typing.TYPE_CHECKING:
     from stopgen._analysis.report import StudyReport, report
     from stopgen._analysis.set_up_report import Report
     from stopgen._export import export
+    from stopgen._races.answer import replay_race
+    from stopgen._races.result import RaceResult
     from stopgen._readers.read import read_groups, read_runs
     from stopgen._running.runner import run_campaign
     from stopgen._studies.study import Study
@@ -96,6 +100,7 @@ __all__ = [
     "Outcome",
     "Plan",
     "Program",
+    "RaceResult",
     "Replay",
     "Report",
     "Run",
@@ -119,6 +124,7 @@ __all__ = [
     "read_groups",
     "read_runs",
     "replay",
+    "replay_race",
     "report",
     "run_campaign",
     "stable_pickles",

@@ -19,12 +19,16 @@ from stopgen._measures import Metrics, named_metrics
 from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.facts import RunFacts
+from stopgen._races.answer import stored_race
+from stopgen._races.plan import latest_plan
+from stopgen._races.result import RaceResult
 from stopgen._readers.factors import of_one_set_up
-from stopgen._readers.read import ReadOptions, Source, read_run_set
+from stopgen._readers.read import ReadOptions, Source, read_run_set, read_set_ups
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, metric_charts, study_charts, success_charts
 from stopgen._views.drawing import draw, draw_panels
+from stopgen._views.race_chart import race_panels
 from stopgen._views.roster import records_at
 from stopgen._views.series import (
     ResultSeries,
@@ -51,6 +55,7 @@ __all__ = [
     "final_fitness",
     "histogram",
     "history",
+    "race",
     "save_html",
     "success",
     "success_curves",
@@ -230,6 +235,8 @@ def critical_difference(
     """
     metrics, alpha = named_metrics(metric), _checks.probability("alpha", alpha)
     design, terms = _read_study(source, by, within, options, metrics, has_block_panels=False)
+    if latest_plan(design.set_ups):
+        raise ValueError("these runs come from a race, for which Friedman's test does not hold")
     rankings = Judge(design, terms, metrics).rankings() if len(design.levels) > 1 else ()
     if not rankings:
         raise ValueError(
@@ -238,6 +245,24 @@ def critical_difference(
         )
     shown = [each for each in rankings if each.measure in metrics or not metrics]
     return draw_panels(metric_charts.rank_panels(design, shown, alpha), figure)
+
+
+def race(source: "RaceResult | Source", figure: "Figure | None" = None) -> "Figure":
+    """A line for each set-up of a race, which ends where it got no more seeds.
+
+    Args:
+        source: The result of a race, or its study, store or export.
+        figure: As for `convergence`. Each block is a panel.
+
+    Returns:
+        The figure.
+    """
+    if not isinstance(source, RaceResult):
+        if (plan := latest_plan(set_ups := read_set_ups(source))) is None:
+            raise ValueError("these runs were not raced: plot what replay_race makes of them")
+        source = stored_race(set_ups, plan)
+    _refuse_too_many_panels(len(source.blocks()))
+    return draw_panels(race_panels(source), figure)
 
 
 def save_html(source: Source, path: str | os.PathLike[str]) -> None:
@@ -269,6 +294,14 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
     return runs
 
 
+def _refuse_too_many_panels(panels: int) -> None:
+    if panels > _MOST_PANELS:
+        raise ValueError(
+            f"a figure holds at most {_MOST_PANELS} panels, and this would have {panels:,}: choose "
+            "some of the set-ups"
+        )
+
+
 def _read_study(
     source: Source,
     by: Factors,
@@ -278,11 +311,8 @@ def _read_study(
     has_block_panels: bool = True,
 ) -> tuple[Design, EqualTerms]:
     design, terms = read_design(source, by, within, options, metrics=metrics)
-    if (panels := len(design.blocks) * max(len(metrics), 1)) > _MOST_PANELS and has_block_panels:
-        raise ValueError(
-            f"a figure holds at most {_MOST_PANELS} panels, and this would have "
-            f"{panels:,}: choose some of the set-ups"
-        )
+    if has_block_panels:
+        _refuse_too_many_panels(len(design.blocks) * max(len(metrics), 1))
     assumed = [text for runs in design.set_ups for text in runs.warnings]
     assumed += study_charts.drift_warnings(design)
     for warning in dict.fromkeys([*design.warnings, *assumed, *terms.warnings * terms.is_unfair]):

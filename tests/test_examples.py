@@ -134,3 +134,10 @@ def test_stuck_gp_runs_stop_and_the_others_find_the_quartic(tmp_path):
     output = run(EXAMPLES / "deap_gp.py", tmp_path)
     assert "15 solved, 7 stopped, 8 at the horizon" in output
     assert "Smallest solution: add(x, mul(x, add(mul(x, add(mul(x, x), x)), x)))" in output
+
+
+@pytest.mark.slow
+def test_the_race_names_a_leader_and_draws_its_figure(tmp_path):
+    output = run(EXAMPLES / "race.py", tmp_path, "6", MPLBACKEND="agg")
+    assert re.search(r"population = \d+, tournament = \d leads", output)
+    assert (tmp_path / "race.png").exists()

@@ -23,7 +23,7 @@ LAYERS = [
     {"_summary"},
     {"_campaign"},
     {"_kit", "_running", "_readers"},
-    {"_analysis", "_export", "_programs"},
+    {"_analysis", "_races", "_export", "_programs"},
     {"_views", "_studies"},
     {"plots", "testing", "_cli", "_pickles"},
     {"__init__", "__main__"},

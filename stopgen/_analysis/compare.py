@@ -10,7 +10,15 @@ import numpy as np
 
 from stopgen import _checks
 from stopgen._analysis.comparison import Comparison, Contrast, Side, StudyComparison
-from stopgen._analysis.design import Block, Design, Factors, confounded, read_design, read_listed
+from stopgen._analysis.design import (
+    Block,
+    Design,
+    Factors,
+    confounded,
+    label_among,
+    read_design,
+    read_listed,
+)
 from stopgen._analysis.result import once_each
 from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.withholding import EXPLANATIONS, Causes, voids_p
@@ -33,8 +41,10 @@ from stopgen._measures.measure import (
 )
 from stopgen._measures.metric import Metric, RankTest, Values, unequal_budgets
 from stopgen._measures.time_to_success import TimeToSuccess
+from stopgen._races.answer import stored_race
+from stopgen._races.plan import latest_plan
 from stopgen._readers.options import ReadOptions
-from stopgen._readers.read import SetUps
+from stopgen._readers.read import SetUps, read_set_ups
 from stopgen._readers.sources import Source
 from stopgen._runs.recasting import with_horizon
 from stopgen._runs.run_set import RunSet
@@ -114,6 +124,7 @@ def compare(
 
     Returns:
         A `StudyComparison`. Without `by` it is a `Comparison`, which has a few more figures.
+        Runs that were raced give their `RaceResult`, as no other test holds for them.
 
     >>> from stopgen import Campaign
     >>> campaigns = [Campaign(horizon=50, config={"size": size}) for size in (2, 7)]
@@ -129,8 +140,9 @@ def compare(
         raise ValueError(
             "--within, --control and --alpha need the factor to compare: give --by (by=)"
         )
-    alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
     metrics = named_metrics(metric)
+    sources = tuple([*each] if isinstance(each, Iterator) else each for each in sources)
+    source = sources[0] if len(sources) == 1 else sources
     if by is None:
         if any(isinstance(source, SetUps) for source in sources):
             raise ValueError("a study is compared by one of its factors: name it with by=")
@@ -140,17 +152,23 @@ def compare(
                 "a table or a list, name the factor to compare with --by (by=)"
             )
         design, terms = read_listed(sources, options, cap, metrics)
-        return Judge(design, terms, metrics, alpha, confidence, z, per_step).with_first(baseline)
-    if baseline is not None:
+    elif baseline is not None:
         raise ValueError("a baseline is for campaigns of one problem: leave out that, or --by")
-    source = sources[0] if len(sources) == 1 else sources
-    design, terms = read_design(source, by, within, options, cap, metrics)
+    else:
+        design, terms = read_design(source, by, within, options, cap, metrics)
+    if plan := latest_plan(design.set_ups):
+        others = {"alpha": alpha, "cap": cap, "baseline": baseline, **options}
+        plan.refuse_other_questions(by, control, metrics, others)
+        return stored_race(read_set_ups(source), plan)
+    alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
+    if by is None:
+        return Judge(design, terms, metrics, alpha, confidence, z, per_step).with_first(baseline)
     if len(design.levels) < 2:
         raise ValueError(
             f"{', '.join(design.by)} has only the level {next(iter(design.levels))!r} here, so "
             "there is nothing to compare"
         )
-    label = None if control is None else design.label_of(control)
+    label = None if control is None else label_among(design.levels, control, design.by)
     return Judge(design, terms, metrics, alpha, confidence, z, per_step).by_factor(label)
 
 

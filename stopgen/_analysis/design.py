@@ -53,18 +53,6 @@ class Design:
     def set_ups(self) -> list[RunSet]:
         return [runs for block in self.blocks for runs in block.set_ups.values()]
 
-    def label_of(self, wanted: Any) -> str:
-        """The label of a level, which the command line can only give as text."""
-        if label(wanted) in self.levels:
-            return label(wanted)
-        with suppress(TypeError, ValueError):
-            if (as_number := label(float(wanted))) in self.levels:
-                return as_number
-        raise ValueError(
-            f"{label(wanted)!r} is no level of {', '.join(self.by)}: choose from "
-            f"{', '.join(map(repr, self.levels))}"
-        )
-
 
 def read_design(
     source: Source,
@@ -122,7 +110,7 @@ def _listed(sources: Sequence[Source], metrics: Collection[str], options: ReadOp
     for number, runs in enumerate(found, 1):
         name = f"{runs.name} ({number})" if names.count(runs.name) > 1 else runs.name
         set_ups[name] = replace(runs, name=name, levels={**runs.factors, _NAME: name})
-    crossed = [name for name in _differing(found) if len(_cells(found, [name])) < len(found)]
+    crossed = [name for name in differing(found) if len(cells(found, [name])) < len(found)]
     warning = (
         f"These campaigns differ in several factors ({', '.join(crossed)}), and each is set "
         "against the first. To compare one factor within the others, give --by (by=)."
@@ -138,7 +126,7 @@ def _arranged(
 
     Without `within`, the blocks are made by any other factors that tell the set-ups apart.
     """
-    compared, blocking = _names("by", by), _names("within", within)
+    compared, blocking = factor_names("by", by), factor_names("within", within)
     if by is not None and not compared:
         raise ValueError("by must name a factor")
     if len({*compared, *blocking}) < len(compared + blocking):
@@ -153,12 +141,12 @@ def _arranged(
     if not set_ups:
         raise ValueError("there are no runs to compare yet")
     if within is None:
-        for name in _differing(set_ups):
-            if any(name in _differing(cell) for cell in _cells(set_ups, compared + blocking)):
+        for name in differing(set_ups):
+            if any(name in differing(cell) for cell in cells(set_ups, compared + blocking)):
                 blocking += (name,)
-    for cell in _cells(set_ups, compared + blocking):
+    for cell in cells(set_ups, compared + blocking):
         if len(cell) > 1:  # runs of different set-ups are never pooled
-            others = ", ".join(_differing(cell))
+            others = ", ".join(differing(cell))
             advice = f"add {others} to --within (within=)" if others else "leave one of them out"
             advice += f", {_TO_POOL}" * bool(columns)
             shared = _name(cell[0], compared + blocking)
@@ -169,7 +157,7 @@ def _arranged(
         and all(isinstance(each, Campaign | Runs | SetUps) for each in source)
     )
     blocks = []
-    for members in _cells(_sorted(set_ups, blocking + compared, is_listed), blocking):
+    for members in cells(_sorted(set_ups, blocking + compared, is_listed), blocking):
         named = {
             label(_level(runs, compared)): replace(runs, name=_name(runs, blocking + compared))
             for runs in members
@@ -188,7 +176,7 @@ def _arranged(
 
 def confounded(design: Design) -> Iterator[str]:
     """Warns of other factors that change along with the one compared."""
-    others = (name for block in design.blocks for name in _differing([*block.set_ups.values()]))
+    others = (name for block in design.blocks for name in differing([*block.set_ups.values()]))
     if names := [name for name in dict.fromkeys(others) if name not in design.by]:
         yield (
             f"The set-ups that are compared also differ in {', '.join(names)}, so a difference "
@@ -203,6 +191,24 @@ def label(level: object) -> str:
     if isinstance(level, list | dict):
         return json.dumps(level, ensure_ascii=False, sort_keys=True)
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def labels_of(level: Any, by: Sequence[str]) -> Iterator[str]:
+    """The labels that a user's level may stand for. The command line can give only text."""
+    is_named = isinstance(level, Mapping) and level.keys() == {*by}
+    yield label(tuple(level[name] for name in by) if is_named else level)
+    with suppress(TypeError, ValueError):
+        yield label(float(level))
+
+
+def label_among(labels: Collection[str], wanted: Any, by: Sequence[str]) -> str:
+    for each in labels_of(wanted, by):
+        if each in labels:
+            return each
+    raise ValueError(
+        f"{label(wanted)!r} is no level of {', '.join(by)}: choose from "
+        f"{', '.join(map(repr, labels))}"
+    )
 
 
 def in_words(factors: Mapping[str, Any]) -> str:
@@ -221,7 +227,7 @@ def _sorted(set_ups: Sequence[RunSet], names: Sequence[str], is_listed: bool) ->
     return sorted(set_ups, key=lambda r: [order[n].index(label(r.factors.get(n))) for n in names])
 
 
-def _names(option: str, factors: Factors) -> tuple[str, ...]:
+def factor_names(option: str, factors: Factors) -> tuple[str, ...]:
     names = [] if factors is None else factors.split(",") if isinstance(factors, str) else factors
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise TypeError(f"{option} must be a factor's name or a list of names, got {factors!r}")
@@ -241,14 +247,14 @@ def _name(runs: RunSet, names: Sequence[str]) -> str:
     return in_words(_levels(runs, names))
 
 
-def _cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]]:
+def cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]]:
     """The set-ups in groups that agree in these factors."""
-    cells = defaultdict(list)
+    groups = defaultdict(list)
     for runs in set_ups:
-        cells[_name(runs, names)].append(runs)
-    return list(cells.values())
+        groups[_name(runs, names)].append(runs)
+    return list(groups.values())
 
 
-def _differing(set_ups: Sequence[RunSet]) -> list[str]:
+def differing(set_ups: Sequence[RunSet]) -> list[str]:
     names = dict.fromkeys(name for runs in set_ups for name in runs.factors)
-    return [name for name in names if len(_cells(set_ups, [name])) > 1]
+    return [name for name in names if len(cells(set_ups, [name])) > 1]

@@ -14,6 +14,9 @@ from stopgen._analysis.tables import Cell, Table
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import NotEnoughDataError
 from stopgen._measures.results import RANGES
+from stopgen._races.answer import stored_race
+from stopgen._races.plan import latest_plan
+from stopgen._races.result import RaceResult
 from stopgen._readers.cells import quote
 from stopgen._readers.factors import of_one_set_up
 from stopgen._readers.options import ReadOptions
@@ -161,7 +164,7 @@ def report(
     z: float = 0.99,
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
-) -> Report | StudyReport: ...
+) -> Report | StudyReport | RaceResult: ...
 
 
 def report(
@@ -172,7 +175,7 @@ def report(
     z: float = 0.99,
     per_step: int | None = None,
     **options: "Unpack[ReadOptions]",
-) -> Report | StudyReport:
+) -> Report | StudyReport | RaceResult:
     """Success rate, fits, effort and metrics of a set of runs, allowing for caps and stops.
 
     For runs without a target it gives their final fitness instead, as `results`.
@@ -186,13 +189,16 @@ def report(
 
     Returns:
         A `Report`, which prints as tables. A `Study`, a store of several campaigns or an export of
-        one gives a `StudyReport`, with a row for each set-up.
+        one gives a `StudyReport`, with a row for each set-up, or its `RaceResult` if it was raced.
     """
     found, z = read_whole(source, **options), _checks.probability("z", z)
     if isinstance(found, Runs):
         return report_on(of_one_set_up(run_set_of(found)), epsilon, confidence, z, per_step)
-    reports, warnings = [], []
-    for runs in map(run_set_of, found):
+    set_ups, reports, warnings = [*map(run_set_of, found)], [], []
+    if plan := latest_plan(set_ups):
+        plan.refuse_other_questions(None, None, {}, options)
+        return stored_race(set_ups, plan)
+    for runs in set_ups:
         if runs.estimates.runs:
             own = report_on(runs, epsilon, confidence, z, per_step)
             reports.append(SetUpReport(runs.name, runs.factors, own))

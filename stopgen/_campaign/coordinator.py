@@ -22,7 +22,7 @@ from stopgen._persistence.journal import Journal, Listener
 from stopgen._persistence.ledger import Ledger, Snapshot
 from stopgen._persistence.settings import Settings, promise_of
 from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
-from stopgen._runs.set_up import SetUp, check_horizon, check_same, conflict
+from stopgen._runs.set_up import RACE, SetUp, check_horizon, check_same, conflict
 from stopgen._text import plural
 from stopgen._units import Unit
 
@@ -75,6 +75,10 @@ class Coordinator:
     def last_known_cap(self) -> int | None:
         frozen: int | None = self._journal.ledger.declared("frozen_cap")
         return self.hooks.cap if frozen is None else frozen
+
+    @property
+    def declared_set_up(self) -> SetUp:
+        return self._journal.ledger.set_up()
 
     @property
     def was_stored_with_stops(self) -> bool:
@@ -209,6 +213,11 @@ class Coordinator:
         with self._synced():
             self._journal.declare("frozen_cap", None)
 
+    def declare_race(self, part: object) -> None:
+        """Tell the store's readers that a race chooses the seeds, or with None that none does."""
+        with self._synced():
+            self._journal.declare(RACE, part)
+
     def declare_once(self, key: str, value: object) -> None:
         """Fix a part of the set-up, or refuse a value other than the one that is fixed."""
         journal = self._journal
@@ -248,6 +257,7 @@ class Coordinator:
     def add_pilot(self, runs: Iterable[RunRecord], set_up: SetUp) -> None:
         horizon, unit = self.settings.criterion.horizon, self.settings.unit
         with self._synced() as ledger:
+            set_up = {key: value for key, value in set_up.items() if key != RACE}
             entries = new_pilot_entries(runs, ledger.runs, horizon, unit)
             if self.settings.goal.has_target:
                 check_target(entries)

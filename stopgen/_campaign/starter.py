@@ -23,6 +23,7 @@ from stopgen._runs.record import (
     latest_outcome,
     with_success,
 )
+from stopgen._runs.set_up import RACE
 from stopgen._summary.summarise import with_wait
 from stopgen._units import Unit
 
@@ -125,6 +126,8 @@ class Starter:
             return None
 
     def _orders(self, ledger: Ledger, fallback: int | None) -> Orders:
+        if ledger.declared(RACE):  # a stop would put the run's rank in doubt
+            return Orders(self._settings.criterion.horizon, "no cap: it is part of a race")
         if (cap := ledger.declared("frozen_cap")) is not None:
             return Orders(cap, frozen_at(cap, unit=self._settings.unit).reason)
         if fallback is not None:

@@ -22,14 +22,18 @@ from stopgen._cli.options import (
     add_command,
     add_input_options,
     add_options,
+    add_race_options,
+    count,
     given_options,
     load,
     load_each,
+    race_options,
 )
 from stopgen._drafts import draft_of
 from stopgen._errors import warn
 from stopgen._export import export
 from stopgen._persistence.journal import campaign_names
+from stopgen._races.answer import replay_race
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import ReadSetUps, Source, read_runs, read_whole
 from stopgen._runs.run_set import Runs, run_set_of
@@ -38,7 +42,7 @@ from stopgen._text import printable
 
 _SOURCES = "a store, table, log file, folder or glob"
 _RENDER = {"text": Result.__str__, "markdown": Result.to_markdown, "latex": Result.to_latex}
-_STUDY_PLOTS = "convergence", "success-curves", "distributions", "critical-difference"
+_STUDY_PLOTS = "convergence", "success-curves", "distributions", "critical-difference", "race"
 _SINGLE_PLOTS = (
     *("success", "histogram", "epsilon", "effort", "history"),
     *("best", "final-fitness", "curves"),
@@ -61,10 +65,12 @@ def add_commands(commands: Commands) -> None:
     _add_analysis(parser, "epsilon confidence z per_step")
     parser.add_argument("--html", metavar="FILE", help="also write one page, with plots")
 
-    purpose = "show what stopgen would have saved and lost on full-length runs"
-    example = "stopgen replay old-runs.csv --goal restart"
-    parser = add_command(commands, "replay", purpose, example, partial(_each, replay))
+    purpose = "show what stops, or a race of a study, would have saved and lost on finished runs"
+    example = "stopgen replay old-runs.csv --by method --within problem"
+    parser = add_command(commands, "replay", purpose, example, _replay)
     _add_analysis(parser, "epsilon confidence goal method error top patience seed")
+    race = add_race_options(parser, "A study, or a table with --by, is raced.")
+    race.add_argument("--seeds", type=count, metavar="N", help="the most for a set-up (all)")
 
     purpose = "write runs as a table that reads back the same"
     example = "stopgen export runs.db --output runs.csv"
@@ -148,6 +154,18 @@ def _report(args: argparse.Namespace) -> None:
     _show([result], args)
 
 
+def _replay(args: argparse.Namespace) -> None:
+    of_race, of_stops = race_options(args) | given_options(args, ["seeds"]), given_options(args)
+    if not of_race and args.group_by is not None:
+        return _each(replay, args)
+    if not of_race and isinstance(found := _load_whole(args), Runs):
+        return _show([replay(found, **of_stops)], args)
+    if unused := given_options(args, ["group_by", *of_stops]).keys() - {"seed", "goal"}:
+        raise ValueError(f"a race takes no --{min(unused).replace('_', '-')}")
+    reading = {name: getattr(args, name) for name in OPTION_NAMES} | of_stops
+    _show([replay_race(args.sources, **of_race, **reading)], args)
+
+
 def _export(args: argparse.Namespace) -> None:
     if resolve(args.output) in map(resolve, args.sources):
         raise ValueError(f"{args.output} is one of the sources: export to another file")
@@ -187,7 +205,11 @@ def _plot(args: argparse.Namespace) -> None:
     options = given_options(args)
     if unused := [name for name in options if name not in inspect.signature(draw).parameters]:
         raise ValueError(f"{args.kind} takes no --{unused[0]}")
-    if args.kind in _STUDY_PLOTS:
+    if args.kind == "race":
+        if args.by or args.within or args.campaigns:
+            raise ValueError("a race's figure has the race's own factors and set-ups")
+        draw(_load_whole(args), figure)
+    elif args.kind in _STUDY_PLOTS:
         source, study = _study(args)
         draw(source, figure, **study, **options)
     elif args.by or args.within or args.campaigns or args.group_by:

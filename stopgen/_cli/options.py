@@ -121,6 +121,28 @@ def given_options(args: argparse.Namespace, names: Iterable[str] = ()) -> dict[s
     return {name: value for name, value in values.items() if value is not None}
 
 
+def add_race_options(parser: argparse.ArgumentParser, about: str) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("a race", about)
+    for option, meaning in (
+        ("--by", "the factors whose levels are raced (all but the problem)"),
+        ("--within", "those for whose every level there is a race (the others)"),
+        ("--across", "those over which one winner is sought"),
+    ):
+        group.add_argument(option, nargs="+", action="extend", metavar="FACTOR", help=meaning)
+    group.add_argument("--control", metavar="LEVEL", help="test each level against this one")
+    group.add_argument("--metric", **_OPTIONS["metric"])
+    group.add_argument("--margin", type=float, metavar="A", help="a negligible effect (0.06)")
+    group.add_argument("--alpha", type=probability, metavar="N", help="the chance to err (0.05)")
+    return group
+
+
+def race_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of `add_race_options` that were given."""
+    factors = given_options(args, ["by", "within", "across"])
+    others = given_options(args, ["control", "metric", "margin", "alpha"])
+    return {option: ",".join(names) for option, names in factors.items()} | others
+
+
 def add_target_options(add: Callable[..., object]) -> None:
     add("--target", type=float, metavar="FITNESS", help="the fitness that counts as success")
     add(

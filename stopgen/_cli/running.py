@@ -1,6 +1,7 @@
 """The commands for a live campaign: run, which makes one of another program, watch and serve."""
 
 import argparse
+import inspect
 import json
 import re
 import warnings
@@ -8,17 +9,20 @@ from contextlib import closing, suppress
 from dataclasses import fields
 from typing import Any
 
+from stopgen._analysis.report import report
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._campaign.changes import ON_CHANGE
 from stopgen._cli.options import (
     Commands,
     add_command,
     add_options,
+    add_race_options,
     add_target_options,
     count,
     given_options,
     positive,
     probability,
+    race_options,
     whole,
 )
 from stopgen._criteria.criterion import has_target
@@ -30,6 +34,7 @@ from stopgen._programs.program import Program
 from stopgen._running.quota import Limits
 from stopgen._running.runner import run_campaign
 from stopgen._runs.record import Outcome
+from stopgen._studies.study import Study
 from stopgen._units import UNIT_NAMES
 from stopgen._views.watcher import Watcher
 
@@ -60,6 +65,19 @@ def add_commands(commands: Commands) -> None:
     _add_limits(parser.add_argument_group("how many runs", "Give --seeds, a limit, or both."))
     _add_campaign_options(parser.add_argument_group("the campaign"))
     add_options(parser, "goal method epsilon confidence error top")
+    add = add_race_options(
+        parser, "Factors make a study, which any other of these races."
+    ).add_argument
+    add(
+        "--factor",
+        action="append",
+        type=_factor,
+        metavar="NAME=LEVEL,LEVEL",
+        help="each level fills {NAME} in the command; may be repeated",
+    )
+    add(
+        "--race", action="store_true", help="find the best set-up, with only the runs that it takes"
+    )
 
     purpose = "follow a campaign in the terminal"
     parser = add_command(commands, "watch", purpose, "stopgen watch runs.db", _watch)
@@ -173,20 +191,45 @@ def _run(args: argparse.Namespace) -> None:
     if args.goal and not has_target(args.goal):
         of_campaign["tolerance"] = of_program.pop("tolerance", None)
     program = Program(args.words[1:] if args.words[0] == "--" else args.words, **of_program)
-    campaign = Campaign(
-        args.store,
-        seed=args.audit_seed,
-        config=args.config and dict(args.config),
-        rule=args.patience and Stagnation(args.patience),
-        **of_campaign,
-    )
-    with closing(campaign):
-        options = {"workers": args.workers, "on_error": args.on_error, "progress": not args.quiet}
-        run_campaign(campaign, program, args.seeds, **options, **limits)
+    of_campaign["seed"], of_campaign["config"] = args.audit_seed, args.config and dict(args.config)
+    of_campaign["rule"] = args.patience and Stagnation(args.patience)
+    options: dict[str, Any] = limits | {
+        "workers": args.workers,
+        "on_error": args.on_error,
+        "progress": not args.quiet,
+    }
+    if args.factor:
+        return _run_grid(args, program, of_campaign, options)
+    if args.race or race_options(args):
+        raise ValueError("a race needs set-ups: give --factor NAME=LEVEL,LEVEL")
+    with closing(Campaign(args.store, **of_campaign)) as campaign:
+        run_campaign(campaign, program, args.seeds, **options)
         outcomes = coordinator_of(campaign).snapshot().totals.outcomes
         if outcomes[Outcome.CRASHED] == outcomes.total() > 0:
             raise StopgenError("every run crashed: the warnings above say how")
         print(campaign.summary())
+
+
+def _run_grid(
+    args: argparse.Namespace, program: Program, of_study: dict[str, Any], options: dict[str, Any]
+) -> None:
+    if len(factors := dict(args.factor)) < len(args.factor):
+        raise ValueError("give each --factor once, with commas between its levels")
+    is_a_race = args.race or bool(race_options(args))
+    taken = inspect.signature(Study.race if is_a_race else Study.run).parameters
+    if unused := options.keys() - taken | of_study.keys() & {"name"}:
+        raise ValueError(f"this study takes no --{min(unused).replace('_', '-')}")
+    if args.seeds is None:
+        raise ValueError("a study needs --seeds: the most that a set-up may get")
+    of_study = {
+        name: v for name, v in of_study.items() if name != "observe" or v
+    }  # its own default
+    with closing(Study(args.store, factors, **of_study)) as study:
+        if is_a_race:
+            print(study.race(program, seeds=args.seeds, **race_options(args), **options))
+        else:
+            study.run(program, args.seeds, **options)
+            print(report(study))
 
 
 def _watch(args: argparse.Namespace) -> None:
@@ -224,3 +267,11 @@ def _setting(text: str) -> tuple[str, object]:
     if not (key and is_pair):
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
     return key, json.loads(value) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value) else value
+
+
+def _factor(text: str) -> tuple[str, list[object]]:
+    name, is_pair, levels = text.partition("=")
+    if not (name and is_pair):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=LEVEL,LEVEL")
+    is_number = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?").fullmatch
+    return name, [json.loads(each) if is_number(each) else each for each in levels.split(",")]

@@ -25,6 +25,7 @@ from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
 from stopgen._runs.record import Outcome, RunRecord
 from stopgen._runs.run_set import RunSet
+from stopgen._runs.set_up import RACE, SetUp
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._text import plural
@@ -132,7 +133,7 @@ class CampaignFacts(Facts):
         self.has_target, self.direction = settings.goal.has_target, snapshot.set_up.get("direction")
         self.estimates = Estimates(totals.counts, self.criterion.horizon)
         self.outcomes, self.broken, self.breaks = totals.outcomes, totals.broken, totals.breaks
-        self.source_warnings = [*store_warnings(snapshot)]
+        self.source_warnings = [*store_warnings(snapshot), *_race_warning(snapshot.set_up)]
 
     def _counts_in_order(self) -> Counts:
         return self.snapshot.evidence.counts
@@ -181,8 +182,8 @@ class RunFacts(Facts):
         by_code = np.bincount(columns.outcome, minlength=len(OUTCOMES)).tolist()
         self.outcomes = Counter(dict(zip(OUTCOMES, by_code, strict=True)))
         self.broken = columns.take(columns.ended_as(*BROKEN)).counts()
-        self.breaks, self.source_warnings = Breaks.of(columns), runs.warnings
-        self.direction = runs.direction
+        self.breaks, self.direction = Breaks.of(columns), runs.direction
+        self.source_warnings = [*runs.warnings, *_race_warning(runs.set_up)]
 
     def _counts_in_order(self) -> Counts:
         runs, ended = self.runs, self.runs.columns.rows_before_any_in_flight()
@@ -288,6 +289,14 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.rescued
     if snapshot.totals.copies:
         yield copies_in_words(snapshot.totals.copies)
+
+
+def _race_warning(set_up: SetUp) -> Iterator[str]:
+    if RACE in set_up:
+        yield (
+            "A race chose how many seeds this set-up got, by its results. Use compare on the "
+            "whole study, or to quote this one's own figures, make the rest with Study.run."
+        )
 
 
 def has_stale_risks(snapshot: Snapshot) -> bool:

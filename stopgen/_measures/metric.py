@@ -195,11 +195,7 @@ class Metric(RankedMeasure):
         self.is_yes_or_no = name not in ("best", "seconds") and bool(np.isin(values, (0, 1)).all())
 
     def values(self, runs: RunSet) -> Floats:
-        columns = runs.columns
-        own = columns.numbers(self.name if self.name in ("best", "seconds") else "")
-        return np.where(
-            columns.finished(), _as_numbers(columns.metrics.get(self.name, own)), np.nan
-        )
+        return metric_column(runs, self.name)
 
     def samples(self, block: Sequence[Entrant], cap: int) -> list[Values]:
         """A run is whole if it ended by itself, or stopgen let it go on as long as any other."""
@@ -236,6 +232,13 @@ def unequal_budgets(blocks: Sequence[Sequence[Entrant]]) -> Iterator[str]:
                 f"{most} in another. For equal budgets, give all one horizon in {unit.public}."
             )
             return
+
+
+def metric_column(runs: RunSet, name: str) -> Floats:
+    """Each run's value, or NaN if it lacks one or is unfinished."""
+    columns = runs.columns
+    own = columns.numbers(name if name in ("best", "seconds") else "")
+    return np.where(columns.finished(), _as_numbers(columns.metrics.get(name, own)), np.nan)
 
 
 def _as_numbers(column: Column) -> Floats:

@@ -16,6 +16,7 @@ from stopgen._curves.curve import Curve
 from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, RunRecord, old_stop_rule
 from stopgen._runs.run_set import AS_GENERATIONS
+from stopgen._runs.set_up import RACE
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -205,7 +206,7 @@ def format_of(entry: Entry) -> int:
         return 3
     if isinstance(entry, Declaration):
         if entry.key != "settings":
-            return 1
+            return 3 if entry.key == RACE else 1
         settings = Settings.from_dict(entry.value)
         is_new = settings.goal.reads_curves or settings.unit != "generations"
         return 2 if is_new or not settings.stop_at_success else 1

@@ -31,7 +31,7 @@ from stopgen._runs.record import (
     latest_outcome,
     rank_of,
 )
-from stopgen._runs.set_up import SET_UP_KEYS, SetUp
+from stopgen._runs.set_up import RACE, SET_UP_KEYS, SetUp
 from stopgen._runs.solution import UNCHANGED
 from stopgen._statistics.counts import Counts
 
@@ -182,7 +182,9 @@ class Ledger:
         return list(self._declarations.values())
 
     def set_up(self) -> SetUp:
-        return {key: self.declared(key) for key in SET_UP_KEYS if key in self._declarations}
+        return {
+            key: value for key in (*SET_UP_KEYS, RACE) if (value := self.declared(key)) is not None
+        }
 
     def records(self, settings: Settings) -> Iterable[RunRecord]:
         """Without a target, a report counts each cap's saving against the horizon of its day."""

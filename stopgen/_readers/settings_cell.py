@@ -9,18 +9,19 @@ from stopgen._curves.curve import DIRECTIONS
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import RawTable
 from stopgen._runs.run_set import SETTINGS, RunSet
-from stopgen._runs.set_up import SET_UP_KEYS, plain_config
+from stopgen._runs.set_up import RACE, SET_UP_KEYS, plain_config
 from stopgen._text import plain_data
 
 # The horizon and the unit have columns of their own.
 _TERMS = [each.name for each in fields(StoppingCriterion) if each.name not in ("horizon", "unit")]
+_KEYS = *SET_UP_KEYS, RACE
 
 
 def settings_cell(runs: RunSet, with_config: bool) -> str | None:
     """As JSON. None for runs that no campaign made."""
     if runs.criterion is None:
         return None
-    keys = (key for key in SET_UP_KEYS if key in runs.set_up and (with_config or key != "config"))
+    keys = (key for key in _KEYS if key in runs.set_up and (with_config or key != "config"))
     settings = {name: getattr(runs.criterion, name) for name in _TERMS}
     return json.dumps(settings | plain_data({key: runs.set_up[key] for key in keys}))
 
@@ -34,7 +35,7 @@ def take_settings(table: RawTable, runs: SourceRuns) -> None:
         terms = {name: settings[name] for name in _TERMS if name in settings}
         terms["min_cap"] = min(terms.get("min_cap", 0), horizon)
         runs.criterion = StoppingCriterion(horizon=horizon, unit=runs.unit, **terms)
-        set_up = {key: settings[key] for key in SET_UP_KEYS if key in settings}
+        set_up = {key: settings[key] for key in _KEYS if key in settings}
         _checks.choice("direction", set_up.get("direction", "min"), DIRECTIONS)
         plain_config(set_up.get("config", {}))
         runs.set_up = {**runs.set_up, **set_up}

@@ -19,7 +19,7 @@ from stopgen._runs.record import FINAL, FINISHED, Outcome
 from stopgen._statistics.estimates import Estimates, is_precise
 
 _RUNS_TO_JUDGE_BY = 500
-_SECONDS_BETWEEN_LOOKS = 0.25  # at the seeds that other workers have
+SECONDS_BETWEEN_LOOKS = 0.25  # at the seeds that other workers have
 _COPIES_IN_A_ROW = 100
 
 # A new plan costs a refit and an entry in the store, so one stands while the runs to come are
@@ -167,7 +167,7 @@ class Quota:
                     if not coordinator.is_done(run_id):
                         return seed
                     self.skipped += 1
-            self.look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            self.look_at = time.monotonic() + SECONDS_BETWEEN_LOOKS
         for seed in self._left:
             if is_done(self.set_up.campaign, seed):
                 self.skipped += 1
@@ -181,7 +181,7 @@ class Quota:
         logger.info("another worker has %s", self.set_up.name_of(seed))
         if not self._is_at_a_limit:
             self.passed_over[seed] = run_id
-            self.look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            self.look_at = time.monotonic() + SECONDS_BETWEEN_LOOKS
 
     def _keep_only_unfinished_seeds(self) -> None:
         """A limit ends all but the seeds whose runs it has counted: those cost it nothing more."""

@@ -155,16 +155,10 @@ class TakingTurns:
     def _tell_what_ran(self, progress: bool, is_out_of_time: bool) -> None:
         quotas = self._quotas
         failed, skipped = sum(each.failed for each in quotas), sum(each.skipped for each in quotas)
-        ran = plural(failed + sum(len(each.set_up.results) for each in quotas), "seed")
-        of_which = f", of which {failed:,} failed," if failed else ""
-        line = f"Ran {ran}{of_which} and skipped {skipped:,} already done."
-        if (cut_short := sum(each.cut_short for each in quotas)) or is_out_of_time:
-            line += f" The time was up, which cut {plural(cut_short, 'run')} short."
-        if not progress:
-            logger.info("%s", line)
-        else:
-            with suppress(Exception):  # a broken terminal, or none
-                sys.stderr.write(f"{line}\n")
+        ran = failed + sum(len(each.set_up.results) for each in quotas)
+        cut_short = sum(each.cut_short for each in quotas)
+        ending = f" The time was up, which cut {plural(cut_short, 'run')} short."
+        tell_what_ran(ran, failed, skipped, progress, ending * bool(cut_short or is_out_of_time))
 
     def _place(self, number: int) -> tuple[float, int]:
         return self._counts[number] / max(self._quotas[number].to_do, 1), number
@@ -172,6 +166,17 @@ class TakingTurns:
     def _move(self, number: int, by: int) -> None:
         self._counts[number] += by
         heapq.heappush(self._heap, self._place(number))
+
+
+def tell_what_ran(ran: int, failed: int, skipped: int, progress: bool, ending: str = "") -> None:
+    """Under the progress bar, or without one to the logger."""
+    of_which = f", of which {failed:,} failed," if failed else ""
+    line = f"Ran {plural(ran, 'seed')}{of_which} and skipped {skipped:,} already done.{ending}"
+    if not progress:
+        logger.info("%s", line)
+    else:
+        with suppress(Exception):  # a broken terminal, or none
+            sys.stderr.write(f"{line}\n")
 
 
 def campaign_status(campaign: Campaign) -> str:

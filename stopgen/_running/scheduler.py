@@ -99,8 +99,8 @@ class Scheduler:
                 "give workers= with an executor: runs that start together cannot learn from each "
                 "other"
             )
-        self._workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
-        self._executor, self._serial = executor, executor is None and self._workers == 1
+        self.workers = 1 if workers is None else _checks.whole("workers", workers, minimum=1)
+        self._executor, self._serial = executor, executor is None and self.workers == 1
         if executor is None and not self._serial and coordinator_of(campaign).location is None:
             raise ValueError('worker processes need a store to share, such as "runs.db"')
         self._in_flight: dict[Future[Finished], Start] = {}
@@ -118,7 +118,7 @@ class Scheduler:
         Returns:
             The exception of the first set-up that was found hopeless, which ended only that one.
         """
-        pool = self._executor or (InThisThread() if self._serial else LocalProcesses(self._workers))
+        pool = self._executor or (InThisThread() if self._serial else LocalProcesses(self.workers))
         with (
             sigterm_as_ctrl_c() as was_terminated,
             _progress_bar(schedule, self._serial) if progress else nullcontext() as redraw,
@@ -140,7 +140,7 @@ class Scheduler:
     def _follow(self, schedule: Schedule, pool: Executor) -> Iterator[None]:
         """Do as the schedule says, and yield after every pause."""
         while (self._in_flight or not self._has_failed) and not self.is_out_of_time:
-            can_start = len(self._in_flight) < self._workers and not self._has_failed
+            can_start = len(self._in_flight) < self.workers and not self._has_failed
             match schedule.next(can_start):
                 case Start(set_up) as start if can_start:
                     self._submit(start, pool, time.time())
@@ -238,7 +238,7 @@ class Scheduler:
         if not self._keeps_going or is_broken or isinstance(error, _ALIKE_FOR_ALL):
             self._has_failed = True
         # In some executors, one killed process fails every seed in flight.
-        elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self._workers):
+        elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self.workers):
             set_up.is_hopeless = True
         else:
             cause = str(error) if isinstance(error, StopgenError) else repr(error)

@@ -13,6 +13,7 @@ from stopgen._units import Unit
 
 # What defines the set-up. Whoever declares one of them first fixes it.
 SET_UP_KEYS = ("target", "config", "direction")
+RACE = "race"  # a further key, if the campaign is part of one
 SetUp = Mapping[str, Any]
 
 _ADVICE = (

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from stopgen._analysis.compare import compare
 from stopgen._analysis.comparison import StudyComparison
+from stopgen._analysis.design import Factors as Names
 from stopgen._campaign.campaign import Campaign, coordinator_of
+from stopgen._measures import Metrics
+from stopgen._races.plan import declared_in, latest_plan, new_plan
+from stopgen._races.race import Race
+from stopgen._races.result import RaceResult
+from stopgen._readers.campaigns import read_campaign
 from stopgen._readers.read import SetUps, read_set_ups
 from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
@@ -20,7 +26,9 @@ from stopgen._running.task import LiveSetUp, let_go
 from stopgen._runs.run_set import runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Combination, Factors, Grid, Level
+from stopgen._studies.racing import Racing
 from stopgen._text import plural
+from stopgen._units import UnitName
 
 if TYPE_CHECKING:
     import pandas
@@ -145,7 +153,78 @@ class Study(SetUps):
                 stack.enter_context(fingerprinted(set_up))
                 quotas.append(Quota(set_up, listed, Limits(), least_plan))
             results = TakingTurns(quotas).run(scheduler, progress)
+        self._end_any_race()
         return dict(zip(self._set_ups, results, strict=True))
+
+    def race(
+        self,
+        function: Callable[..., object],
+        by: Names = None,
+        seeds: int | Iterable[int] = 100,
+        *,
+        within: Names = None,
+        across: Names = None,
+        control: object = None,
+        metric: Metrics = None,
+        margin: float = 0.06,
+        alpha: float = 0.05,
+        unit: UnitName | None = None,
+        cap: float | None = None,
+        max_evaluations: int | None = None,
+        max_seconds: float | None = None,
+        timeout: float | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        on_error: Literal["raise", "continue"] = "continue",
+        progress: bool = True,
+    ) -> RaceResult:
+        """Find the best set-up, or those that differ from a control, with only the runs it takes.
+
+        No run is cut short. The answer does not depend on the workers. Call it again to go on after
+        a break, or with more seeds or levels.
+
+        Args:
+            function: As for `run`.
+            by: The factors whose levels are raced. By default all but the problem.
+            seeds: The most that a set-up may get, or the seeds themselves.
+            within: The factors for whose every level there is a race. By default all the others.
+            across: Those over which one winner is sought, from ranks within each level.
+            control: A level of `by`. Each other is then tested against it.
+            metric: One of yours, or a dict such as `{"accuracy": "max"}`. By default the time to
+                success, or without a target the final fitness.
+            margin, alpha: With a chance of 1 − `alpha`, some set-up that is not called behind is
+                within `margin` of the best, in Vargha and Delaney's A. With a control, `alpha` is
+                the chance of any verdict on a set-up that equals it.
+            unit, cap: As for `compare`.
+            max_evaluations, max_seconds, timeout: As for `run_campaign`, over all set-ups. Each
+                ends the race with the answer so far.
+            workers, executor, progress: As for `run_campaign`.
+            on_error: "continue" warns of a crash, and leaves out a set-up whose seeds mostly crash.
+                "raise" passes on the first exception.
+
+        Returns:
+            A `RaceResult`, which prints as the answer in plain words.
+
+        >>> def evolve(campaign, seed, tournament):
+        ...     with campaign.start_run() as run:
+        ...         run.report(seed % 9 + 70 // tournament, solved=True)
+        >>> study = Study(None, {"tournament": [2, 3, 7]}, horizon=50)
+        >>> result = study.race(evolve, by="tournament", seeds=30, progress=False)
+        >>> [(row.factors["tournament"], row.standing) for row in result.rows]
+        [(7, 'leads'), (3, 'behind'), (2, 'behind')]
+        """
+        scheduler = Scheduler(next(iter(self)), workers, executor, on_error, timeout)
+        budget = Limits(max_evaluations=max_evaluations, max_seconds=max_seconds)
+        live = [set_up.live(function) for set_up in self._set_ups.values()]
+        asked = by, within, across, control, metric, alpha, margin, unit, cap
+        plan = new_plan([*map(read_campaign, self)], checked_seeds(seeds), *asked, self.factors)
+        with ExitStack() as stack:
+            for set_up in live:
+                stack.enter_context(fingerprinted(set_up))
+                set_up.let_go()
+            runs = [*map(read_campaign, self)]  # a changed function may have set some aside
+            race = Race(plan.after(latest_plan(runs)), runs)
+            return Racing(race, live, scheduler, budget).run(progress)
 
     def compare(
         self, by: str | Sequence[str], within: str | Sequence[str] | None = None, **options: Any
@@ -174,6 +253,15 @@ class Study(SetUps):
         """Save anything still unsaved and let go of the store. This also happens at exit."""
         for campaign in self:
             campaign.close()
+
+    def _end_any_race(self) -> None:
+        """Once every set-up has had all of a race's seeds, the usual tests hold again."""
+        parts = {each: declared_in(each.declared_set_up) for each in map(coordinator_of, self)}
+        raced = {each: part.plan.listed for each, part in parts.items() if part}
+        if all(each.is_done(str(seed)) for each, seeds in raced.items() for seed in seeds):
+            for each in raced:
+                each.declare_race(None)
+                each.close()
 
     def __iter__(self) -> Iterator[Campaign]:
         return (set_up.campaign for set_up in self._set_ups.values())

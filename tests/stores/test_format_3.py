@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 import stopgen
+from stores.fixtures import make_v3_race
 from stores.fixtures.make_v3 import FOLDER, STORES, evolve, facts, opened
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -34,3 +35,9 @@ def test_its_fingerprint_still_holds_and_its_unfinished_seed_runs_again(campaign
 
 def test_an_export_reads_whole():
     assert facts(stopgen.read_runs(FOLDER / "runs.csv")) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["race.db", "race.csv"])
+def test_a_race_keeps_its_answer_and_its_solutions(name, tmp_path):
+    folder = shutil.copytree(make_v3_race.FOLDER, tmp_path / "race")
+    assert make_v3_race.facts(folder / name) == json.loads((folder / "expected.json").read_text())

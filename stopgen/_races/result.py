@@ -1,0 +1,233 @@
+"""A race's answer: its rows, and the same in plain words and as a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from stopgen._analysis import latex
+from stopgen._analysis.comparison import StudyComparison
+from stopgen._analysis.design import in_words, label
+from stopgen._analysis.tables import Cell, Marked, Table
+from stopgen._measures.measure import Pair, SetUpRow
+from stopgen._races.rules import Standing
+from stopgen._races.yardstick import FINAL_FITNESS, TIME_TO_SUCCESS
+from stopgen._text import NOT_IN_JSON, plural
+
+if TYPE_CHECKING:
+    import pandas
+
+_MOST_NAMED, _MOST_ROWS_BEHIND_THE_LEADER = 6, 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaceRow(SetUpRow):
+    """One set-up of a race. Its figures only describe: the leader's are flattered by its choice.
+
+    Attributes:
+        factors: Its level of each factor in `within` and `by`.
+        standing: "leads", "contends" or "behind".
+        seeds: How many of its seeds count. `failed` of them gave no result.
+        runs, successes, stopped, in_doubt, cap: Of those seeds, as in any comparison.
+        median: Of the fitness or the metric, unless the race is across problems.
+        effect_size: Vargha and Delaney's A: the chance that its run beats one of the control, or
+            else of the leader.
+        path: By its seeds so far, the mean share of its block's runs that its runs beat.
+    """
+
+    standing: Standing
+    seeds: int
+    failed: int
+    median: float | None
+    effect_size: float | None
+    path: dict[int, float] = field(repr=False, metadata=NOT_IN_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaceResult(StudyComparison):
+    """What `Study.race` finds. It prints as the answer in plain words, and one table.
+
+    Attributes:
+        rows: A `RaceRow` for each set-up: block by block, and the leader first.
+        pairs: With a control, each set-up's test against it. Its `p_value` and `adjusted_p` hold
+            however early the race ended. The textbook's would not, and is NaN.
+        left_out: The factors of each set-up that has no row, for want of results.
+        measure: "time to success", "best" for the final fitness, or the metric's name.
+        by, within, across, control, seeds, margin, alpha: As the race was asked.
+        joint_alpha: The chance of a wrong claim. It is above `alpha` if the race was continued with
+            more seeds or set-ups, as each plan had its own chance to err.
+        is_finished: False if a budget, the clock or a break ended it first.
+        runs, full_runs: How many it made, and how many the full study would.
+        share_spent: Their cost, as an estimated share of the full study's.
+        full_leaders: From `replay`, the factors of what the full study would choose in each block.
+        metrics, metric, metric_is_fitness, unit, effort_unit, confidence, rankings, warnings: As in
+            `StudyComparison`. There are no rankings.
+    """
+
+    rows: tuple[RaceRow, ...]
+    left_out: tuple[dict[str, object], ...]
+    measure: str
+    across: tuple[str, ...]
+    seeds: int
+    margin: float
+    joint_alpha: float
+    is_finished: bool
+    runs: int
+    full_runs: int
+    share_spent: float
+    full_leaders: tuple[dict[str, object], ...] = ()
+
+    @property
+    def leaders(self) -> list[RaceRow]:
+        """The row that leads each block."""
+        return [row for row in self.rows if row.standing == "leads"]
+
+    def blocks(self) -> dict[str, list[RaceRow]]:
+        """Returns the rows under the name of their block, such as "problem = trap"."""
+        blocks: dict[str, list[RaceRow]] = {}
+        for row in self.rows:
+            blocks.setdefault(in_words({n: row.factors[n] for n in self.within}), []).append(row)
+        return blocks
+
+    def to_latex(self) -> str:
+        """Returns the table as a float, whose caption says what the race claims and cost."""
+        table = self._table(self.rows)
+        table = replace(table, note=f"{self._claim()} {self._cost()} {table.note}")
+        return latex.document(
+            self._title(), [table], [f"Warning: {text}" for text in self.warnings]
+        )
+
+    def to_dataframe(self, table: Literal["rows", "pairs"] = "rows") -> "pandas.DataFrame":
+        """Returns `rows` or `pairs` as a pandas DataFrame, with the factors first."""
+        frame = super().to_dataframe(table)
+        return frame.drop(columns="path").dropna(axis=1, how="all") if table == "rows" else frame
+
+    def _title(self) -> str:
+        factors = {"by": self.by, "within": self.within, "across": self.across}
+        return " ".join(
+            ["Race", *(f"{k} {', '.join(names)}" for k, names in factors.items() if names)]
+        )
+
+    def _opening(self) -> str:
+        parts = [] if self.is_finished else ["The race is not over, so this is the answer so far."]
+        for block, rows in self.blocks().items():
+            answer = self._standings(rows) if self.control is None else self._verdicts(rows)
+            parts += [f"On {block}: {answer}" if block else answer]
+        if len(self.full_leaders) == 1:
+            parts += [f"The full study would choose {self._name(self.full_leaders[0])}."]
+        elif self.full_leaders:
+            same = sum(row.factors in self.full_leaders for row in self.leaders)
+            parts += [f"The full study would choose the same in {same} of {len(self.leaders)}."]
+        return " ".join([*parts, self._claim(), self._cost()])
+
+    def _cost(self) -> str:
+        return (
+            f"The race cost about {self.share_spent:.0%} of the full study, with {self.runs:,} of "
+            f"its {plural(self.full_runs, 'run')}."
+        )
+
+    def _standings(self, rows: Sequence[RaceRow]) -> str:
+        leader, *others = rows
+        parts = [f"{self._name(leader.factors)} leads, after {plural(leader.seeds, 'seed')}."]
+        if others and self.measure == TIME_TO_SUCCESS and not any(row.successes for row in rows):
+            parts = [
+                "No run has succeeded, so all tie, and the leader is only the first of equals."
+            ]
+        if contending := [self._level(row) for row in others if row.standing == "contends"]:
+            parts += [f"{len(contending):,} still contend{'s' * (not contending[1:])}:"]
+            parts += [f"{_some(contending)}."]
+        if behind := [row for row in others if row.standing == "behind"]:
+            names = [f"{self._level(row)} after {plural(row.seeds, 'seed')}" for row in behind]
+            parts += [f"{len(behind):,} {'are' if behind[1:] else 'is'} behind: {_some(names)}."]
+        return " ".join(parts)
+
+    def _verdicts(self, rows: Sequence[RaceRow]) -> str:
+        found: dict[str | None, list[str]] = {}
+        for row in rows:
+            if pair := self._pair_of(row):
+                name = f"{self._level(row)} after {plural(row.seeds, 'seed')}"
+                found.setdefault(pair.verdict, []).append(name)
+        control = in_words(dict(zip(self.by, _as_tuple(self.control), strict=False)))
+        parts = [
+            f"{verdict.title()} than {control}: {_some(names)}."
+            if verdict
+            else f"Not shown to differ from {control}: {_some(names)}."
+            for verdict, names in found.items()
+        ]
+        return " ".join([f"{self._name(rows[0].factors)} leads.", *parts])
+
+    def _claim(self) -> str:
+        chance = f"{100 * self.joint_alpha:g}%"
+        if self.joint_alpha > self.alpha:
+            chance += f" (for all of its plans together, as each kept {100 * self.alpha:g}%)"
+        if self.control is not None:
+            return (
+                f"The chance of any verdict on a set-up that equals the control is at most "
+                f"{chance}. To have none does not show that it is equal."
+            )
+        return (
+            f"The leader, or one that contends, is within {self.margin:g} of the best in A"
+            f"{' in every block' * bool(self.within)}: the chance that this is wrong is at most "
+            f"{chance}. That one contends claims nothing by itself."
+        )
+
+    def _tables(self) -> Iterator[Table]:
+        blocks, most = self.blocks().values(), 1 + _MOST_ROWS_BEHIND_THE_LEADER
+        yield self._table(
+            [row for rows in blocks for row in rows[: None if self._is_detailed else most]]
+        )
+
+    def _all_tables(self) -> Iterator[Table]:
+        yield self._table(self.rows)
+
+    def _table(self, rows: Sequence[RaceRow]) -> Table:
+        noun = "final fitness" if self.measure == FINAL_FITNESS else self.measure
+        columns: dict[str, list[Cell]] = {"Seeds": [row.seeds for row in rows]}
+        if any(row.failed for row in rows):
+            columns["No result"] = [row.failed for row in rows]
+        if self.measure == TIME_TO_SUCCESS:
+            columns["Solved"] = [Marked(row.successes, out_of=row.runs) for row in rows]
+            noun += f" in {self.unit}"
+        elif not self.across:
+            columns["Median"] = [row.median for row in rows]
+        columns["A"] = [row.effect_size for row in rows]
+        if self.control is not None:
+            pairs = [*map(self._pair_of, rows)]
+            columns["Sequential p"] = [pair.adjusted_p if pair else None for pair in pairs]
+            columns["Verdict"] = [pair.verdict or "" if pair else "control" for pair in pairs]
+        columns["Standing"] = [Marked(r.standing, is_bold=r.standing == "leads") for r in rows]
+        base = "leader" if self.control is None else "control"
+        note = (
+            f"A is the chance that a run beats one of the {base}, with ties as halves. The race "
+            "chose whom to run by these figures, so they flatter the leader and wrong the dropped."
+        )
+        note += " Each p is after Holm's correction." * (self.control is not None)
+        note += " Only the first rows are shown: see details()." * (len(rows) < len(self.rows))
+        names = [*self.within, ", ".join(self.by)]
+        cells = [
+            [*(label(row.factors[name]) for name in self.within), self._level(row, ""), *figures]
+            for row, *figures in zip(rows, *columns.values(), strict=True)
+        ]
+        formats = {"A": ".2f", "Sequential p": ".2g"}
+        layout = {"labels": len(names), "formats": formats, "bold": "the leader"}
+        return Table(f"Standings by {noun}", [*names, *columns], cells, note, **layout)  # type: ignore[arg-type]
+
+    def _pair_of(self, row: RaceRow) -> Pair | None:
+        own = label(tuple(row.factors[name] for name in self.by))
+        in_block = (p for p in self.pairs if p.block.items() <= row.factors.items())
+        return next((pair for pair in in_block if label(pair.level) == own), None)
+
+    def _name(self, factors: dict[str, object]) -> str:
+        return in_words({name: factors[name] for name in self.by})
+
+    def _level(self, row: RaceRow, brackets: str = "()") -> str:
+        text = label(tuple(row.factors[name] for name in self.by))
+        return text.join(brackets) if brackets and self.by[1:] else text
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names) if more < 2 else f"{', '.join(names[:_MOST_NAMED])} and {more:,} more"
+
+
+def _as_tuple(level: object) -> tuple[object, ...]:
+    return level if isinstance(level, tuple) else (level,)

@@ -1,0 +1,356 @@
+import json
+import math
+import random
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import stopgen
+from race_work import FACTORS, evolve
+from stopgen import StopgenError, StopgenWarning, Study, plots
+from stopgen._cli.main import main
+
+BY, QUIET = ["rate", "kind"], {"progress": False}
+NO_TARGET = {"horizon": 10, "goal": "best", "direction": "min"}
+
+
+def study(store=None, factors=FACTORS, **options):
+    return Study(store, factors, horizon=60, **options)
+
+
+def answer(result):
+    return [(row.factors, row.standing, row.seeds, row.effect_size) for row in result.rows]
+
+
+def standings(result):
+    return {tuple(row.factors.values())[-1]: row.standing for row in result.rows}
+
+
+def noise(*key):
+    return random.Random(repr(key)).gauss(0, 1)
+
+
+def fitness(campaign, seed, shift):
+    campaign.start_run().report(10, best=shift + noise(seed, shift), evaluations=110)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return study().race(evolve, BY, 30, **QUIET)
+
+
+def test_the_best_leads_for_a_part_of_the_cost(expected):
+    assert [row.factors for row in expected.leaders] == [{"rate": 3, "kind": "b"}]
+    assert expected.rows[-1].standing == "behind" and expected.is_finished
+    assert expected.runs == sum(row.seeds for row in expected.rows) < expected.full_runs / 2
+    text = " ".join(str(expected).split())
+    assert text.startswith("Race by rate, kind rate = 3, kind = b leads, after")
+    assert "at most 5%. That one contends claims nothing by itself. The race cost about" in text
+    assert "at most 5\\%" in expected.to_latex()
+    frame = expected.to_dataframe()
+    assert frame["standing"].tolist() == [row.standing for row in expected.rows]
+    assert json.loads(json.dumps(expected.to_dict(), allow_nan=False))["seeds"] == 30
+
+
+def test_workers_and_the_order_of_levels_change_nothing(expected, tmp_path):
+    turned = {name: levels[::-1] for name, levels in FACTORS.items()}
+    result = study(tmp_path / "race.db", turned).race(evolve, BY, 30, workers=3, **QUIET)
+    assert answer(result) == answer(expected)
+
+
+@pytest.mark.slow
+def test_it_runs_on_dask(expected, tmp_path):
+    from dask.distributed import Client
+
+    with Client(processes=False, threads_per_worker=3, dashboard_address=None) as client:
+        options = {"executor": client.get_executor(), "workers": 3, **QUIET}
+        assert answer(study(tmp_path / "a.db").race(evolve, BY, 30, **options)) == answer(expected)
+
+
+def test_a_slow_run_leaves_no_worker_idle():
+    ran_ahead = threading.Event()
+
+    def held_up(campaign, seed, shift):
+        if seed > 2:
+            ran_ahead.set()
+        assert (seed, shift) != (0, 0) or ran_ahead.wait(20)
+        fitness(campaign, seed, shift)
+
+    with ThreadPoolExecutor(2) as pool:
+        options = {"executor": pool, "workers": 2, "on_error": "raise", **QUIET}
+        result = Study(None, {"shift": [0, 2]}, **NO_TARGET).race(held_up, seeds=20, **options)
+    assert standings(result) == {0: "leads", 2: "behind"}
+
+
+def test_after_a_break_it_goes_on_to_the_same_answer(expected, store):
+    calls = []
+
+    def breaking(campaign, seed, **factors):
+        calls.append((seed, *factors.values()))
+        if len(calls) == 40:
+            raise KeyboardInterrupt
+        evolve(campaign, seed, **factors)
+
+    with pytest.raises(KeyboardInterrupt):
+        study(store).race(breaking, BY, 30, **QUIET)
+    so_far = stopgen.report(store)
+    assert not so_far.is_finished and "not over" in str(so_far)
+    result = study(store, on_change="keep").race(breaking, BY, 30, **QUIET)
+    assert answer(result) == answer(expected) and result.joint_alpha == 0.05
+    assert len(calls) == len(set(calls)) + 1
+
+
+def test_more_seeds_or_levels_continue_it_and_say_so(tmp_path):
+    store = tmp_path / "race.db"
+    first = study(store, FACTORS | {"rate": [1, 2]}).race(evolve, BY, 10, **QUIET)
+    study(store).race(evolve, BY, 10, **QUIET)
+    assert len(stopgen.report(store).rows) == 8 > len(first.rows)
+    last = study(store).race(evolve, BY, 30, **QUIET)
+    assert answer(last) == answer(study().race(evolve, BY, 30, **QUIET))
+    assert last.joint_alpha == pytest.approx(0.15) and "at most 15%" in " ".join(str(last).split())
+    assert study(store).race(evolve, BY, 30, **QUIET) == last
+
+
+def test_a_budget_ends_it_with_the_answer_so_far(expected):
+    raced = study()
+    result = raced.race(evolve, BY, 30, max_evaluations=15_000, **QUIET)
+    spent = sum(record.evaluations for campaign in raced for record in campaign.records())
+    assert 15_000 <= spent <= 15_610 and not result.is_finished and len(result.leaders) == 1
+    assert answer(raced.race(evolve, BY, 30, **QUIET)) == answer(expected)
+
+    tiny = study().race(evolve, BY, 30, max_evaluations=1_000, **QUIET)
+    assert len(tiny.rows) + len(tiny.left_out) == 8 and tiny.left_out
+
+
+def test_the_clock_ends_it_too():
+    def endless(campaign, seed, shift):
+        if seed < 3:
+            return fitness(campaign, seed, shift)
+        with campaign.start_run() as run:
+            while not run.report(0, best=0):
+                time.sleep(0.01)
+
+    raced = Study(None, {"shift": [0, 0.1]}, **NO_TARGET)
+    result = raced.race(endless, seeds=30, timeout=2, **QUIET)
+    assert not result.is_finished and all(row.seeds <= 3 and not row.failed for row in result.rows)
+
+
+def test_the_store_and_its_export_give_the_races_verdicts(tmp_path, capsys):
+    store, table = str(tmp_path / "race.db"), str(tmp_path / "runs.csv")
+    raced = study(store)
+    result = raced.race(evolve, "rate", 30, control=1, **QUIET)
+    assert {(p.block["kind"], p.verdict) for p in result.pairs if p.level == 3} == {
+        ("a", "sooner"),
+        ("b", "sooner"),
+    }
+    assert all(math.isnan(pair.textbook_p) for pair in result.pairs)
+    stopgen.export(store, table)
+    for found in (
+        raced.compare("rate"),
+        stopgen.compare(table, by="rate", control="1"),
+        stopgen.report(store),
+        stopgen.report(table),
+    ):
+        assert [p.adjusted_p for p in found.pairs] == [p.adjusted_p for p in result.pairs]
+        assert answer(found) == answer(result)
+    assert main(["compare", store]) in (0, None) and capsys.readouterr().out.startswith("Race by")
+    for other in {"by": "kind"}, {"by": "rate", "control": 2}, {"by": "rate", "metric": "seconds"}:
+        with pytest.raises(ValueError, match="no other test holds"):
+            stopgen.compare(store, **other)
+    with pytest.raises(ValueError, match="Friedman"):
+        plots.critical_difference(store, Figure(), by="rate")
+    assert "A race chose" in " ".join(raced.campaign(rate=1, kind="a").summary().warnings)
+
+    raced.run(evolve, 30, **QUIET)
+    assert type(stopgen.compare(store, by="rate")) is stopgen.StudyComparison
+
+
+def test_a_set_up_that_keeps_crashing_is_named_and_never_wins():
+    def fragile(campaign, seed, shift):
+        if (shift == -9 and seed != 1) or (shift == 0 and seed == 3):
+            raise OverflowError
+        fitness(campaign, seed, shift)
+
+    raced = Study(None, {"shift": [-9, 0, 3]}, **NO_TARGET)
+    with pytest.warns(StopgenWarning, match="OverflowError"):
+        result = raced.race(fragile, seeds=30, **QUIET)
+    assert standings(result) == {0: "leads", 3: "behind"} and result.rows[0].failed == 1
+    assert result.left_out == ({"shift": -9},) and "shift = -9 (3 of 4)" in result.warnings[0]
+    assert stopgen.report(raced) == result
+
+
+def test_a_function_that_always_fails_raises_its_error():
+    with pytest.warns(StopgenWarning), pytest.raises(ZeroDivisionError):
+        study().race(lambda campaign, seed, rate, kind: 1 / 0, BY, 30, **QUIET)
+
+
+def test_copies_of_one_run_bear_no_claim():
+    def unseeded(campaign, seed, shift):
+        with campaign.start_run() as run:
+            for generation in range(11):
+                run.report(generation, best=noise(generation, shift) - generation)
+
+    with pytest.raises(stopgen.NotEnoughDataError, match="results from most of its seeds"):
+        Study(None, {"shift": [0, 1]}, **NO_TARGET).race(unseeded, seeds=30, **QUIET)
+
+
+@pytest.mark.parametrize(
+    ("metric", "leader", "verdict"), [("size", 0, "higher"), ({"size": "max"}, 3, "better")]
+)
+def test_a_metric_has_its_direction(metric, leader, verdict):
+    def sized(campaign, seed, shift):
+        campaign.start_run().report(3, True, metrics={"size": shift + noise(seed, shift)})
+
+    raced = study(factors={"shift": [0, 3]})
+    result = raced.race(sized, seeds=20, control=0, metric=metric, **QUIET)
+    assert standings(result)[leader] == "leads" and result.pairs[0].verdict == verdict
+    with pytest.raises(ValueError, match="no numeric metric 'depth'"):
+        raced.race(sized, seeds=20, metric="depth", **QUIET)
+
+
+def test_within_races_each_problem_and_across_ranks_within_each():
+    def uneven(campaign, seed, problem, shift):
+        gap = {"huge": -0.3, "small": 2, "tiny": 2}[problem] * shift
+        error = {"huge": 1e6, "small": 1, "tiny": 1e-6}[problem] * (
+            gap + noise(seed, problem, shift)
+        )
+        campaign.start_run().report(10, best=error, evaluations=110)
+
+    factors = {"problem": ["huge", "small", "tiny"], "shift": [0, 1]}
+    within = Study(None, factors, **NO_TARGET).race(uneven, seeds=60, **QUIET)
+    assert [row.factors["shift"] for row in within.leaders] == [1, 0, 0]
+    across = Study(None, factors, **NO_TARGET).race(uneven, seeds=60, across="problem", **QUIET)
+    assert standings(across) == {0: "leads", 1: "behind"}
+    assert len(plots.race(within, Figure()).axes) == 3
+
+
+@pytest.mark.parametrize("has_target", [True, False])
+def test_a_dearer_generation_wins_nothing(has_target):
+    def grow(campaign, seed, population):
+        """The large population needs half the generations, and five times the evaluations."""
+        needed = (12 if population == 10 else 6) + 3 * abs(noise(seed, population))
+        with campaign.start_run() as run:
+            for generation in range(61):
+                error, spent = needed / (generation + 1), population * (generation + 1)
+                if run.report(generation, has_target and error <= 1, best=error, evaluations=spent):
+                    break
+
+    options = {"direction": "min"} | ({} if has_target else {"goal": "best"})
+    raced = study(factors={"population": [10, 100]}, **options)
+    result = raced.race(grow, seeds=20, **QUIET)
+    assert standings(result) == {10: "leads", 100: "behind"} and result.unit == "evaluations"
+    assert standings(raced.race(grow, seeds=20, unit="generations", **QUIET))[100] == "leads"
+
+
+def test_populations_without_costs_are_refused():
+    def bare(campaign, seed, population):
+        campaign.start_run().report(seed, True)
+
+    with pytest.raises(ValueError, match="record no evaluations"):
+        study(factors={"population": [10, 100]}).race(bare, seeds=20, **QUIET)
+
+
+def test_no_run_is_cut_short():
+    raced = study(frozen_cap=5)
+    raced.race(evolve, BY, 6, **QUIET)
+    assert {record.cap for campaign in raced for record in campaign.records()} == {60}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"by": "size"}, "no factor 'size'"),
+        ({"by": "rate", "within": "rate"}, "only once"),
+        ({"by": "rate", "within": []}, "both have rate = 1"),
+        ({"by": "rate", "control": 9}, "no level of rate"),
+        ({"seeds": 0}, "1 to 100,000 seeds"),
+        ({"margin": 0.5}, "margin"),
+        ({"alpha": 5}, "alpha"),
+        ({"metric": ["a", "b"]}, "one metric"),
+        ({"metric": {"a": "up"}}, "direction"),
+        ({"unit": "days"}, "unit"),
+        ({"max_seconds": -1}, "max_seconds"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_runs(arguments, message):
+    raced = study()
+    with pytest.raises(ValueError, match=message):
+        raced.race(evolve, **arguments)
+    assert not any(campaign.records() for campaign in raced)
+
+
+def test_unlike_set_ups_too_many_and_named_runs_are_refused(monkeypatch):
+    with pytest.raises(ValueError, match="different problems"):
+        study(factors={"problem": ["a", "b"]}).race(lambda c, s, problem: 1 / 0, "problem")
+    monkeypatch.setattr("stopgen._races.plan.MOST_RIVALS", 8)
+    with pytest.raises(ValueError, match="2 to 8 set-ups in a block, and this has 9"):
+        study(factors={"shift": range(9)}).race(fitness)
+    with pytest.raises(StopgenError, match="no run_id"):
+        study().race(lambda c, s, **_: c.start_run(f"r{s}").report(1, True), **QUIET)
+
+
+def test_the_bar_says_who_leads(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
+    study().race(evolve, BY, 30)
+    shown = " ".join(capsys.readouterr().err.split())
+    assert (
+        "rate = 3, kind = b leads," in shown
+        and "behind" in shown
+        and "and skipped 0 already done" in shown
+    )
+
+
+def test_a_replay_is_the_race_that_would_have_been_run(expected, tmp_path, capsys):
+    study(store := tmp_path / "full.db").run(evolve, 30, **QUIET)
+    replayed = stopgen.replay_race(store, by=BY)
+    assert answer(replayed) == answer(expected) and replayed.runs == expected.runs
+    assert replayed.full_leaders == ({"rate": 3, "kind": "b"},)
+    assert replayed.share_spent == pytest.approx(expected.share_spent, abs=0.05)
+    main(["replay", str(store)])
+    assert "The full study would choose" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_sorted_table_is_shuffled_for_its_replay(tmp_path, capsys):
+    rows = [
+        (method, shift + noise(n, method))
+        for method, shift in [("a", 0), ("b", 3)]
+        for n in range(40)
+    ]
+    pd.DataFrame(sorted(rows), columns=["method", "best"]).to_csv(
+        table := tmp_path / "t.csv", index=False
+    )
+    reading = ["--direction", "min", "--rows", "runs", "--horizon", "1", "--unit", "generations"]
+    main(["replay", str(table), "--by", "method", "--json", *reading])
+    first, second = json.loads(capsys.readouterr().out)["rows"]
+    assert (first["factors"], second["standing"]) == ({"method": "a"}, "behind")
+    assert abs(first["median"]) < 0.8
+
+
+def test_the_command_races_a_programs_arguments(tmp_path, capsys):
+    script = "import sys; print('gen', int(sys.argv[1]) + int(sys.argv[2]), 'err 0')"
+    store, pattern = str(tmp_path / "race.db"), r"gen (?P<generation>\d+) err (?P<best>\S+)"
+    options = ["--horizon", "99", "--target", "0", "--direction", "min", "--first-generation", "0"]
+    race = ["--factor", "delay=2,50", "--race", "--seeds", "12", "--quiet", "--pattern", pattern]
+    main(
+        [
+            "run",
+            store,
+            *options,
+            *race,
+            "--",
+            sys.executable,
+            "-S",
+            "-c",
+            script,
+            "{seed}",
+            "{delay}",
+        ]
+    )
+    assert "delay = 2 leads" in capsys.readouterr().out
+    main(["plot", "race", store, "-o", str(tmp_path / "race.svg")])
+    assert "delay = 2 leads" in (tmp_path / "race.svg").read_text()
