@@ -52,7 +52,9 @@ def joined(
     notes = [*notes, *(Note("", text) for text in on_horizon)]
     options = replace(options, horizon=unit.shown(runs.horizon))
     whole = [log for log in logs if log is not None]
-    if options.gave_up is None and own.columns.ended_as(Outcome.HORIZON).sum() >= _RUNS_AT_A_LIMIT:
+    at_a_limit = own.columns.ended_as(Outcome.HORIZON).sum() >= _RUNS_AT_A_LIMIT
+    is_counted = any(each.log and each.log.is_counted for each in whole)  # rows have no limit
+    if options.gave_up is None and at_a_limit and not is_counted:
         whole = _with_caps(whole, runs)
     return assemble(name, whole, notes, options)
 

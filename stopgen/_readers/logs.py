@@ -211,10 +211,8 @@ def _with_ends(source: SourceRuns, log: Log, is_sparse: bool) -> SourceRuns:
     if "generations" in log.spent:
         unit = Unit.GENERATIONS
     elif options.population and "evaluations" in log.spent:
-        log.population, unit = (
-            options.population,
-            unit if unit is options.unit else Unit.GENERATIONS,
-        )
+        log.population = options.population
+        unit = unit if unit is options.unit else Unit.GENERATIONS
         log.spent["generations"] = np.maximum(log.spent["evaluations"] - 1, 0) // log.population
     elif options.unit is Unit.GENERATIONS:
         raise origin.error("the log has no generations: give --population, or leave out --unit")
@@ -257,9 +255,8 @@ def cut_log(
 
     def if_in_time(values: Column) -> Column:
         """A run whose first row is past the horizon has none."""
-        return np.where(
-            in_time > starts, values, np.array(None) if values.dtype == object else np.nan
-        )
+        blank = np.array(None) if values.dtype == object else np.nan
+        return np.where(in_time > starts, values, blank)
 
     fields = {k: np.where(went_on, np.nan, if_in_time(v[rows])) for k, v in log.spent.items()}
     if own in fields:

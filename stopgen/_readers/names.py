@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
@@ -36,7 +37,7 @@ _PLAIN_REMARK = "cpu|wall|clock|real|user|total|cumulative|elapsed|in|per|gen|ge
 _SCALE = r"\d+|k|m|thousands?|millions?|log"
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
 _TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
-_JOINED_MILLISECONDS = re.compile("(^ms|ms$|msec|millis)")
+_JOINED = re.compile(f"(?:{_TIME}|wall|cpu|used|spent){_TIME_UNIT}")
 
 # For each role, patterns from the surest down. Only the first that matches any column counts.
 _PATTERNS = {
@@ -88,11 +89,13 @@ _NUMBERED = {
 _SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """The name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+@lru_cache(4096)
 def stem(name: str) -> str:
     """The key, less a remark in brackets."""
     return "" if name.startswith(METRIC_PREFIX) else key(_REMARK.sub("", name))
@@ -182,6 +185,7 @@ def tells_of_end(name: str) -> bool:
     return re.fullmatch(_OF_END, stem(name)) is not None
 
 
+@lru_cache(4096)
 def may_be_fitness(name: str) -> bool:
     return bool(candidates([name], "fitness")) or any(statistic([name], s) for s in _STATISTICS)
 
@@ -212,11 +216,10 @@ def direction_of(name: str) -> Direction | None:
 
 
 def seconds_in_unit(name: str) -> float:
-    """By a unit anywhere in the name, though a "min" at its start is rather a minimum."""
-    joined = re.fullmatch(_TIME + _TIME_UNIT, key(name)) or _JOINED_MILLISECONDS.search(key(name))
-    words = (
-        [joined[1]] if joined else [*_remark(name), *_words(re.sub("(?i)^min_", "", name))[::-1]]
-    )
+    """By a unit anywhere in the name, though a word as short as "min" only at its end."""
+    joined, words = _JOINED.fullmatch(key(name)), _words(name)
+    inner = [word for word in words if word in ("ms", "ns") or len(word) > 3]
+    words = [joined[1]] if joined else [*_remark(name), *words[-1:], *inner]
     return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), 1)
 
 

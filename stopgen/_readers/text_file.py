@@ -64,7 +64,7 @@ class TextFile:
 
     def search(self, pattern: str) -> str | None:
         """What a pattern first finds in the lines of `head`."""
-        return next((match[0] for line in self.head if (match := re.search(pattern, line))), None)
+        return next((m[0] for m in map(re.compile(pattern).search, self.head) if m), None)
 
     def lacks_end(self, line: int) -> bool:
         """Whether this is the last line, and has no line break, as when a run is killed."""

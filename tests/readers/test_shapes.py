@@ -195,3 +195,18 @@ def test_a_row_of_totals_is_no_run(write, text):
 def test_a_blank_among_improvements_changes_nothing(write):
     log = write("gen,best\n0,NA\n1,8\n3,7\n20,6\n")
     assert positions(log, horizon=900, **ZERO) == [(False, 900)]
+
+
+def test_equally_many_rows_are_no_limit_of_generations(write):
+    runs = [{1: 9, 5: 9, 700: 0}, *({1: 9, 4: 9, 20 + run: 5 + run} for run in range(3))]
+    log = write("run,evaluations,best\n" + "".join(lines("{run},{at},{best}\n", runs)))
+    options = {"rows": "generations", "unit": "evaluations", "horizon": 900}
+    assert [run.outcome for run in read_runs(log, **options, **ZERO)][1:] == ["gave_up"] * 3
+
+
+@pytest.mark.parametrize(
+    ("title", "seconds"), [("hours_used", 7200), ("min_time", 2), ("time_all_problems", 2)]
+)
+def test_a_unit_of_time_within_a_name(write, title, seconds):
+    (run,) = read_runs(write(f"solved,gen,{title}\n1,5,2\n"), seconds_column=title)
+    assert run.seconds == seconds

@@ -14,7 +14,7 @@ Mark = str | Callable[[TextFile], bool]  # a pattern for one of the first lines,
 
 # The first format whose mark a file has reads it. Its name completes "the file is ...".
 FORMATS: dict[str, tuple[Mark, Callable[[TextFile], RawTable]]] = {
-    "read by the pattern": (lambda file: bool(file.options.pattern), patterned.read_users),
+    "read by the pattern": (lambda file: bool(file.options.pattern), patterned.read_by_patterns),
     "IOHprofiler": (platforms.IOH_HEADER, platforms.read_ioh),
     "COCO": (platforms.COCO_MARK, platforms.read_coco),
     "ECJ's long statistics": (ecj.is_long, ecj.read_long),

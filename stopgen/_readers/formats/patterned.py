@@ -24,10 +24,6 @@ def printed(mark: str) -> str:
     return rf'^[^,;"\t|]*?(?:{mark})'
 
 
-def read_users(file: TextFile) -> RawTable:
-    return read_by_patterns(file, file.options.pattern)
-
-
 def read_pymoo(file: TextFile) -> RawTable:
     """The columns differ with the algorithm and the problem."""
     header = [title.strip() for title in (file.search(PYMOO) or "").split("|")]
@@ -75,16 +71,17 @@ def read_pycma(file: TextFile) -> RawTable:
 
 def read_by_patterns(
     file: TextFile,
-    given: Pattern | Sequence[Pattern],
+    given: Pattern | Sequence[Pattern] = (),
     start: str = "",
     titles: Mapping[str, str] | None = None,
     **facts: Any,
 ) -> RawTable:
-    """A table with a column for each group. `facts` are further fields of `RawTable`.
+    """A table with a column for each group of these patterns, or else of the user's.
 
-    `start` finds the line before each run, and `titles` renames groups.
+    `start` finds the line before each run, `titles` renames groups, and `facts` are the table's.
     """
-    patterns, title_of = Patterns(given, is_saved=True), (titles or {}).get
+    patterns = Patterns(given or file.options.pattern, is_saved=True)
+    title_of = (titles or {}).get
     fields = {name: field for name, field in _FIELDS.items() if name in patterns.groups}
     direction = facts.get("direction") or file.options.direction
     generations = _generations(file, patterns, start, direction)
