@@ -377,7 +377,7 @@ def _replay_of_results(
     goal, sign, unit = goal_for(criterion), SIGN[runs.direction], runs.unit
     finals = np.array([_error(run.curve, sign) for run in played])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
-    tolerance = goal.tolerance(History.of(past, criterion.horizon))
+    tolerance = goal.matters.wanted(History.of(past, criterion.horizon)).tolerance
     in_full, _ = _in_full(played, unit)
 
     top = TopRuns.of(finals, criterion.top, tolerance)

@@ -67,11 +67,10 @@ class AffordableRules:
 
     def __init__(self, past: Examples, credit: Credit, earliest: int) -> None:
         self._past, self._credit, self._earliest = past, credit, earliest
-        beyond = past.wanted.beyond
-        self._wanted = beyond if beyond and beyond.count else past.wanted  # the fewer set the pace
+        self._wanted = past.wanted.beyond or past.wanted  # the fewer set the pace
         # A stop may lose every run that would beat a plateau that none has beaten yet. So it costs
         # at least the chance of having seen none, if a share ε of all runs do.
-        is_unbeaten = beyond is not None and not beyond.count
+        is_unbeaten = past.wanted.plateau is not None and not past.wanted.beyond
         self._least_price = is_unbeaten * (1 - credit.epsilon) ** int(past.history.whole.sum())
 
     def policy(self, account: Account) -> Policy:
@@ -113,7 +112,6 @@ class AffordableRules:
             cause = f"no {self._wanted.noun} has yet shown progress to learn from"
             return self._no_stops("no stops for now", cause), None
         prices = np.maximum(model.thresholds.prices, self._least_price)
-        savings = model.thresholds.savings
         if prices[0] > highest:
             if account.spent:
                 return self._no_stops("", _PAUSED), None
@@ -121,7 +119,7 @@ class AffordableRules:
             return self._no_stops("no stops yet", cause), None
 
         is_moderate = (prices <= _BOLDEST * self._credit.epsilon) | (np.arange(len(prices)) < _MILD)
-        gains = np.where((prices <= highest) & is_moderate, savings - prices, 0)
+        gains = np.where((prices <= highest) & is_moderate, model.thresholds.savings - prices, 0)
         if gains.max() <= 0 or _is_pointless(model.thresholds, seen):
             cause = f"a {self._wanted.noun} looks too much like any other run on its way"
             return self._no_stops("nothing to save within ε", cause), None

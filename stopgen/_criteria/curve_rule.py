@@ -130,6 +130,8 @@ class _LiveScore:
         if math.isnan(self._best):
             return "no fitness yet"
         place, target = f"at {self._best:.6g}", self._rule.scale.target
+        if self._features.arrived:
+            return f"{place}, which the best runs share and none has beaten"
         if self._sign * self._best > target:
             # To the precision of the fitness, so that a target of 0 does not read 9e-17.
             shown = 0 if abs(target) < 1e-6 * abs(self._best) else self._sign * target

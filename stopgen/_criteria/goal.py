@@ -75,10 +75,6 @@ class Goal:
             )
         return self.cost.cap_to_freeze(estimates)
 
-    def tolerance(self, history: History) -> float:
-        """How far short of its result a run may be stopped at no loss."""
-        return self.matters.tolerance(history)
-
     def examples(self, evidence: Evidence) -> Examples:
         """The runs to learn a rule from. Only rules within ε can tell that the problem changed."""
         runs, horizon = list(evidence.recent.values()), self.terms.horizon
@@ -93,7 +89,7 @@ class Goal:
             return Calibration()
         history, wanted, has_changed = self.examples(evidence)
         is_known = self.terms.tolerance is not None or history.whole.any()
-        return Calibration(wanted.least_gap if is_known else None, has_changed)
+        return Calibration(wanted.tolerance if is_known else None, has_changed)
 
 
 class Decider(Protocol):

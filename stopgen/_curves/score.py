@@ -39,6 +39,7 @@ class Features(NamedTuple):
         overdue: The age, where it is above 0.
         gap: The logarithm of the distance to the target, in deviations from what is usual.
         spread: A running mean of log10((median − best) / gap), or of 0 without a median.
+        ahead, arrived: Whether it has beaten the plateau, or is on one that no run has beaten.
     """
 
     stall: float
@@ -46,11 +47,13 @@ class Features(NamedTuple):
     overdue: float
     gap: float
     spread: float
+    ahead: float = 0.0
+    arrived: float = 0.0
 
 
 # Weights that serve many problems, and how far those of one problem stray. See docs/method.md.
-PRIOR = Features(stall=-0.25, age=-0.6, overdue=-0.4, gap=-0.35, spread=0.45)
-PRIOR_DEVIATION = Features(stall=0.42, age=0.3, overdue=0.4, gap=0.44, spread=0.48)
+PRIOR = Features(stall=-0.25, age=-0.6, overdue=-0.4, gap=-0.35, spread=0.45, ahead=1, arrived=-5)
+PRIOR_DEVIATION = Features(0.42, 0.3, 0.4, 0.44, 0.48, 1, 1.5)
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Scale:
         least_gap: A smaller distance to it counts as this.
         usual, deviation: The mean and the standard deviation of the gap's logarithm.
         typical: The generations that a success typically takes.
+        tolerance, plateau, is_unbeaten: Those of the wanted runs.
     """
 
     target: float
@@ -69,18 +73,21 @@ class Scale:
     usual: float
     deviation: float
     typical: float
+    tolerance: float = 0.0
+    plateau: float | None = None
+    is_unbeaten: bool = False
 
     @classmethod
     def of(cls, history: History, wanted: WantedRuns) -> "Scale":
-        target = wanted.target
+        target, tolerance = wanted.target, wanted.tolerance
         typical = float(np.median(wanted.needs)) + 1 if wanted.count else 1.0
         gaps = history.errors[history.going] - target
         gaps = np.sort(gaps[(gaps > _TINY) & (gaps < 1 / _TINY / 2)])
-        if not len(gaps):
-            return cls(target, max(wanted.least_gap, _TINY), 0.0, 1.0, typical)
-        least_gap = max(wanted.least_gap, float(gaps[len(gaps) // 100]))
+        least_gap = max(tolerance, float(gaps[len(gaps) // 100]) if len(gaps) else _TINY)
         logs = np.log(np.maximum(gaps, least_gap))
-        return cls(target, least_gap, float(logs.mean()), max(float(logs.std()), 1e-3), typical)
+        moments = (float(logs.mean()), max(float(logs.std()), 1e-3)) if len(gaps) else (0.0, 1.0)
+        is_unbeaten = wanted.plateau is not None and not wanted.beyond
+        return cls(target, least_gap, *moments, typical, tolerance, wanted.plateau, is_unbeaten)
 
     def gap(self, error: float) -> float:
         return max(error - self.target, self.least_gap)
@@ -106,18 +113,17 @@ def features_of(history: History, scale: Scale) -> Floats:
     # The weight of each mark, by row, in the running mean at each mark, by column.
     places = np.arange(len(positions))
     result[..., 4] = spreads @ np.triu(_SMOOTHING * (1 - _SMOOTHING) ** (places - places[:, None]))
+    lead = (-np.inf if scale.plateau is None else scale.plateau) - errors
+    result[..., 5] = lead > scale.tolerance
+    result[..., 6] = scale.is_unbeaten and abs(lead) <= scale.tolerance
     return result
 
 
 class LiveFeatures:
-    """Gives one run's features, mark by mark.
-
-    Attributes:
-        stall: The generations without progress, at the latest mark.
-    """
+    """Gives one run's features, mark by mark. Its `stall` is in generations, at the latest mark."""
 
     def __init__(self, scale: Scale) -> None:
-        self.stall = 0
+        self.stall, self.arrived = 0, False
         self._scale, self._spread = scale, 0.0
         self._positions: list[int] = []
         self._rising: list[float] = []  # the errors, negated for `bisect`
@@ -134,12 +140,16 @@ class LiveFeatures:
             spread = min(max((median - error) / gap, _LEAST_SPREAD), _MOST_SPREAD)
             self._spread += _SMOOTHING * math.log10(spread)
         age = math.log((position + 1) / scale.typical)
+        lead = -math.inf if scale.plateau is None else scale.plateau - error
+        self.arrived = scale.is_unbeaten and abs(lead) <= scale.tolerance
         return (
             math.log1p(4 * self.stall / scale.typical),
             age,
             max(age, 0),
             min(max((math.log(gap) - scale.usual) / scale.deviation, -3), 3),
             self._spread,
+            lead > scale.tolerance,
+            self.arrived,
         )
 
 
@@ -156,10 +166,9 @@ def regress(history: History, features: Floats, pending: Bools) -> tuple[Feature
 
     mean_score = ((states @ PRIOR + offset) * counts).sum() / counts.sum()
     odds = ((labels * counts).sum() + 0.5) / ((~labels * counts).sum() + 0.5)
-    prior = np.array([*PRIOR, np.log(odds) - mean_score])
+    weights = prior = np.array([*PRIOR, np.log(odds) - mean_score])
     precision = np.array([*PRIOR_DEVIATION, 10.0]) ** -2
 
-    weights = prior
     for _ in range(_MOST_STEPS):
         chance = special.expit(design @ weights + offset)
         slopes = ((counts * (labels - chance))[:, None] @ design)[:, 0]
@@ -211,7 +220,7 @@ def thresholds_of(history: History, scores: Floats, wanted: WantedRuns) -> Thres
     worst = np.sort(np.where(wanted.pending, lowest, np.inf).min(axis=1)[wanted.is_wanted])
     levels = np.unique(np.minimum(worst, _ABOVE_ALL)) - _ROUNDING
     prices, total = _prices(levels, lowest, weight_at, wanted)
-    if wanted.beyond and wanted.beyond.count:
+    if wanted.beyond:
         prices = np.maximum(prices, _prices(levels, lowest, weight_at, wanted.beyond)[0])
 
     until_next = np.minimum(np.append(history.marks[1:], history.horizon), history.ends[:, None])

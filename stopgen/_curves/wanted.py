@@ -28,10 +28,11 @@ class WantedRuns:
         pending: For each run and mark, whether a stop there would have been a loss.
         shown_at: For each run and mark, the number of the mark at which that became known.
         target: The error that a wanted run reaches.
-        least_gap: The least improvement that counts.
+        tolerance: How far short of its result a run may be stopped at no loss.
         needs: The generations that each wanted run needed.
         noun: What a wanted run is called.
-        beyond: If most of them end on a plateau, those that beat it, which have an ε of their own.
+        plateau: The error that most of them end on, if there is one.
+        beyond: Those that beat it, if any did. They have an ε of their own.
     """
 
     is_wanted: Bools
@@ -39,9 +40,10 @@ class WantedRuns:
     pending: Bools
     shown_at: Ints
     target: float
-    least_gap: float
+    tolerance: float
     needs: Ints
     noun: str
+    plateau: float | None = None
     beyond: "WantedRuns | None" = None
 
     @property
@@ -57,9 +59,6 @@ class WhatMatters(Protocol):
     def aim(self) -> str:
         """What is protected, for a title. It is empty for successes, which go without saying."""
 
-    def tolerance(self, history: History) -> float:
-        """How far short of its result a run may be stopped at no loss."""
-
     def wanted(self, history: History) -> WantedRuns: ...
 
 
@@ -71,9 +70,6 @@ class Successes:
     def aim(self) -> str:
         return ""
 
-    def tolerance(self, history: History) -> float:
-        return 0.0
-
     def wanted(self, history: History) -> WantedRuns:
         solved, ended_by = history.solved, history.going.sum(axis=1)
         return WantedRuns(
@@ -82,7 +78,7 @@ class Successes:
             pending=history.going & solved[:, None],
             shown_at=np.broadcast_to(ended_by[:, None], history.going.shape),
             target=float(history.errors[solved, -1].max(initial=-WORST)),
-            least_gap=0.0,
+            tolerance=0.0,
             needs=history.ends[solved],
             noun="success",
         )
@@ -112,11 +108,10 @@ class BestResults:
         finals, tolerance = history.errors[:, -1], self.tolerance(history)
         best = TopRuns.of(finals, self.top, tolerance)
         wanted = _reaching(history, best.matter, tolerance, "top run")
-        if best.plateau is None:
-            return wanted
-        return replace(
-            wanted, beyond=_reaching(history, best.beyond, tolerance, "plateau-beating run")
-        )
+        if best.beyond.any():
+            beyond = _reaching(history, best.beyond, tolerance, "plateau-beating run")
+            wanted = replace(wanted, beyond=beyond)
+        return replace(wanted, plateau=best.plateau)
 
 
 def _reaching(history: History, is_wanted: Bools, tolerance: float, noun: str) -> WantedRuns:
@@ -132,7 +127,7 @@ def _reaching(history: History, is_wanted: Bools, tolerance: float, noun: str) -
         pending=pending,
         shown_at=np.maximum(improved_at, known_from[:, None]),
         target=float(bar),
-        least_gap=tolerance,
+        tolerance=tolerance,
         needs=history.marks[pending[is_wanted].sum(axis=1)],
         noun=noun,
     )

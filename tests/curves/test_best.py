@@ -13,11 +13,9 @@ from stopgen import (
     NotEnoughDataError,
     SetupMismatchError,
     Stagnation,
-    StoppingCriterion,
     read_runs,
     report,
 )
-from stopgen._criteria.goal import goal_for
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.wanted import BestResults, TopRuns
 from stopgen._runs.run_set import run_set_of
@@ -113,6 +111,18 @@ def test_a_plateau_that_none_beats_is_trusted_in_the_end():
     assert np.median(ends_of(records[50:])) < 10
 
 
+def test_a_run_stops_as_it_reaches_a_plateau_that_none_beats():
+    """Runs get there at any time and without warning, so no stall or age could stop one."""
+    arrivals = np.random.default_rng(0).integers(1, 51, 1000)
+    best = np.where(np.arange(51) >= arrivals[:, None], 2.0, 3 + 0.001 * arrivals[:, None])
+    pool = without_target(best, best + 1)
+    drawn = pool.draw(100)
+    campaign = pool.campaign(goal="best", tolerance=0.1, planned_runs=100, seed=0)
+    records = pool.play(campaign, drawn)[50:]
+    assert 0 <= np.median(ends_of(records) - arrivals[drawn[50:]]) <= 1
+    assert sum("none has beaten" in (each.note or "") for each in records) > 35
+
+
 @pytest.mark.parametrize(
     ("finals", "top", "plateau", "beyond"),
     [
@@ -174,8 +184,7 @@ def test_the_default_tolerance_comes_from_the_better_half_of_whole_runs():
         for end, values in finals.items()
         for final in values
     ]
-    goal = goal_for(StoppingCriterion(horizon=10, goal="best"))
-    assert goal.tolerance(History.of(runs, 10)) == 0.3
+    assert BestResults(0.25, None).tolerance(History.of(runs, 10)) == 0.3
 
 
 @pytest.mark.parametrize(

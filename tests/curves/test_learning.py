@@ -1,5 +1,7 @@
 """The parts of the learned rule, each against an independent answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
@@ -36,7 +38,8 @@ def test_a_live_run_has_the_features_that_its_record_will_have(seed):
         values[odd] = rng.choice([np.nan, np.inf, 1e300], odd.sum())
         runs.append(PastRun(Curve(range(101), *values, "min"), 100, row < 3, False))
     history = History.of(runs, 100)
-    scale = Scale.of(history, Successes().wanted(history))
+    plateau = float(np.sort(history.errors[:, 9])[6])
+    scale = Scale.of(history, replace(Successes().wanted(history), plateau=plateau))
     for row, expected in enumerate(features_of(history, scale)):
         live, states = (
             LiveFeatures(scale),
