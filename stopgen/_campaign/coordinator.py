@@ -1,7 +1,7 @@
 """Carries out what a `Campaign` is asked to do, under its journal's lock."""
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -311,6 +311,14 @@ class Coordinator:
         """The same, unless a slow store has just been read. It is for checks ahead of a start."""
         if (connection := self._journal.connection) is None or not connection.is_fresh:
             self.sync()
+
+    def let_go(self) -> Counter[Outcome]:
+        """Close the connection, which its next use opens again, and return the outcomes so far."""
+        journal = self._journal
+        with journal.locked():
+            if journal.connection and journal.connection.outage is None:  # or closing would wait
+                journal.close()
+            return journal.ledger.totals.outcomes.copy()
 
     def close(self) -> None:
         self._journal.close()

@@ -105,15 +105,7 @@ class LiveSetUp:
     def let_go(self) -> None:
         """Close the connection to the store, if it is one of a study's and no run needs it."""
         if self.in_a_study and not self.in_flight:
-            self.outcomes = let_go(self.campaign)
-
-
-def let_go(campaign: Campaign) -> Counter[Outcome]:
-    """Close the connection, which its next use opens again, and return the outcomes so far."""
-    snapshot = coordinator_of(campaign).snapshot()
-    if snapshot.outage is None:  # closing would wait for the store
-        campaign.close()
-    return snapshot.totals.outcomes
+            self.outcomes = coordinator_of(self.campaign).let_go()
 
 
 def is_done(campaign: Campaign, seed: int) -> bool:
@@ -132,7 +124,7 @@ def _run_in_a_worker(in_a_study: bool, campaign: Campaign, *arguments: Any) -> F
         raise
     finally:
         if in_a_study:
-            let_go(campaign)
+            coordinator_of(campaign).let_go()
             if (coordinator := coordinator_of(campaign)).is_copy:
                 _set_ups_of(coordinator.location)[campaign.name] = campaign
 

@@ -22,7 +22,7 @@ from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.runner import TakingTurns
 from stopgen._running.scheduler import Scheduler
-from stopgen._running.task import LiveSetUp, let_go
+from stopgen._running.task import LiveSetUp
 from stopgen._runs.run_set import runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Combination, Factors, Grid, Level
@@ -283,5 +283,5 @@ def _opened(store: Location | None, own: Combination, target: Any = None, **opti
     if default and coordinator_of(campaign).was_stored_with_stops:  # it goes on as it began
         campaign.close()
         campaign = Campaign(store, **options)
-    let_go(campaign)
+    coordinator_of(campaign).let_go()
     return _SetUp(campaign, own.values | ({} if target is None else {"target": target}))
