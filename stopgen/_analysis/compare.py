@@ -213,7 +213,8 @@ class Judge:
             runs: Entrant(runs, each, costs[runs] if all(costs.values()) else None)
             for runs, each in counted.items()
         }
-        self._drifted = {runs for runs, each in counted.items() if RunFacts(each).drift}
+        self._facts = {runs: RunFacts(each) for runs, each in counted.items()}
+        self._drifted = {runs for runs, facts in self._facts.items() if facts.drift}
         self._causes = Causes(design.set_ups, terms, self._drifted)
         self.blocks = [*map(self._measured, design.blocks)]
 
@@ -360,9 +361,9 @@ class Judge:
             yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
         if any(isinstance(measure, Metric) for measure in self.measures):
             yield from unequal_budgets([[e.entrant for e in b.values()] for b in self.blocks])
-        for _, runs, _ in entrants:
-            topics = Topic.RUNS, Topic.SEARCH
-            texts = [text for text, topic in caveats_of(RunFacts(runs)) if topic in topics]
+        for original, runs, _ in entrants:
+            caveats = caveats_of(self._facts[original], of_the_model=False)
+            texts = [text for text, topic in caveats if topic in (Topic.RUNS, Topic.SEARCH)]
             if isinstance(self._main, TimeToSuccess):
                 texts += cost_warning(runs, evaluation_cost(runs, self._per_step))
             own.append((runs.name, texts))

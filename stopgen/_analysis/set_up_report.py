@@ -271,13 +271,13 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
             yield f"{name} leaves out {missing:,} of {among}, which lack it."
 
 
-def caveats_of(facts: RunFacts) -> list[Caveat]:
+def caveats_of(facts: RunFacts, of_the_model: bool = True) -> list[Caveat]:
     """How the runs ended, which a summary says in its rows, and then the summary's warnings."""
     runs, measure = facts.runs, main_measure(facts.has_target)
     caveats = [] if facts.has_no_rate else measure.notes(runs)
     if runs.criterion and (pilots := sum(map(is_pilot_id, runs.columns.optional.get("id", ())))):
         caveats += Topic.RUNS.warnings(f"These include {plural(pilots, 'pilot run')}.")
-    return caveats + measure.warnings(facts)
+    return caveats + measure.warnings(facts, of_the_model)
 
 
 def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decision:

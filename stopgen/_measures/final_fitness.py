@@ -47,7 +47,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         results = facts.results
         return {"generations_saved": results.generations_saved, "share_saved": results.share_saved}
 
-    def warnings(self, facts: Facts) -> list[Caveat]:
+    def warnings(self, facts: Facts, of_the_model: bool = True) -> list[Caveat]:
         outcomes, assessment = facts.outcomes, facts.assessment
         warnings = [
             *Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(outcomes)),

@@ -262,8 +262,11 @@ class MainMeasure(Measure):
         """The fields of `Summary` on what ending runs early has saved and lost."""
 
     @abstractmethod
-    def warnings(self, facts: Facts) -> list[Caveat]:
-        """What anyone who quotes the findings should know. Every command and view shows these."""
+    def warnings(self, facts: Facts, of_the_model: bool = True) -> list[Caveat]:
+        """What anyone who quotes the findings should know. Every command and view shows these.
+
+        Those `of_the_model` take a fit, which is slow.
+        """
 
     @abstractmethod
     def notes(self, runs: RunSet) -> list[Caveat]:

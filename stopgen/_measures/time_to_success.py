@@ -94,12 +94,12 @@ class TimeToSuccess(MainMeasure):
     def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
         return effects_on_successes(facts)
 
-    def warnings(self, facts: Facts) -> list[Caveat]:
+    def warnings(self, facts: Facts, of_the_model: bool = True) -> list[Caveat]:
         support = support_of(facts)
         if support.is_search:
             runs = Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(facts.outcomes))
             return runs + Topic.SEARCH.warnings(*support.doubts)
-        fit = facts.estimates.fit_or_none(confidence=support.confidence)
+        fit = facts.estimates.fit_or_none(confidence=support.confidence) if of_the_model else None
         test = chi_square(facts.estimates.table, fit) if fit and support.is_sound else None
         return [
             *Topic.RUNS.warnings(*facts.source_warnings, *support.doubts, *run_warnings(facts)),

@@ -178,8 +178,9 @@ class Columns:
 
     def records(self, **common: Any) -> Iterator[RunRecord]:
         """One for each run. All get the fields in `common`."""
+        held = {name: c for name, c in self.optional.items() if not is_missing(c).all()}
         for row in range(len(self.outcome)):
-            optional = _present(self.optional, row)
+            optional = _present(held, row)
             fields = {k: OPTIONAL_FIELDS[k](v) for k, v in optional.items() if k in OPTIONAL_FIELDS}
             position = _known(int(self.position[row]))
             if not common.get("unit"):
