@@ -356,12 +356,13 @@ class _Tables:
     def _tests_in_words(self) -> Iterator[str]:
         of = self._of
         if causes := dict.fromkeys(pair.withheld for pair in of.pairs if pair.withheld):
-            yield f"Verdicts are withheld where there are {' or '.join(causes)}."
+            names = dict.fromkeys(noun_of(pair.measure) for pair in of.pairs if pair.withheld)
+            yield f"Verdicts on {', '.join(names)} are withheld for {' or '.join(causes)}."
         counts = {name: n for name, pairs in self._pairs.items() if (n := _tests_among(pairs))}
         if not counts:
             return
         if not self._has_marks:
-            meaning = "No difference is shown"
+            meaning = f"No {'other ' * bool(causes)}difference is shown"
         elif self._letters:
             meaning = "Letters name the set-ups beaten"
         elif of.control is None:

@@ -99,7 +99,7 @@ def _on_equal_terms(
 
 
 def _listed(sources: Sequence[Source], metrics: Collection[str], options: ReadOptions) -> Design:
-    found, set_ups = read_each(sources, options), {}
+    found, set_ups = read_each(sources, options, metrics), {}
     for runs in found if len(found) > 1 else ():
         if pooled := factor_columns([runs], metrics):
             raise ValueError(
@@ -131,9 +131,9 @@ def _arranged(
         raise ValueError("by must name a factor")
     if len({*compared, *blocking}) < len(compared + blocking):
         raise ValueError("a factor can be named only once, in --by or in --within")
-    found = read_set_ups(source, compared + blocking, **options)
+    found = read_set_ups(source, compared + blocking, metrics, **options)
     if columns := factor_columns(found, metrics):
-        found = read_set_ups(source, [*compared, *blocking, *columns], **options)
+        found = read_set_ups(source, [*compared, *blocking, *columns], metrics, **options)
     if by is None:
         compared, within = (_NAME,), blocking
         found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]

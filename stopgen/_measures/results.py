@@ -213,7 +213,7 @@ class Assessment:
 
     def warnings(self) -> Iterator[str]:
         """Of missing results, and of stops that lose more than their rules expected."""
-        if missing := int(np.isnan(self._fitness).sum()):
+        if self._direction and (missing := int(np.isnan(self._fitness).sum())):
             yield f"The results leave out {plural(missing, 'finished run')} without a fitness."
         if self._audits_beat_their_risk():
             audits = plural(int(self._audited.sum()), "audit run")

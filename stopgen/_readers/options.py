@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -83,6 +83,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     group_by: GroupBy | None = None
+    metrics: Collection[str] = field(default=(), compare=False)  # those that are to be compared
     used: set[str] = field(default_factory=set, compare=False)  # shared with its copies
 
     @classmethod

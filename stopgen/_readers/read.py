@@ -1,6 +1,6 @@
 """The ways in: from any source to a set of runs, or to one set for each group or set-up."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -88,9 +88,11 @@ def read_run_set(source: Source, **options: "Unpack[ReadOptions]") -> RunSet:
     return read_each([source], options)[0]
 
 
-def read_each(sources: Sequence[Source], options: ReadOptions) -> list[RunSet]:
+def read_each(
+    sources: Sequence[Source], options: ReadOptions, metrics: Collection[str] = ()
+) -> list[RunSet]:
     """One set for each source. An option need only apply to one of them."""
-    checked = Options.checked(options)
+    checked = replace(Options.checked(options), metrics=metrics)
     found = [
         run_set_of(each)
         if isinstance(each, Runs) and checked == Options()
@@ -119,13 +121,18 @@ def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]")
 
 
 def read_set_ups(
-    source: Source, factors: Sequence[str] = (), **options: "Unpack[ReadOptions]"
+    source: Source,
+    factors: Sequence[str] = (),
+    metrics: Collection[str] = (),
+    /,
+    **options: "Unpack[ReadOptions]",
 ) -> list[RunSet]:
     """One set, with its `factors`, for each campaign and each combination of levels in a table.
 
     A store gives all its campaigns, unless `name` chooses one.
     """
-    reading = Reading(source, Options.checked(options, tuple(factors)), whole_stores=True)
+    checked = replace(Options.checked(options, tuple(factors)), metrics=metrics)
+    reading = Reading(source, checked, whole_stores=True)
     return [_without_metrics(runs, factors) for runs in reading.run_sets(apart=True)]
 
 

@@ -10,6 +10,7 @@ from stopgen._curves.curve import Direction
 from stopgen._readers import names
 from stopgen._readers.cells import text_in
 from stopgen._readers.options import Options
+from stopgen._readers.source_runs import group_numbers
 from stopgen._readers.table import RawTable, correct_it, listed, shown
 from stopgen._runs.columns import Column, is_missing
 from stopgen._runs.recasting import meets
@@ -44,7 +45,8 @@ class KnownColumns:
     """A table's generations, run ids, successes, fitness, costs and groups, row by row.
 
     A table that lacks generations has NaN for them. `used` names the columns that are no metrics.
-    `has_target` is settled here for the table. Without it, there is a fitness with a direction.
+    `has_target` is settled here for the table. Without it, there is a fitness with a direction,
+    or else the metrics that are compared.
     """
 
     def __init__(self, table: RawTable) -> None:
@@ -53,15 +55,27 @@ class KnownColumns:
         ids = table.identifiers(self.run_column) if self.run_column else np.array([], object)
         self.ids = None if is_missing(ids).all() else ids
         refuse_summary_rows(table, ids)
-        name = names.column_for(table, "generation")
-        self.generation = table.numbers(name, "generation", True) if name else _final(table)
+        name, options = names.column_for(table, "generation"), table.options
+        # A table of the metrics that are compared needs no fitness, successes or generations.
+        metrics = {*options.metrics} & table.columns.keys() - {"best", "seconds"}
+        may_stand_alone = bool(metrics) and options.target is None and not table.is_export
+        is_bare = may_stand_alone and not name and self._is_row_a_run(table)
+        if is_bare:
+            table.rows, end = "runs", (table.horizon or 1) + (options.first_generation or 0)
+            self.generation = np.full(len(table), float(end))
+        else:
+            self.generation = table.numbers(name, "generation", True) if name else _final(table)
         self.has_generations = bool(name) or not np.isnan(self.generation[0])
         name = self.generation_column = name or "generation"
-        self.solved_column = _solved_column(table)
-        self.has_target = table.options.has_target(self._tells_of_successes(table) or None)
+        self.solved_column = None if is_bare else _solved_column(table)
+        unless_told = False if may_stand_alone else None
+        self.has_target = options.has_target(self._tells_of_successes(table) or unless_told)
+        needs_no_fitness = (
+            may_stand_alone and not options.direction and "best" not in options.metrics
+        )
         self.goes_by_fitness = table.options.target is not None or not self.has_target
         # An export's direction is settled later, as a campaign's is.
-        self.fitness = _fitness_of(table, self.has_target or table.is_export)
+        self.fitness = _fitness_of(table, self.has_target or table.is_export or needs_no_fitness)
         self.solved = self.fitness.met if self.fitness else None
         self.by_target = self.solved is not None
         if not self.by_target and self.solved_column is not None:
@@ -73,6 +87,18 @@ class KnownColumns:
         self.costs = {role: cost for role, cost in costs.items() if cost}
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
+        self.used -= set() if table.is_export else metrics
+
+    def _is_row_a_run(self, table: RawTable) -> bool:
+        """Whether the user says so, or no two rows of a set-up have one id."""
+        options = table.options
+        if options.unit not in (None, Unit.GENERATIONS) or options.solved_column:
+            return False  # its successes are wanted
+        if table.rows or self.ids is None:
+            return table.rows == "runs"
+        set_ups = (n for n in table.columns if names.tells_set_up(n) or names.tells_problem(n))
+        keys = *self.groups.values(), *map(table.labels, set_ups), self.ids
+        return len(np.unique(group_numbers(*keys))) == len(table)
 
     def _tells_of_successes(self, table: RawTable) -> bool:
         has_failures = ~np.isfinite(self.generation) | (self.generation == -1)

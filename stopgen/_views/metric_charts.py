@@ -41,6 +41,7 @@ def distribution_panels(design: Design, judge: Judge) -> Panels:
             y = Axis(label, 0, 1.02, "percent") if measure.is_yes_or_no else _axis(label, layers)
             charts.append(Chart(f"metric-{len(charts)}", title, x, y, layers))
     key = [Layer("line", "Median", "ink"), Layer("band", "Quartiles", "soft")]
+    key *= not all(measure.is_yes_or_no for _, measure in metrics)
     if any(layer.style == "cross" for chart in charts for layer in chart.layers):
         key.append(Layer("points", "Cut short", "soft", style="cross"))
     if any(map(_is_off_the_scale, charts)):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from stopgen import Campaign, Interval, compare, plots
+from stopgen import Campaign, InputError, Interval, compare, plots
 from stopgen._analysis.compare import Judge
 from stopgen._analysis.design import read_design
 from stopgen._cli.main import main
@@ -198,6 +198,26 @@ def test_the_command_and_a_table_give_the_same(frame, result, tmp_path, capsys):
         assert picture.stat().st_size
     assert main(["plot", "convergence", str(table), *options.split(), "-o", str(picture)]) == 1
     assert "takes no --metric" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("more", [{}, {"generation": 50}, {"time": 1.5, "fitness": 2.0}])
+@pytest.mark.parametrize("names", [{}, {"error": "test_error", "general": "success"}])
+def test_a_table_needs_nothing_but_its_metrics(frame, result, more, names):
+    if "generation" in more:  # beside which a column "success" is that of the target
+        names = {"error": "test_error"}
+    metrics = {names.get(name, name): way for name, way in METRICS.items()}
+    table, within = frame.assign(**more).rename(columns=names), "problem" if more else None
+    found = compare(table, by="method", within=within, metric=metrics)
+    assert [pair.adjusted_p for pair in found.pairs] == [p.adjusted_p for p in result.pairs[12:]]
+    assert (found.within, found.warnings) == (("problem",), ())
+
+
+def test_a_log_is_not_taken_for_runs(frame):
+    log = pandas.concat([frame.assign(step=0), frame.assign(step=1)])
+    with pytest.raises(InputError, match="no column is named as a generation"):
+        compare(log, **BY, metric=METRICS)
+    last = compare(log.rename(columns={"step": "generation"}), **BY, metric=METRICS)
+    assert last.rows[0].runs == 15
 
 
 def test_a_distribution_has_a_point_for_each_run(frame, study):
