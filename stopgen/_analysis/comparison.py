@@ -338,7 +338,9 @@ class _Tables:
         of, runs, caps = self._of, {row.runs for row in self._rows}, self._caps()
         size = f"{min(runs):,} to " * (len(runs) > 1) + plural(max(runs), "run")
         limit = (
-            f", to {of.unit.at(min(caps))}" if len(caps) == 1 else f", in {of.unit}" * bool(caps)
+            f", to {of.unit.at(min(caps))}"
+            if len(caps) == 1
+            else f", to the {of.unit} shown" * bool(caps)
         )
         yield f"{size} each{limit}."
         if self._has_target:
