@@ -11,6 +11,7 @@ import sys
 from functools import partial
 from operator import truediv
 
+import cma as pycma
 import numpy as np
 import pygad
 from deap import algorithms, base, cma, creator, tools
@@ -20,6 +21,7 @@ from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
 import stopgen
+import stopgen_cma
 import stopgen_deap
 import stopgen_pygad
 import stopgen_pymoo
@@ -54,6 +56,11 @@ def pymoo_run(algorithm, attach, seed):
     attach(minimize)(get_problem("sphere", SIZE), algorithm(), ("n_gen", HORIZON + 1), seed=seed)
 
 
+def pycma_run(attach, seed):
+    options = {"seed": seed + 1, "maxiter": HORIZON + 1, "verbose": -9}
+    attach(pycma.fmin2)(lambda point: point @ point, [3.0] * SIZE, 2.0, options)
+
+
 def pygad_ga(attach, seed):
     ga = pygad.GA(
         num_generations=HORIZON,
@@ -72,6 +79,7 @@ CASES = {  # no run meets its target
     "DEAP CMA-ES, 10 individuals": (deap_cma, stopgen_deap, -1),
     "pymoo GA, 20 individuals": (partial(pymoo_run, partial(GA, 20)), stopgen_pymoo, -1),
     "pymoo Nelder-Mead": (partial(pymoo_run, NelderMead), stopgen_pymoo, -1),
+    "pycma, 10 individuals": (pycma_run, stopgen_cma, -1),
     "PyGAD, 20 individuals": (pygad_ga, stopgen_pygad, 1),
 }
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from operator import eq, ge, le, mul
 from typing import Any, TypeVar
 
@@ -123,6 +124,8 @@ def checked_target(
             raise TypeError(f"{name} must be a function of an individual, got {function!r}")
     result = _target_or_none(campaign, target, tolerance, solved, score)
     result.keep, result.test = keep, test
+    if keep or test:
+        import_module("numpy.random")  # now, or saving its state would fall in a run's seconds
     return result
 
 
