@@ -36,11 +36,18 @@ def solution_text(solution: object) -> str | None:
         return None
     if type(solution) is str and solution_in(solution) is solution:
         text = solution
-    elif "null" in (text := _encode(solution).decode()):  # which msgspec writes for ∞ and NaN too
+    elif "null" in (text := _quickly(solution)):  # which msgspec writes for ∞ and NaN too
         text = json.dumps(msgspec.to_builtins(solution, enc_hook=_plain), separators=(",", ":"))
     if len(text) > LONGEST_SOLUTION:
         raise ValueError(f"it has more than {LONGEST_SOLUTION:,} characters, which is the limit")
     return text
+
+
+def _quickly(solution: object) -> str:
+    try:
+        return _encode(solution).decode()
+    except UnicodeEncodeError:  # half a surrogate pair, which only `json` can write
+        return "null"
 
 
 def solution_in(text: str | None) -> Any:
