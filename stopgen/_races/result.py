@@ -59,7 +59,7 @@ class RaceResult(StudyComparison):
         runs, full_runs: How many it made, and how many the full study would.
         share_spent: Their cost, as an estimated share of the full study's.
         full_leaders: From `replay`, the factors of what the full study would choose in each block.
-        metrics, metric, metric_is_fitness, unit, effort_unit, confidence, rankings, warnings: As in
+        metrics, metric, metric_is_fitness, effort_unit, confidence, rankings, warnings, unit: As in
             `StudyComparison`. There are no rankings.
     """
 
