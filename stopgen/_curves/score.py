@@ -52,6 +52,7 @@ class Features(NamedTuple):
 
 
 # Weights that serve many problems, and how far those of one problem stray. See docs/method.md.
+# A run's rank and its recent rate of progress are left out: they added at most 0.01 to the saving.
 PRIOR = Features(stall=-0.25, age=-0.6, overdue=-0.4, gap=-0.35, spread=0.45, ahead=1, arrived=-5)
 PRIOR_DEVIATION = Features(0.42, 0.3, 0.4, 0.44, 0.48, 1, 1.5)
 
