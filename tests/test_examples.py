@@ -70,12 +70,14 @@ def test_a_job_array_task_runs_its_seed_once(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_shows_stops_says_how_to_watch_and_leaves_a_report(tmp_path):
-    output = run(EXAMPLES / "demo.py", tmp_path, "30")
+def test_the_demo_shows_stops_and_a_race_says_how_to_watch_and_leaves_a_report(tmp_path):
+    output = run(EXAMPLES / "demo.py", tmp_path, "30", "3")
     assert len(re.findall(r"^run +\d+ ", output, re.M)) == 30
     assert re.search(r"stopped at \d+: no improvement", output)
     assert "stopgen watch" in output and "30 of 30" in output
     assert "<canvas" in (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
+    assert len(re.findall(r"^ +\d+, \d .* (leads\*|contends|behind)$", output, re.M)) == 12
+    assert (tmp_path / "demo" / "race.png").stat().st_size
 
 
 @pytest.mark.slow
