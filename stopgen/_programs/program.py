@@ -40,8 +40,8 @@ class Program:
     Attributes:
         command: The program and its arguments, as a list.
         pattern: A regular expression with the groups `generation` and `best`, and perhaps
-            `median`, `evaluations` (so far, in all) and `solved`. Any other group is a metric.
-            Give a list, in the order of the lines, if a generation has several, or "ecj".
+            `median`, `evaluations` (so far, in all), `solved` and `solution`. Any other is a
+            metric. Give a list, in the order of the lines, if a generation has several, or "ecj".
         target: The fitness that is a success. With a `solved` group, either makes one.
         tolerance: How far short of the target is still a success.
         direction: "min" or "max", if the campaign does not say.
