@@ -13,7 +13,7 @@ from simulation import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
 OUTPUT = re.compile(r"^```output\n(.*?)^```", re.M | re.S)
-QUICK = {"README.md", "campaigns.md", "stores.md", "writing-an-adapter.md"}
+QUICK = {"README.md", "stores.md", "writing-an-adapter.md"}
 RUNNABLE = [
     pytest.param(page, id=page.name, marks=() if page.name in QUICK else pytest.mark.slow)
     for page in PAGES

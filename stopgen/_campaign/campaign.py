@@ -217,7 +217,7 @@ class Campaign:
         """Returns the best run's record, with its `solution`, or None while there is no result.
 
         A success comes first, then the best fitness, then the earliest start. Runs in flight count,
-        as do those that were killed, and pilot runs do not.
+        as do killed runs and what a run found before it started again. Pilot runs do not.
         """
         record = self._coordinator.best()
         return None if record is None else as_reported(record)
