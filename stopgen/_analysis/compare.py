@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple, overload
@@ -23,6 +24,7 @@ from stopgen._analysis.result import once_each
 from stopgen._analysis.set_up_report import caveats_of
 from stopgen._analysis.withholding import EXPLANATIONS, Causes, voids_p
 from stopgen._curves.curve import Direction
+from stopgen._errors import InputError
 from stopgen._measures import Metrics, main_measure, metric_measure, named_metrics
 from stopgen._measures.effort import cost_and_unit, cost_warning, evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
@@ -143,6 +145,9 @@ def compare(
     metrics = named_metrics(metric)
     sources = tuple([*each] if isinstance(each, Iterator) else each for each in sources)
     source = sources[0] if len(sources) == 1 else sources
+    if by is None and len(sources) == 1 and baseline is None:  # only a race has its own factors
+        with suppress(InputError):
+            by = plan.by if (plan := latest_plan(read_set_ups(source))) else None
     if by is None:
         if any(isinstance(source, SetUps) for source in sources):
             raise ValueError("a study is compared by one of its factors: name it with by=")
@@ -158,7 +163,7 @@ def compare(
         design, terms = read_design(source, by, within, options, cap, metrics)
     if plan := latest_plan(design.set_ups):
         others = {"alpha": alpha, "cap": cap, "baseline": baseline, **options}
-        plan.refuse_other_questions(by, control, metrics, others)
+        plan.refuse_other_questions(design.set_ups[0].has_target, by, control, metrics, others)
         return stored_race(read_set_ups(source), plan)
     alpha = _checks.probability("alpha", 0.05 if alpha is None else alpha)
     if by is None:

@@ -197,6 +197,7 @@ def labels_of(level: Any, by: Sequence[str]) -> Iterator[str]:
     """The labels that a user's level may stand for. The command line can give only text."""
     is_named = isinstance(level, Mapping) and level.keys() == {*by}
     yield label(tuple(level[name] for name in by) if is_named else level)
+    yield label(tuple(part.strip() for part in str(level).split(",")))
     with suppress(TypeError, ValueError):
         yield label(float(level))
 

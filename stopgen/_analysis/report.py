@@ -196,7 +196,7 @@ def report(
         return report_on(of_one_set_up(run_set_of(found)), epsilon, confidence, z, per_step)
     set_ups, reports, warnings = [*map(run_set_of, found)], [], []
     if plan := latest_plan(set_ups):
-        plan.refuse_other_questions(None, None, {}, options)
+        plan.refuse_other_questions(set_ups[0].has_target, None, None, {}, options)
         return stored_race(set_ups, plan)
     for runs in set_ups:
         if runs.estimates.runs:

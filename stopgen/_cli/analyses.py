@@ -174,7 +174,8 @@ def _export(args: argparse.Namespace) -> None:
 
 def _compare(args: argparse.Namespace) -> None:
     options = {**given_options(args), "control": args.control}
-    if args.by is not None or args.within is not None:
+    is_alone = not (args.sources[1:] or args.group_by or args.baseline is not None)
+    if args.by or args.within or (is_alone and not is_store(resolve(args.sources[0]))):
         source, study = _study(args)
         return _show_comparison(compare(source, **study, **options), args)
     # `compare` recounts the runs itself, as it cuts them all at one cost.

@@ -226,6 +226,7 @@ def _run_grid(
     }  # its own default
     with closing(Study(args.store, factors, **of_study)) as study:
         if is_a_race:
+            options["unit"] = args.unit
             print(study.race(program, seeds=args.seeds, **race_options(args), **options))
         else:
             study.run(program, args.seeds, **options)
@@ -269,9 +270,13 @@ def _setting(text: str) -> tuple[str, object]:
     return key, json.loads(value) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value) else value
 
 
-def _factor(text: str) -> tuple[str, list[object]]:
+def _factor(text: str) -> tuple[str, dict[object, str]]:
+    """Numbers are levels by their value, and reach the program as they were typed."""
     name, is_pair, levels = text.partition("=")
     if not (name and is_pair):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=LEVEL,LEVEL")
     is_number = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?").fullmatch
-    return name, [json.loads(each) if is_number(each) else each for each in levels.split(",")]
+    found = {json.loads(each) if is_number(each) else each: each for each in levels.split(",")}
+    if len(found) <= levels.count(","):
+        raise argparse.ArgumentTypeError(f"{text!r} has one level twice")
+    return name, found

@@ -19,11 +19,12 @@ from stopgen._races.boundary import looks
 from stopgen._races.plan import RacePlan, declared_in, latest_plan, new_plan
 from stopgen._races.race import Race, Rival
 from stopgen._races.ranks import Results, lead_of, shares_beaten
-from stopgen._races.result import RaceResult, RaceRow
+from stopgen._races.result import RaceResult, RaceRow, some
 from stopgen._races.rules import Claims, Standing, Test
 from stopgen._races.yardstick import FINAL_FITNESS, TIME_TO_SUCCESS, of_seeds
 from stopgen._readers.factors import factor_columns
 from stopgen._readers.read import ReadOptions, Source, read_set_ups
+from stopgen._runs.breaks import BROKEN
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats
 from stopgen._text import plural
@@ -70,7 +71,7 @@ def replay_race(
     Args:
         source, options: As for `compare`.
         by, within, across, control, metric, margin, alpha: As for `Study.race`.
-        seeds: The most for a set-up. By default, as many as every set-up has finished runs.
+        seeds: The most for a set-up. By default, as many as every set-up has runs.
         seed: Shuffles a table's rows, which may be sorted by their results. A store's runs go in
             the order of their seeds.
 
@@ -93,9 +94,25 @@ def replay_race(
     in_order = [_renumbered(runs, rng) for runs in set_ups]
     fewest = min(in_order, key=len)
     if len(fewest) < (1 if seeds is None else _checks.whole("seeds", seeds, minimum=1)):
-        raise ValueError(f"{fewest.name} has only {plural(len(fewest), 'finished run')}")
-    asked = by, within, across, control, metric, alpha, margin, unit
-    race = Race(new_plan(in_order, range(seeds or len(fewest)), *asked), in_order)
+        raise ValueError(f"{fewest.name} has only {plural(len(fewest), 'run')}")
+    plan = new_plan(
+        in_order,
+        range(seeds or len(fewest)),
+        by,
+        within,
+        across,
+        control=control,
+        metric=metric,
+        margin=margin,
+        alpha=alpha,
+        unit=unit,
+    )
+    return replayed(Race(plan, in_order))
+
+
+def replayed(race: Race) -> RaceResult:
+    """Of a race whose every run has been made already."""
+    race.refuse_runs_cut_short()
     while not race.is_decided:
         race.count(race.wanted)
     full = [race.results_of(rival, race.plan.most) for rival in race.rivals]
@@ -113,8 +130,8 @@ def replay_race(
 
 
 def _renumbered(runs: RunSet, rng: np.random.Generator) -> RunSet:
-    """The finished runs as seeds 0, 1, 2 and so on. A table may be sorted by its results."""
-    rows = np.flatnonzero(runs.columns.finished())
+    """The runs, crashes too, as seeds 0, 1, 2 and so on. A table may be sorted by its results."""
+    rows = np.flatnonzero(runs.columns.finished() | runs.columns.ended_as(*BROKEN))
     ids = [*map(label, runs.columns.numbers("id")[rows].tolist())]
     if runs.criterion is None:
         rows = rng.permutation(rows)
@@ -127,7 +144,8 @@ def _renumbered(runs: RunSet, rng: np.random.Generator) -> RunSet:
 def _answer(race: Race, warnings: Sequence[str]) -> RaceResult:
     plan, claims, unit = race.plan, race.claims(), race.terms.unit
     if not claims.standings:
-        raise NotEnoughDataError("no set-up of the race has results from most of its seeds")
+        who = "no set-up of the race" if plan.control is None else "no control"
+        raise NotEnoughDataError(f"{who} has results from most of its seeds")
     in_given_order = sorted(race.blocks.values(), key=lambda b: min(race.rivals[b[0]].campaigns))
     left_out = [rival for place, rival in enumerate(race.rivals) if place not in claims.standings]
     controls = (rival.level for rival in race.rivals if label(rival.level) == plan.control)
@@ -157,6 +175,9 @@ def _answer(race: Race, warnings: Sequence[str]) -> RaceResult:
         full_runs=plan.most * len(race.runs),
         share_spent=_share_spent(made),
         warnings=(*warnings, *_warnings(race, left_out)),
+        _has_control=plan.control is not None,
+        _is_of_all=not left_out and len(race.runs) >= plan.campaigns,
+        _direction=plan.direction,
     )
     return in_public_unit(result, unit)
 
@@ -174,7 +195,7 @@ def _rows(race: Race, block: list[int], claims: Claims) -> list[RaceRow]:
         _row(race, race.rivals[place], claims.standings[place], base, beaten)
         for place, beaten in zip(results, shares, strict=True)
     ]
-    return sorted(rows, key=lambda row: (_ORDER[row.standing], -row.path[row.seeds]))
+    return sorted(rows, key=lambda row: (_ORDER[row.standing], -row.seeds, -row.path[row.seeds]))
 
 
 def _row(race: Race, rival: Rival, standing: Standing, base: Results, beaten: Floats) -> RaceRow:
@@ -194,7 +215,7 @@ def _row(race: Race, rival: Rival, standing: Standing, base: Results, beaten: Fl
         seeds=own.seeds,
         failed=own.failed,
         runs=int(has_result.sum()),
-        stopped=in_doubt,
+        stopped=0,
         in_doubt=in_doubt,
         cap=min(stick.cap for stick in sticks),
         successes=int((own.high <= [[stick.cap] for stick in sticks]).sum()) if is_time else None,
@@ -229,16 +250,18 @@ def _pair(race: Race, test: Test) -> Pair:
 
 
 def _warnings(race: Race, left_out: Sequence[Rival]) -> Iterator[str]:
-    failing = [
-        f"{in_words(r.factors)} ({r.results.failed} of {r.seeds})" for r in left_out if r.results
-    ]
+    failing = [r for r in left_out if r.results and r.results.is_failing]
+    counts = (
+        f"{in_words(r.factors)} ({r.results and r.results.failed} of {r.seeds})" for r in failing
+    )
     if failing:
         yield (
             "Left out, as most of their seeds crashed, gave no value or repeated another's run: "
-            f"{'; '.join(failing)}."
+            f"{some([*counts], '; ')}."
         )
-    if untried := len(left_out) - len(failing):
-        yield f"Left out, as the race ended before their first run: {plural(untried, 'set-up')}."
+    if others := [in_words(rival.factors) for rival in left_out if rival not in failing]:
+        theirs = "they, or their control, have" if race.plan.control else "they have"
+        yield f"Left out, as {theirs} no results yet: {some(others, '; ')}."
     if any(r.results and r.results.failed for r in race.rivals if r not in left_out):
         yield (
             "A seed with no result counts as the worst in the choice of a leader. Every claim "

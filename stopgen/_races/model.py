@@ -126,4 +126,4 @@ def _likeness(levels: Sequence[Any]) -> Floats:
 
 def _standardised(kernel: Floats) -> Floats:
     """Scaled so that the means which it draws have a variance of 1 among themselves."""
-    return np.asarray(kernel / (kernel.diagonal().mean() - kernel.mean()))
+    return np.asarray(kernel / (kernel.diagonal().mean() - kernel.mean() or 1))

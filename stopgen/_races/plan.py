@@ -1,5 +1,7 @@
 """What a race asks, checked, and in the form that its campaigns declare to their store."""
 
+import hashlib
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -37,6 +39,7 @@ class RacePlan:
         metric, direction: None for the campaigns' own measure.
         seeds: Their number, or the seeds themselves.
         rivals, blocks: The most set-ups in a block, and the number of blocks.
+        set_ups, campaigns: A digest of their names and their seeds, and how many they are.
         earlier: The `size` of each other plan that has asked the same `question`.
         number: Counts the plans that these campaigns have had.
     """
@@ -54,7 +57,9 @@ class RacePlan:
     blocks: int
     margin: float
     alpha: float
-    earlier: tuple[tuple[int, int, int, float, float], ...] = ()
+    set_ups: str = ""
+    campaigns: int = 0
+    earlier: tuple[tuple[Any, ...], ...] = ()
     number: int = 1
 
     @property
@@ -76,10 +81,13 @@ class RacePlan:
             return last or self
         earlier = {*last.earlier, last.size} - {self.size}
         same = self.question == last.question
-        return replace(self, earlier=tuple(sorted(earlier)) if same else (), number=last.number + 1)
+        return replace(
+            self, earlier=tuple(sorted(earlier, key=repr)) if same else (), number=last.number + 1
+        )
 
     def refuse_other_questions(
         self,
+        has_target: bool,
         by: Factors,
         control: object,
         metrics: Mapping[str, Direction | None],
@@ -89,12 +97,10 @@ class RacePlan:
         own = {"alpha": self.alpha, "cap": self.cap, "unit": self.unit}
         differs = {name: given not in (None, own.get(name)) for name, given in others.items()}
         differs["by"] = by is not None and {*factor_names("by", by)} != {*self.by}
-        differs["control"] = control is not None and self.control not in [
-            *labels_of(control, self.by)
-        ]
+        labels, measure = [*labels_of(control, self.by)], self.metric or (not has_target and "best")
+        differs["control"] = control is not None and self.control not in labels
         differs["metric"] = any(
-            name != (self.metric or "best") or way not in (None, self.direction)
-            for name, way in metrics.items()
+            n != measure or way not in (None, self.direction) for n, way in metrics.items()
         )
         if names := [name for name, is_other in differs.items() if is_other]:
             raise ValueError(
@@ -108,21 +114,22 @@ class RacePlan:
         return self.control, self.metric, self.direction, {*self.across}
 
     @property
-    def size(self) -> tuple[int, int, int, float, float]:
-        return self.most, self.rivals, self.blocks, self.margin, self.alpha
+    def size(self) -> tuple[str, float, float]:
+        return self.set_ups, self.margin, self.alpha
 
 
 def new_plan(
     set_ups: Sequence[RunSet],
     seeds: Sequence[int],
     by: Factors,
-    within: Factors = None,
-    across: Factors = None,
-    control: object = None,
-    metric: Metrics = None,
-    alpha: float = 0.05,
-    margin: float = 0.06,
-    unit: str | None = None,
+    within: Factors,
+    across: Factors,
+    *,
+    control: object,
+    metric: Metrics,
+    margin: float,
+    alpha: float,
+    unit: str | None,
     cap: float | None = None,
     factors: Collection[str] | None = None,
 ) -> RacePlan:
@@ -152,20 +159,23 @@ def new_plan(
         raise ValueError(f"a race takes 1 to {MOST_SEEDS:,} seeds, got {len(seeds):,}")
     counted_in = set_ups[0].unit if unit is None else Unit.named(unit)
     if cap is not None:
-        counted_in.checked("cap", cap, minimum=1)
+        if metrics.keys() - {"best"}:
+            raise ValueError("a metric is measured where a run ends, so it takes no cap")
+        ends = [runs.horizon for runs in set_ups if runs.unit is counted_in]
+        if counted_in.checked("cap", cap, minimum=1) > min(ends, default=math.inf):
+            raise ValueError(f"the cap can be at most {counted_in.span(min(ends))}, the horizon")
     blocks = [len(cells(block, raced)) for block in cells(set_ups, blocking)]
     if not 2 <= max(blocks) <= MOST_RIVALS:
         raise ValueError(
             f"a race takes 2 to {MOST_RIVALS:,} set-ups in a block, and this has {max(blocks):,}"
         )
-    levels = (tuple(runs.factors.get(name) for name in raced) for runs in set_ups)
+    levels = dict.fromkeys(label(tuple(map(runs.factors.get, raced))) for runs in set_ups)
+    names = repr([sorted(runs.name for runs in set_ups), [*seeds]])
     return RacePlan(
         by=raced,
         within=blocking,
         across=pooled,
-        control=None
-        if control is None
-        else label_among(dict.fromkeys(map(label, levels)), control, raced),
+        control=None if control is None else label_among(levels, control, raced),
         metric=next(iter(metrics), None),
         direction=next(iter(metrics.values()), None),
         unit=unit and str(counted_in.public),
@@ -173,6 +183,8 @@ def new_plan(
         seeds=len(seeds) if seeds == range(len(seeds)) else tuple(seeds),
         rivals=max(blocks),
         blocks=len(blocks),
+        set_ups=hashlib.sha256(names.encode()).hexdigest()[:12],
+        campaigns=len(set_ups),
         margin=float(margin),
         alpha=_checks.probability("alpha", alpha),
     )

@@ -22,10 +22,12 @@ from stopgen._measures.final_fitness import common_direction
 from stopgen._measures.metric import Metric
 from stopgen._races.boundary import looks
 from stopgen._races.plan import RacePlan
-from stopgen._races.ranks import Results
+from stopgen._races.ranks import FIRST_SEEDS, Results
 from stopgen._races.rules import AgainstControl, Best, Claims, Rule
-from stopgen._races.yardstick import FINAL_FITNESS, TIME_TO_SUCCESS, Yardstick, of_seeds
+from stopgen._races.yardstick import CUT_SHORT, FINAL_FITNESS, TIME_TO_SUCCESS, Yardstick, of_seeds
+from stopgen._runs.recasting import EQUAL_COSTS
 from stopgen._runs.run_set import RunSet
+from stopgen._text import plural
 
 _OPENING = 2  # seeds for every set-up, which also show what a generation costs in each
 
@@ -85,7 +87,12 @@ class Race:
     def count(self, seeds: Sequence[int]) -> None:
         """Let so many seeds of each rival count, and work out the next round."""
         if not self.yardsticks:
-            self._choose_terms(seeds)
+            if not (opening := self._opening_runs(seeds)):
+                if max(seeds) >= min(FIRST_SEEDS, self.plan.most) or [*seeds] != self.wanted:
+                    raise NotEnoughDataError("no set-up of the race has a result for a whole seed")
+                self.wanted = [*map(self.next_look, seeds)]
+                return
+            self._choose_terms(opening)
         for rival, count in zip(self.rivals, seeds, strict=True):
             if count != rival.seeds:
                 rival.results = self.results_of(rival, count)
@@ -96,6 +103,16 @@ class Race:
             self.next_look(rival.seeds) if self.urgency.get(place, 0) >= 1 else rival.seeds
             for place, rival in enumerate(self.rivals)
         ]
+
+    def refuse_runs_cut_short(self) -> None:
+        seeds = {*map(str, self.plan.listed)}
+        for runs in self.runs:
+            ids = runs.columns.numbers("id")[runs.columns.ended_as(*CUT_SHORT)]
+            if cut := seeds & {*map(label, ids.tolist())}:
+                raise ValueError(
+                    f"{runs.name} has {plural(len(cut), 'run')} that a cap or a stop cut short, "
+                    "and nobody knows their ranks: race in a new store, or with other seeds"
+                )
 
     def claims(self) -> Claims:
         """A rival with few results gets no standing, even if the race ended before it was tried."""
@@ -123,8 +140,9 @@ class Race:
         if self.plan.control is None:
             return Best(self.plan, [{p: rivals[p].level for p in block} for block in blocks])
         controls = {r.block: p for p, r in enumerate(rivals) if label(r.level) == self.plan.control}
-        found = {p: controls[r.block] for p, r in enumerate(rivals) if r.block in controls}
-        return AgainstControl(self.plan, found)
+        if lacking := self.blocks.keys() - controls.keys():
+            raise ValueError(f"the control is missing from {min(lacking) or 'these set-ups'}")
+        return AgainstControl(self.plan, {p: controls[r.block] for p, r in enumerate(rivals)})
 
     def _problems(self) -> Iterator[tuple[int, ...]]:
         """The campaigns whose runs are ranked together."""
@@ -143,30 +161,45 @@ class Race:
                 if cause := causes.between(measure, first, other):
                     raise ValueError(f"these cannot be raced, because {EXPLANATIONS[cause]}")
 
-    def _choose_terms(self, seeds: Sequence[int]) -> None:
+    def _opening_runs(self, seeds: Sequence[int]) -> dict[int, RunSet]:
+        """By campaign, those of the first two seeds, or of more if none of these gave a result."""
+        for first in range(_OPENING, FIRST_SEEDS + 1):
+            found = {
+                c: of_seeds(self.runs[c], self.plan.listed[: min(count, first)], self.failed[c])[0]
+                for rival, count in zip(self.rivals, seeds, strict=True)
+                for c in rival.campaigns
+            }
+            if opening := {campaign: runs for campaign, runs in found.items() if len(runs)}:
+                return opening
+        return {}
+
+    def _choose_terms(self, opening: dict[int, RunSet]) -> None:
         """From the opening runs alone, so that later ones change nothing that has been decided."""
-        opening, plan = dict[int, RunSet](), self.plan
-        for rival, count in zip(self.rivals, seeds, strict=True):
-            for c in rival.campaigns:
-                runs, _ = of_seeds(
-                    self.runs[c], plan.listed[: min(count, _OPENING)], self.failed[c]
-                )
-                opening |= {c: runs} if len(runs) else {}
-        problems = {each: [opening[c] for c in each if c in opening] for each in self._problems()}
-        if not opening:
-            raise NotEnoughDataError("no run of the race has finished")
+        plan, is_metric = self.plan, self.measure not in (TIME_TO_SUCCESS, FINAL_FITNESS)
         self._refuse_unlike_rivals()  # adapters declare their targets as they run
-        if self.measure not in (TIME_TO_SUCCESS, FINAL_FITNESS):
+        if is_metric:
             Metric(self.measure, None, [*opening.values()])  # which refuses one that no run has
-        self.terms = terms = terms_for([*filter(None, problems.values())], plan.unit, plan.cap)
+        problems = {each: [opening[c] for c in each if c in opening] for each in self._problems()}
+        terms, sticks = (
+            terms_for([*filter(None, problems.values())], plan.unit, plan.cap),
+            dict[int, Yardstick](),
+        )
         if terms.lacks_costs and any(map(_SIZE_OF_A_POPULATION.fullmatch, plan.by)):
             raise ValueError(f"these cannot be raced, because {EXPLANATIONS['unknown costs']}")
         for campaigns, found in problems.items():
-            cap = min((terms.counted(runs).horizon for runs in found), default=1)
-            if terms.cap is not None and terms.cap > cap:
-                raise ValueError(f"the cap can be at most {terms.unit.brief(cap)}, where runs end")
-            stick = Yardstick(self.measure, self._direction(found), terms.unit, terms.cap or cap)
-            self.yardsticks |= dict.fromkeys(campaigns, stick)
+            horizons = [terms.counted(runs).horizon for runs in found] or [terms.cap or 1]
+            least, most = (terms.unit.span(end(horizons)) for end in (min, max))
+            if is_metric and plan.unit is None and max(horizons) > EQUAL_COSTS * min(horizons):
+                raise ValueError(
+                    f"a metric is measured where a run ends, which is after {least} in one set-up "
+                    f"and {most} in another: give all one horizon in {terms.unit.public}, or to "
+                    'race them as they are, give unit="generations" (--unit generations)'
+                )
+            if (cap := terms.cap or min(horizons)) > min(horizons):
+                raise ValueError(f"the cap can be at most {least}, where some runs end")
+            stick = Yardstick(self.measure, self._direction(found), terms.unit, cap)
+            sticks |= dict.fromkeys(campaigns, stick)
+        self.terms, self.yardsticks = terms, sticks
 
     def _direction(self, set_ups: Sequence[RunSet]) -> Direction:
         if self.plan.direction or self.measure != FINAL_FITNESS or not set_ups:

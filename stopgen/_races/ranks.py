@@ -9,7 +9,8 @@ import numpy as np
 
 from stopgen._statistics.types import Floats, Ints
 
-_SEEDS_TO_GIVE_UP_ON = 4
+# A set-up is given up on once its first seeds have all failed, or most of many have.
+FIRST_SEEDS, _MANY_SEEDS = 5, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +18,8 @@ class Results:
     """A column for each seed that counts, and a row for each problem that the race is across.
 
     Attributes:
-        low, high: The limits of each result, lower being better. They differ for a run that was cut
-            short, and are infinite for a seed with no result.
+        low, high: The limits of each result, lower being better. They differ for a fitness read
+            from a thinned curve, and are infinite for a seed with no result.
         cost: Of each run, in the race's unit. It is NaN for a seed with no result.
     """
 
@@ -41,7 +42,9 @@ class Results:
 
     @property
     def is_hopeless(self) -> bool:
-        return self.is_failing and self.seeds >= _SEEDS_TO_GIVE_UP_ON
+        return self.failed == self.seeds >= FIRST_SEEDS or (
+            self.is_failing and self.seeds >= _MANY_SEEDS
+        )
 
 
 class Lead(NamedTuple):

@@ -8,6 +8,7 @@ from stopgen._analysis import latex
 from stopgen._analysis.comparison import StudyComparison
 from stopgen._analysis.design import in_words, label
 from stopgen._analysis.tables import Cell, Marked, Table
+from stopgen._curves.curve import Direction
 from stopgen._measures.measure import Pair, SetUpRow
 from stopgen._races.rules import Standing
 from stopgen._races.yardstick import FINAL_FITNESS, TIME_TO_SUCCESS
@@ -58,9 +59,10 @@ class RaceResult(StudyComparison):
         is_finished: False if a budget, the clock or a break ended it first.
         runs, full_runs: How many it made, and how many the full study would.
         share_spent: Their cost, as an estimated share of the full study's.
-        full_leaders: From `replay`, the factors of what the full study would choose in each block.
-        metrics, metric, metric_is_fitness, effort_unit, confidence, rankings, warnings, unit: As in
-            `StudyComparison`. There are no rankings.
+        full_leaders: In a replay, the factors of what the full study would choose in each block.
+        metrics, metric, metric_is_fitness, confidence, warnings: As in `StudyComparison`.
+        unit, effort_unit: Likewise.
+        rankings: A race has none.
     """
 
     rows: tuple[RaceRow, ...]
@@ -75,6 +77,9 @@ class RaceResult(StudyComparison):
     full_runs: int
     share_spent: float
     full_leaders: tuple[dict[str, object], ...] = ()
+    _has_control: bool  # whose level may be None
+    _is_of_all: bool  # whether every set-up of the race has a row
+    _direction: Direction | None  # as the user gave it
 
     @property
     def leaders(self) -> list[RaceRow]:
@@ -109,9 +114,14 @@ class RaceResult(StudyComparison):
 
     def _opening(self) -> str:
         parts = [] if self.is_finished else ["The race is not over, so this is the answer so far."]
-        for block, rows in self.blocks().items():
-            answer = self._standings(rows) if self.control is None else self._verdicts(rows)
-            parts += [f"On {block}: {answer}" if block else answer]
+        if self.metric not in (None, FINAL_FITNESS) and self._direction is None:
+            parts += [f"A lower {self.metric} counts as better, as no direction was given."]
+        answer = self._verdicts if self._has_control else self._standings
+        for block, rows in (blocks := self.blocks()).items():
+            most = _MOST_NAMED if len(blocks) == 1 else 0
+            parts += [f"On {block}: " * bool(block) + answer(rows, most)]
+        if self.left_out:
+            parts += [f"Left out: {some([*map(in_words, self.left_out)], '; ')}."]
         if len(self.full_leaders) == 1:
             parts += [f"The full study would choose {self._name(self.full_leaders[0])}."]
         elif self.full_leaders:
@@ -125,49 +135,43 @@ class RaceResult(StudyComparison):
             f"its {plural(self.full_runs, 'run')}."
         )
 
-    def _standings(self, rows: Sequence[RaceRow]) -> str:
+    def _standings(self, rows: Sequence[RaceRow], most: int) -> str:
         leader, *others = rows
+        if others and all(row.effect_size == 0.5 and row.path[1] == 0.5 for row in others):
+            return "All runs tie, so the leader is only the first of equals."
         parts = [f"{self._name(leader.factors)} leads, after {plural(leader.seeds, 'seed')}."]
-        if others and self.measure == TIME_TO_SUCCESS and not any(row.successes for row in rows):
-            parts = [
-                "No run has succeeded, so all tie, and the leader is only the first of equals."
-            ]
-        if contending := [self._level(row) for row in others if row.standing == "contends"]:
-            parts += [f"{len(contending):,} still contend{'s' * (not contending[1:])}:"]
-            parts += [f"{_some(contending)}."]
-        if behind := [row for row in others if row.standing == "behind"]:
-            names = [f"{self._level(row)} after {plural(row.seeds, 'seed')}" for row in behind]
-            parts += [f"{len(behind):,} {'are' if behind[1:] else 'is'} behind: {_some(names)}."]
+        if names := [self._level(row) for row in others if row.standing == "contends"]:
+            parts += [f"Still contending: {some(names, most=most)}."]
+        if names := [self._with_seeds(row) for row in others if row.standing == "behind"]:
+            parts += [f"Behind: {some(names, most=most)}."]
         return " ".join(parts)
 
-    def _verdicts(self, rows: Sequence[RaceRow]) -> str:
+    def _verdicts(self, rows: Sequence[RaceRow], most: int) -> str:
         found: dict[str | None, list[str]] = {}
         for row in rows:
             if pair := self._pair_of(row):
-                name = f"{self._level(row)} after {plural(row.seeds, 'seed')}"
-                found.setdefault(pair.verdict, []).append(name)
-        control = in_words(dict(zip(self.by, _as_tuple(self.control), strict=False)))
-        parts = [
-            f"{verdict.title()} than {control}: {_some(names)}."
-            if verdict
-            else f"Not shown to differ from {control}: {_some(names)}."
-            for verdict, names in found.items()
-        ]
-        return " ".join([f"{self._name(rows[0].factors)} leads.", *parts])
+                found.setdefault(pair.verdict, []).append(self._with_seeds(row))
+        control = f"the control, {label(self.control)}"
+        return " ".join(
+            f"{f'{verdict.title()} than' if verdict else 'Not shown to differ from'} {control}: "
+            f"{some(names, most=most or 1)}."
+            for verdict, names in sorted(found.items(), key=lambda each: not each[0])
+        )
 
     def _claim(self) -> str:
-        chance = f"{100 * self.joint_alpha:g}%"
+        chance = f"at most {100 * self.joint_alpha:g}%"
         if self.joint_alpha > self.alpha:
-            chance += f" (for all of its plans together, as each kept {100 * self.alpha:g}%)"
-        if self.control is not None:
+            chance += f", for all of the race's plans together ({100 * self.alpha:g}% for each)"
+        if self._has_control:
             return (
-                f"The chance of any verdict on a set-up that equals the control is at most "
-                f"{chance}. To have none does not show that it is equal."
+                f"The chance of any verdict on a set-up that equals the control is {chance}. One "
+                "without a verdict may still differ."
             )
+        best = "The best set-up" if self._is_of_all else "The best of the set-ups in the table"
         return (
-            f"The leader, or one that contends, is within {self.margin:g} of the best in A"
-            f"{' in every block' * bool(self.within)}: the chance that this is wrong is at most "
-            f"{chance}. That one contends claims nothing by itself."
+            f"{best}{' of each block' * bool(self.within)}, or one that is negligibly worse (by "
+            f"{self.margin:g} in A), leads or contends. The chance that this is wrong is {chance}. "
+            "Those that contend are only not ruled out."
         )
 
     def _tables(self) -> Iterator[Table]:
@@ -189,18 +193,24 @@ class RaceResult(StudyComparison):
             noun += f" in {self.unit}"
         elif not self.across:
             columns["Median"] = [row.median for row in rows]
+        if self.measure not in (TIME_TO_SUCCESS, FINAL_FITNESS):
+            noun += f", {'higher' if self._direction == 'max' else 'lower'} being better"
+        elif len({row.cap for row in rows}) == 1:
+            noun += f", up to {self.unit.at(rows[0].cap)}"
+        else:
+            columns["Up to"] = [row.cap for row in rows]
         columns["A"] = [row.effect_size for row in rows]
-        if self.control is not None:
+        if self._has_control:
             pairs = [*map(self._pair_of, rows)]
             columns["Sequential p"] = [pair.adjusted_p if pair else None for pair in pairs]
             columns["Verdict"] = [pair.verdict or "" if pair else "control" for pair in pairs]
         columns["Standing"] = [Marked(r.standing, is_bold=r.standing == "leads") for r in rows]
-        base = "leader" if self.control is None else "control"
+        base = "leader" if not self._has_control else "control"
         note = (
             f"A is the chance that a run beats one of the {base}, with ties as halves. The race "
             "chose whom to run by these figures, so they flatter the leader and wrong the dropped."
         )
-        note += " Each p is after Holm's correction." * (self.control is not None)
+        note += " Each p is after Holm's correction." * (self._has_control)
         note += " Only the first rows are shown: see details()." * (len(rows) < len(self.rows))
         names = [*self.within, ", ".join(self.by)]
         cells = [
@@ -216,6 +226,9 @@ class RaceResult(StudyComparison):
         in_block = (p for p in self.pairs if p.block.items() <= row.factors.items())
         return next((pair for pair in in_block if label(pair.level) == own), None)
 
+    def _with_seeds(self, row: RaceRow) -> str:
+        return f"{self._level(row)} after {plural(row.seeds, 'seed')}"
+
     def _name(self, factors: dict[str, object]) -> str:
         return in_words({name: factors[name] for name in self.by})
 
@@ -224,10 +237,12 @@ class RaceResult(StudyComparison):
         return text.join(brackets) if brackets and self.by[1:] else text
 
 
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names) if more < 2 else f"{', '.join(names[:_MOST_NAMED])} and {more:,} more"
-
-
-def _as_tuple(level: object) -> tuple[object, ...]:
-    return level if isinstance(level, tuple) else (level,)
+def some(names: Sequence[str], separator: str = ", ", most: int = _MOST_NAMED) -> str:
+    """The first few, and how many more there are."""
+    if len(names) <= most + 1:
+        return separator.join(names)
+    return (
+        f"{separator.join(names[:most])} and {len(names) - most:,} more"
+        if most
+        else plural(len(names), "set-up")
+    )

@@ -214,7 +214,9 @@ class AgainstControl:
         tests = self._tested(results)
         losers = {t.control if t.is_ahead else t.place for t in tests if self._is_decided(t)}
         standings: dict[int, Standing] = {
-            place: "behind" if place in losers else "contends" for place in results
+            place: "behind" if place in losers else "contends"
+            for place in results
+            if self._controls[place] in results
         }
         for control in set(self._controls.values()) & results.keys():
             left = [p for p in results if self._controls[p] == control and p not in losers]

@@ -17,7 +17,7 @@ from stopgen._units import Unit
 
 TIME_TO_SUCCESS, FINAL_FITNESS = "time to success", "best"
 
-_CUT_SHORT = Outcome.STOPPED, Outcome.CAPPED
+CUT_SHORT = Outcome.STOPPED, Outcome.CAPPED
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,13 @@ class Yardstick:
         if self.measure == FINAL_FITNESS:
             return self._fitness(runs)
         values = SIGN[self.direction] * metric_column(runs, self.measure)
-        is_cut = whole_runs(runs).columns.ended_as(*_CUT_SHORT)
-        return np.where(is_cut, -np.inf, values), np.where(is_cut, np.inf, values)
+        return values, values
 
     def _times(self, runs: RunSet) -> tuple[Floats, Floats]:
         """Failures tie just past the cap, and so still beat a crash."""
         columns = runs.columns
-        high = np.where(columns.ended_as(Outcome.SOLVED), columns.position, self.cap + 1.0)
-        return np.where(columns.ended_as(*_CUT_SHORT), columns.position + 1, high), high
+        times = np.where(columns.ended_as(Outcome.SOLVED), columns.position, self.cap + 1.0)
+        return times, times
 
     def _fitness(self, runs: RunSet) -> tuple[Floats, Floats]:
         """Runs that ended at the target tie, as nobody knows how far they would have got."""
@@ -67,8 +66,7 @@ class Yardstick:
         )
         high = sign * np.array([curve.best[-1] if curve else best for curve, best in pairs])
         high[columns.ended_as(Outcome.SOLVED)] = -np.inf
-        low = np.fmin(high, sign * columns.numbers("best_possible"))
-        return np.where(columns.ended_as(*_CUT_SHORT), -np.inf, low), high
+        return np.fmin(high, sign * columns.numbers("best_possible")), high
 
     def _counted(self, runs: RunSet) -> RunSet:
         is_as_run = runs.unit is self.unit and runs.horizon == self.cap
@@ -78,8 +76,9 @@ class Yardstick:
 def of_seeds(
     runs: RunSet, seeds: Sequence[int], failed: Collection[int] = ()
 ) -> tuple[RunSet, Bools]:
-    """The finished runs of these seeds in their order, and which of the seeds have one."""
+    """The whole runs of these seeds in their order, and which of the seeds have one."""
     ids, finished = runs.columns.numbers("id").tolist(), runs.columns.finished()
+    finished &= ~runs.columns.ended_as(*CUT_SHORT)
     row_of = {label(ids[row]): row for row in np.flatnonzero(finished).tolist()}
     rows = np.array([-1 if seed in failed else row_of.get(str(seed), -1) for seed in seeds], int)
     return replace(runs, columns=runs.columns.take(rows[rows >= 0])), rows >= 0

@@ -235,7 +235,10 @@ class Scheduler:
             error.__dict__.setdefault("__notes__", []).append(f"This was {which}.")
         set_up.failures += 1
         is_broken = self._executor is not None and isinstance(error, BrokenExecutor)
-        if not self._keeps_going or is_broken or isinstance(error, _ALIKE_FOR_ALL):
+        is_for_all = isinstance(
+            error, SetupMismatchError if set_up.may_fail_alone else _ALIKE_FOR_ALL
+        )
+        if not self._keeps_going or is_broken or is_for_all:
             self._has_failed = True
         # In some executors, one killed process fails every seed in flight.
         elif set_up.failures >= max(_MOST_FAILURES_IN_A_ROW, 2 * self.workers):

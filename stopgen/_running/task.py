@@ -59,6 +59,7 @@ class LiveSetUp:
         taken: The run's id for each seed that came back because another worker had it.
         failures: How many seeds in a row have failed.
         is_hopeless: So many did that no more should start.
+        may_fail_alone: A program that cannot run is then a crash, as other set-ups may well run.
         outcomes: Of the campaign's runs, when it last let go of its store.
     """
 
@@ -67,6 +68,7 @@ class LiveSetUp:
         self.results: dict[int, Any] = {}
         self.taken: dict[int, str] = {}
         self.in_flight, self.failures, self.is_hopeless = 0, 0, False
+        self.may_fail_alone = False
         self.outcomes: Counter[Outcome] = Counter()
         self._seed_of_run: dict[str, int] = {}
 

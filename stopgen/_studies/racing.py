@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import replace
+from operator import itemgetter
 
 from stopgen._analysis.design import in_words
 from stopgen._campaign.campaign import coordinator_of
@@ -21,6 +22,7 @@ from stopgen._running.quota import SECONDS_BETWEEN_LOOKS, Limits
 from stopgen._running.runner import tell_what_ran
 from stopgen._running.scheduler import Cancel, Done, Scheduler, Start, Wait
 from stopgen._running.task import LiveSetUp, is_done
+from stopgen._runs.set_up import RACE
 from stopgen._text import shortened
 
 _Seed = tuple[int, int]  # a campaign's place, and one of its seeds
@@ -42,11 +44,19 @@ class Racing:
         self._first_error: Exception | None = None
         self._has_cancelled, self._status = False, ""
         self._spent = [self._spent_by(place) for place in range(len(set_ups))]
+        self._declared_before = [runs.set_up.get(RACE) for runs in race.runs]
+        for set_up in set_ups:
+            set_up.may_fail_alone = True
         self._begin()
 
     def run(self, progress: bool) -> RaceResult:
         try:
             self._scheduler.run(self, progress)
+        except Exception:
+            if not self._race.yardsticks:  # it has chosen nothing, so a refusal leaves no mark
+                for place, part in enumerate(self._declared_before):
+                    self._coordinator(place).declare_race(part)
+            raise
         finally:
             failed = sum(map(len, self._race.failed))
             skipped = len(self._asked - self._awaited - self._tries.keys())
@@ -129,7 +139,10 @@ class Racing:
             for number in range(rival.seeds, wanted)
             for campaign in rival.campaigns
         ]
-        self._queue = deque((campaign, race.plan.listed[n]) for n, campaign in sorted(new))
+        new.sort(
+            key=itemgetter(0)
+        )  # a rival's problems stay together, so a budget ends few halfway
+        self._queue = deque((campaign, race.plan.listed[number]) for number, campaign in new)
         self._asked.update(self._queue)
         self._awaited.update(self._queue)
         self._taken, self._look_at = list[_Seed](), 0.0

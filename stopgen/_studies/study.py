@@ -13,17 +13,19 @@ from stopgen._analysis.comparison import StudyComparison
 from stopgen._analysis.design import Factors as Names
 from stopgen._campaign.campaign import Campaign, coordinator_of
 from stopgen._measures import Metrics
+from stopgen._races.answer import replayed
 from stopgen._races.plan import declared_in, latest_plan, new_plan
 from stopgen._races.race import Race
 from stopgen._races.result import RaceResult
 from stopgen._readers.campaigns import read_campaign
 from stopgen._readers.read import SetUps, read_set_ups
+from stopgen._readers.settings_cell import settings_cell
 from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.runner import TakingTurns
 from stopgen._running.scheduler import Scheduler
 from stopgen._running.task import LiveSetUp
-from stopgen._runs.run_set import runs_frame
+from stopgen._runs.run_set import SET_UP, SETTINGS, runs_frame
 from stopgen._stores import Location
 from stopgen._studies.grid import Combination, Factors, Grid, Level
 from stopgen._studies.racing import Racing
@@ -153,7 +155,8 @@ class Study(SetUps):
                 stack.enter_context(fingerprinted(set_up))
                 quotas.append(Quota(set_up, listed, Limits(), least_plan))
             results = TakingTurns(quotas).run(scheduler, progress)
-        self._end_any_race()
+        if not scheduler.is_out_of_time:
+            self._end_any_race(listed)
         return dict(zip(self._set_ups, results, strict=True))
 
     def race(
@@ -216,14 +219,31 @@ class Study(SetUps):
         scheduler = Scheduler(next(iter(self)), workers, executor, on_error, timeout)
         budget = Limits(max_evaluations=max_evaluations, max_seconds=max_seconds)
         live = [set_up.live(function) for set_up in self._set_ups.values()]
-        asked = by, within, across, control, metric, alpha, margin, unit, cap
-        plan = new_plan([*map(read_campaign, self)], checked_seeds(seeds), *asked, self.factors)
+        plan = new_plan(
+            [*map(read_campaign, self)],
+            checked_seeds(seeds),
+            by,
+            within,
+            across,
+            control=control,
+            metric=metric,
+            margin=margin,
+            alpha=alpha,
+            unit=unit,
+            cap=cap,
+            factors=self.factors,
+        )
         with ExitStack() as stack:
             for set_up in live:
                 stack.enter_context(fingerprinted(set_up))
                 set_up.let_go()
             runs = [*map(read_campaign, self)]  # a changed function may have set some aside
-            race = Race(plan.after(latest_plan(runs)), runs)
+            race = Race(plan.after(last := latest_plan(runs)), runs)
+            race.refuse_runs_cut_short()
+            if not last and all(
+                coordinator_of(c).is_done(str(s)) for c in self for s in plan.listed
+            ):
+                return replayed(race)  # which leaves a full study its usual tests
             return Racing(race, live, scheduler, budget).run(progress)
 
     def compare(
@@ -247,21 +267,25 @@ class Study(SetUps):
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """Returns one row a run, with its set-up's name and its factors as the first columns."""
-        return runs_frame(read_set_ups(self), with_levels=True)
+        frame = runs_frame(set_ups := read_set_ups(self), with_levels=True)
+        if latest_plan(set_ups):  # as in an export, so that `compare` knows of the race
+            cells = {runs.name: settings_cell(runs, with_config=False) for runs in set_ups}
+            frame[SETTINGS] = frame[SET_UP].map(cells)
+        return frame
 
     def close(self) -> None:
         """Save anything still unsaved and let go of the store. This also happens at exit."""
         for campaign in self:
             campaign.close()
 
-    def _end_any_race(self) -> None:
-        """Once every set-up has had all of a race's seeds, the usual tests hold again."""
-        parts = {each: declared_in(each.declared_set_up) for each in map(coordinator_of, self)}
-        raced = {each: part.plan.listed for each, part in parts.items() if part}
-        if all(each.is_done(str(seed)) for each, seeds in raced.items() for seed in seeds):
-            for each in raced:
-                each.declare_race(None)
-                each.close()
+    def _end_any_race(self, seeds: Sequence[int]) -> None:
+        """Once every set-up has tried all of a race's seeds, the usual tests hold again."""
+        for coordinator in map(coordinator_of, self):
+            if (part := declared_in(coordinator.declared_set_up)) and {*part.plan.listed} <= {
+                *seeds
+            }:
+                coordinator.declare_race(None)
+                coordinator.let_go()
 
     def __iter__(self) -> Iterator[Campaign]:
         return (set_up.campaign for set_up in self._set_ups.values())

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import re
 import sys
 import threading
 import time
@@ -50,7 +51,7 @@ def test_the_best_leads_for_a_part_of_the_cost(expected):
     assert expected.runs == sum(row.seeds for row in expected.rows) < expected.full_runs / 2
     text = " ".join(str(expected).split())
     assert text.startswith("Race by rate, kind rate = 3, kind = b leads, after")
-    assert "at most 5%. That one contends claims nothing by itself. The race cost about" in text
+    assert "wrong is at most 5%. Those that contend are only not ruled out. The race cost" in text
     assert "at most 5\\%" in expected.to_latex()
     frame = expected.to_dataframe()
     assert frame["standing"].tolist() == [row.standing for row in expected.rows]
@@ -125,6 +126,7 @@ def test_a_budget_ends_it_with_the_answer_so_far(expected):
 
     tiny = study().race(evolve, BY, 30, max_evaluations=1_000, **QUIET)
     assert len(tiny.rows) + len(tiny.left_out) == 8 and tiny.left_out
+    assert "The best of the set-ups in the table" in " ".join(str(tiny).split())
 
 
 def test_the_clock_ends_it_too():
@@ -136,7 +138,8 @@ def test_the_clock_ends_it_too():
                 time.sleep(0.01)
 
     raced = Study(None, {"shift": [0, 0.1]}, **NO_TARGET)
-    result = raced.race(endless, seeds=30, timeout=2, **QUIET)
+    raced.run(endless, 3, **QUIET)
+    result = raced.race(endless, seeds=30, timeout=0.5, **QUIET)
     assert not result.is_finished and all(row.seeds <= 3 and not row.failed for row in result.rows)
 
 
@@ -155,11 +158,13 @@ def test_the_store_and_its_export_give_the_races_verdicts(tmp_path, capsys):
         stopgen.compare(table, by="rate", control="1"),
         stopgen.report(store),
         stopgen.report(table),
+        stopgen.compare(table),
+        stopgen.compare(raced.to_dataframe(), by="rate"),
     ):
         assert [p.adjusted_p for p in found.pairs] == [p.adjusted_p for p in result.pairs]
         assert answer(found) == answer(result)
     assert main(["compare", store]) in (0, None) and capsys.readouterr().out.startswith("Race by")
-    for other in {"by": "kind"}, {"by": "rate", "control": 2}, {"by": "rate", "metric": "seconds"}:
+    for other in {"by": "kind"}, {"by": "rate", "control": 2}, {"by": "rate", "metric": "best"}:
         with pytest.raises(ValueError, match="no other test holds"):
             stopgen.compare(store, **other)
     with pytest.raises(ValueError, match="Friedman"):
@@ -180,7 +185,7 @@ def test_a_set_up_that_keeps_crashing_is_named_and_never_wins():
     with pytest.warns(StopgenWarning, match="OverflowError"):
         result = raced.race(fragile, seeds=30, **QUIET)
     assert standings(result) == {0: "leads", 3: "behind"} and result.rows[0].failed == 1
-    assert result.left_out == ({"shift": -9},) and "shift = -9 (3 of 4)" in result.warnings[0]
+    assert result.left_out == ({"shift": -9},) and "shift = -9 (19 of 20)" in result.warnings[0]
     assert stopgen.report(raced) == result
 
 
@@ -211,6 +216,8 @@ def test_a_metric_has_its_direction(metric, leader, verdict):
     assert standings(result)[leader] == "leads" and result.pairs[0].verdict == verdict
     with pytest.raises(ValueError, match="no numeric metric 'depth'"):
         raced.race(sized, seeds=20, metric="depth", **QUIET)
+    assert answer(stopgen.report(raced)) == answer(result)
+    assert ("A lower size counts as better" in str(result)) == (leader == 0)
 
 
 def test_within_races_each_problem_and_across_ranks_within_each():
@@ -244,6 +251,8 @@ def test_a_dearer_generation_wins_nothing(has_target):
     raced = study(factors={"population": [10, 100]}, **options)
     result = raced.race(grow, seeds=20, **QUIET)
     assert standings(result) == {10: "leads", 100: "behind"} and result.unit == "evaluations"
+    with pytest.raises(ValueError, match="a metric is measured where a run ends"):
+        raced.race(grow, seeds=20, metric="seconds", **QUIET)
     assert standings(raced.race(grow, seeds=20, unit="generations", **QUIET))[100] == "leads"
 
 
@@ -273,6 +282,8 @@ def test_no_run_is_cut_short():
         ({"alpha": 5}, "alpha"),
         ({"metric": ["a", "b"]}, "one metric"),
         ({"metric": {"a": "up"}}, "direction"),
+        ({"cap": 61}, "at most 60"),
+        ({"cap": 9, "metric": "size"}, "no cap"),
         ({"unit": "days"}, "unit"),
         ({"max_seconds": -1}, "max_seconds"),
     ],
@@ -331,11 +342,21 @@ def test_a_sorted_table_is_shuffled_for_its_replay(tmp_path, capsys):
     assert abs(first["median"]) < 0.8
 
 
+@pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
 def test_the_command_races_a_programs_arguments(tmp_path, capsys):
     script = "import sys; print('gen', int(sys.argv[1]) + int(sys.argv[2]), 'err 0')"
     store, pattern = str(tmp_path / "race.db"), r"gen (?P<generation>\d+) err (?P<best>\S+)"
     options = ["--horizon", "99", "--target", "0", "--direction", "min", "--first-generation", "0"]
-    race = ["--factor", "delay=2,50", "--race", "--seeds", "12", "--quiet", "--pattern", pattern]
+    race = [
+        "--factor",
+        "delay=2,50,crash",
+        "--race",
+        "--seeds",
+        "12",
+        "--quiet",
+        "--pattern",
+        pattern,
+    ]
     main(
         [
             "run",
@@ -351,6 +372,70 @@ def test_the_command_races_a_programs_arguments(tmp_path, capsys):
             "{delay}",
         ]
     )
-    assert "delay = 2 leads" in capsys.readouterr().out
+    assert re.search(
+        "delay = 2 leads.*Left out: delay = crash", " ".join(capsys.readouterr().out.split())
+    )
     main(["plot", "race", store, "-o", str(tmp_path / "race.svg")])
     assert "delay = 2 leads" in (tmp_path / "race.svg").read_text()
+
+
+def test_runs_that_were_cut_short_before_are_refused():
+    def capped(campaign, seed, rate, kind):
+        campaign.start_run().report(5)
+
+    raced = study(frozen_cap=5)
+    raced.run(capped, 3, **QUIET)
+    with pytest.raises(ValueError, match="a cap or a stop cut short"):
+        raced.race(capped, BY, 30, **QUIET)
+    with pytest.raises(ValueError, match="a cap or a stop cut short"):
+        stopgen.replay_race(raced)
+
+
+def test_a_full_study_is_replayed_and_keeps_its_usual_tests():
+    full = Study(None, {"shift": [0, 3]}, **NO_TARGET)
+    full.run(fitness, 20, **QUIET)
+    assert full.race(fitness, seeds=20, **QUIET).share_spent < 1
+    assert type(full.compare("shift")) is stopgen.StudyComparison
+
+
+@pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
+def test_crashes_at_first_or_now_and_then_end_nothing_and_a_replay_sees_them():
+    def flaky(campaign, seed, shift):
+        with campaign.start_run() as run:
+            if seed < 2 or (shift == -9 and seed % 4):
+                raise OverflowError
+            run.report(10, best=shift + noise(seed, shift), evaluations=110)
+
+    raced = Study(None, {"shift": [-9, 0, 3]}, **NO_TARGET)
+    result = raced.race(flaky, seeds=30, **QUIET)
+    assert standings(result)[0] == "leads" and result.left_out == ({"shift": -9},)
+    raced.run(flaky, 30, on_error="continue", **QUIET)
+    assert answer(stopgen.replay_race(raced)) == answer(result)
+
+
+@pytest.mark.filterwarnings("ignore::stopgen.StopgenWarning")
+def test_a_block_whose_control_crashes_has_no_answer():
+    def partly(campaign, seed, problem, shift):
+        assert (problem, shift) != ("b", None)
+        fitness(campaign, seed, shift or 0)
+
+    raced = Study(None, {"problem": ["a", "b"], "shift": [None, 3]}, **NO_TARGET)
+    result = raced.race(partly, seeds=20, control="None", **QUIET)
+    assert [(pair.block, pair.verdict) for pair in result.pairs] == [({"problem": "a"}, "worse")]
+    assert len(result.left_out) == 2 and "Worse than the control, None" in str(result)
+
+
+def test_other_set_ups_make_another_race(tmp_path):
+    for shifts in [-3, 0, 1], [0, 1, 2]:
+        raced = Study(tmp_path / "race.db", {"shift": shifts}, **NO_TARGET)
+        result = raced.race(fitness, seeds=20, **QUIET)
+    stored = stopgen.report(tmp_path / "race.db")
+    assert answer(stored) == answer(result) and stored.joint_alpha == 0.1
+    assert stored.warnings[0] == "Not in this race: shift=-3."
+
+
+def test_a_tie_is_called_one():
+    def never(campaign, seed, shift):
+        campaign.start_run().report(60, evaluations=610)
+
+    assert "All runs tie" in str(study(factors={"shift": [0, 1]}).race(never, seeds=6, **QUIET))
