@@ -143,3 +143,16 @@ def test_the_race_names_a_leader_and_draws_its_figure(tmp_path):
     output = run(EXAMPLES / "race.py", tmp_path, "6", MPLBACKEND="agg")
     assert re.search(r"population = \d+, tournament = \d leads", output)
     assert (tmp_path / "race.png").exists()
+
+
+@pytest.mark.slow
+def test_a_search_ends_on_time_with_its_best_packing(tmp_path):
+    assert re.search(
+        r"Best +-0\.\d+ in run .*Solution +\[\[", run(EXAMPLES / "search.py", tmp_path, "3"), re.S
+    )
+
+
+@pytest.mark.slow
+def test_the_replay_of_searches_is_checked_against_a_live_campaign(tmp_path):
+    output = run(PROOF.with_name("searches.py"), tmp_path, "--scale=0.01", "--only=Sound")
+    assert output.count("| Sound wave") == 5

@@ -169,7 +169,7 @@ def report_on(
         best_solution=best_solution(runs.best()) if "solution" in runs.columns.optional else None,
         warnings=tuple(text for text, topic in caveats_of(facts) if topic is not Topic.SEARCH),
     )
-    if facts.drift:
+    if facts.drift or facts.has_no_rate:
         metrics.clear()
     elif result.results is not None:
         metrics.pop("best", None)  # the results are of that

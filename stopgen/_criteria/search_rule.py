@@ -59,7 +59,14 @@ class Prospects(NamedTuple):
 
 
 WEIGHTS = Prospects(
-    stall=-1, age=-1.41, gain=0.77, spread=0.48, lag=-3.5, lag_to_best=-2.4, runs=1.45, constant=2.2
+    stall=-1,
+    age=-1.23,
+    gain=0.27,
+    spread=0.36,
+    lag=-2.81,
+    lag_to_best=-1.57,
+    runs=1.38,
+    constant=1.3,
 )
 
 
