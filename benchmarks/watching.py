@@ -11,7 +11,9 @@ from rich.console import Console
 
 import stopgen
 from measuring import check, fastest, finish
-from stopgen._views.page.render import live_page, overview_page
+from stopgen._views.page.render import live_page, study_page
+from stopgen._views.run_index import Query
+from stopgen._views.study import StudyView
 from stopgen._views.terminal import screen
 from stopgen._views.watcher import Watcher
 
@@ -19,10 +21,18 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import workloads
 
 CONSOLE = Console(file=io.StringIO())
+SORTED = Query(sort="-best", outcome="solved")
+
+
+def page(watcher, query):
+    return live_page("runs", watcher.with_runs(watcher.look(), query), {}, is_refresh=True)
+
+
 VIEWS = {
-    "terminal": lambda watcher: CONSOLE.print(screen([watcher.look()], CONSOLE)),
-    "page": lambda watcher: live_page("runs", watcher.look(), is_refresh=True),
-    "overview": lambda watcher: overview_page("runs", watcher.survey(), is_refresh=True),
+    "terminal": lambda watcher: CONSOLE.print(screen(StudyView([watcher.look()]), CONSOLE)),
+    "page": lambda watcher: page(watcher, Query()),
+    "page, sorted and filtered": lambda watcher: page(watcher, SORTED),
+    "study": lambda watcher: study_page("runs", StudyView(watcher.survey()), known=""),
 }
 
 

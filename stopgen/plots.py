@@ -23,7 +23,7 @@ from stopgen._races.answer import stored_race
 from stopgen._races.plan import latest_plan
 from stopgen._races.result import RaceResult
 from stopgen._readers.factors import of_one_set_up
-from stopgen._readers.read import ReadOptions, Source, read_run_set, read_set_ups
+from stopgen._readers.read import ReadOptions, Source, read_run_set, read_set_ups, read_whole
 from stopgen._runs.run_set import Runs, RunSet
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, metric_charts, study_charts, success_charts
@@ -266,11 +266,10 @@ def race(source: "RaceResult | Source", figure: "Figure | None" = None) -> "Figu
 
 
 def save_html(source: Source, path: str | os.PathLike[str]) -> None:
-    """Write the figures, the plots and the tables of `report` as one self-contained page."""
+    """Write the page of a campaign, a set of runs or a whole study as one self-contained file."""
     from stopgen._views.page.saving import save_page  # the plots work without Jinja2
 
-    runs = of_one_set_up(read_run_set(source))
-    save_page(path, runs, report(runs.for_users()), source)
+    save_page(path, found := read_whole(source), report(found), source)
 
 
 def _successes(source: Source) -> SuccessSeries:

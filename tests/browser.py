@@ -91,6 +91,11 @@ def hover(page, name, x, y):
 def assert_is_legible(page):
     """Nothing scrolls sideways, and no text is under 11 px, in the charts or outside them."""
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert (
+        page.evaluate("""[...document.querySelectorAll(".card, .rows")]
+        .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.innerText)""")
+        == []
+    )
     sizes = page.evaluate("""[...document.querySelectorAll("#page *")]
         .map(element => parseFloat(getComputedStyle(element).fontSize))""")
     sizes += page.evaluate("""Object.values(Chart.instances).flatMap(chart =>

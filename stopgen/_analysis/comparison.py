@@ -402,6 +402,11 @@ class _Tables:
         return Marked(level, key=self._letters.get(level, ""))
 
 
+def table_of(comparison: StudyComparison) -> Table:
+    """The one table that it prints."""
+    return next(comparison._tables())  # noqa: SLF001
+
+
 def noun_of(measure: str) -> str:
     return "final fitness" if measure == "best" else measure
 

@@ -142,12 +142,14 @@ def _table_markdown(table: Table) -> str:
 
 
 def table_html(table: Table) -> str:
-    """With a `tbody` for each block."""
+    """With a `tbody` for each block. Each figure names its column, for a narrow screen."""
 
     def line(row: Sequence[Shown]) -> str:
         cells = [_tagged(cell, _html, "<b>{}</b>") for cell in row]
         labels = "".join(f'<th scope="row">{cell}</th>' for cell in cells[: table.labels])
-        return f"<tr>{labels}{''.join(f'<td>{cell}</td>' for cell in cells[table.labels :])}</tr>"
+        named = [*zip(map(_html, table.header), cells, strict=True)][table.labels :]
+        figures = "".join(f'<td data-label="{name}">{cell}</td>' for name, cell in named)
+        return f"<tr>{labels}{figures}</tr>"
 
     head = "".join(f'<th scope="col">{_html(name)}</th>' for name in table.header)
     body = "".join(f"<tbody>{''.join(map(line, block))}</tbody>" for block in table.blocks())

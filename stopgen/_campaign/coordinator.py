@@ -19,7 +19,7 @@ from stopgen._errors import RunFinishedError, SetupMismatchError, logger, warn
 from stopgen._fingerprints.words import Fingerprint
 from stopgen._persistence.entries import CallEntry, RunEntry
 from stopgen._persistence.journal import Journal, Listener
-from stopgen._persistence.ledger import Ledger, Snapshot
+from stopgen._persistence.ledger import LIMIT_REACHED, Ledger, Snapshot
 from stopgen._persistence.settings import Settings, promise_of
 from stopgen._runs.record import Outcome, RunRecord, as_reported, latest_outcome
 from stopgen._runs.set_up import RACE, SetUp, check_horizon, check_same, conflict
@@ -283,6 +283,11 @@ class Coordinator:
         with self._synced():
             self._check_horizon()
             self._announce()
+
+    def note_limit(self) -> None:
+        """Tell the store's readers that a limit has ended the campaign, whatever was planned."""
+        with self._synced() as ledger:
+            self._journal.declare(LIMIT_REACHED, ledger.totals.outcomes.total())
 
     def adopt(self, entries: Iterable[RunEntry | CallEntry]) -> None:
         """Write a seed's entries, but for those that its worker has managed to."""

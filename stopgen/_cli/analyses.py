@@ -36,7 +36,7 @@ from stopgen._persistence.journal import campaign_names
 from stopgen._races.answer import replay_race
 from stopgen._readers.options import OPTION_NAMES
 from stopgen._readers.read import ReadSetUps, Source, read_runs, read_whole
-from stopgen._runs.run_set import Runs, run_set_of
+from stopgen._runs.run_set import Runs
 from stopgen._stores import is_server, is_store, resolve
 from stopgen._text import printable
 
@@ -63,7 +63,7 @@ def add_commands(commands: Commands) -> None:
         commands, "report", purpose, "stopgen report runs.db --format latex", _report
     )
     _add_analysis(parser, "epsilon confidence z per_step")
-    parser.add_argument("--html", metavar="FILE", help="also write one page, with plots")
+    parser.add_argument("--html", metavar="FILE", help="also write one page, of a study too")
 
     purpose = "show what stops, or a race of a study, would have saved and lost on finished runs"
     example = "stopgen replay old-runs.csv --by method --within problem"
@@ -140,18 +140,14 @@ def _each(analyse: Callable[..., Result], args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace) -> None:
-    if args.html is None and args.group_by is None:
-        return _show([report(_load_whole(args), **given_options(args))], args)
-    if args.html is None:
-        return _each(report, args)
-    from stopgen._views.page.saving import save_page
+    if args.html is not None or args.group_by is None:
+        result = report(found := _load_whole(args), **given_options(args))
+    if args.html is not None:
+        from stopgen._views.page.saving import save_page
 
-    if len(groups := load(args.sources, args)) != 1:
-        raise ValueError(f"--html takes one set of runs, but --group-by made {len(groups)}")
-    result = report(groups[0], **given_options(args))
-    source = args.sources[0] if len(args.sources) == 1 else None
-    save_page(args.html, run_set_of(groups[0]), result, source, args.name)
-    _show([result], args)
+        source = args.sources[0] if len(args.sources) == 1 and not args.group_by else None
+        save_page(args.html, found, result, source, args.name)
+    return _show([result], args) if args.group_by is None else _each(report, args)
 
 
 def _replay(args: argparse.Namespace) -> None:

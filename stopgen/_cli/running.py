@@ -79,7 +79,7 @@ def add_commands(commands: Commands) -> None:
         "--race", action="store_true", help="find the best set-up, with only the runs that it takes"
     )
 
-    purpose = "follow a campaign in the terminal"
+    purpose = "follow a campaign or a study in the terminal"
     parser = add_command(commands, "watch", purpose, "stopgen watch runs.db", _watch)
     parser.add_argument("store", metavar="STORE", help=f"{_STORE}; it need not exist yet")
     parser.add_argument("--name", help="the campaign to show in full, if the store has several")
@@ -93,7 +93,7 @@ def add_commands(commands: Commands) -> None:
         help="name every lost, crashed and stopped run, not just the latest 100 of each",
     )
 
-    purpose = "follow a store's campaigns in the browser"
+    purpose = "follow a campaign or a study in the browser"
     parser = add_command(commands, "serve", purpose, "stopgen serve runs.db", _serve)
     parser.add_argument("store", metavar="STORE", help=f"{_STORE}; it need not exist yet")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")

@@ -7,14 +7,14 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import Protocol
 
 from stopgen._errors import StopgenError, StoreError, warn
 from stopgen._persistence.connection import Connection
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
-from stopgen._persistence.ledger import Ledger, Snapshot
+from stopgen._persistence.ledger import LIMIT_REACHED, Ledger, Snapshot
 from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, latest_outcome
 from stopgen._stores import open_store
@@ -169,6 +169,7 @@ class Journal:
         """The campaign as last refreshed, to look at without the lock."""
         with self.locked():
             ledger, connection = self.ledger, self.connection
+            is_at_its_limit = ledger.declared(LIMIT_REACHED) == ledger.totals.outcomes.total()
             return Snapshot(
                 name=self.name,
                 settings=settings,
@@ -185,7 +186,9 @@ class Journal:
                 damage=() if connection is None else tuple(connection.damage),
                 awaited=ledger.awaited,
                 best=ledger.best(ledger.direction),
+                planned_runs=None if is_at_its_limit else settings.planned_runs,
                 unfinished_seeds=len(ledger.calls.unfinished_seeds()),
+                open_calls=len(ledger.calls.open),
                 rescued=None if connection is None else connection.rescue.notice,
                 finals=None if ledger.finals is None else ledger.finals.view(),
                 records=tuple(ledger.records(settings) if with_records else ()),
@@ -262,6 +265,7 @@ class Follower:
     def __init__(self, location: str, name: str) -> None:
         self._journal = Journal(location, name, Listener(), read_only=True)
         self._last: tuple[object, Snapshot] | None = None
+        self._location, self._fetched = location, dict[object, RunEntry]()
 
     def snapshot(self, with_records: bool = False) -> Snapshot:
         """Catch up, or raise `StoreError` and keep what was known.
@@ -290,18 +294,39 @@ class Follower:
         ids = islice(reversed(ledger.listed[outcome]), skip, skip + count)
         return [ledger.runs[run_id] for run_id in ids]
 
-    def last_started(self, count: int) -> list[RunEntry]:
-        """The last runs in start order, less pilot runs. Up to 600 have their curves."""
-        entries = self._journal.ledger.runs.last(count)
-        return [entry for entry in entries if entry.account is not None]
+    def own_runs(self, ids: Iterable[str] | None = None) -> Iterator[tuple[int, RunEntry]]:
+        """These runs, or all from the last to start, with their places. No pilots, and no copies.
+
+        The last 600 have their curves.
+        """
+        runs, copies = self._journal.ledger.runs, self._journal.ledger.copies.places
+        for place in reversed(range(len(runs))) if ids is None else map(runs.places.get, ids):
+            if place is None or place in copies:
+                continue
+            if (entry := runs.at(place)).account is not None:
+                yield place, entry.completed()
+
+    def changed_runs(self) -> set[str] | None:
+        """The ids of those that have changed since the last call. None stands for all."""
+        ledger = self._journal.ledger
+        changed, ledger.changed_runs = ledger.changed_runs, set()
+        return changed
+
+    def with_curve(self, entry: RunEntry) -> RunEntry:
+        """If its curve was left to the store, the whole log is read for it, once."""
+        if entry.record.curve or not self._journal.ledger.runs.lacks_curves:
+            return entry
+        if (key := (entry.record.id, entry.rank)) not in self._fetched:
+            with closing(open_store(self._location, self._journal.name, read_only=True)) as store:
+                runs = (e for e in Connection(store).receive_or_raise() if isinstance(e, RunEntry))
+                found = [each for each in runs if (each.record.id, each.rank) == key]
+            self._fetched[key] = found[-1].completed() if found else entry
+        return self._fetched[key]
 
 
 def campaign_names(location: str) -> list[str]:
-    store = open_store(location, "", read_only=True)
-    try:
+    with closing(open_store(location, "", read_only=True)) as store:
         return store.campaigns()
-    finally:
-        store.close()
 
 
 def chosen_name(location: str, name: str | None) -> str:

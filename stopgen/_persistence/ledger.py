@@ -38,6 +38,9 @@ from stopgen._statistics.counts import Counts
 # The outcomes whose runs someone who watches the campaign may want listed.
 LISTED = frozenset(Outcome) - FINAL | {Outcome.STOPPED}
 
+# The declaration of how many runs the campaign had when a budget or another limit last ended it.
+LIMIT_REACHED = "limit_reached"
+
 # A run in flight holds up learning until this many others have ended without a word from it, or
 # four for each run in flight if that is more.
 _PATIENCE = 100
@@ -69,7 +72,8 @@ class Snapshot:
     say what is wrong with the store, and `rescued` which runs have yet to reach it. `finals` leaves
     out pilot runs, and is kept only if no target is needed. `awaited` names the run in flight
     that holds up learning. `unfinished_seeds` have a finished run, but their function has not
-    returned. `best` is the record of `Ledger.best`.
+    returned, and `open_calls` counts any such seed. `best` is the record of `Ledger.best`.
+    `planned_runs` is None once a limit has ended the campaign.
     """
 
     name: str
@@ -90,7 +94,14 @@ class Snapshot:
     rescued: str | None = None
     awaited: str | None = None
     unfinished_seeds: int = 0
+    open_calls: int = 0
     best: RunRecord | None = None
+    planned_runs: int | None = None
+
+    def judged_by(self, **terms: Any) -> "Snapshot":
+        """The same runs under other terms of the criterion, such as another confidence."""
+        criterion = replace(self.settings.criterion, **terms)
+        return replace(self, settings=replace(self.settings, criterion=criterion))
 
 
 class Ledger:
@@ -106,6 +117,7 @@ class Ledger:
         finals: Every run's result, once `keep_finals` has been called.
         copies: Which runs repeat another. They keep their ids, and add to nothing.
         changes: Counts the entries that were news.
+        changed_runs: Gathers the ids of their runs, once a follower has put a set here.
         edition: The highest of any entry. The entries of earlier editions are set aside.
     """
 
@@ -119,6 +131,7 @@ class Ledger:
         self.curve_directions: set[Direction] = set()
         self.finals: FinalsLog | None = None
         self.changes = self.edition = 0
+        self.changed_runs: set[str] | None = None
         self.copies = Copies(self._trace_at, self._count_copy)
         self._leaders: _Leaders = {}
         self._origins: set[str] = set()
@@ -331,6 +344,8 @@ class Ledger:
         """Take a run out of every sum, or put it back."""
         entry = self.runs.at(place).completed()
         self._totals.copies -= weight
+        if self.changed_runs is not None:
+            self.changed_runs.add(entry.record.id)
         self._add_cost(entry, weight)
         if place < self._summed:
             self._add_ending(entry, weight)
@@ -365,6 +380,8 @@ class Ledger:
         """Take in what depends on the order of the entries, as sums of floats do."""
         record, before = new.record, None
         self.changes += 1
+        if self.changed_runs is not None:
+            self.changed_runs.add(record.id)
         if new.call or (old is not None and old.call):
             self.calls.note(old, new)
         if old is not None:

@@ -118,6 +118,11 @@ class RacePlan:
         return self.set_ups, self.margin, self.alpha
 
 
+def all_but_the_problem(factors: Iterable[str]) -> tuple[str, ...]:
+    """Those that are compared, unless the user says which."""
+    return tuple(name for name in factors if not tells_problem(name) and name != "target")
+
+
 def new_plan(
     set_ups: Sequence[RunSet],
     seeds: Sequence[int],
@@ -146,7 +151,7 @@ def new_plan(
         raise ValueError("a factor can be named only once, in by, within or across")
     others = [name for name in differing(set_ups) if name in known and name not in named]
     if by is None:
-        raced = tuple(name for name in others if not tells_problem(name) and name != "target")
+        raced = all_but_the_problem(others)
     for name in others if within is None else ():
         if any(name in differing(cell) for cell in cells(set_ups, raced + blocking + pooled)):
             blocking += (name,)

@@ -113,13 +113,19 @@ class RaceResult(StudyComparison):
         )
 
     def _opening(self) -> str:
+        answers = self._answers(_MOST_NAMED if len(self.blocks()) == 1 else 0).items()
+        return self._around([f"On {block}: " * bool(block) + text for block, text in answers])
+
+    def _answers(self, most: int) -> dict[str, str]:
+        answer = self._verdicts if self._has_control else self._standings
+        return {block: answer(rows, most) for block, rows in self.blocks().items()}
+
+    def _around(self, answers: Sequence[str]) -> str:
+        """The blocks' answers, with all that holds for the whole race."""
         parts = [] if self.is_finished else ["The race is not over, so this is the answer so far."]
         if self.metric not in (None, FINAL_FITNESS) and self._direction is None:
             parts += [f"A lower {self.metric} counts as better, as no direction was given."]
-        answer = self._verdicts if self._has_control else self._standings
-        for block, rows in (blocks := self.blocks()).items():
-            most = _MOST_NAMED if len(blocks) == 1 else 0
-            parts += [f"On {block}: " * bool(block) + answer(rows, most)]
+        parts += answers
         if self.left_out:
             parts += [f"Left out: {some([*map(in_words, self.left_out)], '; ')}."]
         if len(self.full_leaders) == 1:
@@ -235,6 +241,11 @@ class RaceResult(StudyComparison):
     def _level(self, row: RaceRow, brackets: str = "()") -> str:
         text = label(tuple(row.factors[name] for name in self.by))
         return text.join(brackets) if brackets and self.by[1:] else text
+
+
+def race_in_words(race: RaceResult) -> tuple[dict[str, str], str]:
+    """The answer in each block, and what holds for the whole race."""
+    return race._answers(_MOST_NAMED), f"{race._title()}. {race._around([])}"  # noqa: SLF001
 
 
 def some(names: Sequence[str], separator: str = ", ", most: int = _MOST_NAMED) -> str:

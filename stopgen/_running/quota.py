@@ -149,9 +149,11 @@ class Quota:
             self.skipped += 1
 
     def close(self) -> None:
-        """Withdraw a plan that was made from the budget."""
+        """Withdraw a plan that was made from the budget, and note if a limit cut one short."""
         if self._plans_by_budget and self._coordinator.settings.planned_runs != self._given_plan:
             self._coordinator.plan(self._given_plan)
+        if self._is_at_a_limit and self._coordinator.settings.planned_runs:
+            self._coordinator.note_limit()
 
     def _next_free_seed(self) -> int | None:
         coordinator = self._coordinator

@@ -19,6 +19,7 @@ from stopgen._statistics.types import Bools
 _ROW = np.dtype(
     [
         ("started", float),
+        ("seconds", float),
         ("outcome", float),  # its code; none if the run has since been resumed
         ("position", float),
         ("cap", float),
@@ -122,6 +123,7 @@ def _row(record: RunRecord, direction: Direction | None = None) -> tuple[float, 
     was_let_past = due is not None and due < (record.position or 0)
     values = (
         record.started,
+        record.seconds,
         CODE[record.outcome],
         record.position,
         record.cap,

@@ -1,5 +1,6 @@
 """Works out a campaign's summary and its advice, from sums, without walking its runs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -22,9 +23,11 @@ _FEW_RUNS = 10
 _WIDEST_INTERVAL = 0.5  # of a success rate that is worth quoting
 
 
-def summarise(snapshot: Snapshot) -> Summary:
-    """The summary, as users get it: in their unit."""
-    settings, totals, facts = snapshot.settings, snapshot.totals, CampaignFacts(snapshot)
+def summarise(snapshot: Snapshot, **terms: float) -> Summary:
+    """The summary, as users get it: in their unit. Any other `terms` leave its live cap alone."""
+    own = CampaignFacts(snapshot)
+    facts = CampaignFacts(snapshot.judged_by(**terms)) if terms else own
+    settings, totals = facts.snapshot.settings, snapshot.totals
     criterion, measure = settings.criterion, main_measure(facts.has_target)
     warnings = [each for each in measure.warnings(facts) if each.topic is not Topic.SEARCH]
     findings = measure.findings(facts)
@@ -48,7 +51,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         successes=totals.outcomes[Outcome.SOLVED],
         unfinished_seeds=snapshot.unfinished_seeds,
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
-        live_cap=_live_cap(facts),
+        live_cap=_live_cap(own),
         standalone_cap=standalone_cap,
         generations=totals.generations,
         evaluations=totals.evaluations or None,
@@ -59,7 +62,7 @@ def summarise(snapshot: Snapshot) -> Summary:
         warnings=tuple(text for text, _ in warnings),
     )
     summary = in_public_unit(summary, settings.unit)
-    advice = _advice(summary)
+    advice = _advice(replace(summary, planned_runs=snapshot.planned_runs))
     if any(topic is not Topic.MODEL for _, topic in warnings):
         advice += " Read the warnings before you quote a figure."
     in_flight = tuple(map(as_reported, snapshot.in_flight))
@@ -98,16 +101,22 @@ def _with_wait(decision: Decision, snapshot: Snapshot) -> Decision:
 
 
 def _seconds_left(snapshot: Snapshot) -> float | None:
-    """The runs to come, at the pace of the latest ones. Unknown while no run is in flight."""
-    planned_runs = snapshot.settings.planned_runs
-    outcomes, ends = snapshot.totals.outcomes, snapshot.recent_ends
-    if planned_runs is None or len(ends) < 5 or not outcomes[Outcome.RUNNING]:
+    """Unknown while no run is in flight."""
+    outcomes = snapshot.totals.outcomes
+    if snapshot.planned_runs is None or not outcomes[Outcome.RUNNING]:
         return None
-    to_end = planned_runs - outcomes.total() + outcomes[Outcome.RUNNING]
+    to_end = snapshot.planned_runs - outcomes.total() + outcomes[Outcome.RUNNING]
+    return seconds_for(to_end, snapshot.recent_ends)
+
+
+def seconds_for(runs: int, ends: Sequence[float]) -> float | None:
+    """How long so many runs take, at the pace of those that ended at these times."""
+    if len(ends) < 5 or runs <= 0:
+        return None
     # The longest pause is left out: it may be the night before the campaign was reopened.
     pauses = sorted(later - earlier for earlier, later in pairwise(sorted(ends)))
     usual = pauses[:-1] if pauses[-1] > sum(pauses) / 2 else pauses
-    return to_end * sum(usual) / len(usual) if to_end > 0 else None
+    return runs * sum(usual) / len(usual)
 
 
 def _advice(s: Summary) -> str:

@@ -8,6 +8,8 @@ import numpy as np
 
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._measures.results import BETTER, fitness_in_words
+from stopgen._measures.search import Search
+from stopgen._runs.finals import Finals
 from stopgen._runs.record import Outcome, RunRecord, latest_outcome
 from stopgen._statistics.types import Floats, Ints
 from stopgen._summary.summary import outcome_in_words
@@ -24,6 +26,7 @@ from stopgen._views.chart import (
     runs_axis,
 )
 from stopgen._views.series import ResultSeries
+from stopgen._views.study_charts import value_axis
 
 MOST_TRACES = 100  # on the page
 
@@ -41,6 +44,7 @@ _ENDS: dict[Outcome, Style] = {
     Outcome.RUNNING: "bold",
 }
 _NO_RESULT = "No run has a result yet."
+_CLOCK = (3600, "Hours"), (60, "Minutes"), (1, "Seconds")
 _ROUNDING = 1e-7
 _WIDEST_LINEAR_RANGE = 15  # the start over a typical result, past which a log scale shows more
 
@@ -80,11 +84,20 @@ def traces_of(records: Iterable[RunRecord], unit: Unit) -> list[Trace]:
 
 
 def curves_chart(
-    traces: Sequence[Trace], horizon: float, cap: float, unit: Unit, note: str, counts: bool = False
+    traces: Sequence[Trace],
+    horizon: float,
+    cap: float,
+    unit: Unit,
+    note: str,
+    choices: Sequence[Trace] = (),
+    counts: bool = False,
 ) -> Chart:
-    """If the legend `counts` the runs of each outcome, its labels change with them."""
-    title = "Fitness curves"
-    if not traces:
+    """Its axes have room for the `choices` too, of which a page marks one.
+
+    If the legend `counts` the runs of each outcome, its labels change with them.
+    """
+    title, framed = "Fitness curves", [*traces, *choices]
+    if not framed:
         return Chart("fitness", title, note="No run has a fitness curve.")
     lines, ends = cap_rule(cap, horizon, unit), []
     for outcome, mark in _ENDS.items():
@@ -99,13 +112,22 @@ def curves_chart(
             ends.append(Layer("points", label, outcome, x, y, style=mark, names=names))
 
     # Caps may keep the runs far from the horizon, and pilot runs may have gone past it.
-    furthest = max(float(trace.generation[-1]) for trace in traces)
+    furthest = max(float(trace.generation[-1]) for trace in framed)
     right = _rounded_up(1.05 * max(furthest, cap if cap < horizon else 0, horizon / 100))
     right = min(right, max(horizon, furthest))
     positions = position_axis(unit, -0.015 * right, 1.015 * right)
     return Chart(
-        "fitness", title, positions, _curves_axis(traces), lines + ends, note, is_crowded=True
+        "fitness", title, positions, _curves_axis(framed), lines + ends, note, is_crowded=True
     )
+
+
+def choice_data(trace: Trace) -> dict[str, object]:
+    """What a page needs to mark a run's curve."""
+    return {
+        "names": [printable(trace.id)],
+        "x": trace.generation.tolist(),
+        "y": trace.best.tolist(),
+    }
 
 
 def _rounded_up(value: float) -> float:
@@ -153,6 +175,29 @@ def best_chart(s: ResultSeries) -> Chart:
     return Chart(
         "best", title, runs_axis(total), _results_axis(s, 0.08), layers, note, is_crowded=True
     )
+
+
+def search_chart(finals: Finals, search: Search) -> Chart | None:
+    """Each record by the clock: the best where it was found, and others where their run ended."""
+    sign, started = SIGN[search.direction or "min"], finals["started"]
+    ends = started - started.min(initial=np.inf) + np.nan_to_num(finals["seconds"])
+    if search.found_after is None and not started.any():  # a table has no times
+        return None
+    order = np.argsort(seconds := np.append(ends, search.found_after or ends.max(initial=0)))
+    errors = sign * np.append(finals["fitness"], search.best)[order]
+    best, first = np.unique(np.fmin.accumulate(errors), return_index=True)
+    is_known = np.isfinite(best)
+    x, y = seconds[order][first[is_known]][::-1], sign * best[is_known][::-1]
+    size, unit = next((each for each in _CLOCK if seconds.max() >= 2 * each[0]), _CLOCK[-1])
+    across = Axis(f"{unit} into the search", 0, 1.02 * seconds.max() / size or 1)
+    line = np.append(x, seconds.max()) / size, np.append(y, search.best)
+    label = f"Best so far: {fitness_in_words(search.best)}"
+    layers = [
+        Layer("line", label, "blue", *line, is_stepped=True),
+        Layer("points", "", "blue", x / size, y),
+    ]
+    up = value_axis(f"Best fitness ({BETTER[search.direction]})", y, y)
+    return Chart("search", "Best result over time", across, up, layers)
 
 
 def final_fitness_chart(s: ResultSeries) -> Chart:

@@ -1,17 +1,20 @@
 """A store's campaigns side by side, a row each, and the columns that sort them."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from stopgen._analysis.set_up_report import Report
 from stopgen._curves.curve import Direction
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._summary.summary import Summary
 from stopgen._text import natural_order, shortened
-from stopgen._views.watcher import CampaignView
+from stopgen._views.sorting import Column
+from stopgen._views.study import StudyView
+from stopgen._views.view import CampaignView
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,8 @@ class OverviewRow:
 
     Attributes:
         factors: The entries of its `config` in which the store's campaigns differ.
-        runs, outcomes, planned_runs, success_rate, share_saved, warnings: As in its `Summary`.
-        running, silent: Its runs in flight, and those of them that have gone silent.
+        runs, running, done, planned_runs: Its `Progress`. `silent` runs are among the running.
+        outcomes, success_rate, share_saved, warnings: As in its `Summary`.
         best, median, direction: Without a target, its best and its median final fitness, and
             which way is better.
         median_range: In place of a median that runs which were cut short could move.
@@ -33,10 +36,11 @@ class OverviewRow:
     name: str
     factors: Mapping[str, Any]
     notice: str | None
-    runs: int = 0
-    planned_runs: int | None = None
+    runs: int
+    running: int
+    done: int
+    planned_runs: int | None
     outcomes: Mapping[Outcome, int] = field(default_factory=dict)
-    running: int = 0
     silent: int = 0
     has_target: bool | None = None
     success_rate: float | None = None
@@ -52,10 +56,6 @@ class OverviewRow:
     warnings: tuple[str, ...] = ()
 
     @property
-    def ended(self) -> int:
-        return self.runs - self.outcomes.get(Outcome.RUNNING, 0)
-
-    @property
     def saving(self) -> str:
         share = self.share_saved
         return "–" if share is None else f"{share:.0%}{' if applied' * self.observe}"
@@ -66,23 +66,8 @@ class OverviewRow:
         return {kind: runs for kind, runs in {"silent": self.silent, **broken}.items() if runs}
 
 
-@dataclass(frozen=True)
-class OverviewColumn:
-    """A column of the overview, and the `value` by which it sorts the campaigns.
-
-    A first click puts the best first, so the column `starts_descending` if higher is better.
-    If it `is_words`, it is aligned to the left.
-    """
-
-    key: str
-    title: str
-    value: Callable[[OverviewRow], Any]
-    is_words: bool = True
-    starts_descending: bool = False
-
-
-def overview_rows(views: Sequence[CampaignView]) -> list[OverviewRow]:
-    configs = [dict(flattened(view.config)) for view in views]
+def overview_rows(study: StudyView) -> list[OverviewRow]:
+    configs = [dict(flattened(view.config)) for view in study.views]
     keys = dict.fromkeys(key for config in configs for key in config)
     factors = [key for key in keys if len({repr(config.get(key)) for config in configs}) > 1]
     return [
@@ -90,9 +75,10 @@ def overview_rows(views: Sequence[CampaignView]) -> list[OverviewRow]:
             view.name,
             {key: config.get(key) for key in factors},
             view.notice,
-            **(_figures(view, view.summary) if view.summary else {}),
+            *progress,
+            **(_figures(view, of) if (of := view.report or view.summary) else {}),
         )
-        for view, config in zip(views, configs, strict=True)
+        for view, progress, config in zip(study.views, study.parts, configs, strict=True)
         if view.name is not None
     ]
 
@@ -120,63 +106,51 @@ def _sure_median(row: OverviewRow) -> float | None:
     return row.median_range.low if row.direction == "max" else row.median_range.high
 
 
-def _figures(view: CampaignView, s: Summary) -> dict[str, Any]:
-    flying, results = view.roster[Outcome.RUNNING], s.results
-    final, found = results.final_fitness if results else None, results or s.search
+def _figures(view: CampaignView, of: Summary | Report) -> dict[str, Any]:
+    results, s = of.results, view.summary
+    final, found = results.final_fitness if results else None, results or of.search
     return {
-        "runs": s.runs,
-        "planned_runs": s.planned_runs,
-        "outcomes": s.outcomes,
-        "running": flying.total,
-        "silent": flying.silent,
-        "has_target": results is None and not (s.search and not s.successes),
-        "success_rate": s.success_rate,
-        "success_rate_interval": None if s.success_rate is None else s.success_rate_interval,
+        "outcomes": view.outcomes,
+        "silent": view.roster[Outcome.RUNNING].silent,
+        "has_target": results is None and not (of.search and not of.successes),
+        "success_rate": of.success_rate,
+        "success_rate_interval": None if of.success_rate is None else of.success_rate_interval,
         "best": found.best if found else None,
         "median": final.median if final else None,
         "median_range": final.ranges.get("median") if final else None,
         "direction": found.direction if found else None,
-        "cost_per_success": s.restart_gain.cost_per_success if s.restart_gain else None,
-        "unit": s.criterion.unit,
-        "share_saved": s.share_saved,
-        "observe": s.observe,
-        "warnings": s.warnings,
+        "cost_per_success": s.restart_gain.cost_per_success if s and s.restart_gain else None,
+        "unit": of.unit,
+        "share_saved": s.share_saved if s else None,
+        "observe": bool(s and s.observe),
+        "warnings": (s or of).warnings,
     }
 
 
-def columns_of(rows: Sequence[OverviewRow]) -> list[OverviewColumn]:
+def columns_of(rows: Sequence[OverviewRow]) -> list[Column]:
     factors = rows[0].factors if rows else ()
     columns = [
-        OverviewColumn("name", "Campaign", lambda row: natural_order(row.name)),
-        *(OverviewColumn(f"factor.{key}", key, partial(_factor, key)) for key in factors),
-        OverviewColumn("progress", "Runs", lambda row: row.ended, True, True),
+        Column("name", "Campaign", lambda row: natural_order(row.name)),
+        *(Column(f"factor.{key}", key, partial(_factor, key)) for key in factors),
+        Column("progress", "Runs", lambda row: row.done, True, True),
     ]
     if any(row.has_target for row in rows):
         columns += [
-            OverviewColumn("success_rate", "Success rate", lambda row: row.success_rate, True, True)
+            Column("success_rate", "Success rate", lambda row: row.success_rate, True, True)
         ]
     if any(row.cost_per_success for row in rows):
-        columns += [OverviewColumn("cost", "Per success", lambda row: row.cost_per_success, False)]
+        columns += [Column("cost", "Per success", lambda row: row.cost_per_success, False)]
     if any(row.has_target is False for row in rows):
         is_max = all(row.direction != "min" for row in rows)
         columns += [
-            OverviewColumn("best", "Best", lambda row: row.best, False, is_max),
-            OverviewColumn("median", "Median", _sure_median, False, is_max),
+            Column("best", "Best", lambda row: row.best, False, is_max),
+            Column("median", "Median", _sure_median, False, is_max),
         ]
     return [
         *columns,
-        OverviewColumn("saved", "Saved", lambda row: row.share_saved, False, True),
-        OverviewColumn("warnings", "Warnings", _trouble, True, True),
+        Column("saved", "Saved", lambda row: row.share_saved, False, True),
+        Column("warnings", "Warnings", _trouble, True, True),
     ]
-
-
-def sorted_by(
-    column: OverviewColumn, rows: Sequence[OverviewRow], descending: bool
-) -> list[OverviewRow]:
-    """Campaigns without a value come last, either way."""
-    known = [row for row in rows if column.value(row) is not None]
-    unknown = [row for row in rows if column.value(row) is None]
-    return sorted(known, key=column.value, reverse=descending) + unknown
 
 
 def _factor(key: str, row: OverviewRow) -> list[str | float] | None:

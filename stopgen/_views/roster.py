@@ -1,14 +1,14 @@
-"""The runs that the views name: those in flight, and those that were lost, crashed or stopped."""
+"""The runs that the views name, a row each, and the pages of their lists."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stopgen._persistence.entries import RunEntry, has_died
 from stopgen._persistence.journal import Follower
-from stopgen._runs.record import Outcome, RunRecord, at_its_end, is_pilot_id
+from stopgen._runs.record import Outcome, RunRecord, at_its_end
 from stopgen._runs.run_set import RunSet
 from stopgen._summary.summary import Summary
 from stopgen._text import duration
@@ -17,11 +17,18 @@ from stopgen._units import Unit
 ENDINGS = (Outcome.LOST, Outcome.CRASHED, Outcome.INTERRUPTED, Outcome.STOPPED)
 PAGE_SIZE = 100
 
+_PLAIN_REASONS = {
+    Outcome.SOLVED: "",
+    Outcome.HORIZON: "reached the horizon",
+    Outcome.GAVE_UP: "its loop ended by itself",
+    Outcome.BUDGET: "its own budget ran out",
+}
+
 # No run is silent sooner than the first, nor before the second while nothing shows the runs' pace.
 _LEAST_SILENCE, _SILENCE_AT_FIRST = 10.0, 60.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RunRow:
     """One run in a list.
 
@@ -35,6 +42,7 @@ class RunRow:
     """
 
     id: str
+    outcome: Outcome
     generation: int | None
     position: float | None
     cap: float
@@ -49,7 +57,7 @@ class RunRow:
 
 @dataclass(frozen=True)
 class Listing:
-    """One `page` of the `total` runs with an outcome. `skipped` runs come before its `rows`.
+    """One `page` of the `total` runs of a list. `skipped` runs come before its `rows`.
 
     `silent` counts the silent runs of every page.
     """
@@ -58,7 +66,7 @@ class Listing:
     page: int
     pages: int
     skipped: int
-    rows: tuple[RunRow, ...]
+    rows: tuple[RunRow, ...] = ()
     silent: int = 0
 
 
@@ -73,10 +81,9 @@ def live_roster(
     roster = {Outcome.RUNNING: in_flight(flying, summary, now, pages.get(Outcome.RUNNING, 1), size)}
     unit = Unit.named(summary.unit)
     for outcome in ENDINGS:
-        total = follower.count(outcome)
-        page, last, skipped = _paging(total, pages.get(outcome, 1), size)
-        rows = (_row(entry, unit) for entry in follower.latest(outcome, size, skipped))
-        roster[outcome] = Listing(total, page, last, skipped, tuple(rows))
+        place = paging(follower.count(outcome), pages.get(outcome, 1), size)
+        entries = follower.latest(outcome, size, place.skipped)
+        roster[outcome] = replace(place, rows=tuple(row_of(entry, unit) for entry in entries))
     return roster
 
 
@@ -87,24 +94,9 @@ def in_flight(
     usual_pace = summary.seconds / summary.generations if summary.generations else None
     marked = [(_is_silent(entry, usual_pace, now), entry) for entry in entries]
     marked.sort(key=lambda pair: (not pair[0], pair[1].record.started))
-    page, last, skipped = _paging(len(marked), page, size)
-    unit = Unit.named(summary.unit)
-    rows = (_row(entry, unit, is_silent) for is_silent, entry in marked[skipped : skipped + size])
-    silent = sum(is_silent for is_silent, _ in marked)
-    return Listing(len(marked), page, last, skipped, tuple(rows), silent)
-
-
-def recorded_roster(runs: RunSet, size: int) -> dict[Outcome, Listing]:
-    """The first page of each list, for runs that have been read whole."""
-    columns, roster = runs.columns, {}
-    ids = columns.optional.get("id")
-    after_success = columns.optional.get("last_outcome", np.full(len(runs), None)).astype(object)
-    for outcome in (Outcome.RUNNING, *ENDINGS):
-        found = np.flatnonzero(columns.ended_as(outcome) | (after_success == outcome.value))
-        own = [row for row in found[::-1].tolist() if ids is None or not is_pilot_id(ids[row])]
-        rows = (_row(RunEntry(record), runs.unit) for record in records_at(runs, own[:size]))
-        roster[outcome] = Listing(len(own), *_paging(len(own), 1, size), tuple(rows))
-    return roster
+    place, unit = paging(len(marked), page, size), Unit.named(summary.unit)
+    rows = (row_of(entry, unit, is_silent) for is_silent, entry in marked[place.skipped :][:size])
+    return replace(place, rows=tuple(rows), silent=sum(is_silent for is_silent, _ in marked))
 
 
 def records_at(runs: RunSet, rows: Sequence[int]) -> list[RunRecord]:
@@ -128,11 +120,11 @@ def ago(then: float | None, now: float) -> str:
     return f"{seconds:.0f} s ago" if seconds < 10 else f"{duration(seconds)} ago"
 
 
-def _paging(total: int, page: int, size: int) -> tuple[int, int, int]:
-    """The nearest page that there is, the number of pages, and the runs before it."""
+def paging(total: int, page: int, size: int) -> Listing:
+    """The nearest page that there is, as yet without its rows."""
     last = max(math.ceil(total / size), 1)
     page = min(max(page, 1), last)
-    return page, last, (page - 1) * size
+    return Listing(total, page, last, (page - 1) * size)
 
 
 def _is_silent(entry: RunEntry, usual_pace: float | None, now: float) -> bool:
@@ -145,13 +137,14 @@ def _is_silent(entry: RunEntry, usual_pace: float | None, now: float) -> bool:
     return now - last_heard(entry.record) > max(allowed, _LEAST_SILENCE) or has_died(entry.worker)
 
 
-def _row(entry: RunEntry, unit: Unit, is_silent: bool = False) -> RunRow:
+def row_of(entry: RunEntry, unit: Unit, is_silent: bool = False) -> RunRow:
     record, end = entry.record, at_its_end(entry.record)
     host, pid = entry.worker.partition("/")[0], entry.worker.rpartition("/")[2]
-    reason = _reason(end, unit, has_died(entry.worker))
+    reason = _reason(end, unit, entry.worker)
     success = f"solved at {unit.brief(record.position or 0)}" * record.solved
     return RunRow(
         record.id,
+        record.outcome,
         end.generation,
         unit.shown(end.position),
         unit.shown(record.cap),
@@ -165,15 +158,17 @@ def _row(entry: RunEntry, unit: Unit, is_silent: bool = False) -> RunRow:
     )
 
 
-def _reason(record: RunRecord, unit: Unit, worker_has_died: bool) -> str:
-    if record.outcome in (Outcome.LOST, Outcome.RUNNING) and worker_has_died:
+def _reason(record: RunRecord, unit: Unit, worker: str) -> str:
+    if record.outcome in (Outcome.LOST, Outcome.RUNNING) and has_died(worker):
         return record.note or "its worker died"
     if record.outcome is Outcome.LOST:
         return record.note or "its worker died or went silent"
     if record.outcome is Outcome.STOPPED:
         return record.note or f"stopped at {unit.brief(record.position or 0)}"
+    if record.outcome is Outcome.CAPPED:
+        return record.note or record.reason or "reached its cap"
     if record.outcome is not Outcome.RUNNING:
-        return record.note or "no reason recorded"
+        return record.note or _PLAIN_REASONS.get(record.outcome, "no reason recorded")
     if record.proposed_stop is not None:
         return f"let past a stop at {unit.brief(record.proposed_stop)}"
     return "audit run" * (record.audit and record.audit_rate is None)  # else it may never matter

@@ -10,17 +10,20 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from stopgen._analysis.result import table_text
 from stopgen._analysis.tables import figure
 from stopgen._measures.results import fitness_in_words
 from stopgen._runs.record import Outcome
 from stopgen._summary.colours import COLOURS
-from stopgen._summary.summary import Summary, summary_aim, summary_lines
+from stopgen._summary.summary import Summary, summary_lines
 from stopgen._text import UNKNOWN, estimate, plural, printable
 from stopgen._views.chart import PALETTE, Chart
 from stopgen._views.figures import Figures
 from stopgen._views.overview import OverviewRow, overview_rows, setting_in_words
 from stopgen._views.roster import PAGE_SIZE, RunRow, ago
-from stopgen._views.watcher import CampaignView, Watcher
+from stopgen._views.study import StudyView, StudyWatcher
+from stopgen._views.view import CampaignView
+from stopgen._views.watcher import Watcher
 
 _LABEL_WIDTH, _BAR_WIDTH, _NAME_WIDTH = 15, 62, 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -41,33 +44,49 @@ _Row = tuple[str, Text]
 def watch(watcher: Watcher, name: str | None, interval: float, once: bool, all_runs: bool) -> None:
     """Go on until Ctrl-C. Unless it lists `all_runs`, it names the latest of each outcome."""
     console = Console(highlight=False)
-    looks = _looks(watcher, name, interval, sys.maxsize if all_runs else PAGE_SIZE)
+    looks = _looks(watcher, name, interval, sys.maxsize if all_runs else PAGE_SIZE, once)
     if not console.is_terminal or console.is_dumb_terminal:
         _print_new_lines([next(looks)] if once else looks)
     elif once:
         console.print(screen(next(looks), console, fits=False))
     else:
         with Live(console=console, auto_refresh=False) as live:
-            for views in looks:
-                live.update(screen(views, console), refresh=True)
+            for study in looks:
+                live.update(screen(study, console), refresh=True)
 
 
 def _looks(
-    watcher: Watcher, name: str | None, interval: float, page_size: int
-) -> Iterator[list[CampaignView]]:
+    watcher: Watcher, name: str | None, interval: float, page_size: int, once: bool
+) -> Iterator[StudyView]:
+    whole = StudyWatcher(watcher, patience=None if once else interval)
     while True:
-        yield watcher.survey(page_size) if name is None else [watcher.look(name, None, page_size)]
+        yield StudyView([watcher.look(name, None, page_size)]) if name else whole.look(page_size)
         time.sleep(interval)
 
 
-def _print_new_lines(looks: Iterable[list[CampaignView]]) -> None:
+def _print_new_lines(looks: Iterable[StudyView]) -> None:
     shown: set[str] = set()
-    for views in looks:
-        lines = [printable(line) for view in views for line in _lines(view)]
+    for study in looks:
+        lines = [line for line, _ in _answer(study, is_brief=False)] if study.views[1:] else []
+        lines += [printable(line) for view in study.views for line in _lines(view)]
         for line in lines:
             if line not in shown:
                 print(time.strftime("%Y-%m-%d %H:%M:%S"), line, flush=True)
         shown = set(lines)
+
+
+def _answer(study: StudyView, is_brief: bool) -> Iterator[tuple[str, str]]:
+    """The opening of a study's page, as printable lines with their styles."""
+    answer, left = study.answer, study.time_left
+    for lead in answer.leads:
+        words = ": ".join(filter(None, [lead.block, lead.leader or "no leader"]))
+        yield printable(f"{words}. {lead.status}. {lead.detail}"), "bold"
+    yield f"{study.progress}{f', {left} left' if left else ''}. {study.outlook}", ""
+    if not is_brief or not answer.leads:
+        yield printable(answer.basis), "dim"
+    if answer.table and not is_brief:
+        yield table_text(answer.table), ""
+        yield from ((printable(f"Warning: {text}"), "yellow") for text in answer.warnings)
 
 
 def _lines(view: CampaignView) -> Iterator[str]:
@@ -108,15 +127,15 @@ def run_line(outcome: Outcome, run: RunRow, now: float | None = None) -> str:
     return ", ".join(filter(None, [*parts, run.reason]))
 
 
-def screen(views: Sequence[CampaignView], console: Console, fits: bool = True) -> RenderableType:
+def screen(study: StudyView, console: Console, fits: bool = True) -> RenderableType:
     """If it `fits` the console's height, it names as many runs as there is room for.
 
-    To name a few, it does without the model and the histogram if it must.
+    To name a few, it does without the model and the histogram, or a study's table, if it must.
     """
-    words = _Words(console.options.ascii_only)
+    views, words = study.views, _Words(console.options.ascii_only)
     listed = sum(listing.total for view in views for listing in view.roster.values())
     for is_brief in False, True:
-        top = Group(*_overview(views, words) if views[1:] else _campaign(views[0], words, is_brief))
+        top = Group(*(_study if views[1:] else _campaign)(study, words, is_brief))
         room = console.height - len(console.render_lines(top, pad=False)) - 1
         if not fits or room >= min(listed, _FEWEST_RUN_LINES):
             break
@@ -134,10 +153,11 @@ class _Words:
         return Text(printable(text).translate(_IN_ASCII if self.ascii_only else {}), style)
 
 
-def _campaign(view: CampaignView, words: _Words, is_brief: bool) -> Iterator[RenderableType]:
+def _campaign(study: StudyView, words: _Words, is_brief: bool) -> Iterator[RenderableType]:
+    (view,) = study.views
     summary, figures = view.summary, view.figures
     if summary is not None:
-        aim = f"  {summary_aim(summary)}; updated {_clock(view.updated or 0)}"
+        aim = f"  {view.aim}; updated {_clock(view.updated or 0)}"
         yield words(summary.name, "bold") + words(aim, "dim")
     if view.notice:
         yield words(view.notice, "yellow")
@@ -198,8 +218,10 @@ def _histogram(chart: Chart, words: _Words) -> Iterator[_Row]:
     yield f"by {x.label.lower()}", words(axis, "dim")
 
 
-def _overview(views: Sequence[CampaignView], words: _Words) -> Iterator[RenderableType]:
-    rows = overview_rows(views)
+def _study(study: StudyView, words: _Words, is_brief: bool) -> Iterator[RenderableType]:
+    for text, style in _answer(study, is_brief):
+        yield from (words(line, style) for line in text.splitlines())
+    rows = overview_rows(study)
     # A study's names spell out its factors, and a terminal has no room to say them twice.
     factors = [
         key
@@ -213,19 +235,18 @@ def _overview(views: Sequence[CampaignView], words: _Words) -> Iterator[Renderab
         table.add_column(words(key), overflow="crop" if words.ascii_only else "ellipsis")
     has_other_results = any(row.has_target is False or row.cost_per_success for row in rows)
     heading = "Result" if has_other_results else "Success rate"
-    for title in "Ended", "Running", heading, "Saved", "Warnings":
+    for title in "Done", "Running", heading, "Saved", "Warnings":
         table.add_column(title, justify="right", no_wrap=True)
     for row in rows:
-        ended = f"{row.ended:,}" + (f"/{row.planned_runs:,}" if row.planned_runs else "")
+        done = f"{row.done:,}" + (f"/{row.planned_runs:,}" if row.planned_runs else "")
         settings = (setting_in_words(row.factors[key]) for key in factors)
-        figures = ended, f"{row.running:,}", _result_in_brief(row), row.saving
+        figures = done, f"{row.running:,}", _result_in_brief(row), row.saving
         cells = map(words, (row.name, *settings, *figures))
         table.add_row(*cells, words(str(len(row.warnings) or ""), "yellow"))
     yield table
-    for notice in dict.fromkeys(view.notice for view in views if view.notice):
+    for notice in dict.fromkeys(view.notice for view in study.views if view.notice):
         yield words(notice, "yellow")
-    updated = min((view.updated for view in views if view.updated), default=None)
-    when = "" if updated is None else f"Updated {_clock(updated)}. "
+    when = "" if study.updated is None else f"Updated {_clock(study.updated)}. "
     yield words(f"{when}Choose one with --name to see it in full.", "dim")
 
 

@@ -2,55 +2,32 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stopgen._errors import StoreError
 from stopgen._persistence.journal import Follower, campaign_names
 from stopgen._persistence.ledger import Snapshot
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome
 from stopgen._stores import Location, is_server, is_store, open_store, resolve
 from stopgen._stores.base import StoreReplacedError
 from stopgen._summary.summarise import summarise
-from stopgen._summary.summary import Summary
+from stopgen._summary.summary import Summary, summary_aim
 from stopgen._text import natural_order
 from stopgen._views.figures import Figures, figures_of
-from stopgen._views.fitness_charts import MOST_TRACES, Trace, traces_of
+from stopgen._views.fitness_charts import MOST_TRACES
 from stopgen._views.roster import PAGE_SIZE, Roster, last_heard, live_roster
+from stopgen._views.run_index import Query, RunIndex
 from stopgen._views.series import shown_campaign
-
-
-@dataclass(frozen=True)
-class CampaignView:
-    """A campaign as last seen.
-
-    Attributes:
-        names: Every campaign of its store.
-        notice: Why there is no `summary`, or why it is old.
-        updated: The Unix time at which the store last answered.
-        last_heard: That of the latest word from any run.
-    """
-
-    name: str | None
-    names: tuple[str, ...]
-    notice: str | None
-    summary: Summary | None = None
-    config: Mapping[str, Any] = field(default_factory=dict)
-    updated: float | None = None
-    last_heard: float | None = None
-    roster: Roster = field(default_factory=dict)
-    figures: Figures | None = None
-    _drawn: tuple[RunRecord, ...] = ()
-
-    @property
-    def traces(self) -> list[Trace]:
-        """The curves of the latest runs, and of those in flight."""
-        return traces_of(self._drawn, self.figures.runs.facts.unit) if self.figures else []
+from stopgen._views.view import CampaignView, best_run_of
 
 
 class _LastRead(NamedTuple):
     follower: Follower
+    run_index: RunIndex
     snapshot: Snapshot
     summary: Summary
     figures: Figures
@@ -59,13 +36,13 @@ class _LastRead(NamedTuple):
 
 class Watcher:
     def __init__(self, location: Location) -> None:
-        self._location = resolve(location)
-        self.title = open_store(self._location, "").location
-        if not is_server(self._location):
-            self.title = Path(self._location).name
-            if Path(self._location).is_file() and not is_store(self._location):
+        self.location = resolve(location)
+        self.title = open_store(self.location, "").location
+        if not is_server(self.location):
+            self.title = Path(self.location).name
+            if Path(self.location).is_file() and not is_store(self.location):
                 raise StoreError(f"{self.title} is not a store: for a table, use `stopgen report`")
-        self._followers: dict[str, Follower] = {}
+        self._followers: dict[str, tuple[Follower, RunIndex]] = {}
         self._last_read: dict[str, _LastRead] = {}
         self._names: tuple[str, ...] = ()
 
@@ -84,6 +61,25 @@ class Watcher:
         trouble = self._list_campaigns(name)
         return self._view(name or next(iter(self._names), None), trouble, pages or {}, page_size)
 
+    def with_runs(
+        self, view: CampaignView, query: Query, page: int = 1, chosen: str = ""
+    ) -> CampaignView:
+        """The view just made, with the latest curves, a page of its table, and the chosen run."""
+        if view.name not in self._last_read:
+            return view
+        follower, run_index, snapshot, summary, *_ = self._last_read[view.name]
+        latest = [entry for _, entry in islice(follower.own_runs(), MOST_TRACES)][::-1]
+        entries = *latest, *follower.latest(Outcome.RUNNING, MOST_TRACES)
+        choices = [entry for _, entry in follower.own_runs([chosen])]
+        with suppress(StoreError):  # which the view's notice tells of
+            choices = [*map(follower.with_curve, choices)]
+        return replace(
+            view,
+            table=run_index.page(query, page, summary.runs, snapshot.settings.unit),
+            drawn=[*{entry.record.id: entry.record for entry in entries}.values()],
+            choices=[entry.record for entry in choices],
+        )
+
     def survey(self, page_size: int = PAGE_SIZE) -> list[CampaignView]:
         """Every campaign in natural order. If there is none, one view says why."""
         trouble = self._list_campaigns(None)
@@ -93,14 +89,14 @@ class Watcher:
     def _list_campaigns(self, wanted: str | None) -> str | None:
         """Returns what keeps the wanted one from being read, if anything does."""
         try:
-            self._names = tuple(campaign_names(self._location))
+            self._names = tuple(campaign_names(self.location))
         except StoreError as error:
             return str(error)
         if self._names and wanted in (None, *self._names):
             return None
         missing = "no campaign" if wanted is None else f"no campaign {wanted!r}"
-        others = f", only {', '.join(map(repr, self._names))}" if self._names else ""
-        return f"{self.title} holds {missing} yet{others}"
+        others = ", ".join(map(repr, sorted(self._names, key=natural_order)))
+        return f"{self.title} holds {missing} yet{others and ', only '}{others}"
 
     def _view(
         self, name: str | None, trouble: str | None, pages: Mapping[Outcome, int], page_size: int
@@ -112,12 +108,10 @@ class Watcher:
             trouble = str(error)
         if name is None or name not in self._last_read:
             return CampaignView(name, self._names, f"Waiting: {trouble}")
-        follower, snapshot, summary, figures, updated = self._last_read[name]
+        follower, _, snapshot, summary, figures, updated = self._last_read[name]
         # Silence is judged by when the store was read, or an outage would make every run silent.
         roster = live_roster(follower, summary, updated, pages, page_size)
-        flying = follower.latest(Outcome.RUNNING, MOST_TRACES)
-        entries = *follower.last_started(MOST_TRACES), *flying
-        drawn = tuple({entry.record.id: entry.record for entry in entries}.values())
+        flying = (entry.record for entry in follower.latest(Outcome.RUNNING, MOST_TRACES))
         if trouble or _time_left_has_run_out(snapshot, summary, roster, updated):
             summary = replace(summary, seconds_left=None)
         return CampaignView(
@@ -125,18 +119,20 @@ class Watcher:
             self._names,
             trouble and f"These figures may be out of date: {trouble}",
             summary,
-            snapshot.set_up.get("config") or {},
-            updated,
-            max((*snapshot.recent_ends, *map(last_heard, drawn)), default=None),
-            roster,
-            figures,
-            drawn,
+            figures=figures,
+            aim=summary_aim(summary),
+            set_up=snapshot.set_up,
+            snapshot=snapshot,
+            updated=updated,
+            last_heard=max((*snapshot.recent_ends, *map(last_heard, flying)), default=None),
+            roster=roster,
+            best_run=best_run_of(summary, snapshot.best),
         )
 
     def _refresh(self, name: str) -> None:
         if name not in self._followers:
-            self._followers[name] = Follower(self._location, name)
-        follower = self._followers[name]
+            self._followers[name] = (new := Follower(self.location, name)), RunIndex(new)
+        follower, run_index = self._followers[name]
         try:
             snapshot = follower.snapshot()
         except StoreReplacedError:
@@ -147,7 +143,8 @@ class Watcher:
             summary, figures = last.summary, last.figures
         else:
             figures = figures_of(shown_campaign(summary := summarise(snapshot), snapshot))
-        self._last_read[name] = _LastRead(follower, snapshot, summary, figures, time.time())
+        now = time.time()
+        self._last_read[name] = _LastRead(follower, run_index, snapshot, summary, figures, now)
 
 
 def _time_left_has_run_out(

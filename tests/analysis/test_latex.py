@@ -135,7 +135,7 @@ def test_every_format_has_the_same_cells():
         "  * marks the best.",
     ]
     assert r"| f1 | a | **1.23e-05**<sup>b</sup> \[1e-06, 2e+07\] |" in result.to_markdown()
-    assert "<td><b>1.23e-05</b><sup>b</sup> [1e-06, 2e+07]</td>" in result._repr_html_()
+    assert "><b>1.23e-05</b><sup>b</sup> [1e-06, 2e+07]</td>" in result._repr_html_()
     assert r"\textbf{\boldmath 1.23e$-$5}\textsuperscript{b}" in result.to_latex()
     assert r"b & 23/30 {\aside (2 missing)}" in result.to_latex()
     assert '"f1, a",error spread high,20000000.0' in result.to_csv()

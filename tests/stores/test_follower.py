@@ -23,7 +23,7 @@ def test_runs_are_listed_by_their_latest_outcome(tmp_path):
     assert ids(follower.latest(Outcome.CRASHED, 9, skip=1)) == ["c"]
     assert ids(follower.latest(Outcome.RUNNING, 1)) == ["a"]
     assert follower.count(Outcome.RUNNING) == 2
-    assert ids(follower.last_started(3)) == ["c", "d", "e"]
+    assert ids(entry for _, entry in follower.own_runs())[:3] == ["e", "d", "c"]
 
 
 def test_a_snapshot_is_made_anew_only_after_a_change(tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ def test_the_page_follows_another_process_and_stays_with_its_campaign(page, serv
     campaign = Campaign(server.store, horizon=200, seed=0)
     expect(page.get_by_text("No run has started yet.")).to_be_visible()
     first_runs = [campaign.start_run() for _ in range(8)]
-    expect(page.locator("#runs")).to_have_text("0 runs ended, 8 running")
+    expect(page.locator("#runs")).to_have_text("0 runs done, 8 running")
     expect(page.locator(".bar i")).to_have_count(0)
     assert "target" not in page.inner_text("main")
     for run in first_runs:
@@ -53,7 +53,7 @@ def test_the_page_follows_another_process_and_stays_with_its_campaign(page, serv
     campaign.start_run(NASTY).report(1, best=3)
     Campaign(server.store, horizon=9, name=f"a{NASTY}")  # which now comes first
     expect(page.locator("#all-campaigns")).to_have_text("All 2 campaigns")
-    expect(page.locator("#runs")).to_have_text("308 runs ended, 1 running")
+    expect(page.locator("#runs")).to_have_text("308 runs done, 1 running")
     expect(page.locator("#tiles")).to_contain_text(campaign.summary().live_cap.reason)
     expect(page.locator("#list-running")).to_contain_text("<img src=x")
     assert on_chart(page, "success", "chart.data.datasets.at(-1).data.at(-1).y") == pytest.approx(
@@ -93,9 +93,9 @@ def test_killed_suspended_and_crashed_runs_are_named_in_every_view(page, store, 
         workers["killed"].kill()
         workers["killed"].wait()
         workers["hung"].send_signal(signal.SIGSTOP)
-        expect(page.locator("#list-lost")).to_contain_text(f"died (process {workers['killed'].pid}")
+        expect(page.locator("#table")).to_contain_text(f"died (process {workers['killed'].pid}")
         expect(page.locator("#rows-running .flag")).to_have_text("silent")
-        expect(page.locator("#list-crashed")).to_contain_text("ZeroDivisionError: </title><img")
+        expect(page.locator("#table")).to_contain_text("ZeroDivisionError: </title><img")
         expect(page.locator(".time-left")).to_have_count(0)
         assert_is_legible(page)
 
@@ -123,23 +123,26 @@ def test_updates_keep_the_place_and_a_hung_server_gets_a_banner(page, server):
     stopped = [record.id for record in campaign.records() if record.outcome == "stopped"]
     page.goto(server.url)
     expect(page.locator("#chart-fitness")).to_contain_text("Of 150 runs, 100 are drawn")
-    named = page.locator("#list-stopped tbody th").all_inner_texts()
+    page.click("#count-stopped a")
+    expect(page.locator("#found")).to_have_text(str(len(stopped)))
+    named = page.locator("#table tbody a").all_inner_texts()
     page.locator("#legend-fitness label", has_text="stopped").click()
-    page.focus("#stopped-next")
+    page.mouse.move(0, 0)
+    page.focus("#page-next")
     page.keyboard.press("Enter")
-    expect(page.locator("#list-stopped .pages")).to_contain_text(f"101 to {len(stopped)}")
-    assert named + page.locator("#list-stopped tbody th").all_inner_texts() == stopped[::-1]
+    expect(page.locator("#pages")).to_contain_text(f"101 to {len(stopped)}")
+    assert named + page.locator("#table tbody a").all_inner_texts() == stopped[::-1]
 
-    place = """[document.querySelector("#list-stopped").getBoundingClientRect().top,
-        document.querySelector("#rows-stopped").scrollTop, document.activeElement.id]"""
-    page.evaluate("scrollTo(0, 900); document.querySelector('#rows-stopped').scrollTop = 90")
+    place = """[document.querySelector("#table").getBoundingClientRect().top,
+        document.querySelector("#rows-table").scrollTop, document.activeElement.id]"""
+    page.evaluate("scrollTo(0, 900); document.querySelector('#rows-table').scrollTop = 90")
     before = page.evaluate(place)
     play_stalling(campaign, [(NEVER, 6)] * 5)
-    for _ in range(10):  # which adds a warning and a list above
+    for _ in range(10):  # which adds a warning above
         with suppress(KeyError), campaign.start_run():
             raise KeyError
-    expect(page.locator("#runs")).to_have_text("165 runs")
-    assert page.evaluate(place) == [pytest.approx(before[0], abs=1), 90, "stopped-next"]
+    expect(page.locator("#runs")).to_have_text("155 runs done, 10 unfinished")
+    assert page.evaluate(place) == [pytest.approx(before[0], abs=1), 90, "page-next"]
     assert on_chart(page, "fitness", "chart.data.datasets.length") < 30  # the stopped stay hidden
 
     banner = page.locator("#offline")
@@ -189,15 +192,15 @@ def test_charts_are_legible_at_any_width_and_give_values(page, server):
     assert ink - paper > 120
 
 
-def test_several_campaigns_open_on_an_overview_that_sorts(page, server):
+def test_several_campaigns_have_a_row_each_and_sort(page, server):
     for size, solved in (1000, 5), (50, 2), (200, 8):
         config = {"size": size, "problem": "ant", "mutation": {"rate": 1 / size}}
         campaign = Campaign(server.store, horizon=9, name=f"pop-{size}", config=config)
         play(campaign, [NEVER] * (10 - solved) + [3] * solved)
-    names = page.locator("tbody th")
+    names = page.locator("#overview tbody th")
     page.goto(server.url)
     expect(names).to_have_text(["pop-50", "pop-200", "pop-1000"])
-    expect(page.locator("thead th")).to_have_text(
+    expect(page.locator("#overview thead th")).to_have_text(
         ["Campaign", "size", "mutation.rate", "Runs", "Success rate", "Saved", "Warnings"]
     )
     page.get_by_role("link", name="mutation.rate").click()
@@ -210,10 +213,10 @@ def test_several_campaigns_open_on_an_overview_that_sorts(page, server):
     best_campaign(creeping(), range(3), server.store, name="open", config={"size": "auto"})
     expect(names).to_have_text(["pop-1000", "pop-50", "pop-200", "open"])
     expect(page.locator("#open-pop-200")).to_be_focused()
-    page.set_viewport_size(PHONE)
-    assert_is_legible(page)
     page.get_by_role("link", name="size").click()
     expect(names).to_have_text(["pop-50", "pop-200", "pop-1000", "open"])
+    page.set_viewport_size(PHONE)
+    assert_is_legible(page)
     rows = {row["name"]: row for row in server.json("/overview.json")["campaigns"]}
     assert (rows["pop-50"]["factors"]["size"], rows["pop-50"]["success_rate"]) == (
         50,

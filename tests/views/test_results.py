@@ -21,6 +21,7 @@ from stopgen._runs.finals import Finals, FinalsLog
 from stopgen._statistics.lost_runs import lost_runs
 from stopgen._units import Unit
 from stopgen._views.series import result_series
+from stopgen._views.study import StudyView
 from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher
 
@@ -208,7 +209,7 @@ def test_the_terminal_shows_results(tmp_path):
     view, best = Watcher(tmp_path / "runs.db").look(), campaign.summary().results.best
     for views in [view], [view, view]:
         console = Console(file=io.StringIO(), width=80)
-        console.print(screen(views, console))
+        console.print(screen(StudyView(views), console))
         assert f"{best:.6g}" in console.file.getvalue()
         assert not words_of_success(console.file.getvalue())
     assert re.search("Best: .* Final fitness: .* Saved: .* Loss: ", one_line(view.summary))

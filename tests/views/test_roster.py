@@ -12,6 +12,8 @@ from stopgen._cli.main import main
 from stopgen._views.fitness_charts import curves_chart
 from stopgen._views.overview import overview_rows
 from stopgen._views.page.render import live_page
+from stopgen._views.run_index import Query
+from stopgen._views.study import StudyView
 from stopgen._views.terminal import run_line
 from stopgen._views.watcher import Watcher
 
@@ -23,6 +25,10 @@ def wait(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: now[0])
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     return lambda seconds: now.__setitem__(0, now[0] + seconds)
+
+
+def page_of(watcher):
+    return live_page("runs", watcher.with_runs(watcher.look(), Query()), {})
 
 
 def in_flight(watcher):
@@ -55,7 +61,7 @@ def test_silent_runs_come_first_and_end_up_lost(tmp_path, wait):
     assert "hung lost before any report: its worker died or went silent" in run_line(
         Outcome.LOST, lost
     )
-    assert "its worker died or went silent" in live_page("runs", watcher.look())
+    assert "its worker died or went silent" in page_of(watcher)
 
 
 def test_the_last_figures_stay_while_the_store_is_gone(tmp_path):
@@ -66,7 +72,7 @@ def test_the_last_figures_stay_while_the_store_is_gone(tmp_path):
     (tmp_path / "runs.db").unlink()
     view = watcher.look()
     assert view.summary.runs == 1
-    assert 'id="outage">These figures may be out of date' in live_page("runs", view)
+    assert 'id="outage">These figures may be out of date' in page_of(watcher)
 
 
 def test_the_overview_counts_more_silent_runs_than_a_page_holds(tmp_path, wait):
@@ -74,7 +80,7 @@ def test_the_overview_counts_more_silent_runs_than_a_page_holds(tmp_path, wait):
     for _ in range(130):
         campaign.start_run()
     wait(100)
-    (row,) = overview_rows(Watcher(tmp_path).survey())
+    (row,) = overview_rows(StudyView(Watcher(tmp_path).survey()))
     assert row.troubles() == {"silent": 130}
 
 
@@ -108,7 +114,7 @@ def test_a_time_left_that_has_run_out_is_withdrawn(tmp_path, wait):
         slow.report(generation)
         view = watcher.look()
         assert view.summary.seconds_left == left
-        assert ('class="time-left"' in live_page("runs", view)) == (left is not None)
+        assert ('class="time-left"' in page_of(watcher)) == (left is not None)
 
 
 def test_a_pipe_names_the_latest_stopped_runs_or_all(tmp_path, capsys):
@@ -142,7 +148,8 @@ def test_the_scale_of_the_curves_suits_any_fitness(
         run = campaign.start_run()
         run.report(0, best=first)
         run.report(1, solved=last == 0, best=last)
-    view = Watcher(tmp_path).look()
+    watcher = Watcher(tmp_path)
+    view = watcher.with_runs(watcher.look(), Query())
     axis = curves_chart(view.traces, 1, 1, view.summary.unit, "").y
     assert axis.scale == scale
     assert [value for value in shown + left_out if axis.low < value < axis.high] == shown

@@ -81,6 +81,23 @@ def test_another_epsilon_keeps_the_outcomes_and_savings_but_another_horizon_does
     expect(tile(page, "Compute saved")).to_have_count(0)
 
 
+def test_another_confidence_holds_for_every_interval_and_the_advice(saved, tmp_path):
+    campaign = Campaign(tmp_path / "runs.db", horizon=200, seed=0)
+    workloads.many_runs(campaign, range(120))
+    page, result = (
+        saved(tmp_path / "runs.db", "--confidence", "0.5"),
+        report(campaign, confidence=0.5),
+    )
+    low, high = result.success_rate_interval
+    expect(page.locator("#advice")).to_contain_text(f"between {low:.2f} and {high:.2f}")
+    expect(page.locator(".lead")).to_contain_text(f"50% interval: {low:.3f} to {high:.3f}")
+    low, high = result.mu_interval
+    expect(page.locator("#model-tiles")).to_contain_text(f"50% interval: {low:.2f} to {high:.2f}")
+    expect(page.locator("h1")).to_contain_text("at 90% confidence")  # of the caps that it gave
+    expect(page.locator("#tiles")).to_contain_text(campaign.summary().live_cap.reason)
+    assert "90% interval" not in page.inner_text("main")
+
+
 def test_the_charts_agree_with_the_cap_and_its_history(saved):
     pilot, campaign = Campaign(horizon=200), Campaign(horizon=200, seed=0)
     workloads.many_runs(pilot, range(1000, 1005))
@@ -106,10 +123,10 @@ def test_the_page_shows_the_stops_and_names_each_run(saved):
     expect(tile(page, "Successes forgone")).to_have_text(f"{low:.0%} to {high:.0%}")
     expect(page.locator("#chart-stopped-history")).to_be_visible()
     assert "Live cap" not in page.inner_text("main")
-    for row, record in zip(
-        page.locator("#list-stopped tbody tr").all(), stopped[::-1], strict=True
-    ):
-        name, generation, _, reason = (cell.strip() for cell in row.inner_text().split("\t"))
+    page.click("#only-stopped")
+    rows = page.locator("#table tbody tr:visible").all()
+    for row, record in zip(rows, stopped[::-1], strict=True):
+        name, _, generation, _, reason = (cell.strip() for cell in row.inner_text().split("\t"))
         assert (name, int(generation), reason) == (record.id, record.generation, record.note)
     marks = layers(page, "fitness")["Stopped"]
     assert marks["x"] == [record.generation for record in stopped]
@@ -142,7 +159,7 @@ def test_a_campaign_of_seconds_is_shown_in_seconds(saved):
     assert on_chart(page, "mu-history", "chart.scales.y.min") < campaign.summary().mu < 0
     hover(page, "fitness", 0.75, 11)
     expect(page.locator("#tip div")).to_have_text(["seed 11", "Solved", "Seconds 0.75: 11"])
-    expect(page.locator("#list-stopped tbody tr").first).to_contain_text("1.125")
+    expect(page.locator("tr[data-outcome=stopped]").first).to_contain_text("1.125")
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from stalling import HORIZON, stagnating, stalling_runs
 from stopgen import plots
 from stopgen._running.runner import campaign_status
 from stopgen._summary.colours import PURPLE
+from stopgen._views.study import StudyView
 from stopgen._views.terminal import one_line, screen
 from stopgen._views.watcher import Watcher
 
@@ -41,7 +42,7 @@ def test_caps_beside_stops_leave_no_interval(campaign):
 
 def test_the_terminal_colours_stopped_runs(campaign, tmp_path):
     console = Console(file=io.StringIO(), width=80, color_system="truecolor", no_color=False)
-    console.print(screen([Watcher(tmp_path / "runs.db").look()], console))
+    console.print(screen(StudyView([Watcher(tmp_path / "runs.db").look()]), console))
     assert "{};{};{}m█".format(*bytes.fromhex(PURPLE[1:])) in console.file.getvalue()
 
 

@@ -16,6 +16,7 @@ import workloads
 from programs import Postgres
 from stopgen import Campaign
 from stopgen._cli.main import main
+from stopgen._views.study import StudyView
 from stopgen._views.terminal import screen as screen_of
 from stopgen._views.watcher import Watcher
 
@@ -24,7 +25,7 @@ NASTY = "[bold]<b>\x1b[31m\x9b2J"
 
 def screen(*views):
     console = Console(file=io.StringIO(), width=80, height=24)
-    console.print(screen_of(views, console))
+    console.print(screen_of(StudyView(views), console))
     return console.file.getvalue()
 
 
@@ -107,7 +108,8 @@ def test_a_pipe_gets_one_plain_line_a_campaign(tmp_path, capsys):
         workloads.many_runs(Campaign(tmp_path, horizon=200, name=name), range(3))
     assert main(["watch", str(tmp_path), "--once"]) == 0
     out = capsys.readouterr().out
-    assert ["| Runs: 3: " in line for line in out.splitlines()] == [True, True]
+    assert ["| Runs: 3: " in line for line in out.splitlines()] == [False, False, True, True]
+    assert "Nothing is compared" in out
     assert "\x1b" not in out
 
 
@@ -148,9 +150,9 @@ def test_several_campaigns_take_a_line_each(tmp_path):
     for name in "a", NASTY:
         workloads.many_runs(Campaign(tmp_path, horizon=200, name=name), range(3))
     watcher = Watcher(tmp_path)
-    header, *rows, advice = screen(watcher.look("a"), watcher.look(NASTY)).splitlines()
-    assert [row.split()[1] for row in rows] == ["3", "3"]
-    assert "Success rate" in header and "--name" in advice and "\x1b" not in rows[1]
+    *_, header, first, second, advice = screen(watcher.look("a"), watcher.look(NASTY)).splitlines()
+    assert [row.split()[1] for row in (first, second)] == ["3", "3"]
+    assert "Success rate" in header and "--name" in advice and "\x1b" not in first + second
 
 
 def test_the_overview_has_factors_in_natural_order_and_names_what_went_wrong(tmp_path):
@@ -159,8 +161,8 @@ def test_the_overview_has_factors_in_natural_order_and_names_what_went_wrong(tmp
         campaign.start_run().report(9)
     with pytest.raises(KeyError), campaign.start_run("seed 4"):
         raise KeyError("depth")
-    header, *rows, _, crash = screen(*Watcher(tmp_path).survey()).splitlines()
-    assert header.split()[:3] == ["Campaign", "size", "Ended"]
+    header, *rows, _, crash = screen(*Watcher(tmp_path).survey()).splitlines()[-6:]
+    assert header.split()[:3] == ["Campaign", "size", "Done"]
     assert [row.split()[1] for row in rows] == ["50", "200", "1000"]
     assert crash == "p200: seed 4 crashed before any report: KeyError: 'depth'"
 

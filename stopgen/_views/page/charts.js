@@ -217,11 +217,19 @@ const charts = (() => {
     },
   };
 
+  // The run that was chosen lies on top of the others.
+  const chosenCurve = (element) => element.closest("figure").querySelector("[data-curve]")?.dataset.curve ?? "";
+  function chosenLayers(element) {
+    if (!chosenCurve(element)) return [];
+    const run = { ...JSON.parse(chosenCurve(element)), label: "Chosen", colour: "ink", style: "bold", top: [] };
+    return [{ ...run, kind: "line", is_stepped: true }, { ...run, kind: "points", x: run.x.slice(-1), y: run.y.slice(-1) }];
+  }
+
   function drawOne(element) {
     const spec = JSON.parse(element.dataset.chart), card = element.closest("figure");
     spec.y = drawable(spec.y);
     const hidden = [...card.querySelectorAll("input:not(:checked)")].map((input) => input.value);
-    const layers = spec.layers.filter((layer) => !hidden.includes(layer.label));
+    const layers = [...spec.layers.filter((layer) => !hidden.includes(layer.label)), ...chosenLayers(element)];
     const isSmall = card.classList.contains("small");
     const faintness = clamp(3.5 / Math.sqrt(layers.length), 0.4, 0.85); // the more curves, the paler
     const sets = layers.flatMap((layer) => datasets(layer, spec, faintness));
@@ -238,7 +246,7 @@ const charts = (() => {
     let chart = drawn.get(element)?.chart;
     if (chart) Object.assign(chart, { data, options }).update();
     else chart = new Chart(element.firstElementChild, { type: "line", data, options, plugins: [highlight] });
-    drawn.set(element, { chart, spec, layers, text: element.dataset.chart });
+    drawn.set(element, { chart, spec, layers, text: element.dataset.chart + chosenCurve(element) });
   }
 
   function draw(isForced = false) {
@@ -248,13 +256,21 @@ const charts = (() => {
       drawn.delete(element);
     }
     for (const element of document.querySelectorAll("[data-chart]")) {
-      if (isForced || drawn.get(element)?.text !== element.dataset.chart) drawOne(element);
+      if (isForced || drawn.get(element)?.text !== element.dataset.chart + chosenCurve(element)) drawOne(element);
     }
     for (const time of document.querySelectorAll("time[data-local]")) {
       const moment = new Date(time.dateTime), isToday = moment.toDateString() === new Date().toDateString();
       time.textContent = isToday ? moment.toLocaleTimeString() : moment.toLocaleString();
     }
     point();
+  }
+
+  // A page that is served to another machine has no clipboard, and copies its selection.
+  async function copy(element, button) {
+    getSelection().selectAllChildren(element);
+    await (navigator.clipboard?.writeText(element.textContent) ?? Promise.reject()).catch(() => document.execCommand("copy"));
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 2000);
   }
 
   function follow(event) {
@@ -265,7 +281,11 @@ const charts = (() => {
   Object.assign(Chart.defaults.font, { size: FONT_PX, family: getComputedStyle(document.body).fontFamily });
   for (const type of ["pointermove", "pointerdown", "scroll"]) document.addEventListener(type, follow);
   document.documentElement.addEventListener("mouseleave", follow);
-  document.addEventListener("change", (event) => drawOne(event.target.closest("figure").querySelector("[data-chart]")));
+  document.addEventListener("change", ({ target }) => target.closest("figure") && drawOne(target.closest("figure").querySelector("[data-chart]")));
+  document.addEventListener("click", ({ target }) => {
+    document.getElementById(target.closest("a[data-shows]")?.dataset.shows)?.scrollIntoView({ block: "nearest" });
+    if (target.id === "copy") copy(document.getElementById("solution-text"), target);
+  });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(true));
   draw();
   return { draw };

@@ -1,196 +1,171 @@
-"""Fills in each page: a live campaign, the overview and the saved report."""
+"""Fills in the pages of a campaign and of a study, live or saved."""
 
 import base64
 import hashlib
+import json
+import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
 from stopgen._analysis.result import table_html
-from stopgen._analysis.set_up_report import Report, subject_of, tables_of
+from stopgen._analysis.set_up_report import tables_of
 from stopgen._analysis.tables import figure
 from stopgen._measures.results import fitness_in_words
-from stopgen._runs.record import Outcome
-from stopgen._summary.summary import Summary, outcome_in_words, summary_aim, summary_lines
+from stopgen._persistence.entries import RunEntry
+from stopgen._summary.summary import outcome_in_words, summary_lines
 from stopgen._text import plural, printable
 from stopgen._views.chart import PALETTE
-from stopgen._views.figures import Figures
-from stopgen._views.fitness_charts import Trace, curves_chart
-from stopgen._views.overview import (
-    OverviewColumn,
-    columns_of,
-    flattened,
-    overview_rows,
-    setting_in_words,
-    sorted_by,
-)
-from stopgen._views.roster import Roster, ago
-from stopgen._views.watcher import CampaignView
+from stopgen._views.fitness_charts import choice_data, curves_chart, search_chart, traces_of
+from stopgen._views.overview import columns_of, flattened, overview_rows, setting_in_words
+from stopgen._views.roster import ago, row_of
+from stopgen._views.run_index import run_columns
+from stopgen._views.sorting import chosen_column
+from stopgen._views.study import StudyView
+from stopgen._views.view import CampaignView
 
 try:
     import jinja2
 except ImportError:
     raise ImportError('HTML needs Jinja2: install stopgen with the extra "plot"') from None
 
-_SAVED_SCRIPTS = ("vendor/chart.umd.min.js", "charts.js")
-_LIVE_SCRIPTS = (*_SAVED_SCRIPTS, "vendor/morphdom-umd.min.js", "live.js")
+_SCRIPTS = ("vendor/chart.umd.min.js", "charts.js")
+_SAVED_SCRIPTS = (*_SCRIPTS, "saved.js")
+_LIVE_SCRIPTS = (*_SCRIPTS, "vendor/morphdom-umd.min.js", "live.js")
 
-# For so many seconds the empty list of runs in flight stays, or the page would jump between runs.
-_PAUSE_BETWEEN_RUNS = 120
-
-
-def live_page(store: str, view: CampaignView, is_refresh: bool = False) -> str:
-    scripts = () if is_refresh else _LIVE_SCRIPTS
-    query: dict[str, object] = {} if view.name is None else {"campaign": view.name}
-    query |= {str(outcome): each.page for outcome, each in view.roster.items() if each.page > 1}
-    values: dict[str, Any] = {
-        "title": view.name or store,
-        "store": store,
-        "campaigns": len(view.names) if set(view.names) - {view.name} else 0,
-        "address": f"./?{urlencode(query)}" if query else "./",
-        "aim": "",
-    }
-    if (figures := view.figures) is None or view.summary is None or view.updated is None:
-        return _fill("campaign.html", scripts, **values, waiting=view.notice)
-    values |= _of_summary(view.summary, view.config)
-    values |= _of_runs(figures, view.summary, view.roster, view.traces)
-    is_under_way = 0 < view.summary.runs < (view.summary.planned_runs or 0)
-    if view.last_heard is not None:
-        is_under_way |= view.updated - view.last_heard < _PAUSE_BETWEEN_RUNS
-        values["facts"].append(f"last heard {ago(view.last_heard, view.updated)}")
-    return _fill(
-        "campaign.html",
-        scripts,
-        **values,
-        updated=view.updated,
-        now=view.updated,
-        outage=view.notice,
-        is_under_way=is_under_way,
-        time_left=summary_lines(view.summary).get("time_left"),
-        lacks_fitness=view.summary.generations and "run_chart" not in values,
-        link=lambda outcome, page: f"./?{urlencode(query | {str(outcome): page})}",
-    )
+_Link = Callable[..., str]  # gives the page's address, with some keys of its query changed
 
 
-def overview_page(
-    store: str, views: Sequence[CampaignView], order: str = "name", is_refresh: bool = False
+def live_page(
+    store: str, view: CampaignView, asked: Mapping[str, str], is_refresh: bool = False
 ) -> str:
-    """`order` is the key of a column, with a minus before it for the descending order."""
-    rows = overview_rows(views)
-    columns = columns_of(rows)
-    chosen = next((each for each in columns if each.key == order.removeprefix("-")), columns[0])
-    is_descending = order == f"-{chosen.key}"
-
-    def address(column: OverviewColumn, descending: bool) -> str:
-        return f"overview?{urlencode({'sort': '-' * descending + column.key})}"
-
-    def link(column: OverviewColumn) -> str:
-        return address(column, not is_descending if column is chosen else column.starts_descending)
-
-    notices = {view.notice for view in views}
+    """`asked` is the query of the page's address."""
+    asked = {"campaign": view.name or "", **asked}
     return _fill(
-        "overview.html",
+        _campaign(view, asked, partial(_address, "./", asked), title=view.name or store),
         () if is_refresh else _LIVE_SCRIPTS,
-        title=store,
-        store="",
-        aim=plural(len(rows), "campaign"),
-        address=address(chosen, is_descending),
-        waiting=None if rows else views[0].notice,
-        outage=views[0].notice if rows and len(notices) == 1 else None,
-        updated=min((view.updated for view in views if view.updated), default=None),
-        columns=columns,
-        rows=sorted_by(chosen, rows, is_descending),
-        sort=chosen.key,
-        is_descending=is_descending,
-        link=link,
+        title=view.name or store,
+        store=store,
+        campaigns=len(view.names) if set(view.names) - {view.name} else 0,
+        address=_address("./", asked),
+        updated=view.updated,
+        outage=view.figures and view.notice,
     )
 
 
-def report_page(
-    report: Report,
-    figures: Figures,
-    roster: Roster,
-    traces: Sequence[Trace],
-    config: Mapping[str, Any],
-) -> str:
-    """The page of a report. If its runs are a campaign's, it also shows what that saved."""
-    summary, now = figures.runs.summary, time.time()
-    values = _of_summary(summary, config) if summary else {"aim": subject_of(report), "facts": []}
-    values |= _of_runs(figures, report, roster, traces)
-    on_top = values.setdefault("warnings", report.warnings)
+def study_page(store: str, study: StudyView, sort: str = "", known: str | None = None) -> str:
+    """A page that is open already says which version of the answer is `known` to it."""
+
+    def opening(name: str, run: str = "") -> str:
+        return _address("./", {"campaign": name, "run": run})
+
+    link = partial(_address, "overview", {"sort": sort})
     return _fill(
-        "campaign.html",
-        _SAVED_SCRIPTS,
-        **values,
-        title=report.name,
-        store="report",
-        saved=now,
-        now=now if any(row.last_heard for row in roster[Outcome.RUNNING].rows) else None,
-        table_warnings=[warning for warning in report.warnings if warning not in on_top],
-        tables=[(table_html(table), len(table.header)) for table in tables_of(report)],
+        _study(study, sort, link, opening, title=store, known=known),
+        _LIVE_SCRIPTS if known is None else (),
+        title=store,
+        address=link(),
+        updated=study.updated,
+        outage=study.updated and study.outage,
     )
 
 
-def _of_summary(summary: Summary, config: Mapping[str, Any]) -> dict[str, Any]:
-    pilot = [plural(summary.pilot_runs, "pilot run")] if summary.pilot_runs else []
-    spent = [f"spent {summary_lines(summary)['spent'].text}"] if summary.generations else []
-    return {
-        "aim": summary_aim(summary),
-        "config": list(flattened(config)),
-        "recommendation": summary.recommendation,
-        "planned_runs": summary.planned_runs,
-        "facts": [*pilot, *spent],
-        "warnings": summary.warnings,
-    }
+def saved_page(title: str, study: StudyView) -> str:
+    """The page of one view, or of several with the page inside of each that has a `table`."""
+
+    def link(**changes: object) -> str:
+        return f"?{urlencode({key: printable(str(value)) for key, value in changes.items()})}"
+
+    def opening(name: str, run: str = "") -> str | None:
+        return f"#{link(campaign=name, run=run)}" if name in pages else None
+
+    now, listed = time.time(), (view for view in study.views if view.table)
+    pages = {view.name: _campaign(view, {}, link, title=view.name, saved=now) for view in listed}
+    values = {"title": title, "store": "report", "saved": now}
+    if len(study.views) == 1:
+        return _fill(pages[study.views[0].name], _SAVED_SCRIPTS, **values)
+    main = _study(study, "", link, opening, **values)
+    return _fill(main, _SAVED_SCRIPTS, **values, campaigns=len(study.views), pages=pages)
 
 
-def _of_runs(
-    figures: Figures, estimates: Summary | Report, roster: Roster, traces: Sequence[Trace]
-) -> dict[str, Any]:
-    shown, summary, outcomes = figures.runs, figures.runs.summary, figures.runs.own_facts.outcomes
-    runs, running = outcomes.total(), outcomes[Outcome.RUNNING]
-    values: dict[str, Any] = {
-        "progress": _progress(runs, running, summary.planned_runs if summary else None),
-        "outcomes": {outcome: outcomes[outcome] for outcome in Outcome},
-        "roster": roster,
-        "position": shown.unit.heading,
-        **vars(figures.cards(estimates)),
-    }
-    if traces:
+def _address(path: str, asked: Mapping[str, object], **changes: object) -> str:
+    query = {key: value for key, value in {**asked, **changes}.items() if value}
+    return f"{path}?{urlencode(query, errors='replace')}" if query else path
+
+
+def _study(
+    study: StudyView, sort: str, link: _Link, opening: Callable[..., object], **values: Any
+) -> str:
+    rows = overview_rows(study)
+    column, is_descending = chosen_column(columns := columns_of(rows), sort)
+    rows = [rows[place] for place in (column or columns[0]).order_of(rows, is_descending)]
+    values |= {"study": study, "answer": study.answer, "rows": rows, "columns": columns}
+    return _rendered("study.html", **values, sort=sort or "name", link=link, opening=opening)
+
+
+def _campaign(view: CampaignView, asked: Mapping[str, str], link: _Link, **values: Any) -> str:
+    values |= {"view": view, "asked": asked, "link": link}
+    if (figures := view.figures) is None or (of := view.report or view.summary) is None:
+        return _rendered("campaign.html", **values, waiting=view.notice)
+    shown, summary, report = figures.runs, view.summary, view.report
+    cards, facts, runs = figures.cards(of), shown.own_facts, view.progress.started
+    if search := (summary or of).search:
+        values["search_chart"] = search_chart(facts.finals, search)
+    if not cards.charts:
+        stage = "a result" if runs > view.progress.running else "finished" if runs else "started"
+        lack = f"No run has {stage} yet.", "More charts appear with the first results."
+        cards = replace(cards, lack=lack)
+    choices = traces_of(view.choices, facts.unit)
+    if (traces := view.traces) or choices:
         cap = summary.live_cap.cap if summary else shown.horizon
         note = f"Of {runs:,} runs, {len(traces):,} are drawn: the latest, and those in flight."
-        note = note if len(traces) < runs else ""
-        values["run_chart"] = curves_chart(traces, shown.horizon, cap, shown.unit, note)
-    if not values["charts"]:
-        stage = "started" if not runs else "finished" if runs == running else "a result"
-        values["lack"] = f"No run has {stage} yet.", "More charts appear with the first results."
-    return values
+        note *= len(traces) < runs
+        values["run_chart"] = curves_chart(traces, shown.horizon, cap, shown.unit, note, choices)
+    warnings = (summary or of).warnings
+    return _rendered(
+        "campaign.html",
+        **values,
+        **vars(cards),
+        lines=summary_lines(summary) if summary else {},
+        solution=of.best_solution,
+        warnings=warnings,
+        columns=run_columns(shown.unit.heading, facts.direction),
+        position=shown.unit.heading,
+        chosen=next((row_of(RunEntry(run), facts.unit) for run in view.choices), None),
+        curves={trace.id: choice_data(trace) for trace in choices},
+        table_warnings=[text for text in of.warnings if text not in warnings],
+        tables=[*tables_of(report)] if report else [],
+    )
 
 
-def _progress(runs: int, running: int, planned_runs: int | None) -> str:
-    if not running:
-        return f"{runs:,} of {plural(planned_runs, 'run')}" if planned_runs else plural(runs, "run")
-    ended = runs - running
-    whole = f"{ended:,} of {plural(planned_runs, 'run')}" if planned_runs else plural(ended, "run")
-    return f"{whole} ended, {running:,} running"
+def _solution_in_full(solution: object) -> str:
+    """It keeps its lines and tabs, so that a copy of a program still runs."""
+    text = solution if isinstance(solution, str) else json.dumps(solution, ensure_ascii=False)
+    return re.sub("[^\n\t]+", lambda part: printable(part[0]), text.replace("\r\n", "\n"))
 
 
-def _fill(template: str, scripts: tuple[str, ...], **values: Any) -> str:
+def _fill(main: str, scripts: tuple[str, ...], **values: Any) -> str:
     """Without `scripts` it has no style either, as for a page that has both already."""
     colours = " ".join(f"--{name}: {colour};" for name, colour in PALETTE.items())
     style = f":root {{ {colours} }}\n{_asset('page.css')}" if scripts else ""
     shell = {"scripts": map(_asset, scripts), "style": style, "policy": content_policy()}
-    return _environment().get_template(template).render(shell | values)
+    return _rendered("page.html", main=main, **shell, **values)
+
+
+def _rendered(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
 
 
 @cache
 def content_policy() -> str:
     """Lets the page run its own scripts and ask its own server, and nothing else."""
-    digests = (hashlib.sha256(_asset(script).encode()).digest() for script in _LIVE_SCRIPTS)
+    names = dict.fromkeys(_LIVE_SCRIPTS + _SAVED_SCRIPTS)
+    digests = (hashlib.sha256(_asset(script).encode()).digest() for script in names)
     scripts = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     return (
         "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; "
@@ -208,10 +183,13 @@ def _environment() -> jinja2.Environment:
         ago=ago,
         figure=figure,
         fitness=fitness_in_words,
+        flattened=flattened,
         moment=lambda seconds: datetime.fromtimestamp(seconds).astimezone(),
         outcome=outcome_in_words,
         plural=plural,
         setting=setting_in_words,
+        solution=_solution_in_full,
+        table=table_html,
         text=printable,
     )
     return environment

@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -14,7 +14,10 @@ from urllib.parse import urlencode
 from stopgen._runs.record import Outcome
 from stopgen._text import plain_data, printable
 from stopgen._views.overview import overview_rows
-from stopgen._views.watcher import CampaignView, Watcher
+from stopgen._views.run_index import Query
+from stopgen._views.study import StudyView, StudyWatcher
+from stopgen._views.view import CampaignView
+from stopgen._views.watcher import Watcher
 
 try:
     import uvicorn
@@ -27,7 +30,7 @@ try:
     from starlette.responses import HTMLResponse, PlainTextResponse, Response
     from starlette.routing import Route
 
-    from stopgen._views.page.render import content_policy, live_page, overview_page
+    from stopgen._views.page.render import content_policy, live_page, study_page
 except ImportError as error:
     raise ImportError(f'serving needs stopgen\'s extra "serve" ({error})') from None
 
@@ -60,42 +63,43 @@ def serve(watcher: Watcher, host: str, port: int, other_names: Sequence[str]) ->
 
 def application(watcher: Watcher, host_names: Sequence[str], token: str) -> Starlette:
     turn = threading.Lock()  # the watcher cannot serve two threads
+    whole = StudyWatcher(watcher)
     headers = {
         "Cache-Control": "no-store",
         "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",
     }
 
-    def look(request: Request) -> CampaignView:
-        query = request.query_params
-        asked = {outcome: query.get(outcome.value, "") for outcome in Outcome}
-        pages = {outcome: int(page[:9]) for outcome, page in asked.items() if page.isdecimal()}
-        return watcher.look(query.get("campaign"), pages)
+    def look(asked: Mapping[str, str]) -> CampaignView:
+        numbers = {key: int(value[:9]) for key, value in asked.items() if value.isdecimal()}
+        view = watcher.look(asked.get("campaign"), {each: numbers.get(each, 1) for each in Outcome})
+        query = Query(*(asked.get(key, "") for key in Query._fields))
+        return watcher.with_runs(view, query, numbers.get("page", 1), asked.get("run", ""))
 
     def home(request: Request) -> Response:
+        asked = {key: value for key, value in request.query_params.items() if key != "token"}
         with turn:
-            if "campaign" in request.query_params or len(watcher.names()) < 2:
-                page = live_page(watcher.title, look(request), _REFRESH in request.headers)
+            if "campaign" in asked or len(watcher.names()) < 2:
+                page = live_page(watcher.title, look(asked), asked, _REFRESH in request.headers)
                 return HTMLResponse(page, headers=headers)
         return overview(request)
 
     def overview(request: Request) -> Response:
         with turn:
-            views = watcher.survey()
-        order = request.query_params.get("sort", "name")
-        page = overview_page(watcher.title, views, order, _REFRESH in request.headers)
-        return HTMLResponse(page, headers=headers)
+            study = whole.look()
+        sort, known = request.query_params.get("sort", ""), request.headers.get(_REFRESH)
+        return HTMLResponse(study_page(watcher.title, study, sort, known), headers=headers)
 
     def snapshot_json(request: Request) -> Response:
         with turn:
-            view = look(request)
+            view = look(request.query_params)
             return as_json(_campaign_data(view), view.summary is not None)
 
     def overview_json(request: Request) -> Response:
         with turn:
-            views = watcher.survey()
-        rows = overview_rows(views)
-        notice = None if rows else views[0].notice
+            study = StudyView(watcher.survey())
+        rows = overview_rows(study)
+        notice = None if rows else study.outage
         return as_json({"campaigns": plain_data(rows), "notice": notice}, bool(rows))
 
     def as_json(body: dict[str, Any], is_found: bool) -> Response:
@@ -104,8 +108,8 @@ def application(watcher: Watcher, host_names: Sequence[str], token: str) -> Star
     def read_ahead() -> None:
         """So that the first visit finds the store read and the templates compiled."""
         with turn:
-            live_page(watcher.title, watcher.look())
-            overview_page(watcher.title, watcher.survey())
+            live_page(watcher.title, look({}), {})
+            study_page(watcher.title, whole.look())
 
     threading.Thread(target=read_ahead, daemon=True).start()
     routes = [
@@ -148,5 +152,6 @@ def _campaign_data(view: CampaignView) -> dict[str, Any]:
         "updated": view.updated,
         "config": plain_data(view.config),
         "runs": plain_data(view.roster),
+        "table": plain_data(view.table),
         "fitness_curves": plain_data(view.traces),
     }
