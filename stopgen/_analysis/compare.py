@@ -41,7 +41,7 @@ from stopgen._measures.measure import (
     SetUpRow,
     Topic,
 )
-from stopgen._measures.metric import Metric, RankTest, Values, unequal_budgets
+from stopgen._measures.metric import RankTest, Values
 from stopgen._measures.time_to_success import TimeToSuccess
 from stopgen._races.answer import stored_race
 from stopgen._races.plan import latest_plan
@@ -295,7 +295,7 @@ class Judge:
                 *warnings,
                 *_block_warnings(design, control),
                 *self._terms.warnings,
-                *self._warnings(set_ups),
+                *dict.fromkeys(self._warnings(set_ups)),
             ),
         )
 
@@ -364,8 +364,6 @@ class Judge:
         entrants, own = [each.entrant for each in set_ups], []
         for place, measure in enumerate(self.measures):
             yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
-        if any(isinstance(measure, Metric) for measure in self.measures):
-            yield from unequal_budgets([[e.entrant for e in b.values()] for b in self.blocks])
         for original, runs, _ in entrants:
             caveats = caveats_of(self._facts[original], of_the_model=False)
             texts = [text for text, topic in caveats if topic in (Topic.RUNS, Topic.SEARCH)]

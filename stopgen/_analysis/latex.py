@@ -259,9 +259,10 @@ def _block_name(header: Sequence[str], labels: _Row) -> str:
 
 
 def _stacked(row: _Row) -> Sequence[_Row]:
-    """The figures, and below them any spreads."""
-    spreads = [Shown("", cell.spread) for cell in row]
-    return [[cell._replace(spread="") for cell in row], spreads][: 1 + any(map(any, spreads))]
+    """The figures, and below them any spreads, and then any remarks."""
+    asides = [Shown("", c.spread) for c in row], [Shown("", remark=c.remark) for c in row]
+    figures = [cell._replace(spread="", remark="") for cell in row]
+    return [figures, *(line for line in asides if any(map(any, line)))]
 
 
 def _figures(text: str) -> str:

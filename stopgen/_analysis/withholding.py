@@ -3,18 +3,23 @@
 A new cause is a name in `Cause`, its words in `EXPLANATIONS`, and a test in `Causes.between`.
 """
 
+import math
 from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any
 
 from stopgen._measures.effort import evaluation_cost
-from stopgen._measures.equal_terms import EqualTerms
+from stopgen._measures.equal_terms import EqualTerms, spent_in, whole_runs
 from stopgen._measures.final_fitness import FinalFitness
 from stopgen._measures.measure import Cause, Measure
+from stopgen._measures.metric import Metric, budget_of
 from stopgen._measures.time_to_success import TimeToSuccess
 from stopgen._readers.names import tells_problem
+from stopgen._runs.recasting import EQUAL_COSTS
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import conflict
+from stopgen._units import Unit
 
 # Each follows "No verdict, because", and ends with the remedy.
 EXPLANATIONS: dict[Cause, str] = {
@@ -32,6 +37,11 @@ EXPLANATIONS: dict[Cause, str] = {
         "evaluations=, or give --population. If generations do cost the same, say so with --unit "
         'generations (unit="generations").'
     ),
+    "unequal budgets": (
+        "a metric is measured where a run ends, and some set-ups had spent more by then. Give all "
+        "one horizon in evaluations, or to compare them generation for generation, give --unit "
+        'generations (unit="generations").'
+    ),
     "drift": "a set-up's later runs differ from its earlier ones. Compare each part by itself.",
 }
 
@@ -47,6 +57,7 @@ class Causes:
             for runs in self._problems
         }
         self._without_costs = {runs for runs in self._problems if not evaluation_cost(runs)}
+        self._budget = cache(partial(_limit_and_spent, unit=terms.unit))
 
     def between(self, measure: Measure, one: RunSet, other: RunSet) -> Cause | None:
         if one in self._drifted or other in self._drifted:
@@ -61,6 +72,10 @@ class Causes:
             self._without_costs & {one, other} or not self._terms.are_fair_to(one, other)
         ):
             return "unknown costs"
+        if isinstance(measure, Metric) and measure.name != "seconds":  # which is a cost itself
+            limits, spent = zip(self._budget(one), self._budget(other), strict=True)
+            if max(spent) > EQUAL_COSTS * min(limits):
+                return "unequal budgets"
         return None
 
 
@@ -71,6 +86,17 @@ def voids_p(cause: Cause | None) -> bool:
 
 def _problem(runs: RunSet) -> dict[str, Any]:
     return {name: level for name, level in runs.factors.items() if tells_problem(name)}
+
+
+def _limit_and_spent(runs: RunSet, unit: Unit) -> tuple[float, float]:
+    """The cost at which the horizon ended runs, if it ended any, and the most used of that budget.
+
+    A lower horizon in the unit itself is no such limit, as it only puts its runs in doubt.
+    """
+    whole = whole_runs(runs)
+    budget = budget_of(whole, unit)
+    is_limited = runs.unit is not unit and whole.columns.ended_as(Outcome.HORIZON).any()
+    return budget if is_limited else math.inf, min(budget, spent_in(whole, unit).max())
 
 
 def _target_decides(measure: Measure, *set_ups: RunSet) -> bool:

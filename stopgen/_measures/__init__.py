@@ -41,6 +41,8 @@ def metric_measure(
     name: str, direction: Direction | None, blocks: Sequence[Sequence[RunSet]]
 ) -> RankedMeasure:
     """A metric of these set-ups. "best" is the final fitness, if they know which is better."""
+    if name == TimeToSuccess.name:
+        raise ValueError(f"the {name} is compared anyway, given a target: rename such a metric")
     if name == "best" and all(own := [common_direction(block) for block in blocks]):
         if direction and set(own) != {direction}:
             raise ValueError(

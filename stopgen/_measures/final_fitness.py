@@ -31,10 +31,6 @@ class FinalFitness(RankedMeasure, MainMeasure):
     def __init__(self, direction: Direction = "min") -> None:
         self.direction = direction
 
-    def values(self, runs: RunSet) -> Floats:
-        direction = runs.direction or self.direction
-        return np.array([final_fitness(record, direction) for record in runs.columns.records()])
-
     def findings(self, facts: Facts) -> Findings:
         results, drift = facts.results, _drift_in_words(facts)
         if drift:
@@ -87,7 +83,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         """
         set_ups, unit = [entrant.runs for entrant in block], block[0].counted.unit
         own = FinalFitness(common_direction(set_ups) or self.direction)  # problems may differ in it
-        finals = [SIGN[own.direction] * own.values(runs) for runs in set_ups]
+        finals = [*map(own._final_errors, set_ups)]
         record = np.fmin.reduce(np.concatenate(finals))
         parts = [
             own._at(runs, errors, best_if_unstopped(runs, errors, record), unit, cap)
@@ -101,6 +97,10 @@ class FinalFitness(RankedMeasure, MainMeasure):
             )
             for part, _ in parts
         ]
+
+    def _final_errors(self, runs: RunSet) -> Floats:
+        finals = [final_fitness(record, self.direction) for record in runs.columns.records()]
+        return SIGN[self.direction] * np.array(finals)
 
     def _at(
         self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int

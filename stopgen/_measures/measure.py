@@ -13,13 +13,15 @@ from stopgen._measures.search import Search
 from stopgen._runs.drift import Part
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.effort import Cost
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import Distribution
 from stopgen._units import LOG_OF_UNIT, Position
 
 Verdict = Literal["sooner", "later", "better", "worse", "lower", "higher", "differs"]
 WINS: tuple[Verdict, ...] = "sooner", "better", "lower"
-Cause = Literal["different problems", "different targets", "unknown costs", "drift"]
+Cause = Literal[
+    "different problems", "different targets", "unknown costs", "unequal budgets", "drift"
+]
 
 ANY_RATE = Interval(0.0, 1.0)
 
@@ -229,17 +231,11 @@ class Measure(ABC):
 
     Attributes:
         name: As results give it, in `Pair.measure`.
-        direction: Which of its values are better.
         is_read_at_the_cap: Whether runs count only as far as all set-ups went.
     """
 
     name: str
-    direction: Direction
     is_read_at_the_cap: bool
-
-    @abstractmethod
-    def values(self, runs: RunSet) -> Floats:
-        """Each run's value where it ended, in start order, or NaN."""
 
     @abstractmethod
     def samples(self, block: Sequence[Entrant], cap: int) -> Sequence[Sample]:

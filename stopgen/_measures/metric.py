@@ -23,7 +23,7 @@ from stopgen._measures.measure import (
     Verdict,
 )
 from stopgen._runs.columns import Column
-from stopgen._runs.recasting import EQUAL_COSTS, recount, slack
+from stopgen._runs.recasting import recount, slack
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.exact import fisher_p
@@ -34,6 +34,7 @@ from stopgen._text import plural
 from stopgen._units import Unit
 
 _MANY_SET_UPS = 20  # in a block, which makes hundreds of tests
+_ANSWERS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 _NO_VALUES = Distribution(0, None, None, None, None, None, None, None)
 
 
@@ -151,10 +152,12 @@ class RankedMeasure(Measure):
     """A measure with one value for each run.
 
     Attributes:
+        direction: Which of its values are better.
         verdicts: For a win, and for a loss.
         causes: What can put a value in doubt, in words.
     """
 
+    direction: Direction
     verdicts: tuple[Verdict, Verdict] = "better", "worse"
     causes: str
     is_yes_or_no = False
@@ -168,8 +171,9 @@ class RankedMeasure(Measure):
                 "The figures are of the others, and a verdict holds whatever these values were."
             )
         if (cut := sum(sample.in_doubt for sample in samples) - missing) > 0:
+            what = f"{name} was" if self.is_read_at_the_cap else "metrics were"  # once for all
             yield (
-                f"In doubt: {plural(cut, 'run')} whose {name} was not measured on equal terms, "
+                f"In doubt: {plural(cut, 'run')} whose {what} not measured on equal terms, "
                 f"because of {self.causes}. Ranges allow for those that were cut short, and a "
                 "verdict holds whatever they would have found. For less doubt, give all one "
                 f"horizon in {set_ups[0].counted.unit.public}, and use observe=True."
@@ -185,7 +189,7 @@ class Metric(RankedMeasure):
         self.name, self.direction = name, direction or "min"
         if direction is None:
             self.verdicts = "lower", "higher"
-        values = np.concatenate([*map(self.values, set_ups)])
+        values = np.concatenate([metric_column(runs, name) for runs in set_ups])
         if not len(values := values[~np.isnan(values)]):
             known = {n: None for runs in set_ups for n in _numeric_metrics(runs)}
             raise ValueError(
@@ -194,17 +198,14 @@ class Metric(RankedMeasure):
             )
         self.is_yes_or_no = name not in ("best", "seconds") and bool(np.isin(values, (0, 1)).all())
 
-    def values(self, runs: RunSet) -> Floats:
-        return metric_column(runs, self.name)
-
     def samples(self, block: Sequence[Entrant], cap: int) -> list[Values]:
         """A run is whole if it ended by itself, or stopgen let it go on as long as any other."""
         unit, sign, result = block[0].counted.unit, SIGN[self.direction], []
         ends = [whole_runs(entrant.runs) for entrant in block]
-        needed = max(_budget(runs, unit) for runs in ends) * slack(unit)
+        needed = max(budget_of(runs, unit) for runs in ends) * slack(unit)
         longest = {runs.unit: runs.horizon for runs in sorted(ends, key=lambda runs: runs.horizon)}
         for (runs, _, _), whole in zip(block, ends, strict=True):
-            values, ended_as = self.values(runs), whole.columns.ended_as
+            values, ended_as = metric_column(runs, self.name), whole.columns.ended_as
             is_known = ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (spent_in(whole, unit) >= needed)
             is_known |= ended_as(Outcome.HORIZON) & (longest == {runs.unit: runs.horizon})
             if not ended_as(Outcome.HORIZON).any():  # the user's own budget is then the limit
@@ -220,20 +221,6 @@ class Metric(RankedMeasure):
         return result
 
 
-def unequal_budgets(blocks: Sequence[Sequence[Entrant]]) -> Iterator[str]:
-    """Warns if whole runs, whose metrics are set side by side, cost more in some set-ups."""
-    for block in blocks:
-        unit, ends = block[0].counted.unit, (whole_runs(entrant.runs) for entrant in block)
-        costs = [_budget(r, unit) for r in ends if r.columns.ended_as(Outcome.HORIZON).any()]
-        if costs and max(costs) > EQUAL_COSTS * min(costs):
-            least, most = (unit.at(round(cost)) for cost in (min(costs), max(costs)))
-            yield (
-                f"Metrics are measured where each run ended, which is at {least} in one set-up and "
-                f"{most} in another. For equal budgets, give all one horizon in {unit.public}."
-            )
-            return
-
-
 def metric_column(runs: RunSet, name: str) -> Floats:
     """Each run's value, or NaN if it lacks one or is unfinished."""
     columns = runs.columns
@@ -242,40 +229,32 @@ def metric_column(runs: RunSet, name: str) -> Floats:
 
 
 def _as_numbers(column: Column) -> Floats:
-    """NaN for text that is no number, such as "failed"."""
+    """A column of yes and no has 1 and 0. Other text that is no number, as "failed", is NaN."""
     if column.dtype != object:
         return column
-    return np.array([_number_in(cell) for cell in column.tolist()])
+    cells = [str(cell).strip().lower() for cell in column.tolist()]
+    numbers = np.array([*map(_number_in, cells)])
+    if np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
+        return np.fmax(numbers, [_ANSWERS.get(cell, np.nan) for cell in cells])
+    return numbers
 
 
-def _number_in(cell: object) -> float:
+def _number_in(text: str) -> float:
     try:
-        return float(str(cell))
+        return float(text)
     except ValueError:
         return np.nan
 
 
 def _numeric_metrics(runs: RunSet) -> list[str]:
-    finished = runs.columns.finished()
-    return [
-        name for name, each in metric_values(runs).items() if not np.isnan(each[finished]).all()
-    ]
+    names = "best", "seconds", *runs.columns.metrics
+    return [name for name in names if not np.isnan(metric_column(runs, name)).all()]
 
 
 def metric_values(runs: RunSet) -> dict[str, Floats]:
     """The numeric metrics, with the best fitness and the time among them."""
-    columns = runs.columns
-    values = {
-        "best": columns.numbers("best"),
-        "seconds": columns.numbers("seconds"),
-        **columns.metrics,
-    }
-    is_cut_off = columns.broke_off_after_success()
-    return {
-        name: np.where(is_cut_off, np.nan, column)
-        for name, column in values.items()
-        if column.dtype != object
-    }
+    own = (name for name, column in runs.columns.metrics.items() if column.dtype != object)
+    return {name: metric_column(runs, name) for name in ("best", "seconds", *own)}
 
 
 def metric_limits(runs: RunSet, name: str, values: Floats) -> Floats:
@@ -298,7 +277,7 @@ def best_at_the_target(runs: RunSet, record: float) -> float:
     return record if ends_there and runs.columns.ended_as(Outcome.SOLVED).any() else -np.inf
 
 
-def _budget(runs: RunSet, unit: Unit) -> float:
+def budget_of(runs: RunSet, unit: Unit) -> float:
     """What a full-length run costs."""
     is_full = runs.columns.ended_as(Outcome.HORIZON)
     if is_full.any():

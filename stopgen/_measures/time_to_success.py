@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from stopgen._measures.effort import effort_report
 from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for, reach_of
 from stopgen._measures.measure import (
@@ -43,7 +41,7 @@ from stopgen._statistics.significance import (
     difference_interval,
     log_rank,
 )
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Interval
 from stopgen._text import plural
 from stopgen._units import Unit
 
@@ -56,7 +54,7 @@ _BAD_FIT = (
 class TimeToSuccess(MainMeasure):
     """Measures when runs meet their target. `z` is the probability that Koza's effort is for."""
 
-    name, direction, is_read_at_the_cap = "time to success", "min", True
+    name, is_read_at_the_cap = "time to success", True
 
     def __init__(self, confidence: float = 0.9, z: float = KOZAS_Z) -> None:
         self._confidence, self._z = confidence, z
@@ -135,12 +133,6 @@ class TimeToSuccess(MainMeasure):
         caps = [min(cap, reach_of(e.counted)) if _has_failures(e.counted) else cap for e in block]
         pairs = zip(block, caps, strict=True)
         return [Successes(entrant, own, self._confidence, self._z) for entrant, own in pairs]
-
-    def values(self, runs: RunSet) -> Floats:
-        """In the runs' unit. It is infinite for a run that finished without one."""
-        columns = runs.columns
-        failed = np.where(columns.finished(), np.inf, np.nan)
-        return np.where(columns.ended_as(Outcome.SOLVED), columns.position, failed)
 
 
 class Successes(Sample):

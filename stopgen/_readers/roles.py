@@ -57,8 +57,10 @@ class KnownColumns:
         refuse_summary_rows(table, ids)
         name, options = names.column_for(table, "generation"), table.options
         # A table of the metrics that are compared needs no fitness, successes or generations.
-        metrics = {*options.metrics} & table.columns.keys() - {"best", "seconds"}
+        metrics = {*options.metrics} - {"best", "seconds"}
         may_stand_alone = bool(metrics) and options.target is None and not table.is_export
+        if name in metrics and not (table.columns[name].numbers()[0] > 1).any():
+            name = None  # a yes or no, such as "gen" for "generalises"
         is_bare = may_stand_alone and not name and self._is_row_a_run(table)
         if is_bare:
             table.rows, end = "runs", (table.horizon or 1) + (options.first_generation or 0)
@@ -84,7 +86,8 @@ class KnownColumns:
         elif not self.by_target and not self.has_target:
             self.solved = np.zeros(len(table), dtype=bool)
         costs = {role: _cost(table, role) for role in ("evaluations", "seconds")}
-        self.costs = {role: cost for role, cost in costs.items() if cost}
+        results = metrics if is_bare else set()  # which are then no budget
+        self.costs = {role: cost for role, cost in costs.items() if cost and cost[0] not in results}
         self.used = {name, self.run_column, self.solved_column}
         self.used |= {title for title, *_ in filter(None, [self.fitness, *costs.values()])}
         self.used -= set() if table.is_export else metrics

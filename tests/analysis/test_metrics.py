@@ -10,8 +10,6 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from stopgen import Campaign, InputError, Interval, compare, plots
-from stopgen._analysis.compare import Judge
-from stopgen._analysis.design import read_design
 from stopgen._cli.main import main
 from stopgen._statistics.exact import fisher_p
 from stopgen._statistics.significance import critical_difference, mann_whitney_p
@@ -149,6 +147,9 @@ def test_runs_that_stopgen_cut_short_are_in_doubt_and_solved_ones_are_not():
     result = compare([capped, set_up(yes, ends, n=1)], by="n", metric={"ok": "max"})
     assert [row.in_doubt for row in result.rows] == [10, 0]
     assert [row.metric.yes for row in result.rows] == [Interval(10, 20), 10]
+    assert len(
+        compare([capped, set_up(yes, ends, n=1)], by="n", metric=["ok", "seconds"]).warnings
+    ) == len(result.warnings)
     assert "[10, 20]/20" in str(result) and result.pairs[1].p_value == 1
 
 
@@ -165,11 +166,44 @@ def test_ranks_in_doubt_are_those_that_their_test_uses():
     assert ranking.statistic == pytest.approx(6 * gaps @ gaps) and ranking.statistic > 0
 
 
-def test_a_dearer_generation_takes_no_verdict_from_a_metric():
-    both = [set_up({"x": np.arange(20.0) + n}, [50] * 20, population=n, n=n) for n in (30, 60)]
-    result = compare(both, by="n", metric={"x": "min"})
-    assert result.pairs[1].verdict == "worse"
-    assert "1,530 evaluations in one set-up and 3,060" in result.warnings[-1]
+def test_a_dearer_generation_gets_a_verdict_only_if_generations_are_asked_for():
+    study = [
+        set_up({"x": np.arange(20.0) - 30 * n}, [50] * 20, population=size, n=n)
+        for n, size in enumerate((30, 30, 60))
+    ]
+    result = compare(study, by="n", metric={"x": "min"})
+    found = [(pair.verdict, pair.withheld) for pair in result.pairs[3:]]
+    assert found == [("better", None), *[(None, "unequal budgets")] * 2]
+    assert "**" not in result.to_markdown().partition("Warning")[0].removesuffix("**")
+    as_run = compare(study, by="n", metric={"x": "min"}, unit="generations")
+    assert [pair.verdict for pair in as_run.pairs[3:]] == ["better"] * 3
+
+
+@pytest.mark.parametrize(("end", "withheld"), [(20, None), (40, "unequal budgets")])
+def test_dearer_runs_are_fair_if_they_were_solved_within_the_others_budget(end, withheld):
+    cheap = set_up({"x": np.arange(20.0)}, [50] * 20, population=30, n=0)
+    dear = set_up({"x": np.zeros(20)}, [end] * 20, population=60, n=1)
+    assert compare([cheap, dear], by="n", metric="x").pairs[1].withheld == withheld
+
+
+@pytest.mark.parametrize("words", [("no", "yes"), ("False", "True"), ("N", "Y")])
+def test_yes_or_no_may_be_text(words):
+    both = [set_up({"ok": [words[seed < n] for seed in range(12)]}, n=n) for n in (0, 9)]
+    result = compare(both, by="n", metric={"ok": "max"})
+    assert [row.metric.yes for row in result.rows] == [0, 9]
+    assert result.pairs[1].p_value == pytest.approx(stats.fisher_exact([[0, 12], [9, 3]]).pvalue)
+
+
+def test_a_no_among_numbers_is_missing_and_not_zero():
+    both = [set_up({"x": [0.5, 0.7, "no"]}, n=n) for n in range(2)]
+    assert compare(both, by="n", metric="x").rows[0].metric.missing == 1
+
+
+def test_counts_of_missing_values_do_not_split_the_printed_table():
+    values = np.array([math.nan, math.inf, *np.arange(1, 19) / 7e3])
+    both = [set_up(dict.fromkeys("wxy", values), n=n) for n in range(2)]
+    latex = compare(both, by="n", metric=[*"wxy"]).to_latex()
+    assert latex.count(r"\begin{tabular}") == 1 and latex.count("1 missing, 1 infinite") == 6
 
 
 @pytest.mark.parametrize(
@@ -177,6 +211,7 @@ def test_a_dearer_generation_takes_no_verdict_from_a_metric():
     [
         ({"size": "least"}, ValueError, "direction of 'size' must be one of"),
         ({"depth": "min"}, ValueError, "no numeric metric 'depth'; it has .*'size'"),
+        ("time to success", ValueError, "compared anyway"),
         (3, TypeError, "a dict from names"),
     ],
 )
@@ -212,6 +247,21 @@ def test_a_table_needs_nothing_but_its_metrics(frame, result, more, names):
     assert (found.within, found.warnings) == (("problem",), ())
 
 
+@pytest.mark.parametrize("names", [{"general": "gen"}, {"error": "evaluations"}])
+def test_a_metric_is_not_taken_for_a_length_or_a_budget(frame, names):
+    table = frame.assign(error=(1e6 * frame.error).round() + 1)
+    metrics = {names.get(name, name): way for name, way in METRICS.items()}
+    found = compare(table.rename(columns=names), **BY, metric=metrics)
+    plain = compare(table, **BY, metric=METRICS)
+    assert [p.adjusted_p for p in found.pairs] == [p.adjusted_p for p in plain.pairs]
+    assert not found.warnings
+
+
+def test_a_misspelt_metric_of_a_table_is_named(frame):
+    with pytest.raises(ValueError, match=r"no numeric metric 'eror'; it has .*'size'"):
+        compare(frame, **BY, metric="eror")
+
+
 def test_a_log_is_not_taken_for_runs(frame):
     log = pandas.concat([frame.assign(step=0), frame.assign(step=1)])
     with pytest.raises(InputError, match="no column is named as a generation"):
@@ -244,10 +294,3 @@ def test_the_critical_difference_is_nemenyis(study, result):
     assert np.round(bars[0]).tolist() == [[1, 2], [2, 3]] and len(bars[1]) == 1
     with pytest.raises(ValueError, match="two blocks"):
         plots.critical_difference(study[:3], Figure(), **BY)
-
-
-def test_a_measure_gives_each_runs_value_and_its_direction(study):
-    design, terms = read_design(study[:2], "method", None, {})
-    time, general = Judge(design, terms, {"general": "max"}).measures
-    assert (time.direction, general.direction) == ("min", "max")
-    assert time.values(design.set_ups[0])[:3].tolist() == [math.inf, 6, 7]

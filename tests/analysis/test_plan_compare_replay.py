@@ -168,7 +168,7 @@ def test_a_metric_is_in_doubt_where_a_run_was_cut_short():
     whole, cut = (campaign_of(times, cap, cap, metrics=sizes) for cap in (200, 40))
     assert [row.in_doubt for row in stopgen.compare(whole, cut, metric="size").rows] == [0, 2]
     (doubt,) = stopgen.compare(whole, cut, metric="size", population=9).warnings
-    assert doubt.startswith("In doubt: 2 runs whose size")
+    assert doubt.startswith("In doubt: 2 runs whose metrics")
 
 
 def test_compare_says_what_it_cannot_do(pair):
