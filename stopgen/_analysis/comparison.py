@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from itertools import chain
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -107,9 +106,7 @@ class StudyComparison(Result):
         yield from self._details() if self._is_detailed else ()
 
     def _all_tables(self) -> Iterator[Table]:
-        for table in (
-            self._tables() if self._is_detailed else chain(self._tables(), self._details())
-        ):
+        for table in self.details()._tables():  # noqa: SLF001
             yield replace(table, title=table.title or "Results")
 
     def _details(self) -> Iterator[Table]:

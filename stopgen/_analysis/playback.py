@@ -128,8 +128,7 @@ def _full_length(runs: RunSet) -> Columns:
             f"{need}, but {plural(int(short.sum()), 'run')} stopped sooner: use --horizon "
             f"{runs.unit.shown(columns.position[short].min())}, or record runs with observe=True"
         )
-    ended = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.position >= runs.horizon)
-    ended &= columns.position >= 0
+    ended = columns.whole_to(runs.horizon)
     if not ended.any():
         raise ValueError(f"{runs.name} has no finished runs to replay")
     return columns.take(ended)

@@ -295,13 +295,12 @@ def runs_in_words(runs: int, successes: int, horizon: int, unit: Unit) -> str:
 
 
 def subject_of(result: Report) -> str:
+    runs, horizon = plural(result.runs, "run"), result.unit.brief(result.horizon)
     if result.search and not result.successes:
-        return (
-            f"a search of {plural(result.runs, 'run')}, horizon {result.unit.brief(result.horizon)}"
-        )
+        return f"a search of {runs}, horizon {horizon}"
     if result.results is None:
         return runs_in_words(result.runs, result.successes, result.horizon, result.unit)
-    return f"{plural(result.runs, 'run')}, no target, horizon {result.unit.brief(result.horizon)}"
+    return f"{runs}, no target, horizon {horizon}"
 
 
 def tables_of(result: Report) -> Iterator[Table]:

@@ -104,8 +104,7 @@ def fair_sample(runs: RunSet) -> FairSample:
             f"{broken:,} of {plural(len(columns.outcome), 'run')} crashed or got lost, and the "
             "rest may be no fair sample: run them again, with the same seeds"
         )
-    is_whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (columns.position >= 0)
-    is_whole |= columns.position >= runs.horizon
+    is_whole = columns.whole_to(runs.horizon)
     by_design = len(runs) - len(is_whole) - unexplained
     warnings = []
     if by_design:

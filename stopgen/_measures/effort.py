@@ -183,8 +183,7 @@ def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
     columns = runs.columns
     if (line := columns.costs("evaluations").line()) is None or runs.counts.stops.stopped:
         return None  # where a rule chose which runs to stop, the others cannot stand for them
-    whole = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) | (columns.position >= reach)
-    whole &= columns.position >= 0
+    whole = columns.whole_to(reach)
     ends = np.minimum(columns.position[whole], reach)
     over_the_line = columns.evaluations()[whole] / line.through(columns.position[whole])
     evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)

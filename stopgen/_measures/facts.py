@@ -68,8 +68,7 @@ class Facts(ABC):
 
     @property
     def reach(self) -> int:
-        """The horizon, or the furthest that enough runs went if caps kept them from it."""
-        return _reach(self.estimates)
+        return reach_of(self)
 
     @cached_property
     def best_of_search(self) -> RunRecord | None:
@@ -254,12 +253,9 @@ def criterion_for(runs: RunSet, **options: Any) -> StoppingCriterion:
     return replace(own, horizon=horizon, min_cap=min(own.min_cap, horizon), **given)
 
 
-def reach_of(runs: RunSet) -> int:
+def reach_of(runs: RunSet | Facts) -> int:
     """The horizon, or the furthest that enough runs went if caps kept them from it."""
-    return _reach(runs.estimates)
-
-
-def _reach(estimates: Estimates) -> int:
+    estimates = runs.estimates
     reach = estimates.table.reach_within(estimates.horizon or 0)
     return min(reach, loop_end(estimates) or reach)
 

@@ -125,6 +125,11 @@ class Columns:
     def finished(self) -> NDArray[np.bool_]:
         return self.ended_as(*FINISHED) & ~self.broke_off_after_success()
 
+    def whole_to(self, position: int) -> NDArray[np.bool_]:
+        """Which runs ended by themselves or got this far, so that nothing cut them short of it."""
+        ended_by_itself = self.ended_as(Outcome.SOLVED, Outcome.GAVE_UP) & (self.position >= 0)
+        return ended_by_itself | (self.position >= position)
+
     def ran_on(self) -> NDArray[np.bool_]:
         """Which runs went on after their success."""
         return ~np.isnan(self.numbers("last_position"))

@@ -61,7 +61,9 @@ class StartOrder:
         size = columns.rows_before_any_in_flight()
         is_observing = bool((columns.numbers("proposed_cap")[-1:] >= 0).any())
         is_whole, columns = size == len(columns.outcome), columns.take(slice(size))
-        since = partial(_counts_since, columns, is_observing)
+        since = partial(_counts_since, columns)
+        if is_observing:
+            since = partial(_proposed_since, [*map(Ending.as_proposed, columns.records())])
         is_assumed = "reason" not in columns.optional  # a campaign gives each run one
         is_rearranged = _is_rearranged(columns, is_assumed)
         pilots = 0 if is_assumed else sum(map(is_pilot_id, columns.optional.get("id", ())))
@@ -231,13 +233,14 @@ def _is_rearranged(columns: Columns, is_assumed: bool) -> bool:
     return bool(is_grouped) or any(_is_sorted(key[~np.isnan(key)]) for key in keys)
 
 
-def _counts_since(columns: Columns, as_proposed: bool, runs: int) -> Counts:
-    later = columns.take(slice(runs, None))
-    if not as_proposed:
-        return later.counts()
+def _counts_since(columns: Columns, runs: int) -> Counts:
+    return columns.take(slice(runs, None)).counts()
+
+
+def _proposed_since(endings: Sequence[Ending], runs: int) -> Counts:
     counts = Counts()
-    for record in later.records():
-        Ending.as_proposed(record).add_to(counts)
+    for ending in endings[runs:]:
+        ending.add_to(counts)
     return counts
 
 

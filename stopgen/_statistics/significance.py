@@ -179,9 +179,8 @@ def ranks(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     The lowest has rank 1, and ties share their ranks.
     """
     surely_lower, ties = high[:, :, None] < low[:, None, :], _ties(low, high)
-    return 1 + surely_lower.sum(axis=1) + ties / 2, low.shape[1] - surely_lower.sum(
-        axis=2
-    ) - ties / 2
+    below, above = surely_lower.sum(axis=1), surely_lower.sum(axis=2)
+    return 1 + below + ties / 2, low.shape[1] - above - ties / 2
 
 
 def _ties(low: Floats, high: Floats) -> Ints:
