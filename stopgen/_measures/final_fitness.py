@@ -100,7 +100,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
 
     def _final_errors(self, runs: RunSet) -> Floats:
         finals = [final_fitness(record, self.direction) for record in runs.columns.records()]
-        return SIGN[self.direction] * np.array(finals)
+        return np.asarray(np.multiply(SIGN[self.direction], finals))
 
     def _at(
         self, runs: RunSet, final: Floats, unstopped: Floats, unit: Unit, end: int

@@ -235,7 +235,7 @@ def _as_numbers(column: Column) -> Floats:
     cells = [str(cell).strip().lower() for cell in column.tolist()]
     numbers = np.array([*map(_number_in, cells)])
     if np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
-        return np.fmax(numbers, [_ANSWERS.get(cell, np.nan) for cell in cells])
+        numbers = np.fmax(numbers, [_ANSWERS.get(cell, np.nan) for cell in cells])
     return numbers
 
 
