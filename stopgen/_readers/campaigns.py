@@ -63,6 +63,7 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
 
 def from_run_set(runs: RunSet, options: Options) -> SourceRuns:
     """Runs that are already read, made ready to join others."""
+    options.use("rows", options.rows == "runs")
     notes = [Note("", warning) for warning in runs.warnings]
     origin = Origin(shown(runs.name), options, notes=notes)
     return SourceRuns(
@@ -107,6 +108,7 @@ def apply_goal(sources: Sequence[SourceRuns], options: Options) -> None:
     Logs and plain tables were read by those options already.
     """
     for source in (source for source in sources if source.is_recorded):
+        options.use("first_generation", options.first_generation == 0)
         had_target = source.has_target
         own = options.direction and direction_of(source.columns, source.set_up)
         if own not in (None, options.direction):

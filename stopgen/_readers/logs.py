@@ -45,10 +45,10 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     ends = np.minimum(np.minimum.reduceat(np.where(hits, index, len(table)), starts), by_run.lasts)
     log = Log(order, np.c_[starts, ends + 1, by_run.lasts + 1], hits, table.metrics(known.used))
     log.is_counted, log.has_ends = not known.has_generations, table.has_ends
-    matters = index <= np.repeat(ends, by_run.lengths)
+    matters = until_solved = index <= np.repeat(ends, by_run.lengths)
     if known.has_generations:
         generation = log.spent["generations"] = _generations(table, known)[order]
-        matters &= table.horizon is None or generation <= table.horizon
+        matters = matters & (table.horizon is None or generation <= table.horizon)
         _note_gaps(table, by_run, log, matters, hits & known.has_target)
     elif table.rows == "generations":
         log.spent["generations"] = index - np.repeat(starts, by_run.lengths)
@@ -73,7 +73,8 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
         beside = names.median_beside(numeric, fitness.column)
         median = None if beside is None else numeric[beside][order]
         log.curves = LoggedCurves(index, fitness.values[order], median, fitness.direction, starts)
-        changes, log.has_best = by_run.steps(fitness.values), known.fitness is not None
+        changes = np.diff(log.curves.best)[by_run.continues & until_solved[1:]]
+        log.has_best = known.fitness is not None
         log.always_improves = not (log.has_ends or ((changes >= 0).any() and (changes <= 0).any()))
     ids = {} if known.ids is None else {"id": known.ids[order[starts]]}
     columns = Columns(outcomes(hits[ends]), ends, ends, ids)
@@ -150,9 +151,22 @@ def settle_logs(sources: Sequence[SourceRuns]) -> list[SourceRuns]:
     for source, log in logs:
         for role, cost in log.costs.items():
             _settle_cost(source, log, role, moves[cost.name])
+    _refuse_other_clocks(logs)
     # Only improvements are logged if every row is one, and the rows keep to no schedule.
     is_sparse = any(log.always_improves and _is_irregular(source, log) for source, log in logs)
     return [_with_ends(each, each.log, is_sparse) if each.log else each for each in sources]
+
+
+def _refuse_other_clocks(logs: Sequence[tuple[SourceRuns, Log]]) -> None:
+    """Milliseconds or times of day, taken for seconds, leave no row within the horizon."""
+    starts = [np.fmin.reduce(log.spent.get("seconds", [0])) for _, log in logs]
+    for source, log in logs[:1]:
+        options = source.origin.options
+        if options.unit is Unit.MILLISECONDS and np.min(starts) > (options.horizon or np.inf):
+            raise source.origin.error(
+                f"every {shown(log.costs['seconds'].name)} is past the --horizon. If it is not in "
+                "seconds since the run began, convert it, or name its unit, as in time_ms"
+            )
 
 
 def _settle_cost(source: SourceRuns, log: Log, role: str, in_all_logs: Ints) -> None:

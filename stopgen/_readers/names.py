@@ -79,9 +79,8 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _BEST = re.compile("best(sofar)?|(min|max)(imum)?")
 _PROBLEM = re.compile("(problem|benchmark|instance|dataset|function|dimension)(name|id)?")
-_INDICATOR = re.compile(
-    ".*(indicator|metric|measure|statistic|variable)(name|id|type)?|key|tag|stat"
-)
+_MEASURE = ".*(indicator|metric|measure|statistic)(name|id|type)?"
+_MAYBE_MEASURE = f"{_MEASURE}|.*variable(name|id|type)?|key|tag|stat"
 _NUMBERED = {
     "run": re.compile(r"(.*?)(?:run|trial|rep(?:eat|licate|etition)?|seed|execution)(\d+)(.*)"),
     "generation": re.compile(rf"(.*?)(?:{_STEP.replace('(', '(?:')}|step|^g)(\d+)(.*)"),
@@ -200,10 +199,12 @@ def numbered(name: str, role: str) -> tuple[int, str] | None:
     return (int(match[2]), match[1] + match[3] or "fitness") if match else None
 
 
-def indicators(names: Collection[str]) -> list[str]:
-    """The columns that may say what a column such as "value" holds in each row."""
-    has_values = any(re.fullmatch(".*value|val|score", key(name)) for name in names)
-    return [name for name in names if has_values and _INDICATOR.fullmatch(key(name))]
+def indicators(names: Collection[str], chosen: str | None) -> list[str]:
+    """The columns that may say what "value", or a chosen column of no plain meaning, holds."""
+    if any(re.fullmatch(".*value|val|score", key(name)) for name in names):
+        return [name for name in names if re.fullmatch(_MAYBE_MEASURE, key(name))]
+    is_vague = chosen and not (candidates([chosen], "fitness") or direction_of(chosen))
+    return [name for name in names if is_vague and re.fullmatch(_MEASURE, key(name))]
 
 
 def tells_problem(name: str) -> bool:

@@ -21,12 +21,13 @@ _CODES = {outcome.value: code for outcome, code in CODE.items()}
 def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
     """Take each row as a run. An export is trusted, and leaves nothing to guess."""
     name, options = known.generation_column, table.options
-    for option in "first_generation", "failure_value", "last_generation_column":
+    for option in "failure_value", "last_generation_column":
         options.use(option, known.has_generations and not table.is_export)
     written, solved = _ends(table, known)
     if not table.is_export:
         _check_generations(table, name, written, solved)
     first = 0 if table.is_export else options.first_generation or 0
+    options.use("first_generation", known.has_generations and first == options.first_generation)
     generation = table.counted_from_zero(name, written, first)
     outcome = _outcomes(table, known, solved)
     cap, horizon = (_limit(table, known, limit, written) - first for limit in ("cap", "horizon"))

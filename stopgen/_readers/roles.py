@@ -141,8 +141,8 @@ def refuse_summary_rows(table: RawTable, labels: Column) -> None:
 
 def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None:
     """A long table has a column of values, and another that says what each of them measures."""
-    for name in names.indicators(table.columns) if not table.is_export else ():
-        if not names.matching(groups, name) and not table.holds_numbers(name):
+    for name in names.indicators(table.columns, table.options.fitness_column):
+        if not (table.is_export or names.matching(groups, name) or table.holds_numbers(name)):
             kinds = dict.fromkeys(filter(None, table.labels(name)))
             if len(kinds) > 1:
                 raise table.error(

@@ -88,6 +88,10 @@ def _by_generations(table: RawTable, known: KnownColumns, by_name: RowsByRun) ->
             "or say which column tells the runs apart with --run-column",
             strays[0],
         )
+    rises = _total_rises(table, known, by_name) & ("evaluations" in known.costs)
+    if len(repeats := order[1:][rises & (np.diff(generation) == 0)]):
+        advice = f"leave out {shown(known.generation_column)} with --ignore-column"
+        raise table.error(f"the generation repeats as the evaluations go on: {advice}", repeats[0])
     goes_on = _restarts(table, known, by_name)
     if goes_on.any() and not _keeps_its_best(known, RowsByRun(order, goes_on)):
         if "evaluations" not in known.costs:  # runs often share a clock
@@ -121,15 +125,21 @@ def _is_log(table: RawTable, known: KnownColumns, by_run: RowsByRun, start_alike
     return False
 
 
-def _restarts(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools:
-    """Where the generations start again, but a run goes on, as its total cost does."""
+def _total_rises(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools:
+    """Where the cost rises from the row before, if it is a total: it does in every generation."""
     if not known.costs or table.options.cumulative is False:
         return np.zeros_like(rows.continues)
-    generation, (_, spent) = known.generation[rows.order], next(iter(known.costs.values()))
-    rises, steps = np.diff(spent[rows.order]) > 0, np.diff(generation)
-    is_total = rises[rows.continues & (steps > 0)].all()
-    starts_again = (steps < 0) & (generation[1:] == generation.min())
-    return np.asarray(rows.continues & starts_again & rises & is_total)
+    _, spent = next(iter(known.costs.values()))
+    rises = np.diff(spent[rows.order]) > 0
+    is_total = rises[rows.continues & (np.diff(known.generation[rows.order]) > 0)].all()
+    return np.asarray(rows.continues & rises & is_total)
+
+
+def _restarts(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools:
+    """Where the generations start again, but a run goes on, as its total cost does."""
+    generation = known.generation[rows.order]
+    starts_again = (np.diff(generation) < 0) & (generation[1:] == generation.min())
+    return np.asarray(starts_again & _total_rises(table, known, rows))
 
 
 def _count_on(known: KnownColumns, rows: RowsByRun, restarts: Bools) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from stopgen._readers import limits, names
 from stopgen._readers.cells import RawColumn, Value, packed, text_in
 from stopgen._readers.roles import refuse_summary_rows
-from stopgen._readers.table import MOST_OBJECTIVES, RawTable
+from stopgen._readers.table import MOST_OBJECTIVES, RawTable, shown
 
 _ARRAY = re.compile(r"(?:array\()?[\[(](.*?),?[\])]+", re.S)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
@@ -21,6 +21,13 @@ def stacked(table: RawTable, role: str) -> RawTable:
     numbers, size = sorted({number for number, _ in family}), len(table)
     if len(numbers) < 2 or _has_its_own(table, role):
         return table
+    if best := next(iter(names.candidates(table.columns, "fitness")), None):
+        if role == "generation":
+            return table
+        advice = "leave it out with --ignore-column, or else choose it with --fitness-column"
+        raise table.error(
+            f"each run seems to have a column. If so, {shown(best)} is none: {advice}"
+        )
     shared = {name: cells for name, cells in table.columns.items() if name not in family.values()}
     columns = {name: RawColumn(cells * len(numbers)) for name, cells in shared.items()}
     columns[role] = RawColumn([np.repeat(np.array(numbers, object), size)])
@@ -46,7 +53,7 @@ def stacked(table: RawTable, role: str) -> RawTable:
 def _has_its_own(table: RawTable, role: str) -> bool:
     """Whether other columns say how the runs fared, so that the numbered ones are metrics."""
     has_fitness = table.fitness or names.matching(table.columns, table.options.fitness_column or "")
-    roles = (names.column_for(table, each) for each in (role, "solved", "fitness"))
+    roles = (names.column_for(table, each) for each in (role, "solved"))
     return bool(has_fitness or any(roles) or any(map(names.tells_of_success, table.columns)))
 
 

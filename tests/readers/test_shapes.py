@@ -168,7 +168,7 @@ def test_numbered_columns_beside_a_result_are_metrics(write):
 
 
 @pytest.mark.parametrize(
-    ("kind", "value"), [("IndicatorName", "IndicatorValue"), ("metric", "score")]
+    ("kind", "value"), [("IndicatorName", "IndicatorValue"), ("metric", "score"), ("Measure", "y")]
 )
 def test_several_indicators_are_never_pooled(write, kind, value):
     rows = (f"{a},{k},{n}\n" for a in "xy" for n in range(4) for k in ("HV", "IGD"))
@@ -210,3 +210,31 @@ def test_equally_many_rows_are_no_limit_of_generations(write):
 def test_a_unit_of_time_within_a_name(write, title, seconds):
     (run,) = read_runs(write(f"solved,gen,{title}\n1,5,2\n"), seconds_column=title)
     assert run.seconds == seconds
+
+
+def test_rows_after_a_success_do_not_hide_a_log_of_improvements(write):
+    runs = [{**IMPROVEMENTS[0], 601: 0}, *IMPROVEMENTS[1:]]
+    log = write("run,gen,best\n" + "".join(lines("{run},{at},{best}\n", runs)))
+    assert positions(log, first_generation=0, horizon=900, **ZERO) == ENDS
+
+
+def test_several_improvements_in_a_generation_are_not_several_runs(write):
+    log = write("gen,evals,best\n0,1,9\n0,2,8\n2,21,3\n60,600,0\n")
+    options = {"unit": "evaluations", "rows": "generations", **ZERO}
+    with pytest.raises(InputError, match=r"line 3: .*'gen' with --ignore-column"):
+        read_runs(log, **options)
+    assert positions(log, ignore_column="gen", **options) == [(True, 600)]
+
+
+@pytest.mark.parametrize("start", [100, 1_700_000_000_000])
+def test_a_clock_that_is_not_in_seconds_gives_no_rate(write, start):
+    log = write(f"t,best\n{start},9\n{start + 4000},0\n")
+    with pytest.raises(InputError, match=r"every 't' is past the --horizon.*time_ms"):
+        read_runs(log, seconds_column="t", rows="generations", unit="seconds", horizon=10, **ZERO)
+
+
+def test_the_best_of_several_columns_of_runs_is_no_run(write, ends):
+    path = write("gen,run1,run2,best\n0,9,8,8\n1,0,6,0\n")
+    with pytest.raises(InputError, match=r"'best' is none.*--ignore-column"):
+        read_runs(path, **ZERO)
+    assert ends(read_runs(path, ignore_column="best", **ZERO)) == [(True, 1), (False, 1)]

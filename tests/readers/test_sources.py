@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopgen import Campaign, compare, read_groups, read_runs
+from stopgen import Campaign, compare, export, read_groups, read_runs
 from stopgen._cli.main import main
 from stopgen._cli.options import add_input_options, load
 from stopgen._errors import InputError, SetupMismatchError
@@ -156,6 +156,14 @@ def test_no_option_is_ever_ignored(write, text, options):
     source, name = write(text) if text else campaign_with(), next(iter(options))
     with pytest.raises(InputError, match=rf"\({name}=\w*\) would be ignored"):
         read_runs(source, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"first_generation": 0}, {"rows": "runs"}, {"direction": "min"}, {"population": 9}]
+)
+def test_an_option_may_agree_with_recorded_runs(tmp_path, ends, options):
+    export(campaign := campaign_with(), path := tmp_path / "runs.csv")
+    assert ends(read_runs(campaign, **options)) == ends(read_runs(path, **options)) == [(True, 3)]
 
 
 def test_an_option_need_only_apply_to_one_source(write, tmp_path, capsys):
