@@ -53,13 +53,16 @@ class LocalProcesses(Executor):
         self._most, self._processes = workers, list[_Process]()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        for each in [each for each in self._processes if each.is_idle and not each.is_alive()]:
+        idle = [each for each in self._processes if each.is_idle]  # a busy one may die meanwhile
+        for each in [each for each in idle if not each.is_alive()]:
+            idle.remove(each)
             self._processes.remove(each)
             each.close()
         forks = multiprocessing.get_start_method() == "fork"  # best done before any thread starts
-        while len(self._processes) < self._most and (forks or not self._idle()):
-            self._processes.append(_Process(self._processes if forks else ()))
-        return self._idle()[0].submit(partial(function, *args, **kwargs))
+        while len(self._processes) < self._most and (forks or not idle):
+            idle.append(_Process(self._processes if forks else ()))
+            self._processes.append(idle[-1])
+        return idle[0].submit(partial(function, *args, **kwargs))
 
     def interrupt(self, future: Future[Any]) -> None:
         """Raise KeyboardInterrupt in this task, or in its place if it has not begun."""
@@ -75,9 +78,6 @@ class LocalProcesses(Executor):
         finally:  # after a second Ctrl-C, this ends the workers that are left
             for each in self._processes:
                 each.close()
-
-    def _idle(self) -> list["_Process"]:
-        return [each for each in self._processes if each.is_idle]
 
 
 class _Process:
@@ -95,7 +95,7 @@ class _Process:
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         self.ends = self._tasks, self._lifeline
         self.future: Future[Any] | None = None
-        self._number, self._courier = 0, threading.Thread()
+        self._number, self._courier, self._is_lost = 0, threading.Thread(), False
         parents_ends = [end for each in (self, *siblings) for end in each.ends]
         self._process = multiprocessing.Process(target=_serve, args=(tasks, lifeline, parents_ends))
         with tasks, lifeline:
@@ -106,7 +106,7 @@ class _Process:
         return self.future is None or self.future.done()
 
     def is_alive(self) -> bool:
-        return not self._tasks.closed and self._process.is_alive()
+        return not self._is_lost and self._process.is_alive()
 
     def submit(self, task: Callable[[], Any]) -> Future[Any]:
         self.future = future = Future[Any]()
@@ -146,7 +146,7 @@ class _Process:
                     raise EOFError
             answer = self._tasks.recv_bytes()
         except (EOFError, OSError):
-            self._tasks.close()
+            self._is_lost = True  # closing its pipe here could race with a fork
             future.set_exception(BrokenProcessPool("the run's process was terminated abruptly"))
             return
         try:
