@@ -17,11 +17,10 @@ from stopgen._drafts import draft_of
 from stopgen._errors import InputError, NotEnoughDataError, warn
 from stopgen._readers import limits, names
 from stopgen._readers.cells import CHUNK, Value, plain_number, quote
-from stopgen._readers.exported import RESUME_FIELDS, STOP_FIELDS, curve_mark
+from stopgen._readers.exported import RESUME_FIELDS, STOP_FIELDS, curve_mark, settings_cell
 from stopgen._readers.formats.tables import import_openpyxl
 from stopgen._readers.options import Options
 from stopgen._readers.read import set_ups_of
-from stopgen._readers.settings_cell import settings_cell
 from stopgen._readers.sources import Reading, Source
 from stopgen._runs.columns import Column
 from stopgen._runs.run_set import (

@@ -14,7 +14,7 @@ from stopgen._measures.final_fitness import FinalFitness
 from stopgen._measures.measure import Cause, Measure
 from stopgen._measures.metric import Metric, budget_of
 from stopgen._measures.time_to_success import TimeToSuccess
-from stopgen._readers.names import tells_problem
+from stopgen._readers.names import tells
 from stopgen._runs.recasting import EQUAL_COSTS
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
@@ -85,7 +85,7 @@ def voids_p(cause: Cause | None) -> bool:
 
 
 def _problem(runs: RunSet) -> dict[str, Any]:
-    return {name: level for name, level in runs.factors.items() if tells_problem(name)}
+    return {name: level for name, level in runs.factors.items() if tells(name, "problem")}
 
 
 def _limit_and_spent(runs: RunSet, unit: Unit) -> tuple[float, float]:

@@ -21,7 +21,7 @@ from stopgen._analysis.design import (
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._measures import Metrics, named_metrics
-from stopgen._readers.names import tells_problem
+from stopgen._readers.names import tells
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import RACE
 from stopgen._units import Unit
@@ -120,7 +120,7 @@ class RacePlan:
 
 def all_but_the_problem(factors: Iterable[str]) -> tuple[str, ...]:
     """Those that are compared, unless the user says which."""
-    return tuple(name for name in factors if not tells_problem(name) and name != "target")
+    return tuple(name for name in factors if not tells(name, "problem") and name != "target")
 
 
 def new_plan(

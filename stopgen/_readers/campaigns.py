@@ -14,11 +14,11 @@ from stopgen._measures.facts import has_stale_risks, store_warnings
 from stopgen._persistence.journal import Follower, campaign_names, chosen_name
 from stopgen._persistence.ledger import Snapshot
 from stopgen._readers import names
-from stopgen._readers.cells import text_in
+from stopgen._readers.cells import plain, text_in
 from stopgen._readers.options import Options
 from stopgen._readers.roles import SAY_DIRECTION, factor_names
 from stopgen._readers.source_runs import SourceRuns
-from stopgen._readers.table import Note, Origin, listed, plain, shown
+from stopgen._readers.table import Note, Origin, listed, shown
 from stopgen._runs import recasting
 from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.record import Outcome
@@ -180,7 +180,7 @@ def _judge_again(source: SourceRuns, target: float, direction: Direction, option
     recorded = np.where(old.ended_as(Outcome.SOLVED), old.position, recasting.NEVER)
     if old.ran_on().any() and (first != recorded).any():  # their curves serve a harder target too
         old = recasting.at_their_ends(old)
-    source.columns, described = old, _described(target, options, direction)
+    source.columns, described = old, Target(target, options.slack).describe([direction == "max"])
     _refuse_harder(source, old.ended_as(Outcome.SOLVED) & (first == recasting.NEVER), options)
     if any(curve is None for curve in old.take(old.position >= 0).curves()):
         source.origin.note("A run that reported no fitness counts as missing the target.")
@@ -213,10 +213,6 @@ def _refuse_harder(source: SourceRuns, missed: Bools, options: Options) -> None:
             f"{source.unit.at(position)} with {curve.best[-1]:g}{others}. Nothing says how it "
             "would have gone on: give an easier --target",
         )
-
-
-def _described(target: float, options: Options, direction: Direction) -> str:
-    return Target(target, options.slack).describe([direction == "max"])
 
 
 def _run(source: SourceRuns, row: int) -> str:

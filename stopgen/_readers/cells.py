@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stopgen._patterns import without_codes
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Floats
 
@@ -32,10 +34,18 @@ _FLAGS = {
     **{outcome.value: outcome is Outcome.SOLVED for outcome in Outcome},
 }
 
-EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 each have two readings
-_EITHER_WAY = re.compile(EITHER_WAY)
+_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 and 1,234 each have two readings
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
-COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+# These search `RawColumn.texts`, where a NUL stands around each cell.
+_TWO_READINGS = re.compile(rf"\0\s*({_EITHER_WAY})\s*(?=\0)")
+_SHOWS_DECIMAL = {
+    mark: re.compile(
+        rf"\0\s*(?!{_EITHER_WAY}\s*\0)[+-]?(?:[\d{other} \xa0\u202f]*[{mark}]\d+(?:[eE][+-]?\d+)?"
+        rf"|\d+(?:[{other}]\d{{3}}){{2,}})\s*\0"
+    )
+    for mark, other in (".,", ",.")
+}
 
 # Control characters, and what would pass for an escape in a workbook's XML.
 _AWKWARD = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]|(?<=x[0-9A-Fa-f]{4})_"
@@ -55,12 +65,12 @@ def number_in(value: Value, decimal: str = ".") -> float | None:
         return math.nan
     if isinstance(value, bool):
         return None
-    text = unicodedata.normalize("NFKC", COLOURS.sub("", str(value))).strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", without_codes(str(value))).strip().replace("−", "-")
     if text.lower() in BLANKS:
         return math.nan
     if "_" in text:  # float() would take 1_2 for 12
         return None
-    is_decimal = not isinstance(value, str) or (decimal in text and _EITHER_WAY.fullmatch(text))
+    is_decimal = not isinstance(value, str) or (decimal in text and re.fullmatch(_EITHER_WAY, text))
     if not is_decimal and (grouped := _GROUPED.fullmatch(text)):
         text = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
     try:
@@ -83,7 +93,7 @@ def flag_in(value: Value) -> bool | None:
 def text_in(value: Value) -> str | None:
     """A cell as text, or None if it is empty."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", COLOURS.sub("", value)).strip() or None
+        return unicodedata.normalize("NFC", without_codes(value)).strip() or None
     if isinstance(value, float):
         return None if math.isnan(value) else str(plain_number(value))
     return None if value is None else str(value)
@@ -100,6 +110,19 @@ def level_in(cell: Value, decimal: str) -> object:
         return int(text)  # a float would round a long one
     number = number_in(cell, decimal)
     return text if number is None or math.isnan(number) else number
+
+
+def plain(value: Any) -> Value:
+    """Any object as a cell."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple) and len(value) == 1:  # a fitness with one objective
+        return plain(value[0])
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return str(value)
 
 
 def plain_number(value: float) -> float | int:
@@ -156,6 +179,18 @@ class RawColumn(list[Chunk]):
                 yield chunk
             elif chunk.dtype == object:
                 yield "\0".join(["", *(value for value in chunk if isinstance(value, str)), ""])
+
+    def with_two_readings(self) -> Iterator[str]:
+        return (cell for text in self._with_marks() for cell in _TWO_READINGS.findall(text))
+
+    def decimal_marks(self) -> set[str]:
+        """The marks that some cell shows, beyond doubt, to be the decimal one."""
+        return {
+            k for k, shows in _SHOWS_DECIMAL.items() if any(map(shows.search, self._with_marks()))
+        }
+
+    def _with_marks(self) -> Iterator[str]:
+        return (text for text in self.texts() if "." in text or "," in text)
 
 
 def packed(values: Sequence[Any]) -> Chunk:

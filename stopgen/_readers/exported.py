@@ -1,5 +1,6 @@
 """Runs from an exported table, with the fields that only it has."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +8,8 @@ from itertools import takewhile
 
 import numpy as np
 
+from stopgen import _checks
+from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import DIRECTIONS, Curve, Direction
 from stopgen._readers import names
 from stopgen._readers.cells import RawColumn, level_in, packed, text_in, unmarked, word_in
@@ -14,7 +17,6 @@ from stopgen._readers.joining import assemble
 from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import KnownColumns, factor_names
-from stopgen._readers.settings_cell import take_settings
 from stopgen._readers.source_runs import SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, RawTable, listed
 from stopgen._runs.columns import OPTIONAL_FIELDS, Column, Columns, is_missing
@@ -28,7 +30,9 @@ from stopgen._runs.run_set import (
     SETTINGS,
     RunSet,
 )
+from stopgen._runs.set_up import RACE, SET_UP_KEYS, plain_config
 from stopgen._statistics.types import Ints
+from stopgen._text import plain_data
 from stopgen._units import Unit
 
 # Release 0.1.0 lacked these, and could write metrics of the same names.
@@ -43,6 +47,11 @@ _CURVE_START = re.compile(r"(evaluations:|seconds:)?(min|max|any):\d+:")
 _TITLES = AS_GENERATIONS | {name: f"own {name}" for name in AS_GENERATIONS.values()}
 _FIELDS = {title: name for name, title in _TITLES.items()}
 
+# The horizon and the unit have columns of their own.
+_TERMS = [
+    name for name in StoppingCriterion.__dataclass_fields__ if name not in ("horizon", "unit")
+]
+_KEYS = *SET_UP_KEYS, RACE
 _OWN = (*IN_EVERY_EXPORT, "solved")
 _DIRECTION_WORDS = (*DIRECTIONS, "any")
 
@@ -79,7 +88,7 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     if lacks_target:
         runs.drop_target(_direction(table))
     if SETTINGS in table.columns:
-        take_settings(table, runs)
+        _take_settings(table, runs)
     return runs
 
 
@@ -189,6 +198,33 @@ def _curves(table: RawTable, mark: str) -> Column:
                 raise table.error(f"{table.cell('curve', row)}, {problem}", row) from None
             curves[row] = Curve.from_text(text)
     return curves
+
+
+def settings_cell(runs: RunSet, with_config: bool) -> str | None:
+    """What a campaign knows besides its runs, as JSON for each row. None for other runs."""
+    if runs.criterion is None:
+        return None
+    keys = (key for key in _KEYS if key in runs.set_up and (with_config or key != "config"))
+    settings = {name: getattr(runs.criterion, name) for name in _TERMS}
+    return json.dumps(settings | plain_data({key: runs.set_up[key] for key in keys}))
+
+
+def _take_settings(table: RawTable, runs: SourceRuns) -> None:
+    """Give the runs their campaign's settings. Rows of several campaigns share none."""
+    if len(texts := set(table.labels(SETTINGS))) > 1 or None in texts:
+        return
+    try:
+        settings, horizon = dict(json.loads(texts.pop())), max(int(runs.reach.max()), 1)
+        terms = {name: settings[name] for name in _TERMS if name in settings}
+        terms["min_cap"] = min(terms.get("min_cap", 0), horizon)
+        runs.criterion = StoppingCriterion(horizon=horizon, unit=runs.unit, **terms)
+        set_up = {key: settings[key] for key in _KEYS if key in settings}
+        _checks.choice("direction", set_up.get("direction", "min"), DIRECTIONS)
+        plain_config(set_up.get("config", {}))
+        runs.set_up = {**runs.set_up, **set_up}
+    except (TypeError, ValueError, RecursionError):
+        problem = "which is not as it was exported: export again, or remove the column"
+        raise table.error(f"{table.cell(SETTINGS, 0)}, {problem}", 0) from None
 
 
 # The export of a whole store, which reads as that store would

@@ -50,7 +50,7 @@ def of_one_set_up(runs: RunSet) -> RunSet:
 def set_up_columns(columns: Columns) -> Iterator[str]:
     """The columns of text that name several algorithms, problems or the like."""
     for name, column in columns.metrics.items():
-        if column.dtype == object and names.tells_set_up(name) and len({*column, None}) > 2:
+        if column.dtype == object and names.tells(name, "set-up") and len({*column, None}) > 2:
             yield name
 
 
@@ -58,7 +58,7 @@ def _is_factor(name: str, tables: Sequence[RunSet]) -> bool:
     columns = [runs.columns.metrics[name] for runs in tables]
     if any(is_missing(column).any() for column in columns):
         return False
-    if names.tells_problem(name) and len({x for each in columns for x in each.tolist()}) > 1:
+    if names.tells(name, "problem") and len({x for each in columns for x in each.tolist()}) > 1:
         return any(len(set(each.tolist())) < len(each) for each in columns)
     pooling = [
         (runs, each) for runs, each in zip(tables, columns, strict=True) if (each != each[0]).any()
@@ -70,7 +70,7 @@ def _pools(name: str, runs: RunSet, column: Column) -> bool:
     """Whether a column that varies has a few levels, which were chosen before the runs began."""
     levels = group_numbers(column)
     counts = np.bincount(levels)
-    if names.tells_set_up(name) or _SETTING.fullmatch(names.key(name)):
+    if names.tells(name, "set-up") or _SETTING.fullmatch(names.key(name)):
         return bool(counts.mean() >= 2)
     is_of_the_run = _NO_FACTOR.fullmatch(names.key(name)) or names.candidates([name], "run")
     if is_of_the_run or names.may_be_fitness(name) or counts.min() < _LEAST_RUNS_A_LEVEL:

@@ -14,8 +14,8 @@ import numpy as np
 from stopgen._curves.curve import Direction
 from stopgen._curves.recorder import LoggedCurves
 from stopgen._readers import names
-from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among
-from stopgen._readers.rows import RowsByRun
+from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among, metrics_of
+from stopgen._readers.shapes import RowsByRun
 from stopgen._readers.source_runs import UNKNOWN_CAP, Log, LoggedCost, SourceRuns, outcomes
 from stopgen._readers.table import RawTable, listed, shown
 from stopgen._runs.columns import Column, Columns
@@ -43,7 +43,7 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     order, starts, index = by_run.order, by_run.starts, np.arange(len(table))
     hits = _hits(table, known, by_run)
     ends = np.minimum(np.minimum.reduceat(np.where(hits, index, len(table)), starts), by_run.lasts)
-    log = Log(order, np.c_[starts, ends + 1, by_run.lasts + 1], hits, table.metrics(known.used))
+    log = Log(order, np.c_[starts, ends + 1, by_run.lasts + 1], hits, metrics_of(table, known.used))
     log.is_counted, log.has_ends = not known.has_generations, table.has_ends
     matters = until_solved = index <= np.repeat(ends, by_run.lengths)
     if known.has_generations:
@@ -151,22 +151,24 @@ def settle_logs(sources: Sequence[SourceRuns]) -> list[SourceRuns]:
     for source, log in logs:
         for role, cost in log.costs.items():
             _settle_cost(source, log, role, moves[cost.name])
-    _refuse_other_clocks(logs)
+    clocks = [log.costs["seconds"] for _, log in logs if "seconds" in log.costs]
+    if clocks and logs[0][0].origin.options.unit is Unit.MILLISECONDS:
+        _refuse_other_clocks(logs[0][0], clocks)
     # Only improvements are logged if every row is one, and the rows keep to no schedule.
     is_sparse = any(log.always_improves and _is_irregular(source, log) for source, log in logs)
     return [_with_ends(each, each.log, is_sparse) if each.log else each for each in sources]
 
 
-def _refuse_other_clocks(logs: Sequence[tuple[SourceRuns, Log]]) -> None:
+def _refuse_other_clocks(source: SourceRuns, clocks: Sequence[LoggedCost]) -> None:
     """Milliseconds or times of day, taken for seconds, leave no row within the horizon."""
-    starts = [np.fmin.reduce(log.spent.get("seconds", [0])) for _, log in logs]
-    for source, log in logs[:1]:
-        options = source.origin.options
-        if options.unit is Unit.MILLISECONDS and np.min(starts) > (options.horizon or np.inf):
-            raise source.origin.error(
-                f"every {shown(log.costs['seconds'].name)} is past the --horizon. If it is not in "
-                "seconds since the run began, convert it, or name its unit, as in time_ms"
-            )
+    horizon = source.origin.options.horizon or np.inf
+    if all(
+        np.fmin.reduce(c.values) > horizon and not names.seconds_in_unit(c.name) for c in clocks
+    ):
+        raise source.origin.error(
+            f"every {shown(clocks[0].name)} is past the --horizon. It must count from the run's "
+            "start, and its name give its unit, as time_ms and time_s do"
+        )
 
 
 def _settle_cost(source: SourceRuns, log: Log, role: str, in_all_logs: Ints) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from typing import Literal
 
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
@@ -15,10 +16,15 @@ RUN_ON_FIELDS = ("last_generation", "last_outcome", "last_evaluations", "last_se
 _STEP = "(generation|gen|iteration|iter|update)s?"
 _HIT = "(first)?(solution|target)?(found|solved|success|solution|solve|hit|reached)"
 _OF_SUCCESS = f"{_STEP}(of|to|at|until)?{_HIT}|{_HIT}(at|in)?{_STEP}|{_HIT}at|firstsuccess"
-_OF_END = (
-    f"(max|maximum|last|final|end|stop|total|n|num)?{_STEP}(run|done|completed|used|limit|max)?"
-    f"|(stopped|ended|terminated)(at{_STEP}|at|{_STEP})"
-)
+_MEANINGS = {
+    "success": _OF_SUCCESS,  # a generation of success only, as "solved_at" is
+    "end": (  # how far each run went or could go, as "max_gen" says
+        f"(max|maximum|last|final|end|stop|total|n|num)?{_STEP}(run|done|completed|used|limit|max)?"
+        f"|(stopped|ended|terminated)(at{_STEP}|at|{_STEP})"
+    ),
+    "set-up": "treatment|algorithm|method|config(uration)?|setup|condition|problem|variant",
+    "problem": "(problem|benchmark|instance|dataset|function|dimension)(name|id)?",
+}
 _STATISTICS = ("min", "max", "avg", "mean", "std", "median", "med")
 _SECONDS_IN = {
     word: seconds
@@ -78,14 +84,12 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 )
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _BEST = re.compile("best(sofar)?|(min|max)(imum)?")
-_PROBLEM = re.compile("(problem|benchmark|instance|dataset|function|dimension)(name|id)?")
 _MEASURE = ".*(indicator|metric|measure|statistic)(name|id|type)?"
 _MAYBE_MEASURE = f"{_MEASURE}|.*variable(name|id|type)?|key|tag|stat"
 _NUMBERED = {
     "run": re.compile(r"(.*?)(?:run|trial|rep(?:eat|licate|etition)?|seed|execution)(\d+)(.*)"),
     "generation": re.compile(rf"(.*?)(?:{_STEP.replace('(', '(?:')}|step|^g)(\d+)(.*)"),
 }
-_SET_UP = re.compile("treatment|algorithm|method|config(uration)?|setup|condition|problem|variant")
 
 
 @lru_cache(4096)
@@ -101,9 +105,8 @@ def stem(name: str) -> str:
 
 
 def role_of(name: str, options: Options) -> str | None:
-    for role in _ROLES:
-        chosen = getattr(options, f"{role}_column")
-        if chosen is not None and key(chosen) == key(name):
+    for role, chosen in options.columns.items():
+        if key(chosen) == key(name):
             return role
     text = stem(name)
     return next((role for role, ps in _ROLES.items() if any(p.fullmatch(text) for p in ps)), None)
@@ -158,13 +161,9 @@ def named(table: RawTable, wanted: str, flag: str, *other_choices: str) -> str:
 def column_for(table: RawTable, role: str) -> str | None:
     """The column that the user named for a role, or else the only one whose name fits."""
     table.options.use(f"{role}_column", role != "solved")  # a target may take its place
-    if (wanted := getattr(table.options, f"{role}_column")) is not None:
+    if (wanted := table.options.columns.get(role)) is not None:
         return named(table, wanted, f"--{role}-column")
-    taken = {
-        key(getattr(table.options, f"{other}_column") or "")
-        for other in (*_ROLES, "last_generation")
-    }
-    taken |= {*map(key, RUN_ON_FIELDS)} if table.is_export else set()
+    taken = {*map(key, (*table.options.columns.values(), *RUN_ON_FIELDS * table.is_export))}
     found = candidates((name for name in table.columns if key(name) not in taken), role)
     if len(found) > 1:
         problem = f"{listed(found)} could each be the {role} column"
@@ -174,23 +173,13 @@ def column_for(table: RawTable, role: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def tells_of_success(name: str) -> bool:
-    """Whether a generation column is that of a success only, as "solved_at" is."""
-    return re.fullmatch(_OF_SUCCESS, stem(name)) is not None
-
-
-def tells_of_end(name: str) -> bool:
-    """Whether a column may say how far each run went or could go, as "max_gen" does."""
-    return re.fullmatch(_OF_END, stem(name)) is not None
+def tells(name: str, meaning: Literal["success", "end", "set-up", "problem"]) -> bool:
+    return re.fullmatch(_MEANINGS[meaning], stem(name)) is not None
 
 
 @lru_cache(4096)
 def may_be_fitness(name: str) -> bool:
     return bool(candidates([name], "fitness")) or any(statistic([name], s) for s in _STATISTICS)
-
-
-def tells_set_up(name: str) -> bool:
-    return _SET_UP.fullmatch(key(name)) is not None
 
 
 def numbered(name: str, role: str) -> tuple[int, str] | None:
@@ -203,12 +192,9 @@ def indicators(names: Collection[str], chosen: str | None) -> list[str]:
     """The columns that may say what "value", or a chosen column of no plain meaning, holds."""
     if any(re.fullmatch(".*value|val|score", key(name)) for name in names):
         return [name for name in names if re.fullmatch(_MAYBE_MEASURE, key(name))]
-    is_vague = chosen and not (candidates([chosen], "fitness") or direction_of(chosen))
-    return [name for name in names if is_vague and re.fullmatch(_MEASURE, key(name))]
-
-
-def tells_problem(name: str) -> bool:
-    return _PROBLEM.fullmatch(key(name)) is not None
+    is_plain = not chosen or candidates([chosen], "fitness") or direction_of(chosen)
+    may_be_long = not (is_plain or candidates(names, "generation"))  # pymoo logs an "indicator"
+    return [name for name in names if may_be_long and re.fullmatch(_MEASURE, key(name))]
 
 
 def direction_of(name: str) -> Direction | None:
@@ -216,12 +202,12 @@ def direction_of(name: str) -> Direction | None:
     return next((way for way, words in _TELLING_WORDS if words.intersection(_words(name))), None)
 
 
-def seconds_in_unit(name: str) -> float:
+def seconds_in_unit(name: str) -> float | None:
     """By a unit anywhere in the name, though a word as short as "min" only at its end."""
     joined, words = _JOINED.fullmatch(key(name)), _words(name)
     inner = [word for word in words if word in ("ms", "ns") or len(word) > 3]
     words = [joined[1]] if joined else [*_remark(name), *words[-1:], *inner]
-    return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), 1)
+    return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
 
 
 def has_unknown_unit(name: str, role: str) -> bool:

@@ -70,13 +70,7 @@ class Options:
     failure_value: float | None = None
     rows: Rows | None = None
     cumulative: bool | None = None
-    run_column: str | None = None
-    generation_column: str | None = None
-    solved_column: str | None = None
-    fitness_column: str | None = None
-    evaluations_column: str | None = None
-    seconds_column: str | None = None
-    last_generation_column: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # by role: "run" for run_column
     ignore_column: tuple[str, ...] = ()
     pattern: tuple[Pattern, ...] = ()
     sheet: str | None = None
@@ -91,7 +85,10 @@ class Options:
         if unknown := [name for name in given if name not in OPTION_NAMES]:
             raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(OPTION_NAMES)}")
         checked = {name: _checked(name, v) for name, v in given.items() if v is not None}
-        options = cls(**checked, group_by=group_by)
+        columns = {
+            role: checked.pop(f"{role}_column") for role in _ROLES if f"{role}_column" in checked
+        }
+        options = cls(**checked, columns=columns, group_by=group_by)
         if options.drops_target and options.target is not None:
             problem = f"--goal={options.goal} has no target: leave out that, or --target"
             raise ValueError(with_keywords(problem))
@@ -105,7 +102,8 @@ class Options:
     def refuse_unused(self) -> None:
         """No option is ever ignored, so each must have applied to one of the sources."""
         for name, what in _APPLIES_TO.items():
-            if name not in self.used and (value := getattr(self, name)) not in (None, ()):
+            value = getattr(self, name, self.columns.get(name.removesuffix("_column")))
+            if name not in self.used and value not in (None, ()):
                 flag = "--" + "no-" * (value is False) + name.replace("_", "-")
                 problem = f"{flag} would be ignored, as it applies only to {what}"
                 raise InputError(with_keywords(f"{problem}: leave it out"))
@@ -137,10 +135,10 @@ class Options:
 
 
 OPTION_NAMES = tuple(ReadOptions.__annotations__)
-_COLUMNS = ("run", "generation", "fitness", "evaluations", "seconds", "ignore")
+_ROLES = ("run", "generation", "solved", "fitness", "evaluations", "seconds", "last_generation")
 # Every source goes by the others.
 _APPLIES_TO = {
-    **{f"{role}_column": "a table or a log, and not to recorded runs" for role in _COLUMNS},
+    **{f"{role}_column": "a table or a log" for role in (*_ROLES, "ignore")},
     **dict.fromkeys(["failure_value", "last_generation_column"], "one row a run, by generation"),
     **dict.fromkeys(["pattern", "encoding"], "a text file"),
     "name": "a store, or the export of a whole one",
@@ -195,12 +193,11 @@ def _checked(name: str, value: object) -> Any:
     if name in _SWITCHES:
         return _checks.flag(name, value)
     if name == "first_generation":
-        if _checks.whole(name, value) > 1:
+        if (first := _checks.whole(name, value)) > 1:
             raise ValueError(f"first_generation must be 0 or 1, got {value!r}")
-        return _checks.whole(name, value)
+        return first
     if name in ("target", "tolerance", "failure_value", "horizon"):
-        number = _checks.number(name, value)
-        if not math.isfinite(number):
+        if not math.isfinite(number := _checks.number(name, value)):
             raise ValueError(f"{name} must be a finite number, got {value!r}")
         if name in ("tolerance", "horizon") and number < 0:
             raise ValueError(f"{name} must be 0 or more, got {value!r}")

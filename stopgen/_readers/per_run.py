@@ -7,9 +7,9 @@ import numpy as np
 from stopgen._checks import MAX_GENERATION
 from stopgen._readers import names
 from stopgen._readers.cells import word_in
-from stopgen._readers.roles import KnownColumns
+from stopgen._readers.roles import KnownColumns, metrics_of
 from stopgen._readers.source_runs import FAILED, UNKNOWN_CAP, SourceRuns, outcomes
-from stopgen._readers.table import RawTable, listed, shown
+from stopgen._readers.table import RawTable, correct_it, listed, shown
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Bools, Floats
@@ -58,7 +58,7 @@ def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
         np.nan_to_num(position, nan=-1).astype(np.int64),
         np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
         optional,
-        table.metrics(known.used),
+        metrics_of(table, known.used),
     )
     reach = horizon if table.is_export else np.fmax(position, np.fmax(cap, horizon))
     reach = np.nan_to_num(reach).astype(np.int64)
@@ -89,8 +89,7 @@ def _ends(table: RawTable, known: KnownColumns) -> tuple[Floats, Bools]:
     table.check_counts(name, generation, "generation")
     if known.has_generations and len(unknown := np.flatnonzero(solved & np.isnan(generation))):
         problem = f"the run is solved, but {table.cell(name, unknown[0])}"
-        advice = "fill it in, or choose another column with --generation-column"
-        raise table.error(f"{problem}: {advice}", unknown[0])
+        raise table.error(f"{problem}: {correct_it('generation')}", unknown[0])
     at_zero = ~solved & (generation == 0)
     is_placeholder = at_zero.any() and (at_zero == ~solved).all() and generation.max() > 0
     if is_placeholder and options.gave_up is None and not names.matching(table.columns, "outcome"):
@@ -117,7 +116,7 @@ def _last_generations(
     table: RawTable, known: KnownColumns, solved: Bools, unknown: Bools
 ) -> Floats:
     """How far the failed runs went, as a second column says. NaN where none does."""
-    if (wanted := table.options.last_generation_column) is not None:
+    if (wanted := table.options.columns.get("last_generation")) is not None:
         known.used.add(name := names.named(table, wanted, "--last-generation-column"))
         last = table.numbers(name, "last-generation", whole=True)
         last = table.check_counts(name, np.where(last == -1, np.nan, last))
@@ -126,21 +125,16 @@ def _last_generations(
         return last
     last = np.full(len(table), np.nan)
     for name in [name for name in table.columns if name not in known.used and unknown.any()]:
-        is_end, found = names.tells_of_end(name), known.generation[solved]
-        decimal = table.decimal_mark(name, whole=True) if is_end else "."
-        column, _ = table.columns[name].numbers(decimal)
+        is_end, found = names.tells(name, "end"), known.generation[solved]
+        column, _ = table.columns[name].numbers(table.decimal_mark(name, True) if is_end else ".")
         is_count = unknown & (column == np.floor(column.clip(0, MAX_GENERATION)))
-        if is_end and is_count.any() and not (column[solved] < found - 1).any():
+        if is_end and not (column[solved] < found - 1).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
             if (column[is_count] != table.horizon).any():
-                table.note(
-                    f"{shown(name)} is taken as the last generation of a failed run. If it is not, "
-                    "leave it out with --ignore-column."
-                )
+                text = f"{shown(name)} is taken as the last generation of a failed run."
+                table.note(f"{text} If it is not, leave it out with --ignore-column.")
         elif is_count.any() and len(np.unique(found)) > 1 and (column[solved] == found).all():
-            table.note(
-                f"If {shown(name)} is where each run ended, say so with --last-generation-column."
-            )
+            table.note(f"If {shown(name)} is where each run ended, say --last-generation-column.")
     return last
 
 
@@ -148,7 +142,7 @@ def _check_generations(table: RawTable, name: str, generation: Floats, solved: B
     """Check that the column is no budget, holds no stand-in for never, and has a known start."""
     successes, failures, options = generation[solved], generation[~solved], table.options
     is_constant = len(successes) > 1 and generation[0] > 0 and (generation == generation[0]).all()
-    if is_constant and options.generation_column is None:
+    if is_constant and "generation" not in options.columns:
         problem = f"{shown(name)} is the same for every run, as a budget would be"
         advice = "name the column of the generation of success with --generation-column"
         if len(failures):
@@ -173,19 +167,17 @@ def _implied_success(table: RawTable, known: KnownColumns, marked: Bools) -> Boo
     if known.ids is None and table.blank_line is not None and not marked.any():
         problem = "an empty row could be a failed run or just a gap"
         raise table.origin.error(f"{problem}: write NA in it, or remove it", table.blank_line)
+    is_plain, last = names.tells(name, "success"), known.generation == known.generation.max()
     if not marked.any() and not is_told:
-        last = known.generation == known.generation.max()
         advice = (
             "name the column that says so with --solved-column, give a --target, or give the "
             "generation that stands for a failure with --failure-value, which is -1 if there is "
-            "none"
+            "none" + ". For runs without a target, give --direction" * (not is_plain)
         )
-        if not names.tells_of_success(name) or last.sum() > max(2, len(table) / 10):
-            if not names.tells_of_success(name):
-                advice += ". For runs without a target, give --direction"
+        if not is_plain or last.sum() > max(2, len(table) / 10):
             raise table.error(f"nothing says which runs were solved: {advice}")
         table.note(f"Every run has a {shown(name)}, so all count as solved. If not, {advice}.")
-    elif not names.tells_of_success(name) and not is_told:
+    elif not is_plain and not is_told:
         advice = "If a column says otherwise, name it with --solved-column."
         table.note(f"Each run that has a {shown(name)} counts as solved. {advice}")
     return ~marked

@@ -38,28 +38,22 @@ def read_runs(source: Source, **options: "Unpack[ReadOptions]") -> Runs:
         name: The campaign, in a store that holds several.
         horizon: The last generation, counted from 0. Failures without a generation ran this far,
             and longer runs are cut here. By default, the furthest any run went or was allowed.
-        unit: "generations", "evaluations" or "seconds": what the runs and `horizon` are counted
-            in, by what each run logged. By default, that of the source.
-        population: Individuals a generation. With it, IOHprofiler's and COCO's logs are counted
-            in generations, and runs that logged no evaluations can be counted in those.
-        target: The fitness that counts as success. A campaign or its export is judged again
-            by its curves, at an easier target than it ran with.
+        unit: "generations", "evaluations" or "seconds": what the runs and `horizon` are counted in.
+        population: Individuals a generation, for evaluations or generations that were not logged.
+        target: The fitness that counts as success. A campaign is judged again by its curves.
         tolerance: How far short of the target still counts. Without a target, how far short
             of its final fitness a run may be stopped at no loss.
         direction: "min" or "max": whether a lower or a higher fitness is better. With this and
             no target, a source that tells of no successes is read for its final fitness.
         goal: "best" reads any source for its final fitness, even one that has successes.
-        gave_up: False censors the failures that end before the horizon, as is right after a time
-            limit. By default they count as failures, as they were run.
+        gave_up: False censors the failures that end before the horizon, as after a time limit.
         first_generation: 0 or 1: the source's number for the initial population.
         failure_value: A generation, such as 9999, that stands for "never solved".
         rows: "runs", or "generations" for any log: what one row of a table is.
         cumulative: Whether a log's evaluations and seconds are totals so far.
-        run_column, generation_column, solved_column, fitness_column: The name of that column,
-            where it is not a usual one.
+        run_column, generation_column, solved_column, fitness_column: That column's name.
         evaluations_column, seconds_column: Likewise.
-        last_generation_column: The column that says how far a failed run went, in a table whose
-            generation is only that of a success.
+        last_generation_column: Says how far a failed run went, beside a generation of success.
         ignore_column: A column to leave out, or a list of them.
         pattern: A regular expression that reads any log, or a list of them in the order of a
             generation's lines. Its groups are `best`, one or more of `generation`, `evaluations`
@@ -93,13 +87,9 @@ def read_each(
 ) -> list[RunSet]:
     """One set for each source. An option need only apply to one of them."""
     checked = replace(Options.checked(options), metrics=metrics)
-    found = [
-        run_set_of(each)
-        if isinstance(each, Runs) and checked == Options()
-        else Reading(each, checked)
-        for each in sources
-    ]
-    return [each if isinstance(each, RunSet) else each.run_set() for each in found]
+    is_plain = checked == Options()
+    found = [s if is_plain and isinstance(s, Runs) else Reading(s, checked) for s in sources]
+    return [run_set_of(each) if isinstance(each, Runs) else each.run_set() for each in found]
 
 
 def read_groups(source: Source, group_by: str, **options: "Unpack[ReadOptions]") -> list[Runs]:

@@ -1,5 +1,6 @@
 """Finds the columns of a table that have a meaning, and settles what counts as success."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -7,19 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from stopgen._curves.curve import Direction
+from stopgen._errors import InputError
 from stopgen._readers import names
-from stopgen._readers.cells import text_in
+from stopgen._readers.cells import TRUTHS, text_in, unmarked
 from stopgen._readers.options import Options
 from stopgen._readers.source_runs import group_numbers
 from stopgen._readers.table import RawTable, correct_it, listed, shown
 from stopgen._runs.columns import Column, is_missing
 from stopgen._runs.recasting import meets
+from stopgen._runs.run_set import METRIC_PREFIX
 from stopgen._statistics.types import Bools, Floats
 from stopgen._units import Unit
 
 SAY_DIRECTION = "Say --direction=min or --direction=max"
 
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
+_INTEGER = re.compile(r"[+-]?[0-9]{1,308}")
+_UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 
 
 class Fitness(NamedTuple):
@@ -95,11 +100,13 @@ class KnownColumns:
     def _is_row_a_run(self, table: RawTable) -> bool:
         """Whether the user says so, or no two rows of a set-up have one id."""
         options = table.options
-        if options.unit not in (None, Unit.GENERATIONS) or options.solved_column:
+        if options.unit not in (None, Unit.GENERATIONS) or options.columns.get("solved"):
             return False  # its successes are wanted
         if table.rows or self.ids is None:
             return table.rows == "runs"
-        set_ups = (n for n in table.columns if names.tells_set_up(n) or names.tells_problem(n))
+        set_ups = (
+            n for n in table.columns if names.tells(n, "set-up") or names.tells(n, "problem")
+        )
         keys = *self.groups.values(), *map(table.labels, set_ups), self.ids
         return len(np.unique(group_numbers(*keys))) == len(table)
 
@@ -108,7 +115,7 @@ class KnownColumns:
         return (
             self.solved_column is not None
             or (table.ideal is not None and _fitness_column(table, is_needed=True) == table.fitness)
-            or names.tells_of_success(self.generation_column)
+            or names.tells(self.generation_column, "success")
             or table.options.failure_value is not None
             or bool(self.has_generations and has_failures.any())
         )
@@ -141,7 +148,7 @@ def refuse_summary_rows(table: RawTable, labels: Column) -> None:
 
 def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None:
     """A long table has a column of values, and another that says what each of them measures."""
-    for name in names.indicators(table.columns, table.options.fitness_column):
+    for name in names.indicators(table.columns, table.options.columns.get("fitness")):
         if not (table.is_export or names.matching(groups, name) or table.holds_numbers(name)):
             kinds = dict.fromkeys(filter(None, table.labels(name)))
             if len(kinds) > 1:
@@ -176,7 +183,7 @@ def factor_names(available: Collection[str], options: Options) -> Sequence[str]:
 
 def _solved_column(table: RawTable) -> str | None:
     name, options = names.column_for(table, "solved"), table.options
-    is_vague = options.solved_column is None and names.stem(name or "") in ("status", "result")
+    is_vague = "solved" not in options.columns and names.stem(name or "") in ("status", "result")
     return None if is_vague and (options.target is not None or options.drops_target) else name
 
 
@@ -184,7 +191,7 @@ def _cost(table: RawTable, role: str) -> tuple[str, Floats] | None:
     """The name and the values of the column of evaluations or of seconds."""
     if (name := names.column_for(table, role)) is None:
         return None
-    is_guess = getattr(table.options, f"{role}_column") is None
+    is_guess = role not in table.options.columns
     if is_guess and (names.has_unknown_unit(name, role) or not table.holds_numbers(name)):
         if any(map(text_in, islice(table.columns[name].values(), 100))):
             advice = f"If they are plain numbers of {role}, say --{role}-column."
@@ -194,7 +201,7 @@ def _cost(table: RawTable, role: str) -> tuple[str, Floats] | None:
     costs = np.where(costs == -1, np.nan, costs)  # stands for unknown
     if role == "evaluations":
         return name, table.check_counts(name, costs, role, most=2.0**63)
-    wrong, unit = (costs < 0) | np.isinf(costs), names.seconds_in_unit(name)
+    wrong, unit = (costs < 0) | np.isinf(costs), names.seconds_in_unit(name) or 1
     table.refuse(name, wrong, f"which is no duration: {correct_it(role)}")
     is_time_of_day = is_guess and unit == 1 and np.fmin.reduce(costs) > 1e9  # seconds since 1970
     return None if is_time_of_day else (name, costs * unit)
@@ -211,7 +218,7 @@ def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
         what = "holds the fitness" if target is None else "should meet the target"
         advice = "If each run has a column, name those run1, run2 and so on"
         raise table.error(f"which column {what}? Give {choose}. {advice}")
-    is_wanted = decides or options.fitness_column is not None
+    is_wanted = decides or "fitness" in options.columns
     if name is None or not (is_wanted or table.holds_numbers(name)):
         return None
     fitness = table.numbers(name, "fitness")
@@ -237,7 +244,7 @@ def _fitness_of(table: RawTable, has_target: bool) -> Fitness | None:
 def _fitness_column(table: RawTable, is_needed: bool) -> str | None:
     options = table.options
     options.use("fitness_column")
-    if (wanted := options.fitness_column) is not None:
+    if (wanted := options.columns.get("fitness")) is not None:
         found = names.matching(table.columns, wanted) or names.statistic(table.columns, wanted)
         return found[0] if len(found) == 1 else names.named(table, wanted, "--fitness-column")
     if table.fitness is not None:
@@ -260,3 +267,38 @@ def fitness_among(metrics: Mapping[str, Floats], direction: Direction | None) ->
     if len(found) != 1:
         return None
     return Fitness(found[0], metrics[found[0]], direction or names.direction_of(found[0]))
+
+
+def metrics_of(table: RawTable, used: Collection[str | None]) -> dict[str, Column]:
+    """Every other column that has any value."""
+    others = (n for n in table.columns if n not in used and not _UNNAMED_INDEX.fullmatch(n))
+    return {
+        unmarked(name, METRIC_PREFIX) if table.is_export else name: values
+        for name in others
+        if (values := _metric(table, name)) is not None
+    }
+
+
+def _metric(table: RawTable, name: str) -> Column | None:
+    try:
+        values, is_text = table.columns[name].numbers(table.decimal_mark(name))
+    except InputError as doubt:
+        table.note(f"{shown(name)} is kept as text. {doubt}.")
+        return table.labels(name)
+    if len(huge := np.flatnonzero(np.abs(values) >= 2**53)):  # a float would round a 64-bit seed
+        written = table.columns[name].mapped(text_in, object)
+        if exact := {row: int(written[row]) for row in huge if _INTEGER.fullmatch(written[row])}:
+            values = np.where(np.isnan(values), np.array(None), values)
+            values[[*exact]] = [*exact.values()]
+    if not is_text.any():
+        return None if is_missing(values).all() else values
+    texts = table.labels(name)
+    if table.is_export:
+        return np.where(is_text | is_missing(texts), texts, values.astype(object))
+    if all((text or "").lower() in TRUTHS for text in texts[is_text]):
+        values[is_text] = [TRUTHS[text.lower()] for text in texts[is_text]]
+        return values
+    if is_text.sum() < (~is_missing(values)).sum():
+        row = int(is_text.argmax())
+        table.note(f"{table.cell(name, row)}, so that column is kept as text.", [row])
+    return texts

@@ -1,7 +1,6 @@
 """The runs of one source, before the horizon of the whole set is known."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._curves.curve import Direction
 from stopgen._curves.recorder import LoggedCurves
 from stopgen._fingerprints.words import Fingerprint
+from stopgen._readers.cells import level_in
 from stopgen._readers.table import Origin, RawTable
 from stopgen._runs.columns import CODE, Column, Columns
 from stopgen._runs.record import Outcome
@@ -118,10 +118,8 @@ class SourceRuns:
 
 def _level(text: str) -> object:
     """A level as a campaign's config would hold it: 7 for "7", but "007" as it is."""
-    with suppress(ValueError):
-        if str(number := int(text) if text.lstrip("-").isdecimal() else float(text)) == text:
-            return number if text not in ("nan", "inf", "-inf") else text
-    return {"True": True, "False": False}.get(text, text)
+    level = level_in(text, ".")
+    return level if str(level) == text and level not in (np.inf, -np.inf) else text
 
 
 def outcomes(solved: Bools) -> Column:

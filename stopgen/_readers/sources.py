@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from stopgen._campaign.campaign import Campaign
 from stopgen._errors import InputError
@@ -24,8 +24,7 @@ from stopgen._readers.logs import runs_from_log, settle_logs
 from stopgen._readers.options import Options
 from stopgen._readers.per_run import runs_from_rows
 from stopgen._readers.roles import KnownColumns
-from stopgen._readers.rows import rows_by_run
-from stopgen._readers.shapes import split_arrays, stacked
+from stopgen._readers.shapes import rows_by_run, split_arrays, stacked
 from stopgen._readers.source_runs import FAILED, SourceRuns
 from stopgen._readers.table import IN_EVERY_EXPORT, Note, Origin, RawTable, listed, shown
 from stopgen._runs.run_set import Runs, RunSet, run_set_of
@@ -35,13 +34,7 @@ from stopgen._text import printable
 _SUFFIXES = re.compile(r"\.(csv|tsv|tab|txt|log|out|stats?|dat|jsonl?|ndjson|xls[xm])")
 _NEVER_RUNS = re.compile(r"\.|~\$|(readme|licen[cs]e|requirements)\b|__|thumbs\.db", re.I)
 
-
-class Frame(Protocol):
-    @property
-    def iloc(self) -> Any: ...
-
-
-Source = Runs | Campaign | str | os.PathLike[str] | Frame | Iterable[Any]
+Source = Runs | Campaign | str | os.PathLike[str] | Iterable[Any]  # a DataFrame is iterable too
 
 
 class Reading:
@@ -111,17 +104,20 @@ class Reading:
     def _read_location(self, text: str, files: list[Path]) -> None:
         if is_server(text):
             self._read_store(text)
-        kinds: dict[str, Path] = {}
+        given, kinds = Path(text).expanduser(), dict[str, Path]()
         for path in files:
             if (real := path.resolve()) in self.files:
                 continue
             self.files.add(real)
+            labels = self._labels[real]
             if is_store(str(path)):
-                self._read_store(str(path), self._labels[real]["file"])
+                self._read_store(str(path), labels["file"])
                 continue
-            origin = Origin(printable(str(path)), self._options, self._labels[real])
-            kind, table = read_file(path, origin)
-            self._add_table(_name(Path(text).expanduser(), path), table, self._labels[real]["file"])
+            kind, table = read_file(path, Origin(printable(str(path)), self._options, labels))
+            name = (
+                given.resolve().name if given.is_dir() else _stem(given if given.exists() else path)
+            )
+            self._add_table(name, table, labels["file"])
             _refuse_second(kinds, kind, path)
             if kind in ECJ_FORMATS:
                 _refuse_second(self._ecj_forms, kind, path)
@@ -187,12 +183,6 @@ def _items(source: object) -> Iterator[object]:
             "a source is a path, a Campaign, Runs, a DataFrame, a Logbook or a list of these, "
             f"got a {type(source).__name__}"
         )
-
-
-def _name(given: Path, file: Path) -> str:
-    if given.is_dir():
-        return given.resolve().name
-    return _stem(given if given.exists() else file)
 
 
 def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:

@@ -2,10 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,23 +13,9 @@ from stopgen._checks import MAX_GENERATION
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._readers import limits
-from stopgen._readers.cells import (
-    BLANKS,
-    CHUNK,
-    EITHER_WAY,
-    TRUTHS,
-    RawColumn,
-    Value,
-    flag_in,
-    number_in,
-    packed,
-    text_in,
-    unmarked,
-    unquote,
-)
+from stopgen._readers.cells import CHUNK, RawColumn, Value, flag_in, packed, plain, text_in, unquote
 from stopgen._readers.options import Options, with_keywords
-from stopgen._runs.columns import Column, is_missing
-from stopgen._runs.run_set import METRIC_PREFIX
+from stopgen._runs.columns import Column
 from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._text import shortened
 from stopgen._units import Unit
@@ -41,26 +26,8 @@ Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
 _PLAIN = frozenset({str, float, int, bool, type(None)})
 MOST_OBJECTIVES = 8
 IN_EVERY_EXPORT = frozenset({"run", "outcome", "generation", "cap", "horizon"})
-NO_ROW = "The line is no row of the table, and is left out."
-UNKNOWN_FORMAT = (
-    "the file is in no format that stopgen knows. For a program's log, describe its lines with "
-    r"--pattern, such as 'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header, "
-    "with names such as run, solved and generation"
-)
 
-_INTEGER = re.compile(r"[+-]?[0-9]{1,308}")
-_UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
-
-# These search `RawColumn.texts`, where a NUL stands around each cell.
-_TWO_READINGS = re.compile(rf"\0\s*({EITHER_WAY})\s*(?=\0)")
-_NOT_SMALL_INTEGER = re.compile(r"\0(?!(?:0|[1-9][0-9]{0,14})\0|\Z)")
-_SHOWS_DECIMAL = {
-    mark: re.compile(
-        rf"\0\s*(?!{EITHER_WAY}\s*\0)[+-]?(?:[\d{other} \xa0\u202f]*[{mark}]\d+(?:[eE][+-]?\d+)?"
-        rf"|\d+(?:[{other}]\d{{3}}){{2,}})\s*\0"
-    )
-    for mark, other in (".,", ",.")
-}
+_NOT_SMALL_INTEGER = re.compile(r"\0(?!(?:0|[1-9][0-9]{0,14})\0|\Z)")  # in `RawColumn.texts`
 
 
 class Note(NamedTuple):
@@ -90,8 +57,16 @@ class Origin:
         return self.name if line is None else f"{self.name}, {self.line_noun} {line}"
 
     def error(self, text: str, line: int | None = None) -> InputError:
-        text, line = (UNKNOWN_FORMAT, None) if self.is_unknown else (text, line)
-        return InputError(f"{self.place(line)}: {with_keywords(text)}")
+        problem = f"{self.place(line)}: {with_keywords(text)}"
+        return self.unknown_format() if self.is_unknown else InputError(problem)
+
+    def unknown_format(self) -> InputError:
+        advice = with_keywords(
+            "For a program's log, describe its lines with --pattern, such as "
+            r"'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header, with names "
+            "such as run, solved and generation"
+        )
+        return InputError(f"{self.name}: the file is in no format that stopgen knows. {advice}")
 
     def note(self, text: str, line: int | None = None) -> None:
         self.notes.append(Note(self.place(line), text))
@@ -181,11 +156,10 @@ class RawTable:
         return generation - (first or 0)
 
     def flags(self, name: str, blank_is_no: bool = False) -> Bools:
-        def read(value: Value) -> bool | None:
-            is_blank = blank_is_no and (text_in(value) or "").lower() in BLANKS
-            return False if is_blank else flag_in(value)
-
-        values = self.columns[name].mapped(read, float)
+        values = self.columns[name].mapped(flag_in, float)
+        if blank_is_no:
+            numbers, is_text = self.columns[name].numbers()
+            values[np.isnan(numbers) & ~is_text] = 0
         self.refuse(name, np.isnan(values), f"which is neither yes nor no: {correct_it('solved')}")
         return np.asarray(values == 1)
 
@@ -203,26 +177,16 @@ class RawTable:
     def holds_numbers(self, name: str) -> bool:
         return not np.isnan(self.columns[name].numbers()[0]).all()
 
-    def metrics(self, used: Collection[str | None]) -> dict[str, Column]:
-        """Every other column that has any value."""
-        found = {}
-        for name in self.columns:
-            if name in used or _UNNAMED_INDEX.fullmatch(name):
-                continue
-            if (values := _metric(self, name)) is not None:
-                found[unmarked(name, METRIC_PREFIX) if self.is_export else name] = values
-        return found
-
     def decimal_mark(self, name: str, whole: bool = False) -> str:
         """Whether 1.234 and 1,234 are fractions or thousands, by the column or else the table."""
         cells, has_semicolons = self.columns[name], self.separator == ";"
         self.options.use("decimal", any(cells.texts()))
         if self.options.decimal or (self.is_export and not has_semicolons):
             return self.options.decimal or "."
-        doubtful = (cell for text in _with_marks(cells) for cell in _TWO_READINGS.findall(text))
+        doubtful = cells.with_two_readings()
         if (example := next(doubtful, None)) is None:
             return "."
-        if len(own := _decimal_marks_shown(cells)) == 1:
+        if len(own := cells.decimal_marks()) == 1:
             return own.pop()
         mark, other = ".," if "." in example else ",."
         if mark == "." and self.separator == "," and not own and not whole:
@@ -230,13 +194,15 @@ class RawTable:
         is_no_fraction = whole and any(cell[-3:] != "000" for cell in chain([example], doubtful))
         if is_no_fraction and (mark == "," or has_semicolons):
             return other
-        marks = _decimal_marks_shown(*self.columns.values())
+        marks = set[str]().union(*map(RawColumn.decimal_marks, self.columns.values()))
         if marks == {mark} or (marks == {other} and (whole or has_semicolons)):
             return marks.pop()
         if mark == "." and not has_semicolons and "," not in marks:
             return mark
         row = next(row for row, cell in enumerate(cells.values()) if text_in(cell) == example)
-        readings = " or ".join(f"{number_in(example, decimal):g}" for decimal in (mark, other))
+        readings = " or ".join(
+            f"{float(example.replace(mark, read_as)):g}" for read_as in (".", "")
+        )
         advice = "give the decimal mark with --decimal"
         raise self.error(f"{self.cell(name, row)}, which could be {readings}: {advice}", row)
 
@@ -246,20 +212,15 @@ def table_of_rows(
 ) -> RawTable:
     """A table from rows with one cell for each name. `facts` are further fields of `RawTable`."""
     limits.check_shape(origin.name, 0, len(names))
-    columns, lines, cells = [RawColumn() for _ in names], array("q"), list[Value]()
-
-    def store() -> None:
+    columns, lines, body = [RawColumn() for _ in names], array("q"), iter(body)
+    for first in body:
+        cells = list[Value]()  # flat, as a list for each row about doubles the time to read
+        for line, row in chain([first], islice(body, CHUNK - 1)):
+            lines.append(line)
+            cells += row
         limits.check_shape(origin.name, len(lines), len(names))
-        for index, column in enumerate(columns if cells else ()):
+        for index, column in enumerate(columns):
             column.append(packed(cells[index :: len(names)]))
-        cells.clear()
-
-    for line, row in body:
-        lines.append(line)
-        cells += row  # one flat list, as a list for each row about doubles the time to read
-        if len(lines) % CHUNK == 0:
-            store()
-    store()
     named = dict(zip(distinct(names), columns, strict=True))
     return RawTable(origin, named, np.asarray(lines), **facts)
 
@@ -301,19 +262,6 @@ def listed(texts: Iterable[str], most: int = 30) -> str:
     return ", ".join(map(shown, items[:most])) + rest
 
 
-def plain(value: Any) -> Value:
-    """Any object as a cell."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple) and len(value) == 1:  # a fitness with one objective
-        return plain(value[0])
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, Real):
-        return int(value) if isinstance(value, Integral) else float(value)
-    return str(value)
-
-
 def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Value]:
     cells = {}
     for name, value in record.items():
@@ -335,46 +283,3 @@ def correct_it(role: str) -> str:
     instead = f"choose another column with --{role}-column"
     instead += ", or leave it out with --ignore-column" * (role in ("evaluations", "seconds"))
     return f"correct it, or {instead}" if role else "correct it"
-
-
-def _metric(table: RawTable, name: str) -> Column | None:
-    try:
-        values, is_text = table.columns[name].numbers(table.decimal_mark(name))
-    except InputError as doubt:
-        table.note(f"{shown(name)} is kept as text. {doubt}.")
-        return table.labels(name)
-    if (np.abs(values) >= 2**53).any() and (exact := _exact(table, name, values)) is not None:
-        values = exact
-    if not is_text.any():
-        return None if is_missing(values).all() else values
-    texts = table.labels(name)
-    if table.is_export:
-        return np.where(is_text | is_missing(texts), texts, values.astype(object))
-    if all((text or "").lower() in TRUTHS for text in texts[is_text]):
-        values[is_text] = [TRUTHS[text.lower()] for text in texts[is_text]]
-        return values
-    if is_text.sum() < (~is_missing(values)).sum():
-        row = int(is_text.argmax())
-        table.note(f"{table.cell(name, row)}, so that column is kept as text.", [row])
-    return texts
-
-
-def _exact(table: RawTable, name: str, values: Floats) -> Column | None:
-    """The numbers as objects, if any is a whole one that a float would round, as a seed may be."""
-    texts = table.columns[name].mapped(text_in, object)
-    huge = [
-        row for row in np.flatnonzero(np.abs(values) >= 2**53) if _INTEGER.fullmatch(texts[row])
-    ]
-    exact = np.where(np.isnan(values), np.array(None), values)
-    exact[huge] = [int(text) for text in texts[huge]]
-    return exact if huge else None
-
-
-def _with_marks(*columns: RawColumn) -> Iterator[str]:
-    return (text for cells in columns for text in cells.texts() if "." in text or "," in text)
-
-
-def _decimal_marks_shown(*columns: RawColumn) -> set[str]:
-    """The marks that some cell shows, beyond doubt, to be the decimal one."""
-    patterns = _SHOWS_DECIMAL.items()
-    return {mark for mark, pattern in patterns if any(map(pattern.search, _with_marks(*columns)))}

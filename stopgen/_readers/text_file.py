@@ -11,15 +11,15 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from stopgen._errors import InputError
+from stopgen._patterns import without_codes
 from stopgen._readers import limits
-from stopgen._readers.cells import COLOURS
 from stopgen._readers.table import Origin
 
 TextRow = tuple[int, list[str]]  # a line's number and its cells
-CUT_OFF = "The last row is cut off, and is left out."
+NO_ROW = "The line is no row of the table, and is left out."
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-_NOISE = re.compile(f"{COLOURS.pattern}|[\0\ufeff]")
+_NOISE = re.compile("[\0\ufeff]")
 _PICKLE_STARTS = re.compile(rb"\x80[\x02-\x05]|\([ld]p0\n|ccopy_reg\n")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".dill")
 _BINARY_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1", b"\x89HDF", b"\x93NUMPY")
@@ -48,7 +48,7 @@ class TextFile:
             advice = "save the cell's output as a text file, or pass read_runs() the objects"
             raise InputError(f"{origin.name} is a notebook, and notebooks are not read: {advice}")
         before, last = deque(chain([""], self.lines()), maxlen=2)
-        self._ends_short = not last.endswith("\n") and len(last) < len(before) - 1
+        self.ends_short = not last.endswith("\n") and len(last) < len(before) - 1
 
     def lines(self) -> Iterator[str]:
         """Each line, without colours, NULs or byte order marks."""
@@ -60,7 +60,7 @@ class TextFile:
                 text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
                 limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
                 is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
-                yield [_NOISE.sub("", line) for line in lines] if is_noisy else lines
+                yield [_NOISE.sub("", without_codes(line)) for line in lines] if is_noisy else lines
 
     def search(self, pattern: str) -> str | None:
         """What a pattern first finds in the lines of `head`."""
@@ -69,10 +69,6 @@ class TextFile:
     def lacks_end(self, line: int) -> bool:
         """Whether this is the last line, and has no line break, as when a run is killed."""
         return line > self.line_count
-
-    def may_be_cut_off(self, line: int) -> bool:
-        """Whether the line lacks its end, and is shorter than the one before it."""
-        return self._ends_short and self.lacks_end(line)
 
     def complete_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
         """The rows of a log, of which only the last may lack cells, as when a run is killed."""
@@ -90,7 +86,7 @@ class TextFile:
 
     def break_off(self, line: int) -> None:
         """Note that the last line is cut off, and so is the last run."""
-        self.origin.note(CUT_OFF, line)
+        self.origin.note("The last row is cut off, and is left out.", line)
         self.origin.is_unfinished = True
 
     def _measure(self) -> bytes:

@@ -18,8 +18,8 @@ from stopgen._races.plan import declared_in, latest_plan, new_plan
 from stopgen._races.race import Race
 from stopgen._races.result import RaceResult
 from stopgen._readers.campaigns import read_campaign
+from stopgen._readers.exported import settings_cell
 from stopgen._readers.read import SetUps, read_set_ups
-from stopgen._readers.settings_cell import settings_cell
 from stopgen._running.fingerprinting import fingerprinted
 from stopgen._running.quota import Limits, Quota, checked_seeds
 from stopgen._running.runner import TakingTurns

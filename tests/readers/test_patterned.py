@@ -181,7 +181,7 @@ def test_pycma_with_constraints_logs_infeasible_values(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = {"seed": 1, "maxiter": 5, "verb_disp": 0, "verb_filenameprefix": "log/"}
     cma.fmin_con2(cma.ff.sphere, [0, 0], 0.3, lambda x: [2 - x[0]], options=settings)
-    with pytest.raises(InputError, match=r"had constraints.*--fitness-column best"):
+    with pytest.raises(InputError, match=r"had constraints.*--fitness-column.*best"):
         read_runs("log", target=3)  # no feasible point is below 4
     assert [run.solved for run in read_runs("log", target=3, fitness_column="best")] == [True]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from stopgen._errors import InputError
 from stopgen._readers.formats import deap, ecj, json_lines, patterned, platforms, tables
-from stopgen._readers.formats.patterned import printed
 from stopgen._readers.table import Origin, RawTable
 from stopgen._readers.text_file import TextFile
 
@@ -19,10 +18,10 @@ FORMATS: dict[str, tuple[Mark, Callable[[TextFile], RawTable]]] = {
     "COCO": (platforms.COCO_MARK, platforms.read_coco),
     "ECJ's long statistics": (ecj.is_long, ecj.read_long),
     "ECJ's short statistics": (ecj.is_short, ecj.read_short),
-    "pymoo's output": (printed(patterned.PYMOO), patterned.read_pymoo),
-    "gplearn's output": (printed(patterned.GPLEARN), patterned.read_gplearn),
-    "pycma's fit.dat": (printed(patterned.PYCMA), patterned.read_pycma),
-    "ECJ's output": (printed(ecj.CONSOLE), ecj.read_console),
+    "pymoo's output": (patterned.printed(patterned.PYMOO), patterned.read_pymoo),
+    "gplearn's output": (patterned.printed(patterned.GPLEARN), patterned.read_gplearn),
+    "pycma's fit.dat": (patterned.printed(patterned.PYCMA), patterned.read_pycma),
+    "ECJ's output": (patterned.printed(ecj.CONSOLE), ecj.read_console),
     "a printed logbook": (deap.is_printed, deap.read_printed),
     "JSON": (json_lines.is_json, json_lines.read_json),
     "delimited text": (lambda _: True, tables.read_delimited),
@@ -41,7 +40,7 @@ def read_file(path: Path, origin: Origin) -> tuple[str, RawTable]:
         file = TextFile(path, origin)
         name, read = next((k, read) for k, (mark, read) in FORMATS.items() if _has(file, mark))
         table = read(file)
-        table.may_be_cut_off = file.may_be_cut_off(table.lines[-1])
+        table.may_be_cut_off = file.ends_short and file.lacks_end(table.lines[-1])
         return name, table
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error

@@ -50,8 +50,7 @@ def read_long(file: TextFile) -> RawTable:
 
 def _long_entries(file: TextFile) -> Iterator[Record]:
     """The best of each generation's subpopulations."""
-    generation, last = None, 0
-    subpopulations: list[Record] = []
+    generation, last, subpopulations = None, 0, list[Record]()
     for number, line in enumerate(map(str.strip, file.lines()), 1):
         if (start := _GENERATION.match(line)) or line.startswith("Best Individual of Run"):
             for at, best in sorted(subpopulations, key=_badness)[:1]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stopgen._readers import limits, names
-from stopgen._readers.table import NO_ROW, RawTable, Record, table_of_records
-from stopgen._readers.text_file import TextFile
+from stopgen._readers.table import RawTable, Record, table_of_records
+from stopgen._readers.text_file import NO_ROW, TextFile
 
 _OBJECT = re.compile(r'[^{"]*(\{ *"[^"]+" *:.*)')  # perhaps after a time stamp
 _REMARKS = ("//", "#", "```")

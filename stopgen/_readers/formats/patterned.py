@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 from stopgen._curves.curve import Direction
-from stopgen._patterns import Generation, Patterns, without_codes
+from stopgen._patterns import Generation, Patterns
 from stopgen._readers.options import Pattern
 from stopgen._readers.table import RawTable, Record, listed, table_of_records
 from stopgen._readers.text_file import TextFile
@@ -59,13 +59,10 @@ def read_pycma(file: TextFile) -> RawTable:
         )
     facts: Any = {"first_generation": 1, "has_totals": True, "fitness": "best", "direction": "min"}
     table = read_by_patterns(file, row, PYCMA, may_restart=True, **facts)
-    if table.columns.keys() & {"feasible", "violated"} and file.options.fitness_column is None:
-        raise table.error(
-            "the run had constraints, so its best values may be of infeasible points. To go by "
-            "them even so, say --fitness-column=best"
-            + ", or else choose --fitness-column=feasible"
-            * ("feasible" in table.columns)
-        )
+    if table.columns.keys() & {"feasible", "violated"} and "fitness" not in file.options.columns:
+        choices = listed(name for name in ("best", "feasible") if name in table.columns)
+        problem = "the run had constraints, so its best values may be of infeasible points"
+        raise table.error(f"{problem}. To go on even so, give --fitness-column one of {choices}")
     return table
 
 
@@ -108,7 +105,7 @@ def _generations(
         start, last_run = starts.pattern and starts.search(line), run
         if start and start[0].split() != (header or "").split():
             raise file.origin.error("the columns change: put each log in its own file", number)
-        if "run" in leading.groupindex and (match := leading.search(without_codes(line))):
+        if "run" in leading.groupindex and (match := leading.search(line)):
             run = match["run"] or run
         if start or (run != last_run and parser.current):  # two runs share no generation
             yield from filter(None, [parser.current])

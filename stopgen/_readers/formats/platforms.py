@@ -121,13 +121,8 @@ def _table_of(
     set_up = dict(zip(_FACTORS, map(str, entry.levels), strict=True))
     origin.labels |= set_up
     origin.indexed_set_up = ", ".join(f"{name} {text}" for name, text in set_up.items())
-    facts: Any = {
-        "fitness": title,
-        "direction": entry.direction,
-        "header_line": 1,
-        "separator": ",",
-    }
-    facts |= {"rows": "evaluations", "has_totals": True, "has_ends": True}
+    facts: Any = {"fitness": title, "direction": entry.direction, "header_line": 1}
+    facts |= {"separator": ",", "rows": "evaluations", "has_totals": True, "has_ends": True}
     return table_of_rows(origin, ["run", "evaluations", title], rows(), **facts)
 
 
@@ -135,7 +130,7 @@ def read_ioh(file: TextFile) -> RawTable:
     options, entry = file.options, _entry_for(file.path)
     header = (file.search(f"{IOH_HEADER}.*") or "").replace('"No parameters"', "")
     titles = [*map("".join, _TITLE.findall(header))]
-    chosen = names.matching(titles[1:], options.fitness_column or "".join(titles[1:2]))
+    chosen = names.matching(titles[1:], options.columns.get("fitness") or "".join(titles[1:2]))
     if len(chosen) != 1:
         raise file.origin.error(f"give --fitness-column one of {listed(titles[1:])}", 1)
     title, runs = chosen[0], partial(_runs_in, file, IOH_HEADER, len(titles))

@@ -14,21 +14,10 @@ import numpy as np
 
 from stopgen._errors import InputError
 from stopgen._readers import limits, names
-from stopgen._readers.cells import RawColumn, Value, flag_in, number_in, packed, text_in
+from stopgen._readers.cells import RawColumn, Value, flag_in, number_in, packed, plain, text_in
 from stopgen._readers.options import Options
-from stopgen._readers.table import (
-    NO_ROW,
-    UNKNOWN_FORMAT,
-    Origin,
-    RawTable,
-    Row,
-    distinct,
-    listed,
-    plain,
-    shown,
-    table_of_rows,
-)
-from stopgen._readers.text_file import TextFile
+from stopgen._readers.table import Origin, RawTable, Row, distinct, listed, shown, table_of_rows
+from stopgen._readers.text_file import NO_ROW, TextFile
 from stopgen._text import printable
 
 # The field limit of `csv` holds for the whole process. A second copy of its parser has its own.
@@ -59,7 +48,7 @@ def read_delimited(file: TextFile) -> RawTable:
     """With whichever separator gives the best header."""
     headers = {mark: header for mark in ",;\t| " if (header := _header(file, mark))}
     if not headers:
-        raise file.origin.error(UNKNOWN_FORMAT)
+        raise file.origin.unknown_format()
     separator = max(headers, key=lambda mark: (headers[mark], -headers[mark].line))
     start = headers[separator].line  # nothing above it is parsed: a title may hold a stray quote
     titles, *below = _reader(file.head[start - 1 : start + 9], separator)
@@ -240,7 +229,7 @@ def _body(
     """The rows of data. Adds to `gaps` the lines of the empty rows that might have been runs."""
     width, gap, has_begun = len(header), None, False
     # In the place of a success, any words may be how the user marks a failure.
-    may_be_printed = separator and width > 1 and not names.tells_of_success(str(header[0]))
+    may_be_printed = separator and width > 1 and not names.tells(str(header[0]), "success")
     for line, cells in rows:
         start = cells[0] if len(cells) == width else None
         is_plainly_data = (
