@@ -14,7 +14,7 @@ import numpy as np
 from stopgen import Run, Tracker
 from stopgen_pymoo._budget import WatchedCMA, is_out_of_budget, last_n_gen
 from stopgen_pymoo._evaluations import Evaluations
-from stopgen_pymoo._judge import PymooAdapter, copied, plain, quickly_copied
+from stopgen_pymoo._judge import PymooAdapter, copied, plain
 
 # These arguments of an algorithm say where it starts, or what it shows and keeps.
 _ASIDE = {"x0", "output", "display", "callback", "archive", "evaluator", "return_least_infeasible"}
@@ -201,7 +201,7 @@ class ReportingDisplay:
             total_evaluations=self.evaluations.total(algorithm),
             population=judge.population(algorithm),
             solved=solved,
-            copy=copied if solved else quickly_copied,
+            copy=copied,
             plain=plain,
             front=leader if isinstance(leader, list) and leader else None,
         )

@@ -94,12 +94,7 @@ def plain(solution: Any) -> object:
 
 
 def copied(winner: Any) -> Any:
-    """A solution, or a front."""
-    return Population.create(*deepcopy(winner)) if isinstance(winner, list) else deepcopy(winner)
-
-
-def quickly_copied(winner: Any) -> Any:
-    """A front can improve in every generation, and deep copies would then slow the run down."""
+    """A solution, or a front, which can improve too often for deep copies."""
     if not isinstance(winner, list):
         return deepcopy(winner)
     twins = list(map(copy, winner))

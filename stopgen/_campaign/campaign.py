@@ -252,7 +252,7 @@ class Campaign:
 
     def unfreeze(self) -> None:
         """Go back to learned caps."""
-        self._coordinator.unfreeze()
+        self._coordinator.freeze(None)
 
     def declare_target(self, target: str) -> None:
         """Say what counts as success, so that runs with another target are refused.

@@ -145,10 +145,8 @@ class Coordinator:
 
     def _begin(self, run_id: str | None, own_limit: int | None, call: str | None) -> RunState:
         """Write a run's first entry, in a journal that is locked and has caught up."""
-        ledger, fallback = (
-            self._journal.ledger,
-            None if self._journal.was_read else self.cap_until_read,
-        )
+        ledger = self._journal.ledger
+        fallback = None if self._journal.was_read else self.cap_until_read
         self.guard.check_edition()
         if self._starters_edition != ledger.edition:  # it must forget what it has learned
             self._use(self.settings)
@@ -204,14 +202,11 @@ class Coordinator:
         with self._journal.locked():
             return self._journal.ledger.calls.unfinished_seeds()
 
-    def freeze(self, cap: int) -> None:
-        with self._journal.locked():
-            self._announce()
-            self._journal.declare("frozen_cap", cap)
-
-    def unfreeze(self) -> None:
+    def freeze(self, cap: int | None) -> None:
         with self._synced():
-            self._journal.declare("frozen_cap", None)
+            if cap is not None:
+                self._announce()
+            self._journal.declare("frozen_cap", cap)
 
     def declare_race(self, part: object) -> None:
         """Tell the store's readers that a race chooses the seeds, or with None that none does."""
@@ -304,8 +299,7 @@ class Coordinator:
 
     def write(self, entries: Iterable[CallEntry]) -> None:
         """Write these, and whatever else is still held."""
-        with self._journal.locked():
-            self._journal.append([*entries])
+        self._journal.write(*entries)
 
     def sync(self) -> None:
         """Catch up with every worker."""

@@ -137,12 +137,8 @@ class Starter:
         except Exception as error:  # a fault in the fitting must not cost the user a run
             warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
             return Orders(self._settings.criterion.horizon, "no cap: the fit failed")
-        if (
-            ledger.evidence.counts.solved
-            or orders.audit
-            or orders.rule
-            or not self._settings.goal.has_target
-        ):
+        awaits_a_success = self._settings.goal.has_target and not ledger.evidence.counts.solved
+        if orders.audit or orders.rule or not awaits_a_success:
             return orders
         decision, seen = Decision(orders.ceiling, None, orders.reason), ledger.totals.counts.solved
         return replace(orders, reason=with_wait(decision, ledger.awaited, 0, seen.total()).reason)

@@ -37,18 +37,19 @@ class Stage:
     ) -> None:
         self.run_id, self.best, self._raw = run_id, best, raw
         self.start = self._counted(values)
-        self._latest: tuple[list[Any], Sequence[Any]] = [], ()
+        self.sample: Sequence[Any] = ()  # of the latest population
+        self._values: list[Any] = []
         self._gained: tuple[Counter[float], float, float] | None = None  # with their range
 
     def see(self, values: list[Any], individuals: Sequence[Any]) -> None:
         """Note the latest population. `individuals` end with some of its members."""
-        sample = individuals[-min(len(values), _SAMPLE) :] if values else ()
-        self._latest, self._gained = (values, sample), None
+        self.sample = individuals[-min(len(values), _SAMPLE) :] if values else ()
+        self._values, self._gained = values, None
 
     def carried_into(self, later: "Stage", median: float) -> Counter[float] | None:
         """The values that it gained and the later one begins with, if they are most of those."""
         if self._gained is None:
-            gained = self._counted(self._latest[0]) - self.start
+            gained = self._counted(self._values) - self.start
             self._gained = gained, min(gained, default=0), max(gained, default=0)
         gained, lowest, highest = self._gained
         # Most runs begin far from where others ended, which the median tells at once.
@@ -56,10 +57,6 @@ class Stage:
             return None
         carried = gained & later.start
         return carried if 2 * carried.total() > later.start.total() else None
-
-    @property
-    def genomes(self) -> set[bytes]:
-        return _genomes(self._latest[1])
 
     def _counted(self, values: list[Any]) -> Counter[float]:
         with suppress(OverflowError, TypeError, ValueError):  # an exact fitness may be no float
@@ -100,7 +97,7 @@ class Lineage:
             information = Information()
             for value in sorted(carried):
                 information.add(value)
-            if (old := stage.genomes) and (own := _genomes(individuals)):
+            if (old := _genomes(stage.sample)) and (own := _genomes(individuals)):
                 is_parent = len(old & own) >= max(_FEWEST_INDIVIDUALS, len(old) / 2)
             else:
                 is_parent = information.bits >= _FEWEST_BITS or (

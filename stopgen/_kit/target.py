@@ -64,9 +64,8 @@ class Target:
 
     def accepts(self, subject: object) -> bool:
         """Ask the predicate."""
-        return self.predicate is not None and _checks.flag(
-            "the predicate's result", self.predicate(subject)
-        )
+        verdict = self.predicate is not None and self.predicate(subject)
+        return _checks.flag("the predicate's result", verdict)
 
     def describe(self, maximised: Sequence[bool]) -> str:
         """The text for `Campaign.declare_target`. Stores keep it, so it must never change."""

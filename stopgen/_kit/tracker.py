@@ -265,7 +265,8 @@ class Tracker:
             count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
         count += added
         # A total of 0 means that nobody counts, unless a population has just come evaluated.
-        is_counted = count or total_evaluations is None or self._may_have_come_evaluated()
+        may_be_warm = self.evaluations is None and self._campaign.unit == "evaluations"
+        is_counted = count or total_evaluations is None or may_be_warm
         leader, fitness = objectives.best_index(values) if objectives else None, math.nan
         if objectives and leader is not None:
             if (score := self._target.score) is None:
@@ -275,7 +276,8 @@ class Tracker:
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
-        if leader is None or (hit is not None and self._raw(values[hit]) == fitness):
+        is_level = objectives and hit is not None and objectives.unweighted(values[hit]) == fitness
+        if leader is None or is_level:
             leader = hit
         found, solution = front if leader is None else individuals[leader], None
         if found is not None and best in (None, fitness):
@@ -404,10 +406,8 @@ class Tracker:
             state_of(self.run).test = self._target.test and self._test
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k != "_stage"} | {
-            "run": None,
-            "_advice": None,
-        }
+        state = {name: value for name, value in vars(self).items() if name != "_stage"}
+        return state | {"run": None, "_advice": None}
 
     def __repr__(self) -> str:
         return f"<Tracker of {self.run or 'a run to come'}>"
@@ -446,9 +446,6 @@ class Tracker:
         LINEAGES.setdefault(campaign, Lineage()).add(stage)
         self._stage = stage
 
-    def _may_have_come_evaluated(self) -> bool:
-        return self.evaluations is None and self._campaign.unit == "evaluations"
-
     def _known_objectives(self) -> Objectives:
         if self._objectives is None:
             raise RuntimeError(_NO_DIRECTION)
@@ -463,9 +460,6 @@ class Tracker:
         if self._carries_on or repeats_generation_0 or not state_of(run).starts_afresh(generation):
             return record.evaluations or 0, record.best
         return 0, None
-
-    def _raw(self, value: Any) -> float:
-        return self._known_objectives().unweighted(value)
 
     def _hit(
         self, values: list[Any], individuals: Sequence[Any], leader: int | None, solved: bool | None

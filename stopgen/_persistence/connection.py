@@ -75,13 +75,12 @@ class Connection:
         for entry in entries:
             if isinstance(entry, Declaration):
                 self._unsent["declare", entry.key] = entry
-                continue
-            if isinstance(entry, CallEntry):
+            elif isinstance(entry, CallEntry):
                 self._unsent["call", entry.id, entry.call] = entry
-                continue
-            held = self._unsent.get(key := ("run", entry.record.id, str(entry.edition)))
-            if not (isinstance(held, RunEntry) and held.rank > entry.rank):
-                self._unsent[key] = entry
+            else:
+                held = self._unsent.get(key := ("run", entry.record.id, str(entry.edition)))
+                if not (isinstance(held, RunEntry) and held.rank > entry.rank):
+                    self._unsent[key] = entry
 
     def flush(self, fresh: list[Entry], insist: bool = False) -> None:
         """Deliver what is held. Of the `fresh` entries, rescue the outcomes if that fails."""

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import Protocol
@@ -103,9 +103,9 @@ class Journal:
         entry = self.ledger.runs.get(run_id)
         return entry is not None and latest_outcome(entry.record) in FINAL
 
-    def write(self, entry: Entry) -> None:
+    def write(self, *entries: Entry) -> None:
         with self.locked():
-            self.append([entry])
+            self.append([*entries])
 
     def append(self, entries: list[Entry]) -> None:
         if self.connection is not None:
@@ -365,14 +365,9 @@ def _before_fork() -> None:
         journal.before_fork()
 
 
-def _after_fork_in_parent() -> None:
+def _after_fork(carry_on: Callable[[Journal], None]) -> None:
     while _FORKING.held:
-        _FORKING.held.pop().after_fork_in_parent()
-
-
-def _after_fork_in_child() -> None:
-    while _FORKING.held:
-        _FORKING.held.pop().after_fork_in_child()
+        carry_on(_FORKING.held.pop())
 
 
 @atexit.register
@@ -385,6 +380,6 @@ def _close_all() -> None:
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_before_fork,
-        after_in_parent=_after_fork_in_parent,
-        after_in_child=_after_fork_in_child,
+        after_in_parent=lambda: _after_fork(Journal.after_fork_in_parent),
+        after_in_child=lambda: _after_fork(Journal.after_fork_in_child),
     )

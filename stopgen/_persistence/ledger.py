@@ -195,9 +195,8 @@ class Ledger:
         return list(self._declarations.values())
 
     def set_up(self) -> SetUp:
-        return {
-            key: value for key in (*SET_UP_KEYS, RACE) if (value := self.declared(key)) is not None
-        }
+        values = {key: self.declared(key) for key in (*SET_UP_KEYS, RACE)}
+        return {key: value for key, value in values.items() if value is not None}
 
     def records(self, settings: Settings) -> Iterable[RunRecord]:
         """Without a target, a report counts each cap's saving against the horizon of its day."""

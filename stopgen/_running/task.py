@@ -155,10 +155,8 @@ def _run_seed(
         return Finished(str(seed))
     coordinator = coordinator_of(campaign)
     coordinator.follow_plan(planned_runs)
-    current, value = (
-        CurrentSeed(coordinator.identity, str(seed), call, left.deadline(), is_search),
-        None,
-    )
+    current = CurrentSeed(coordinator.identity, str(seed), call, left.deadline(), is_search)
+    value = None
     # The signal is still unhandled only in a process of the user's own executor.
     with sigterm_as_ctrl_c(then_die=True), ExitStack() as cleanup:
         cleanup.callback(CURRENT_SEED.reset, CURRENT_SEED.set(current))
