@@ -17,6 +17,7 @@ ON_CHANGE: tuple[OnChange, ...] = ("refuse", "keep", "redo")
 
 _MOST_SHOWN = 6
 _OUTLAST_A_REDO = "settings", "frozen_cap", "config", "direction"
+INFERRED = "direction_was_inferred"  # from the runs, and so it is set aside with them
 
 # An object's first runs show which of an optimiser's parts vary. Later ones are spared the time.
 _RUNS_TO_LOOK_AT = 32
@@ -90,6 +91,8 @@ class ChangeGuard:
         logger.info("the set-up has changed: %s set aside", plural(len(journal.ledger.runs), "run"))
         self.edition, self._runs_seen = journal.ledger.edition + 1, 0
         kept = {k: v for k in _OUTLAST_A_REDO if (v := journal.ledger.declared(k)) is not None}
+        if journal.ledger.declared(INFERRED):
+            kept.pop("direction", None)
         values, now = kept | declarations | {"fingerprint": {"parts": self.held}}, time.time()
         journal.append([Declaration(key, each, now, self.edition) for key, each in values.items()])
 

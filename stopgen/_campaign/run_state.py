@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from msgspec import structs
 
+from stopgen._campaign.changes import INFERRED
 from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.recorder import Recorder, marks
@@ -32,6 +34,9 @@ from stopgen._units import Unit, milliseconds
 
 # A run publishes its progress after a tenth of its age, but within these limits.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+
+# So many steps of the latest runs' best, all one way, show the direction.
+_FEWEST_STEPS, _RUNS_TO_TELL = 8, 32
 
 _ASK_FOR_BEST = "pass the best fitness so far, as in run.report(generation, solved, best=...)"
 ASK_FOR_DIRECTION = 'say which fitness is better, with Campaign(direction="min") or "max"'
@@ -288,10 +293,7 @@ class RunState:
         self._recorder = recorder
 
     def _refuse_if_curves_are_read(self, has_best: bool) -> None:
-        goal = self._settings.goal
-        if not goal.needs_fitness:
-            if goal.reads_curves and has_best and self._journal.was_read:
-                warn(f"runs are restarted at caps, not by their fitness: {ASK_FOR_DIRECTION}")
+        if not self._settings.goal.needs_fitness:
             return
         missing = [] if has_best else [_ASK_FOR_BEST]
         if self._direction() is None and self._journal.was_read:  # else the store may yet tell
@@ -303,12 +305,25 @@ class RunState:
         direction: Direction | None = self._journal.ledger.declared("direction")
         return direction or self.direction
 
+    def _infer_direction(self) -> None:
+        """A best so far moves only the better way, so a search need not be told which that is."""
+        with self._journal.locked():
+            curves = (entry.record.curve for entry in self._journal.ledger.runs.last(_RUNS_TO_TELL))
+            steps = [step for curve in curves if curve for step in pairwise(curve.best.tolist())]
+            falls, rises = sum(a > b for a, b in steps), sum(a < b for a, b in steps)
+            if falls + rises >= _FEWEST_STEPS and not (falls and rises):
+                self._journal.declare(INFERRED, True)
+                self._journal.declare("direction", "min" if falls else "max")
+        if falls and rises:
+            warn(f"runs are restarted at caps, as their best goes up and down: {ASK_FOR_DIRECTION}")
+
     def _end(self, outcome: Outcome, note: str, solved_late: bool = False) -> None:
         """Test the solution, and record the run whatever comes of that."""
         test, self.test = self.test, None
         try:
             if test is not None and self.generation >= 0:
-                metrics = test(self._current(outcome, note))
+                if not isinstance(metrics := test(self._current(outcome, note)), Mapping):
+                    raise TypeError(f"test= must return a dict of metrics, got {metrics!r}")
                 self._metrics = {**self._metrics, **checked_metrics(metrics)}
                 earlier = self._earlier_metrics.items()  # now a NaN, they must not show through
                 self._earlier_metrics = {k: v for k, v in earlier if k not in metrics}
@@ -330,6 +345,9 @@ class RunState:
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
+        lacks_direction = record.curve and self._direction() is None and self._journal.was_read
+        if lacks_direction and self._settings.goal.is_search:
+            self._infer_direction()
         is_at_its_cap = self.position == entry.record.cap
         if entry.record.last_outcome is Outcome.GAVE_UP and is_at_its_cap:
             warn(

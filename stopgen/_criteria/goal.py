@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
 class Goal:
     """What a campaign's stops are for. It keeps no state, so any worker can make it afresh.
 
-    A search, which is what restarts are for, makes do without a target or without a fitness.
+    A search restarts runs by their curves, and makes do without a target or without a fitness.
     """
 
     def __init__(
@@ -51,9 +51,9 @@ class Goal:
         self.has_target = matters.has_target
         self.keeps_epsilon = cost.keeps_epsilon
         self.reads_curves = decider.reads_curves
-        self.is_search = not cost.keeps_epsilon
+        self.is_search = self.reads_curves and not cost.keeps_epsilon
         self.needs_fitness = self.reads_curves and not self.is_search
-        self.needs_target = self.has_target and not (self.reads_curves and self.is_search)
+        self.needs_target = self.has_target and not self.is_search
 
     def aim(self) -> str:
         """The goal in a few words, for a title."""
@@ -142,11 +142,9 @@ class ByCurves:
         return self.fallback.restored_rule(stored) or CurveRule.from_json(stored)
 
 
-@dataclass(frozen=True)
 class ByEarlierRuns:
-    """Restarts a run that is unlikely to beat them. For runs without curves, `fallback` decides."""
+    """Restarts a run that is unlikely to beat them. Runs without curves get caps."""
 
-    fallback: Decider
     reads_curves: ClassVar[bool] = True
 
     def aim(self, goal: Goal) -> str:
@@ -156,7 +154,7 @@ class ByEarlierRuns:
         horizon, least = goal.terms.horizon, goal.terms.min_cap
         earlier = EarlierRuns.of(History.of(seen.recent.values(), horizon))
         if not seen.has_direction or (Estimates(seen.counts, horizon).runs and not seen.recent):
-            return self.fallback.policy(goal, seen, given, planned)
+            return ByCap().policy(goal, seen, given, planned)
         reason = "restart once a run is unlikely to beat the best so far"
 
         def orders(account: Account, phase: float) -> Orders:
@@ -217,7 +215,7 @@ def _composed(terms: StoppingCriterion) -> Goal:
     cost = stop_cost(terms)
     if terms.method != "curves":
         return Goal(terms, matters, cost, ByCap())
-    at_first = ByCap() if cost.keeps_epsilon else ByEarlierRuns(fallback=ByCap())
+    at_first = ByCap() if cost.keeps_epsilon else ByEarlierRuns()
     return Goal(terms, matters, cost, ByCurves(fallback=at_first))
 
 

@@ -73,8 +73,7 @@ class Facts(ABC):
     @cached_property
     def best_of_search(self) -> RunRecord | None:
         """The best run, if runs are restarted by their fitness and one has reported that."""
-        goal = goal_for(self.criterion)
-        record = self._best() if goal.is_search and goal.reads_curves and self.direction else None
+        record = self._best() if goal_for(self.criterion).is_search and self.direction else None
         return None if record is None or record.best is None else record
 
     @property
@@ -151,7 +150,7 @@ class CampaignFacts(Facts):
 
     @cached_property
     def finals(self) -> Finals:
-        finals = self.snapshot.finals or Finals.of(())
+        finals = Finals.of(()) if self.snapshot.finals is None else self.snapshot.finals
         return finals.without_risks() if has_stale_risks(self.snapshot) else finals
 
     @cached_property

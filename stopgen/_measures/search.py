@@ -22,8 +22,8 @@ class Search:
         found_at: How far that run had got, in the campaign's unit.
         found_after: The seconds of wall-clock time since the first run began. None if the run was
             resumed, or its start is not known.
-        runs_before: The finished runs that had started earlier.
-        matched: The other finished runs that have the same fitness, to six digits.
+        runs_before: The runs that had started earlier.
+        matched: The other runs, finished or not, that have the same fitness, to six digits.
     """
 
     direction: Direction | None
@@ -39,7 +39,7 @@ def search_of(facts: Facts) -> Search | None:
     """None unless these runs are a search that has a result."""
     if (record := facts.best_of_search) is None or (best := record.best) is None:
         return None
-    finals, (position, seconds) = facts.finals, _when_found(record, facts.unit)
+    finals, (position, seconds) = facts.finals.with_unfinished(), _when_found(record, facts.unit)
     matches = np.flatnonzero(np.isclose(finals["fitness"], best, rtol=10.0**-DIGITS, atol=0))
     own = [place for place in matches.tolist() if finals.id_at(place) == record.id]
     waited = record.started - float(finals["started"].min(initial=record.started))

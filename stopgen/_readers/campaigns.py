@@ -47,7 +47,10 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
     name, criterion = snapshot.name, snapshot.settings.criterion
     if name == "default":  # no part of a URL is used, as a password may stand almost anywhere in it
         name = "campaign" if location is None or is_server(location) else Path(location).stem
-    columns = Columns.of(snapshot.records)
+    goal, records, best = snapshot.settings.goal, snapshot.records, snapshot.best
+    if best and goal.is_search:  # a worse attempt may have replaced its run
+        records = tuple(best if r.id == best.id and r.best != best.best else r for r in records)
+    columns = Columns.of(records)
     return RunSet(
         name,
         criterion.horizon,
@@ -55,7 +58,7 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
         warnings=tuple(store_warnings(snapshot)),
         criterion=criterion,
         set_up=snapshot.set_up,
-        has_target=snapshot.settings.goal.has_target,
+        has_target=goal.has_target,
         unit=snapshot.settings.unit,
         fingerprint=snapshot.fingerprint,
     )

@@ -157,7 +157,8 @@ class TakingTurns:
         failed, skipped = sum(each.failed for each in quotas), sum(each.skipped for each in quotas)
         ran = failed + sum(len(each.set_up.results) for each in quotas)
         cut_short = sum(each.cut_short for each in quotas)
-        ending = f" The time was up, which cut {plural(cut_short, 'run')} short."
+        cut = f", which cut {plural(cut_short, 'run')} short" if cut_short else ""
+        ending = f" The time was up{cut}."
         tell_what_ran(ran, failed, skipped, progress, ending * bool(cut_short or is_out_of_time))
 
     def _place(self, number: int) -> tuple[float, int]:

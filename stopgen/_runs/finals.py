@@ -20,7 +20,7 @@ _ROW = np.dtype(
     [
         ("started", float),
         ("seconds", float),
-        ("outcome", float),  # its code; none if the run has since been resumed
+        ("outcome", float),  # its code; none unless the run has finished
         ("position", float),
         ("cap", float),
         ("limit", float),  # its budget, or an earlier horizon
@@ -50,12 +50,16 @@ class Finals:
 
     _rows: NDArray[Any]
     _ids: Sequence[str]
+    _required: str = "outcome"  # a run that lacks this is left out
 
     @classmethod
     def of(cls, records: Iterable[RunRecord], direction: Direction | None = None) -> "Finals":
-        finished = [record for record in map(at_its_end, records) if record.outcome in FINISHED]
-        rows = np.array([_row(record, direction) for record in finished], _ROW)
-        return cls(rows, [record.id for record in finished])
+        ends = list(map(at_its_end, records))
+        return cls(np.array([_row(end, direction) for end in ends], _ROW), [end.id for end in ends])
+
+    def with_unfinished(self) -> "Finals":
+        """With the other runs too, as far as they have got."""
+        return replace(self, _required="started")
 
     def without_risks(self) -> "Finals":
         rows = self._rows.copy()
@@ -78,11 +82,11 @@ class Finals:
     @cached_property
     def _order(self) -> NDArray[np.intp]:
         order = np.argsort(self._rows["started"], kind="stable")
-        return np.compress(~np.isnan(self._rows["outcome"][order]), order)
+        return np.compress(~np.isnan(self._rows[self._required][order]), order)
 
 
 class FinalsLog:
-    """Gathers results as runs finish. A `view` copies nothing, and later runs leave it as it is."""
+    """Gathers results as runs report. A `view` copies nothing, and later runs leave it as it is."""
 
     def __init__(self) -> None:
         self._rows = np.empty(64, _ROW)
@@ -93,8 +97,6 @@ class FinalsLog:
     def put(self, record: RunRecord) -> None:
         """Take in the latest word of a run."""
         record, place = at_its_end(record), self._places.get(record.id)
-        if place is None and record.outcome not in FINISHED:
-            return
         row = np.array(_row(record), _ROW)
         if place is None:
             place = self._places[record.id] = len(self._ids)
@@ -108,7 +110,7 @@ class FinalsLog:
         self._rows[place] = row
 
     def remove(self, record: RunRecord) -> None:
-        self.put(replace(at_its_end(record), outcome=Outcome.RUNNING))
+        self.put(replace(at_its_end(record), outcome=Outcome.RUNNING, started=math.nan))
 
     def view(self) -> Finals:
         self._seen = len(self._ids)
@@ -116,19 +118,17 @@ class FinalsLog:
 
 
 def _row(record: RunRecord, direction: Direction | None = None) -> tuple[float, ...]:
-    if record.outcome not in FINISHED:
-        return (math.nan,) * len(_ROW.descr)
-    is_observed = record.proposed_cap is not None
+    is_finished, is_observed = record.outcome in FINISHED, record.proposed_cap is not None
     due = Ending.as_proposed(record).position if is_observed else record.proposed_stop
     was_let_past = due is not None and due < (record.position or 0)
     values = (
         record.started,
         record.seconds,
-        CODE[record.outcome],
+        CODE[record.outcome] if is_finished else None,
         record.position,
         record.cap,
         min((x for x in (record.budget, record.earlier_horizon) if x is not None), default=None),
-        final_fitness(record, direction),
+        final_fitness(record, direction) if is_finished else record.best,
         None if record.audit else record.stop_risk,
         record.audit_rate if record.audit else None,
         due if is_observed else None,

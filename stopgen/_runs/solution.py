@@ -34,6 +34,8 @@ def solution_text(solution: object) -> str | None:
     """
     if solution is None:
         return None
+    if isinstance(solution, bytes | bytearray):  # which msgspec would write in base64
+        solution = list(solution)
     if type(solution) is str and solution_in(solution) is solution:
         text = solution
     elif "null" in (text := _quickly(solution)):  # which msgspec writes for ∞ and NaN too
@@ -63,7 +65,7 @@ def _plain(value: Any) -> object:
     if isinstance(value, float):  # several times quicker than its `tolist`
         return float(value)
     if not hasattr(value, "tolist"):
-        raise TypeError(f"a {type(value).__name__} is not plain data")
+        raise TypeError(f"{type(value).__name__!r} is not plain data")
     return value.tolist()
 
 

@@ -112,6 +112,20 @@ def test_old_solutions_are_left_to_the_store(tmp_path, monkeypatch):
     assert [record.solution for record in campaign.records()] == [[each, 0] for each in values]
 
 
+def test_bytes_are_kept_as_their_numbers():
+    run = search().start_run()
+    run.report(0, best=1, solution=bytearray([1, 0]))
+    assert run.record.solution == [1, 0]
+
+
+def test_a_test_that_gives_no_dict_is_named():
+    tracker = Tracker(Campaign(horizon=9), target=0, test=lambda individual: 0.5)
+    run = tracker.start("min")
+    with pytest.raises(TypeError, match="test= must return a dict"):
+        tracker.report(0, [0], ["x"])
+    assert run.record.solved
+
+
 def test_the_best_is_a_success_or_needs_a_direction():
     campaign = Campaign(horizon=9)
     assert campaign.best() is None

@@ -53,6 +53,11 @@ def test_runs_in_flight_end_and_return_and_no_other_starts(where, tmp_path):
     assert all(r.outcome == "interrupted" and r.best == int(r.id) - r.generation for r in records)
 
 
+def test_a_deadline_between_runs_cuts_none_short(capsys):
+    run_campaign(Campaign(horizon=HORIZON), endless, timeout=1e-9)
+    assert "The time was up." in capsys.readouterr().err
+
+
 def test_a_run_that_was_cut_short_is_made_again_and_counts_once(capsys):
     campaign = Campaign(horizon=HORIZON, direction="min", on_change="keep")
     run_campaign(campaign, endless, 3, timeout=0.1)

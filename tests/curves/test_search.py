@@ -95,9 +95,30 @@ def test_runs_without_a_fitness_get_caps(direction):
     assert direction or caps() == caps(method="guarded")
 
 
-def test_a_fitness_without_a_direction_is_pointed_out():
+@pytest.mark.parametrize(("sign", "direction"), [(1, "min"), (-1, "max")])
+def test_a_best_so_far_shows_its_direction(tmp_path, sign, direction):
+    campaign = Campaign(tmp_path / "runs.db", horizon=200, goal="restart")
+    records = [play(campaign, settling(seed), seed, sign) for seed in (1, 0, 2, 3, 4)]
+    assert [str(record.outcome) for record in records] == ["capped"] + ["stopped"] * 4
+    assert (campaign.direction, campaign.best().id) == (direction, "1")
+    stopgen.export(campaign, tmp_path / "runs.csv")
+    assert stopgen.report(tmp_path / "runs.csv").search.best == records[0].best
+
+
+def test_a_best_that_goes_both_ways_or_seldom_moves_shows_no_direction():
+    campaign = Campaign(horizon=200, goal="restart")
+    play(campaign, lambda g: min(g, 3))
+    assert campaign.direction is None
     with pytest.warns(StopgenWarning, match="direction="):
-        assert play(Campaign(horizon=200, goal="restart"), settling(0)).outcome is Outcome.CAPPED
+        assert play(campaign, settling(0)).outcome is Outcome.CAPPED
+    assert campaign.direction is None
+
+
+def test_an_inferred_direction_is_set_aside_with_its_runs():
+    campaign = Campaign(horizon=200, goal="restart", on_change="redo")
+    stopgen.run_campaign(campaign, lambda c, seed: play(c, settling(seed)), 2)
+    stopgen.run_campaign(campaign, lambda c, seed: play(c, settling(seed), sign=-1), 2)
+    assert campaign.direction == "max"
 
 
 def test_a_store_of_capped_restarts_goes_on_by_curves(tmp_path):
@@ -136,6 +157,27 @@ def test_the_summary_and_the_report_open_with_the_best_result_and_quote_no_rate(
         assert (result.success_rate, result.mu, result.warnings) == (None, None, ())
         assert json.loads(json.dumps(result.to_dict()))["search"]["best"] == 0.25
     assert campaign_status(campaign).startswith("best 0.25 (run first at 2, 1 matched)")
+
+
+def test_runs_that_a_deadline_ends_count_as_earlier_and_as_matches(monkeypatch):
+    campaign = search(200, 0)
+    for start, level in (1000.0, 3), (1100.0, 2), (1200.0, 2):
+        monkeypatch.setattr("time.time", lambda start=start: start)
+        play(campaign, lambda g, level=level: level, last=1)
+    for found in campaign.summary().search, stopgen.report(campaign).search:
+        assert (found.best, found.runs_before, found.matched) == (2, 1, 1)
+    assert campaign.summary().search.found_after == pytest.approx(100, abs=5)
+
+
+def test_the_best_outlasts_a_worse_attempt_in_reports_and_exports(tmp_path):
+    campaign = search(200, 0, tmp_path / "runs.db")
+    for best in 1.0, 5.0:
+        with campaign.start_run("again") as run:
+            run.report(0, best=best, solution=[best])
+            run.finish("interrupted")
+    stopgen.export(campaign, tmp_path / "runs.csv")
+    for result in campaign.summary(), *map(stopgen.report, [campaign, tmp_path / "runs.csv"]):
+        assert (result.search.best, result.best_solution.solution) == (1, [1])
 
 
 def test_a_few_successes_give_their_cost_and_no_rate():

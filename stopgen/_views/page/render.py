@@ -115,7 +115,7 @@ def _campaign(view: CampaignView, asked: Mapping[str, str], link: _Link, **value
     shown, summary, report = figures.runs, view.summary, view.report
     cards, facts, runs = figures.cards(of), shown.own_facts, view.progress.started
     if search := (summary or of).search:
-        values["search_chart"] = search_chart(facts.finals, search)
+        values["search_chart"] = search_chart(facts.finals.with_unfinished(), search)
     if not cards.charts:
         stage = "a result" if runs > view.progress.running else "finished" if runs else "started"
         lack = f"No run has {stage} yet.", "More charts appear with the first results."
