@@ -61,7 +61,7 @@ class RaceResult(StudyComparison):
         share_spent: Their cost, as an estimated share of the full study's.
         full_leaders: In a replay, the factors of what the full study would choose in each block.
         metrics, metric, metric_is_fitness, confidence, warnings: As in `StudyComparison`.
-        unit, effort_unit: Likewise.
+        effort_unit, unit: Likewise.
         rankings: A race has none.
     """
 
