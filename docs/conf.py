@@ -64,7 +64,13 @@ def link_to_outside_pages(app, name, source):
     source[0] = re.sub(r"\]\((\.\./[^)]+\.md)\)", r"](path:\1)", source[0])
 
 
+def keep_shared_entries_whole(app, what, name, thing, options, lines):
+    """In the entry "low, high", Sphinx would take all before the last space for a type."""
+    lines[:] = (re.sub(r"^:ivar [^:]+", lambda m: m[0].replace(", ", "/"), line) for line in lines)
+
+
 def setup(app):
     app.add_directive("parts-of-results", PartsOfResults)
+    app.connect("autodoc-process-docstring", keep_shared_entries_whole, priority=600)
     app.connect("source-read", open_with_readme)
     app.connect("source-read", link_to_outside_pages)
