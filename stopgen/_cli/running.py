@@ -114,8 +114,8 @@ def _add_program_options(group: Any) -> None:
         action="append",
         required=True,
         metavar="REGEX",
-        help="with the groups generation and best, and perhaps median, evaluations, solved and "
-        f"your metrics; one for each line of a generation, in their order; or {', '.join(NAMED)}",
+        help="with the groups generation and best, and perhaps median, evaluations, solved, "
+        f"solution and your metrics; one for each line of a generation; or {', '.join(NAMED)}",
     )
     add_target_options(add)
     add("--direction", choices=DIRECTIONS, help="whether a lower or higher fitness is better")
