@@ -141,9 +141,7 @@ def _arranged(
     if not set_ups:
         raise ValueError("there are no runs to compare yet")
     if within is None:
-        for name in differing(set_ups):
-            if any(name in differing(cell) for cell in cells(set_ups, compared + blocking)):
-                blocking += (name,)
+        blocking += further_factors(set_ups, compared + blocking, differing(set_ups))
     for cell in cells(set_ups, compared + blocking):
         if len(cell) > 1:  # runs of different set-ups are never pooled
             others = ", ".join(differing(cell))
@@ -254,6 +252,17 @@ def cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]]
     for runs in set_ups:
         groups[_name(runs, names)].append(runs)
     return list(groups.values())
+
+
+def further_factors(
+    set_ups: Sequence[RunSet], named: Sequence[str], candidates: Sequence[str]
+) -> tuple[str, ...]:
+    """The candidates that it takes, besides those named, to tell the set-ups apart."""
+    found: tuple[str, ...] = ()
+    for name in candidates:
+        if any(name in differing(cell) for cell in cells(set_ups, [*named, *found])):
+            found += (name,)
+    return found
 
 
 def differing(set_ups: Sequence[RunSet]) -> list[str]:

@@ -14,6 +14,7 @@ from stopgen._analysis.design import (
     cells,
     differing,
     factor_names,
+    further_factors,
     label,
     label_among,
     labels_of,
@@ -152,9 +153,8 @@ def new_plan(
     others = [name for name in differing(set_ups) if name in known and name not in named]
     if by is None:
         raced = all_but_the_problem(others)
-    for name in others if within is None else ():
-        if any(name in differing(cell) for cell in cells(set_ups, raced + blocking + pooled)):
-            blocking += (name,)
+    if within is None:
+        blocking += further_factors(set_ups, raced + blocking + pooled, others)
 
     if len(metrics := named_metrics(metric)) > 1:
         raise ValueError(f"a race goes by one metric, and got {', '.join(metrics)}")

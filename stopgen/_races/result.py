@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from stopgen._analysis import latex
-from stopgen._analysis.comparison import StudyComparison
+from stopgen._analysis.comparison import StudyComparison, noun_of
 from stopgen._analysis.design import in_words, label
 from stopgen._analysis.tables import Cell, Marked, Table
 from stopgen._curves.curve import Direction
@@ -190,7 +190,7 @@ class RaceResult(StudyComparison):
         yield self._table(self.rows)
 
     def _table(self, rows: Sequence[RaceRow]) -> Table:
-        noun = "final fitness" if self.measure == FINAL_FITNESS else self.measure
+        noun = noun_of(self.measure)
         columns: dict[str, list[Cell]] = {"Seeds": [row.seeds for row in rows]}
         if any(row.failed for row in rows):
             columns["No result"] = [row.failed for row in rows]
@@ -211,12 +211,12 @@ class RaceResult(StudyComparison):
             columns["Sequential p"] = [pair.adjusted_p if pair else None for pair in pairs]
             columns["Verdict"] = [pair.verdict or "" if pair else "control" for pair in pairs]
         columns["Standing"] = [Marked(r.standing, is_bold=r.standing == "leads") for r in rows]
-        base = "leader" if not self._has_control else "control"
+        base = "control" if self._has_control else "leader"
         note = (
             f"A is the chance that a run beats one of the {base}, with ties as halves. The race "
             "chose whom to run by these figures, so they flatter the leader and wrong the dropped."
         )
-        note += " Each p is after Holm's correction." * (self._has_control)
+        note += " Each p is after Holm's correction." * self._has_control
         note += " Only the first rows are shown: see details()." * (len(rows) < len(self.rows))
         names = [*self.within, ", ".join(self.by)]
         cells = [
@@ -228,7 +228,7 @@ class RaceResult(StudyComparison):
         return Table(f"Standings by {noun}", [*names, *columns], cells, note, **layout)  # type: ignore[arg-type]
 
     def _pair_of(self, row: RaceRow) -> Pair | None:
-        own = label(tuple(row.factors[name] for name in self.by))
+        own = self._level(row, "")
         in_block = (p for p in self.pairs if p.block.items() <= row.factors.items())
         return next((pair for pair in in_block if label(pair.level) == own), None)
 

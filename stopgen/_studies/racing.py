@@ -139,9 +139,8 @@ class Racing:
             for number in range(rival.seeds, wanted)
             for campaign in rival.campaigns
         ]
-        new.sort(
-            key=itemgetter(0)
-        )  # a rival's problems stay together, so a budget ends few halfway
+        # A rival's problems stay together, so that a budget ends few seeds halfway.
+        new.sort(key=itemgetter(0))
         self._queue = deque((campaign, race.plan.listed[number]) for number, campaign in new)
         self._asked.update(self._queue)
         self._awaited.update(self._queue)
