@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from programs import Postgres
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+# A background job ignores Ctrl-C, and so would every script that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -58,6 +58,7 @@ class Process:
             )
             while self._keeper.stdout.readline().strip():  # its start is no part of the run's time
                 pass
+            os.set_blocking(self._keeper.stdout.fileno(), False)
             self._stack = stack.pop_all()
 
     def close(self) -> None:
@@ -74,7 +75,8 @@ class Process:
 
     def output(self) -> Iterator[bytes]:
         """What it prints, to its very end. An empty chunk comes often while it is silent."""
-        while self._keeper.poll() is None:
+        # Not `poll`: Ctrl-C within that can leave its lock held, and `wait` then never returns.
+        while (answer := self._keeper.stdout.read(_CHUNK)) is None:
             yield (chunk := self._read())
             if not chunk:
                 self._wait()
@@ -83,11 +85,10 @@ class Process:
                 break
             yield chunk
         if self.status is None:
-            answer = self._keeper.stdout.read().decode(errors="replace")
             try:
-                self.status = int(answer or self._keeper.returncode)
+                self.status = int(answer or self._keeper.wait())
             except ValueError:
-                self.status, self.start_error = 1, answer
+                self.status, self.start_error = 1, answer.decode(errors="replace")
 
     def _tell(self, order: bytes) -> None:
         with suppress(OSError):  # the keeper has ended
@@ -113,9 +114,7 @@ class Process:
         with selectors.DefaultSelector() as selector:
             for source in self._terminal, self._keeper.stdout:
                 selector.register(source, selectors.EVENT_READ)
-            ready = [key.fileobj for key, _ in selector.select(_PAUSE)]
-        if self._keeper.stdout in ready:  # it has answered, which is the last thing that it does
-            self._keeper.wait()
+            selector.select(_PAUSE)
 
 
 class Lines:

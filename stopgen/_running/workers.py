@@ -95,7 +95,9 @@ class _Process:
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         self.ends = self._tasks, self._lifeline
         self.future: Future[Any] | None = None
-        self._number, self._courier, self._is_lost = 0, threading.Thread(), False
+        self._number, self._is_lost = 0, False
+        # Ctrl-C can leave the lock of a future or a Thread held, so the end waits for this alone.
+        self._exchange = threading.Lock()
         parents_ends = [end for each in (self, *siblings) for end in each.ends]
         self._process = multiprocessing.Process(target=_serve, args=(tasks, lifeline, parents_ends))
         with tasks, lifeline:
@@ -116,8 +118,7 @@ class _Process:
             future.set_exception(error)
         else:
             self._number += 1
-            self._courier = threading.Thread(target=self._ask, args=(message, future), daemon=True)
-            self._courier.start()
+            _thread.start_new_thread(self._ask, (message, future))
         return future
 
     def interrupt(self) -> None:
@@ -125,9 +126,7 @@ class _Process:
             self._lifeline.send(self._number)
 
     def dismiss(self) -> None:
-        if self._courier.is_alive():
-            self._courier.join()
-        with suppress(OSError):
+        with self._exchange, suppress(OSError):
             self._tasks.send_bytes(b"")
 
     def join(self) -> None:
@@ -140,11 +139,12 @@ class _Process:
     def _ask(self, message: bytes, future: Future[Any]) -> None:
         """In a thread of its own, as a suspended worker may stop half way through a message."""
         try:
-            self._tasks.send_bytes(message)
-            while not self._tasks.poll(_SECONDS_BETWEEN_CHECKS):
-                if not (self.is_alive() or self._tasks.poll()):  # its children keep the pipe open
-                    raise EOFError
-            answer = self._tasks.recv_bytes()
+            with self._exchange:
+                self._tasks.send_bytes(message)
+                while not self._tasks.poll(_SECONDS_BETWEEN_CHECKS):
+                    if not (self.is_alive() or self._tasks.poll()):  # its children hold the pipe
+                        raise EOFError
+                answer = self._tasks.recv_bytes()
         except (EOFError, OSError):
             self._is_lost = True  # closing its pipe here could race with a fork
             future.set_exception(BrokenProcessPool("the run's process was terminated abruptly"))

@@ -18,7 +18,6 @@ from workloads import one_run
 SCRIPT = """
 import multiprocessing, os, signal, time, stopgen, stopgen._running.workers
 from workloads import hang_from_seed_3
-signal.signal(signal.SIGINT, signal.default_int_handler)
 campaign = stopgen.Campaign({store!r}, horizon=200)
 options = dict(workers={workers}, progress=False)
 {prelude}

@@ -41,14 +41,19 @@ def test_an_error_that_pickle_cannot_rebuild_arrives_as_itself(campaign, pool, v
     assert campaign.record(1).solved
 
 
-def returning_an_error(campaign, seed):
+class Unreadable:  # not an exception, as importing Dask teaches pickle to rebuild those
+    def __reduce__(self):
+        return int, ("no number",)
+
+
+def returning_it(campaign, seed):
     campaign.start_run().report(seed, solved=True)
-    return DivergedError(2, 0) if seed == 0 else seed
+    return Unreadable() if seed == 0 else seed
 
 
 def test_a_result_that_pickle_cannot_rebuild_fails_only_its_seed(campaign):
     with pytest.raises(StopgenError, match="what its function returned"):
-        run_campaign(campaign, returning_an_error, 2, workers=2)
+        run_campaign(campaign, returning_it, 2, workers=2)
     assert campaign.record(1).solved
 
 
