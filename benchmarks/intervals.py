@@ -26,10 +26,9 @@ def effort(pool, runs, samples=200):
     truth = np.min(needed * np.arange(1, pool.horizon + 2))
     rng, covered = np.random.default_rng(0), []
     while len(covered) < samples:
-        times = rng.choice(pool.times, runs)
-        if times.min() <= pool.horizon:
-            campaign = played(times, pool.horizon, frozen_cap=pool.horizon)
-            low, high = stopgen.report(campaign).effort.interval
+        campaign = played(rng.choice(pool.times, runs), pool.horizon, frozen_cap=pool.horizon)
+        if given := stopgen.report(campaign).effort:  # none without a success, or after a drift
+            low, high = given.interval
             covered.append(low <= truth <= high)
     return np.mean(covered)
 

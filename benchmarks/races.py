@@ -2,6 +2,7 @@
 
     python races.py                       made-up studies
     python races.py --studies FILE ...    tables of a study, its factors, and `solved_at` or `best`
+    python races.py --control             against each study's first set-up, beside the full study
     python races.py --live                the example's race beside its full study, in CPU time
     python races.py --deciding            what deciding costs at 1,000 set-ups
 
@@ -20,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 import stopgen
 from measuring import check, finish
@@ -91,7 +93,8 @@ def f_races(all_draws):
         yield used, int((places == 1).argmax()), places > 0
 
 
-def race(draws, factors, keys, has_target):
+def study_of(draws, factors, keys, has_target):
+    """The study, the function that looks up its runs, and the seeds that each set-up has had."""
     used, place_of = np.zeros(len(draws), int), {key: place for place, key in enumerate(keys)}
 
     def evolve(campaign, seed, **levels):
@@ -105,10 +108,20 @@ def race(draws, factors, keys, has_target):
     levels = dict(zip(factors, map(dict.fromkeys, zip(*keys, strict=True)), strict=True))
     options = {} if has_target else {"goal": "best", "direction": "min"}
     study = stopgen.Study(None, {k: [*v] for k, v in levels.items()}, horizon=HORIZON, **options)
+    return study, evolve, used
+
+
+def race(draws, factors, keys, has_target):
+    study, evolve, used = study_of(draws, factors, keys, has_target)
     rows = study.race(evolve, factors, draws.shape[1], progress=False).rows
     standings = np.empty(len(draws), object)
-    standings[[place_of[tuple(row.factors.values())] for row in rows]] = [r.standing for r in rows]
+    standings[[keys.index(tuple(r.factors.values())) for r in rows]] = [r.standing for r in rows]
     return used, int((standings == "leads").argmax()), standings != "behind"
+
+
+def share_spent(draws, used, has_target):
+    costs = np.minimum(draws, HORIZON) + 1 if has_target else np.ones_like(draws)
+    return costs[np.arange(draws.shape[1]) < used[:, None]].sum() / costs.sum()
 
 
 def compare_ways(studies, seeds, races):
@@ -124,13 +137,29 @@ def compare_ways(studies, seeds, races):
         }
         for way, answers in ways.items():
             for draws, (used, leader, left) in zip(all_draws, answers, strict=True):
-                costs = np.minimum(draws, HORIZON) + 1 if has_target else np.ones_like(draws)
-                cost = costs[np.arange(seeds) < used[:, None]].sum() / costs.sum()
+                cost = share_spent(draws, used, has_target)
                 scores.append((way, cost, plain[leader], left.mean(), scaled[left].min() > MARGIN))
     table = pd.DataFrame(scores, columns=["", "cost", "shortfall", "left", "broken"])
     by_way = table.groupby("", sort=False)
     print(f"At most {seeds} seeds")
     print(by_way.mean().assign(shortfall_error=by_way["shortfall"].sem()).round(4), end="\n\n")
+
+
+def against_a_control(studies, seeds, races):
+    """The full study has Mann-Whitney tests, with Holm's correction."""
+    costs, found, in_full = [], 0, 0
+    for number, (factors, pools, has_target) in enumerate(studies):
+        rng, keys = np.random.default_rng(number), [*pools]
+        for _ in range(races):
+            draws = np.array([rng.choice(pool, seeds) for pool in pools.values()])
+            study, evolve, used = study_of(draws, factors, keys, has_target)
+            control = dict(zip(factors, keys[0], strict=True))
+            pairs = study.race(evolve, factors, seeds, control=control, progress=False).pairs
+            p_values = np.nan_to_num(stats.mannwhitneyu(draws[1:], draws[0], axis=1).pvalue, nan=1)
+            found += sum(pair.verdict is not None for pair in pairs)
+            in_full += multipletests(p_values, method="holm")[0].sum()
+            costs.append(share_spent(draws, used, has_target))
+    print(f"At most {seeds} seeds: cost {np.mean(costs):.2f}, {found} verdicts for {in_full}")
 
 
 def cpu_time(task):
@@ -175,6 +204,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--studies", nargs="+", type=Path)
     parser.add_argument("--races", type=int, default=20, help="for each study")
+    parser.add_argument("--control", action="store_true")
     parser.add_argument("--live", action="store_true")
     parser.add_argument("--deciding", action="store_true")
     args = parser.parse_args()
@@ -182,5 +212,6 @@ if __name__ == "__main__":
         (live if args.live else deciding)()
     else:
         for most in 100, 30:
-            compare_ways(recorded(args.studies) if args.studies else made_up(), most, args.races)
+            score = against_a_control if args.control else compare_ways
+            score(recorded(args.studies) if args.studies else made_up(), most, args.races)
     finish()
