@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -80,9 +80,7 @@ def _on_equal_terms(
     cap: float | None,
     metrics: Collection[str],
 ) -> tuple[Design, EqualTerms]:
-    # A reader would cut each set-up at a horizon of its own, so it gets the unit only with one.
-    options = options.copy()
-    unit = options.get("unit") if options.get("horizon") is not None else options.pop("unit", None)
+    unit = take_unit(options := options.copy())
     design = read(options)
     terms = terms_for([[*block.set_ups.values()] for block in design.blocks], unit, cap)
 
@@ -96,6 +94,21 @@ def _on_equal_terms(
         exact = read(in_unit)
         design = exact if all(any(runs.columns.curves()) for runs in exact.set_ups) else design
     return design, terms
+
+
+def take_unit(options: ReadOptions) -> str | None:
+    """A reader would cut each set-up at a horizon of its own, so the unit stays only with one."""
+    return options.get("unit") if options.get("horizon") is not None else options.pop("unit", None)
+
+
+def read_apart(
+    source: Source, factors: Sequence[str], metrics: Collection[str], options: ReadOptions
+) -> list[RunSet]:
+    """The set-ups by these factors, and by any other column of a table that holds a setting."""
+    found = read_set_ups(source, factors, metrics, **options)
+    if columns := factor_columns(found, metrics):
+        return read_set_ups(source, [*factors, *columns], metrics, **options)
+    return found
 
 
 def _listed(sources: Sequence[Source], metrics: Collection[str], options: ReadOptions) -> Design:
@@ -131,9 +144,7 @@ def _arranged(
         raise ValueError("by must name a factor")
     if len({*compared, *blocking}) < len(compared + blocking):
         raise ValueError("a factor can be named only once, in --by or in --within")
-    found = read_set_ups(source, compared + blocking, metrics, **options)
-    if columns := factor_columns(found, metrics):
-        found = read_set_ups(source, [*compared, *blocking, *columns], metrics, **options)
+    found = read_apart(source, compared + blocking, metrics, options)
     if by is None:
         compared, within = (_NAME,), blocking
         found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]
@@ -146,8 +157,8 @@ def _arranged(
         if len(cell) > 1:  # runs of different set-ups are never pooled
             others = ", ".join(differing(cell))
             advice = f"add {others} to --within (within=)" if others else "leave one of them out"
-            advice += f", {_TO_POOL}" * bool(columns)
-            shared = _name(cell[0], compared + blocking)
+            advice += f", {_TO_POOL}" * bool(others and cell[0].criterion is None)
+            shared = in_words(cell[0].factors, compared + blocking)
             raise ValueError(f"{cell[0].name!r} and {cell[1].name!r} both have {shared}: {advice}")
 
     is_listed = isinstance(source, SetUps) or (
@@ -156,14 +167,12 @@ def _arranged(
     )
     blocks = []
     for members in cells(_sorted(set_ups, blocking + compared, is_listed), blocking):
-        named = {
-            label(_level(runs, compared)): replace(runs, name=_name(runs, blocking + compared))
-            for runs in members
-        }
-        blocks.append(Block(_levels(members[0], blocking), named))
-    levels = [_level(runs, compared) for runs in _sorted(set_ups, compared, is_listed)]
+        named = (replace(r, name=in_words(r.factors, blocking + compared)) for r in members)
+        by_label = {label(level_of(runs.factors, compared)): runs for runs in named}
+        blocks.append(Block({name: members[0].factors.get(name) for name in blocking}, by_label))
+    levels = [level_of(runs.factors, compared) for runs in _sorted(set_ups, compared, is_listed)]
     warnings = [
-        f"Left out, as it has no runs yet: {_name(runs, blocking + compared)}."
+        f"Left out, as it has no runs yet: {in_words(runs.factors, blocking + compared)}."
         for runs in found
         if not runs.estimates.runs
     ]
@@ -210,9 +219,15 @@ def label_among(labels: Collection[str], wanted: Any, by: Sequence[str]) -> str:
     )
 
 
-def in_words(factors: Mapping[str, Any]) -> str:
-    """Such as "problem = trap, tournament = 7"."""
-    return ", ".join(f"{name} = {label(level)}" for name, level in factors.items())
+def in_words(factors: Mapping[str, Any], names: Iterable[str] | None = None) -> str:
+    """Such as "problem = trap, tournament = 7": of these factors, or of all."""
+    chosen = factors if names is None else names
+    return ", ".join(f"{name} = {label(factors.get(name))}" for name in chosen)
+
+
+def level_of(factors: Mapping[str, Any], names: Sequence[str]) -> Any:
+    """That of one factor, or a tuple of those of several."""
+    return factors.get(names[0]) if len(names) == 1 else tuple(map(factors.get, names))
 
 
 def _sorted(set_ups: Sequence[RunSet], names: Sequence[str], is_listed: bool) -> list[RunSet]:
@@ -233,24 +248,11 @@ def factor_names(option: str, factors: Factors) -> tuple[str, ...]:
     return tuple(name.strip() for name in names)
 
 
-def _levels(runs: RunSet, names: Sequence[str]) -> dict[str, Any]:
-    return {name: runs.factors.get(name) for name in names}
-
-
-def _level(runs: RunSet, names: Sequence[str]) -> Any:
-    levels = tuple(_levels(runs, names).values())
-    return levels[0] if len(levels) == 1 else levels
-
-
-def _name(runs: RunSet, names: Sequence[str]) -> str:
-    return in_words(_levels(runs, names))
-
-
 def cells(set_ups: Sequence[RunSet], names: Sequence[str]) -> list[list[RunSet]]:
     """The set-ups in groups that agree in these factors."""
     groups = defaultdict(list)
     for runs in set_ups:
-        groups[_name(runs, names)].append(runs)
+        groups[in_words(runs.factors, names)].append(runs)
     return list(groups.values())
 
 

@@ -4,12 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stopgen import _checks
-from stopgen._analysis.design import Factors, factor_names, in_words, label
+from stopgen._analysis.design import (
+    Factors,
+    factor_names,
+    in_words,
+    label,
+    level_of,
+    read_apart,
+    take_unit,
+)
 from stopgen._analysis.result import once_each
 from stopgen._curves.curve import SIGN
 from stopgen._errors import NotEnoughDataError
@@ -22,8 +30,7 @@ from stopgen._races.ranks import Results, lead_of, shares_beaten
 from stopgen._races.result import RaceResult, RaceRow, some
 from stopgen._races.rules import Claims, Standing, Test
 from stopgen._races.yardstick import FINAL_FITNESS, TIME_TO_SUCCESS, of_seeds
-from stopgen._readers.factors import factor_columns
-from stopgen._readers.read import ReadOptions, Source, read_set_ups
+from stopgen._readers.read import ReadOptions, Source
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats
@@ -79,15 +86,9 @@ def replay_race(
         A `RaceResult`, with the choice of the full study in `full_leaders`.
     """
     source = [*source] if isinstance(source, Iterator) else source
-    named = [
-        *factor_names("by", by),
-        *factor_names("within", within),
-        *factor_names("across", across),
-    ]
-    unit = options.get("unit") if options.get("horizon") else options.pop("unit", None)
-    set_ups = read_set_ups(source, named, **options)
-    if columns := factor_columns(set_ups, named_metrics(metric)):
-        set_ups = read_set_ups(source, named + columns, **options)
+    named = factor_names("by", by) + factor_names("within", within) + factor_names("across", across)
+    unit = take_unit(options)
+    set_ups = read_apart(source, named, named_metrics(metric), options)
     if latest_plan(set_ups):
         raise ValueError("these runs come from a race, which left some unmade: use compare")
     rng = np.random.default_rng(seed)
@@ -148,14 +149,14 @@ def _answer(race: Race, warnings: Sequence[str]) -> RaceResult:
         raise NotEnoughDataError(f"{who} has results from most of its seeds")
     in_given_order = sorted(race.blocks.values(), key=lambda b: min(race.rivals[b[0]].campaigns))
     left_out = [rival for place, rival in enumerate(race.rivals) if place not in claims.standings]
-    controls = (rival.level for rival in race.rivals if label(rival.level) == plan.control)
+    controls = (level_of(r.factors, plan.by) for r in race.rivals if label(r.level) == plan.control)
     made = [race.results_of(rival, plan.most).cost for rival in race.rivals]
     metric = None if race.measure == TIME_TO_SUCCESS else race.measure
     result = RaceResult(
         by=plan.by,
         within=plan.within,
         across=plan.across,
-        control=next(map(_level, controls), None),
+        control=next(controls, None),
         measure=race.measure,
         metrics=(metric,) if metric else (),
         metric=metric,
@@ -237,8 +238,8 @@ def _pair(race: Race, test: Test) -> Pair:
         words = "better", "worse"
     return Pair(
         block={name: rival.factors[name] for name in race.plan.within},
-        level=_level(rival.level),
-        against=_level(control.level),
+        level=level_of(rival.factors, race.plan.by),
+        against=level_of(control.factors, race.plan.by),
         measure=race.measure,
         effect_size=0.5 + lead_of(rival.results.high, control.results.high).excess,
         textbook_statistic=None,
@@ -285,7 +286,3 @@ def _share_spent(costs: Sequence[Floats]) -> float:
 
 def _spent(results: Results) -> float:
     return float(np.nansum(results.cost))
-
-
-def _level(levels: tuple[Any, ...]) -> Any:
-    return levels[0] if len(levels) == 1 else levels

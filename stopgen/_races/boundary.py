@@ -56,10 +56,8 @@ class Boundary:
 
     def height(self, alpha: float) -> float:
         """The least with no more than this chance."""
-        low, high = (
-            0.0,
-            -special.ndtri(alpha / self._copies / len(self._shapes)) / self._shapes.min(),
-        )
+        bonferronis = -special.ndtri(alpha / self._copies / len(self._shapes))
+        low, high = 0.0, bonferronis / self._shapes.min()
         while high - low > 1e-3:
             middle = (low + high) / 2
             low, high = (low, middle) if self.chance(middle) <= alpha else (middle, high)

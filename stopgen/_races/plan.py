@@ -18,6 +18,7 @@ from stopgen._analysis.design import (
     label,
     label_among,
     labels_of,
+    level_of,
 )
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
@@ -174,7 +175,7 @@ def new_plan(
         raise ValueError(
             f"a race takes 2 to {MOST_RIVALS:,} set-ups in a block, and this has {max(blocks):,}"
         )
-    levels = dict.fromkeys(label(tuple(map(runs.factors.get, raced))) for runs in set_ups)
+    levels = dict.fromkeys(label(level_of(runs.factors, raced)) for runs in set_ups)
     names = repr([sorted(runs.name for runs in set_ups), [*seeds]])
     return RacePlan(
         by=raced,

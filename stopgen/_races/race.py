@@ -180,12 +180,10 @@ class Race:
         if is_metric:
             Metric(self.measure, None, [*opening.values()])  # which refuses one that no run has
         problems = {each: [opening[c] for c in each if c in opening] for each in self._problems()}
-        terms, sticks = (
-            terms_for([*filter(None, problems.values())], plan.unit, plan.cap),
-            dict[int, Yardstick](),
-        )
+        terms = terms_for([*filter(None, problems.values())], plan.unit, plan.cap)
         if terms.lacks_costs and any(map(_SIZE_OF_A_POPULATION.fullmatch, plan.by)):
             raise ValueError(f"these cannot be raced, because {EXPLANATIONS['unknown costs']}")
+        sticks: dict[int, Yardstick] = {}
         for campaigns, found in problems.items():
             horizons = [terms.counted(runs).horizon for runs in found] or [terms.cap or 1]
             least, most = (terms.unit.span(end(horizons)) for end in (min, max))
@@ -214,8 +212,7 @@ def rivals_in(plan: RacePlan, runs: Sequence[RunSet]) -> list[Rival]:
     found: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for place, each in enumerate(runs):
         block, level, problem = (
-            in_words({name: each.factors.get(name) for name in names})
-            for names in (plan.within, plan.by, plan.across)
+            in_words(each.factors, names) for names in (plan.within, plan.by, plan.across)
         )
         if (first := found[block, level].setdefault(problem, place)) != place:
             raise ValueError(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from stopgen._analysis import latex
 from stopgen._analysis.comparison import StudyComparison, noun_of
-from stopgen._analysis.design import in_words, label
+from stopgen._analysis.design import in_words, label, level_of
 from stopgen._analysis.tables import Cell, Marked, Table
 from stopgen._curves.curve import Direction
 from stopgen._measures.measure import Pair, SetUpRow
@@ -90,7 +91,7 @@ class RaceResult(StudyComparison):
         """Returns the rows under the name of their block, such as "problem = trap"."""
         blocks: dict[str, list[RaceRow]] = {}
         for row in self.rows:
-            blocks.setdefault(in_words({n: row.factors[n] for n in self.within}), []).append(row)
+            blocks.setdefault(in_words(row.factors, self.within), []).append(row)
         return blocks
 
     def to_latex(self) -> str:
@@ -129,7 +130,7 @@ class RaceResult(StudyComparison):
         if self.left_out:
             parts += [f"Left out: {some([*map(in_words, self.left_out)], '; ')}."]
         if len(self.full_leaders) == 1:
-            parts += [f"The full study would choose {self._name(self.full_leaders[0])}."]
+            parts += [f"The full study would choose {in_words(self.full_leaders[0], self.by)}."]
         elif self.full_leaders:
             same = sum(row.factors in self.full_leaders for row in self.leaders)
             parts += [f"The full study would choose the same in {same} of {len(self.leaders)}."]
@@ -145,7 +146,8 @@ class RaceResult(StudyComparison):
         leader, *others = rows
         if others and all(row.effect_size == 0.5 and row.path[1] == 0.5 for row in others):
             return "All runs tie, so the leader is only the first of equals."
-        parts = [f"{self._name(leader.factors)} leads, after {plural(leader.seeds, 'seed')}."]
+        name = in_words(leader.factors, self.by)
+        parts = [f"{name} leads, after {plural(leader.seeds, 'seed')}."]
         if names := [self._level(row) for row in others if row.standing == "contends"]:
             parts += [f"Still contending: {some(names, most=most)}."]
         if names := [self._with_seeds(row) for row in others if row.standing == "behind"]:
@@ -228,18 +230,17 @@ class RaceResult(StudyComparison):
         return Table(f"Standings by {noun}", [*names, *columns], cells, note, **layout)  # type: ignore[arg-type]
 
     def _pair_of(self, row: RaceRow) -> Pair | None:
-        own = self._level(row, "")
-        in_block = (p for p in self.pairs if p.block.items() <= row.factors.items())
-        return next((pair for pair in in_block if label(pair.level) == own), None)
+        return self._pairs_by_name.get((in_words(row.factors, self.within), self._level(row, "")))
+
+    @cached_property
+    def _pairs_by_name(self) -> dict[tuple[str, str], Pair]:
+        return {(in_words(pair.block), label(pair.level)): pair for pair in self.pairs}
 
     def _with_seeds(self, row: RaceRow) -> str:
         return f"{self._level(row)} after {plural(row.seeds, 'seed')}"
 
-    def _name(self, factors: dict[str, object]) -> str:
-        return in_words({name: factors[name] for name in self.by})
-
     def _level(self, row: RaceRow, brackets: str = "()") -> str:
-        text = label(tuple(row.factors[name] for name in self.by))
+        text = label(level_of(row.factors, self.by))
         return text.join(brackets) if brackets and self.by[1:] else text
 
 

@@ -9,7 +9,8 @@ from stopgen._analysis.design import label
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._measures.equal_terms import whole_runs
 from stopgen._measures.metric import metric_column
-from stopgen._runs.recasting import amounts_of, directed, recount
+from stopgen._runs.finals import final_fitness
+from stopgen._runs.recasting import amounts_of, recount
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Bools, Floats
@@ -61,10 +62,7 @@ class Yardstick:
     def _fitness(self, runs: RunSet) -> tuple[Floats, Floats]:
         """Runs that ended at the target tie, as nobody knows how far they would have got."""
         columns, sign = self._counted(whole_runs(runs)).columns, SIGN[self.direction]
-        pairs = zip(
-            directed(columns, self.direction).curves(), columns.numbers("best"), strict=True
-        )
-        high = sign * np.array([curve.best[-1] if curve else best for curve, best in pairs])
+        high = sign * np.array([final_fitness(run, self.direction) for run in columns.records()])
         high[columns.ended_as(Outcome.SOLVED)] = -np.inf
         return np.fmin(high, sign * columns.numbers("best_possible")), high
 

@@ -53,9 +53,11 @@ class Limits:
     def is_only_a_budget(self) -> bool:
         return bool(self) and not self.needs_successes
 
-    def share_spent(self, totals: Totals) -> float:
+    def share_spent(self, evaluations: float, seconds: float, has_results: bool = False) -> float:
         """Of the compute budget that is nearest to its end; 0 if there is none."""
-        budgets = (totals.evaluations, self.max_evaluations), (totals.seconds, self.max_seconds)
+        if self.max_evaluations and has_results and not evaluations:
+            raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
+        budgets = (evaluations, self.max_evaluations), (seconds, self.max_seconds)
         return max((spent / limit for spent, limit in budgets if limit), default=0.0)
 
 
@@ -198,12 +200,16 @@ class Quota:
         """
         totals = self._coordinator.snapshot().totals
         started, running = totals.outcomes.total(), totals.outcomes[Outcome.RUNNING]
-        if (share := self._limits.share_spent(totals)) > 0 and started > running:
+        if (share := self._share_spent(totals)) > 0 and started > running:
             affordable = (started - running / 2) / share  # those in flight count as half done
             runs = max(math.ceil(min(affordable, self._most_runs or math.inf)), started + 1)
             planned = self._coordinator.settings.planned_runs
             if planned is None or abs(runs - planned) > _SLACK * (runs - started):
                 self._coordinator.plan(runs)
+
+    def _share_spent(self, totals: Totals) -> float:
+        has_results = any(totals.outcomes[outcome] for outcome in FINISHED)
+        return self._limits.share_spent(totals.evaluations, totals.seconds, has_results)
 
     def _allows_more(self) -> bool:
         """Whether no limit has been reached. One that the runs can never meet is refused."""
@@ -211,12 +217,9 @@ class Quota:
             return True
         snapshot = self._coordinator.snapshot()
         totals, mu, rate = snapshot.totals, limits.until_mu_within, limits.until_success_rate_within
-        finished = sum(totals.outcomes[outcome] for outcome in FINISHED)
-        if limits.max_evaluations and finished and not totals.evaluations:
-            raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
         if (
-            totals.outcomes[Outcome.SOLVED] >= (limits.until_successes or math.inf)
-            or limits.share_spent(totals) >= 1
+            self._share_spent(totals) >= 1
+            or totals.outcomes[Outcome.SOLVED] >= (limits.until_successes or math.inf)
             or ((mu or rate) and self.set_up.campaign.has_enough(mu=mu, success_rate=rate))
         ):
             return False
@@ -233,7 +236,7 @@ class Quota:
                 "to earlier ones: seed each run with the seed that the function is given"
             )
         if limits.is_only_a_budget:
-            if self._spending.is_lasting(limits.share_spent(totals), ended):
+            if self._spending.is_lasting(self._share_spent(totals), ended):
                 raise StopgenError(
                     f"the budget cannot be spent, as the last {_RUNS_TO_JUDGE_BY} runs added "
                     "nothing to it: they must call report(), with evaluations= for max_evaluations"

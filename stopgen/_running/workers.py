@@ -136,7 +136,7 @@ class _Process:
         for end in self.ends:
             end.close()
 
-    def _ask(self, message: bytes, future: Future[Any]) -> None:
+    def _ask(self, message: memoryview, future: Future[Any]) -> None:
         """In a thread of its own, as a suspended worker may stop half way through a message."""
         try:
             with self._exchange:

@@ -91,10 +91,8 @@ class Racing:
         seed, coordinator = (place, start.seed), self._coordinator(place)
         del self._flying[seed]
         self._spent[place] = self._spent_by(place)
-        if (
-            not isinstance(error, CancelledError)
-            and start.set_up.taken.pop(start.seed, None) is None
-        ):
+        was_taken = start.set_up.taken.pop(start.seed, None) is not None
+        if not (was_taken or isinstance(error, CancelledError)):
             self._tries[seed] += 1
             self._note_failure(seed, error)
         if coordinator.edition != self._editions[place]:  # its earlier runs were set aside
@@ -229,10 +227,7 @@ class Racing:
         if not self._budget:
             return False
         evaluations, seconds = map(sum, zip(*self._spent, strict=True))
-        if self._budget.max_evaluations and not evaluations and self._race.yardsticks:
-            raise StopgenError("max_evaluations needs runs that pass evaluations= to report()")
-        limits = self._budget.max_evaluations or math.inf, self._budget.max_seconds or math.inf
-        return bool(evaluations >= limits[0] or seconds >= limits[1])
+        return self._budget.share_spent(evaluations, seconds, bool(self._race.yardsticks)) >= 1
 
     def _spent_by(self, place: int) -> tuple[float, float]:
         if not self._budget:

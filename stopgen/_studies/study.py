@@ -37,16 +37,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 
-_OPTIONS_OF_STOPS = (
-    "method",
-    "epsilon",
-    "error",
-    "min_cap",
-    "frozen_cap",
-    "rule",
-    "top",
-    "tolerance",
-)
+_OF_STOPS = "method", "epsilon", "error", "min_cap", "frozen_cap", "rule", "top", "tolerance"
 
 
 @dataclass(frozen=True)
@@ -240,9 +231,8 @@ class Study(SetUps):
             runs = [*map(read_campaign, self)]  # a changed function may have set some aside
             race = Race(plan.after(last := latest_plan(runs)), runs)
             race.refuse_runs_cut_short()
-            if not last and all(
-                coordinator_of(c).is_done(str(s)) for c in self for s in plan.listed
-            ):
+            done = (coordinator_of(each).is_done(str(s)) for each in self for s in plan.listed)
+            if not last and all(done):
                 return replayed(race)  # which leaves a full study its usual tests
             return Racing(race, live, scheduler, budget).run(progress)
 
@@ -281,9 +271,8 @@ class Study(SetUps):
     def _end_any_race(self, seeds: Sequence[int]) -> None:
         """Once every set-up has tried all of a race's seeds, the usual tests hold again."""
         for coordinator in map(coordinator_of, self):
-            if (part := declared_in(coordinator.declared_set_up)) and {*part.plan.listed} <= {
-                *seeds
-            }:
+            part = declared_in(coordinator.declared_set_up)
+            if part and {*part.plan.listed}.issubset(seeds):
                 coordinator.declare_race(None)
                 coordinator.let_go()
 
@@ -299,9 +288,8 @@ class Study(SetUps):
 
 
 def _opened(store: Location | None, own: Combination, target: Any = None, **options: Any) -> _SetUp:
-    asks_for_stops = options.get("goal") == "restart" or any(
-        options.get(name) is not None for name in _OPTIONS_OF_STOPS
-    )
+    sets_stops = any(options.get(name) is not None for name in _OF_STOPS)
+    asks_for_stops = sets_stops or options.get("goal") == "restart"
     default: dict[str, Any] = {} if asks_for_stops or "observe" in options else {"observe": True}
     campaign = Campaign(store, **default, **options)
     if default and coordinator_of(campaign).was_stored_with_stops:  # it goes on as it began

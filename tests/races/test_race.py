@@ -439,3 +439,15 @@ def test_a_tie_is_called_one():
         campaign.start_run().report(60, evaluations=610)
 
     assert "All runs tie" in str(study(factors={"shift": [0, 1]}).race(never, seeds=6, **QUIET))
+
+
+def test_a_table_of_one_metric_alone_is_raced(tmp_path):
+    rows = (
+        f"{name},{seed},{low + seed % 7}"
+        for name, low in (("a", 9), ("b", 1))
+        for seed in range(30)
+    )
+    (path := tmp_path / "errors.csv").write_text("\n".join(["method,seed,mse", *rows]))
+    result = stopgen.replay_race(path, by="method", metric={"mse": "min"})
+    standings = [(row.factors["method"], row.standing) for row in result.rows]
+    assert standings == [("b", "leads"), ("a", "behind")]
