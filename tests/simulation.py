@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import stopgen
+from stopgen._statistics.log_rank import LogRank
 
 NEVER = 10**9
 ROOT = Path(__file__).parent.parent
@@ -65,3 +66,7 @@ def campaign_of(times, caps, horizon=100, name="default", population=None, metri
             metrics={key: values[row] for key, values in dict(metrics).items()},
         )
     return campaign
+
+
+def log_rank(first, second):
+    return LogRank([(first, second)]).results()[0]

@@ -215,11 +215,14 @@ class Judge:
         counted = {runs: terms.counted(runs) for runs in design.set_ups}
         costs = {runs: evaluation_cost(each, per_step) for runs, each in counted.items()}
         self._entrants = {
-            runs: Entrant(runs, each, costs[runs] if all(costs.values()) else None)
+            runs: Entrant(
+                runs,
+                RunFacts(each, criterion_for(each, confidence=confidence)),
+                costs[runs] if all(costs.values()) else None,
+            )
             for runs, each in counted.items()
         }
-        self._facts = {runs: RunFacts(each) for runs, each in counted.items()}
-        self._drifted = {runs for runs, facts in self._facts.items() if facts.drift}
+        self._drifted = {runs for runs, each in self._entrants.items() if each.facts.drift}
         self._causes = Causes(design.set_ups, terms, self._drifted)
         self.blocks = [*map(self._measured, design.blocks)]
 
@@ -272,7 +275,7 @@ class Judge:
     def _result(self, control: str | None, warnings: Iterable[str] = ()) -> StudyComparison:
         design, places = self._design, range(len(self.measures))
         set_ups = [each for block in self.blocks for each in block.values()]
-        _, counted, cost = set_ups[0].entrant
+        _, facts, cost = set_ups[0].entrant
         pairs = [pair for place in places for pair in self._pairs(place, control)]
         causes = dict.fromkeys(pair.withheld for pair in pairs if pair.withheld)
         return StudyComparison(
@@ -283,7 +286,7 @@ class Judge:
             metric=next((each.name for each in self._metrics), None),
             metric_is_fitness=any(isinstance(each, FinalFitness) for each in self._metrics),
             unit=self._terms.unit,
-            effort_unit=cost_and_unit(counted, cost)[1],
+            effort_unit=cost_and_unit(facts, cost)[1],
             confidence=self._confidence,
             alpha=self._alpha,
             rows=tuple(each.row for each in set_ups),
@@ -301,36 +304,24 @@ class Judge:
 
     def _pairs(self, place: int, control: str | None) -> list[Pair]:
         """The tests of one measure, with only the verdicts that Holm's correction bears out."""
-        levels, matches, pairs = self._design.levels, [], []
+        measure, levels, names, matches = self.measures[place], self._design.levels, [], []
         for block, set_ups in zip(self._design.blocks, self.blocks, strict=True):
             for first, second in _matches([*set_ups], control):
-                matches.append((block.factors, levels[first], levels[second]))
-                pairs.append(self._tested(place, set_ups[first], set_ups[second]))
-        p_values = np.array([pair.p_value for pair in pairs])
-        adjusted, is_tested = p_values.copy(), ~np.isnan(p_values)
-        adjusted[is_tested] = holm(p_values[is_tested])
-        return [
-            replace(
-                pair,
-                block=block,
-                level=level,
-                against=against,
-                adjusted_p=p,
-                verdict=pair.verdict if p <= self._alpha else None,
-            )
-            for pair, (block, level, against), p in zip(
-                pairs, matches, adjusted.tolist(), strict=True
-            )
-        ]
-
-    def _tested(self, place: int, one: Measured, other: Measured) -> Pair:
-        """Without a verdict if something rules one out, and without p if that means nothing."""
-        pair = one.samples[place].against(other.samples[place])
-        if cause := self._cause(place, one, other):
-            pair = replace(pair, verdict=None, withheld=cause)
-        if cause == "drift":  # it would pool the runs before and after
-            pair = replace(pair, effect_size=None, effect_size_range=None)
-        return replace(pair, textbook_p=math.nan, p_value=math.nan) if voids_p(cause) else pair
+                level, against = levels[first], levels[second]
+                names.append({"block": block.factors, "level": level, "against": against})
+                matches.append((set_ups[first], set_ups[second]))
+        tests = measure.tests([(a.samples[place], b.samples[place]) for a, b in matches])
+        for test, match in zip(tests, matches, strict=True):
+            if cause := self._cause(place, *match):
+                test |= {"withheld": cause, "verdict": None}
+                if voids_p(cause):
+                    test |= {"textbook_p": math.nan, "p_value": math.nan}
+                if cause == "drift":  # an effect would pool the runs before and after
+                    test |= {"effect_size": None, "effect_size_range": None}
+        p_values = holm(np.array([test["p_value"] for test in tests])).tolist()
+        for test, p in zip(tests, p_values, strict=True):
+            test |= {"adjusted_p": p, "verdict": test["verdict"] if p <= self._alpha else None}
+        return [Pair(measure=measure.name, **a, **b) for a, b in zip(names, tests, strict=True)]
 
     def _cause(self, place: int, one: Measured, other: Measured) -> Cause | None:
         return self._causes.between(self.measures[place], one.entrant.runs, other.entrant.runs)
@@ -364,8 +355,8 @@ class Judge:
         entrants, own = [each.entrant for each in set_ups], []
         for place, measure in enumerate(self.measures):
             yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
-        for original, runs, _ in entrants:
-            caveats = caveats_of(self._facts[original], of_the_model=False)
+        for _, facts, _ in entrants:
+            runs, caveats = facts.runs, caveats_of(facts, of_the_model=False)
             texts = [text for text, topic in caveats if topic in (Topic.RUNS, Topic.SEARCH)]
             if isinstance(self._main, TimeToSuccess):
                 texts += cost_warning(runs, evaluation_cost(runs, self._per_step))
@@ -373,7 +364,8 @@ class Judge:
         yield from once_each(own)
 
     def _side(self, set_up: Measured, baseline: float | None) -> Side:
-        (runs, counted, _), row, values = set_up.entrant, set_up.row, set_up.samples[-1]
+        runs, counted = set_up.entrant.runs, set_up.entrant.counted
+        row, values = set_up.row, set_up.samples[-1]
         test = results = None
         if baseline is not None and isinstance(values, Values) and runs not in self._drifted:
             test = values.against_baseline(baseline)

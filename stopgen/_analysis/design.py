@@ -148,7 +148,7 @@ def _arranged(
     if by is None:
         compared, within = (_NAME,), blocking
         found = [replace(runs, levels={**runs.factors, _NAME: runs.name}) for runs in found]
-    set_ups = [runs for runs in found if runs.estimates.runs]
+    set_ups = [runs for runs in found if (runs.columns.position >= 0).any()]
     if not set_ups:
         raise ValueError("there are no runs to compare yet")
     if within is None:
@@ -174,7 +174,7 @@ def _arranged(
     warnings = [
         f"Left out, as it has no runs yet: {in_words(runs.factors, blocking + compared)}."
         for runs in found
-        if not runs.estimates.runs
+        if runs not in set_ups
     ]
     return Design(
         compared, blocking, {label(each): each for each in levels}, tuple(blocks), tuple(warnings)

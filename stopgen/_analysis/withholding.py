@@ -62,7 +62,7 @@ class Causes:
     def between(self, measure: Measure, one: RunSet, other: RunSet) -> Cause | None:
         if one in self._drifted or other in self._drifted:
             return "drift"
-        if conflict(self._problems[one], self._problems[other]):
+        if (problem := self._problems[one]) and conflict(problem, self._problems[other]):
             return "different problems"
         is_alike = self._targets[one] == self._targets[other]
         if not is_alike and _targets_differ(one, other) and _target_decides(measure, one, other):

@@ -2,19 +2,13 @@
 
 import numpy as np
 
-from stopgen._curves.curve import Curve
+from stopgen._curves.curve import Curve, amounts_at_points
 from stopgen._statistics.types import Floats
-from stopgen._units import Unit, milliseconds
-
-
-def amounts_at_points(curve: Curve, unit: Unit) -> Floats:
-    """How far the run had got at each point, in whole numbers of this unit, or NaN."""
-    amounts = curve.costs.get(str(unit.public), np.full(len(curve.best), np.nan))
-    return np.asarray(milliseconds(amounts)) if unit is Unit.MILLISECONDS else amounts
+from stopgen._units import Unit
 
 
 def amount_at(curve: Curve, unit: Unit, position: float) -> float:
-    """The same at a position, or NaN. Between two points, it is an estimate from those."""
+    """How far the run had got at a position, or NaN. Between two points, it is an estimate."""
     amounts = amounts_at_points(curve, unit)
     return float(np.interp(position, curve.generations, amounts, left=np.nan, right=np.nan))
 

@@ -22,7 +22,7 @@ _LONGEST_UNPACKED = 1 << 16  # bytes: far above any thinned curve
 
 _LARGEST_COST, _UNKNOWN_COST = 2**53, -1
 
-_Columns = tuple[Ints, Floats, Floats, Floats | None]  # the last has a row for each of UNIT_NAMES
+_Columns = tuple[Ints, Floats, Floats, Ints | None]  # the last has a row for each of UNIT_NAMES
 _Source = str | Callable[[], "Curve"]  # its text, or what works it out
 
 
@@ -104,10 +104,11 @@ class Curve:
     def costs(self) -> dict[str, Floats]:
         if (table := self._unpacked()[3]) is None:
             return {}
-        whole = _whole(table)
-        amounts = np.where(whole == _UNKNOWN_COST, np.nan, whole)
+        amounts = np.where(table < 0, np.nan, table)
         amounts[-1] = Unit.MILLISECONDS.shown(amounts[-1])
-        return {UNIT_NAMES[row]: amounts[row] for row in np.flatnonzero(whole.max(axis=1) >= 0)}
+        return {
+            name: row for name, row in zip(UNIT_NAMES, amounts, strict=True) if (row >= 0).any()
+        }
 
     @property
     def direction(self) -> Direction | None:
@@ -177,6 +178,14 @@ class Curve:
         return self._columns or _columns_in(self._source)
 
 
+def amounts_at_points(curve: Curve, unit: Unit) -> Floats:
+    """How far the run had got at each point, in whole numbers of this unit, or NaN."""
+    if (table := curve._unpacked()[3]) is None:  # noqa: SLF001
+        return np.full(len(curve.best), np.nan)
+    row = table[UNIT_NAMES.index(unit.public)]
+    return np.where(row < 0, np.nan, row)
+
+
 def deferred_curve(make: Callable[[], Curve], direction: Direction | None) -> Curve:
     """Stands for the curve that `make` returns, and calls it when first looked at."""
     return Curve.__new__(Curve)._defer(make, direction, 1)  # noqa: SLF001
@@ -197,38 +206,32 @@ def _columns_in(text: str) -> _Columns:
     return _read_only(steps.view("<i8").cumsum()), best, median, costs
 
 
-def _table(costs: Mapping[str, ArrayLike], points: int) -> Floats:
+def _table(costs: Mapping[str, ArrayLike], points: int) -> Ints:
+    """In whole numbers, with milliseconds for seconds. What is no amount is unknown."""
     table = np.full((len(UNIT_NAMES), points), np.nan)
     for name, amounts in costs.items():
         if name not in UNIT_NAMES or len(row := np.array(amounts, float, ndmin=1)) != points:
             raise ValueError(f"costs need a value for each point, by one of {UNIT_NAMES}")
         table[UNIT_NAMES.index(name)] = row
-    return table
-
-
-def _whole(table: Floats) -> Ints:
-    """With milliseconds for seconds. What is no amount is unknown."""
     amounts = np.where((table >= 0) & (table <= _LARGEST_COST), table, np.nan)
     amounts[-1] = milliseconds(amounts[-1])
     return np.where(amounts <= _LARGEST_COST, amounts.round(), _UNKNOWN_COST).astype("<i8")
 
 
-def _packed(table: Floats | None) -> bytes:
+def _packed(table: Ints | None) -> bytes:
     """A second stream after that of the fitness, which older releases pass over."""
     if table is None:
         return b""
-    steps = _whole(table)
-    steps[:, 1:] -= steps[:, :-1].copy()
+    steps = table.copy()
+    steps[:, 1:] -= table[:, :-1]
     return zlib.compress(steps.tobytes())
 
 
-def _costs_in(packed: bytes, points: int) -> Floats | None:
+def _costs_in(packed: bytes, points: int) -> Ints | None:
     if not packed:
         return None
     data = zlib.decompressobj().decompress(packed, _LONGEST_UNPACKED)
-    table = np.frombuffer(data, "<i8").reshape(len(UNIT_NAMES), points).cumsum(axis=1, dtype=float)
-    table[-1] = Unit.MILLISECONDS.shown(table[-1])
-    return table
+    return np.frombuffer(data, "<i8").reshape(len(UNIT_NAMES), points).cumsum(axis=1)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

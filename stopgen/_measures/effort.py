@@ -128,7 +128,7 @@ def cost_warning(runs: RunSet, cost: Cost | None) -> Iterator[str]:
 
 def table_within_reach(runs: RunSet) -> LifeTable:
     """Without the thin tail, where one lucky run would look like certain success."""
-    return runs.counts.successes(reach_of(runs))
+    return runs.estimates.table_to(reach_of(runs))
 
 
 def effort_report(
@@ -144,11 +144,7 @@ def effort_report(
     individuals = needed * cost.through(positions)
     solved_at = columns.position[columns.ended_as(Outcome.SOLVED) & (columns.position <= reach)]
     at_successes = individuals[positions.searchsorted(solved_at)]
-    length = float(runs.counts.endings(reach).mean_length(reach))
-    rate = float(table.probability(reach))
-    mean_cost = float(cost.through(length - 1))
-    if runs.unit is Unit.GENERATIONS:
-        mean_cost = _mean_recorded_evaluations(runs, reach) or mean_cost
+    running_time, success_effort = costs_of_a_success(runs, cost)
     # In another unit, no run can stop before its first generation has been paid for.
     first = 0 if runs.unit is Unit.GENERATIONS else int(positions[0])
     modelled = _modelled(fit, first, table.last_position) if fit else None
@@ -163,10 +159,19 @@ def effort_report(
         interval=effort_interval(table, cost, z, confidence),
         over_successes=describe(at_successes, success_weights(table, solved_at)),
         restart_at=reach,
-        expected_running_time=mean_cost / rate,
-        success_effort=runs.unit.cost_of(length - 1) / rate,
+        expected_running_time=running_time,
+        success_effort=success_effort,
         curve=EffortCurve(*(tuple(v.tolist()) for v in (positions, solved, needed, individuals))),
     )
+
+
+def costs_of_a_success(runs: RunSet, cost: Cost) -> tuple[float, float]:
+    """The expected running time by this cost, and in the runs' unit. Needs a success."""
+    endings = runs.counts.endings(reach := reach_of(runs))
+    last = float(endings.mean_length(reach)) - 1
+    mean_cost = _mean_recorded_evaluations(runs, endings, reach) or float(cost.through(last))
+    rate = float(table_within_reach(runs).probability(reach))
+    return mean_cost / rate, runs.unit.cost_of(last) / rate
 
 
 def _modelled(fit: Fit, first: int, last: int) -> tuple[Ints, Floats]:
@@ -178,14 +183,16 @@ def _modelled(fit: Fit, first: int, last: int) -> tuple[Ints, Floats]:
     return positions, modelled_probabilities(fit, positions)
 
 
-def _mean_recorded_evaluations(runs: RunSet, reach: int) -> float | None:
+def _mean_recorded_evaluations(runs: RunSet, endings: LifeTable, reach: int) -> float | None:
     """Over the runs that no cap cut short, each weighted for those that one did."""
     columns = runs.columns
-    if (line := columns.costs("evaluations").line()) is None or runs.counts.stops.stopped:
+    if runs.counts.stops.stopped:
         return None  # where a rule chose which runs to stop, the others cannot stand for them
+    if runs.unit is not Unit.GENERATIONS or not (line := columns.costs("evaluations").line()):
+        return None
     whole = columns.whole_to(reach)
     ends = np.minimum(columns.position[whole], reach)
     over_the_line = columns.evaluations()[whole] / line.through(columns.position[whole])
-    evaluations = line.through(ends) * np.nan_to_num(over_the_line, nan=1)
-    weights = inverse_censoring_weights(runs.counts.endings(reach), ends)
+    evaluations = line.through(ends) * np.where(np.isnan(over_the_line), 1, over_the_line)
+    weights = inverse_censoring_weights(endings, ends)
     return float(np.average(evaluations, weights=weights))

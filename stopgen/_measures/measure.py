@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Annotated, Any, Literal, NamedTuple
 
 from stopgen._curves.curve import Direction
-from stopgen._measures.facts import CampaignFacts, Facts
+from stopgen._measures.facts import CampaignFacts, Facts, RunFacts
 from stopgen._measures.results import Results
 from stopgen._measures.search import Search
 from stopgen._runs.drift import Part
@@ -200,14 +200,18 @@ class Ranking:
 
 
 class Entrant(NamedTuple):
-    """A set-up that is compared: its runs as they were made, and counted in the common unit.
+    """A set-up that is compared: its runs as they were made, and its facts in the common unit.
 
     `cost` is in evaluations, and is None unless every set-up has one.
     """
 
     runs: RunSet
-    counted: RunSet
+    facts: RunFacts
     cost: Cost | None
+
+    @property
+    def counted(self) -> RunSet:
+        return self.facts.runs
 
 
 class Sample(ABC):
@@ -216,10 +220,6 @@ class Sample(ABC):
     @abstractmethod
     def added_to(self, row: SetUpRow) -> SetUpRow:
         """The set-up's row, with this measure's figures."""
-
-    @abstractmethod
-    def against(self, other: Any) -> Pair:
-        """The test against another sample of the same measure, before any correction."""
 
     @abstractmethod
     def typical(self) -> Interval:
@@ -240,6 +240,10 @@ class Measure(ABC):
     @abstractmethod
     def samples(self, block: Sequence[Entrant], cap: int) -> Sequence[Sample]:
         """The values of set-ups that are compared with each other, on equal terms."""
+
+    @abstractmethod
+    def tests(self, matches: Sequence[tuple[Any, Any]]) -> list[dict[str, Any]]:
+        """The fields of `Pair` that each sample's test against the other of its match gives."""
 
     def doubts(self, samples: Sequence[Any], set_ups: Sequence[Entrant]) -> Iterator[str]:
         """Warnings about these samples, as a whole."""

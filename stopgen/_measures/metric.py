@@ -8,6 +8,7 @@ each such value is only known to lie in a range, as is one that is missing.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from stopgen._measures.measure import (
     Entrant,
     Measure,
     MetricFigures,
-    Pair,
     Sample,
     SetUpRow,
     Verdict,
@@ -104,7 +104,7 @@ class Values(Sample):
             row = replace(row, metric=self.figures, in_doubt=self.in_doubt)
         return replace(row, metrics={**row.metrics, self.measure.name: self.figures})
 
-    def against(self, other: "Values") -> Pair:
+    def against(self, other: "Values") -> dict[str, Any]:
         """The test, with each value in doubt where it most weakens the difference."""
         own, others = self.measured, other.measured
         won, measured = pairs_won(own, others), len(own) * len(others)
@@ -116,15 +116,14 @@ class Values(Sample):
             least, most = pairs_won(*worst) / pairs, pairs_won(*best) / pairs
             p_value = self._p(*worst) if least > 0.5 else self._p(*best) if most < 0.5 else 1.0
             is_known = least == most or not (self.is_cut.any() or other.is_cut.any())
-        return Pair(
-            measure=self.measure.name,
-            effect_size=won / measured if is_known and measured else None,
-            effect_size_range=Interval(least, most),
-            textbook_statistic=won,
-            textbook_p=textbook_p,
-            p_value=p_value,
-            verdict=self.measure.verdicts[least <= 0.5],
-        )
+        return {
+            "effect_size": won / measured if is_known and measured else None,
+            "effect_size_range": Interval(least, most),
+            "textbook_statistic": won,
+            "textbook_p": textbook_p,
+            "p_value": p_value,
+            "verdict": self.measure.verdicts[least <= 0.5],
+        }
 
     def _p(self, own: Floats, others: Floats) -> float:
         if self.measure.is_yes_or_no:
@@ -161,6 +160,9 @@ class RankedMeasure(Measure):
     verdicts: tuple[Verdict, Verdict] = "better", "worse"
     causes: str
     is_yes_or_no = False
+
+    def tests(self, matches: Sequence[tuple[Values, Values]]) -> list[dict[str, Any]]:
+        return [one.against(other) for one, other in matches]
 
     def doubts(self, samples: Sequence[Values], set_ups: Sequence[Entrant]) -> Iterator[str]:
         name = "fitness at the cap" if self.is_read_at_the_cap else self.name

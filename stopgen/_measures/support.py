@@ -133,14 +133,16 @@ class Support:
 
     def borne_out(self, effort: EffortReport | None) -> EffortReport | None:
         """The effort, with its interval widened as the rate's is. None with no single rate."""
-        rate = self.rate(self.reach)
-        if effort is None or not rate.is_sound:
+        if effort is None or not self.is_sound:
             return None
-        low, high = effort.interval
+        return replace(effort, interval=self.widened(effort.interval))
+
+    def widened(self, effort: Interval) -> Interval:
+        (low, high), rate = effort, self.rate(self.reach)
         if rate.least < rate.most:
             low *= rate.estimate / rate.most
             high = high * rate.estimate / rate.least if rate.least else np.inf
-        return replace(effort, interval=Interval(low, high))
+        return Interval(low, high)
 
     def _readings(self, position: int) -> tuple[float, float]:
         """P if all that is in doubt went badly, and if it all went well."""

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from stopgen._measures.effort import effort_report
-from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for, reach_of
+from stopgen._measures.effort import cost_and_unit, costs_of_a_success, table_within_reach
+from stopgen._measures.facts import CampaignFacts, Facts, reach_of
 from stopgen._measures.measure import (
     Caveat,
     Entrant,
     Findings,
     MainMeasure,
-    Pair,
     Sample,
     SetUpRow,
     Topic,
@@ -31,16 +30,12 @@ from stopgen._runs.drift import ALARM_LEVEL
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._statistics import special
-from stopgen._statistics.effort import KOZAS_Z
+from stopgen._statistics.effort import KOZAS_Z, effort_interval, observed_effort
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.goodness import chi_square
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.significance import (
-    cautious_log_rank,
-    chance_of_sooner,
-    difference_interval,
-    log_rank,
-)
+from stopgen._statistics.log_rank import LogRank, Result
+from stopgen._statistics.significance import difference_interval
 from stopgen._statistics.types import Interval
 from stopgen._text import plural
 from stopgen._units import Unit
@@ -134,45 +129,50 @@ class TimeToSuccess(MainMeasure):
         pairs = zip(block, caps, strict=True)
         return [Successes(entrant, own, self._confidence, self._z) for entrant, own in pairs]
 
+    def tests(self, matches: Sequence[tuple["Successes", "Successes"]]) -> list[dict[str, Any]]:
+        test = LogRank([(a.up_to(b.cap)[0], b.up_to(a.cap)[0]) for a, b in matches])
+        return [a.against(b, each) for (a, b), each in zip(matches, test.results(), strict=True)]
+
 
 class Successes(Sample):
     """When one set-up's runs succeed, up to the cap."""
 
     def __init__(self, entrant: Entrant, cap: int, confidence: float, z: float) -> None:
-        runs = replace(entrant.counted, horizon=cap)
-        facts = RunFacts(entrant.counted, criterion_for(entrant.counted, confidence=confidence))
-        self.cap, self._support = cap, replace(support_of(facts), reach=cap)
+        runs = entrant.counted
+        runs = runs if cap == runs.horizon else replace(runs, horizon=cap)
+        self.cap, self._support = cap, replace(support_of(entrant.facts), reach=cap)
         self._seen: dict[int, tuple[LifeTable, Rate]] = {}
         self.table, self.rate = self.up_to(cap)
-        effort = effort_report(runs, None, entrant.cost, z, confidence)
-        self._effort = self._support.borne_out(effort)
-        self.running_time = self._effort.expected_running_time if self._effort else None
+        self.running_time = self._effort = self._effort_interval = None
+        if self.rate.is_sound and (table := table_within_reach(runs)).successes:
+            cost, _ = cost_and_unit(runs, entrant.cost)
+            self.running_time, _ = costs_of_a_success(runs, cost)
+            self._effort = observed_effort(table, cost, z).effort
+            limits = effort_interval(table, cost, z, confidence)
+            self._effort_interval = self._support.widened(limits)
 
     def up_to(self, cap: int) -> tuple[LifeTable, Rate]:
-        """The table as far as this cap, and the rate there with its limits."""
-        if cap not in self._seen:
-            self._seen[cap] = self._support.estimates.counts.successes(cap), self._support.rate(cap)
+        """The table as far as this cap or its own, and the rate there with its limits."""
+        if (cap := min(cap, self.cap)) not in self._seen:
+            self._seen[cap] = self._support.estimates.table_to(cap), self._support.rate(cap)
         return self._seen[cap]
 
     def added_to(self, row: SetUpRow) -> SetUpRow:
-        rate, effort = self.rate, self._effort
         return replace(
             row,
             cap=self.cap,
             successes=self.table.successes,
-            success_rate=rate.estimate if rate.is_sound else None,
-            success_rate_interval=rate.interval,
+            success_rate=self.rate.estimate if self.rate.is_sound else None,
+            success_rate_interval=self.rate.interval,
             expected_running_time=self.running_time,
-            effort=effort.observed.effort if effort else None,
-            effort_interval=effort.interval if effort else None,
+            effort=self._effort,
+            effort_interval=self._effort_interval,
         )
 
-    def against(self, other: "Successes") -> Pair:
-        cap, costs = min(self.cap, other.cap), (self.running_time, other.running_time)
-        (table, rate), (other_table, other_rate) = self.up_to(cap), other.up_to(cap)
-        tables = table, other_table
-        (z, p_value), usual = cautious_log_rank(*tables), log_rank(*tables)
-        effect, difference = chance_of_sooner(*tables), _difference(rate, other_rate)
+    def against(self, other: "Successes", test: Result) -> dict[str, Any]:
+        (table, rate), (other_table, other_rate) = self.up_to(other.cap), other.up_to(self.cap)
+        z, p_value, usual_z, usual_p, effect = test
+        costs, difference = (self.running_time, other.running_time), _difference(rate, other_rate)
         ahead, behind = (rate, other_rate) if z > 0 else (other_rate, rate)
         if shift := ahead.estimate - ahead.least + behind.most - behind.estimate:
             # How far z would fall under the readings that least favour the lead.
@@ -182,23 +182,22 @@ class Successes(Sample):
         lead = rate.estimate - other_rate.estimate
         # Where P(g) curves cross, the quicker set-up is not the more reliable one. One that went
         # further may have overtaken the other only there.
-        in_the_end = _difference(self.rate, other.rate)
+        in_the_end = difference if self.cap == other.cap else _difference(self.rate, other.rate)
         if z > 0:
             do_cross = effect <= 0.5 or min(difference.high, in_the_end.high) < 0
         else:
             do_cross = effect >= 0.5 or max(difference.low, in_the_end.low) > 0
-        return Pair(
-            measure=TimeToSuccess.name,
-            cap=cap,
-            effect_size=effect,
-            success_difference=lead if rate.is_sound and other_rate.is_sound else None,
-            success_difference_interval=difference,
-            running_time_ratio=costs[0] / costs[1] if costs[0] and costs[1] else None,
-            textbook_statistic=usual.z if usual else None,
-            textbook_p=usual.p_value if usual else 1.0,
-            p_value=p_value,
-            verdict="differs" if do_cross else "sooner" if z > 0 else "later",
-        )
+        return {
+            "cap": min(self.cap, other.cap),
+            "effect_size": effect,
+            "success_difference": lead if rate.is_sound and other_rate.is_sound else None,
+            "success_difference_interval": difference,
+            "running_time_ratio": costs[0] / costs[1] if costs[0] and costs[1] else None,
+            "textbook_statistic": None if math.isnan(usual_z) else usual_z,
+            "textbook_p": usual_p,
+            "p_value": p_value,
+            "verdict": "differs" if do_cross else "sooner" if z > 0 else "later",
+        }
 
     def typical(self) -> Interval:
         cost = math.inf if self.running_time is None else self.running_time

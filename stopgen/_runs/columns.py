@@ -120,7 +120,7 @@ class Columns:
         return replace(self, optional={k: v for k, v in self.optional.items() if k != name})
 
     def ended_as(self, *outcomes: Outcome) -> NDArray[np.bool_]:
-        return np.isin(self.outcome, [CODE[outcome] for outcome in outcomes])
+        return np.array([outcome in outcomes for outcome in OUTCOMES])[self.outcome]
 
     def finished(self) -> NDArray[np.bool_]:
         return self.ended_as(*FINISHED) & ~self.broke_off_after_success()
@@ -151,7 +151,7 @@ class Columns:
 
     def numbers(self, name: str) -> Column:
         """An optional field, as NaN throughout if the source lacks it."""
-        return self.optional.get(name, np.full(len(self.outcome), np.nan))
+        return self.optional[name] if name in self.optional else np.full(len(self.outcome), np.nan)
 
     def curves(self) -> list[Curve | None]:
         if "curve" not in self.optional:
@@ -166,19 +166,26 @@ class Columns:
     def costs(self, name: str) -> CostSums:
         return CostSums.of(self.position, self.numbers(name))
 
-    def counts(self) -> Counts:
-        counts, audit_rate = Counts(), self.numbers("audit_rate")
-        observed = ~np.isnan(audit_rate + self.numbers("proposed_cap"))  # as in `Ending.of`
-        extras = [self.numbers(name) for name in ("budget", "proposed_stop", "stop_risk")]
-        parts: list[Column] = [self.outcome, self.position, self.cap]
-        parts += [np.nan_to_num(x, nan=-1) for x in (*extras, np.where(observed, 1, audit_rate))]
+    def counts(self, as_proposed: bool = False) -> Counts:
+        """How the runs ended, or how those that were only observed would have."""
+        counts = Counts()
+        if not len(self.outcome):
+            return counts
+        wanted = "budget", "proposed_stop", "proposed_cap", "audit", "stop_risk", "audit_rate"
+        extras = np.fmax([self.numbers(name) for name in wanted], -1)
         names = self.optional.get("stop_rule", np.array(None))
-        rules = np.where(np.isnan(audit_rate) | is_missing(names), "", names.astype(object))
-        alike = Counter(zip(*(part.data for part in parts), rules, strict=True))
-        for (code, position, cap, own_limit, stop, *chances, rule), runs in alike.items():
-            limits = _known(position), cap, _known(int(own_limit)), _known(int(stop))
-            risk, rate = (None if chance < 0 else chance for chance in chances)
-            Ending(OUTCOMES[code], *limits, risk, rate, rule).add_to(counts, runs)
+        rules = np.where((extras[-1] < 0) | is_missing(names), "", names.astype(object))
+        parts: list[Column] = [self.outcome, self.position, self.cap, *extras]
+        for key, runs in Counter(zip(*(part.data for part in parts), rules, strict=True)).items():
+            code, position, cap, own_limit, stop, proposed_cap, audit, risk, rate, rule = key
+            if min(rate, proposed_cap) >= 0 and not as_proposed:
+                rate = 1.0  # as in `Ending.of`
+            limits = _known(position), cap, _known(own_limit), _known(stop)
+            chances = None if risk < 0 else risk, None if rate < 0 else rate
+            ending = Ending(OUTCOMES[code], *limits, *chances, rule)
+            ending.under(_known(proposed_cap) if as_proposed else None, audit > 0).add_to(
+                counts, runs
+            )
         return counts
 
     def records(self, **common: Any) -> Iterator[RunRecord]:
@@ -187,7 +194,7 @@ class Columns:
         for row in range(len(self.outcome)):
             optional = _present(held, row)
             fields = {k: OPTIONAL_FIELDS[k](v) for k, v in optional.items() if k in OPTIONAL_FIELDS}
-            position = _known(int(self.position[row]))
+            position = _known(self.position[row])
             if not common.get("unit"):
                 fields |= {"generation": position, "last_generation": fields.get("last_position")}
             yield RunRecord(
@@ -217,12 +224,12 @@ def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dic
     return result
 
 
-def _known(position: int) -> int | None:
-    return None if position < 0 else position
+def _known(position: float) -> int | None:
+    return None if position < 0 else int(position)
 
 
 def _column(values: list[Any]) -> Column:
-    if any(isinstance(value, str) for value in values):
+    if any(issubclass(kind, str) for kind in set(map(type, values))):
         return np.array([str(v) if isinstance(v, Outcome) else v for v in values], dtype=object)
     return np.array(values, dtype=np.float64)
 

@@ -1,19 +1,19 @@
 """Whether runs that are taken as one set-up's differ: the later from the earlier, or by source."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from stopgen._runs.columns import Columns
-from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome, is_pilot_id
 from stopgen._statistics import special
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.significance import cautious_log_rank, mann_whitney_p
+from stopgen._statistics.log_rank import LogRank
+from stopgen._statistics.significance import mann_whitney_p
 from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._text import estimate
 from stopgen._units import Unit
@@ -61,9 +61,7 @@ class StartOrder:
         size = columns.rows_before_any_in_flight()
         is_observing = bool((columns.numbers("proposed_cap")[-1:] >= 0).any())
         is_whole, columns = size == len(columns.outcome), columns.take(slice(size))
-        since = partial(_counts_since, columns)
-        if is_observing:
-            since = partial(_proposed_since, [*map(Ending.as_proposed, columns.records())])
+        since = partial(_counts_since, columns, is_observing)
         is_assumed = "reason" not in columns.optional  # a campaign gives each run one
         is_rearranged = _is_rearranged(columns, is_assumed)
         pilots = 0 if is_assumed else sum(map(is_pilot_id, columns.optional.get("id", ())))
@@ -118,16 +116,17 @@ def success_drift(order: StartOrder, horizon: int, unit: Unit) -> Drift | None:
     if counts.solved.total() < _FEWEST_SUCCESSES or not splits:
         return None
 
-    def z(split: int, end: int) -> float:
-        recent = order.since(split)
-        return cautious_log_rank(recent.successes(end), (counts - recent).successes(end)).z
+    def z_by_split(splits: Collection[int], end: int) -> dict[int, float]:
+        later = map(order.since, splits)
+        pairs = [(each.successes(end), (counts - each).successes(end)) for each in later]
+        return dict(zip(splits, LogRank(pairs).z.tolist(), strict=True))
 
     bar = -special.ndtri(ALARM_LEVEL / len(splits) / 2)
     tried = {min(splits, key=lambda n: abs(n - share * order.runs)) for share in _SPLITS}
     for end in [horizon, _median_success(counts)] if counts.stops.stopped else [horizon]:
-        if any(abs(z(split, end)) > bar for split in tried):
+        if max(map(abs, z_by_split(tried, end).values())) > bar:
             when = f" by {unit.at(end)}" * (end < horizon)
-            return _located(order, horizon, {split: z(split, end) for split in splits}, when)
+            return _located(order, horizon, z_by_split(splits, end), when)
     return None
 
 
@@ -191,7 +190,8 @@ def source_drift(columns: Columns, estimates: Estimates | None) -> Drift | None:
         )
         parts = tuple(Estimates(columns.take(rows).counts(), estimates.horizon) for rows in groups)
         pairs = ((p.table, (estimates.counts - p.counts).successes(p.horizon)) for p in parts)
-        p_values = [cautious_log_rank(*pair).p_value for pair in pairs if all(t.runs for t in pair)]
+        test = LogRank([pair for pair in pairs if all(table.runs for table in pair)])
+        p_values = [each.p_value for each in test.results()]
     if min(p_values, default=1) * len(groups) >= _LEVEL_FOR_SOURCES:
         return None
     return Drift(
@@ -233,15 +233,8 @@ def _is_rearranged(columns: Columns, is_assumed: bool) -> bool:
     return bool(is_grouped) or any(_is_sorted(key[~np.isnan(key)]) for key in keys)
 
 
-def _counts_since(columns: Columns, runs: int) -> Counts:
-    return columns.take(slice(runs, None)).counts()
-
-
-def _proposed_since(endings: Sequence[Ending], runs: int) -> Counts:
-    counts = Counts()
-    for ending in endings[runs:]:
-        ending.add_to(counts)
-    return counts
+def _counts_since(columns: Columns, as_proposed: bool, runs: int) -> Counts:
+    return columns.take(slice(runs, None)).counts(as_proposed)
 
 
 def _milestones(columns: Columns) -> list[int]:

@@ -38,13 +38,17 @@ class Ending(NamedTuple):
     @classmethod
     def as_proposed(cls, record: RunRecord) -> "Ending":
         """How a run that was only observed would have ended."""
-        ending, cap, stop = cls.of(record), record.proposed_cap, record.proposed_stop
-        if cap is None or record.position is None:
-            return ending
-        ending = ending._replace(cap=min(record.cap, cap), audit_rate=record.audit_rate)
-        if stop is not None and not record.audit:
-            return ending._replace(outcome=Outcome.STOPPED, position=stop)
-        if record.position > cap:
+        ending = cls.of(record)._replace(audit_rate=record.audit_rate)
+        return ending.under(record.proposed_cap, record.audit)
+
+    def under(self, cap: int | None, is_audit: bool) -> "Ending":
+        """The same run, if this proposed cap and its proposed stop had been applied."""
+        if cap is None or self.position is None:
+            return self
+        ending = self._replace(cap=cap) if cap < self.cap else self
+        if self.proposed_stop is not None and not is_audit:
+            return ending._replace(outcome=Outcome.STOPPED, position=self.proposed_stop)
+        if self.position > cap:
             return ending._replace(outcome=Outcome.CAPPED, position=cap)
         return ending
 

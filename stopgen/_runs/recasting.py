@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from stopgen._curves.costs import amount_at, amounts_at_points, best_possible_at, recounted
-from stopgen._curves.curve import SIGN, Curve, Direction, cut_at
+from stopgen._curves.costs import amount_at, best_possible_at, recounted
+from stopgen._curves.curve import SIGN, Curve, Direction, amounts_at_points, cut_at
 from stopgen._errors import InputError
 from stopgen._runs.breaks import at_pace
 from stopgen._runs.columns import CODE, OUTCOMES, Column, Columns
@@ -315,7 +315,7 @@ def _curves_in(runs: RunSet, unit: Unit) -> Column:
     cost = _fixed_cost(runs) if (runs.unit, unit) == (Unit.GENERATIONS, Unit.EVALUATIONS) else None
     for row, curve in enumerate(runs.columns.curves()):
         if curve is not None:
-            amounts = amounts_at_points(curve, unit).copy()
+            amounts = amounts_at_points(curve, unit)
             if cost and np.isnan(amounts[:-1]).all():
                 amounts = np.round(cost.through(curve.generations))
             elif np.isnan(amounts[-1]):

@@ -13,6 +13,8 @@ from stopgen._statistics.stops import Fate, Recovery, Stops, Timing
 from stopgen._statistics.tally import arrays, tally
 from stopgen._statistics.types import Floats, Ints
 
+_Runs = tuple[Ints, Floats]  # positions, and how many runs are at each
+
 
 @dataclass
 class Counts:
@@ -57,16 +59,14 @@ class Counts:
         """The table of generation to success. A run that gave up is at risk up to its cap."""
         if self.stops.stopped:
             return _with_recoveries(self.copy(), horizon)
-        censored = [arrays(self.censored), arrays(self.cut_short), *self._failures()]
-        return _table([arrays(self.solved)], censored, horizon)
+        return self._table([], self._failures() if self.gave_up else [], horizon)
 
     def endings(self, horizon: int | None) -> LifeTable:
         """The table of the position where a run ends by itself, solved or giving up."""
         if self.stops.stopped:
             return self.unstopped().endings(horizon)
         ends, _, runs = self._gave_up_arrays()
-        censored = [arrays(self.censored), arrays(self.cut_short)]
-        return _table([arrays(self.solved), (ends, runs)], censored, horizon)
+        return self._table([(ends, runs)], [], horizon)
 
     def recoveries(self) -> list[Recovery]:
         """One for each rule that has stopped a run."""
@@ -93,14 +93,23 @@ class Counts:
                     counter[(position, cap) if end == "gave_up" else position] += runs
         return result
 
-    def _failures(self) -> list[tuple[Ints, Floats]]:
+    def _table(self, events: list[_Runs], censored: list[_Runs], horizon: int | None) -> LifeTable:
+        """Of these runs, and of those that were solved, censored or cut short."""
+        events = [arrays(self.solved), *events]
+        own = (arrays(each) for each in (self.censored, self.cut_short) if each)
+        positions, weights = map(np.concatenate, zip(*events, *own, *censored, strict=True))
+        is_event = np.arange(len(weights)) < sum(len(part) for part, _ in events)
+        kept = weights > 1e-9
+        return LifeTable.of(positions[kept], is_event[kept], weights[kept], horizon)
+
+    def _failures(self) -> list[_Runs]:
         """Where the runs that gave up count as censored: at their caps, but for a share.
 
         A crash can only hit a run that is still going. Unless those that gave up lose the same
         share, they crowd out the others and pull P(g) down (Geskus, Biometrics 67, 2011).
         """
         ends, caps, runs = self._gave_up_arrays()
-        if not (self.gave_up and self.cut_short):
+        if not self.cut_short:
             return [(caps, runs)]
         cuts, spared = self._spared()
         first, last = cuts.searchsorted(ends), cuts.searchsorted(caps)
@@ -184,12 +193,3 @@ def _at_level(
 ) -> LifeTable:
     chance = partial(Recovery.limit, level=level, timing=timing)
     return replace(counts.unstopped(chance).successes(horizon), seen=seen)
-
-
-def _table(
-    events: list[tuple[Ints, Floats]], censored: list[tuple[Ints, Floats]], horizon: int | None
-) -> LifeTable:
-    positions, weights = map(np.concatenate, zip(*events, *censored, strict=True))
-    is_event = np.arange(len(weights)) < sum(len(part) for part, _ in events)
-    kept = weights > 1e-9
-    return LifeTable.of(positions[kept], is_event[kept], weights[kept], horizon)

@@ -28,10 +28,14 @@ class Estimates:
     def __init__(self, counts: Counts, horizon: int | None, parts: Sequence[Counts] = ()) -> None:
         self.counts, self._horizon, self.parts = counts, horizon, parts
         self._fits: dict[tuple[FitMethod, float], Fit] = {}
+        self._intervals: dict[tuple[int, float], Interval] = {}
 
     @cached_property
     def table(self) -> LifeTable:
         return self.counts.successes(self._horizon)
+
+    def table_to(self, cap: int) -> LifeTable:
+        return self.table if cap == self._horizon else self.counts.successes(cap)
 
     @cached_property
     def endings(self) -> LifeTable:
@@ -59,9 +63,11 @@ class Estimates:
         return float(self.table.probability(position)) if seen and not self.parts else None
 
     def probability_interval(self, position: int, confidence: float) -> Interval:
-        tables = [part.successes(self._horizon) for part in self.parts] or [self.table]
-        lows, highs = zip(*(table.band(position, confidence) for table in tables), strict=True)
-        return Interval(float(min(lows)), float(max(highs)))
+        if (key := (position, confidence)) not in self._intervals:
+            tables = [part.successes(self._horizon) for part in self.parts] or [self.table]
+            lows, highs = zip(*(table.band(*key) for table in tables), strict=True)
+            self._intervals[key] = Interval(float(min(lows)), float(max(highs)))
+        return self._intervals[key]
 
     def success_rate_interval(self, confidence: float) -> Interval:
         return self.probability_interval(self.horizon or 0, confidence)

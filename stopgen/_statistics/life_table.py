@@ -47,13 +47,13 @@ class LifeTable:
         if horizon is not None:
             is_event = is_event & (positions <= horizon)
             positions = np.minimum(positions, horizon)
-        rows, row_of = np.unique(positions, return_inverse=True)
+        row_of = (rows := np.unique(positions)).searchsorted(positions)
         events = np.bincount(row_of, weights * is_event, len(rows)).astype(np.float64)
         return cls(rows, events, np.bincount(row_of, weights, len(rows)) - events)
 
     @cached_property
     def at_risk(self) -> Floats:
-        return np.cumsum((self.events + self.censored)[::-1])[::-1]
+        return (self.events + self.censored)[::-1].cumsum()[::-1]
 
     @cached_property
     def runs(self) -> int:
@@ -71,6 +71,18 @@ class LifeTable:
     @cached_property
     def event_positions(self) -> Ints:
         return self.positions[self.events > 0]
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The positions, events, runs at risk and S until then, with one more for all later."""
+        rows = np.zeros((4, len(self.positions) + 1))
+        rows[0, :-1], rows[1, :-1], rows[2, :-1] = self.positions, self.events, self.at_risk
+        rows[3] = self.survival
+        return rows
+
+    def rows_from(self, position: ArrayLike) -> Floats:
+        """The first of those that is at or after each position."""
+        return self.rows.take(self.positions.searchsorted(np.asarray(position)), axis=1)
 
     @cached_property
     def survival(self) -> Floats:
@@ -100,21 +112,17 @@ class LifeTable:
 
     def reached(self, position: ArrayLike) -> Floats:
         """How many runs evaluated this position."""
-        return self._then_zero[0][self._rows_before(position)]
-
-    def events_at(self, position: ArrayLike) -> Floats:
-        row, before = self._rows_through(position), self._rows_before(position)
-        result: Floats = self._then_zero[1][before] * (row > before)
-        return result
+        return np.asarray(self.rows_from(position)[2])
 
     def outlasting(self, position: ArrayLike) -> Floats:
         """How many runs evaluated this position without an event."""
-        return self.reached(position) - self.events_at(position)
+        at, events, reached, _ = self.rows_from(position)
+        return np.asarray(reached - events * (at == position))
 
     def mean_length(self, cap: ArrayLike) -> Floats:
         """The mean number of generations that a run evaluates under a cap: Σ S(g − 1), g ≤ cap."""
-        knots = np.append(-1, self.positions)
-        lengths = np.append(0, np.cumsum(np.diff(knots) * self.survival[:-1]))
+        knots = np.concatenate(([-1], self.positions))
+        lengths = _running_sum((self.positions - knots[:-1]) * self.survival[:-1])
         row = self._rows_through(cap)
         result: Floats = lengths[row] + (np.asarray(cap) - knots[row]) * self.survival[row]
         return result
@@ -155,23 +163,15 @@ class LifeTable:
         return low, 1 - _beta_quantile(mean, square - mean**2, tail)
 
     @cached_property
-    def _then_zero(self) -> tuple[Floats, Floats]:
-        """The runs at risk and the events, with a row for all that is past the last."""
-        return np.append(self.at_risk, 0), np.append(self.events, 0)
-
-    @cached_property
     def _solved(self) -> Floats:
         """1 − S as a sum of weighted events, so that it is exactly k / n without censoring."""
         outlasting = self.at_risk - self.events
         weights = _running_product(outlasting[:-1] / self.at_risk[1:])
-        solved = np.append(0, np.cumsum(self.events * weights)) / max(self.runs, 1)
+        solved = _running_sum(self.events * weights) / max(self.runs, 1)
         return np.where(self.survival == 0, 1.0, np.minimum(solved, 1))
 
     def _rows_through(self, position: ArrayLike) -> NDArray[np.intp]:
         return self.positions.searchsorted(np.asarray(position), side="right")
-
-    def _rows_before(self, position: ArrayLike) -> NDArray[np.intp]:
-        return self.positions.searchsorted(np.asarray(position), side="left")
 
 
 def heaviest_run(runs: int) -> float:
@@ -201,5 +201,9 @@ def _beta_quantile(mean: Floats, variance: Floats, level: float) -> Floats:
     return np.where(spread, special.betaincinv(centre * size, (1 - centre) * size, level), mean)
 
 
+def _running_sum(terms: Floats) -> Floats:
+    return np.concatenate(([0.0], terms.cumsum()))
+
+
 def _running_product(factors: Floats) -> Floats:
-    return np.concatenate(([1.0], np.cumprod(factors)))
+    return np.concatenate(([1.0], factors.cumprod()))

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stopgen._statistics.stops import HIGHEST_PRIOR
 from stopgen._statistics.types import Bools, Floats, Interval
-
-_HIGHEST_PRIOR = 0.9
 
 
 class LostRuns(NamedTuple):
@@ -31,7 +30,7 @@ def lost_runs(stopped: int, risk: float, losses: Bools, odds: Floats, level: flo
     """
     weights = odds * odds.sum() / (odds @ odds) if odds.any() else odds
     alpha = 1 + weights[losses].sum()
-    beta = max(stopped / risk, 1 / _HIGHEST_PRIOR) - 1 + weights[~losses].sum()
+    beta = max(stopped / risk, 1 / HIGHEST_PRIOR) - 1 + weights[~losses].sum()
     mean = float(stopped * alpha / (alpha + beta))
 
     k = np.arange(stopped)

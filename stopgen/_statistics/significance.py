@@ -1,105 +1,14 @@
-"""Whether set-ups differ: the log-rank test and its effect, rank tests, and Holm's steps."""
+"""Whether set-ups differ: rank tests, Holm's steps, and the interval of a difference."""
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stopgen._statistics import special
 from stopgen._statistics.exact import blocks_p, one_sample_p, two_sample_p, untied_p
-from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Floats, Interval, Ints
-
-_DOUBT_LEVEL = 0.95
-_NEVER = np.iinfo(np.int64).max
-_FEW = 10  # runs or successes a side, up to which the log-rank test is exact
-_SCORE_STEP = 0.01  # to which its scores are then rounded
-
-
-class LogRank(NamedTuple):
-    """`z` is above 0 if the first set succeeds sooner, and `p_value` is two-sided."""
-
-    z: float
-    p_value: float
-
-
-def log_rank(first: LifeTable, second: LifeTable) -> LogRank | None:
-    """Test two sets of runs against each other; None if the statistic has no variance.
-
-    The variance also holds how far the unknown fate of stopped runs could shrink the difference.
-    """
-    excess, variance, _ = _excess_successes(first, second)
-    if variance <= 0:
-        return None
-    sign = math.copysign(1, excess)
-    for pairs in (
-        [(table, second) for table in first.extremes(_DOUBT_LEVEL)],
-        [(first, table) for table in second.extremes(_DOUBT_LEVEL)],
-    ):
-        shifts = [(_excess_successes(*pair)[0] - excess) * sign for pair in pairs]
-        variance += (min([0.0, *shifts]) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
-    z = excess / math.sqrt(variance)
-    return LogRank(z, float(2 * special.ndtr(-abs(z))))
-
-
-def cautious_log_rank(first: LifeTable, second: LifeTable) -> LogRank:
-    """The log-rank test, which as usually done rejects up to 8% of equal pairs at the 5% level.
-
-    The variance is raised to that over all relabellings of the runs, n₁ n₂ Σ d (1 − d / r) /
-    (n (n − 1)), where that is greater. Unequal numbers of runs skew the statistic, so it is also
-    moved |n₁ − n₂| / 2n towards 0. With few runs or successes, p is at least the exact one.
-    """
-    excess, variance, squares = _excess_successes(first, second)
-    if (usual := log_rank(first, second)) is None or excess == 0:
-        return LogRank(0.0, 1.0)
-    runs = first.runs + second.runs
-    relabelled = first.runs * second.runs * squares / (runs * (runs - 1))
-    kept = max(1 - abs(first.runs - second.runs) / (2 * runs) / abs(excess), 0)
-    z = usual.z * kept * math.sqrt(variance / max(variance, relabelled))
-    return LogRank(z, max(float(2 * special.ndtr(-abs(z))), _exact_log_rank(first, second) or 0))
-
-
-def _exact_log_rank(first: LifeTable, second: LifeTable) -> float | None:
-    """Over all relabellings. A run scores 1 for a success, less the hazard that it has faced."""
-    tables, successes = (first, second), first.successes + second.successes
-    if min(first.runs, second.runs, successes / 2) > _FEW or first.at_level or second.at_level:
-        return None  # stops leave only estimates of the counts
-    ends = np.union1d(first.positions, second.positions)
-    events = np.array([table.events_at(ends) for table in tables])
-    reached = np.array([table.reached(ends) for table in tables])
-    censored = -np.diff(reached, append=0) - events
-    hazard = np.cumsum(events.sum(axis=0) / np.maximum(reached.sum(axis=0), 1))
-    scores = np.round(np.append(1 - hazard, -hazard) / _SCORE_STEP).astype(np.int64)
-    own, others = (
-        scores.repeat(runs) for runs in np.hstack([events, censored]).round().astype(int)
-    )
-    return two_sample_p(own, others)
-
-
-@lru_cache(maxsize=8)  # the usual test and the cautious one share it
-def _excess_successes(first: LifeTable, second: LifeTable) -> tuple[float, float, float]:
-    """The first set's successes beyond those expected of it, their variance and Σ d (1 − d / r)."""
-    positions = np.union1d(first.event_positions, second.event_positions)
-    own, reached = first.events_at(positions), first.reached(positions)
-    events, at_risk = second.events_at(positions) + own, second.reached(positions) + reached
-    share = reached / at_risk
-    variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
-    squares = events @ (1 - events / at_risk)
-    return float(own.sum() - events @ share), float(variance), float(squares)
-
-
-def chance_of_sooner(first: LifeTable, second: LifeTable) -> float:
-    """Vargha and Delaney's A: that a run of the first succeeds before one of the second.
-
-    Ties count as halves, and two failures are a tie.
-    """
-    ends = np.concatenate(([-1], first.event_positions, [_NEVER]))
-    own, by_then = first.probability(ends), second.probability(ends)
-    own[-1] = by_then[-1] = 1
-    beaten = 1 - (second.probability(ends - 1) + by_then) / 2
-    return float((own[1:] - own[:-1]) @ beaten[1:])
 
 
 def difference_interval(a: Sequence[float], b: Sequence[float]) -> Interval:
@@ -166,10 +75,11 @@ class Friedman(NamedTuple):
 def holm(p_values: Floats) -> Floats:
     """Adjusted p-values: the i-th least of m times m − i + 1, and never below the one before.
 
-    See Holm, Scandinavian Journal of Statistics 6 (1979).
+    NaN is no test, and stays NaN. See Holm, Scandinavian Journal of Statistics 6 (1979).
     """
     order, adjusted = np.argsort(p_values), np.empty(len(p_values))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    tests = np.count_nonzero(~np.isnan(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * (tests - np.arange(len(order))))
     return np.minimum(adjusted, 1)
 
 

@@ -108,7 +108,7 @@ class Stops:
 Timing = Literal["soonest", "even", "latest"]
 
 _PRIOR_POINTS = 24
-_HIGHEST_PRIOR = 0.9
+HIGHEST_PRIOR = 0.9
 _TINY = 1e-9
 
 
@@ -162,7 +162,7 @@ class Recovery:
         self._stopped_by = np.cumsum(self._binned(self._stops + 1, self._runs)) / self.stopped
         self._even = self._even_timing(spaced)[spaced.searchsorted(grid, "right") - 1]
         risk = flagged.risk_of_stopped or 0.0
-        imagined = max(self.stopped / risk, 1 / _HIGHEST_PRIOR) if risk else 0.0
+        imagined = max(self.stopped / risk, 1 / HIGHEST_PRIOR) if risk else 0.0
         # Where no run succeeds there is no target, and the risk is not one of a lost success.
         self._prior = bool(risk and successes) * self._likely_timing(seen_at, seen)
 

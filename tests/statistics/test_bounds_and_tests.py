@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simulation import NEVER, estimator_for, lognormal_times, recorded_times
+from simulation import NEVER, estimator_for, log_rank, lognormal_times, recorded_times
 from stopgen._statistics.goodness import aic_by_family, chi_square
 from stopgen._statistics.loss import LossBound
-from stopgen._statistics.significance import log_rank
 
 
 @pytest.mark.parametrize("failures", [0, 300])
@@ -23,7 +22,7 @@ def test_log_rank_is_scipys():
     data = (stats.CensoredData.right_censored(np.minimum(t, c), t > c) for t, c in sets)
     expected = stats.logrank(*data)
     result = log_rank(*(estimator_for(*runs)._estimates.table for runs in sets))
-    assert result == pytest.approx((expected.statistic, expected.pvalue))
+    assert (result.usual_z, result.usual_p) == pytest.approx((expected.statistic, expected.pvalue))
 
 
 @pytest.mark.slow

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simulation import NEVER
+from simulation import NEVER, log_rank
 from stopgen._statistics.life_table import LifeTable
-from stopgen._statistics.significance import cautious_log_rank, friedman, mann_whitney_p, wilcoxon
+from stopgen._statistics.significance import friedman, mann_whitney_p, wilcoxon
 
 
 def counted(samples, statistic, kind="independent"):
@@ -66,4 +66,4 @@ def test_friedman(shape):
 )
 def test_log_rank(first, second, exact):
     tables = (LifeTable.of(t, t <= 9, np.ones(len(t)), 9) for t in map(np.array, (first, second)))
-    assert cautious_log_rank(*tables).p_value == pytest.approx(exact)
+    assert log_rank(*tables).p_value == pytest.approx(exact)

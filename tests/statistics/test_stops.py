@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from simulation import log_rank
 from stopgen._runs.evidence import Ending
 from stopgen._runs.record import Outcome
 from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
-from stopgen._statistics.significance import log_rank
 
 H = 100
 
@@ -187,7 +187,7 @@ def test_the_intervals_cover(risk):
 def test_the_log_rank_test_keeps_its_level_against_unstopped_runs():
     rng = np.random.default_rng(2)
     pairs = ([simulated(rng, 100, rate).successes(H) for rate in (0.1, 1)] for _ in range(200))
-    assert np.mean([log_rank(*pair).p_value < 0.1 for pair in pairs]) <= 0.12
+    assert np.mean([log_rank(*pair).usual_p < 0.1 for pair in pairs]) <= 0.12
 
 
 @pytest.mark.parametrize(
