@@ -18,7 +18,7 @@ from stopgen._errors import warn
 from stopgen._measures import Metrics, named_metrics
 from stopgen._measures.effort import evaluation_cost
 from stopgen._measures.equal_terms import EqualTerms
-from stopgen._measures.facts import RunFacts
+from stopgen._measures.facts import RACE_ADVICE, RunFacts
 from stopgen._races.answer import stored_race
 from stopgen._races.plan import latest_plan
 from stopgen._races.result import RaceResult
@@ -235,8 +235,6 @@ def critical_difference(
     """
     metrics, alpha = named_metrics(metric), _checks.probability("alpha", alpha)
     design, terms = _read_study(source, by, within, options, metrics, has_block_panels=False)
-    if latest_plan(design.set_ups):
-        raise ValueError("these runs come from a race, for which Friedman's test does not hold")
     rankings = Judge(design, terms, metrics).rankings() if len(design.levels) > 1 else ()
     if not rankings:
         raise ValueError(
@@ -288,6 +286,8 @@ def _read(source: Source, needs_target: bool = True) -> RunSet:
     runs = of_one_set_up(read_run_set(source))
     if needs_target and not runs.has_target:
         raise ValueError("these runs have no target: use plots.best or plots.final_fitness")
+    if needs_target and RunFacts(runs).is_raced:
+        raise ValueError(RACE_ADVICE)
     for warning in () if isinstance(source, Runs) else runs.warnings:
         warn(warning)
     return runs
@@ -310,6 +310,8 @@ def _read_study(
     has_block_panels: bool = True,
 ) -> tuple[Design, EqualTerms]:
     design, terms = read_design(source, by, within, options, metrics=metrics)
+    if latest_plan(design.set_ups):
+        raise ValueError(f"these runs come from a race: plot that. {RACE_ADVICE}")
     if has_block_panels:
         _refuse_too_many_panels(len(design.blocks) * max(len(metrics), 1))
     assumed = [text for runs in design.set_ups for text in runs.warnings]

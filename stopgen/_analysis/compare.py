@@ -357,7 +357,7 @@ class Judge:
             yield from measure.doubts([each.samples[place] for each in set_ups], entrants)
         for _, facts, _ in entrants:
             runs, caveats = facts.runs, caveats_of(facts, of_the_model=False)
-            texts = [text for text, topic in caveats if topic in (Topic.RUNS, Topic.SEARCH)]
+            texts = [text for text, topic in caveats if topic in (Topic.RUNS, Topic.BIAS)]
             if isinstance(self._main, TimeToSuccess):
                 texts += cost_warning(runs, evaluation_cost(runs, self._per_step))
             own.append((runs.name, texts))

@@ -22,6 +22,7 @@ from stopgen._analysis.result import Result
 from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
 from stopgen._analysis.tables import Cell, Table, figure
 from stopgen._criteria.criterion import Method, safe_cap, standalone_cap
+from stopgen._errors import NotEnoughDataError
 from stopgen._measures.effort import (
     cost_and_unit,
     cost_warning,
@@ -29,7 +30,7 @@ from stopgen._measures.effort import (
     pace_in_seconds,
     table_within_reach,
 )
-from stopgen._measures.facts import RunFacts, criterion_for
+from stopgen._measures.facts import RACE_ADVICE, RunFacts, criterion_for
 from stopgen._measures.measure import Findings
 from stopgen._measures.time_to_success import TimeToSuccess, model_notes
 from stopgen._readers.factors import of_one_set_up
@@ -276,8 +277,8 @@ def plan(
 ) -> Plan | BestPlan:
     """How many generations and runs to use, judging by these runs.
 
-    Runs without a target give a `BestPlan`, for which only the confidence, the budget, `per_step`
-    and the options count.
+    Runs without a target, those of a search too, give a `BestPlan`, for which only the confidence,
+    the budget, `per_step` and the options count.
 
     Args:
         source, epsilon, confidence, z, per_step, options: As for `report`.
@@ -291,6 +292,10 @@ def plan(
         A `Plan`, or without a target a `BestPlan`. Both print as tables.
     """
     runs, z = of_one_set_up(read_run_set(source, **options)), _checks.probability("z", z)
+    if (own := RunFacts(runs)).is_raced:
+        raise NotEnoughDataError(f"{runs.name} is no fair sample to plan by. {RACE_ADVICE}")
+    if own.best_of_search and not (runs.counts.solved or "target" in runs.set_up):
+        runs = read_run_set(runs.for_users(), goal="best")
     cost = evaluation_cost(runs, per_step)
     limit = _budget_of(runs, cost, budget_evaluations, budget_seconds, budget_generations)
     if not runs.has_target:

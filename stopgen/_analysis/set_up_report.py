@@ -25,8 +25,8 @@ from stopgen._measures.results import (
     loss_in_words,
 )
 from stopgen._measures.search import search_in_words
-from stopgen._measures.support import NEGLIGIBLE, SEARCHED, Support, support_of
-from stopgen._runs.record import Outcome, best_solution, is_pilot_id
+from stopgen._measures.support import NEGLIGIBLE, Support, support_of
+from stopgen._runs.record import Outcome, best_solution
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.solution import BestSolution
 from stopgen._statistics.effort import Cost, Effort
@@ -97,7 +97,7 @@ class Report(Result, Findings):
         reach, success_rate_at_reach, success_rate_at_reach_interval: How far enough runs went,
             and the share solved by then.
         success_rate_if_crashes_fail: Given when crashed and lost runs exceed ε of all runs.
-        withheld, parts: As in `Summary`. With `withheld` there are no fits and no effort.
+        withheld, raced, parts: As in `Summary`. With `withheld` there are no fits and no effort.
         cap, cap_reason: The standalone cap, or the horizon if none is safe.
         mu, sigma, asymptotic_success_rate: Those of `censored_fit`. The last is raised to the
             measured rate where the fit is below it.
@@ -148,7 +148,7 @@ def report_on(
     """The report, as users get it: in their unit."""
     criterion = criterion_for(runs, epsilon=epsilon, confidence=confidence)
     facts, finished = RunFacts(runs, criterion), runs.columns.finished()
-    decision = decided(facts, partial(safe_cap, criterion))
+    decision, caveats = decided(facts, partial(safe_cap, criterion)), caveats_of(facts)
     metrics = {
         name: MetricReport(distribution, None)
         for name, values in metric_values(runs).items()
@@ -167,9 +167,11 @@ def report_on(
         cap_reason=decision.reason,
         metrics=metrics,
         best_solution=best_solution(runs.best()) if "solution" in runs.columns.optional else None,
-        warnings=tuple(text for text, topic in caveats_of(facts) if topic is not Topic.SEARCH),
+        warnings=tuple(
+            text for text, topic in caveats if topic is not Topic.BIAS or facts.is_raced
+        ),
     )
-    if facts.drift or facts.has_no_rate:
+    if facts.drift or facts.bias:
         metrics.clear()
     elif result.results is not None:
         metrics.pop("best", None)  # the results are of that
@@ -273,17 +275,17 @@ def _gaps_in(metrics: Mapping[str, MetricReport], finished: int) -> Iterator[str
 
 def caveats_of(facts: RunFacts, of_the_model: bool = True) -> list[Caveat]:
     """How the runs ended, which a summary says in its rows, and then the summary's warnings."""
-    runs, measure = facts.runs, main_measure(facts.has_target)
-    caveats = [] if facts.has_no_rate else measure.notes(runs)
-    if runs.criterion and (pilots := sum(map(is_pilot_id, runs.columns.optional.get("id", ())))):
-        caveats += Topic.RUNS.warnings(f"These include {plural(pilots, 'pilot run')}.")
+    measure = main_measure(facts.has_target)
+    caveats = [] if facts.has_no_rate else measure.notes(facts.runs)
+    if facts.pilot_runs:
+        caveats += Topic.RUNS.warnings(f"These include {plural(facts.pilot_runs, 'pilot run')}.")
     return caveats + measure.warnings(facts, of_the_model)
 
 
 def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decision:
     """The decision on the runs before any in flight. The reason names one that holds it up."""
-    if facts.has_no_rate:
-        return no_cap(facts.runs.horizon, None, "no cap", SEARCHED)
+    if facts.bias:
+        return no_cap(facts.runs.horizon, None, "no cap", facts.bias)
     runs, evidence = facts.runs, facts.evidence
     row = len(runs) if facts.drift else runs.columns.rows_before_any_in_flight()
     awaited = next((record.id for record in runs.columns.take(slice(row, None)).records()), None)
@@ -312,7 +314,7 @@ def tables_of(result: Report) -> Iterator[Table]:
         yield Table("Best result", header, [row], f"{note}.", DIGITS)
     if result.results:
         yield from _result_tables(result.results, confidence, unit)
-    elif not has_no_rate(result):
+    elif not (result.raced or has_no_rate(result)):
         yield _success_table(result)
     if best := result.best_solution:
         yield Table(

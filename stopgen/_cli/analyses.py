@@ -277,7 +277,8 @@ def _show_one_figure(result: Result, path: str, labelled: bool) -> None:
         why = ""
         if path.startswith("patience") and path in figures:
             why = f": {figures['patience_reason'] or 'they have no fitness curves'}"
-        raise ValueError(" ".join([f"these runs cannot tell {path}{why}.", *result.warnings]))
+        causes = dict.fromkeys(filter(None, [figures.get("withheld"), *result.warnings]))
+        raise ValueError(" ".join([f"these runs cannot tell {path}{why}.", *causes]))
     if path not in figures:
         shown = [name for name in figures if not name.rpartition(".")[2].isdecimal()]
         raise ValueError(f"there is no figure {path!r}: choose from {', '.join(shown)}")

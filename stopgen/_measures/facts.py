@@ -23,7 +23,7 @@ from stopgen._runs.drift import Drift, StartOrder, result_drift, success_drift
 from stopgen._runs.evidence import learn_from
 from stopgen._runs.finals import Finals
 from stopgen._runs.recasting import at_their_ends, with_horizon
-from stopgen._runs.record import Outcome, RunRecord
+from stopgen._runs.record import Outcome, RunRecord, is_pilot_id
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import RACE, SetUp
 from stopgen._statistics.counts import Counts
@@ -35,6 +35,14 @@ _NEARLY_THERE = 0.95  # of the horizon, as when a loop stops one short of it
 
 MOST_BLIND = 0.25  # stops that nothing has checked, as a share of the successes
 
+SEARCHED = "a search restarts runs without measuring what they would have found"
+RACED = "a race chose the number of seeds by their results"
+RACE_ADVICE = (
+    f"A raced set-up has no figures of its own, as {RACED}. For the race's answer, use compare on "
+    "the whole study. For figures, make all of the race's seeds with Study.run, or with stopgen "
+    "run without --race."
+)
+
 
 class Facts(ABC):
     """Sums over one set-up's runs.
@@ -45,6 +53,7 @@ class Facts(ABC):
     """
 
     name: str
+    set_up: SetUp
     has_target: bool
     direction: Direction | None
     criterion: StoppingCriterion
@@ -86,22 +95,43 @@ class Facts(ABC):
     def _best(self) -> RunRecord | None: ...
 
     @cached_property
+    def is_raced(self) -> bool:
+        """Whether a race chose how many they are, and no later call has made all of its seeds."""
+        match self.set_up.get(RACE):
+            case {"counted": int(counted), "plan": {"seeds": int() | list() as seeds}}:
+                most = seeds if isinstance(seeds, int) else len(seeds)
+                ended = self.outcomes.total() - self.outcomes[Outcome.RUNNING] - self.pilot_runs
+                return ended < max(most, counted + 1)
+        return RACE in self.set_up
+
+    @property
+    def bias(self) -> str | None:
+        """What keeps the runs from giving any estimate or cap, however many they are."""
+        return RACED if self.is_raced else SEARCHED if self.has_no_rate else None
+
+    @cached_property
     def drift(self) -> Drift | None:
         """How the runs differ among themselves, if they do. They then share no figure."""
-        if self.has_no_rate:  # its stops change as it learns
+        if self.bias:
             return None
-        if self.has_target:
-            return success_drift(self.start_order, self.criterion.horizon, self.unit)
-        return self._result_drift()
+        if (drift := self._success_drift()) or self.has_target:
+            return drift
+        errors, tolerance = self.assessment.errors_in_start_order(), self.assessment.tolerance
+        return result_drift(self.start_order, errors, self.criterion.top, tolerance or 0.0)
+
+    def _success_drift(self) -> Drift | None:
+        horizon = self.criterion.horizon
+        return success_drift(self.start_order, horizon, self.unit) if self.has_target else None
 
     @property
     def parts(self) -> list[Counts]:
         """Those of a drift in successes, as `Estimates` takes them."""
         return [each.counts for each in self.drift.estimates] if self.drift else []
 
-    def _result_drift(self) -> Drift | None:
-        errors, tolerance = self.assessment.errors_in_start_order(), self.assessment.tolerance
-        return result_drift(self.start_order, errors, self.criterion.top, tolerance or 0.0)
+    @cached_property
+    def pilot_runs(self) -> int:
+        """How many of the `outcomes` are a pilot's."""
+        return 0
 
     @property
     @abstractmethod
@@ -131,7 +161,7 @@ class CampaignFacts(Facts):
         self.has_target, self.direction = settings.goal.has_target, snapshot.set_up.get("direction")
         self.estimates = Estimates(totals.counts, self.criterion.horizon)
         self.outcomes, self.broken, self.breaks = totals.outcomes, totals.broken, totals.breaks
-        self.source_warnings = [*store_warnings(snapshot), *_race_warning(snapshot.set_up)]
+        self.set_up, self.source_warnings = snapshot.set_up, [*store_warnings(snapshot)]
 
     def _counts_in_order(self) -> Counts:
         return self.snapshot.evidence.counts
@@ -181,7 +211,12 @@ class RunFacts(Facts):
         self.outcomes = Counter(dict(zip(OUTCOMES, by_code, strict=True)))
         self.broken = columns.take(columns.ended_as(*BROKEN)).counts()
         self.breaks, self.direction = Breaks.of(columns), runs.direction
-        self.source_warnings = [*runs.warnings, *_race_warning(runs.set_up)]
+        self.set_up, self.source_warnings = runs.set_up, runs.warnings
+
+    @cached_property
+    def pilot_runs(self) -> int:
+        ids = self.runs.columns.optional.get("id", ()) if self.runs.criterion else ()
+        return sum(map(is_pilot_id, ids))
 
     def _counts_in_order(self) -> Counts:
         runs, ended = self.runs, self.runs.columns.rows_before_any_in_flight()
@@ -194,11 +229,8 @@ class RunFacts(Facts):
     def _best(self) -> RunRecord | None:
         return self.runs.best()
 
-    @cached_property
-    def drift(self) -> Drift | None:
-        if self.has_no_rate:
-            return None
-        return self.runs.drift or (None if self.has_target else self._result_drift())
+    def _success_drift(self) -> Drift | None:
+        return self.runs.drift
 
     @cached_property
     def finals(self) -> Finals:
@@ -284,14 +316,6 @@ def store_warnings(snapshot: Snapshot) -> Iterator[str]:
         yield snapshot.rescued
     if snapshot.totals.copies:
         yield copies_in_words(snapshot.totals.copies)
-
-
-def _race_warning(set_up: SetUp) -> Iterator[str]:
-    if RACE in set_up:
-        yield (
-            "A race chose how many seeds this set-up got, by its results. Use compare on the "
-            "whole study, or to quote this one's own figures, make the rest with Study.run."
-        )
 
 
 def has_stale_risks(snapshot: Snapshot) -> bool:

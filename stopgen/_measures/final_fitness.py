@@ -9,7 +9,7 @@ import numpy as np
 from stopgen._curves.costs import best_possible_at
 from stopgen._curves.curve import SIGN, Direction
 from stopgen._measures.equal_terms import spent_in
-from stopgen._measures.facts import CampaignFacts, Facts, RunFacts, criterion_for
+from stopgen._measures.facts import RACE_ADVICE, CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
 from stopgen._measures.metric import RankedMeasure, Values, best_at_the_target
 from stopgen._measures.warnings import too_many_broken, worker_warning
@@ -32,12 +32,14 @@ class FinalFitness(RankedMeasure, MainMeasure):
         self.direction = direction
 
     def findings(self, facts: Facts) -> Findings:
-        results, drift = facts.results, _drift_in_words(facts)
-        if drift:
+        results, raced = facts.results, facts.is_raced
+        if why := RACE_ADVICE if raced else _drift_in_words(facts):
             results = replace(results, final_fitness=None)
         elif broken := too_many_broken(facts.outcomes, facts.criterion.epsilon):
             results = replace(results, final_fitness=facts.assessment.final_fitness(broken))
-        return Findings(name=facts.name, reach=facts.reach, results=results, withheld=drift)
+        return Findings(
+            name=facts.name, reach=facts.reach, results=results, withheld=why, raced=raced
+        )
 
     def effects_of_stops(self, facts: CampaignFacts) -> dict[str, Any]:
         results = facts.results
@@ -49,6 +51,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
             *Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(outcomes)),
             *Topic.EARLY_ENDS.warnings(*assessment.early_end_warnings()),
             *Topic.RUNS.warnings(*assessment.warnings(), *filter(None, [_drift_in_words(facts)])),
+            *Topic.BIAS.warnings(*[RACE_ADVICE] * facts.is_raced),
         ]
         if broken := too_many_broken(outcomes, facts.criterion.epsilon):
             warnings += Topic.RUNS.warnings(

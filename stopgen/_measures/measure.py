@@ -32,7 +32,7 @@ class Topic(Enum):
     RUNS = auto()
     MODEL = auto()
     EARLY_ENDS = auto()
-    SEARCH = auto()  # that it has no success rate, which its own summary and report do not quote
+    BIAS = auto()  # that a search or a race gives no estimates, so its own summary quotes none
 
     def warnings(self, *texts: str) -> "list[Caveat]":
         return [Caveat(text, self) for text in texts]
@@ -57,6 +57,7 @@ class Findings:
     success_rate_at_reach_interval: Interval = ANY_RATE
     success_rate_if_crashes_fail: float | None = None
     withheld: str | None = None
+    raced: bool = False
     parts: tuple[Part, ...] = ()
     mu: Annotated[float, LOG_OF_UNIT] | None = None
     mu_interval: Annotated[Interval, LOG_OF_UNIT] | None = None

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from stopgen._measures.effort import EffortReport
-from stopgen._measures.facts import MOST_BLIND, Facts, loop_end
+from stopgen._measures.facts import MOST_BLIND, RACE_ADVICE, SEARCHED, Facts, loop_end
 from stopgen._measures.warnings import beats_its_risk, recovery_warning
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.drift import Drift
@@ -31,7 +31,7 @@ from stopgen._text import plural
 NEGLIGIBLE = 0.2
 _LEAST_MISLEADING = 0.01  # as a share of the rate, however narrow its interval
 
-SEARCHED = "a search restarts runs without measuring what they would have found"
+_SEARCH_ADVICE = f'There is no success rate, as {SEARCHED}: for one, use goal="keep".'
 
 
 class Rate(NamedTuple):
@@ -58,7 +58,7 @@ class Support:
         rerun: The stretches that were run again, perhaps by another path.
         audited: The estimates by the audit runs alone, if the rules' own risk is in doubt.
         blind: The runs that were stopped with nothing to tell what that lost.
-        is_search: Whether they are a search that has too few successes to give a rate.
+        barred: Why they give no rate at all, as in a search or a race, with the remedy.
     """
 
     estimates: Estimates
@@ -71,7 +71,7 @@ class Support:
     rerun: Counter[tuple[int, int]]
     audited: Estimates | None
     blind: int
-    is_search: bool
+    barred: str | None
 
     @cached_property
     def is_sound(self) -> bool:
@@ -83,8 +83,8 @@ class Support:
         """What has widened or withheld the rate, each with its remedy."""
         if self.drift:
             return (self.drift.text(self.confidence),)
-        if self.is_search:
-            return (f'There is no success rate, as {SEARCHED}: for one, use goal="keep".',)
+        if self.barred:
+            return (self.barred,)
         rate = self.rate(self.reach)
         return self.causes if rate.least < rate.most or self.blind else ()
 
@@ -100,7 +100,7 @@ class Support:
     def rate(self, position: int) -> Rate:
         table = self.estimates.table
         estimate = float(table.probability(position))
-        if self.is_search:
+        if self.barred:
             return Rate(estimate, Interval(0.0, 1.0), 0.0, 1.0, False)
         if self.drift:
             limits = (
@@ -215,7 +215,7 @@ def _support_of(facts: Facts) -> Support:
         rerun,
         audited,
         blind,
-        facts.has_no_rate,
+        RACE_ADVICE if facts.is_raced else _SEARCH_ADVICE if facts.has_no_rate else None,
     )
 
 

@@ -66,6 +66,7 @@ class TimeToSuccess(MainMeasure):
             success_rate_at_reach_interval=support.rate(reach).interval,
             success_rate_if_crashes_fail=_rate_if_crashes_fail(facts),
             withheld=None if support.is_sound else " ".join(support.doubts),
+            raced=facts.is_raced,
             parts=facts.drift.parts(confidence) if facts.drift else (),
             search=search_of(facts),
         )
@@ -89,9 +90,10 @@ class TimeToSuccess(MainMeasure):
 
     def warnings(self, facts: Facts, of_the_model: bool = True) -> list[Caveat]:
         support = support_of(facts)
-        if support.is_search:
-            runs = Topic.RUNS.warnings(*facts.source_warnings, *worker_warning(facts.outcomes))
-            return runs + Topic.SEARCH.warnings(*support.doubts)
+        if support.barred:
+            own = worker_warning(facts.outcomes) if facts.has_no_rate else run_warnings(facts)
+            runs = Topic.RUNS.warnings(*facts.source_warnings, *own)
+            return runs + Topic.BIAS.warnings(support.barred)
         fit = facts.estimates.fit_or_none(confidence=support.confidence) if of_the_model else None
         test = chi_square(facts.estimates.table, fit) if fit and support.is_sound else None
         return [
@@ -228,8 +230,7 @@ def model_notes(mu: float, sigma: float, asymptote_note: str, unit: Unit) -> dic
 def _rate_if_crashes_fail(facts: Facts) -> float | None:
     """None unless the crashed and lost runs exceed ε of all runs."""
     estimates = facts.estimates
-    is_barred = facts.drift or facts.has_no_rate
-    if is_barred or not too_many_broken(facts.outcomes, facts.criterion.epsilon):
+    if facts.drift or facts.bias or not too_many_broken(facts.outcomes, facts.criterion.epsilon):
         return None
     horizon = estimates.horizon or 0
     rate, broke_off = with_failures(estimates, *broken_runs(facts), horizon)

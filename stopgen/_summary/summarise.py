@@ -11,7 +11,6 @@ from stopgen._measures import main_measure
 from stopgen._measures.facts import CampaignFacts
 from stopgen._measures.measure import Topic
 from stopgen._measures.results import fitness_in_words
-from stopgen._measures.support import SEARCHED
 from stopgen._persistence.ledger import Snapshot
 from stopgen._runs.record import FINAL, Outcome, as_reported, best_solution
 from stopgen._statistics.estimates import DRIFTED
@@ -29,10 +28,10 @@ def summarise(snapshot: Snapshot, **terms: float) -> Summary:
     facts = CampaignFacts(snapshot.judged_by(**terms)) if terms else own
     settings, totals = facts.snapshot.settings, snapshot.totals
     criterion, measure = settings.criterion, main_measure(facts.has_target)
-    warnings = [each for each in measure.warnings(facts) if each.topic is not Topic.SEARCH]
+    warnings = [each for each in measure.warnings(facts) if each.topic is not Topic.BIAS]
     findings = measure.findings(facts)
-    if facts.has_no_rate:
-        standalone_cap = no_cap(criterion.horizon, None, "no cap", SEARCHED)
+    if facts.bias:
+        standalone_cap = no_cap(criterion.horizon, None, "no cap", facts.bias)
     elif settings.observe and not facts.drift:  # the evidence is cut at the proposed caps
         standalone_cap = safe_cap(criterion, facts.estimates)
     else:
@@ -121,6 +120,8 @@ def seconds_for(runs: int, ends: Sequence[float]) -> float | None:
 
 def _advice(s: Summary) -> str:
     """What to do or to quote."""
+    if s.raced and s.withheld:
+        return s.withheld
     if s.live_cap.awaited:
         return sentence(s.live_cap.reason)
     if s.search and not s.successes:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from stopgen._criteria.criterion import StoppingCriterion
 from stopgen._criteria.goal import goal_for
 from stopgen._criteria.policy import Decision
+from stopgen._measures.facts import RACED
 from stopgen._measures.measure import Findings
 from stopgen._measures.results import (
     RANGES,
@@ -51,6 +52,7 @@ class Summary(Findings):
         success_rate, success_rate_interval: P(H), allowing for caps and stops. Where crashes,
             reruns or the choice of runs to resume could bias it, the interval allows for that.
         withheld: Why there is no single rate, and so no fit or saving, and what to do about it.
+        raced: Whether that is because a race chose the number of seeds.
         parts: If the later runs differ from the earlier ones, the rate of each.
         success_rate_if_crashes_fail: That with crashed and lost runs counted as failures. It is
             given when they exceed ε of all runs.
@@ -180,7 +182,7 @@ def summary_lines(s: Summary) -> dict[str, Line]:
         lines["time_left"] = Line("Time left", f"about {duration(s.seconds_left)}")
     if has_no_rate(s):
         return {key: line for key, line in lines.items() if key not in _REST_ON_A_RATE}
-    return lines if s.results else lines | _lines_of_the_model(s)
+    return lines if s.results or s.raced else lines | _lines_of_the_model(s)
 
 
 def has_no_rate(findings: Findings) -> bool:
@@ -261,12 +263,16 @@ def rate_in_doubt(findings: Findings) -> str:
     """What stands in for a success rate that is withheld."""
     if findings.parts:
         return f"not pooled. {parts_in_words(findings.parts)}"
+    if findings.raced:
+        return unknown_to(findings)
     low, high = findings.success_rate_interval
     return f"between {low:.3f} and {high:.3f}, with no single figure"
 
 
 def unknown_to(findings: Findings) -> str:
     """What stands in for any other figure that is missing. More runs cannot mend a withheld one."""
+    if findings.raced:
+        return f"not known, as {RACED}"
     if findings.parts or (findings.withheld and findings.results):
         return "not known, as the runs are not pooled"
     return "not known, with no single success rate to go by" if findings.withheld else UNKNOWN

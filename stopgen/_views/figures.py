@@ -95,13 +95,15 @@ class _SuccessFigures(Figures):
 
     def strip(self, width: int) -> Chart | None:
         has_success = self.runs.own_facts.outcomes[Outcome.SOLVED]
-        return success_charts.success_strip(self._curves, width) if has_success else None
+        is_shown = has_success and not self.runs.facts.is_raced
+        return success_charts.success_strip(self._curves, width) if is_shown else None
 
     def cards(self, of: Summary | Report) -> Cards:
         tiles, s, outcomes = self._tiles(of), self.runs.summary, self.runs.own_facts.outcomes
         if outcomes.total() == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
             return Cards(tiles)
-        charts = [success_charts.success_chart(curves := self._curves)]
+        curves = self._curves
+        charts = [] if of.raced else [success_charts.success_chart(curves)]
         if of.withheld:
             return Cards(tiles, charts, ("These runs give no single figures.", of.withheld))
         if not curves.bin_share.any():
@@ -148,7 +150,7 @@ class _SuccessFigures(Figures):
     def _success_rate(self, of: Summary | Report) -> Tile:
         if of.withheld:
             low, high = of.success_rate_interval
-            shown = "–" if of.parts else f"{low:.2f} to {high:.2f}"
+            shown = "–" if of.parts or of.raced else f"{low:.2f} to {high:.2f}"
             return Tile("Success rate", shown, rate_in_doubt(of))
         if of.success_rate is None and of.success_rate_at_reach:
             label = f"Solved by {self.runs.unit.at(of.reach)}"
@@ -205,16 +207,17 @@ class _ResultFigures(Figures):
 
     def _tiles(self, of: Summary | Report) -> list[Tile]:
         labels, r = ("Best", "Median final fitness", "Quartiles"), of.results
-        if r is None or r.best is None or (d := r.final_fitness) is None:
-            return [Tile(label, "–", unknown_to(of)) for label in labels]
+        unknown = [Tile(label, "–", unknown_to(of)) for label in labels]
+        if r is None or r.best is None:
+            return unknown
+        run = best_run_in_words(r.best_run, r.direction)
+        best = Tile(labels[0], fitness_in_words(r.best), f"in {run}")
+        if (d := r.final_fitness) is None:
+            return [best, *unknown[1:]]
         low, median, high = (fitness_in_words(figure_or_range(d, q)) for q in QUARTILES.values())
         cut = ", allowing for those cut short" * (d.median is None)
         return [
-            Tile(
-                labels[0],
-                fitness_in_words(r.best),
-                f"in {best_run_in_words(r.best_run, r.direction)}",
-            ),
+            best,
             Tile(labels[1], median, f"over {plural(d.count, 'finished run')}{cut}"),
             Tile(labels[2], f"{low} to {high}", "the middle half of the results"),
         ]

@@ -24,7 +24,7 @@ class OverviewRow:
     Attributes:
         factors: The entries of its `config` in which the store's campaigns differ.
         runs, running, done, planned_runs: Its `Progress`. `silent` runs are among the running.
-        outcomes, success_rate, share_saved, warnings: As in its `Summary`.
+        outcomes, success_rate, raced, share_saved, warnings: As in its `Summary`.
         best, median, direction: Without a target, its best and its median final fitness, and
             which way is better.
         median_range: In place of a median that runs which were cut short could move.
@@ -43,6 +43,7 @@ class OverviewRow:
     outcomes: Mapping[Outcome, int] = field(default_factory=dict)
     silent: int = 0
     has_target: bool | None = None
+    raced: bool = False
     success_rate: float | None = None
     success_rate_interval: Interval | None = None
     best: float | None = None
@@ -113,6 +114,7 @@ def _figures(view: CampaignView, of: Summary | Report) -> dict[str, Any]:
         "outcomes": view.outcomes,
         "silent": view.roster[Outcome.RUNNING].silent,
         "has_target": results is None and not (of.search and not of.successes),
+        "raced": of.raced,
         "success_rate": of.success_rate,
         "success_rate_interval": None if of.success_rate is None else of.success_rate_interval,
         "best": found.best if found else None,
@@ -134,10 +136,8 @@ def columns_of(rows: Sequence[OverviewRow]) -> list[Column]:
         *(Column(f"factor.{key}", key, partial(_factor, key)) for key in factors),
         Column("progress", "Runs", lambda row: row.done, True, True),
     ]
-    if any(row.has_target for row in rows):
-        columns += [
-            Column("success_rate", "Success rate", lambda row: row.success_rate, True, True)
-        ]
+    if any(row.has_target and not row.raced for row in rows):
+        columns += [Column("success_rate", "Success rate", lambda r: r.success_rate, True, True)]
     if any(row.cost_per_success for row in rows):
         columns += [Column("cost", "Per success", lambda row: row.cost_per_success, False)]
     if any(row.has_target is False for row in rows):

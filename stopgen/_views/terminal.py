@@ -233,7 +233,7 @@ def _study(study: StudyView, words: _Words, is_brief: bool) -> Iterator[Renderab
     table.add_column("Campaign", overflow="fold", min_width=min(longest, _NAME_WIDTH))
     for key in factors:
         table.add_column(words(key), overflow="crop" if words.ascii_only else "ellipsis")
-    has_other_results = any(row.has_target is False or row.cost_per_success for row in rows)
+    has_other_results = any(r.has_target is False or r.cost_per_success or r.raced for r in rows)
     heading = "Result" if has_other_results else "Success rate"
     for title in "Done", "Running", heading, "Saved", "Warnings":
         table.add_column(title, justify="right", no_wrap=True)
@@ -255,6 +255,8 @@ def _result_in_brief(row: OverviewRow) -> str:
         return f"best {fitness_in_words(row.best)}"
     if row.cost_per_success is not None:
         return f"{figure(row.cost_per_success, 3)} a success"
+    if row.raced and row.has_target:
+        return f"{row.outcomes[Outcome.SOLVED]:,} solved"
     return estimate(row.success_rate, row.success_rate_interval, 2) if row.has_target else UNKNOWN
 
 

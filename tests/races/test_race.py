@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -167,12 +168,50 @@ def test_the_store_and_its_export_give_the_races_verdicts(tmp_path, capsys):
     for other in {"by": "kind"}, {"by": "rate", "control": 2}, {"by": "rate", "metric": "best"}:
         with pytest.raises(ValueError, match="no other test holds"):
             stopgen.compare(store, **other)
-    with pytest.raises(ValueError, match="Friedman"):
+    with pytest.raises(ValueError, match="come from a race"):
         plots.critical_difference(store, Figure(), by="rate")
-    assert "A race chose" in " ".join(raced.campaign(rate=1, kind="a").summary().warnings)
 
     raced.run(evolve, 30, **QUIET)
     assert type(stopgen.compare(store, by="rate")) is stopgen.StudyComparison
+
+
+def test_a_raced_set_up_has_no_rate_until_it_has_had_all_the_seeds(tmp_path, capsys):
+    raced = study(store := str(tmp_path / "race.db"))
+    last = raced.race(evolve, BY, 30, **QUIET).rows[-1]
+    campaign, table = raced.campaign(**last.factors), tmp_path / "runs.csv"
+    stopgen.export(campaign, table)
+    for found in *(c.summary() for c in raced), stopgen.report(campaign), stopgen.report(table):
+        assert (found.raced, found.success_rate, found.mu) == (True, None, None)
+        assert found.success_rate_interval == found.success_rate_at_reach_interval == (0, 1)
+        assert "Study.run" in str(found)
+    assert campaign.summary().warnings == ()
+    assert (found.runs, found.successes) == (last.seeds, last.successes)
+    assert (found.effort, found.metrics, found.cap) == (None, {}, 60)
+    for refused in stopgen.plan, plots.success:
+        with pytest.raises(ValueError, match="a race chose"):
+            refused(table)
+    assert (
+        main(["report", str(table), "--only", "success_rate"])
+        and main(["watch", store, "--once"]) == 0
+    )
+    shown = capsys.readouterr()
+    assert "Study.run" in shown.err and "interval" not in shown.out
+
+    for seeds in last.seeds + 1, 30:
+        stopgen.run_campaign(campaign, partial(evolve, **last.factors), seeds, **QUIET)
+        assert (campaign.summary().success_rate is None) == (seeds < 30)
+    raced.run(evolve, 30, **QUIET)
+    assert all(each.summary().success_rate and not each.summary().raced for each in raced)
+
+
+def test_a_raced_set_up_keeps_its_best_result_but_has_no_quartiles(tmp_path):
+    raced = Study(None, {"shift": [0, 0.1, 3]}, **NO_TARGET)
+    raced.race(fitness, seeds=[*range(5, 25)], **QUIET)
+    for found in (each for c in raced for each in (c.summary(), stopgen.report(c))):
+        assert found.results.best is not None and found.results.final_fitness is None
+        assert "Study.run" in found.withheld and "Study.run" in str(found)
+    raced.run(fitness, range(5, 25), **QUIET)
+    assert [c.summary().results.final_fitness.count for c in raced] == [20] * 3
 
 
 def test_a_set_up_that_keeps_crashing_is_named_and_never_wins():
