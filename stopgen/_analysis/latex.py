@@ -1,8 +1,8 @@
 """Tables as LaTeX floats that fit a paper of one column or two, with any text as plain ASCII.
 
 The layout is worked out here, so that the source needs no package and stays easy to edit. A wide
-table gets smaller type, then its quartiles on lines of their own, then wrapped text, and at last
-is continued with its other columns.
+table gets smaller type, down to 8 points, then its quartiles on lines of their own, then wrapped
+text, and at last is continued with its other columns.
 """
 
 import math
@@ -84,14 +84,14 @@ class _Size(NamedTuple):
 
 _NORMAL, _SMALL = _Size(10, 10, 12.5, 6), _Size(9, 9.25, 11.5, 4)
 _NOTES, _ASIDE = _Size(8, 8.5, 10, 3), _Size(7, 8, 8.5, 3)
-_TINY = _Size(6, 7.4, 7, 2)  # only to keep a table in one piece
+_TIGHT = _NOTES._replace(padding=2)
 _CAPTION = _Size(12, 10.4, 14.5, 0)  # at worst, as larger type comes with a wider page
 
 # In the order of choice: the type, whether spreads go below their figures, and whether text wraps.
 _STYLES = [
     *((size, False, False) for size in (_NORMAL, _SMALL, _NOTES)),
     *((size, True, False) for size in (_SMALL, _NOTES)),
-    *((size, is_stacked, True) for size in (_NOTES, _ASIDE, _TINY) for is_stacked in (False, True)),
+    *((_TIGHT, is_stacked, True) for is_stacked in (False, True)),
 ]
 _Row = Sequence[Shown]
 
@@ -135,7 +135,7 @@ class _Layout:
             for column, width in enumerate(self._widths)
         )
         style = rf"\par\smallskip{{{self.size.command}\tabcolsep={self._padding}pt"
-        style += rf"\def\aside{{{min(self.size, _ASIDE).command}}}%"
+        style += rf"\def\aside{{{_ASIDE.command}}}%"
         return [style, rf"\begin{{tabular}}{{{kinds}}}", _RULE, self.line(self.header), _RULE]
 
     def line(self, row: _Row) -> str:
@@ -188,6 +188,8 @@ class _Pages:
             self._width = _COLUMN
         self._begin(caption)
         for layout in parts:
+            if layout is not parts[0] and self._total(layout) <= room:  # then it stays whole
+                self._make_room(self._total(layout))
             self._add_rows(layout)
         for note in notes:
             self._make_room(height := self._height(note))
@@ -195,16 +197,16 @@ class _Pages:
             self._add([rf"\par\smallskip{{{text}\par}}"], height)
 
     def _parts(self, grid: Sequence[_Row], room: float) -> Iterator[_Layout]:
-        """The columns in groups that fit side by side. Each group repeats the labels."""
+        """The columns in groups that fit side by side. All have one type, and the labels."""
         start, count = 1, len(grid[0])
         while True:
             for end in range(count, min(start, count - 1), -1):
                 part = [[row[0], *row[start:end]] for row in grid]
-                if (tightest := _Layout(part, _ASIDE, True, True)).fits:
+                if (tightest := _Layout(part, _TIGHT, True, True)).fits:
                     break
-            fitting = (layout for style in _STYLES if (layout := _Layout(part, *style)).fits)
-            legible = (each for each in fitting if each.size != _TINY or self._total(each) <= room)
-            yield min(legible, key=lambda each: max(self._total(each), room), default=tightest)
+            styles = [style for style in _STYLES if end - start == count - 1 or style[0] <= _NOTES]
+            fitting = (layout for style in styles if (layout := _Layout(part, *style)).fits)
+            yield min(fitting, key=lambda each: max(self._total(each), room), default=tightest)
             if (start := end) == count:
                 return
 
@@ -229,8 +231,7 @@ class _Pages:
             if name or (block and not is_open):
                 self._add([_RULE] * is_open + [heading], extra + _GAP)
             *upper, last = map(layout.line, row)
-            closer = "[-2pt]" * (layout.size > _ASIDE)  # a spread stays near its own figure
-            self._add([*(line + closer for line in upper), last], height)
+            self._add([*(f"{line}[-2pt]" for line in upper), last], height)  # near its spread
             is_open = True
         self._add(_CLOSING * is_open, 0)
 
@@ -289,7 +290,7 @@ def _width(cell: Shown, size: _Size) -> float:
 
     asides = sum(ems(each) + 0.4 * bool(cell.text) for each in (cell.spread, cell.remark) if each)
     em = size.em * (1.16 if cell.is_bold else 1)
-    return ems(cell.text) * em + (0.85 * _ems(cell.marks) + asides) * min(size, _ASIDE).em
+    return ems(cell.text) * em + (0.85 * _ems(cell.marks) + asides) * _ASIDE.em
 
 
 def _least_width(column: Sequence[Shown], size: _Size) -> float:

@@ -19,7 +19,7 @@ from stopgen._analysis.choices import (
     patience_for,
 )
 from stopgen._analysis.result import Result
-from stopgen._analysis.set_up_report import caveats_of, decided, runs_in_words
+from stopgen._analysis.set_up_report import caveats_of, decided
 from stopgen._analysis.tables import Cell, Table, figure
 from stopgen._criteria.criterion import Method, safe_cap, standalone_cap
 from stopgen._errors import NotEnoughDataError
@@ -45,6 +45,7 @@ from stopgen._statistics.estimates import DRIFTED, FEWEST_FOR_SPREAD, Estimates
 from stopgen._statistics.fit import Fit
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.types import Error
+from stopgen._text import plural
 from stopgen._units import LOG_OF_UNIT, Position, Unit, in_public_unit
 
 if TYPE_CHECKING:
@@ -161,8 +162,8 @@ class Plan(Result):
     asymptote_note: str = ""
 
     def _title(self) -> str:
-        runs = runs_in_words(self.runs, self.successes, self.horizon, self.unit)
-        return f"Plan from {self.name}: {runs}"
+        runs = f"{plural(self.runs, 'run')}, {self.successes:,} solved"
+        return f"Plan from {self.name}: {runs}, horizon {self.unit.brief(self.horizon)}"
 
     def _opening(self) -> str:
         return self.recommendation

@@ -24,7 +24,7 @@ from stopgen._measures.results import (
     fitness_in_words,
     loss_in_words,
 )
-from stopgen._measures.search import search_in_words
+from stopgen._measures.search import found_in_words
 from stopgen._measures.support import NEGLIGIBLE, Support, support_of
 from stopgen._runs.record import Outcome, best_solution
 from stopgen._runs.run_set import RunSet
@@ -204,14 +204,18 @@ def _with_solved_runs(
             "use the censored fit."
         )
     lost = round(estimates.table.events.sum() - estimates.table.successes)
-    of_solved: Callable[[Floats], Distribution | None] = partial(describe, weights=weights)
-    if lost > 0:
-        of_solved = (lambda _: None) if is_censored else partial(_with_unseen, unseen=lost)
-        if is_censored and result.metrics:
-            warnings.append(
-                "Both stops and caps hid successes, so the metrics of solved runs are left out: "
-                "make runs with observe=True."
-            )
+    if lost > 0 and is_censored and result.metrics:
+        warnings.append(
+            "Both stops and caps hid successes, so the metrics of solved runs are left out: "
+            "make runs with observe=True."
+        )
+
+    def of_solved(values: Floats) -> Distribution | None:
+        """The successes that stops cut off might have had any value."""
+        if lost <= 0:
+            return describe(values, weights)
+        return None if is_censored else describe_between(np.array([values, values]), lost)
+
     return replace(
         result,
         censored_fit=_parameters(result if fit else None),
@@ -233,11 +237,6 @@ def _censoring_matters(result: Report, table: LifeTable) -> bool:
     low, high = result.success_rate_at_reach_interval
     hidden = table.probability(result.reach) - table.events.sum() / max(table.runs, 1)
     return bool(hidden > NEGLIGIBLE * (high - low) / 2)
-
-
-def _with_unseen(values: Floats, unseen: int) -> Distribution | None:
-    """Ranges that allow for the successes that stops cut off, which might have had any value."""
-    return describe_between(np.array([values, values]), unseen)
 
 
 def _parameters(fit: Fit | Findings | None) -> Parameters | None:
@@ -292,17 +291,12 @@ def decided(facts: RunFacts, decide: Callable[[Estimates], Decision]) -> Decisio
     return with_wait(decide(evidence), awaited, evidence.successes, runs.estimates.successes)
 
 
-def runs_in_words(runs: int, successes: int, horizon: int, unit: Unit) -> str:
-    return f"{plural(runs, 'run')}, {successes:,} solved, horizon {unit.brief(horizon)}"
-
-
 def subject_of(result: Report) -> str:
     runs, horizon = plural(result.runs, "run"), result.unit.brief(result.horizon)
     if result.search and not result.successes:
         return f"a search of {runs}, horizon {horizon}"
-    if result.results is None:
-        return runs_in_words(result.runs, result.successes, result.horizon, result.unit)
-    return f"{runs}, no target, horizon {horizon}"
+    solved = "no target" if result.results else f"{result.successes:,} solved"
+    return f"{runs}, {solved}, horizon {horizon}"
 
 
 def tables_of(result: Report) -> Iterator[Table]:
@@ -310,8 +304,10 @@ def tables_of(result: Report) -> Iterator[Table]:
     confidence, unit = result.confidence, result.unit
     if search := result.search:
         row = search.best_run, search.best, search.found_at, search.matched
-        header, note = ["Run", "Best", unit.heading, "Matched"], search_in_words(search, unit)
-        yield Table("Best result", header, [row], f"{note}.", DIGITS)
+        header, note = ["Run", "Best", unit.heading, "Matched"], found_in_words(search, unit)
+        yield Table(
+            "Best result", header, [row], f"{fitness_in_words(search.best)} {note}.", DIGITS
+        )
     if result.results:
         yield from _result_tables(result.results, confidence, unit)
     elif not (result.raced or has_no_rate(result)):

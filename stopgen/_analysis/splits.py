@@ -45,7 +45,9 @@ def left_alone(runs: RunSet) -> Columns:
     columns = runs.columns.take(slice(runs.columns.rows_before_any_in_flight()))
     had_rule = ~np.isnan(columns.numbers("audit_rate")) & np.isnan(columns.numbers("proposed_cap"))
     uncapped = np.fmin(columns.cap, columns.numbers("budget")) >= runs.horizon
-    return columns.take(uncapped & (~had_rule | (columns.numbers("audit") == 1)))
+    is_free = uncapped & (~had_rule | (columns.numbers("audit") == 1))
+    # A search may stop any run, and those that it spared are the best.
+    return columns.take(is_free & ~columns.ended_as(Outcome.STOPPED)[is_free].any())
 
 
 @dataclass(frozen=True, eq=False)

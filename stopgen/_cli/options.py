@@ -41,11 +41,12 @@ count = _argument_type(partial(_checks.whole, minimum=1))
 
 
 class _AddMetrics(argparse.Action):
-    """Collects a dict of directions. One argument may hold several, as in a:min,b:max."""
+    """Collects a dict of directions. One argument may hold several, as in a,b:max."""
 
     def __call__(self, _: Any, namespace: argparse.Namespace, text: Any, __: Any = None) -> None:
         metrics = dict(getattr(namespace, self.dest) or {})
-        for part in re.split("(?<=[:=]m(?:in|ax)),", text):
+        # Names such as "f(x,y)" and "error, test" keep their commas.
+        for part in re.split(r"(?<=[:=]m(?:in|ax)),|,(?! |[^(\[]*[)\]])", text):
             name, *direction = re.split("[:=](min|max)$", part.strip())
             metrics[name] = direction[0] if direction else None
         setattr(namespace, self.dest, metrics)

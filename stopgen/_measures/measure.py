@@ -77,7 +77,7 @@ class MetricFigures(Distribution):
 
     Attributes:
         direction: Which values are better.
-        yes: For a metric that is only ever 0 or 1, the runs with a 1, or the limits of that.
+        yes: For a metric whose values are 0 and 1, the runs with a 1, or the limits of that.
         missing: The other runs: those with no value or NaN, and unfinished ones.
         infinite: The values that are infinite. They count like any other.
         in_doubt: The runs that are missing, or were not measured on equal terms.

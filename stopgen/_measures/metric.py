@@ -198,7 +198,8 @@ class Metric(RankedMeasure):
                 f"{set_ups[0].name} has no numeric metric {name!r}; it has "
                 f"{', '.join(map(repr, known)) or 'none'}"
             )
-        self.is_yes_or_no = name not in ("best", "seconds") and bool(np.isin(values, (0, 1)).all())
+        # An error that is 0 in every run is no answer of no.
+        self.is_yes_or_no = name not in ("best", "seconds") and np.unique(values).tolist() == [0, 1]
 
     def samples(self, block: Sequence[Entrant], cap: int) -> list[Values]:
         """A run is whole if it ended by itself, or stopgen let it go on as long as any other."""

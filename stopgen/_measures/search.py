@@ -6,7 +6,7 @@ import numpy as np
 
 from stopgen._curves.curve import Direction
 from stopgen._measures.facts import Facts
-from stopgen._measures.results import DIGITS, best_run_in_words, fitness_in_words
+from stopgen._measures.results import DIGITS, best_run_in_words
 from stopgen._runs.record import RunRecord
 from stopgen._text import duration, plural
 from stopgen._units import Position, Unit
@@ -66,11 +66,10 @@ def _when_found(record: RunRecord, unit: Unit) -> tuple[int, float]:
     return int(curve.generations[point]), float(seconds[point])
 
 
-def search_in_words(search: Search, unit: Unit) -> str:
+def found_in_words(search: Search, unit: Unit) -> str:
     seconds, run = search.found_after, best_run_in_words(search.best_run, search.direction)
     when = [unit.at(search.found_at)]
     when += [] if seconds is None else [f"{duration(seconds)} into the search"]
     when += [f"after {plural(search.runs_before, 'earlier run')}"] * bool(search.runs_before)
     matched = plural(search.matched, "other run") if search.matched else "no other run"
-    best = fitness_in_words(search.best)
-    return f"{best} in {run}, found at {', '.join(when)}; matched by {matched}"
+    return f"in {run}, found at {', '.join(when)}; matched by {matched}"

@@ -8,7 +8,6 @@ spans them all, and where they lie outside the plain interval, the estimate is w
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from stopgen._measures.effort import EffortReport
 from stopgen._measures.facts import MOST_BLIND, RACE_ADVICE, SEARCHED, Facts, loop_end
-from stopgen._measures.warnings import beats_its_risk, recovery_warning
+from stopgen._measures.warnings import recover_too_often, recovery_warning
 from stopgen._runs.breaks import BROKEN
 from stopgen._runs.drift import Drift
 from stopgen._statistics.bounds import clopper_pearson
@@ -81,10 +80,8 @@ class Support:
     @cached_property
     def doubts(self) -> tuple[str, ...]:
         """What has widened or withheld the rate, each with its remedy."""
-        if self.drift:
-            return (self.drift.text(self.confidence),)
-        if self.barred:
-            return (self.barred,)
+        if cause := self.drift.text(self.confidence) if self.drift else self.barred:
+            return (cause,)
         rate = self.rate(self.reach)
         return self.causes if rate.least < rate.most or self.blind else ()
 
@@ -194,8 +191,7 @@ def _support_of(facts: Facts) -> Support:
         )
 
     audited = None
-    recover_too_often = chain(map(beats_its_risk, counts.stops.by_rule()), recovery_warning(facts))
-    if counts.stops.stopped and any(recover_too_often):
+    if counts.stops.stopped and (recover_too_often(counts) or any(recovery_warning(facts))):
         audited = Estimates(by_audits_alone(counts), estimates.horizon)
         causes.append("The audit runs and the rules disagree on what stops lose: make more runs.")
 

@@ -1,5 +1,6 @@
 """Warnings of lost workers, short budgets, slips in a script, and stops that lose too much."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -73,7 +74,7 @@ def _stop_warnings(facts: Facts) -> Iterator[str]:
                 f"successes, at least {loss:.1%}: {_recovered(flagged)}. Make it more patient, or "
                 'use method="curves".'
             )
-        if beats_its_risk(flagged):
+        if _beats_its_risk(flagged):
             yield (
                 f"Stops lose more than their rules expected: {_recovered(flagged)}, where "
                 f"{flagged.risk_of_audits:.1f} should have. If the set-up changed, the promise "
@@ -84,11 +85,11 @@ def _stop_warnings(facts: Facts) -> Iterator[str]:
 def recovery_warning(facts: Facts) -> Iterator[str]:
     """If the latest audit runs recover too often. If all do so, the warnings on stops say it."""
     order = facts.start_order
-    if not order.counts.stops.went_on or _recover_too_often(order.counts):
+    if not order.counts.stops.went_on or recover_too_often(order.counts):
         return
     for share in 0.75, 0.5:
         splits = [n for n in order.milestones if FEWEST_RUNS <= n <= share * order.runs]
-        if splits and _recover_too_often(order.since(splits[-1])):
+        if splits and recover_too_often(order.since(splits[-1])):
             yield (
                 f"The last {order.runs - splits[-1]:,} runs recover from a due stop more often "
                 f"than their rules expected. {order.advice}"
@@ -96,8 +97,8 @@ def recovery_warning(facts: Facts) -> Iterator[str]:
             return
 
 
-def _recover_too_often(counts: Counts) -> bool:
-    return any(map(beats_its_risk, counts.stops.by_rule()))
+def recover_too_often(counts: Counts) -> bool:
+    return any(map(_beats_its_risk, counts.stops.by_rule()))
 
 
 def _recovered(flagged: Flagged) -> str:
@@ -114,10 +115,11 @@ def _least_loss(flagged: Flagged, estimates: Estimates) -> float:
     flagged_share = (audits + flagged.stopped.total()) / flagged.runs
     lost, as_estimated = flagged_share * chance, flagged_share * flagged.recoveries / audits
     kept = max(float(table.probability(table.last_position)) - as_estimated, 0)
-    return lost / (kept + lost)
+    kept = clopper_pearson(kept * table.runs, (1 - kept) * table.runs, _CLEARLY).high
+    return math.floor(1000 * lost / (kept + lost)) / 1000  # down, to the digits that are shown
 
 
-def beats_its_risk(flagged: Flagged) -> bool:
+def _beats_its_risk(flagged: Flagged) -> bool:
     """Whether audit runs recovered too often for a Poisson count with the stated mean."""
     if not flagged.recoveries or flagged.risk_of_audits is None:
         return False

@@ -50,7 +50,7 @@ def summarise(snapshot: Snapshot, **terms: float) -> Summary:
         successes=totals.outcomes[Outcome.SOLVED],
         unfinished_seeds=snapshot.unfinished_seeds,
         outcomes={outcome: totals.outcomes[outcome] for outcome in Outcome},
-        live_cap=_live_cap(own),
+        live_cap=standalone_cap if facts.is_raced else _live_cap(own),
         standalone_cap=standalone_cap,
         generations=totals.generations,
         evaluations=totals.evaluations or None,

@@ -19,7 +19,7 @@ from stopgen._measures.results import (
     loss_in_words,
 )
 from stopgen._measures.savings import RestartGain
-from stopgen._measures.search import search_in_words
+from stopgen._measures.search import found_in_words
 from stopgen._measures.time_to_success import model_notes
 from stopgen._runs.drift import parts_in_words
 from stopgen._runs.record import Outcome, RunRecord
@@ -35,6 +35,7 @@ _OUTCOME_WORDS = {
     Outcome.BUDGET: "out of budget",
 }
 _REST_ON_A_RATE = "success_rate", "standalone_cap", "saved", "lost", "gain"
+_OF_STOPS = "tolerance", "live", "standalone_cap", "saved", "lost", "gain"  # a race has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +172,10 @@ class Line(NamedTuple):
 
 def summary_lines(s: Summary) -> dict[str, Line]:
     """The figures that apply, in the order in which they are shown, under keys that stay."""
-    lines = {"best": Line("Best", search_in_words(s.search, s.unit))} if s.search else {}
+    lines = {}
+    if s.search:
+        found = found_in_words(s.search, s.unit)
+        lines["best"] = Line("Best", f"{fitness_in_words(s.search.best)} {found}")
     lines["runs"] = Line("Runs", _runs(s))
     lines |= _lines_of_results(s, s.results) if s.results else _lines_of_successes(s)
     if best := s.best_solution:
@@ -180,9 +184,9 @@ def summary_lines(s: Summary) -> dict[str, Line]:
         lines["solution"] = Line("Solution", str(best), whose)
     if s.seconds_left is not None:
         lines["time_left"] = Line("Time left", f"about {duration(s.seconds_left)}")
-    if has_no_rate(s):
-        return {key: line for key, line in lines.items() if key not in _REST_ON_A_RATE}
-    return lines if s.results or s.raced else lines | _lines_of_the_model(s)
+    if hidden := _REST_ON_A_RATE if has_no_rate(s) else _OF_STOPS * s.raced:
+        return {key: line for key, line in lines.items() if key not in hidden}
+    return lines if s.results else lines | _lines_of_the_model(s)
 
 
 def has_no_rate(findings: Findings) -> bool:
@@ -212,7 +216,7 @@ def _lines_of_successes(s: Summary) -> dict[str, Line]:
     lines = {
         "success_rate": Line("Success rate", _success_rate(s)),
         "live": _live(s),
-        "standalone_cap": Line("Standalone cap", _cap(s.standalone_cap, s)),
+        "standalone_cap": Line("Standalone cap", cap_in_words(s.standalone_cap, s)),
         "spent": Line("Spent", _spent(s)),
         "saved": Line("Would save" if s.observe else "Saved", _saved(s, s.observe)),
         "lost": Line("Would forgo" if s.observe else "Forgone", _forgone(s)),
@@ -239,7 +243,7 @@ def _lines_of_the_model(s: Summary) -> dict[str, Line]:
 
 
 def _live(s: Summary) -> Line:
-    return Line("Stops" if reads_curves(s) else "Live cap", _cap(s.live_cap, s))
+    return Line("Stops" if reads_curves(s) else "Live cap", cap_in_words(s.live_cap, s))
 
 
 def _success_rate(s: Summary) -> str:
@@ -249,7 +253,7 @@ def _success_rate(s: Summary) -> str:
         level = 100 * s.criterion.confidence
         return f"{rate} by the horizon{without}, with its {level:g}% interval"
     if s.withheld:
-        return rate_in_doubt(s)
+        return unknown_to(s) if s.raced else rate_in_doubt(s)
     reach = s.unit.at(s.reach)
     if s.successes and not s.success_rate_at_reach:
         return f"{UNKNOWN}: every success came after {reach}, and too few runs went that far"
@@ -263,8 +267,6 @@ def rate_in_doubt(findings: Findings) -> str:
     """What stands in for a success rate that is withheld."""
     if findings.parts:
         return f"not pooled. {parts_in_words(findings.parts)}"
-    if findings.raced:
-        return unknown_to(findings)
     low, high = findings.success_rate_interval
     return f"between {low:.3f} and {high:.3f}, with no single figure"
 
@@ -286,7 +288,7 @@ def outcome_in_words(outcome: Outcome) -> str:
     return _OUTCOME_WORDS.get(outcome, str(outcome))
 
 
-def _cap(decision: Decision, s: Summary) -> str:
+def cap_in_words(decision: Decision, s: Summary) -> str:
     if decision.cap >= s.criterion.horizon:
         return decision.reason
     return f"{s.unit.brief(decision.cap)} ({decision.reason})"

@@ -17,7 +17,7 @@ from stopgen._races.answer import stored_race
 from stopgen._races.plan import all_but_the_problem, latest_plan
 from stopgen._races.result import RaceResult, race_in_words, some
 from stopgen._runs.run_set import RunSet
-from stopgen._text import plural
+from stopgen._text import natural_order, plural
 from stopgen._views.chart import Panels
 from stopgen._views.race_chart import race_panels
 from stopgen._views.study_charts import convergence_panels, success_panels
@@ -70,7 +70,8 @@ def answer_of(set_ups: Sequence[RunSet], is_finished: bool, confidence: float = 
         if not (by := all_but_the_problem(differing(set_ups))):
             why = "these campaigns differ in no entry of their config, other than the problem"
             return Answer(f"Nothing is compared, as {why}. {_ELSEWHERE}")
-        design, terms = read_design([runs.for_users() for runs in set_ups], by, None, {})
+        in_order = sorted(set_ups, key=lambda runs: [*map(natural_order, runs.factors.values())])
+        design, terms = read_design([runs.for_users() for runs in in_order], by, None, {})
         if sum(math.comb(len(block.set_ups), 2) for block in design.blocks) > _MOST_PAIRS:
             return Answer(f"This view compares at most {_MOST_PAIRS:,} pairs. {_ELSEWHERE}")
         return _of_comparison(design, terms, is_finished, confidence)

@@ -9,11 +9,18 @@ from typing import Any
 from stopgen._analysis.set_up_report import Report
 from stopgen._analysis.tables import figure
 from stopgen._measures.results import best_run_in_words, fitness_in_words
-from stopgen._measures.search import search_in_words
+from stopgen._measures.search import found_in_words
 from stopgen._runs.record import Outcome
 from stopgen._statistics.types import Interval
 from stopgen._statistics.weighted import QUARTILES, figure_or_range
-from stopgen._summary.summary import Summary, rate_in_doubt, reads_curves, summary_lines, unknown_to
+from stopgen._summary.summary import (
+    Summary,
+    cap_in_words,
+    rate_in_doubt,
+    reads_curves,
+    summary_lines,
+    unknown_to,
+)
 from stopgen._text import plural
 from stopgen._units import Unit
 from stopgen._views import fitness_charts, success_charts
@@ -99,11 +106,12 @@ class _SuccessFigures(Figures):
         return success_charts.success_strip(self._curves, width) if is_shown else None
 
     def cards(self, of: Summary | Report) -> Cards:
+        if of.raced:
+            return Cards(())
         tiles, s, outcomes = self._tiles(of), self.runs.summary, self.runs.own_facts.outcomes
         if outcomes.total() == outcomes[Outcome.RUNNING] and not (s and s.pilot_runs):
             return Cards(tiles)
-        curves = self._curves
-        charts = [] if of.raced else [success_charts.success_chart(curves)]
+        charts = [success_charts.success_chart(curves := self._curves)]
         if of.withheld:
             return Cards(tiles, charts, ("These runs give no single figures.", of.withheld))
         if not curves.bin_share.any():
@@ -150,7 +158,7 @@ class _SuccessFigures(Figures):
     def _success_rate(self, of: Summary | Report) -> Tile:
         if of.withheld:
             low, high = of.success_rate_interval
-            shown = "–" if of.parts or of.raced else f"{low:.2f} to {high:.2f}"
+            shown = "–" if of.parts else f"{low:.2f} to {high:.2f}"
             return Tile("Success rate", shown, rate_in_doubt(of))
         if of.success_rate is None and of.success_rate_at_reach:
             label = f"Solved by {self.runs.unit.at(of.reach)}"
@@ -189,7 +197,7 @@ class _ResultFigures(Figures):
 
     def cards(self, of: Summary | Report) -> Cards:
         tiles, results = self._tiles(of), self._results
-        if (s := self.runs.summary) and (r := s.results):
+        if (s := self.runs.summary) and (r := s.results) and not s.raced:
             label = "Results that they would lose" if s.observe else "Results lost"
             loss = r.share_lost, r.share_lost_interval
             saved, lost = _saved_and_lost(s, r.saving_is_exact, label, *loss)
@@ -230,7 +238,7 @@ class _SearchFigures(_ResultFigures):
         if search is None:
             return tiles
         return [
-            Tile("Best", fitness_in_words(search.best), search_in_words(search, of.unit)),
+            Tile("Best", fitness_in_words(search.best), found_in_words(search, of.unit)),
             *tiles,
         ]
 
@@ -238,7 +246,7 @@ class _SearchFigures(_ResultFigures):
 def _stops(s: Summary) -> Tile:
     stopped, without = s.outcomes[Outcome.STOPPED], "observed only" if s.observe else "none yet"
     value = plural(stopped, "run") if stopped else without
-    return Tile("Stops", value, summary_lines(s)["live"].text)
+    return Tile("Stops", value, cap_in_words(s.live_cap, s))
 
 
 def _saved_and_lost(

@@ -123,7 +123,7 @@ def _figures(view: CampaignView, of: Summary | Report) -> dict[str, Any]:
         "direction": found.direction if found else None,
         "cost_per_success": s.restart_gain.cost_per_success if s and s.restart_gain else None,
         "unit": of.unit,
-        "share_saved": s.share_saved if s else None,
+        "share_saved": s.share_saved if s and not s.raced else None,
         "observe": bool(s and s.observe),
         "warnings": (s or of).warnings,
     }

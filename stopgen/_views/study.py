@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,6 +10,7 @@ from itertools import chain
 from stopgen._errors import StopgenError
 from stopgen._races.plan import declared_in
 from stopgen._readers.read import read_set_ups
+from stopgen._runs.breaks import BROKEN
 from stopgen._runs.record import Outcome
 from stopgen._runs.set_up import RACE
 from stopgen._summary.summarise import seconds_for
@@ -24,6 +24,10 @@ _MOST_RUNS = 50_000  # that are compared while a store is watched
 _RECENT_ENDS = 100  # that give the pace
 _QUIET_SECONDS = 30  # without a plan, a shorter pause may be one between two runs
 _REST = 9  # times as long as an answer took, before the next of a running study is begun
+_IDLE = (
+    'None is running. If a seed keeps failing, run the others with on_error="continue", or test '
+    "the runs as they are with stopgen compare."
+)
 _PENDING = Answer("Working out the comparison…")
 
 
@@ -52,18 +56,20 @@ class StudyView:
         return Progress(sum(started), sum(running), sum(done), planned)
 
     @property
-    def outcomes(self) -> Counter[Outcome]:
-        return sum((Counter(view.outcomes) for view in self.views), Counter())
+    def outcomes(self) -> dict[Outcome, int]:
+        counts = [view.outcomes for view in self.views]
+        return {outcome: sum(each[outcome] for each in counts) for outcome in Outcome}
 
     @property
     def left(self) -> int:
         """The runs that are known to be still to come, with or without a plan."""
-        return max(self.progress.left, sum(v.snapshot.open_calls for v in self.views if v.snapshot))
+        return max(self.progress.left, sum(view.open_calls for view in self.views))
 
     @property
     def is_finished(self) -> bool:
-        lacks_a_plan = not all(part.planned for part in self.parts)
-        return not self.left and not (lacks_a_plan and self.is_stirring)
+        """Whether every seed has been tried. The tests allow for those that failed."""
+        is_sure = not self.left and all(part.planned for part in self.parts)
+        return all(view.has_tried_all for view in self.views) and (is_sure or not self.is_stirring)
 
     @property
     def updated(self) -> float | None:
@@ -78,9 +84,14 @@ class StudyView:
             return "The race makes no more runs." if has_ended else "The race chooses its runs."
         progress, is_planned = self.progress, all(part.planned for part in self.parts)
         unfinished = progress.started - progress.running - progress.done
+        if self.left and self.is_finished:
+            failed = plural(self.left, "seed")
+            return f"{failed} failed, which the verdicts allow for. Run the study again to retry."
         if self.left:
             runs = "at least " * (not is_planned) + plural(self.left, "run")
-            return f"Still to come: {runs}{', counting the unfinished' * bool(unfinished)}."
+            text = f"Still to come: {runs}{', counting the unfinished' * bool(unfinished)}."
+            is_idle = progress.started and not (progress.running or self.is_stirring)
+            return f"{text} {_IDLE}" if is_idle else text
         if is_planned:
             return "Every planned run is done."
         sequel = "any verdict takes these to be all" if self.is_finished else "more may come"
@@ -111,7 +122,7 @@ class StudyView:
             for view in self.views
             for outcome, listing in view.roster.items()
             for row in listing.rows
-            if row.is_silent or outcome in (Outcome.LOST, Outcome.CRASHED)
+            if row.is_silent or outcome in BROKEN
         ]
         return sorted(found, key=lambda each: -(each[1].last_heard or 0))
 

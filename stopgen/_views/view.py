@@ -95,6 +95,17 @@ class CampaignView:
         return Progress(sum(outcomes.values()), running, done, planned)
 
     @property
+    def open_calls(self) -> int:
+        return self.snapshot.open_calls if self.snapshot else 0
+
+    @property
+    def has_tried_all(self) -> bool:
+        """Whether nothing runs, and what is left to do has crashed, in its run or after it."""
+        started, running, done, _ = progress = self.progress
+        failed = started - done - self.outcomes[Outcome.INTERRUPTED]
+        return not running and max(progress.left, self.open_calls) <= failed
+
+    @property
     def traces(self) -> list[Trace]:
         return traces_of(self.drawn, self.figures.runs.facts.unit) if self.figures else []
 

@@ -119,6 +119,15 @@ def test_a_harmless_rule_gets_no_warning():
     assert not says(stagnating(runs).summary(), "loses clearly")
 
 
+def test_a_rule_that_kept_no_success_is_not_known_to_lose_them_all():
+    campaign = stopgen.Campaign(horizon=50, direction="min", rule=stopgen.Stagnation(5), seed=0)
+    for seed in range(60):
+        run = campaign.start_run()
+        any(run.report(g, g == 30 + seed % 9, best=seed + 1) for g in range(51))
+    (warning,) = (text for text in campaign.summary().warnings if "loses clearly" in text)
+    assert 80 < float(warning.partition("at least ")[2].partition("%")[0]) < 96
+
+
 def test_an_observed_rule_is_warned_of_too(runs):
     summary = stagnating(runs[:60], observe=True).summary()
     assert says(summary, "Your rule Stagnation(10) loses clearly more")

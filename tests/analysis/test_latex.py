@@ -110,6 +110,15 @@ def test_a_long_and_wide_table_is_continued_and_loses_nothing(tmp_path):
     assert latex.count("Warning: Number") == 40
 
 
+@pytest.mark.parametrize("problems", [2, 5, 8])
+def test_six_measures_keep_a_readable_type(tmp_path, problems):
+    cell = Marked(0.123, spread=Interval(0.00456, 0.789), marks="ab")
+    rows = [[f"f{n}", level, *[cell] * 6] for n in range(problems) for level in "abc"]
+    latex = Tables([Table("T", ["", "", *"uvwxyz"], rows, digits=3, labels=2)]).to_latex()
+    assert min(map(int, re.findall(r"fontsize\{(\d+)\}\S*tabcolsep", latex))) >= 8
+    typeset(tmp_path, latex)
+
+
 def test_warnings_are_notes_inside_the_first_table():
     table = Table("T", ["", "p"], [["a", 3e-16], ["b", -0.5]])
     first, second, _ = Tables([table, table], ("Use --cap.",)).to_latex().split("\\end{table}\n")

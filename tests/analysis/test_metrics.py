@@ -1,6 +1,7 @@
 """Several metrics of the returned solution: their tests, their one table and their figures."""
 
 import math
+import re
 
 import numpy as np
 import pandas
@@ -233,6 +234,23 @@ def test_the_command_and_a_table_give_the_same(frame, result, tmp_path, capsys):
         assert picture.stat().st_size
     assert main(["plot", "convergence", str(table), *options.split(), "-o", str(picture)]) == 1
     assert "takes no --metric" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("value", [0, 1])
+def test_a_metric_that_never_varies_is_no_count(value):
+    rivals = [set_up({"error": [value] * 20}, method=method) for method in "ab"]
+    result = compare(rivals, by="method", metric="error")
+    assert [(row.metric.yes, row.metric.median) for row in result.rows] == [(None, value)] * 2
+    assert "/20" not in str(result)
+
+
+@pytest.mark.parametrize("names", ["a,b:max", "a:min, b:max", "f(x,y),b:max", "a, c,b:max"])
+def test_only_some_metrics_of_a_list_need_a_direction(names, tmp_path, capsys):
+    columns = dict.fromkeys(["a", "b", "f(x,y)", "a, c"], range(2, 10))
+    table = pandas.DataFrame({"method": [*"xy"] * 4, "generation": 9, "solved": True, **columns})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert main(["compare", str(tmp_path / "t.csv"), "--by", "method", "--metric", names]) == 0
+    assert re.search(r"[ac)] ↓ +b ↑", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("more", [{}, {"generation": 50}, {"time": 1.5, "fitness": 2.0}])

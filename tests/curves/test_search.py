@@ -55,6 +55,18 @@ def test_stuck_runs_are_restarted_without_a_target_in_either_direction():
     assert min(ends(search(200, 40, min_cap=70))) >= 70
 
 
+def test_a_plan_goes_by_fitness_and_not_by_the_runs_that_were_spared():
+    assert "success" not in str(advice := stopgen.plan(search(200, 12, observe=True)))
+    assert (type(advice), advice.runs_used) == (stopgen.BestPlan, 12)
+    campaign = Campaign(horizon=60, goal="restart", direction="min")
+    for seed in range(100):
+        play(campaign, lambda g, seed=seed: 9 if seed % 4 else 5 - seed / 10 - g / 60, seed)
+    assert campaign.summary().outcomes[Outcome.HORIZON] >= 8
+    for options in {}, {"goal": "best"}:
+        with pytest.raises(stopgen.NotEnoughDataError, match="has 0: make more with observe=True"):
+            stopgen.plan(campaign, **options)
+
+
 def test_a_horizon_ten_times_too_long_costs_little():
     assert search(2000, 60).summary().generations < 1.5 * search(200, 60).summary().generations
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import LAPTOP, NASTY, PHONE, assert_is_legible
-from stopgen import Campaign, StopgenWarning, Study, export, plots
+from stopgen import Campaign, StopgenWarning, Study, compare, export, plots
 from stopgen._cli.main import main
 from stopgen._views import study as study_module
 from stopgen._views.page.render import study_page
@@ -88,11 +88,25 @@ def test_without_a_plan_a_study_that_has_just_changed_is_not_finished(tmp_path, 
     assert "any verdict takes these to be all" in view.outlook
 
 
-def test_without_a_plan_a_crashed_seed_is_still_to_come(tmp_path):
+def crashing_late(campaign, seed, problem, rate):
+    evolve(campaign, seed, problem, rate)
+    assert (seed, problem, rate) != (2, "even", -1)
+
+
+@pytest.mark.parametrize(("function", "seeds"), [(crashing, 12), (crashing_late, [*range(12)])])
+def test_a_seed_that_always_fails_holds_up_no_verdict(tmp_path, function, seeds):
+    study = study_in(tmp_path, planned_runs=None if function is crashing_late else 12)
+    if function is crashing:
+        with pytest.raises(KeyError):
+            study.run(function, seeds, workers=1, progress=False)
+        view = watching(tmp_path).look()
+        assert not view.is_finished and 'on_error="continue"' in view.outlook
     with pytest.warns(StopgenWarning):
-        study_in(tmp_path).run(crashing, [1, 2], workers=1, progress=False, on_error="continue")
+        study.run(function, seeds, workers=1, progress=False, on_error="continue")
     view = watching(tmp_path).look()
-    assert (view.is_finished, view.outlook[:29]) == (False, "Still to come: at least 1 run")
+    assert (view.progress.done, view.outlook[:13], leads(view)[1][2]) == (71, "1 seed failed", True)
+    assert view.answer.table == next(compare(tmp_path, by="rate")._tables())
+    assert [row[1].value for row in view.answer.table.rows[:3]] == ["-1", "1e-05", "0.1"]
 
 
 def test_the_answer_is_worked_out_once_and_holds_up_no_refresh(tmp_path, monkeypatch):

@@ -116,7 +116,7 @@ def _campaign(view: CampaignView, asked: Mapping[str, str], link: _Link, **value
     cards, facts, runs = figures.cards(of), shown.own_facts, view.progress.started
     if search := (summary or of).search:
         values["search_chart"] = search_chart(facts.finals.with_unfinished(), search)
-    if not (cards.charts or cards.lack):
+    if not (cards.charts or of.raced):
         stage = "a result" if runs > view.progress.running else "finished" if runs else "started"
         lack = f"No run has {stage} yet.", "More charts appear with the first results."
         cards = replace(cards, lack=lack)
