@@ -210,6 +210,10 @@ def test_a_raced_set_up_keeps_its_best_result_but_has_no_quartiles(tmp_path):
     for found in (each for c in raced for each in (c.summary(), stopgen.report(c))):
         assert found.results.best is not None and found.results.final_fitness is None
         assert "Study.run" in found.withheld and "Study.run" in str(found)
+    stopgen.export(raced, tmp_path / "runs.csv")
+    for source in raced, tmp_path / "runs.csv":
+        plots.save_html(source, page := tmp_path / "page.html")
+        assert "middle half" not in (text := page.read_text()) and "Study.run" in text
     raced.run(fitness, range(5, 25), **QUIET)
     assert [c.summary().results.final_fitness.count for c in raced] == [20] * 3
 
