@@ -1,6 +1,5 @@
 """What stopgen would have done to runs that went their full length."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
@@ -30,7 +29,7 @@ from stopgen._criteria.criterion import (
 )
 from stopgen._criteria.goal import Goal, goal_for
 from stopgen._criteria.own_rule import Stagnation, name_of
-from stopgen._curves.curve import SIGN, Curve, Direction
+from stopgen._curves.curve import SIGN, Direction, error_at
 from stopgen._curves.past_run import History, PastRun
 from stopgen._curves.wanted import TopRuns
 from stopgen._measures.facts import RunFacts, criterion_for
@@ -375,7 +374,7 @@ def _replay_of_results(
     if (lack := lack_of_curves(played, runs)) or runs.direction is None:
         raise ValueError(f"a replay without a target needs fitness curves, but {lack}")
     goal, sign, unit = goal_for(criterion), SIGN[runs.direction], runs.unit
-    finals = np.array([_error(run.curve, sign) for run in played])
+    finals = np.array([error_at(run.curve, sign) for run in played])
     past = [PastRun(run.curve, run.end, run.solved, True) for run in played if run.curve]
     tolerance = goal.matters.wanted(History.of(past, criterion.horizon)).tolerance
     in_full, _ = _in_full(played, unit)
@@ -384,8 +383,8 @@ def _replay_of_results(
 
     def scored(records: list[RunRecord]) -> list[BestPlaythrough]:
         """For each group, sets the records against the whole curves that they were played from."""
-        whole = np.array([_error(record.curve, sign) for record in records])
-        reached = np.array([_error(record.curve, sign, record.position) for record in records])
+        whole = np.array([error_at(record.curve, sign) for record in records])
+        reached = np.array([error_at(r.curve, sign, r.position or 0) for r in records])
         is_short, (spent, _) = reached > whole + tolerance, totals_of(records, unit)
         best = sign * float(reached.min())
         return [
@@ -431,11 +430,3 @@ def _mean_and_worst(passes: Sequence[BestPlaythrough], sign: float) -> list[Best
 def _first_only(played: Sequence[Recording], everything: Sequence[Recording]) -> Iterator[str]:
     if len(played) < len(everything):
         yield f"Only the first {len(played):,} runs were played."
-
-
-def _error(curve: Curve | None, sign: float, position: int | None = None) -> float:
-    """At a position, or at the end. With no fitness yet, it is the worst that there is."""
-    if curve is None:
-        return math.inf
-    best = float(curve.best[-1]) if position is None else curve.best_at(position)
-    return math.inf if math.isnan(best) else sign * best

@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from stopgen._curves.curve import SIGN, Curve
+from stopgen._curves.curve import SIGN, Curve, error_at
 from stopgen._curves.recorder import marks
 from stopgen._errors import NotEnoughDataError
 from stopgen._runs.breaks import BROKEN
@@ -80,12 +80,7 @@ class FairSample:
         """A row for each run. It is infinite before the run's first fitness."""
         if self.curves is None:
             return np.repeat(self.finals[:, None], len(positions), axis=1)
-        errors = np.full((len(self), len(positions)), np.inf)
-        for row, curve in enumerate(self.curves):
-            if curve is not None:
-                so_far = np.fmin.accumulate(np.append(np.inf, self.sign * curve.best))
-                errors[row] = so_far[curve.generations.searchsorted(positions, "right")]
-        return errors
+        return np.array([error_at(curve, self.sign, positions) for curve in self.curves])
 
     def last_gains(self, tolerance: float) -> Ints:
         """The position at which each run with a curve came within `tolerance` of its result."""

@@ -221,9 +221,8 @@ def _run_grid(
         raise ValueError(f"this study takes no --{min(unused).replace('_', '-')}")
     if args.seeds is None:
         raise ValueError("a study needs --seeds: the most that a set-up may get")
-    of_study = {
-        name: v for name, v in of_study.items() if name != "observe" or v
-    }  # its own default
+    if not args.observe:  # a study has a default of its own
+        del of_study["observe"]
     with closing(Study(args.store, factors, **of_study)) as study:
         if is_a_race:
             options["unit"] = args.unit

@@ -262,6 +262,14 @@ def without_unit(curve: Curve) -> Curve:
     )
 
 
+def error_at(curve: Curve | None, sign: float, positions: ArrayLike = np.inf) -> Any:
+    """The best fitness by each position, times its `SIGN`. It is infinite until there is one."""
+    if curve is None:
+        return np.full(np.shape(positions), np.inf)
+    so_far = np.fmin.accumulate(np.append(np.inf, sign * curve.best))
+    return so_far[curve.generations.searchsorted(np.asarray(positions), "right")]
+
+
 def points_of(curve: Curve) -> list[tuple[int, float, float]]:
     """Each generation with its best and its median."""
     columns = curve.generations.tolist(), curve.best.tolist(), curve.median.tolist()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stopgen._curves.costs import best_possible_at
-from stopgen._curves.curve import SIGN, Direction
+from stopgen._curves.curve import SIGN, Direction, error_at
 from stopgen._measures.equal_terms import spent_in
 from stopgen._measures.facts import RACE_ADVICE, CampaignFacts, Facts, RunFacts, criterion_for
 from stopgen._measures.measure import Caveat, Entrant, Findings, MainMeasure, Topic, least_limit
@@ -117,8 +117,7 @@ class FinalFitness(RankedMeasure, MainMeasure):
         score, hidden, curves = final.copy(), np.full(len(final), np.inf), columns.curves()
         for row in np.flatnonzero(went_on).tolist():
             if curve := curves[row]:
-                so_far = sign * curve.best[curve.generations <= end]
-                score[row] = np.fmin.reduce(so_far, initial=np.inf)
+                score[row] = error_at(curve, sign, end)
                 hidden[row] = sign * best_possible_at(curve, end)
         cut_before = np.where(score == final, sign * columns.numbers("best_possible"), np.nan)
         hidden = np.fmin(hidden, cut_before)

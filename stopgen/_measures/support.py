@@ -23,7 +23,7 @@ from stopgen._statistics.counts import Counts
 from stopgen._statistics.estimates import Estimates
 from stopgen._statistics.life_table import LifeTable
 from stopgen._statistics.tally import arrays
-from stopgen._statistics.types import Floats, Interval
+from stopgen._statistics.types import Floats, Interval, Ints
 from stopgen._text import plural
 
 # As a share of the interval's half-width. Such a bias costs a 90% interval under 2% of its cover.
@@ -120,6 +120,14 @@ class Support:
         highest = clopper_pearson(most * runs, (1 - most) * runs, self.confidence).high
         low, high = min(low - estimate + least, lowest), max(high - estimate + most, highest)
         return Rate(estimate, Interval(max(low, 0.0), min(high, 1.0)), least, most, is_sound)
+
+    def curve(self, positions: Ints) -> tuple[Floats, Floats, Floats]:
+        """P at each position, or NaN if there is no single figure, and its lower and upper band."""
+        table = self.estimates.table
+        low, high = table.band(positions, self.confidence)
+        if self.doubts:
+            low, high = np.array([self.rate(each).interval for each in positions.tolist()]).T
+        return table.probability(positions) * (1 if self.is_sound else np.nan), low, high
 
     def allows(self, half_width: float | None) -> bool:
         """Whether the doubts leave single figures, and any rate that is asked for so precise."""

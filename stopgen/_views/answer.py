@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stopgen._analysis.compare import Judge
 from stopgen._analysis.comparison import StudyComparison, noun_of, table_of
-from stopgen._analysis.design import Design, differing, in_words, label, read_design
+from stopgen._analysis.design import Design, differing, in_words, label, level_of, read_design
 from stopgen._analysis.tables import Marked, Table
 from stopgen._measures.equal_terms import EqualTerms
 from stopgen._measures.measure import WINS, Pair, SetUpRow
@@ -85,7 +85,7 @@ def _of_race(race: RaceResult) -> Answer:
     leads = [
         Lead(
             block,
-            in_words({name: first.factors[name] for name in race.by}),
+            in_words(first.factors, race.by),
             None if race.pairs else all_ran and {row.standing for row in others} == {"behind"},
             answers[block],
         )
@@ -123,14 +123,14 @@ def _lead(
     result: StudyComparison, block: dict[str, object], best: Sequence[SetUpRow], is_finished: bool
 ) -> Lead:
     name, pairs = in_words(block), [pair for pair in result.pairs if pair.block == block]
-    leaders = [row for row in best if in_words({n: row.factors[n] for n in block}) == name]
-    levels = [label(tuple(row.factors[n] for n in result.by)) for row in leaders]
+    leaders = [row for row in best if in_words(row.factors, block) == name]
+    levels = [label(level_of(row.factors, result.by)) for row in leaders]
     if causes := dict.fromkeys(pair.withheld for pair in pairs if pair.withheld):
         return Lead(name, "", False, f"There is no verdict, because of {' and '.join(causes)}.")
     if len(leaders) != 1:
         tied = f"Tied: {some(levels)}." if leaders else "No set-up's figure is surely the best."
         return Lead(name, "", False, tied)
-    leader = in_words({n: leaders[0].factors[n] for n in result.by})
+    leader = in_words(leaders[0].factors, result.by)
     if not is_finished:
         return Lead(name, leader, False, "It leads so far.")
     if unbeaten := [*_unbeaten(levels[0], pairs)]:

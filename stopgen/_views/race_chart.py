@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from stopgen._analysis.design import in_words, label
+from stopgen._analysis.design import in_words, label, level_of
 from stopgen._races.result import RaceResult, RaceRow
 from stopgen._races.rules import Standing
 from stopgen._text import printable
@@ -17,7 +17,7 @@ def race_panels(result: RaceResult) -> Panels:
     """A few set-ups have a colour each. More are coloured by their standing."""
 
     def name_of(row: RaceRow) -> str:
-        return printable(label(tuple(row.factors[name] for name in result.by)))
+        return printable(label(level_of(row.factors, result.by)))
 
     names = [*dict.fromkeys(map(name_of, result.rows))]
     own = dict(zip(names, cycle(SET_UP_COLOURS))) if len(names) <= len(SET_UP_COLOURS) else {}
@@ -32,7 +32,7 @@ def race_panels(result: RaceResult) -> Panels:
             lines.append(Layer("line", *look, seeds, shares, style=_LINES[standing], names=[name]))
             end = seeds[-1:], shares[-1:]
             ends.append(Layer("points", "", look[1], *end, style=_ENDS[standing], names=[name]))
-        leader = in_words({name: rows[0].factors[name] for name in result.by})
+        leader = in_words(rows[0].factors, result.by)
         title = "\n".join(map(printable, filter(None, [block, f"{leader} leads"])))
         charts.append(Chart(f"race-{len(charts)}", title, x, y, [*lines, *ends]))
     key = [

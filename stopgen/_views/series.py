@@ -177,19 +177,15 @@ def shown_runs(runs: RunSet, **options: float) -> ShownRuns:
 
 def success_series(runs: ShownRuns) -> SuccessSeries:
     criterion, estimates, unit = runs.facts.criterion, runs.facts.estimates, runs.facts.unit
-    table, horizon, fit = estimates.table, criterion.horizon, estimates.fit_or_none()
+    table, horizon = estimates.table, criterion.horizon
     last_success = int(table.event_positions[-1]) if table.successes else 0
     # Most points go where the successes are, which may be a sliver of the horizon.
     spans = (np.linspace(0, end, _SUCCESS_POINTS // 2) for end in (last_success, horizon))
     generation = np.union1d(*(np.ceil(span).astype(np.int64) for span in spans))
     knows_all = table.knows(horizon) and loop_end(estimates) is None
     known = np.where(knows_all | (generation <= min(table.reach, runs.facts.reach)), 1, np.nan)
-    observed = table.probability(generation) * known
-    low, high = table.band(generation, criterion.confidence)
-    if (support := support_of(runs.facts)).doubts:
-        low, high = np.array([support.rate(each).interval for each in generation.tolist()]).T
-    if not support.is_sound:
-        observed, fit = np.full(len(generation), np.nan), None
+    observed, low, high = known * np.array((support := support_of(runs.facts)).curve(generation))
+    fit = estimates.fit_or_none() if support.is_sound else None
     modelled = modelled_probabilities(fit, generation) if fit else np.full(len(generation), np.nan)
     latest = table.at_level(criterion.confidence, "latest") if table.at_level else table
     cost, cost_unit = cost_and_unit(runs.facts, runs.cost)
@@ -210,8 +206,8 @@ def success_series(runs: ShownRuns) -> SuccessSeries:
         unit.checked("cap", runs.decisions[0].cap),
         generation,
         observed,
-        low * known,
-        high * known,
+        low,
+        high,
         modelled,
         epsilon(observed),
         epsilon(modelled),

@@ -7,11 +7,12 @@ from itertools import cycle
 import numpy as np
 
 from stopgen._analysis.design import Block, Design, in_words
-from stopgen._curves.curve import SIGN
+from stopgen._curves.curve import SIGN, error_at
 from stopgen._measures.equal_terms import EqualTerms
-from stopgen._measures.facts import RunFacts, reach_of
+from stopgen._measures.facts import RunFacts, criterion_for
 from stopgen._measures.final_fitness import best_if_unstopped, common_direction
 from stopgen._measures.results import BETTER
+from stopgen._measures.support import support_of
 from stopgen._runs.columns import Columns
 from stopgen._runs.recasting import whole_in
 from stopgen._runs.record import Outcome
@@ -19,7 +20,15 @@ from stopgen._runs.run_set import RunSet
 from stopgen._statistics.types import Floats, Ints
 from stopgen._text import plural, printable
 from stopgen._units import Unit
-from stopgen._views.chart import SET_UP_COLOURS, Axis, Chart, Layer, Panels, position_axis
+from stopgen._views.chart import (
+    SET_UP_COLOURS,
+    Axis,
+    Chart,
+    Layer,
+    Panels,
+    has_values,
+    position_axis,
+)
 
 _MOST_POINTS = 500
 _QUARTILES = 0.25, 0.5, 0.75
@@ -95,7 +104,10 @@ def success_panels(design: Design, terms: EqualTerms, confidence: float) -> Pane
         charts.append(_panel(f"success-{place}", design, block, lines, terms.unit, y))
     has_stops = any(runs.counts.stops.stopped for runs in design.set_ups)
     estimate = "Estimated, allowing for stopped runs" if has_stops else "Observed"
-    key = [Layer("line", estimate, "soft"), Layer("band", f"{100 * confidence:g}% band", "soft")]
+    band = f"{100 * confidence:g}% band"
+    if any(not has_values(e.y) for chart in charts for e in chart.layers if e.kind == "line"):
+        band += ", alone where the runs give no single rate"
+    key = [Layer("line", estimate, "soft"), Layer("band", band, "soft")]
     return Panels(charts, ", ".join(design.by), [*looks_of(design).values()], key)
 
 
@@ -149,11 +161,10 @@ def value_axis(label: str, medians: Floats, others: Floats) -> Axis:
 
 
 def _success(runs: RunSet, confidence: float) -> _Progress:
-    table = runs.counts.successes(reach := reach_of(runs))
-    events = table.event_positions
+    facts = RunFacts(runs, criterion_for(runs, confidence=confidence))
+    events = runs.counts.successes(reach := facts.reach).event_positions
     grid = np.union1d([0, reach], events if len(events) < _MOST_POINTS else _grid(reach))
-    low, high = table.band(grid, confidence)
-    return _Progress(runs.unit.shown(grid), table.probability(grid), low, high)
+    return _Progress(runs.unit.shown(grid), *support_of(facts).curve(grid))
 
 
 def _grid(end: int) -> Ints:
@@ -181,10 +192,7 @@ def _curves_of(runs: RunSet, unit: Unit) -> Columns:
 
 def _convergence(runs: RunSet, unit: Unit, grid: Ints, sign: float) -> _Progress:
     columns = _curves_of(runs, unit)
-    errors = np.empty((len(grid), len(columns.outcome)))
-    for run, curve in enumerate(filter(None, columns.curves())):
-        so_far = np.fmin.accumulate(np.append(np.inf, sign * curve.best))
-        errors[:, run] = so_far[curve.generations.searchsorted(grid, "right")]
+    errors = np.transpose([error_at(curve, sign, grid) for curve in columns.curves()])
     is_final = columns.ended_as(Outcome.SOLVED, Outcome.GAVE_UP, Outcome.HORIZON)
     is_cut = (grid[:, None] > columns.position) & ~is_final
     least = np.where(is_cut, _least_errors(runs, sign), errors)

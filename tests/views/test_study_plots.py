@@ -74,6 +74,21 @@ def test_success_curves_show_each_set_ups_estimate(store):
     assert "allowing for stopped runs" in key(figure)[-2]
 
 
+def test_a_rate_that_crashes_leave_open_is_a_band_that_holds_every_reading():
+    whole, broken = (campaign_of([8, 8, 8, NEVER] * 10, 20, name=n) for n in ("whole", "broken"))
+    for _ in range(40):
+        run = broken.start_run()
+        run.report(2)
+        run.finish("crashed")
+    figure = drawn(plots.success_curves, [whole, broken], unit="generations")
+    (ax,) = figure.axes
+    sound, open_rate = steps(ax)
+    assert sound[20] == pytest.approx(0.75) and np.isnan([*open_rate.values()]).all()
+    band = ax.collections[0].get_paths()[0].vertices
+    assert band[band[:, 0] == 20, 1].min() < 30 / 80 and band[:, 1].max() > 70 / 80
+    assert "no single rate" in key(figure)[-1]
+
+
 def test_a_curve_ends_where_its_runs_did_and_is_in_evaluations_if_costs_differ():
     small = campaign_of([3, 8, NEVER], 20, name="small", population=10)
     big = campaign_of([1, 2, NEVER], 100, name="big", population=200)
