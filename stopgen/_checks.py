@@ -31,7 +31,7 @@ def number(name: str, value: object) -> float:
 
 def whole(name: str, value: object, minimum: int = 0) -> int:
     """An integer, or a float that equals one."""
-    if type(value) is not int or not -_HUGE < value < _HUGE:
+    if type(value) is not int or abs(value) >= _HUGE:
         if not number(name, value).is_integer():
             raise ValueError(f"{name} must be a whole number, got {value!r}")
         value = int(value) if isinstance(value, Integral) else int(number(name, value))

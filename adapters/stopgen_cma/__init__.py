@@ -112,8 +112,8 @@ class _Watcher:
 
     def report(self, strategy: Any, is_new: bool = True) -> None:
         points, options = self.points, strategy.opts
-        pairs = zip(points, self.values, strict=True)
-        values = [value if options["is_feasible"](x, value) else math.nan for x, value in pairs]
+        pairs, is_feasible = zip(points, self.values, strict=True), options["is_feasible"]
+        values = [value if is_feasible(x, value) else math.nan for x, value in pairs]
         self.points, self.values, self._generation = [], [], self._generation + is_new
         if self._tracker.report(
             self._generation, values, points, population=None if is_new else ()
@@ -133,9 +133,9 @@ class _Objective:
 
     def __call__(self, x: Any, *args: Any) -> Any:
         points = np.array(x, ndmin=2) if self._takes_many else [np.array(x)]  # it may change them
-        result = self._own(x, *args)
-        self._watcher.points.extend(points)
-        self._watcher.values += np.array(result, dtype=float).ravel().tolist()  # None is NaN
+        result, watcher = self._own(x, *args), self._watcher
+        watcher.points.extend(points)
+        watcher.values += np.array(result, dtype=float).ravel().tolist()  # None is NaN
         return result
 
     def __getattr__(self, name: str) -> Any:

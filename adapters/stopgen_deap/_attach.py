@@ -95,8 +95,10 @@ class AttachedLoop(Adapter):
         bound.apply_defaults()
         given, shortfall = bound.arguments, _SHORTFALL[loop]
         ngen = self.whole_number("ngen", given["ngen"], minimum=shortfall)
-        _require_offset(tracker, given.get("population"))
-        if "population" not in given:
+        if "population" in given:
+            _require_offset(tracker, given["population"])
+        else:  # eaGenerateUpdate
+            tracker.require_offset(None)
             _check_strategy(self.campaign, given["toolbox"], has_offset=offset is not None)
         tracker.describe(_parts(self._loop, given))
         reporter = Reporter(
@@ -133,9 +135,6 @@ def _parts(loop: str, given: dict[str, Any]) -> dict[str, object]:
 
 
 def _require_offset(tracker: Tracker, population: Any) -> None:
-    if population is None:  # eaGenerateUpdate
-        tracker.require_offset(None)
-        return
     # Where only most have a fitness, the rest may be immigrants, or those may be a seeded start.
     evaluated = sum(hasattr(one, "fitness") and one.fitness.valid for one in population)
     tracker.require_offset(2 * evaluated > len(population), certain=evaluated == len(population))
@@ -145,9 +144,10 @@ def _check_strategy(campaign: Campaign, toolbox: Any, has_offset: bool) -> None:
     """It samples each population anew, so only its own state shows that it goes on."""
     strategy = getattr(getattr(toolbox.update, "func", None), "__self__", None)
     rate, first_rate = getattr(strategy, "psucc", 0), getattr(strategy, "ptarg", 0)
-    has_evolved = getattr(strategy, "update_count", 0) or np.not_equal(rate, first_rate).any()
     used = _STRATEGIES.setdefault(campaign, WeakValueDictionary())
-    if has_evolved and not has_offset and id(strategy) in used:
+    updates = getattr(strategy, "update_count", 0)
+    is_reused = not has_offset and id(strategy) in used
+    if is_reused and (updates or np.not_equal(rate, first_rate).any()):
         raise ValueError(
             "this strategy has evolved already in this campaign, so one experiment would count as "
             "many runs: make a new one for each run, or go on with that run's run_id and offset=. "
@@ -170,7 +170,8 @@ class _MapAndStats:
         self._toolbox, self._stats, self._verbose = given["toolbox"], stats, given["verbose"]
         self._drops_offspring = "lambda_" in given
         self._evaluated: list[Any] = []
-        self._started = self._is_scaled = False
+        self._run: Any = None
+        self._is_scaled = False
         self._before_selection: tuple[list[Any], list[Any]] | None = None
         self.fields = stats.fields if stats else []
         self.logbook = tools.Logbook()
@@ -179,11 +180,10 @@ class _MapAndStats:
     def start(self, population: Any) -> None:
         if len(population) == 0 or not hasattr(population[0], "fitness"):
             raise ValueError("the population must hold individuals, each with a `fitness`")
-        self._reporter.start(population[0])
-        self._started = True
+        self._run = self._reporter.start(population[0])
 
     def map(self, evaluate: Any, individuals: Any) -> Any:
-        if not self._started:  # eaGenerateUpdate has no individual to show until now
+        if self._run is None:  # eaGenerateUpdate has no individual to show until now
             self.start(individuals)
         self._evaluated.extend(individuals)
         return self._toolbox.map(evaluate, individuals)
@@ -195,29 +195,28 @@ class _MapAndStats:
         return self._toolbox.select(individuals, *args, **kwargs)
 
     def compile(self, population: Any) -> dict[str, Any]:
-        run, generation = self._reporter.run, len(self.logbook)
-        evaluated, self._evaluated = self._evaluated, []
+        run, generation, evaluated = self._run, len(self.logbook), self._evaluated
+        noted, self._before_selection, self._evaluated = self._before_selection, None, []
         # Selection may have dropped a success, and a survivor may have come with its fitness.
         everyone = [*evaluated, *population] if self._drops_offspring else population
-        (candidates, values), self._before_selection = self._before_selection or ([], []), None
-        self._is_scaled |= values != list(map(weighted, candidates))
-        if self._is_scaled:  # then only a new fitness is sure to be true
-            true = dict(zip(map(id, candidates), values, strict=True))
-            everyone = deepcopy(evaluated)
+        survivors, nevals = population, len(evaluated)
+        if self._is_scaled or (noted and noted[1] != list(map(weighted, noted[0]))):
+            self._is_scaled = True  # then only a new fitness is sure to be true
+            true = dict(zip(map(id, noted[0]), noted[1], strict=True)) if noted else {}
+            everyone = survivors = deepcopy(evaluated)
             for one, twin in zip(evaluated, everyone, strict=True):
                 twin.fitness.wvalues = true.get(id(one), weighted(one))
         if not run.ended:
-            survivors = everyone if self._is_scaled else population
-            self._reporter.report(generation, everyone, len(evaluated), survivors)
+            self._reporter.report(generation, everyone, nevals, survivors)
         try:
             statistics = {} if self._stats is None else self._stats.compile(population)
         except StopIteration:
             run.finish("gave_up")
             raise
         if statistics:
-            self.logbook.record(gen=generation, nevals=len(evaluated), **statistics)
+            self.logbook.record(gen=generation, nevals=nevals, **statistics)
         else:  # the same, without the slow search for chapters
-            self.logbook.append({"gen": generation, "nevals": len(evaluated)})
+            self.logbook.append({"gen": generation, "nevals": nevals})
         if self._verbose:
             print(self.logbook.stream)
         if run.ended:

@@ -65,18 +65,19 @@ class Reporter:
     def start(self, example: Any) -> Run:
         """Start the run if need be, after checking the target against an individual."""
         self.is_checking = True
-        if self._indicator is not None:
-            return self._start(direction=self._indicator.direction)
-        if example is None:
-            return self._start()
-        if self._evaluate is not None and not isinstance(example, PrimitiveTree):
-            raise TypeError(
-                f"only a gp.PrimitiveTree can be pruned, not {type(example).__name__}: "
-                "leave the option out"
-            )
-        weights = example.fitness.weights
-        run = self._start(weights=weights)
-        self._weights = weights
+        direction, weights = None if self._indicator is None else self._indicator.direction, None
+        if direction is None and example is not None:
+            if self._evaluate is not None and not isinstance(example, PrimitiveTree):
+                raise TypeError(
+                    f"only a gp.PrimitiveTree can be pruned, not {type(example).__name__}: "
+                    "leave the option out"
+                )
+            weights = example.fitness.weights
+        seconds = 0 if self._entered is None else time.monotonic() - self._entered
+        run = self._tracker.start(
+            direction, weights=weights, budget=self._budget, advice=self._advice, seconds=seconds
+        )
+        self._weights = self._weights if weights is None else weights
         return run
 
     def report(self, generation: int, everyone: Any, nevals: int, population: Any) -> bool:
@@ -95,13 +96,14 @@ class Reporter:
         if not self._tracker.has_target and self._tracker.evaluations is None:
             everyone = [*everyone, *population]  # a resumed run's best may be among the survivors
         values, individuals, solved = self._read(everyone)
-        is_all = individuals is population
         stop = self._tracker.report(
             generation,
             values,
             individuals,
             evaluations=nevals,
-            population=None if is_all else filter(None, map(weighted, population)),
+            population=None
+            if individuals is population
+            else filter(None, map(weighted, population)),
             solved=solved,
             metrics=self._sizes,
             plain=_plain,
@@ -121,12 +123,6 @@ class Reporter:
             self._tracker.run.__exit__(kind, error, traceback)
             if error is None:
                 self._prune()
-
-    def _start(self, **objectives: Any) -> Run:
-        seconds = 0 if self._entered is None else time.monotonic() - self._entered
-        return self._tracker.start(
-            budget=self._budget, advice=self._advice, seconds=seconds, **objectives
-        )
 
     def _read(self, everyone: Any) -> tuple[list[Any], Any, bool | None]:
         """Values, their individuals, and a verdict where DEAP's own order picks the winner."""

@@ -7,6 +7,7 @@ goes into checkpoints, and stays out of `save_history`. Callbacks and terminatio
 import inspect
 import time
 from functools import cache
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,7 @@ class ReportingDisplay:
             )
         if offset not in (0, self._offset):
             raise ValueError("a checkpointed algorithm knows its generation: leave offset out")
-        description = adapter.judge.describe(adapter, problem)
-        if tracker.needs_fitness:
-            adapter.judge.check_has_fitness(problem)
+        description = adapter.judge.describe(adapter, problem, tracker.needs_fitness)
         if self._adapters:
             adapter.campaign.declare_target(description)
         self._tracker = tracker
@@ -116,7 +115,7 @@ class ReportingDisplay:
             adapter.judge.directions(algorithm.problem),
             budget=None if limit is None else max(limit + shift, 0),
             advice=lambda last: f'("n_gen", {last - shift})',
-            description=adapter.judge.describe(adapter, algorithm.problem),
+            description=adapter.judge.describe(adapter, algorithm.problem, tracker.needs_fitness),
             seconds=seconds,
         )
         self._run_id, self._algorithm, self._spent_termination = run.id, algorithm, None
@@ -129,21 +128,20 @@ class ReportingDisplay:
         termination, evaluated = algorithm.termination, self.evaluations.take(algorithm)
         if self._is_over or (termination is self._spent_termination and not algorithm.has_next()):
             return  # an ask/tell loop may go on for as long as it likes
-        run = self._tracker.run
-        if run is None or (run.ended and not self._tracker.finished):
+        tracker = self._tracker
+        if (run := tracker.run) is None or (run.ended and not tracker.finished):
             is_late = self._generation < 0 and algorithm.n_gen == 1  # as a hook always is
             run = self.start(algorithm, max(time.time() - algorithm.start_time, 0) * is_late)
-        if not run.ended:
-            self._report(algorithm, evaluated)
-            if run.ended and "interrupted" in (run.record.outcome, run.record.last_outcome):
-                termination.perc = _Paused(termination.perc)  # the campaign's time is up
-        if inspect.isgenerator(strategy := getattr(algorithm, "es", None)):
+        has_paused = not run.ended and self._report(algorithm, evaluated) and not tracker.finished
+        if has_paused and "interrupted" in (run.record.outcome, run.record.last_outcome):
+            termination.perc = _Paused(termination.perc)  # the campaign's time is up
+        if isinstance(strategy := getattr(algorithm, "es", None), GeneratorType):
             algorithm.es = WatchedCMA(strategy)
         elif isinstance(strategy, WatchedCMA) and (error := strategy.error):
             run.__exit__(type(error), error, None)
             if not isinstance(error, Exception):  # Ctrl-C must reach the user
                 raise error
-        if self._tracker.finished:
+        if run.ended and tracker.finished:
             self._is_over = True
             if algorithm.has_next():
                 termination.terminate()
@@ -154,7 +152,8 @@ class ReportingDisplay:
         algorithm, self._algorithm = self._algorithm, None
         if algorithm is not None and (run := self._tracker.run) is not None:
             self.evaluations.release(algorithm)
-            if _has_lost_its_strategy(algorithm):
+            # A copy of a running CMAES has no `es`, and ends at once as if it had converged.
+            if hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None:
                 run.finish("interrupted", "pymoo cannot resume CMA-ES from a copy")
             spent = is_out_of_budget(algorithm, algorithm.termination)
             run.finish("budget" if spent else "gave_up")
@@ -188,14 +187,14 @@ class ReportingDisplay:
         """pymoo repeats an `n_gen` after a checkpoint that was saved from a callback."""
         return max(self._generation + 1, n_gen - 1)
 
-    def _report(self, algorithm: Any, evaluated: list[Any]) -> None:
-        judge = self._adapters[-1].judge
-        value, leader, solved = judge.assess(algorithm, evaluated, self._tracker)
-        if solved or not self._tracker.has_target:
+    def _report(self, algorithm: Any, evaluated: list[Any]) -> bool:
+        judge, tracker = self._adapters[-1].judge, self._tracker
+        value, leader, solved = judge.assess(algorithm, evaluated, tracker)
+        if solved or not tracker.has_target:
             self._show()  # another algorithm may have started since
-        self._generation = self._next_generation(algorithm.n_gen)
-        self._tracker.report(
-            self._generation,
+        self._generation = generation = self._next_generation(algorithm.n_gen)
+        return tracker.report(
+            generation,
             [value],
             [leader],
             total_evaluations=self.evaluations.total(algorithm),
@@ -205,11 +204,6 @@ class ReportingDisplay:
             plain=plain,
             front=leader if isinstance(leader, list) and leader else None,
         )
-
-
-def _has_lost_its_strategy(algorithm: Any) -> bool:
-    """A copy of a running CMAES has no `es`, and ends at once as if it had converged."""
-    return hasattr(algorithm, "next_X") and getattr(algorithm, "es", None) is None
 
 
 def _parts(algorithm: Any) -> dict[str, object]:

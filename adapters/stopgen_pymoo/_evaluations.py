@@ -44,11 +44,13 @@ class Evaluations:
 
     def take(self, algorithm: Any) -> list[Any]:
         """The individuals of the generation that has just ended."""
-        batches = [batch for batch in self._batches if batch is not algorithm.off]
+        last, earlier = algorithm.off, []
+        for batch in self._batches:
+            if batch is not last:
+                earlier += members(batch)
         self._batches.clear()
-        result = members(algorithm.off)
-        if batches:
-            earlier = [one for batch in batches for one in members(batch)]
+        result = members(last)
+        if earlier:
             result = list({id(one): one for one in earlier + result}.values())
         if algorithm.n_gen > 1 or (self.share_that_came_evaluated(algorithm) or 0) <= 0.5:
             self._told += len(result)

@@ -37,21 +37,18 @@ class Judge:
             return ["min"] * int(problem.n_obj)
         return ["max" if self._maximised else "min"]
 
-    def describe(self, adapter: Adapter, problem: Any) -> str:
-        """The target in words. Raises if it does not fit the problem."""
+    def describe(self, adapter: Adapter, problem: Any, needs_fitness: bool) -> str:
+        """The target in words. Raises if it, or the campaign, does not fit the problem."""
         try:
             words = adapter.describe_target(self.directions(problem))
         except ValueError as error:
             raise ValueError(f"{error}, or one value with indicator=HV(...) or IGD(...)") from None
-        return words if self._indicator is None else f"{_name(self._indicator, problem)} {words}"
-
-    def check_has_fitness(self, problem: Any) -> None:
-        """Refuse a problem whose generations have no one best value."""
-        if self._indicator is None and problem.n_obj > 1:
+        if needs_fitness and self._indicator is None and problem.n_obj > 1:
             raise ValueError(
                 f"this campaign stops runs by their fitness, and {problem.n_obj} objectives give "
                 "no one best value: give indicator=HV(...) or IGD(...)"
             )
+        return words if self._indicator is None else f"{_name(self._indicator, problem)} {words}"
 
     def assess(
         self, algorithm: Any, evaluated: list[Any], tracker: Tracker
@@ -71,7 +68,7 @@ class Judge:
             front = _front(algorithm)
             solved = bool(front) and tracker.meets_target(unranked, algorithm)
             return unranked, front, solved
-        candidates = _candidates(algorithm, evaluated)
+        candidates = members(algorithm.opt) + evaluated + members(algorithm.pop)
         hits = (one for one in candidates if len(one.F) and tracker.meets_target(one.F))
         winner = next(_feasible(hits, algorithm), None)
         return unranked, _front(algorithm) if winner is None else winner, winner is not None
@@ -104,8 +101,10 @@ def copied(winner: Any) -> Any:
 
 
 def _leader(algorithm: Any, evaluated: list[Any]) -> tuple[float, Any]:
-    candidates = _candidates(algorithm, evaluated)
-    values = _values(candidates)
+    optimum = members(algorithm.opt)
+    values = _values(candidates := optimum + evaluated)  # survival may drop a success
+    if any(map(math.isnan, values[: len(optimum)])):  # it has taken the best survivor's place
+        values = _values(candidates := candidates + members(algorithm.pop))
     best = min(values, default=math.nan)  # a NaN leads only if it came first
     if best == best and not algorithm.problem.has_constraints():
         return float(best), candidates[values.index(best)]
@@ -122,25 +121,15 @@ def _values(individuals: list[Any]) -> list[float]:
         return [float(one.F[0]) if len(one.F) else math.nan for one in individuals]
 
 
-def _candidates(algorithm: Any, evaluated: list[Any]) -> list[Any]:
-    """Survival may drop a success, and a NaN can take its place in `opt`."""
-    optimum = members(algorithm.opt)
-    is_sound = algorithm.problem.n_obj == 1 and not any(map(_has_nan, optimum))
-    return optimum + evaluated + ([] if is_sound else members(algorithm.pop))
-
-
 def _front(algorithm: Any) -> list[Any]:
-    return [one for one in _feasible(members(algorithm.opt), algorithm) if not _has_nan(one)]
+    feasible = _feasible(members(algorithm.opt), algorithm)
+    return [one for one in feasible if not any(map(math.isnan, one.F))]
 
 
 def _feasible(individuals: Iterable[Any], algorithm: Any) -> Iterator[Any]:
     if algorithm.problem.has_constraints():
         return (one for one in individuals if one.feas)
     return iter(individuals)
-
-
-def _has_nan(individual: Any) -> bool:
-    return any(map(math.isnan, individual.F))
 
 
 def _is_maximised(indicator: Any) -> bool:

@@ -60,11 +60,11 @@ class ChangeGuard:
             self.check_edition()
         self.edition = self._journal.ledger.edition
         is_own = self._runs_seen > 0 or self._declared().get("origin") == self._origin
-        # One earlier run cannot show that a value is fixed, where no edit accounts for it.
-        is_early, stored = self._finished_runs() < 2, self._stored()
+        stored = self._stored()
         for name in changes(stored, parts) if may_vary else ():
             is_drawn = in_a_seed or (looks_drawn(stored[name]) and looks_drawn(parts[name]))
-            if is_own or (is_early and is_drawn):
+            # One earlier run cannot show that a value is fixed, where no edit accounts for it.
+            if is_own or (is_drawn and self._finished_runs() < 2):
                 parts = parts | {name: None}
         self._settle(parts, self._origin)
         self.held = self.held | parts

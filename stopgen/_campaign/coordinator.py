@@ -376,11 +376,10 @@ class Hooks(Listener):
         if outcome is not Outcome.RUNNING and (
             old is None or latest_outcome(old.record) is not outcome
         ):
-            record = as_reported(record)
             logger.debug(
                 "run %r: %s at generation %s", record.id, record.outcome, record.generation
             )
-            self._due.extend(partial(hook, record) for hook in self.run_ended)
+            self._due.extend(partial(hook, as_reported(record)) for hook in self.run_ended)
 
     def fire(self) -> None:
         """Call the hooks that are due. The campaign must not be locked, as they may use it."""

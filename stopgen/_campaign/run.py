@@ -1,13 +1,11 @@
 """The handle through which one run reports."""
 
-import math
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Literal, NoReturn
 
 from stopgen import _checks
 from stopgen._campaign.run_state import RunState
-from stopgen._errors import RunFinishedError
 from stopgen._runs.record import Outcome, RunRecord, as_reported, checked_metrics
 
 EarlyEnd = Literal["gave_up", "budget", "interrupted", "crashed"]
@@ -85,29 +83,9 @@ class Run:
             solution: The one that has `best`, as numbers, text, arrays, lists and dicts, or a
                 function that returns it. It is looked at only when `best` has changed.
         """
-        state = self._state
-        if state.ended:
-            raise RunFinishedError(
-                f"run {self.id!r} has ended ({self.record.outcome}): stop when report() returns "
-                "True, and call start_run() for the next run"
-            )
-        generation = _checks.generation("generation", generation)
-        if generation < state.generation:
-            raise ValueError(
-                f"generation {generation} was reported after generation {state.generation}: "
-                "count upwards, and call start_run() for each new run"
-            )
-        solved = _checks.flag("solved", solved)
-        evaluations = None if evaluations is None else _checks.evaluations(evaluations)
-        if type(best) is not float and best is not None:  # a call would cost more than the test
-            best = _checks.number("best", best)
-        if type(median) is not float:
-            median = math.nan if median is None else _checks.number("median", median)
-        if metrics is not None:
-            state.log(checked_metrics(metrics))
-        if seconds is not None and not 0 <= (seconds := _checks.number("seconds", seconds)) < 1e9:
-            raise ValueError(f"seconds must be from 0 to a billion, got {seconds!r}")
-        return state.report(generation, solved, evaluations, best, median, seconds, solution)
+        return self._state.report(
+            generation, solved, evaluations, best, median, metrics, seconds, solution
+        )
 
     def log(self, **metrics: object) -> None:
         """Keep your own numbers or text with the run, during or after it. The last value stays."""

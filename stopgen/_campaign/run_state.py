@@ -9,11 +9,12 @@ from itertools import pairwise
 
 from msgspec import structs
 
+from stopgen import _checks
 from stopgen._campaign.changes import INFERRED
 from stopgen._campaign.referee import Referee
 from stopgen._curves.curve import Direction, cut_at
 from stopgen._curves.recorder import Recorder, marks
-from stopgen._errors import warn
+from stopgen._errors import RunFinishedError, warn
 from stopgen._passwords import without_passwords
 from stopgen._persistence.entries import RunEntry
 from stopgen._persistence.journal import Journal
@@ -43,7 +44,7 @@ ASK_FOR_DIRECTION = 'say which fitness is better, with Campaign(direction="min")
 
 
 class RunState:
-    """The state behind a `Run`, which checks every value before it gets here.
+    """The state behind a `Run`, to which a `Tracker` reports too.
 
     Attributes:
         entry: As the run started, as last written while it runs on, or as it `ended`.
@@ -71,7 +72,8 @@ class RunState:
         self._journal, self._referee, self._settings = journal, referee, settings
         self._recorder: Recorder | None = None
         self._rerun: Rerun | None = None
-        self._marks = marks(settings.criterion.horizon)
+        self._horizon = settings.criterion.horizon
+        self._marks = frozenset(marks(self._horizon))
         self._earlier_curve, self._earlier_stop = record.curve, record.proposed_stop
         self._longest_pause = min(_LONGEST_PAUSE, settings.lost_after / 4)
         self._evaluations, self._best = record.evaluations, record.best
@@ -97,42 +99,62 @@ class RunState:
         solved: bool,
         evaluations: int | None,
         best: float | None,
-        median: float,
+        median: float | None,
+        metrics: Mapping[str, object] | None,
         seconds: float | None,
         solution: object,
     ) -> bool:
-        """Take in a generation. True means that the run has ended, and is recorded."""
+        """Check a generation and take it in. True means that the run has ended, and is recorded."""
+        if self.ended:
+            raise RunFinishedError(
+                f"run {self.record.id!r} has ended ({self.record.outcome}): stop when report() "
+                "returns True, and call start_run() for the next run"
+            )
+        if (generation := _checks.generation("generation", generation)) < self.generation:
+            raise ValueError(
+                f"generation {generation} was reported after generation {self.generation}: "
+                "count upwards, and call start_run() for each new run"
+            )
+        if solved is not False:  # here and below, a call would cost more than the test
+            solved = _checks.flag("solved", solved)
+        if evaluations is not None:
+            evaluations = _checks.evaluations(evaluations)
+        if type(best) is not float and best is not None:
+            best = _checks.number("best", best)
+        if type(median) is not float:
+            median = math.nan if median is None else _checks.number("median", median)
+        if metrics is not None:
+            self.log(checked_metrics(metrics))
+        if seconds is not None and not 0 <= (seconds := _checks.number("seconds", seconds)) < 1e9:
+            raise ValueError(f"seconds must be from 0 to a billion, got {seconds!r}")
+
         now, position = time.monotonic(), generation
         if not self._counts_generations:
             position = self._position_at(generation, evaluations, seconds, now)
-        if self.generation < 0:
-            if best is None and not solved:
-                self._refuse_if_curves_are_read(has_best=False)
-            self._take_up_at(generation, position)
-        if self._recorder is None and best is not None:
-            self._begin_curve(has_fitness=best == best, solved=solved)
+        if self._recorder is None:
+            if self.generation < 0:
+                if best is None and not solved:
+                    self._refuse_if_curves_are_read(has_best=False)
+                self._take_up_at(generation, position)
+            if best is not None:
+                self._begin_curve(has_fitness=best == best, solved=solved)
         self.generation, self.position, self._own_seconds = generation, position, seconds
+        self._reported_at, self._updated = now, time.time()
         if evaluations is not None:
             self._evaluations = evaluations
-        # What is found past the horizon does not count, or longer generations would look better.
-        counts = position <= self._settings.criterion.horizon or self._best is None
-        new_best = best if counts and best == best else None  # NaN differs from itself
-        self._reported_at, self._updated = now, time.time()
-
-        so_far = math.nan
-        if (recorder := self._recorder) is not None:
+        best, so_far = math.nan if best is None else best, math.nan
+        if self._recorder is not None:
             if seconds is None:
                 seconds = self._earlier_seconds + now - self._began
-            spent = generation, evaluations, seconds
-            recorder.add(position, math.nan if best is None else best, median, spent)
-            so_far = recorder.best
-            if counts and self._keeps_best_so_far and so_far == so_far:
-                new_best = so_far
-        if new_best is not None and new_best != self._best:
-            self._solution, self._wants_solution, self._best = None, True, new_best
-        is_offered = solution is not None and counts and self._best in (None, best)
-        if is_offered and (self._wants_solution or (solved and self.success is None)):
-            self.keep(solution)
+            so_far = self._recorder.add(position, best, median, (generation, evaluations, seconds))
+        # What is found past the horizon does not count, or longer generations would look better.
+        if position <= self._horizon or self._best is None:
+            new_best = so_far if self._keeps_best_so_far and so_far == so_far else best
+            if new_best != self._best and new_best == new_best:  # NaN differs from itself
+                self._solution, self._wants_solution, self._best = None, True, new_best
+            is_wanted = self._wants_solution or (solved and self.success is None)
+            if is_wanted and solution is not None and self._best in (None, best):
+                self.keep(solution)
         if solved and self._runs_on(position):
             solved = False
         if verdict := self._referee.verdict(generation, position, solved, so_far, median):
@@ -245,9 +267,8 @@ class RunState:
 
     def _runs_on(self, position: int) -> bool:
         """Whether the run goes on after this success. The first is saved at once."""
-        settings = self._settings
         if self.success is None:
-            if settings.stop_at_success or position > settings.criterion.horizon:
+            if self._settings.stop_at_success or position > self._horizon:
                 return False
             self.success = self._current(Outcome.SOLVED)
             self._referee.let_run_on()
@@ -281,7 +302,7 @@ class RunState:
             return  # an adapter may learn the direction only from the first fitness
         if direction is None and not solved:
             self._refuse_if_curves_are_read(has_best=True)
-        recorder = Recorder(self._settings.criterion.horizon, direction, str(self.unit.public))
+        recorder = Recorder(self._horizon, direction, str(self.unit.public))
         if self.success is not None:
             recorder.keep(self.success.position or 0)
         if self._earlier_curve is not None:
@@ -302,8 +323,7 @@ class RunState:
             raise ValueError(f"this campaign stops runs by their fitness: {', and '.join(missing)}")
 
     def _direction(self) -> Direction | None:
-        direction: Direction | None = self._journal.ledger.declared("direction")
-        return direction or self.direction
+        return self._journal.ledger.declared("direction") or self.direction
 
     def _infer_direction(self) -> None:
         """A best so far moves only the better way, so a search need not be told which that is."""
@@ -341,7 +361,7 @@ class RunState:
             entry = structs.replace(entry, rule=None)
         if entry.record.outcome is Outcome.BUDGET and self._later_attempt(sync=True):
             entry = structs.replace(entry, is_first=True)  # or that one's success would count
-        entry.path = path_text(record, self._settings.criterion.horizon)
+        entry.path = path_text(record, self._horizon)
         self.ended, self.entry = True, entry
         self._journal.write(entry)
         self._recorded = True
@@ -404,7 +424,7 @@ class RunState:
             note=note,
             updated=self._updated,
             proposed_stop=self._earlier_stop if recorder is None else self._referee.proposed_stop,
-            curve=curve if curve is None else cut_at(curve, self._settings.criterion.horizon),
+            curve=curve if curve is None else cut_at(curve, self._horizon),
         )
 
     def _all_metrics(self) -> Mapping[str, Metric]:

@@ -138,7 +138,7 @@ class Starter:
             warn(f"no cap could be chosen, so this run goes to the horizon: {error!r}")
             return Orders(self._settings.criterion.horizon, "no cap: the fit failed")
         awaits_a_success = self._settings.goal.has_target and not ledger.evidence.counts.solved
-        if orders.audit or orders.rule or not awaits_a_success:
+        if orders.audit or orders.rule or not (awaits_a_success and ledger.awaited):
             return orders
         decision, seen = Decision(orders.ceiling, None, orders.reason), ledger.totals.counts.solved
         return replace(orders, reason=with_wait(decision, ledger.awaited, 0, seen.total()).reason)

@@ -104,7 +104,7 @@ class WithinEpsilon:
                 return self._out_of_reach(estimates)
 
         guard = self._guard(estimates, caps) if guarded and seen >= _FEWEST_SUCCESSES else 0
-        needed, no_stops = self._successes_needed(caps), estimates.table.at_level is None
+        needed, no_stops = self._successes_needed(caps), not estimates.counts.stops.stopped
         if seen < _FEWEST_SUCCESSES or (guard == self.horizon and seen < needed and no_stops):
             cause = f"{plural(seen, 'success')} seen, about {needed} needed"
             return self._no_cap(estimates, "no cap yet", cause, needed)

@@ -42,7 +42,7 @@ class Recorder:
 
     def __init__(self, horizon: int, direction: Direction | None, unit: str = "") -> None:
         """The costs in `unit` are not kept, as the positions count it."""
-        self.best, self._unit = math.nan, unit
+        self._best, self._unit = math.nan, unit
         self._direction, self._sign = direction, None if direction is None else SIGN[direction]
         self._marks: tuple[float, ...] = (*marks(horizon), math.inf)
         self._next_mark: float = 0
@@ -51,20 +51,28 @@ class Recorder:
         self._latest: _Point | None = None
         self._resolution = 1
 
-    def add(self, position: int, best: float, median: float, spent: _Spent) -> None:
-        """Take in a report, with its generation, evaluations and seconds. NaN is no value."""
+    def add(self, position: int, best: float, median: float, spent: _Spent) -> float:
+        """Take in a report and its costs, and return the best so far. NaN is no value."""
         if position > self._next_mark:
             if self._latest is None:
                 self._next_mark = position  # the first report is always kept
             else:
                 self._at_marks.append(self._latest)
                 self._next_mark = self._marks[bisect_left(self._marks, position)]
-        if best != self.best and best == best:  # NaN differs from itself
-            sign = self._sign
-            if sign is None or not sign * best >= sign * self.best:
-                self.best = best
-                self._note_improvement(position, spent)
-        self._latest = position, self.best, median, spent
+        so_far, sign = self._best, self._sign
+        # NaN differs from itself, and is neither greater nor less than anything.
+        if best != so_far and best == best and (sign is None or not sign * best >= sign * so_far):
+            self._best = so_far = best
+            kept, size = self._improvements, self._resolution
+            if kept and kept[-1][0] // size == position // size:
+                kept[-1] = position, best, math.nan, spent
+            else:
+                kept.append((position, best, math.nan, spent))
+                while len(self._improvements) > MOST_POINTS:
+                    self._resolution *= 2
+                    self._improvements = _last_of_each_block(self._improvements, self._resolution)
+        self._latest = position, so_far, median, spent
+        return so_far
 
     def keep(self, position: int) -> None:
         """Never thin out the report of this position, which is the latest or yet to come."""
@@ -92,20 +100,9 @@ class Recorder:
             resolution *= 2
             improvements = _last_of_each_block(improvements, resolution)
         positions, best, median, spent = zip(*map(points.__getitem__, sorted(points)), strict=True)
-        costs = dict[str, Any](zip(UNIT_NAMES, zip(*spent, strict=True), strict=True))
+        costs: dict[str, Any] = dict(zip(UNIT_NAMES, zip(*spent, strict=True), strict=True))
         costs.pop(self._unit, None)
         return Curve(positions, best, median, self._direction, resolution, costs=costs)
-
-    def _note_improvement(self, position: int, spent: _Spent) -> None:
-        kept, size = self._improvements, self._resolution
-        point = position, self.best, math.nan, spent
-        if kept and kept[-1][0] // size == position // size:
-            kept[-1] = point
-            return
-        kept.append(point)
-        while len(self._improvements) > MOST_POINTS:
-            self._resolution *= 2
-            self._improvements = _last_of_each_block(self._improvements, self._resolution)
 
 
 def _last_of_each_block(points: list[_Point], size: int) -> list[_Point]:

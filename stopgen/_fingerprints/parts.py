@@ -10,11 +10,10 @@ import inspect
 import sys
 import sysconfig
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import lru_cache, partial
-from os import PathLike
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -83,15 +82,15 @@ class _Walk:
     def _add(self, label: str, name: str, value: Any, depth: int = 0) -> None:
         if depth > _DEEPEST or len(self._parts) >= _MOST_PARTS or label in self._parts:
             return
-        with _passing_over(label):
-            if is_incidental(name, isinstance(value, str)) or isinstance(value, PathLike):
-                return
-            if isinstance(value, str) and is_a_location(value):
+        try:
+            if is_incidental(name, isinstance(value, str)) or _is_a_place(value):
                 return
             if (text := self._plain(value)) is not None:
                 self._parts[label] = fit_to_keep(text)
             else:
                 self._look_into(label, value, depth + 1)
+        except Exception as error:  # the user's objects may do anything when they are looked at
+            logger.debug("%s is left out of the fingerprint: %r", label, type(error))
 
     def _plain(self, value: Any, depth: int = 0) -> str | None:
         """Data as text. None for anything that has parts of its own."""
@@ -101,14 +100,14 @@ class _Walk:
             return value.name
         if isinstance(value, float):
             return f"{value:.12g}"  # machines differ in the last digits
-        if isinstance(value, PathLike) or (isinstance(value, str) and is_a_location(value)):
+        if _is_a_place(value):
             return "a location"
-        if value is None or isinstance(value, int | complex | str | bytes | range):
+        if value is None or isinstance(value, (int, complex, str, bytes, range)):
             return ascii(value)
         if isinstance(value, np.ndarray):
             is_seen = self._home is not None and not value.dtype.hasobject
             return _digest_of(value) if is_seen else f"an array of shape {value.shape}"
-        if not isinstance(value, list | tuple | set | frozenset) or depth > _DEEPEST:
+        if not isinstance(value, (list, tuple, set, frozenset)) or depth > _DEEPEST:
             return None
         if hasattr(value, "_fields"):
             return None
@@ -188,7 +187,7 @@ class _Walk:
         self._attributes |= code.attributes
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         for name, cell in cells:
-            with _passing_over(name):  # a cell may be empty
+            with suppress(Exception):  # a cell may be empty
                 if name in code.cells:
                     self._add_named(function, name, cell.cell_contents, code)
         for name in code.globals:
@@ -300,9 +299,5 @@ def _digest_of(array: Any) -> str:
     return digest(ascii(array.shape).encode() + numbers.tobytes())
 
 
-@contextmanager
-def _passing_over(label: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the user's objects may do anything when they are looked at
-        logger.debug("%s is left out of the fingerprint: %r", label, type(error))
+def _is_a_place(value: object) -> bool:
+    return is_a_location(value) if isinstance(value, str) else hasattr(type(value), "__fspath__")

@@ -248,18 +248,17 @@ class Objectives:
         """Of the first objective, unweighted. NaN is left out, and is the median of nothing."""
         if self.count == 1:
             ranked = [value for value in values if value == value]
+            ranked.sort()
         else:
-            ranked = [row[0] for row in values if all(map(eq, row, row))]
+            ranked = [values[index] for index in self.ranking(values)]
         if not ranked:
             return math.nan
-        ranked.sort()
-        low, high = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
+        middle = len(ranked) // 2
         try:
-            if low == high:
-                return self._raw(low)
-            return self._raw(low) / 2 + self._raw(high) / 2  # their sum could overflow
+            low, high = self.unweighted(ranked[~middle]), self.unweighted(ranked[middle])
         except OverflowError:  # an exact fitness can be too large for a float
             return math.nan
+        return low if low == high else low / 2 + high / 2  # their sum could overflow
 
     def is_within_bounds(self, value: Any) -> bool:
         """NaN fails either comparison, so it never is."""
@@ -270,9 +269,7 @@ class Objectives:
 
     def unweighted(self, value: Any) -> float:
         """The first objective, as the user knows it."""
-        return self._raw(value if self.count == 1 else value[0])
-
-    def _raw(self, first: Any) -> float:
+        first = value if self.count == 1 else value[0]
         if not isinstance(first, float):
             first = np.asarray(first).item()
             if not hasattr(first, "__float__"):

@@ -109,7 +109,8 @@ class Tracker:
     @property
     def finished(self) -> bool:
         """Whether the run is over for good. One that crashed or ran out of budget is not."""
-        return self.run is not None and self.run.ended and latest_outcome(self.run.record) in FINAL
+        state = self.run and state_of(self.run)
+        return state is not None and state.ended and latest_outcome(state.record) in FINAL
 
     @property
     def needs_fitness(self) -> bool:
@@ -237,14 +238,14 @@ class Tracker:
         >>> tracker.report(1, [3.0], evaluations=20), run.record.best, run.record.metrics
         (False, 2.5, {'size': 1})
         """
-        run = self.run
+        run, objectives, target = self.run, self._objectives, self._target
         if run is None:
             raise RuntimeError("the run has not started: call start() before report()")
         generation = self.offset + _checks.generation("generation", generation)
-        objectives = self._objectives
-        if objectives is None and (values := list(values)):
+        if objectives is not None:
+            values = objectives.listed(values)
+        elif values := list(values):
             raise RuntimeError(_NO_DIRECTION)
-        values = [] if objectives is None else objectives.listed(values)
         members = individuals if isinstance(individuals, list) else ()
         if individuals is None:
             individuals, plain = values, lambda value: None
@@ -260,59 +261,56 @@ class Tracker:
         else:
             raise TypeError("give evaluations or total_evaluations, not both")
 
-        count, best = self.evaluations, self.best
+        state, count, best, is_first = state_of(run), self.evaluations, self.best, False
+        is_counted = total_evaluations is None  # a total of 0 means that nobody counts
         if count is None:
             count, best = self._recorded(run, generation, evaluated_none=evaluations == 0)
+            is_first = not generation
+            is_counted |= self._campaign.unit == "evaluations"  # it may have come evaluated
         count += added
-        # A total of 0 means that nobody counts, unless a population has just come evaluated.
-        may_be_warm = self.evaluations is None and self._campaign.unit == "evaluations"
-        is_counted = count or total_evaluations is None or may_be_warm
-        leader, fitness = objectives.best_index(values) if objectives else None, math.nan
-        if objectives and leader is not None:
-            if (score := self._target.score) is None:
+        leader, fitness, median, solution = None, math.nan, math.nan, None
+        if objectives and (leader := objectives.best_index(values)) is not None:
+            if target.score is None:
                 fitness = objectives.unweighted(values[leader])
             else:
-                fitness = _checks.number("the score", score(individuals[leader]))
+                fitness = _checks.number("the score", target.score(individuals[leader]))
         notable = hit = self._hit(values, individuals, leader, solved)
         if is_better(fitness, best, self._direction):
             best, notable = fitness, leader if hit is None else hit
-        is_level = objectives and hit is not None and objectives.unweighted(values[hit]) == fitness
+        is_level = hit is not None and objectives and objectives.unweighted(values[hit]) == fitness
         if leader is None or is_level:
             leader = hit
-        found, solution = front if leader is None else individuals[leader], None
-        if found is not None and best in (None, fitness):
-            solution = self._solution(run, best, found, plain, copy)
-        is_first = not generation and self.evaluations is None
-        median = math.nan
-        if objectives and (is_first or hit is not None or state_of(run).wants_median(generation)):
+        if best is None or best == fitness:
+            found = front if leader is None else individuals[leader]
+            solution = None if found is None else self._solution(run, best, found, plain, copy)
+        if objectives and (is_first or hit is not None or state.wants_median(generation)):
             population = values if population is None else objectives.listed(population)
-            if self._target.score is None:  # a score has another scale
+            if target.score is None:  # a score has another scale
                 median = objectives.median(population)
             if is_first:
                 stage = Stage(run.id, population, fitness, objectives.unweighted)
                 self._begin_stage(run, stage, members, median)
             if self._stage is not None:
                 self._stage.see(population, members)
-        earlier_winner, winner = (self._winner, self._winners_fitness), hit
+        winner = hit
         if not self.has_target and is_better(fitness, self._winners_fitness, self._direction):
             winner = leader
         if winner is not None:  # now, for the hooks that hear of the run's end
+            earlier_winner = self._winner, self._winners_fitness
             self._winner, self._winners_fitness = copy(individuals[winner]), fitness
         try:
-            stop = run.report(
+            stop = state.report(
                 generation,
                 hit is not None,
-                evaluations=count if is_counted else None,
-                best=math.nan if best is None else best,
-                median=median,
-                seconds=seconds,
-                solution=solution,
-                metrics=None
-                if metrics is None or notable is None
-                else metrics(individuals[notable]),
+                count if count or is_counted else None,
+                math.nan if best is None else best,
+                median,
+                None if notable is None or metrics is None else metrics(individuals[notable]),
+                seconds,
+                solution,
             )
         except (TypeError, ValueError):  # a refused report changes nothing
-            if not run.ended:
+            if winner is not None and not run.ended:
                 self._winner, self._winners_fitness = earlier_winner
             raise
         self.evaluations, self.best, self._last_total = count, best, self._last_total + added
@@ -342,7 +340,9 @@ class Tracker:
             return False
         if self.has_predicate:
             return self._target.accepts(individual)
-        return self._known_objectives().is_within_bounds(value)
+        if self._objectives is None:
+            raise RuntimeError(_NO_DIRECTION)
+        return self._objectives.is_within_bounds(value)
 
     def resume(self, name: str) -> None:
         """Say, before `start`, that the optimiser has evolved already and knows its generation.
@@ -446,11 +446,6 @@ class Tracker:
         LINEAGES.setdefault(campaign, Lineage()).add(stage)
         self._stage = stage
 
-    def _known_objectives(self) -> Objectives:
-        if self._objectives is None:
-            raise RuntimeError(_NO_DIRECTION)
-        return self._objectives
-
     def _recorded(
         self, run: Run, generation: int, evaluated_none: bool
     ) -> tuple[int, float | None]:
@@ -465,15 +460,13 @@ class Tracker:
         self, values: list[Any], individuals: Sequence[Any], leader: int | None, solved: bool | None
     ) -> int | None:
         """The index of the best individual that is a success."""
-        if solved and not values:
-            raise ValueError("a success needs a value: give NaN if its fitness is unknown")
-        if self._has_won:
-            return None
         if solved is not None:
-            return (leader or 0) if _checks.flag("solved", solved) else None
-        if leader is None or not self.has_target:
+            if solved and not values:
+                raise ValueError("a success needs a value: give NaN if its fitness is unknown")
+            return (leader or 0) if not self._has_won and _checks.flag("solved", solved) else None
+        objectives = self._objectives
+        if leader is None or objectives is None or self._has_won or not self.has_target:
             return None
-        objectives = self._known_objectives()
         if objectives.count == 1 and not self.has_predicate:  # only the best can succeed
             return leader if objectives.is_within_bounds(values[leader]) else None
         ranking = objectives.ranking(values)

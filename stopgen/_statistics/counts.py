@@ -55,6 +55,9 @@ class Counts:
 
     __copy__ = copy
 
+    def solved_by(self, horizon: int | None) -> int:
+        return int(sum(runs for g, runs in self.solved.items() if horizon is None or g <= horizon))
+
     def successes(self, horizon: int | None) -> LifeTable:
         """The table of generation to success. A run that gave up is at risk up to its cap."""
         if self.stops.stopped:
@@ -162,7 +165,7 @@ def _assembled(*parts: Counter[Any]) -> Counts:
 
 def _with_recoveries(counts: Counts, horizon: int | None) -> LifeTable:
     """The table with each stopped run shared out among its likely ends."""
-    seen = sum(runs for g, runs in counts.solved.items() if horizon is None or g <= horizon)
+    seen = counts.solved_by(horizon)
     table = counts.unstopped().successes(horizon)
     found = counts.recoveries()
     # Kish's Σw² / Σw, where a success weighs 1, and a recovery 1 + stopped / audits.

@@ -45,9 +45,9 @@ class Estimates:
     def runs(self) -> int:
         return self.table.runs
 
-    @property
+    @cached_property
     def successes(self) -> int:
-        return self.table.successes
+        return self.counts.solved_by(self._horizon)  # no table is needed while they are too few
 
     @property
     def horizon(self) -> int | None:
