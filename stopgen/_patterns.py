@@ -45,6 +45,7 @@ class Generation:
         evaluations: As printed. None if they are not, or are given as -1.
         solved: Whether any of its lines said so.
         metrics: Every other group, as a number where it is one, but for "solution".
+        matches: Where each of those was found.
         mentions: How many lines named its number, by the first pattern that has one.
     """
 
@@ -55,6 +56,7 @@ class Generation:
     evaluations: int | None = None
     solved: bool = False
     metrics: dict[str, float | str] = field(default_factory=dict)
+    matches: dict[str, re.Match[str]] = field(default_factory=dict, compare=False, repr=False)
     mentions: int = 0
 
 
@@ -78,7 +80,8 @@ class Patterns:
         self.each = tuple(pattern for one in given for pattern in _compiled(one))
         self.is_ecj = "ecj" in given
         self.groups = frozenset(name for pattern in self.each for name in pattern.groupindex)
-        places = ("generation", "evaluations", "seconds") if is_saved else ("generation",)
+        clocks = sorted(name for name in self.groups if name.partition("_")[0] == "time")
+        places = ("generation", "evaluations", "seconds", *clocks) if is_saved else ("generation",)
         self.place = next((name for name in places if name in self.groups), "")
         for needed in places, ("best", "solved"):
             if self.groups.isdisjoint(needed):
@@ -193,7 +196,7 @@ class Parser:
             elif name == "solved":
                 generation.solved |= _says_solved(text, match.re.pattern)
             elif name != "solution":
-                generation.metrics[name] = _metric(text)
+                generation.metrics[name], generation.matches[name] = _metric(text), match
         if solution := (match.groupdict().get("solution") or "").strip():
             generation.metrics.setdefault("solution", solution)
 

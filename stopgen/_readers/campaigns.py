@@ -18,13 +18,15 @@ from stopgen._readers.cells import plain, text_in
 from stopgen._readers.options import Options
 from stopgen._readers.roles import SAY_DIRECTION, factor_names
 from stopgen._readers.source_runs import SourceRuns
-from stopgen._readers.table import Note, Origin, listed, shown
+from stopgen._readers.table import Origin, listed, shown
 from stopgen._runs import recasting
 from stopgen._runs.columns import Column, Columns, is_missing
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet, direction_of
 from stopgen._statistics.types import Bools
 from stopgen._stores import is_server, resolve
+
+_SHARED_FIELDS = RunSet.__dataclass_fields__.keys() & SourceRuns.__dataclass_fields__.keys()
 
 
 def read_campaign(campaign: Campaign) -> RunSet:
@@ -67,25 +69,11 @@ def _runs(snapshot: Snapshot, location: str | None) -> RunSet:
 def from_run_set(runs: RunSet, options: Options) -> SourceRuns:
     """Runs that are already read, made ready to join others."""
     options.use("rows", options.rows == "runs")
-    notes = [Note("", warning) for warning in runs.warnings]
-    origin = Origin(shown(runs.name), options, notes=notes)
-    return SourceRuns(
-        origin,
-        runs.columns,
-        np.full(len(runs), runs.horizon),
-        groups=dict(_groups(origin, runs)),
-        levels=runs.levels or {},
-        is_recorded=True,
-        has_target=runs.has_target,
-        tolerance=runs.tolerance,
-        name=runs.name,
-        label=runs.name,
-        set_up=runs.set_up,
-        population=runs.population,
-        criterion=runs.criterion,
-        unit=runs.unit,
-        fingerprint=runs.fingerprint,
-    )
+    origin = Origin(shown(runs.name), options, notes=[("", text) for text in runs.warnings])
+    shared = {name: getattr(runs, name) for name in _SHARED_FIELDS}
+    shared |= {"label": runs.name, "levels": runs.levels or {}}
+    reach, groups = np.full(len(runs), runs.horizon), dict(_groups(origin, runs))
+    return SourceRuns(origin, reach=reach, groups=groups, is_recorded=True, **shared)
 
 
 def _groups(origin: Origin, runs: RunSet) -> Iterator[tuple[str, Column]]:
@@ -166,8 +154,7 @@ def _settle_target(source: SourceRuns, target: float, options: Options, had_targ
     elif len(directions) > 1:
         raise source.origin.error("its curves are of both directions, so no target fits them")
     else:
-        _judge_again(source, target, directions[0], options)
-        return
+        return _judge_again(source, target, directions[0], options)
     if not had_target:
         raise source.origin.error(f"{why}. {advice}")
     source.origin.note(
@@ -197,10 +184,8 @@ def _judge_again(source: SourceRuns, target: float, direction: Direction, option
     for text in warnings:
         source.origin.note(text)
     if doubt:
-        source.origin.note(
-            f"The curves were thinned, so a success may have come up to {source.unit.span(doubt)} "
-            "before the one that is shown."
-        )
+        sooner = f"up to {source.unit.span(doubt)} before the one that is shown"
+        source.origin.note(f"The curves were thinned, so a success may have come {sooner}.")
 
 
 def _refuse_harder(source: SourceRuns, missed: Bools, options: Options) -> None:

@@ -85,9 +85,8 @@ def word_in(value: Value) -> str:
 
 def flag_in(value: Value) -> bool | None:
     """None for what is neither yes nor no."""
-    if (known := _FLAGS.get(word_in(value))) is not None:
-        return known
-    return {0.0: False, 1.0: True}.get(math.nan if (n := number_in(value)) is None else n)
+    number = number_in(value)
+    return bool(number) if number in (0, 1) else _FLAGS.get(word_in(value))
 
 
 def text_in(value: Value) -> str | None:
@@ -185,9 +184,7 @@ class RawColumn(list[Chunk]):
 
     def decimal_marks(self) -> set[str]:
         """The marks that some cell shows, beyond doubt, to be the decimal one."""
-        return {
-            k for k, shows in _SHOWS_DECIMAL.items() if any(map(shows.search, self._with_marks()))
-        }
+        return {k for k, it in _SHOWS_DECIMAL.items() if any(map(it.search, self._with_marks()))}
 
     def _with_marks(self) -> Iterator[str]:
         return (text for text in self.texts() if "." in text or "," in text)

@@ -10,7 +10,7 @@ import numpy as np
 
 from stopgen import _checks
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._curves.curve import DIRECTIONS, Curve, Direction
+from stopgen._curves.curve import DIRECTIONS, Curve
 from stopgen._readers import names
 from stopgen._readers.cells import RawColumn, level_in, packed, text_in, unmarked, word_in
 from stopgen._readers.joining import assemble
@@ -48,9 +48,7 @@ _TITLES = AS_GENERATIONS | {name: f"own {name}" for name in AS_GENERATIONS.value
 _FIELDS = {title: name for name, title in _TITLES.items()}
 
 # The horizon and the unit have columns of their own.
-_TERMS = [
-    name for name in StoppingCriterion.__dataclass_fields__ if name not in ("horizon", "unit")
-]
+_TERMS = [k for k in StoppingCriterion.__dataclass_fields__ if k not in ("horizon", "unit")]
 _KEYS = *SET_UP_KEYS, RACE
 _OWN = (*IN_EVERY_EXPORT, "solved")
 _DIRECTION_WORDS = (*DIRECTIONS, "any")
@@ -65,20 +63,17 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     """Read it as any table with one row a run, and add what that leaves out."""
     has_curves = _has_curves(table)
     # A DataFrame of runs has no curves, so only its words tell this column from a metric.
-    lacks_target = NO_TARGET in table.columns and (
-        has_curves or table.labels(NO_TARGET)[0] in _DIRECTION_WORDS
-    )
+    direction = table.labels(NO_TARGET)[0] if NO_TARGET in table.columns else None
+    lacks_target = NO_TARGET in table.columns and (has_curves or direction in _DIRECTION_WORDS)
     is_a_campaigns = has_curves or lacks_target or SETTINGS in table.columns
     if is_a_campaigns:  # these meet a target later, as a campaign's do
         table.options = replace(table.options, target=None, goal=None)
     unit = _take_unit(table)
-    known, population = KnownColumns(table), _population(table)
-    titled = _fields(table, has_curves, unit)
-    known.used |= {*titled, "outcome", SETTINGS}
-    if population:
-        known.used.add("population")
-    if lacks_target:
-        known.used.add(NO_TARGET)
+    known, titled = KnownColumns(table), _fields(table, has_curves, unit)
+    sizes = table.counts("population") if "population" in table.columns else np.zeros(1)
+    population = int(sizes[0]) if sizes[0] > 0 and (sizes == sizes[0]).all() else None
+    shared = ["population"] * bool(population) + [NO_TARGET] * lacks_target
+    known.used |= {*titled, *shared, "outcome", SETTINGS}
     runs = runs_from_rows(table, known)
     fields = {_FIELDS.get(title, title): column for title, column in titled.items()}
     if "audit_rate" in fields and "stop_rule" not in fields:
@@ -86,7 +81,9 @@ def runs_from_export(table: RawTable) -> SourceRuns:
     runs.columns, runs.population = runs.columns.with_fields(fields), population
     runs.is_recorded, runs.unit = is_a_campaigns or not known.has_target, unit
     if lacks_target:
-        runs.drop_target(_direction(table))
+        is_odd = (table.labels(NO_TARGET) != direction) | (direction not in _DIRECTION_WORDS)
+        table.refuse(NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
+        runs.has_target, runs.set_up = False, {} if direction == "any" else {"direction": direction}
     if SETTINGS in table.columns:
         _take_settings(table, runs)
     return runs
@@ -94,11 +91,8 @@ def runs_from_export(table: RawTable) -> SourceRuns:
 
 def _later_fields(titles: list[str]) -> list[str]:
     """Those of `_LATER_FIELDS` that are stopgen's own in this table, and no metric or factor."""
-    return [
-        name
-        for name, follower in _LATER_FIELDS.items()
-        if follower in titles and name in titles[titles.index("outcome") : titles.index(follower)]
-    ]
+    own = titles[titles.index("outcome") :]
+    return [k for k, end in _LATER_FIELDS.items() if end in own and k in own[: own.index(end)]]
 
 
 def _old_stop_rules(table: RawTable, columns: Columns) -> Column:
@@ -118,11 +112,9 @@ def _old_stop_rules(table: RawTable, columns: Columns) -> Column:
 
 def _take_unit(table: RawTable) -> Unit:
     """The table's unit. Its columns are changed to those that stopgen uses inside."""
-    if not table.columns.keys() >= {"unit", "position"}:
+    words = table.labels("unit") if table.columns.keys() >= {"unit", "position"} else None
+    if words is None or words[0] not in ("evaluations", "seconds"):  # 0.1.0 may have such metrics
         return Unit.GENERATIONS
-    words = table.labels("unit")
-    if words[0] not in ("evaluations", "seconds"):
-        return Unit.GENERATIONS  # two metrics, in an export of release 0.1.0
     table.refuse("unit", words != words[0], f"but must be {words[0]} in all rows: correct it")
     unit = Unit.named(words[0])
     for name in table.columns.keys() & FIELDS_IN_THE_UNIT if unit is Unit.MILLISECONDS else ():
@@ -137,22 +129,6 @@ def _has_curves(table: RawTable) -> bool:
         return False
     texts = [*filter(None, table.labels("curve"))]
     return not texts or any(map(_CURVE_START.match, texts))
-
-
-def _direction(table: RawTable) -> Direction | None:
-    """That of runs without a target, from the column which says that they have none."""
-    words = table.labels(NO_TARGET)
-    is_odd = (words != words[0]) | (words[0] not in _DIRECTION_WORDS)
-    table.refuse(NO_TARGET, is_odd, "but must be min in all rows, or max: correct it")
-    return None if words[0] == "any" else words[0]
-
-
-def _population(table: RawTable) -> int | None:
-    """The population's size, if it is the same for every run."""
-    if "population" not in table.columns:
-        return None
-    sizes = table.counts("population")
-    return int(sizes[0]) if sizes[0] > 0 and (sizes == sizes[0]).all() else None
 
 
 def _fields(table: RawTable, has_curves: bool, unit: Unit) -> dict[str, Column]:
@@ -187,16 +163,15 @@ def _field(table: RawTable, name: str) -> Column:
 
 
 def _curves(table: RawTable, mark: str) -> Column:
-    curves = np.full(len(table), None)
-    for row, text in enumerate(map(text_in, table.columns["curve"].values())):
-        if text is not None:
-            text = text.removeprefix(mark)
-            try:
-                Curve.from_text(text).best_at(0)  # a copy: unpacked curves take more memory
-            except ValueError:
-                problem = "which is not a whole curve: export again, or remove the column"
-                raise table.error(f"{table.cell('curve', row)}, {problem}", row) from None
-            curves[row] = Curve.from_text(text)
+    curves = table.labels("curve")
+    for row in np.flatnonzero(~is_missing(curves)).tolist():
+        text = curves[row].removeprefix(mark)
+        try:
+            Curve.from_text(text).best_at(0)  # a copy: unpacked curves take more memory
+        except ValueError:
+            problem = "which is not a whole curve: export again, or remove the column"
+            raise table.error(f"{table.cell('curve', row)}, {problem}", row) from None
+        curves[row] = Curve.from_text(text)
     return curves
 
 
@@ -232,7 +207,7 @@ def _take_settings(table: RawTable, runs: SourceRuns) -> None:
 
 def is_exported_store(table: RawTable) -> bool:
     """A metric of the same name would stand after the runs' own columns."""
-    return table.is_export and SET_UP in _leading_titles(table)
+    return table.is_export and SET_UP in takewhile(lambda title: title not in _OWN, table.columns)
 
 
 def set_ups_in(table: RawTable, every: bool) -> Iterator[RunSet]:
@@ -245,22 +220,19 @@ def set_ups_in(table: RawTable, every: bool) -> Iterator[RunSet]:
     is_unclear = options.name is None and len(rows_of) > 1 and not (every or options.group_by)
     if is_unclear or options.name not in (None, *rows_of):
         advice = f"choose from {listed(rows_of)} with --name, or say --group-by={SET_UP}"
-        raise table.error(
-            f"{'it holds several set-ups' if is_unclear else 'no set-up has that name'}: {advice}"
-        )
+        problem = "it holds several set-ups" if is_unclear else "no set-up has that name"
+        raise table.error(f"{problem}: {advice}")
     cells = {title: np.fromiter(each.values(), object) for title, each in table.columns.items()}
-    leading = _leading_titles(table)
-    factors = leading[leading.index(SET_UP) + 1 :]
     if SET_UP not in factor_names(table.columns, options):
         del cells[SET_UP]
     for name, rows in rows_of.items():
         if options.name in (None, name):
-            yield _set_up(table, name, np.array(rows), cells, factors)
+            yield _set_up(table, name, np.array(rows), cells)
 
 
-def _set_up(
-    table: RawTable, name: str, rows: Ints, cells: dict[str, Column], factors: list[str]
-) -> RunSet:
+def _set_up(table: RawTable, name: str, rows: Ints, cells: dict[str, Column]) -> RunSet:
+    titles = list(table.columns)
+    factors = set(takewhile(lambda title: title not in _OWN, titles[titles.index(SET_UP) + 1 :]))
     decimal = table.options.decimal or ("," if table.separator == ";" else ".")
     config, columns = {}, {}
     always_kept = (*_OWN, "curve", *_later_fields(list(cells)))
@@ -273,9 +245,5 @@ def _set_up(
     options = Options(decimal=table.options.decimal)  # the others are for the whole reading
     origin = replace(table.origin, options=options, notes=[*table.origin.notes])
     part = replace(table, origin=origin, columns=columns, lines=table.lines[rows])
-    runs = assemble(name, [runs_from_export(part)], [], options)
+    runs = assemble(name, [runs_from_export(part)], options)
     return replace(runs, set_up={**runs.set_up, "config": config})
-
-
-def _leading_titles(table: RawTable) -> list[str]:
-    return list(takewhile(lambda title: title not in _OWN, table.columns))

@@ -1,6 +1,5 @@
 """Finds the columns of a table that look like factors of a study, and not like results."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -16,25 +15,15 @@ from stopgen._statistics.types import Ints
 from stopgen._text import printable
 
 _LEAST_RUNS_A_LEVEL = 3
-_SETTING = re.compile(
-    "dims?|pop(ulation)?(size)?|tourn(ament)?(size)?|(mutation|crossover)(rate|prob(ability)?)"
-)
-_NO_FACTOR = re.compile(
-    ".*(reason|status|outcome|result|terminat|stop|exit|message|note|comment|host|node|machine"
-    "|worker|best|final|solution).*|(start|end)?(date|day|time|timestamp)|fold|batch|pid|cpu|gpu"
-)
 
 
 def factor_columns(set_ups: Sequence[RunSet], metrics: Collection[str]) -> list[str]:
     """The columns by which these sets pool several set-ups, or hide that their problems differ."""
     tables = [runs for runs in set_ups if runs.criterion is None and len(runs)]
-    shared = (name for runs in tables[:1] for name in runs.columns.metrics if name not in metrics)
-    return [
-        name
-        for name in shared
-        if all(name in runs.columns.metrics for runs in set_ups if len(runs))
-        and _is_factor(name, tables)
-    ]
+    columns = [runs.columns.metrics for runs in set_ups if len(runs)]
+    others = (name for runs in tables[:1] for name in runs.columns.metrics if name not in metrics)
+    shared = (name for name in others if all(name in each for each in columns))
+    return [name for name in shared if _is_factor(name, tables)]
 
 
 def of_one_set_up(runs: RunSet) -> RunSet:
@@ -60,19 +49,18 @@ def _is_factor(name: str, tables: Sequence[RunSet]) -> bool:
         return False
     if names.tells(name, "problem") and len({x for each in columns for x in each.tolist()}) > 1:
         return any(len(set(each.tolist())) < len(each) for each in columns)
-    pooling = [
-        (runs, each) for runs, each in zip(tables, columns, strict=True) if (each != each[0]).any()
-    ]
-    return bool(pooling) and all(_pools(name, runs, column) for runs, column in pooling)
+    pairs = zip(tables, columns, strict=True)
+    pooling = [_pools(name, runs, column) for runs, column in pairs if (column != column[0]).any()]
+    return bool(pooling) and all(pooling)
 
 
 def _pools(name: str, runs: RunSet, column: Column) -> bool:
     """Whether a column that varies has a few levels, which were chosen before the runs began."""
     levels = group_numbers(column)
     counts = np.bincount(levels)
-    if names.tells(name, "set-up") or _SETTING.fullmatch(names.key(name)):
+    if names.tells(name, "set-up", "setting"):
         return bool(counts.mean() >= 2)
-    is_of_the_run = _NO_FACTOR.fullmatch(names.key(name)) or names.candidates([name], "run")
+    is_of_the_run = names.tells(name, "circumstance") or names.candidates([name], "run")
     if is_of_the_run or names.may_be_fitness(name) or counts.min() < _LEAST_RUNS_A_LEVEL:
         return False
     solved = runs.columns.ended_as(Outcome.SOLVED)

@@ -27,75 +27,59 @@ from stopgen._runs.recasting import recount, with_horizon
 from stopgen._runs.record import Outcome
 from stopgen._runs.run_set import RunSet
 from stopgen._runs.set_up import SetUp, conflict
-from stopgen._statistics.types import Ints
 from stopgen._units import Unit
 
 _RUNS_AT_A_LIMIT = 3
 
 
-def joined(
-    name: str, sources: Sequence[SourceRuns], notes: Sequence[Note], options: Options
-) -> RunSet:
+def joined(name: str, sources: Sequence[SourceRuns], options: Options) -> RunSet:
     """One set of runs, by default in the unit that all the sources have."""
     kinds = {source.unit: source.origin.name for source in sources}
     if len(kinds) > 1:
         if options.unit is None:
             found = " and ".join(f"{each} counts {unit.public}" for unit, each in kinds.items())
             raise InputError(f"{found}: {with_keywords('choose one for all with --unit')}")
-        parts = (joined(name, [s for s in sources if s.unit is u], [], options) for u in kinds)
+        parts = (joined(name, [s for s in sources if s.unit is u], options) for u in kinds)
         plain = replace(options, group_by=None)
-        return assemble(name, [from_run_set(part, plain) for part in parts], notes, options)
+        return assemble(name, [from_run_set(part, plain) for part in parts], options)
     if options.unit in (None, *kinds):
-        return assemble(name, sources, notes, options)
+        return assemble(name, sources, options)
     unit = Unit.named(options.unit)
-    own = assemble(name, sources, notes, replace(options, horizon=None))
+    own = assemble(name, sources, replace(options, horizon=None))
     runs = recount(own, unit, options.horizon_in(unit))
-    logs = [cut_log(source, unit, runs.horizon, own.population) for source in sources]
-    if None in logs:
+    cut = (cut_log(source, unit, runs.horizon, own.population) for source in sources)
+    if len(logs := [each for each in cut if each is not None]) < len(sources):
         return runs
-    on_horizon = runs.warnings[len(own.warnings) :] if options.horizon is None else ()
-    notes = [*notes, *(Note("", text) for text in on_horizon)]
-    options = replace(options, horizon=unit.shown(runs.horizon))
-    whole = [log for log in logs if log is not None]
     at_a_limit = own.columns.ended_as(Outcome.HORIZON).sum() >= _RUNS_AT_A_LIMIT
-    is_counted = any(each.log and each.log.is_counted for each in whole)  # rows have no limit
+    is_counted = any(each.log and each.log.is_counted for each in logs)  # rows have no limit
     if options.gave_up is None and at_a_limit and not is_counted:
-        whole = _with_caps(whole, runs)
-    return assemble(name, whole, notes, options)
+        # A failure that had all its generations met a limit, even short of this unit's horizon.
+        caps = np.split(runs.columns.cap, np.cumsum([*map(len, logs[:-1])], dtype=int))
+        for log, cap in zip(logs, caps, strict=True):
+            cap, is_failure = np.maximum(cap, log.columns.position), log.columns.outcome == FAILED
+            log.columns = replace(log.columns, cap=np.where(is_failure, cap, UNKNOWN_CAP))
+    whole = assemble(name, logs, replace(options, horizon=unit.shown(runs.horizon)))
+    on_horizon = runs.warnings[len(own.warnings) :] if options.horizon is None else ()
+    return replace(whole, warnings=whole.warnings + on_horizon)
 
 
-def _with_caps(logs: Sequence[SourceRuns], recounted: RunSet) -> list[SourceRuns]:
-    """A failure that had all its generations met a limit, even short of this unit's horizon."""
-    caps = np.split(recounted.columns.cap, np.cumsum([len(log) for log in logs])[:-1])
-    result = []
-    for log, cap in zip(logs, caps, strict=True):
-        old = log.columns
-        cap = np.where(old.outcome == FAILED, np.maximum(cap, old.position), UNKNOWN_CAP)
-        result.append(replace(log, columns=replace(old, cap=cap)))
-    return result
-
-
-def assemble(
-    name: str, sources: Sequence[SourceRuns], notes: Sequence[Note], options: Options
-) -> RunSet:
+def assemble(name: str, sources: Sequence[SourceRuns], options: Options) -> RunSet:
     """One set from sources that have one unit."""
-    set_up, has_target = _common_set_up(sources), _share_a_target(sources)
-    notes = [*notes, *(note for each in sources for note in each.origin.notes)]
+    set_up, has_target = _common_set_up(sources), sources[0].has_target
+    notes = [note for each in sources for note in each.origin.notes]
     horizon = options.horizon_in(sources[0].unit)
     if horizon is None:
         stated = (source.criterion.horizon for source in sources if source.criterion)
         horizon = max([*(int(source.reach.max(initial=0)) for source in sources), *stated])
     parts = [_settled(source, horizon, options) for source in sources]
-    columns = parts[0] if len(parts) == 1 else _with_full_ids(parts, sources)
-    if len(parts) > 1:
-        columns = columns.with_fields({"source": _source_numbers(sources)})
+    columns = parts[0] if len(parts) == 1 else _pooled(Columns.joined(parts), sources)
     if copies := _copies_among(sources, columns, horizon):
-        notes.append(Note("", copies_in_words(len(copies))))
+        notes.append(("", copies_in_words(len(copies))))
         columns = columns.take(np.delete(np.arange(len(columns.outcome)), copies))
     if any(source.lines is not None for source in sources):  # not again for runs already read
         text = "Runs that differ in {} are pooled. To keep them apart, use --group-by."
         place = sources[0].origin.name if len(sources) == 1 else name
-        notes += (Note(place, text.format(shown(each))) for each in set_up_columns(columns))
+        notes += ((place, text.format(shown(each))) for each in set_up_columns(columns))
     populations = {source.population for source in sources}
     criteria = [source.criterion for source in sources]
     levels = sources[0].levels.items()
@@ -135,23 +119,18 @@ def _settled(source: SourceRuns, horizon: int, options: Options) -> Columns:
     return replace(old, outcome=outcome, cap=np.where(was_capped, old.position, cap))
 
 
-def _source_numbers(sources: Sequence[SourceRuns]) -> Ints:
-    """For each run. Files of few runs count as one source with the others in their folder."""
+def _pooled(columns: Columns, sources: Sequence[SourceRuns]) -> Columns:
+    """The runs with their sources' numbers, and with their names too where two share an id."""
+    # Files of few runs count as one source with the others in their folder.
     keys = [
         number if len(each) >= FEWEST_IN_A_SOURCE else each.origin.labels.get("folder")
         for number, each in enumerate(sources)
     ]
-    return group_numbers(np.array(keys, dtype=object)).repeat([*map(len, sources)])
-
-
-def _with_full_ids(parts: Sequence[Columns], sources: Sequence[SourceRuns]) -> Columns:
-    """The runs of all parts. Where their own ids do not tell them apart, the source's name does."""
-    columns, is_named = Columns.joined(parts), all("id" in part.optional for part in parts)
-    distinct_ids = group_numbers(columns.optional["id"]).max(initial=-1) + 1 if is_named else None
-    if distinct_ids == len(columns.outcome):
-        return columns
-    ids = [full_id for source in sources for full_id in _full_ids(source)]
-    return columns.with_fields({"id": np.array(ids, dtype=object)})
+    fields = {"source": group_numbers(np.array(keys, dtype=object)).repeat([*map(len, sources)])}
+    is_named = all("id" in source.columns.optional for source in sources)
+    if not is_named or len(set(columns.optional["id"].tolist())) < len(columns.outcome):
+        fields["id"] = np.array([each for source in sources for each in _full_ids(source)], object)
+    return columns.with_fields(fields)
 
 
 def _full_ids(source: SourceRuns) -> list[str]:
@@ -166,11 +145,9 @@ def _common_set_up(sources: Sequence[SourceRuns]) -> SetUp:
     """What the sources declare of their set-up. Refuses to pool those that differ."""
     origins = (source.origin for source in sources)
     if len(logs := {each.indexed_set_up: each for each in origins if each.indexed_set_up}) > 1:
-        raise list(logs.values())[1].error(
-            f"the logs are of different set-ups ({listed(logs, 4)}): name one .json file, or tell "
-            "them apart with --group-by=algorithm,function,dimension",
-            1,
-        )
+        problem = f"the logs are of different set-ups ({listed(logs, 4)}): name one .json file"
+        advice = "or tell them apart with --group-by=algorithm,function,dimension"
+        raise list(logs.values())[1].error(f"{problem}, {advice}", 1)
     common: SetUp = {}
     made_of: Fingerprint = {}
     for source in sources:
@@ -181,24 +158,16 @@ def _common_set_up(sources: Sequence[SourceRuns]) -> SetUp:
                 f"({difference}), so they cannot be pooled: read each by itself, or use `compare`"
             )
         common = {**common, **source.set_up}
+    if len(kinds := {source.has_target: source.origin.name for source in sources}) > 1:
+        advice = with_keywords("give them all a --target, or go by final fitness with --goal=best")
+        raise InputError(f"{kinds[True]} has successes and {kinds[False]} has no target: {advice}")
     return common
-
-
-def _share_a_target(sources: Sequence[SourceRuns]) -> bool:
-    """Whether the sources have a target. Refuses to pool those that have with those that don't."""
-    kinds = {source.has_target: source.origin.name for source in sources}
-    if len(kinds) > 1:
-        advice = "give them all a --target, or go by their final fitness with --goal=best"
-        raise InputError(
-            f"{kinds[True]} has successes and {kinds[False]} has no target: {with_keywords(advice)}"
-        )
-    return False not in kinds
 
 
 def _warnings(notes: Iterable[Note]) -> tuple[str, ...]:
     places: dict[str, dict[str, None]] = defaultdict(dict)
-    for note in notes:
-        places[with_keywords(note.text)][note.place] = None
+    for place, text in notes:
+        places[with_keywords(text)][place] = None
     warnings = []
     for text, (place, *others) in places.items():
         more = f" (and {len(others):,} more)" if others else ""
@@ -245,12 +214,9 @@ def _curves(source: SourceRuns) -> list[Curve | None]:
     if (log := source.logged_curves) is None:
         return source.columns.curves()
     median = np.full(len(log.best), np.nan) if log.median is None else log.median
-    return [
-        Curve(log.position[start:stop], log.best[start:stop], median[start:stop], log.direction)
-        if start < stop
-        else None
-        for start, stop, _ in log.spans.tolist()
-    ]
+    rows = (slice(start, stop) for start, stop, _ in log.spans.tolist())
+    parts = ((log.position[each], log.best[each], median[each]) for each in rows)
+    return [Curve(*part, log.direction) if len(part[0]) else None for part in parts]
 
 
 def _first_fitness(curve: Curve | None) -> float | None:

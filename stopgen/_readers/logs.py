@@ -16,18 +16,14 @@ from stopgen._curves.recorder import LoggedCurves
 from stopgen._readers import names
 from stopgen._readers.roles import SAY_DIRECTION, KnownColumns, fitness_among, metrics_of
 from stopgen._readers.shapes import RowsByRun
-from stopgen._readers.source_runs import UNKNOWN_CAP, Log, LoggedCost, SourceRuns, outcomes
-from stopgen._readers.table import RawTable, listed, shown
+from stopgen._readers.source_runs import UNKNOWN_CAP, Log, SourceRuns, outcomes
+from stopgen._readers.table import Origin, RawTable, listed, shown
 from stopgen._runs.columns import Column, Columns
-from stopgen._statistics.types import Bools, Ints
+from stopgen._statistics.types import Bools, Floats, Ints
 from stopgen._units import Unit, milliseconds
 
 _BETTER: dict[Direction | None, np.ufunc] = {"min": np.fmin, "max": np.fmax}
 _STEPS_TO_BE_SURE = 5
-_SKIPS = (
-    "The log skips generations ({}), so a failed run may have gone on, or succeeded, after its "
-    "last row."
-)
 _END_UNKNOWN = (
     "Only improvements seem to be logged, so the end of a failed run is unknown. It is taken to be "
     "its last row: give the --horizon that it ran to."
@@ -43,8 +39,10 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     order, starts, index = by_run.order, by_run.starts, np.arange(len(table))
     hits = _hits(table, known, by_run)
     ends = np.minimum(np.minimum.reduceat(np.where(hits, index, len(table)), starts), by_run.lasts)
-    log = Log(order, np.c_[starts, ends + 1, by_run.lasts + 1], hits, metrics_of(table, known.used))
-    log.is_counted, log.has_ends = not known.has_generations, table.has_ends
+    spans, metrics = np.c_[starts, ends + 1, by_run.lasts + 1], metrics_of(table, known.used)
+    costs = {role: (name, column[order]) for role, (name, column) in known.costs.items()}
+    log = Log(replace(table, columns={}), order, spans, hits, metrics, costs)
+    log.is_counted = not known.has_generations
     matters = until_solved = index <= np.repeat(ends, by_run.lengths)
     if known.has_generations:
         generation = log.spent["generations"] = _generations(table, known)[order]
@@ -53,32 +51,26 @@ def runs_from_log(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> So
     elif table.rows == "generations":
         log.spent["generations"] = index - np.repeat(starts, by_run.lengths)
     if table.digits and known.fitness and known.by_target:
-        table.note(
-            f"The log keeps {table.digits} digits, too few to tell whether the target was met "
-            "here. Allow for that with --tolerance.",
-            order[known.fitness.hidden_by_rounding(table.digits)[order] & matters],
-        )
+        hidden = known.fitness.hidden_by_rounding(table.digits)[order] & matters
+        text = f"The log keeps {table.digits} digits, too few to tell whether the target was met"
+        table.note(f"{text} here. Allow for that with --tolerance.", order[hidden])
     if table.may_be_cut_off and (table.digits or (hits & matters)[order.argmax()]):
         table.note("The last row is shorter than the one before, and may be cut off.", [-1])
     is_broken = table.origin.is_unfinished or (table.may_be_cut_off and table.digits)
     log.breaks_off = bool(is_broken and not table.options.gave_up)
 
-    for role, (name, column) in known.costs.items():
-        signs = np.sign(by_run.steps(column))
-        moves = np.array([(signs == sign).sum() for sign in (-1, 0, 1)])
-        is_total = table.has_totals or names.key(name).startswith(("total", "cumulative"))
-        log.costs[role] = LoggedCost(name, table.header_line, column[order], moves, is_total)
-    numeric = {name: column for name, column in log.metrics.items() if column.dtype != object}
+    numeric = {name: column for name, column in metrics.items() if column.dtype != object}
     if fitness := known.fitness or fitness_among(numeric, table.options.direction):
         beside = names.median_beside(numeric, fitness.column)
         median = None if beside is None else numeric[beside][order]
         log.curves = LoggedCurves(index, fitness.values[order], median, fitness.direction, starts)
         changes = np.diff(log.curves.best)[by_run.continues & until_solved[1:]]
         log.has_best = known.fitness is not None
-        log.always_improves = not (log.has_ends or ((changes >= 0).any() and (changes <= 0).any()))
+        log.always_improves = not (table.has_ends or (changes >= 0).any() & (changes <= 0).any())
     ids = {} if known.ids is None else {"id": known.ids[order[starts]]}
     columns = Columns(outcomes(hits[ends]), ends, ends, ids)
-    return replace(SourceRuns.of(table, order[ends], columns, ends, known.groups), log=log)
+    groups = {factor: levels[order[ends]] for factor, levels in known.groups.items()}
+    return SourceRuns(table.origin, columns, ends, table.lines[order[ends]], groups, log=log)
 
 
 def _generations(table: RawTable, known: KnownColumns) -> Ints:
@@ -90,11 +82,9 @@ def _generations(table: RawTable, known: KnownColumns) -> Ints:
         first = table.first_generation
     table.options.use("first_generation", first == table.options.first_generation)
     if first is None and written.min() == 1:
-        raise table.error(
-            "the log starts at generation 1. If that is the initial population, say "
-            "--first-generation=1; if generation 0 was not logged, say --first-generation=0",
-            int(written.argmin()),
-        )
+        problem = "the log's first. If that is the initial population, say --first-generation=1"
+        advice = "if generation 0 was not logged, say --first-generation=0"
+        table.refuse(name, written == 1, f"{problem}; {advice}")
     return table.counted_from_zero(name, written, first).astype(np.int64)
 
 
@@ -111,20 +101,14 @@ def _hits(table: RawTable, known: KnownColumns, by_run: RowsByRun) -> Bools:
         return np.asarray(hit & np.append(~by_run.continues, True))
     from_the_start = by_run.order[starts[hit[starts] & (by_run.lengths > 1)]]
     if not known.by_target and len(from_the_start) and not by_run.steps(known.solved).any():
-        raise table.error(
-            f"{shown(known.solved_column or '')} is the same in every generation of a run, so it "
-            "does not say when the run was solved: give a --target",
-            from_the_start[0],
-        )
+        problem = f"{shown(known.solved_column or '')} is the same in every generation of a run"
+        raise table.error(f"{problem}, so it dates no success: give a --target", from_the_start[0])
     is_guess = known.by_target and table.options.direction is None and table.fitness is None
     if fitness and is_guess and hit[starts].all():
         first, last = fitness.values[by_run.order[[starts, by_run.lasts]]]
         if (last > first if fitness.direction == "min" else last < first).mean() > 0.5:
-            raise table.error(
-                f"every run would be solved from the start, and {shown(fitness.column)} then gets "
-                f"worse. Is a lower or a higher fitness better? {SAY_DIRECTION}",
-                by_run.order[0],
-            )
+            problem = f"every run would start solved, and {shown(fitness.column)} then gets worse"
+            raise table.error(f"{problem}. Which way is better? {SAY_DIRECTION}", by_run.order[0])
     return hit
 
 
@@ -144,74 +128,78 @@ def _note_gaps(table: RawTable, by_run: RowsByRun, log: Log, matters: Bools, hit
 
 def settle_logs(sources: Sequence[SourceRuns]) -> list[SourceRuns]:
     """The sources, with each log's runs as they ended. A short log is read as the others are."""
-    logs = [(source, source.log) for source in sources if source.log]
+    logs = [source.log for source in sources if source.log]
     moves = defaultdict[str, Ints](lambda: np.zeros(3, int))
-    for cost in (cost for _, log in logs for cost in log.costs.values()):
-        moves[cost.name] += cost.moves
-    for source, log in logs:
-        for role, cost in log.costs.items():
-            _settle_cost(source, log, role, moves[cost.name])
-    clocks = [log.costs["seconds"] for _, log in logs if "seconds" in log.costs]
-    if clocks and logs[0][0].origin.options.unit is Unit.MILLISECONDS:
-        _refuse_other_clocks(logs[0][0], clocks)
+    for log in logs:
+        for name, column in log.costs.values():
+            moves[name] += _moves(log, column)
+    for log in logs:
+        for role, (name, _) in log.costs.items():
+            _settle_cost(log, role, moves[name])
+    if clocks := [log.costs["seconds"] for log in logs if "seconds" in log.costs]:
+        _refuse_other_clocks(logs[0].table.origin, clocks)
     # Only improvements are logged if every row is one, and the rows keep to no schedule.
-    is_sparse = any(log.always_improves and _is_irregular(source, log) for source, log in logs)
+    is_sparse = any(log.always_improves and _is_irregular(log) for log in logs)
     return [_with_ends(each, each.log, is_sparse) if each.log else each for each in sources]
 
 
-def _refuse_other_clocks(source: SourceRuns, clocks: Sequence[LoggedCost]) -> None:
+def _refuse_other_clocks(origin: Origin, clocks: Sequence[tuple[str, Floats]]) -> None:
     """Milliseconds or times of day, taken for seconds, leave no row within the horizon."""
-    horizon = source.origin.options.horizon or np.inf
-    if all(
-        np.fmin.reduce(c.values) > horizon and not names.seconds_in_unit(c.name) for c in clocks
-    ):
-        raise source.origin.error(
-            f"every {shown(clocks[0].name)} is past the --horizon. It must count from the run's "
-            "start, and its name give its unit, as time_ms and time_s do"
-        )
+    horizon = (origin.options.unit is Unit.MILLISECONDS and origin.options.horizon) or np.inf
+    generic = {"seconds"} if origin.options.pattern else ()  # a pattern's usual group
+    unsure = (c for name, c in clocks if name in generic or not names.seconds_in_unit(name))
+    if sum(np.fmin.reduce(column) > horizon for column in unsure) == len(clocks):
+        advice = "count from the run's start, and its name give its unit, as time_ms and time_s do"
+        raise origin.error(f"every {shown(clocks[0][0])} is past the --horizon. It must {advice}")
 
 
-def _settle_cost(source: SourceRuns, log: Log, role: str, in_all_logs: Ints) -> None:
+def _moves(log: Log, column: Floats) -> Ints:
+    """How often a cost falls, stays and rises from row to row."""
+    signs = np.sign(np.delete(np.diff(column), log.spans[1:, 0] - 1))
+    return np.array([(signs == sign).sum() for sign in (-1, 0, 1)])
+
+
+def _settle_cost(log: Log, role: str, in_all_logs: Ints) -> None:
     """Give the log each row's total, whether its column holds those or each generation's cost."""
-    cost, told, text = log.costs[role], source.origin.options.cumulative, ""
-    shows_it = cost.moves[0] or cost.moves.sum() >= _STEPS_TO_BE_SURE
-    falls, _, rises = moves = cost.moves if shows_it else in_all_logs
-    steps, is_deaps = moves.sum(), names.key(cost.name) == "nevals"
+    (name, column), told, text = log.costs[role], log.table.options.cumulative, ""
+    own = _moves(log, column)
+    falls, _, rises = moves = own if own[0] or own.sum() >= _STEPS_TO_BE_SURE else in_all_logs
+    is_stated = log.table.has_totals or names.key(name).startswith(("total", "cumulative"))
+    steps, is_deaps = moves.sum(), names.key(name) == "nevals"
     is_long = steps >= _STEPS_TO_BE_SURE
-    if cost.moves[0] or cost.is_total or told is not None:
-        is_total = not cost.moves[0] and (cost.is_total or bool(told))
+    if own[0] or is_stated or told is not None:
+        is_total = not own[0] and (is_stated or bool(told))
     else:  # a coarse clock may seldom move, and DEAP's count rises once under (mu + lambda)
         rises_enough = rises > steps / 2 * (role == "evaluations") or not steps
         is_total = not falls and rises_enough and (is_long or not is_deaps)
         if not falls and rises > is_deaps and not (is_long and rises > steps / 2):
             reading, other = ("the total so far", "no-") if is_total else ("per generation", "")
             text = f"is taken as {reading}. If it is not, say --{other}cumulative."
-    source.origin.options.use("cumulative", is_total == told)
+    log.table.options.use("cumulative", is_total == told)
     if is_total:
-        log.spent[role] = cost.values
+        log.spent[role] = column
     elif log.has_gaps:
         text = "is left out: with generations missing, it has no sum."
     else:
-        parts = np.split(cost.values, log.spans[1:, 0])
+        parts = np.split(column, log.spans[1:, 0])
         log.spent[role] = np.concatenate([part.cumsum() for part in parts])
-        if cost.moves[0] and rises >= 0.9 * steps:
+        if own[0] and rises >= 0.9 * steps:
             advice = "If it is a total whose counter was reset, correct it."
             text = f"falls in places, so it is taken as per generation. {advice}"
     if text:
-        source.origin.note(f"{shown(cost.name)} {text}", cost.line)
+        log.table.note(f"{shown(name)} {text}")
 
 
-def _placing_unit(source: SourceRuns, log: Log) -> Unit:
+def _placing_unit(log: Log) -> Unit:
     """What says how far apart the rows are: the generations, unless they are only counted rows."""
-    wanted = source.origin.options.unit
-    if wanted and log.is_counted and str(wanted.public) in log.spent:
+    if (wanted := log.table.options.unit) and log.is_counted and str(wanted.public) in log.spent:
         return wanted
     return Unit.named(next(iter(log.spent)))
 
 
-def _is_irregular(source: SourceRuns, log: Log) -> bool:
+def _is_irregular(log: Log) -> bool:
     """On a schedule the gaps are alike, but for each run's last. Those in a cost vary somewhat."""
-    unit, lasts = _placing_unit(source, log), log.spans[:, 2] - 1
+    unit, lasts = _placing_unit(log), log.spans[:, 2] - 1
     gaps = np.diff(log.spent[str(unit.public)])
     longest = np.delete(gaps, lasts[:-1]).max(initial=0)
     inner = np.delete(gaps, np.append(lasts[:-1], lasts[lasts > 0] - 1))
@@ -220,7 +208,7 @@ def _is_irregular(source: SourceRuns, log: Log) -> bool:
 
 def _with_ends(source: SourceRuns, log: Log, is_sparse: bool) -> SourceRuns:
     """The runs in the log's own unit. Warns where it does not say how a failed run ended."""
-    origin, options, unit = source.origin, source.origin.options, _placing_unit(source, log)
+    origin, options, unit = source.origin, source.origin.options, _placing_unit(log)
     holds_improvements = is_sparse and log.always_improves
     if holds_improvements and unit is not Unit.GENERATIONS:
         log.spent.pop("generations", None)  # its rows are none
@@ -235,7 +223,7 @@ def _with_ends(source: SourceRuns, log: Log, is_sparse: bool) -> SourceRuns:
     horizon, (_, stops, _) = options.horizon_in(unit), log.spans.T
     place = log.spent[str(unit.public)]
     is_open = ~log.hits[stops - 1] & (horizon is None or place[stops - 1] < unit.shown(horizon))
-    if is_open.any() and source.lines is not None and not log.has_ends:
+    if is_open.any() and source.lines is not None and not log.table.has_ends:
         line = source.lines[is_open.argmax()]
         if holds_improvements and options.horizon is None:
             origin.note(_END_UNKNOWN, line)
@@ -245,7 +233,8 @@ def _with_ends(source: SourceRuns, log: Log, is_sparse: bool) -> SourceRuns:
         elif not (holds_improvements or log.is_counted):
             gaps = np.setdiff1d(np.flatnonzero(np.diff(place) > 1), log.spans[:, 2] - 1)[:2]
             if skips := ", ".join(f"{place[row]} to {place[row + 1]}" for row in gaps):
-                origin.note(_SKIPS.format(skips), line)
+                text = "so a failed run may have gone on, or succeeded, after its last row"
+                origin.note(f"The log skips generations ({skips}), {text}.", line)
     return cast(SourceRuns, cut_log(source, unit, horizon))  # each row has its own unit
 
 

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from typing import Literal
 
 from stopgen._curves.curve import DIRECTIONS, Direction
 from stopgen._readers.options import Options
@@ -23,26 +22,35 @@ _MEANINGS = {
         f"|(stopped|ended|terminated)(at{_STEP}|at|{_STEP})"
     ),
     "set-up": "treatment|algorithm|method|config(uration)?|setup|condition|problem|variant",
+    "setting": "dims?|(pop|population|tourn(ament)?)(size)?|(mutation|crossover)(rate|prob.*)",
     "problem": "(problem|benchmark|instance|dataset|function|dimension)(name|id)?",
+    "circumstance": (  # of a run, and not of its set-up
+        ".*(reason|status|outcome|result|terminat|stop|exit|message|note|comment|host|node|machine"
+        "|worker|best|final|solution).*|(start|end)?(date|day|time|timestamp)|fold|batch|pid|[cg]pu"
+    ),
+    "restart": "(is|n|num)?restart(s|ed)?(id|no|nr|num|number|count|index|idx)?",
+    "value": ".*value|val|result|score|measurement",  # which does not say of what
+    "indicator": ".*(indicator|metric|measure|statistic|variable)(name|id|type)?|key|stat|qi",
+    "measure": (
+        "i?gd(plus)?|hv|hypervolume|eps(ilon)?|spread|spacing|best|mean|avg|min|max"
+        "|.*(precision|recall|error|loss|acc|accuracy|mse|mae|r2|f1|auc|fitness|time|size)"
+    ),
 }
 _STATISTICS = ("min", "max", "avg", "mean", "std", "median", "med")
-_SECONDS_IN = {
-    word: seconds
-    for seconds, words in {
-        1e-9: "ns nsec nanos nanoseconds",
-        1e-6: "us μs usec micros microseconds",
-        1e-3: "ms msec msecs millis milliseconds",
-        1: "s sec secs second seconds",
-        60: "min mins minute minutes",
-        3600: "h hr hrs hour hours",
-        86400: "day days",
-    }.items()
-    for word in words.split()
+_TIME_UNITS = {
+    1e-9: "ns nsec nanos nanoseconds",
+    1e-6: "us μs usec micros microseconds",
+    1e-3: "ms msec msecs millis millisecond milliseconds",
+    1: "s sec secs second seconds",
+    60: "m min mins minute minutes",
+    3600: "h hr hrs hour hours",
+    86400: "day days",
 }
+SECONDS_IN = {word: seconds for seconds, words in _TIME_UNITS.items() for word in words.split()}
 _PLAIN_REMARK = "cpu|wall|clock|real|user|total|cumulative|elapsed|in|per|gen|generation|run"
 _SCALE = r"\d+|k|m|thousands?|millions?|log"
 _TIME = "(?:total)?(?:(?:cpu|wall|wallclock|elapsed|run)?time|elapsed|duration)"
-_TIME_UNIT = f"(?:in)?({'|'.join(_SECONDS_IN)})"
+_TIME_UNIT = f"(?:in)?({'|'.join(SECONDS_IN)})"
 _JOINED = re.compile(f"(?:{_TIME}|wall|cpu|used|spent){_TIME_UNIT}")
 
 # For each role, patterns from the surest down. Only the first that matches any column counts.
@@ -84,8 +92,6 @@ _TELLING_WORDS: tuple[tuple[Direction, set[str]], ...] = (
 )
 _REMARK = re.compile(r"[(\[][^()\[]*[)\]]$")
 _BEST = re.compile("best(sofar)?|(min|max)(imum)?")
-_MEASURE = ".*(indicator|metric|measure|statistic)(name|id|type)?"
-_MAYBE_MEASURE = f"{_MEASURE}|.*variable(name|id|type)?|key|tag|stat"
 _NUMBERED = {
     "run": re.compile(r"(.*?)(?:run|trial|rep(?:eat|licate|etition)?|seed|execution)(\d+)(.*)"),
     "generation": re.compile(rf"(.*?)(?:{_STEP.replace('(', '(?:')}|step|^g)(\d+)(.*)"),
@@ -173,8 +179,9 @@ def column_for(table: RawTable, role: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def tells(name: str, meaning: Literal["success", "end", "set-up", "problem"]) -> bool:
-    return re.fullmatch(_MEANINGS[meaning], stem(name)) is not None
+def tells(name: str, *meanings: str) -> bool:
+    """Whether a name has any of these `_MEANINGS`."""
+    return any(re.fullmatch(_MEANINGS[meaning], stem(name)) for meaning in meanings)
 
 
 @lru_cache(4096)
@@ -188,15 +195,6 @@ def numbered(name: str, role: str) -> tuple[int, str] | None:
     return (int(match[2]), match[1] + match[3] or "fitness") if match else None
 
 
-def indicators(names: Collection[str], chosen: str | None) -> list[str]:
-    """The columns that may say what "value", or a chosen column of no plain meaning, holds."""
-    if any(re.fullmatch(".*value|val|score", key(name)) for name in names):
-        return [name for name in names if re.fullmatch(_MAYBE_MEASURE, key(name))]
-    is_plain = not chosen or candidates([chosen], "fitness") or direction_of(chosen)
-    may_be_long = not (is_plain or candidates(names, "generation"))  # pymoo logs an "indicator"
-    return [name for name in names if may_be_long and re.fullmatch(_MEASURE, key(name))]
-
-
 def direction_of(name: str) -> Direction | None:
     """Which way is better, if the name of a fitness says so."""
     return next((way for way, words in _TELLING_WORDS if words.intersection(_words(name))), None)
@@ -207,13 +205,13 @@ def seconds_in_unit(name: str) -> float | None:
     joined, words = _JOINED.fullmatch(key(name)), _words(name)
     inner = [word for word in words if word in ("ms", "ns") or len(word) > 3]
     words = [joined[1]] if joined else [*_remark(name), *words[-1:], *inner]
-    return next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
+    return next((SECONDS_IN[word] for word in words if word in SECONDS_IN), None)
 
 
 def has_unknown_unit(name: str, role: str) -> bool:
     """Whether a remark in brackets may scale the column, as "(x1000)" and "[ticks]" do."""
     if role == "seconds":
-        return not all(w in _SECONDS_IN or re.fullmatch(_PLAIN_REMARK, w) for w in _remark(name))
+        return not all(w in SECONDS_IN or re.fullmatch(_PLAIN_REMARK, w) for w in _remark(name))
     return any(re.fullmatch(_SCALE, word) for word in _remark(name))
 
 

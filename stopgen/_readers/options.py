@@ -13,7 +13,6 @@ from stopgen._errors import InputError
 from stopgen._patterns import Patterns
 from stopgen._units import Unit, UnitName
 
-Rows = Literal["runs", "generations"]
 Pattern = str | re.Pattern[str]
 GroupBy = str | tuple[str, ...]  # text may hold several names, with commas between them
 
@@ -31,7 +30,7 @@ class SourceOptions(TypedDict, total=False):
     gave_up: bool | None
     first_generation: int | None
     failure_value: float | None
-    rows: Rows | None
+    rows: Literal["runs", "generations"] | None
     cumulative: bool | None
     run_column: str | None
     generation_column: str | None
@@ -68,7 +67,7 @@ class Options:
     gave_up: bool | None = None
     first_generation: int | None = None
     failure_value: float | None = None
-    rows: Rows | None = None
+    rows: Literal["runs", "generations"] | None = None
     cumulative: bool | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # by role: "run" for run_column
     ignore_column: tuple[str, ...] = ()
@@ -85,9 +84,8 @@ class Options:
         if unknown := [name for name in given if name not in OPTION_NAMES]:
             raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(OPTION_NAMES)}")
         checked = {name: _checked(name, v) for name, v in given.items() if v is not None}
-        columns = {
-            role: checked.pop(f"{role}_column") for role in _ROLES if f"{role}_column" in checked
-        }
+        chosen = (role for role in _ROLES if f"{role}_column" in checked)
+        columns = {role: checked.pop(f"{role}_column") for role in chosen}
         options = cls(**checked, columns=columns, group_by=group_by)
         if options.drops_target and options.target is not None:
             problem = f"--goal={options.goal} has no target: leave out that, or --target"
@@ -154,7 +152,8 @@ _APPLIES_TO = {
 # A flag and perhaps its value, unless the keyword follows already.
 _FLAG = re.compile(r"(?<!\S)--(no-)?([a-z-]*[a-z])(?:=([\w,]*\w))?(?![\w-]| ([\w,]+ )?\(\w+=)")
 _SWITCHES = ("gave_up", "cumulative")
-_CHOICES = {
+_CHOICES: dict[str, Sequence[Any]] = {
+    "first_generation": (0, 1),
     "direction": DIRECTIONS,
     "rows": ("runs", "generations"),
     "decimal": (".", ","),
@@ -192,10 +191,6 @@ def _checked(name: str, value: object) -> Any:
         return _checks.generation(name, value, minimum=1)
     if name in _SWITCHES:
         return _checks.flag(name, value)
-    if name == "first_generation":
-        if (first := _checks.whole(name, value)) > 1:
-            raise ValueError(f"first_generation must be 0 or 1, got {value!r}")
-        return first
     if name in ("target", "tolerance", "failure_value", "horizon"):
         if not math.isfinite(number := _checks.number(name, value)):
             raise ValueError(f"{name} must be a finite number, got {value!r}")

@@ -1,7 +1,5 @@
 """Runs from a table with one row a run."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from stopgen._checks import MAX_GENERATION
@@ -53,24 +51,19 @@ def runs_from_rows(table: RawTable, known: KnownColumns) -> SourceRuns:
         optional["generation"] = generation
     if known.fitness is not None:
         optional["best"] = known.fitness.values
-    columns = Columns(
-        outcome,
-        np.nan_to_num(position, nan=-1).astype(np.int64),
-        np.nan_to_num(cap, nan=UNKNOWN_CAP).astype(np.int64),
-        optional,
-        metrics_of(table, known.used),
-    )
+    ends, caps = np.nan_to_num(position, nan=-1), np.nan_to_num(cap, nan=UNKNOWN_CAP)
+    metrics = metrics_of(table, known.used)
+    columns = Columns(outcome, ends.astype(np.int64), caps.astype(np.int64), optional, metrics)
     reach = horizon if table.is_export else np.fmax(position, np.fmax(cap, horizon))
     reach = np.nan_to_num(reach).astype(np.int64)
-    return replace(SourceRuns.of(table, slice(None), columns, reach, known.groups), unit=unit)
+    return SourceRuns(table.origin, columns, reach, table.lines, known.groups, unit=unit)
 
 
 def _amounts(table: RawTable, known: KnownColumns, unit: Unit, solved: Bools) -> tuple[str, Floats]:
     """The column that places the runs in this unit, for a table that lacks some generations."""
     if (role := str(unit.public)) not in known.costs:
-        raise table.error(
-            f"which column holds the {role}? Give --{role}-column one of {listed(table.columns)}"
-        )
+        advice = f"Give --{role}-column one of {listed(table.columns)}"
+        raise table.error(f"which column holds the {role}? {advice}")
     name, amounts = known.costs[role]
     # Some tables write 0 evaluations where none were recorded.
     amounts = milliseconds(amounts) if role == "seconds" else np.where(amounts, amounts, np.nan)
@@ -93,28 +86,20 @@ def _ends(table: RawTable, known: KnownColumns) -> tuple[Floats, Bools]:
     at_zero = ~solved & (generation == 0)
     is_placeholder = at_zero.any() and (at_zero == ~solved).all() and generation.max() > 0
     if is_placeholder and options.gave_up is None and not names.matching(table.columns, "outcome"):
-        raise table.error(
-            f"every failure has {shown(name)} 0. If that stands for never, say --failure-value=0; "
-            "if they ended there, say --gave-up or --no-gave-up",
-            int(at_zero.argmax()),
-        )
+        problem = "as in every failure. If that means never, say --failure-value=0"
+        table.refuse(name, at_zero, f"{problem}; if it is their end, --gave-up or --no-gave-up")
     if known.by_target and known.solved_column is None:
         what = shown(name) if known.has_generations else "Its cost"
         table.note(f"{what} is taken as where a run first met the target.")
     elif known.by_target and known.solved_column is not None:
         options.use("solved_column")
-        table.refuse(
-            known.solved_column,
-            table.flags(known.solved_column) != solved,
-            "but the target says otherwise, and one row a run cannot tell when another target was "
-            "met: leave out --target",
-        )
+        differs = table.flags(known.solved_column) != solved
+        why = "but the target says otherwise, and one row cannot tell when another target was met"
+        table.refuse(known.solved_column, differs, f"{why}: leave out --target")
     return generation, solved
 
 
-def _last_generations(
-    table: RawTable, known: KnownColumns, solved: Bools, unknown: Bools
-) -> Floats:
+def _last_generations(table: RawTable, known: KnownColumns, solved: Bools, blank: Bools) -> Floats:
     """How far the failed runs went, as a second column says. NaN where none does."""
     if (wanted := table.options.columns.get("last_generation")) is not None:
         known.used.add(name := names.named(table, wanted, "--last-generation-column"))
@@ -124,10 +109,10 @@ def _last_generations(
         table.refuse(name, is_early, "which is before the run's success: correct it")
         return last
     last = np.full(len(table), np.nan)
-    for name in [name for name in table.columns if name not in known.used and unknown.any()]:
+    for name in [name for name in table.columns if name not in known.used and blank.any()]:
         is_end, found = names.tells(name, "end"), known.generation[solved]
         column, _ = table.columns[name].numbers(table.decimal_mark(name, True) if is_end else ".")
-        is_count = unknown & (column == np.floor(column.clip(0, MAX_GENERATION)))
+        is_count = blank & (column == np.floor(column.clip(0, MAX_GENERATION)))
         if is_end and not (column[solved] < found - 1).any():
             last = np.fmin(last, np.where(is_count, column, np.nan))
             if (column[is_count] != table.horizon).any():
@@ -164,9 +149,9 @@ def _implied_success(table: RawTable, known: KnownColumns, marked: Bools) -> Boo
     name, is_told = known.generation_column, table.options.failure_value is not None
     if not known.has_generations:
         raise table.error("nothing says which runs were solved: give --solved-column or --target")
-    if known.ids is None and table.blank_line is not None and not marked.any():
+    if known.ids is None and (gap := table.origin.blank_line) and not marked.any():
         problem = "an empty row could be a failed run or just a gap"
-        raise table.origin.error(f"{problem}: write NA in it, or remove it", table.blank_line)
+        raise table.origin.error(f"{problem}: write NA in it, or remove it", gap)
     is_plain, last = names.tells(name, "success"), known.generation == known.generation.max()
     if not marked.any() and not is_told:
         advice = (

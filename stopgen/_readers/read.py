@@ -144,11 +144,10 @@ def read_whole(source: Source, **options: "Unpack[ReadOptions]") -> Runs | ReadS
 
 def set_ups_of(source: Source, reading: Reading) -> list[RunSet]:
     """Each with a name of its own, or none if the source is just a set of runs."""
-    if isinstance(source, SetUps):
-        found = reading.run_sets(apart=True)
-    elif reading.found_set_ups:  # a store keeps no order
-        found = sorted(reading.run_sets(apart=True), key=lambda runs: natural_order(runs.name))
-    else:
+    if not (isinstance(source, SetUps) or reading.found_set_ups):
         return []
+    found = reading.run_sets(apart=True)
+    if not isinstance(source, SetUps):  # a store keeps no order
+        found.sort(key=lambda runs: natural_order(runs.name))
     names = distinct(runs.name for runs in found)
     return [replace(runs, name=name) for runs, name in zip(found, names, strict=True)]

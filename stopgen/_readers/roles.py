@@ -10,7 +10,7 @@ import numpy as np
 from stopgen._curves.curve import Direction
 from stopgen._errors import InputError
 from stopgen._readers import names
-from stopgen._readers.cells import TRUTHS, text_in, unmarked
+from stopgen._readers.cells import TRUTHS, number_in, text_in, unmarked
 from stopgen._readers.options import Options
 from stopgen._readers.source_runs import group_numbers
 from stopgen._readers.table import RawTable, correct_it, listed, shown
@@ -23,6 +23,7 @@ from stopgen._units import Unit
 SAY_DIRECTION = "Say --direction=min or --direction=max"
 
 _SUMMARY_WORDS = frozenset({"total", "sum", "mean", "average", "avg", "median", "std", "sd"})
+_NO_INDICATORS = ("set-up", "problem", "circumstance")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,308}")
 _UNNAMED_INDEX = re.compile(r"column 1|Unnamed: \d+")
 
@@ -57,8 +58,9 @@ class KnownColumns:
     def __init__(self, table: RawTable) -> None:
         self.run_column, self.groups = names.column_for(table, "run"), groups_of(table)
         _refuse_several_indicators(table, self.groups)
-        ids = table.identifiers(self.run_column) if self.run_column else np.array([], object)
-        self.ids = None if is_missing(ids).all() else ids
+        ids = table.identifiers(self.run_column) if self.run_column else np.full(len(table), np.nan)
+        self.is_named = ~is_missing(ids)
+        self.ids = ids if self.is_named.any() else None
         refuse_summary_rows(table, ids)
         name, options = names.column_for(table, "generation"), table.options
         # A table of the metrics that are compared needs no fitness, successes or generations.
@@ -77,12 +79,10 @@ class KnownColumns:
         self.solved_column = None if is_bare else _solved_column(table)
         unless_told = False if may_stand_alone else None
         self.has_target = options.has_target(self._tells_of_successes(table) or unless_told)
-        needs_no_fitness = (
-            may_stand_alone and not options.direction and "best" not in options.metrics
-        )
+        needs_fitness = not may_stand_alone or options.direction or "best" in options.metrics
         self.goes_by_fitness = table.options.target is not None or not self.has_target
         # An export's direction is settled later, as a campaign's is.
-        self.fitness = _fitness_of(table, self.has_target or table.is_export or needs_no_fitness)
+        self.fitness = _fitness_of(table, self.has_target or table.is_export or not needs_fitness)
         self.solved = self.fitness.met if self.fitness else None
         self.by_target = self.solved is not None
         if not self.by_target and self.solved_column is not None:
@@ -104,9 +104,7 @@ class KnownColumns:
             return False  # its successes are wanted
         if table.rows or self.ids is None:
             return table.rows == "runs"
-        set_ups = (
-            n for n in table.columns if names.tells(n, "set-up") or names.tells(n, "problem")
-        )
+        set_ups = (name for name in table.columns if names.tells(name, "set-up", "problem"))
         keys = *self.groups.values(), *map(table.labels, set_ups), self.ids
         return len(np.unique(group_numbers(*keys))) == len(table)
 
@@ -147,16 +145,29 @@ def refuse_summary_rows(table: RawTable, labels: Column) -> None:
 
 
 def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None:
-    """A long table has a column of values, and another that says what each of them measures."""
-    for name in names.indicators(table.columns, table.options.columns.get("fitness")):
-        if not (table.is_export or names.matching(groups, name) or table.holds_numbers(name)):
-            kinds = dict.fromkeys(filter(None, table.labels(name)))
-            if len(kinds) > 1:
-                raise table.error(
-                    f"{shown(name)} says that the rows hold different measures ({listed(kinds, 4)}"
-                    "): keep them apart with --group-by, or in a comparison with --within. One "
-                    "--direction holds for them all"
-                )
+    """A long table has values whose name says little, and a column that says what each measures."""
+    options = table.options
+    wanted = [*filter(None, [options.columns.get("fitness")]), *options.metrics]
+    values = [*wanted, *(name for name in table.columns if names.tells(name, "value"))]
+    if table.is_export or table.digits or all(names.tells(name, "measure") for name in values):
+        return
+    # Beside a bare "value", any text may. A comparison keeps the runs apart by it, unasked.
+    is_bare = any(names.key(name) in ("value", "val", "result") for name in wanted)
+    is_bare &= not isinstance(options.group_by, tuple)
+    for name, cells in table.columns.items():
+        has_text = any(number_in(cell) is None for cell in islice(cells.values(), 100))
+        if not has_text or names.matching(groups, name) or table.holds_numbers(name):
+            continue
+        kinds = [*dict.fromkeys(filter(None, table.labels(name)))]
+        is_known = names.role_of(name, options) or names.tells(name, *_NO_INDICATORS)
+        by_cells = is_bare or sum(names.tells(kind, "measure") for kind in kinds[:100]) > 1
+        is_likely = by_cells and not is_known and 2 * len(kinds) <= len(table)
+        if len(kinds) > 1 and (is_likely or names.tells(name, "indicator")):
+            raise table.error(
+                f"{shown(name)} says that the rows may hold different measures ({listed(kinds, 4)})"
+                ": keep them apart with --group-by, or in a comparison with --within. One "
+                "--direction holds for them all. If they are alike, say --ignore-column"
+            )
 
 
 def groups_of(table: RawTable) -> dict[str, Column]:

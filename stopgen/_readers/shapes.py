@@ -8,11 +8,11 @@ import numpy as np
 
 from stopgen._errors import InputError
 from stopgen._readers import limits, names
-from stopgen._readers.cells import RawColumn, Value, packed, text_in
+from stopgen._readers.cells import RawColumn, Value, flag_in, number_in, packed, text_in
 from stopgen._readers.roles import KnownColumns, refuse_summary_rows
 from stopgen._readers.source_runs import group_numbers
 from stopgen._readers.table import MOST_OBJECTIVES, RawTable, shown
-from stopgen._runs.columns import Column, is_missing
+from stopgen._runs.columns import Column
 from stopgen._statistics.types import Bools, Ints
 
 _ARRAY = re.compile(r"(?:array\()?[\[(](.*?),?[\])]+", re.S)
@@ -65,18 +65,14 @@ def split_arrays(table: RawTable) -> None:
     wants_fitness = chosen or options.direction or options.target is not None
     for name, cells in table.columns.items():
         # Elsewhere, an array may well be a genome or a level of a factor, which is text.
-        is_fitness = wants_fitness and (
-            names.may_be_fitness(name) or names.matching([name], chosen)
-        )
+        is_fitness = names.may_be_fitness(name) or names.matching([name], chosen)
         first = next(filter(None, map(text_in, islice(cells.values(), 100))), "")
         width = len(_elements(first)) if _ARRAY.fullmatch(first) else 0
-        if not (0 < width <= MOST_OBJECTIVES and (is_fitness or table.digits)):
+        if not (0 < width <= MOST_OBJECTIVES and ((is_fitness and wants_fitness) or table.digits)):
             columns[name] = cells
             continue
-        rows = [
-            each if len(each := _elements(cell)) == width else [cell] * width
-            for cell in cells.values()
-        ]
+        split = ((cell, _elements(cell)) for cell in cells.values())
+        rows = [parts if len(parts) == width else [cell] * width for cell, parts in split]
         for index, part in enumerate(zip(*rows, strict=True)):
             columns[f"{name}.{index}" if width > 1 else name] = RawColumn([packed(part)])
     table.columns = columns
@@ -109,9 +105,8 @@ def rows_by_run(table: RawTable, known: KnownColumns) -> RowsByRun | None:
     """Which rows make up each run, or None if the table has one row a run."""
     if table.rows == "runs":
         return None
-    named = np.zeros(len(table), bool) if known.ids is None else ~is_missing(known.ids)
-    keys = [*known.groups.values()] or [np.zeros(len(table))]
-    if known.ids is not None and named.any():
+    named, keys = known.is_named, [*known.groups.values()] or [np.zeros(len(table))]
+    if known.ids is not None:
         run = group_numbers(*known.groups.values(), known.ids)
         if len(np.unique(run[named])) < named.sum() or (table.rows and named.all()):
             table.refuse(known.run_column or "", ~named, "but a log needs it")
@@ -130,7 +125,7 @@ def _by_id(table: RawTable, known: KnownColumns, run: Ints) -> RowsByRun | None:
     continues = np.diff(run[order]) == 0
     in_turn = RowsByRun(order, continues)
     if not known.has_generations and table.rows:
-        return _by_costs(table, known, in_turn, is_named=True)
+        return _by_costs(table, known, in_turn)
     by_run = RowsByRun(np.lexsort((known.generation, run)), continues)
     if (by_run.steps(known.generation) == 0).any():
         _count_on(known, in_turn, _restarts(table, known, in_turn))
@@ -138,9 +133,8 @@ def _by_id(table: RawTable, known: KnownColumns, run: Ints) -> RowsByRun | None:
     steps, firsts = by_run.steps(known.generation), known.generation[by_run.order[by_run.starts]]
     if len(steps) and len(firsts) > 1 and (np.diff(known.generation[by_run.order]) == 1).all():
         problem = "each run starts where the one before it ended, as the restarts of one run do"
-        raise table.error(
-            f"{problem}: leave out {shown(known.run_column or '')} with --ignore-column"
-        )
+        advice = f"leave out {shown(known.run_column or '')} with --ignore-column"
+        raise table.error(f"{problem}: {advice}")
     is_regular = (firsts == firsts[0]).all() and (firsts[0] <= 1 or (steps == firsts[0]).all())
     if (repeats := steps == 0).any() or not (table.rows or is_regular):
         at = np.flatnonzero(continues)[repeats.argmax()]
@@ -159,25 +153,13 @@ def _by_generations(table: RawTable, known: KnownColumns, by_name: RowsByRun) ->
     if not (table.rows or _is_log(table, known, by_run, start_alike=not len(strays))):
         return None
     if len(strays) and not np.isnan(generation).any():
-        raise table.error(
-            "the generation does not rise, nor does a new run start: remove the repeated rows, "
-            "or say which column tells the runs apart with --run-column",
-            strays[0],
-        )
+        problem = "the generation does not rise, nor does a new run start: remove the repeated rows"
+        raise table.error(f"{problem}, or name the runs' column with --run-column", strays[0])
     rises = _total_rises(table, known, by_name) & ("evaluations" in known.costs)
     if len(repeats := order[1:][rises & (np.diff(generation) == 0)]):
         advice = f"leave out {shown(known.generation_column)} with --ignore-column"
         raise table.error(f"the generation repeats as the evaluations go on: {advice}", repeats[0])
     goes_on = _restarts(table, known, by_name)
-    if goes_on.any() and not _keeps_its_best(known, RowsByRun(order, goes_on)):
-        if "evaluations" not in known.costs:  # runs often share a clock
-            return by_run
-        if not (table.may_restart or table.options.cumulative):
-            raise table.error(
-                "the generations start again while the evaluations go on. If the run restarts, say "
-                "--cumulative. If a new one begins, leave the evaluations out with --ignore-column",
-                order[goes_on.argmax() + 1],
-            )
     _count_on(known, by_run := RowsByRun(order, by_run.continues | goes_on), goes_on)
     return by_run
 
@@ -212,10 +194,33 @@ def _total_rises(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools
 
 
 def _restarts(table: RawTable, known: KnownColumns, rows: RowsByRun) -> Bools:
-    """Where the generations start again, but a run goes on, as its total cost does."""
-    generation = known.generation[rows.order]
-    starts_again = (np.diff(generation) < 0) & (generation[1:] == generation.min())
-    return np.asarray(starts_again & _total_rises(table, known, rows))
+    """Where the generations start again, but a run goes on, as its restarts or its costs count on.
+
+    Several runs may share such a count, so it takes their names, the user or a best that is kept.
+    """
+    generation, cost_rises = known.generation[rows.order], _total_rises(table, known, rows)
+    options, counter, is_first = table.options, "", generation[1:] == generation.min()
+    restarts: Bools = is_first & (np.diff(generation) < 0) & cost_rises
+    for name in (n for n in table.columns if n not in known.used and names.tells(n, "restart")):
+        count = table.columns[name].mapped(lambda cell: flag_in(cell) or number_in(cell), float)
+        counts_on = rows.continues & (np.diff(np.nan_to_num(count)[rows.order]) > 0)
+        if (counted := counts_on & is_first).any():
+            restarts, counter = counted, shown(name)
+    at = rows.order[1:][restarts]
+    options.use("cumulative", counter and options.cumulative)
+    if counter and known.costs and not cost_rises[restarts].all():
+        problem = f"the costs do not go on as {counter} does: leave them out with --ignore-column"
+        raise table.error(f"{problem}. If each restart is a run, say --run-column", at[0])
+    if not len(at) or known.is_named.all() or _keeps_its_best(known, rows.order, restarts):
+        return restarts
+    if not counter and "evaluations" not in known.costs:  # runs often share a clock
+        return np.zeros_like(restarts)
+    if not (table.may_restart or options.cumulative):
+        problem = f"the generations start again while {counter or 'the cost'} counts on"
+        how = "name it with --run-column" if counter else "leave that out with --ignore-column"
+        advice = f"If the run restarts, say --cumulative. If a new one begins, {how}"
+        raise table.error(f"{problem}. {advice}", at[0])
+    return restarts
 
 
 def _count_on(known: KnownColumns, rows: RowsByRun, restarts: Bools) -> None:
@@ -225,21 +230,19 @@ def _count_on(known: KnownColumns, rows: RowsByRun, restarts: Bools) -> None:
     known.generation[rows.order] += done - np.repeat(done[rows.starts], rows.lengths)
 
 
-def _keeps_its_best(known: KnownColumns, restarts: RowsByRun) -> bool:
+def _keeps_its_best(known: KnownColumns, order: Ints, restarts: Bools) -> bool:
     """Whether the fitness is as good after each restart as before, which a new run's is not."""
     if (fitness := known.fitness) is None or fitness.direction is None:
         return False
-    changes = restarts.steps(fitness.values)
+    changes = np.diff(fitness.values[order])[restarts]
     return bool((changes <= 0 if fitness.direction == "min" else changes >= 0).all())
 
 
-def _by_costs(
-    table: RawTable, known: KnownColumns, rows: RowsByRun, is_named: bool = False
-) -> RowsByRun | None:
+def _by_costs(table: RawTable, known: KnownColumns, rows: RowsByRun) -> RowsByRun | None:
     """With no generations, a new run begins wherever the total of its unit starts again."""
     if table.rows is None:
         return None
-    options = table.options
+    options, is_named = table.options, known.is_named.all()
     role = str(options.unit.public) if options.unit else ""
     if role not in known.costs and table.rows == "evaluations":
         role = next(iter(known.costs), "")

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from stopgen._criteria.criterion import StoppingCriterion
-from stopgen._curves.curve import Direction
 from stopgen._curves.recorder import LoggedCurves
 from stopgen._fingerprints.words import Fingerprint
 from stopgen._readers.cells import level_in
@@ -22,32 +21,22 @@ UNKNOWN_CAP = -1
 FAILED = 255  # stands for an outcome that depends on the horizon
 
 
-class LoggedCost(NamedTuple):
-    """A log's column of evaluations or seconds, which may hold totals or each generation's."""
-
-    name: str
-    line: int | None  # of its header
-    values: Floats
-    moves: Ints  # how often it falls, stays and rises from row to row
-    is_total: bool  # by its name or its format
-
-
 @dataclass
 class Log:
     """The rows of a log, sorted by run, from which its runs can be cut at any horizon."""
 
+    table: RawTable  # without its cells
     order: Ints  # each row's place in its table, and so in `metrics`
     spans: Ints  # each run's first row, the row after its first success, and that after its last
     hits: Bools
     metrics: Mapping[str, Column]
-    costs: dict[str, LoggedCost] = field(default_factory=dict)
+    costs: Mapping[str, tuple[str, Floats]]  # by role, a name and totals or each generation's own
     spent: dict[str, Column] = field(default_factory=dict)  # so far, in each unit that it has
     curves: LoggedCurves | None = None  # with the fitness, but as yet no positions
     has_best: bool = False  # that fitness is no mere metric
     is_counted: bool = False  # it has no generations, unless its rows count as those
     population: int | None = None  # if its generations are worked out from its evaluations
     has_gaps: bool = False
-    has_ends: bool = False  # as for a `RawTable`
     always_improves: bool = False
     went_on: bool = False  # a failure did, from its last row to the horizon
     breaks_off: bool = False  # in the middle of its last run
@@ -75,18 +64,6 @@ class SourceRuns:
     population: int | None = None
     criterion: StoppingCriterion | None = None
     unit: Unit = Unit.GENERATIONS
-
-    @classmethod
-    def of(
-        cls, table: RawTable, rows: Any, columns: Columns, reach: Ints, groups: Any
-    ) -> "SourceRuns":
-        """The runs of a table. Each has its line and its group from its entry in `rows`."""
-        groups = {factor: levels[rows] for factor, levels in groups.items()}
-        return cls(table.origin, columns, reach, table.lines[rows], groups)
-
-    def drop_target(self, direction: Direction | None) -> None:
-        """Mark the runs as those whose final fitness counts."""
-        self.has_target, self.set_up = False, {"direction": direction} if direction else {}
 
     def __len__(self) -> int:
         return len(self.reach)

@@ -43,20 +43,24 @@ class Reading:
     def __init__(self, source: Source, options: Options, whole_stores: bool = False) -> None:
         self._options, self._whole_stores = options, whole_stores
         self._parts: list[SourceRuns] = []
-        self._notes: list[Note] = []
         self.files: set[Path] = set()
         self.found_set_ups = False  # a store of several campaigns, or its export
         self._runs = 0
         self._ecj_forms: dict[str, Path] = {}
         if not (items := list(_items(source))):
             raise InputError("there are no sources to read")
-        found = {item: _files_meant(item, self._notes) for item in items if isinstance(item, str)}
-        self._labels = _labels({path.resolve() for path in chain(*found.values())})
+        notes: list[Note] = []
+        found = {item: _files_meant(item, notes) for item in items if isinstance(item, str)}
+        files = {path.resolve() for path in chain(*found.values())}
+        self._file_names = _short_names(files, _stem)  # in run ids, and in the names of groups
+        self._folder_names = _short_names((file.parent for file in files), lambda each: each.name)
         for number, item in enumerate(items, 1):
             if isinstance(item, str):
                 self._read_location(item, found[item])
             else:
                 self._read_object(item, f" {number}" if len(items) > 1 else "")
+        for part in self._parts:
+            part.origin.notes[:0] = notes
         self._parts = settle_logs(self._parts)
         apply_goal(self._parts, options)
         has_none = not all(part.has_target for part in self._parts)
@@ -64,7 +68,7 @@ class Reading:
 
     def run_set(self) -> RunSet:
         self._options.refuse_unused()  # only now, as other readings may share them
-        return joined(self._name(), self._parts, self._notes, self._options)
+        return joined(self._name(), self._parts, self._options)
 
     def run_sets(self, apart: bool) -> list[RunSet]:
         """One set for each group. With `apart`, two campaigns are never in the same."""
@@ -75,10 +79,8 @@ class Reading:
             own = (part.name, repr(part.set_up), repr(part.levels)) if is_own else ()
             for levels, runs in part.split() if len(part) or own else ():
                 groups[own, levels].append(runs)
-        return [
-            joined(self._group_name(own, levels, group[0]), group, self._notes, self._options)
-            for (own, levels), group in groups.items()
-        ]
+        named = ((self._group_name(*key, group[0]), group) for key, group in groups.items())
+        return [joined(name, group, self._options) for name, group in named]
 
     def _group_name(self, own: Sequence[str], levels: Sequence[str], first: SourceRuns) -> str:
         if own:  # the campaign's name, and the levels that it does not imply
@@ -109,15 +111,13 @@ class Reading:
             if (real := path.resolve()) in self.files:
                 continue
             self.files.add(real)
-            labels = self._labels[real]
+            labels = {"file": self._file_names[real], "folder": self._folder_names[real.parent]}
             if is_store(str(path)):
                 self._read_store(str(path), labels["file"])
                 continue
             kind, table = read_file(path, Origin(printable(str(path)), self._options, labels))
-            name = (
-                given.resolve().name if given.is_dir() else _stem(given if given.exists() else path)
-            )
-            self._add_table(name, table, labels["file"])
+            name = _stem(given if given.exists() else path)
+            self._add_table(given.resolve().name if given.is_dir() else name, table, labels["file"])
             _refuse_second(kinds, kind, path)
             if kind in ECJ_FORMATS:
                 _refuse_second(self._ecj_forms, kind, path)
@@ -163,9 +163,9 @@ def _runs_in(table: RawTable) -> SourceRuns:
     by_run = rows_by_run(table, known)
     part = runs_from_rows(table, known) if by_run is None else runs_from_log(table, known, by_run)
     table.options.use("gave_up", "outcome" not in known.used or FAILED in part.columns.outcome)
-    if not known.has_target:
-        part.drop_target(known.fitness.direction if known.fitness else None)
-    return part
+    if not known.has_target and known.fitness and known.fitness.direction:
+        part.set_up = {"direction": known.fitness.direction}
+    return replace(part, has_target=known.has_target)
 
 
 def _items(source: object) -> Iterator[object]:
@@ -179,10 +179,8 @@ def _items(source: object) -> Iterator[object]:
         for item in source:
             yield from _items(item)
     else:
-        raise TypeError(
-            "a source is a path, a Campaign, Runs, a DataFrame, a Logbook or a list of these, "
-            f"got a {type(source).__name__}"
-        )
+        kinds = "a path, a Campaign, Runs, a DataFrame, a Logbook or a list of these"
+        raise TypeError(f"a source is {kinds}, got a {type(source).__name__}")
 
 
 def _refuse_second(kinds: dict[str, Path], kind: str, path: Path) -> None:
@@ -205,17 +203,12 @@ def _files_meant(text: str, notes: list[Note]) -> list[Path]:
         return _files(path, notes)
     if not glob.has_magic(text):
         raise InputError(f"{printable(text) or 'an empty path'}: there is no such file or folder")
-    matches = _limited(text, map(Path, glob.iglob(_pattern(path), recursive=True)))  # noqa: PTH207
-    if not matches:
+    # Brackets in the name of a folder that exists are no wildcards.
+    base = next((parent for parent in path.parents if parent.is_dir()), Path())
+    found = glob.iglob(str(path.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+    if not (matches := _limited(text, map(base.joinpath, found))):
         raise InputError(f"{printable(text)}: no file matches")
     return [file for match in matches for file in _files(match, notes)]
-
-
-def _labels(files: set[Path]) -> dict[Path, dict[str, str]]:
-    """What each file and its folder are called, in run ids and in the names of groups."""
-    own = _short_names(files, _stem)
-    folders = _short_names((file.parent for file in files), lambda folder: folder.name)
-    return {file: {"file": own[file], "folder": folders[file.parent]} for file in files}
 
 
 def _short_names(paths: Iterable[Path], short: Callable[[Path], str]) -> dict[Path, str]:
@@ -231,23 +224,14 @@ def _stem(path: Path) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 
-def _pattern(path: Path) -> str:
-    """Brackets in the name of a folder that exists are no wildcards."""
-    base = next((parent for parent in path.parents if parent.is_dir()), Path())
-    return str(Path(glob.escape(str(base))) / path.relative_to(base))
-
-
 def _files(path: Path, notes: list[Note]) -> list[Path]:
     if is_store(str(path)):
         return [path]
     if not path.is_dir():
         return indexed_logs([path]) or [path]
     origin = printable(str(path))
-    below = [
-        entry
-        for entry in _limited(origin, path.rglob("*"))
-        if entry.is_file() and not any(map(_NEVER_RUNS.match, entry.relative_to(path).parts))
-    ]
+    entries = filter(Path.is_file, _limited(origin, path.rglob("*")))
+    below = [e for e in entries if not any(map(_NEVER_RUNS.match, e.relative_to(path).parts))]
     if {".dat", ".json"} & set(map(suffix, below)) and (indexed := indexed_logs(below)):
         return indexed
     if any(entry.name.endswith("xrecentbest.dat") for entry in below):  # among pycma's many files
@@ -260,7 +244,7 @@ def _files(path: Path, notes: list[Note]) -> list[Path]:
         raise InputError(f"{origin} holds no tables or logs{found}: name the files, or use a glob")
     if skipped := sorted(set(below) - set(files)):
         left_out = listed((str(entry.relative_to(path)) for entry in skipped), 5)
-        notes.append(Note(origin, f"Not read: {left_out}. A glob chooses the files exactly."))
+        notes.append((origin, f"Not read: {left_out}. A glob chooses the files exactly."))
     return files
 
 

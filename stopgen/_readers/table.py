@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,19 +22,13 @@ from stopgen._units import Unit
 
 Row = tuple[int, Sequence[Value]]  # a line's number and its cells
 Record = tuple[int, Mapping[Any, Any]]  # a line's number and its values by name
+Note = tuple[str, str]  # a warning's place and text. One text from many places is shown once.
 
 _PLAIN = frozenset({str, float, int, bool, type(None)})
 MOST_OBJECTIVES = 8
 IN_EVERY_EXPORT = frozenset({"run", "outcome", "generation", "cap", "horizon"})
 
 _NOT_SMALL_INTEGER = re.compile(r"\0(?!(?:0|[1-9][0-9]{0,14})\0|\Z)")  # in `RawColumn.texts`
-
-
-class Note(NamedTuple):
-    """A warning. The same text from many places is shown once."""
-
-    place: str
-    text: str
 
 
 @dataclass
@@ -50,6 +44,7 @@ class Origin:
     line_noun: str = "line"  # or "row", "entry" and so on
     notes: list[Note] = field(default_factory=list)
     indexed_set_up: str = ""  # as the index of a log states it, so that two are never pooled
+    blank_line: int | None = None  # an empty row that was left out, and may have been a run
     is_unknown: bool = False  # it is tried as a table, though nothing says that it is one
     is_unfinished: bool = False  # it breaks off in the middle of its last run
 
@@ -63,13 +58,13 @@ class Origin:
     def unknown_format(self) -> InputError:
         advice = with_keywords(
             "For a program's log, describe its lines with --pattern, such as "
-            r"'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header, with names "
-            "such as run, solved and generation"
+            r"'gen (?P<generation>\d+): err (?P<best>\S+)'. A table needs a header of names, not "
+            "numbers: such as run, solved and generation, or gen, run1 and run2"
         )
         return InputError(f"{self.name}: the file is in no format that stopgen knows. {advice}")
 
     def note(self, text: str, line: int | None = None) -> None:
-        self.notes.append(Note(self.place(line), text))
+        self.notes.append((self.place(line), text))
 
 
 @dataclass
@@ -84,7 +79,6 @@ class RawTable:
     lines: Ints
     header_line: int | None = None
     separator: str = ""  # a hint at the decimal mark
-    blank_line: int | None = None  # the first empty row that was left out
     may_be_cut_off: bool = False  # its last row is on a short line that lacks its end
 
     rows: Literal["runs", "generations", "evaluations"] | None = None  # what one row is, if known
@@ -200,11 +194,9 @@ class RawTable:
         if mark == "." and not has_semicolons and "," not in marks:
             return mark
         row = next(row for row, cell in enumerate(cells.values()) if text_in(cell) == example)
-        readings = " or ".join(
-            f"{float(example.replace(mark, read_as)):g}" for read_as in (".", "")
-        )
-        advice = "give the decimal mark with --decimal"
-        raise self.error(f"{self.cell(name, row)}, which could be {readings}: {advice}", row)
+        small, large = (float(example.replace(mark, read_as)) for read_as in (".", ""))
+        problem = f"{self.cell(name, row)}, which could be {small:g} or {large:g}"
+        raise self.error(f"{problem}: give the decimal mark with --decimal", row)
 
 
 def table_of_rows(

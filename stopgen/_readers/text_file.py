@@ -5,6 +5,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
 
@@ -56,8 +57,8 @@ class TextFile:
 
     def _batches(self) -> Iterator[list[str]]:
         with self._open(self.path, "rt", encoding=self._encoding, errors="replace") as stream:
-            while lines := stream.readlines(2**16):
-                text, longest = "".join(lines), len(max(lines, key=len).rstrip("\n"))
+            while text := stream.read(2**16) + stream.readline(limits.MAX_LINE + 1):
+                longest = len(max(lines := StringIO(text).readlines(), key=len).rstrip("\n"))
                 limits.check(self.origin.name, longest, limits.MAX_LINE, "characters in one line")
                 is_noisy = any(stray in text for stray in "\0\x1b\ufeff")
                 yield [_NOISE.sub("", without_codes(line)) for line in lines] if is_noisy else lines
@@ -72,17 +73,13 @@ class TextFile:
 
     def complete_rows(self, rows: Iterable[TextRow], width: int = 0) -> Iterator[TextRow]:
         """The rows of a log, of which only the last may lack cells, as when a run is killed."""
-        broken = None
-        for line, cells in rows:
-            width = width or len(cells)
-            if broken:
-                raise self.origin.error(f"the row does not have {width} columns", broken)
-            if len(cells) == width:
+        for line, cells in (rest := iter(rows)):
+            if len(cells) == (width := width or len(cells)):
                 yield line, cells
+            elif next(rest, None):
+                raise self.origin.error(f"the row does not have {width} columns", line)
             else:
-                broken = line
-        if broken:
-            self.break_off(broken)
+                self.break_off(line)
 
     def break_off(self, line: int) -> None:
         """Note that the last line is cut off, and so is the last run."""
@@ -91,7 +88,7 @@ class TextFile:
 
     def _measure(self) -> bytes:
         """Refuse a file that is too large. Returns its first block, and its first past ASCII."""
-        name, sample, feeds, returns, unbroken = self.origin.name, b"", 0, 0, 0
+        name, sample, feeds, returns = self.origin.name, b"", 0, 0
         limits.check(name, self.path.stat().st_size, limits.MAX_FILE, "bytes")
         with self._open(self.path, "rb") as stream:
             while block := stream.read(2**20):
@@ -100,20 +97,16 @@ class TextFile:
                     sample += block
                 self.size += len(block)
                 feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
-                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
                 self.line_count = max(feeds, returns)
                 limits.check(name, self.size, limits.MAX_FILE, "bytes")
                 limits.check(name, self.line_count, limits.MAX_ROWS, "lines")
-                limits.check(name, unbroken // 4, limits.MAX_LINE, "characters in one line")
         return sample
 
     def _refuse_binary(self, sample: bytes) -> None:
         if _PICKLE_STARTS.match(sample) or self.path.suffix.lower() in _PICKLE_SUFFIXES:
-            raise InputError(
-                f"{self.origin.name} is a pickle, which stopgen never opens, as that can run any "
-                "code: if you trust it, load it yourself and pass the logbooks or the DataFrame to "
-                "read_runs()"
-            )
+            problem = "is a pickle, which stopgen never opens, as that can run any code"
+            advice = "if you trust it, load it yourself and pass read_runs() the objects"
+            raise InputError(f"{self.origin.name} {problem}: {advice}")
         controls = 0 if self._encoding.startswith("utf") else sum(0 < b < 8 for b in sample[:2000])
         if sample.startswith(_BINARY_STARTS) or controls > 30:
             raise InputError(f"{self.origin.name} is not text: save it as CSV or xlsx")

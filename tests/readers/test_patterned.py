@@ -200,3 +200,42 @@ def test_a_run_may_be_named_on_a_line_of_its_own(write):
     log = write("seed 7\ngen 0: err 0\nseed 8\ngen 0: err 5\ngen 1: err 4\nseed 9\n", "all.log")
     runs = read_runs(log, pattern=[r"seed (?P<run>\d+)", PATTERN], **ZERO)
     assert [(run.id, run.best) for run in runs] == [("7", 0), ("8", 4)]
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern", "times"),
+    [
+        ("after {} ms", r"after (?P<seconds>\d+)", (900, 1500)),
+        ("after {}ms", r"after (?P<seconds>\S+)", (900, 1500)),
+        ("after {}", r"after (?P<seconds>[\d.]+)", ("900ms", "1.5s")),
+        ("after {} (µs)", r"after (?P<time>\d+)", (900_000, 1_500_000)),
+        ("after {} minutes.", r"after (?P<seconds>\S+)", (0.015, 0.025)),
+        ("time_ms={}", r"=(?P<seconds>\d+)", (900, 1500)),
+        ("elapsed [ms]: {}", r"\]: (?P<seconds>\d+)", (900, 1500)),
+        ("after {}", r"after (?P<time_ms>\d+)", (900, 1500)),
+        ("time {} min 0.5", r"time (?P<seconds>\S+)", (0.9, 1.5)),
+        ("step 7 ms, time {} ms=3", r"time (?P<seconds>\S+)", (0.9, 1.5)),
+    ],
+)
+@pytest.mark.parametrize("generation", [r"(?P<generation>\d)", r"\d"])
+def test_a_time_is_in_the_unit_that_its_line_gives(write, form, pattern, times, generation):
+    log = write(f"0 err 5 {form.format(times[0])}\n1 err 0 {form.format(times[1])}\n", "ga.log")
+    pattern = rf"{generation} err (?P<best>\d).*{pattern}"
+    (run,) = read_runs(log, pattern=pattern, unit="seconds", horizon=2, cumulative=True, **ZERO)
+    assert (run.solved, run.seconds) == (True, pytest.approx(1.5))
+
+
+@pytest.mark.parametrize(
+    ("time", "message"),
+    [
+        ("1m30s", "line 1: .*several parts.*time_min"),
+        ("1 min 30 s", "line 1: .*several parts.*time_min"),
+        ("900", "past the --horizon.*time_ms"),
+    ],
+)
+def test_a_time_in_doubt_is_refused(write, time, message):
+    pattern = r"err (?P<best>\d) after (?P<seconds>\d+)"
+    with pytest.raises(InputError, match=message):
+        read_runs(
+            write(f"err 0 after {time}\n"), pattern=pattern, unit="seconds", horizon=9, **ZERO
+        )

@@ -238,3 +238,84 @@ def test_the_best_of_several_columns_of_runs_is_no_run(write, ends):
     with pytest.raises(InputError, match=r"'best' is none.*--ignore-column"):
         read_runs(path, **ZERO)
     assert ends(read_runs(path, ignore_column="best", **ZERO)) == [(True, 1), (False, 1)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "kinds"),
+    [
+        ("name", "value", ("first", "second")),
+        ("what", "result", ("first", "second")),
+        ("QI", "y", ("first", "second")),
+        ("kind", "amount", ("HV", "IGD+")),
+        ("tag", "score", ("train/loss", "test accuracy")),
+    ],
+)
+@pytest.mark.parametrize("rows", ["runs", "generations"])
+def test_indicators_under_any_names(write, kind, value, kinds, rows):
+    cells = (f"{n if rows == 'generations' else 3},{k},{n}\n" for k in kinds for n in range(4))
+    path = write(f"gen,{kind},{value}\n" + "".join(cells))
+    options = {"fitness_column": value, "direction": "max", "rows": rows}
+    with pytest.raises(InputError, match=f"'{kind}' says .*--group-by.*--ignore-column"):
+        read_runs(path, **options)
+    assert [runs.name for runs in read_groups(path, kind, **options)] == [*kinds]
+    assert len(read_runs(path, ignore_column=kind, **options)) == (8 if rows == "runs" else 2)
+
+
+@pytest.mark.parametrize(
+    ("other", "value", "cells"),
+    [("host", "value", "abab"), ("name", "value", "abcd"), ("name", "rmse", "abab")],
+)
+def test_other_text_names_no_indicators(write, other, value, cells):
+    path = write(f"{other},{value}\n" + "".join(f"{k}x,{n}\n" for n, k in enumerate(cells)))
+    assert len(read_runs(path, fitness_column=value, direction="min", rows="runs", horizon=1)) == 4
+
+
+def test_a_comparison_keeps_a_further_factor_apart_unasked(write):
+    rows = (f"{a},{k},{n}\n" for a in "xy" for k in ("lexicase", "roulette") for n in range(4))
+    path = write("method,selection,value\n" + "".join(rows))
+    options = {"fitness_column": "value", "direction": "max", "rows": "runs", "horizon": 1}
+    assert "roulette" in str(compare(path, by="method", **options))
+
+
+def counted(bests, counts=(0, 0, 1, 1, 2, 2)):
+    return "".join(f"{counts[row]},{row % 2},{best}\n" for row, best in enumerate(bests))
+
+
+@pytest.mark.parametrize("title", ["restart", "Restarts", "restart_no"])
+@pytest.mark.parametrize(
+    "counts", [(0, 0, 1, 1, 2, 2), (1, 1, 2, 2, 3, 3), ("no", "no", "yes", "no", "yes", "no")]
+)
+def test_a_run_goes_on_while_its_restarts_count_on(write, ends, title, counts):
+    text = counted([9, 7, 7, 5, 4, 0], counts) + counted([8, 6, 6, 6], counts)
+    assert ends(read_runs(write(f"{title},gen,best\n{text}"), **ZERO)) == [(True, 5), (False, 3)]
+
+
+def test_restarts_that_may_be_runs_are_asked_about(write, ends):
+    text = counted([9, 7, 8, 5, 9, 0])
+    path = write("restart,gen,best\n" + text)
+    with pytest.raises(InputError, match=r"line 4: .*'restart'.*--cumulative.*--run-column"):
+        read_runs(path, **ZERO)
+    assert ends(read_runs(path, cumulative=True, **ZERO)) == [(True, 5)]
+    assert ends(read_runs(path, run_column="restart", **ZERO)) == [(0, 1), (0, 1), (1, 1)]
+    named = write("restart,gen,best,run\n" + text.replace("\n", ",a\n"))
+    assert ends(read_runs(named, **ZERO)) == [(True, 5)]
+
+
+def test_costs_that_start_again_at_a_restart_are_not_summed(write):
+    path = write("restart,gen,best,evals\n0,0,9,10\n0,1,7,20\n1,0,7,10\n1,1,0,20\n")
+    with pytest.raises(InputError, match=r"line 4: the costs do not go on.*--ignore-column"):
+        read_runs(path, **ZERO)
+
+
+@pytest.mark.parametrize(
+    "text", ["gen,1,2\n0,9,8\n1,0,6\n", "gen 0 1\n0 9 8\n1 0 6\n", "seed;0;1\n7;9;0\n8;8;6\n"]
+)
+def test_columns_that_are_only_counted(write, ends, text):
+    frame = pd.read_csv(path := write(text), sep="[,; ]", engine="python", index_col=0)
+    for source in path, frame.rename(columns=int):
+        assert ends(read_runs(source, **ZERO)) == [(True, 1), (False, 1)]
+
+
+def test_other_numbers_are_no_names(write):
+    with pytest.raises(InputError, match=r"names, not numbers.*gen, run1 and run2"):
+        read_runs(write("gen,50,100\n0,9,8\n1,0,6\n"), **ZERO)

@@ -38,17 +38,14 @@ def read_file(path: Path, origin: Origin) -> tuple[str, RawTable]:
         if suffix(path) in (".xlsx", ".xlsm"):
             return "xlsx", tables.read_workbook(path, origin)
         file = TextFile(path, origin)
-        name, read = next((k, read) for k, (mark, read) in FORMATS.items() if _has(file, mark))
-        table = read(file)
+        marks = ((name, mark) for name, (mark, _) in FORMATS.items())
+        name = next(k for k, mark in marks if (mark(file) if callable(mark) else file.search(mark)))
+        table = FORMATS[name][1](file)
         table.may_be_cut_off = file.ends_short and file.lacks_end(table.lines[-1])
         return name, table
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{origin.name} cannot be read: {reason}") from None
-
-
-def _has(file: TextFile, mark: Mark) -> bool:
-    return mark(file) if callable(mark) else file.search(mark) is not None
 
 
 def suffix(path: Path) -> str:

@@ -29,10 +29,8 @@ def _entries(logbook: Any, origin: Origin) -> list[dict[str, Any]]:
     entries = [dict(entry) for entry in logbook]
     for title, chapter in logbook.chapters.items():
         if len(chapter) not in (0, len(entries)):
-            raise origin.error(
-                f"there are {len(entries)} entries, but the chapter {title!r} has {len(chapter)}: "
-                "record every chapter in every generation"
-            )
+            problem = f"the chapter {title!r} has {len(chapter)} of the {len(entries)} entries"
+            raise origin.error(f"{problem}: record every chapter in every generation")
         for entry, own, part in zip(entries, logbook, _entries(chapter, origin), strict=False):
             entry[title] = {name: value for name, value in part.items() if name not in own}
     return entries
@@ -49,9 +47,8 @@ def read_printed(file: TextFile) -> RawTable:
     titles = distinct(log.titles())
     rows = log.rows(titles.index("gen") if "gen" in titles else log.words.index("gen"))
     rows = file.complete_rows(rows, len(titles))
-    table = table_of_rows(
-        file.origin, titles, rows, header_line=log.header_line, rows="generations", digits=6
-    )
+    facts: Any = {"header_line": log.header_line, "rows": "generations", "digits": 6}
+    table = table_of_rows(file.origin, titles, rows, **facts)
     for name in list(table.columns):
         if "." in name and name.rpartition(".")[2] in titles:
             del table.columns[name]  # DEAP repeats the logbook's own columns in every chapter
@@ -107,8 +104,7 @@ class _PrintedLogbook:
                 cells[0] = self._generation_after_prefix(number, cells, last)
             if len(cells) <= generation or not cells[generation].isdecimal():
                 if (header := _header_in(line)) and self.split(header) != self.words:
-                    problem = "the columns change: put each logbook in its own file"
-                    raise origin.error(problem, number)
+                    raise origin.error("the columns change: put each log in its own file", number)
             elif self._could_be_row(line, cells):
                 last = int(cells[generation])
                 yield number, cells
@@ -132,7 +128,5 @@ class _PrintedLogbook:
     def _could_be_row(self, line: str, cells: list[str]) -> bool:
         if self._has_tabs and "\t" in line:
             return True
-        words = sum(cell.isalpha() for cell in cells)
-        if len(cells) == len(self.words):
-            return words <= len(cells) / 2
-        return not self._has_tabs and not words
+        words, fits = sum(cell.isalpha() for cell in cells), len(cells) == len(self.words)
+        return words <= len(cells) / 2 if fits else not (self._has_tabs or words)

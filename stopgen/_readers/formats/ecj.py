@@ -16,7 +16,7 @@ CONSOLE = r"best fitness of generation.*Fitness: (Standardized=|Raw=|[-\d])"
 _GEP_LIMIT = r"^Maximum\snumber\sof\sgenerations\sin\sthis\srun:\s*(\d{1,9})"
 _KOZA_CONSOLE = "best fitness of generation.*Fitness: (Standardized|Raw)="
 _GENERATION = re.compile(r"Generation:?\s+(\d{1,15})\s*$")
-_KOZA = re.compile(r"(?:Standardized|Raw)=(\S+)\s+Adjusted=(\S+)\s+Hits=(\d+)")
+_KOZA = re.compile(r"\w+=(?P<standardized>\S+)\s+Adjusted=(?P<adjusted>\S+)\s+Hits=(?P<hits>\d+)")
 _SHORT_ROW = re.compile(r"\s*\d+(\[|\s+[-+\d\[]|\s+(NaN|Infinity)|\s*$)[-+\d\s.eE\[\]|,NaInfity]*")
 _FIRST_ROW = re.compile(r"0\[?(\s+[-+\d.E\[\]|]+)*(\s+(-?\d+\.\d+(E-?\d+)?|-?Infinity|NaN)){3}")
 _SHORT_HEADER = r"^[\w\s]*\sbestSoFarFitness\s*$"
@@ -73,14 +73,12 @@ def _badness(entry: Record) -> float:
 
 
 def _fitness(file: TextFile, line: int, text: str) -> dict[str, float]:
-    koza = _KOZA.fullmatch(text)
-    titles = ("standardized", "adjusted", "hits") if koza else ("max fitness",)
+    cells = koza.groupdict() if (koza := _KOZA.fullmatch(text)) else {"max fitness": text}
     try:
-        return dict(zip(titles, map(float, koza.groups() if koza else [text]), strict=True))
+        return {title: float(cell) for title, cell in cells.items()}
     except ValueError:
         problem = "the fitness is cut off, or is neither one number nor Koza's three"
-        advice = "remove the line, or write the runs as a table"
-        raise file.origin.error(f"{problem}: {advice}", line) from None
+        raise file.origin.error(f"{problem}: remove the line, or write a table", line) from None
 
 
 def is_short(file: TextFile) -> bool:
@@ -89,23 +87,19 @@ def is_short(file: TextFile) -> bool:
     words = " ".join(line for line in above if "Initializing Generation" not in line).split()
     roles = {names.role_of(word, file.options) for word in words[:2000]}
     is_row = _FIRST_ROW.fullmatch("".join(file.head[len(above) :][:1]).strip())
-    return bool(
-        (is_row and roles.isdisjoint({"generation", "fitness"})) or file.search(_SHORT_HEADER)
-    )
+    has_names = not roles.isdisjoint({"generation", "fitness"})
+    return bool((is_row and not has_names) or file.search(_SHORT_HEADER))
 
 
 def read_short(file: TextFile) -> RawTable:
     """Rows of the generation, perhaps times and sizes, and three values of the fitness."""
-    table = table_of_records(
-        file.origin, _short_entries(file), rows="generations", first_generation=0
-    )
-    table.fitness = "max fitness"
-    best, _ = table.columns[table.fitness].numbers()
+    facts: Any = {"rows": "generations", "first_generation": 0, "fitness": "max fitness"}
+    table = table_of_records(file.origin, _short_entries(file), **facts)
+    best, _ = table.columns["max fitness"].numbers()
     if table.options.target is None and ((best > 0) & (best <= 1)).all():
         table.ideal = 1.0
         if not table.options.drops_target:
-            text = "Success is taken to be Koza's adjusted fitness 1. For another, give --target."
-            table.note(text)
+            table.note("Success is taken to be Koza's adjusted fitness 1. If not, give --target.")
     return table
 
 
@@ -144,8 +138,5 @@ def _short_entries(file: TextFile) -> Iterator[Record]:
         elif file.lacks_end(line):  # and has lost its last digits
             file.break_off(line)
         else:
-            raise file.origin.error(
-                "a row of ECJ's short statistics ends with the mean, the generation's best and the "
-                "best so far, and this one does not: add a header, so that it is read as a table",
-                line,
-            )
+            problem = "the row does not end as ECJ's short statistics do, with the best so far"
+            raise file.origin.error(f"{problem}: add a header, so that it is read as a table", line)

@@ -9,7 +9,7 @@ from stopgen._readers import limits, names
 from stopgen._readers.table import RawTable, Record, table_of_records
 from stopgen._readers.text_file import NO_ROW, TextFile
 
-_OBJECT = re.compile(r'[^{"]*(\{ *"[^"]+" *:.*)')  # perhaps after a time stamp
+_OBJECT = re.compile(r'[^{"]*\{ *"[^"]+" *:')  # perhaps after a time stamp
 _REMARKS = ("//", "#", "```")
 
 
@@ -38,27 +38,19 @@ def document(file: TextFile) -> Any:
 
 
 def _objects(file: TextFile) -> Iterator[Record]:
-    items: Iterable[tuple[int, Any]]
     if re.match(r"\s*\[\s*\{", _without_remarks(file.head)):
-        items = enumerate(document(file), 1)
-        file.origin.line_noun = "record"
-    else:
-        items = _lines(file)
-    for number, item in items:
-        if not isinstance(item, dict):
-            example = '{"solved": true, "generation": 12}'
-            raise file.origin.error(f"each row must be an object, such as {example}", number)
-        yield number, item
-
-
-def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
+        items, file.origin.line_noun = document(file), "record"
+        for number, item in enumerate(items, 1):
+            if not isinstance(item, dict):
+                example = '{"solved": true, "generation": 12}'
+                raise file.origin.error(f"each row must be an object, such as {example}", number)
+            yield number, item
+        return
     for number, line in enumerate((line.strip().removesuffix(",") for line in file.lines()), 1):
         if not line or line.startswith(_REMARKS):
             continue
-        if line.startswith("{"):
-            yield number, _parsed(file, line, number)
-        elif match := _OBJECT.match(line):
-            yield number, _parsed(file, match[1], number)
+        if line.startswith("{") or _OBJECT.match(line):
+            yield number, _parsed(file, line[line.index("{") :], number)
         else:
             file.origin.note(NO_ROW, number)
 

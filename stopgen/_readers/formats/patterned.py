@@ -7,8 +7,9 @@ from typing import Any
 
 from stopgen._curves.curve import Direction
 from stopgen._patterns import Generation, Patterns
+from stopgen._readers import names
 from stopgen._readers.options import Pattern
-from stopgen._readers.table import RawTable, Record, listed, table_of_records
+from stopgen._readers.table import RawTable, Record, listed, shown, table_of_records
 from stopgen._readers.text_file import TextFile
 
 PYMOO = r"n_gen +\|  n_eval +(\|[^|\n]+)+"
@@ -17,6 +18,11 @@ PYCMA = r'^% # columns="iteration, evaluation, sigma, axis ratio, bestever[^"]*'
 
 # The groups that a `Generation` has fields for.
 _FIELDS = {"generation": "number"} | {k: k for k in ("best", "median", "evaluations", "solved")}
+
+# What stands around a time. In "time 1.2 min 0.5", min is the next label and no unit.
+_LABEL = re.compile(r"(?<![^\W\d])([^\W\d]+ ?(?:[(\[]\w+[)\]])?)[\s:=\"']*$")
+_WORD_AFTER = re.compile(r"(?:\.\d+)? *[(\[]?([^\W\d]+)(?![^\W\d]|=)([ :]*-?\d)?")
+_MINIMUM = re.compile(r" +min[ :]+-?[\d.]+(?![\d.]| ?s(ec\w*)?\b)", re.I)
 
 
 def printed(mark: str) -> str:
@@ -81,19 +87,45 @@ def read_by_patterns(
     title_of = (titles or {}).get
     fields = {name: field for name, field in _FIELDS.items() if name in patterns.groups}
     direction = facts.get("direction") or file.options.direction
-    generations = _generations(file, patterns, start, direction)
-    if patterns.place == "generation":
-        generations, facts["rows"] = _noting_merged_runs(file, generations), "generations"
-    else:
+    facts["rows"] = "generations"
+    if patterns.place != "generation":
         facts["rows"] = "generations" if file.options.rows == "generations" else "evaluations"
         facts["has_totals"] = file.options.cumulative is not False
+    # A group such as time_ms gives its unit itself.
+    times = (name for name in patterns.groups if names.role_of(name, file.options) == "seconds")
+    clocks = {n for n in times if not given and (n == "seconds" or not names.seconds_in_unit(n))}
 
     def records() -> Iterator[Record]:
-        for each in generations:
-            cells = {name: getattr(each, field) for name, field in fields.items()}
-            yield each.line, {title_of(k, k): v for k, v in (cells | each.metrics).items()}
+        generations = chain(_generations(file, patterns, start, direction), [None])
+        for each, following in pairwise(generations):
+            assert each is not None
+            if following and each.number <= 1 and each.mentions > following.mentions:
+                advice = "If a run ended there and the next began, put each run in its own file."
+                file.origin.note(f"Generation {each.number} is printed twice. {advice}", each.line)
+            cells = {name: getattr(each, field) for name, field in fields.items()} | each.metrics
+            cells |= {name: _in_seconds(file, each, name) for name in clocks & each.matches.keys()}
+            yield each.line, {title_of(name, name): value for name, value in cells.items()}
 
     return table_of_records(file.origin, records(), **facts)
+
+
+def _in_seconds(file: TextFile, generation: Generation, group: str) -> float | str:
+    """A time, by the unit after it or else by one in its label: "40 ms", or "time_ms=40"."""
+    match = generation.matches[group]
+    line, start = match.string, match.start(group)
+    number = re.sub(r"(?<=\d)\D+$", "", match[group])
+    label = "".join(_LABEL.findall(line[max(start - 40, 0) : start]))
+    after = _WORD_AFTER.match(line, start + len(number))
+    is_label = after and label and _MINIMUM.match(line, after.start())
+    unit = names.SECONDS_IN.get(names.key(after[1])) if after and not is_label else None
+    if after and after[2] and unit and unit > 1:
+        problem = f"the time in {shown(line[start:])} has several parts or readings"
+        advice = "name its group for the unit, as time_s or time_min"
+        raise file.origin.error(f"{problem}: {advice}", generation.line)
+    unit, value = unit or names.seconds_in_unit(label), generation.metrics[group]
+    if unit and re.fullmatch(r"\d+(\.\d+)?", number):  # the group may hold the unit too
+        value = float(number)
+    return value if isinstance(value, str) or value == -1 else value * (unit or 1)
 
 
 def _generations(
@@ -121,13 +153,3 @@ def _generations(
     elif not header and run is None:
         first = listed([line.strip() for line in file.head if line.strip()][:3])
         raise file.origin.error(f"no line matches the --pattern. The first are {first}")
-
-
-def _noting_merged_runs(file: TextFile, generations: Iterator[Generation]) -> Iterator[Generation]:
-    """A run that ends at its first generation is not told from the start of the next."""
-    for each, following in pairwise(chain(generations, [None])):
-        assert each is not None
-        if following and each.number <= 1 and each.mentions > following.mentions:
-            advice = "If a run ended there and the next began, put each run in its own file."
-            file.origin.note(f"Generation {each.number} is printed twice. {advice}", each.line)
-        yield each

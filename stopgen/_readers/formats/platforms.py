@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -34,6 +33,7 @@ _INDEXES = ("IOHprofiler_*.json", "*.info")  # older releases of IOHprofiler wri
 _TITLE = re.compile(r'"([^"]*)"|(\S+)')
 
 _IndexedRun = tuple[int, float]  # its evaluations, and its best value or NaN
+_Runs = Iterable[list[TextRow]]  # the rows of each
 
 
 class _IndexEntry(NamedTuple):
@@ -75,14 +75,13 @@ def _entry_for(path: Path) -> _IndexEntry:
     folder, function = path.parent.parent, path.parent.name.removeprefix("data_")
     indexes = (index for name in _INDEXES for index in folder.glob(name))
     for index in sorted(indexes, key=lambda each: not each.stem.endswith(function)):
-        for data, entry in _read_index(index).items():
-            if data.resolve() == path:
-                return entry
+        if entry := {log.resolve(): entry for log, entry in _read_index(index).items()}.get(path):
+            return entry
     dimension = match[1] if (match := re.search(r"DIM(\d+)", path.name)) else "unknown"
     return _IndexEntry((folder.name, function, dimension))
 
 
-def _runs_in(file: TextFile, header: str, width: int) -> Iterator[list[TextRow]]:
+def _runs_in(file: TextFile, header: str, width: int) -> _Runs:
     """The rows after each header, which need so many cells."""
     rows = list[TextRow]()
     for number, line in enumerate(file.lines(), 1):
@@ -96,11 +95,9 @@ def _runs_in(file: TextFile, header: str, width: int) -> Iterator[list[TextRow]]
     yield from filter(None, [rows])
 
 
-def _table_of(
-    file: TextFile, entry: _IndexEntry, runs: Iterable[list[TextRow]], title: str, place: int
-) -> RawTable:
+def _table_of(file: TextFile, entry: _IndexEntry, runs: _Runs, title: str, place: int) -> RawTable:
     """From each run's rows, which start with the evaluations and have the fitness at `place`."""
-    listed, origin = entry.runs, file.origin
+    ends, origin = [end for end, _ in entry.runs or ()], file.origin
 
     def rows() -> Iterator[Row]:
         count = line = 0
@@ -108,19 +105,16 @@ def _table_of(
             for line, cells in run:
                 yield line, [str(count), cells[0], cells[place]]
             # It may have ended long after its last row.
-            end = listed[count - 1][0] if listed and count <= len(listed) else 0
-            if end > (number_in(cells[0]) or 0):
-                yield line, [str(count), str(end), cells[place]]
-        if listed is None:
+            if count <= len(ends) and ends[count - 1] > (number_in(cells[0]) or 0):
+                yield line, [str(count), str(ends[count - 1]), cells[place]]
+        if entry.runs is None:
             origin.note("Without its index file, each run is taken to end at its last row.")
-        elif count and count != len(listed):
-            problem = f"the file holds {count} runs, but its index file lists {len(listed)}"
-            advice = "remove the unfinished run, or restore the missing ones"
-            raise origin.error(f"{problem}: {advice}", line)
+        elif count and count != len(ends):
+            problem = f"the file holds {count} runs, but its index file lists {len(ends)}"
+            raise origin.error(f"{problem}: remove an unfinished run, or restore a lost one", line)
 
-    set_up = dict(zip(_FACTORS, map(str, entry.levels), strict=True))
-    origin.labels |= set_up
-    origin.indexed_set_up = ", ".join(f"{name} {text}" for name, text in set_up.items())
+    origin.labels |= zip(_FACTORS, map(str, entry.levels), strict=True)
+    origin.indexed_set_up = ", ".join(f"{name} {origin.labels[name]}" for name in _FACTORS)
     facts: Any = {"fitness": title, "direction": entry.direction, "header_line": 1}
     facts |= {"separator": ",", "rows": "evaluations", "has_totals": True, "has_ends": True}
     return table_of_rows(origin, ["run", "evaluations", title], rows(), **facts)
@@ -134,11 +128,9 @@ def read_ioh(file: TextFile) -> RawTable:
     if len(chosen) != 1:
         raise file.origin.error(f"give --fitness-column one of {listed(titles[1:])}", 1)
     title, runs = chosen[0], partial(_runs_in, file, IOH_HEADER, len(titles))
-    if title != titles[1]:
-        direction = options.direction or names.direction_of(title) or entry.direction
-        entry = entry._replace(direction=direction)
-    if entry.runs is not None:
-        entry = entry._replace(runs=_with_unlisted(file, entry.runs, runs()))
+    told = title != titles[1] and (options.direction or names.direction_of(title))
+    ends = None if entry.runs is None else _with_unlisted(file, entry.runs, runs())
+    entry = entry._replace(direction=told or entry.direction, runs=ends)
     table = _table_of(file, entry, runs(), title, titles.index(title))
     if entry.runs and title == "raw_y" and "F2" not in titles:  # a front has no best
         _hold_against_index(table, np.array([best for _, best in entry.runs]))
@@ -158,9 +150,7 @@ def _json_index(file: TextFile) -> dict[Path, _IndexEntry]:
     return found
 
 
-def _with_unlisted(
-    file: TextFile, listed: list[_IndexedRun], logged: Iterable[list[TextRow]]
-) -> list[_IndexedRun]:
+def _with_unlisted(file: TextFile, listed: list[_IndexedRun], logged: _Runs) -> list[_IndexedRun]:
     """A run with no feasible point logs its first evaluation alone, and is not in the index."""
     runs, lone = list(listed), [len(rows) == 1 and rows[0][0] for rows in logged]
     for position, line in enumerate(lone):
@@ -187,11 +177,9 @@ def _hold_against_index(table: RawTable, bests: Floats) -> None:
         own = table.direction = table.options.direction
     is_infeasible = beaten[own] | np.isinf(best)
     table.columns["raw_y"] = RawColumn([np.where(is_infeasible, np.nan, values)])
-    table.note(
-        "A raw_y that beats the best in the .json file is left out, as infeasible. Others may be "
-        "infeasible too, so a success may be shown too early.",
-        np.flatnonzero(is_infeasible),
-    )
+    text = "A raw_y that beats the best in the .json file is left out, as infeasible."
+    doubt = "Others may be infeasible too, so a success may be shown too early."
+    table.note(f"{text} {doubt}", np.flatnonzero(is_infeasible))
 
 
 def read_coco(file: TextFile) -> RawTable:
@@ -211,14 +199,15 @@ def read_coco(file: TextFile) -> RawTable:
 def _info_index(file: TextFile) -> dict[Path, _IndexEntry]:
     """One .dat file may stand in several of its lines."""
     found: dict[Path, _IndexEntry] = {}
-    stated, runs = {"folder": "."}, defaultdict[Path, list[_IndexedRun]](list)
+    stated, runs = {"folder": "."}, dict[Path, list[_IndexedRun]]()
     for line in (line for line in file.lines() if not line.startswith("%")):
         pairs = re.findall(r"""\b(\w+) *= *('[^']*'|"[^"]*"|[^\s,]+)""", line)
         stated |= {key: text.strip("'\"") for key, text in pairs}
         if data := re.search(r"(?:^|,) *([^,]+\.dat),", line):
             path = _inside(file.path.parent, f"{stated['folder']}/{data[1]}")
             levels = tuple(stated[key if key in stated else other] for key, other in _COCO_KEYS)
-            runs[path] += [(int(count), math.nan) for count in re.findall(r"\d:(\d+)\|", line)]
+            counts = re.findall(r"\d:(\d+)\|", line)
+            runs.setdefault(path, []).extend((int(count), math.nan) for count in counts)
             direction = _MAXIMIZATION.get(stated.get("maximization", "")[:1].upper())
             found[path] = _IndexEntry(levels, direction, runs[path])
     return found

@@ -3,12 +3,12 @@
 import importlib.util
 import re
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -25,6 +25,8 @@ _spec: Any = importlib.util.find_spec("_csv")
 _csv = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(_csv)
 _csv.field_size_limit(limits.MAX_LINE)
+
+Cells = Sequence[Value]
 
 _HEADER_ROWS = 200  # how far down a header is looked for
 
@@ -54,7 +56,7 @@ def read_delimited(file: TextFile) -> RawTable:
     titles, *below = _reader(file.head[start - 1 : start + 9], separator)
     limits.check_shape(file.origin.name, file.line_count, len(titles))
     is_named = separator != " " and len(titles) > 1 and headers[separator].roles > 0
-    file.origin.is_unknown = not (is_named or _fits_under(titles, below))
+    file.origin.is_unknown = not (is_named or _fits_under(_named(titles, file.options), below))
     rows = _delimited_rows(file, separator, start)
     # R's write.table numbers the rows, in a column that the header has no cell for.
     may_be_from_r = separator == "\t" or (separator == " " and file.head[start - 1][0] == '"')
@@ -110,11 +112,7 @@ def import_openpyxl(origin: str) -> Any:
 def read_workbook(path: Path, origin: Origin) -> RawTable:
     load = import_openpyxl(origin.name).load_workbook
     try:
-        with (
-            path.open("rb") as stream,
-            zipfile.ZipFile(stream) as zipped,
-            warnings.catch_warnings(),
-        ):
+        with path.open("rb") as stream, ZipFile(stream) as zipped, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
             size = sum(member.file_size for member in zipped.infolist())
             most = max(limits.MAX_WORKBOOK_RATIO * path.stat().st_size, 2**24)
@@ -139,10 +137,8 @@ def _choose_sheet(book: Any, origin: Origin) -> tuple[Any, _Header | None]:
     if wanted is not None and len(titles := names.matching(every, wanted)) != 1:
         problem = f"there is no sheet {shown(wanted)}"
         raise origin.error(f"{problem}: give --sheet one of {listed(every)}")
-    headers = {
-        title: _find_header(islice(_sheet_rows(origin, book[title]), _HEADER_ROWS), origin.options)
-        for title in titles
-    }
+    heads = ((title, islice(_sheet_rows(origin, book[title]), _HEADER_ROWS)) for title in titles)
+    headers = {title: _find_header(head, origin.options) for title, head in heads}
     likely = [title for title, header in headers.items() if header and header.has_generation]
     likely = likely or [title for title, header in headers.items() if header] or titles[:1]
     if len(likely) > 1:
@@ -170,7 +166,7 @@ def _find_header(head: Iterable[Row], options: Options) -> _Header | None:
     rows = [(line, cells) for line, cells in head if not _is_blank(cells)]
     best = None
     for index, (line, cells) in enumerate(rows):
-        texts = [text for text in _texts(cells) if text]
+        texts = _named([text for text in _texts(cells) if text], options)
         has_numbers = any(map(_is_number, texts))
         if has_numbers and best and best.has_generation and best.has_several_columns:
             break  # the data have begun, and a later header must not hide them
@@ -185,11 +181,20 @@ def _find_header(head: Iterable[Row], options: Options) -> _Header | None:
     return best
 
 
+def _named(titles: list[str], options: Options) -> list[str]:
+    """Columns that are only counted, as in "gen,1,2,3", are runs, or beside runs generations."""
+    numbers = {t: int(float(t)) for t in titles if re.fullmatch(r"\d{1,9}(\.0+)?", t)}
+    words = [title for title in titles if title and title not in numbers]
+    is_counted = len(words) == 1 and set(np.diff([*numbers.values()])) == {1}
+    role = names.role_of(words[0], options) if is_counted else None
+    prefix = {"generation": "run", "run": "gen"}.get(role or "")
+    return [f"{prefix}{numbers[t]}" if prefix and t in numbers else t for t in titles]
+
+
 def _fits_under(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
     """Whether any row has a cell for each title, and half of those are figures, not words."""
-    figures = (
-        sum(map(_is_figure, filter(None, row))) for row in rows if 0 <= len(row) - len(titles) <= 1
-    )
+    fitting = (row for row in rows if 0 <= len(row) - len(titles) <= 1)
+    figures = (sum(map(_is_figure, filter(None, row))) for row in fitting)
     return not any(map(_is_number, titles)) and any(2 * n >= len(titles) for n in figures)
 
 
@@ -202,7 +207,7 @@ def _table_under(
         raise origin.error(f"no header was found: add a row of column names, {advice}", 1)
     rows = dropwhile(lambda row: row[0] < header.line, rows)
     (_, written), *below = islice(rows, 6)
-    titles = _texts(written)
+    titles = _named(_texts(written), origin.options)
     titles[0] = re.sub(r"^#\s+", "", titles[0])
     if below and _holds_units(titles, *(_texts(cells) for _, cells in below)):
         line, cells = below.pop(0)
@@ -210,53 +215,41 @@ def _table_under(
         for index, text in enumerate(_texts(cells)[: len(titles)]):
             if (unit := text.strip("()[]")) and names.candidates([titles[index]], "seconds"):
                 titles[index] += f" ({unit})"
-    gaps: list[int] = []
-    is_numbered = any(len(c) == len(written) and _is_number(_texts(c)[0]) for _, c in below)
-    body = _body(origin, written, chain(below, rows), separator, gaps, is_numbered)
-    table = table_of_rows(origin, titles, body, header_line=header.line, separator=separator)
-    table.blank_line = min(gaps, default=None)
-    return table
+    body = _body(origin, written, chain(below, rows), separator)
+    return table_of_rows(origin, titles, body, header_line=header.line, separator=separator)
 
 
-def _body(
-    origin: Origin,
-    header: Sequence[Value],
-    rows: Iterable[Row],
-    separator: str,
-    gaps: list[int],
-    is_numbered: bool,
-) -> Iterator[Row]:
-    """The rows of data. Adds to `gaps` the lines of the empty rows that might have been runs."""
+def _body(origin: Origin, header: Cells, rows: Iterator[Row], mark: str) -> Iterator[Row]:
+    """The rows of data, whose cells `mark` separates."""
+    head = list(islice(rows, 5))
+    is_numbered = any(len(c) == len(header) and _is_number(_texts(c)[0]) for _, c in head)
     width, gap, has_begun = len(header), None, False
+    may_start_a_row = str.isdigit if is_numbered else str.isalnum
     # In the place of a success, any words may be how the user marks a failure.
-    may_be_printed = separator and width > 1 and not names.tells(str(header[0]), "success")
-    for line, cells in rows:
-        start = cells[0] if len(cells) == width else None
-        is_plainly_data = (
-            isinstance(start, str)
-            and start != header[0]
-            and (start[:1].isdigit() if is_numbered else start[:1].isalnum())
-        )
+    may_be_printed = mark and width > 1 and not names.tells(str(header[0]), "success")
+    for line, cells in chain(head, rows):
+        start = cells[0] if len(cells) == width and isinstance(cells[0], str) else ""
+        is_plainly_data = start != header[0] and may_start_a_row(start[:1])
         # A lone column with an empty cell is how pandas writes a missing value.
         if not is_plainly_data and not (width == 1 and cells == [""]):
             if _is_blank(cells):
                 gap = gap or line
                 if len(cells) > 1 and any(cell is not None for cell in cells):
-                    gaps.append(line)
+                    origin.blank_line = origin.blank_line or gap
                 continue
             if cells == header or _is_remark(origin, line, cells, width):
                 continue
-            if may_be_printed and _is_other_output(cells, width, separator, is_numbered):
+            if may_be_printed and _is_other_output(cells, width, mark, is_numbered):
                 origin.note(NO_ROW, line)
                 continue
-            cells = _fitted(origin, line, cells, width, separator)
+            cells = _fitted(origin, line, cells, width, mark)
         if gap and has_begun:
-            gaps.append(gap)
+            origin.blank_line = origin.blank_line or gap
         gap, has_begun = None, True
         yield line, cells
 
 
-def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) -> bool:
+def _is_remark(origin: Origin, line: int, cells: Cells, width: int) -> bool:
     """Whether a row is a comment, or a rule such as Markdown has."""
     if not isinstance(cells[0], str) or not _COMMENT.match(cells[0]):
         return all(isinstance(cell, str) and (not cell or _RULE.fullmatch(cell)) for cell in cells)
@@ -267,36 +260,31 @@ def _is_remark(origin: Origin, line: int, cells: Sequence[Value], width: int) ->
     return not is_run
 
 
-def _is_other_output(cells: Sequence[Value], width: int, separator: str, is_numbered: bool) -> bool:
+def _is_other_output(cells: Cells, width: int, separator: str, is_numbered: bool) -> bool:
     """Whether a line is something else that a program printed. `is_numbered`: rows start so."""
     if not is_numbered:
         return len(cells) == 1 and " " in str(cells[0]).strip()
     figures = sum(map(_is_figure, cells))
     has_spaces = " " in "".join(_texts(cells))
     is_prose = 2 * figures < len(cells) if separator == " " else has_spaces and not figures
-    is_odd = [not _is_figure(cells[0]), len(cells) != width, is_prose]
-    return sum(is_odd) >= 2
+    return sum([not _is_figure(cells[0]), len(cells) != width, is_prose]) >= 2
 
 
-def _fitted(
-    origin: Origin, line: int, cells: Sequence[Value], width: int, separator: str
-) -> Sequence[Value]:
+def _fitted(origin: Origin, line: int, cells: Cells, width: int, separator: str) -> Cells:
     if not _is_blank(cells[width:]) or (len(cells) < width and separator == " "):
-        raise origin.error(
-            f"there are {len(cells)} cells, but the header has {width}: give each column a name "
-            "and each row a cell for it, and put quotes around any value that holds the separator",
-            line,
-        )
+        problem = f"there are {len(cells)} cells, but the header has {width}"
+        advice = "give each column a name and a cell, and quote any value that holds the separator"
+        raise origin.error(f"{problem}: {advice}", line)
     if len(cells) < width and separator:
         origin.note("The row is short, so its last cells count as empty.", line)
     return [*cells[:width], *[""] * (width - len(cells))]
 
 
-def _texts(cells: Sequence[Value]) -> list[str]:
+def _texts(cells: Cells) -> list[str]:
     return [text_in(cell) or "" for cell in cells]
 
 
-def _is_blank(cells: Sequence[Value]) -> bool:
+def _is_blank(cells: Cells) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
 
 
@@ -334,23 +322,20 @@ def is_frame(source: object) -> bool:
 def read_frame(frame: Any, origin: Origin) -> RawTable:
     limits.check_shape(origin.name, *frame.shape)
     origin.line_noun = "row at position"
-    titles = [_title(name) for name in frame.columns]
+    paths = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
+    titles = [".".join(text for part in path if (text := str(part).strip())) for path in paths]
     series = [frame.iloc[:, position] for position in range(len(titles))]
     for level, name in enumerate(frame.index.names):
         if name is not None and str(name) not in titles:
             titles.append(str(name))
             series.append(frame.index.get_level_values(level))
+    titles = distinct(_named(titles, origin.options))
     rows: Any = np.arange(len(frame))
     if any(names.role_of(title, origin.options) in ("run", "solved") for title in titles):
         # Without such a column, a row of nothing but NaN is a run that found nothing.
         rows = rows[np.any([~np.asarray(column.isna()) for column in series], axis=0)]
     cells = (RawColumn([_chunk(column.take(rows))]) for column in series)
-    return RawTable(origin, dict(zip(distinct(titles), cells, strict=True)), rows, separator=",")
-
-
-def _title(name: object) -> str:
-    parts = name if isinstance(name, tuple) else (name,)
-    return ".".join(text for part in parts if (text := str(part).strip()))
+    return RawTable(origin, dict(zip(titles, cells, strict=True)), rows, separator=",")
 
 
 def _chunk(series: Any) -> Any:
