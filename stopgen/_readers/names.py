@@ -29,7 +29,7 @@ _MEANINGS = {
         "|worker|best|final|solution).*|(start|end)?(date|day|time|timestamp)|fold|batch|pid|[cg]pu"
     ),
     "restart": "(is|n|num)?restart(s|ed)?(id|no|nr|num|number|count|index|idx)?",
-    "value": ".*value|val|result|score|measurement",  # which does not say of what
+    "value": ".*value|val|score|measurement",  # which does not say of what
     "indicator": ".*(indicator|metric|measure|statistic|variable)(name|id|type)?|key|stat|qi",
     "measure": (
         "i?gd(plus)?|hv|hypervolume|eps(ilon)?|spread|spacing|best|mean|avg|min|max"

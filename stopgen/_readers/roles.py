@@ -160,8 +160,8 @@ def _refuse_several_indicators(table: RawTable, groups: Collection[str]) -> None
             continue
         kinds = [*dict.fromkeys(filter(None, table.labels(name)))]
         is_known = names.role_of(name, options) or names.tells(name, *_NO_INDICATORS)
-        by_cells = is_bare or sum(names.tells(kind, "measure") for kind in kinds[:100]) > 1
-        is_likely = by_cells and not is_known and 2 * len(kinds) <= len(table)
+        are_measures = sum(names.tells(kind, "measure") for kind in kinds[:100]) > 1
+        is_likely = not is_known and (are_measures or (is_bare and 2 * len(kinds) <= len(table)))
         if len(kinds) > 1 and (is_likely or names.tells(name, "indicator")):
             raise table.error(
                 f"{shown(name)} says that the rows may hold different measures ({listed(kinds, 4)})"

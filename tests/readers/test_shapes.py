@@ -270,6 +270,12 @@ def test_other_text_names_no_indicators(write, other, value, cells):
     assert len(read_runs(path, fitness_column=value, direction="min", rows="runs", horizon=1)) == 4
 
 
+def test_the_indicators_of_one_run_are_no_runs(write):
+    path = write("name,value\nHV,0.8\nIGD,0.1\n")
+    with pytest.raises(InputError, match="'name' says"):
+        read_runs(path, fitness_column="value", direction="max", rows="runs", horizon=1)
+
+
 def test_a_comparison_keeps_a_further_factor_apart_unasked(write):
     rows = (f"{a},{k},{n}\n" for a in "xy" for k in ("lexicase", "roulette") for n in range(4))
     path = write("method,selection,value\n" + "".join(rows))
