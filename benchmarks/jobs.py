@@ -1,7 +1,8 @@
 """What each task of a job array pays: the imports, and a store that grows from task to task.
 
 Every figure is the least CPU time of several new processes. A task runs one seed, as in
-examples/slurm_job.py, but its run costs nothing.
+examples/slurm_job.py, but its run costs nothing. On the large store the first task saves its fold,
+and the others read on from that. The small store is below the size at which folds are saved.
 """
 
 import compileall

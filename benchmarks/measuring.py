@@ -1,5 +1,6 @@
 """Timing, and a verdict on each ratio. Every figure is a ratio of two taken in the same run."""
 
+import os
 import sys
 import time
 import tracemalloc
@@ -13,6 +14,9 @@ CURVE_STOPS = {
 }
 
 _missed = []
+
+# So that no opening finds a saved fold, and none leaves one in the home folder.
+os.environ["XDG_STATE_HOME"] = os.devnull
 
 
 def fastest(*tasks, repeats=5, clock=time.process_time):

@@ -1,7 +1,8 @@
 """What a job pays to open 200,000 runs, make one more and leave, beside release 0.1.0.
 
-Each job is a new process on a store that no other has opened. Its CPU time and peak memory include
-Python's start and the imports. Name some cases, as in `opening.py curves`, to run only those.
+Each job is a new process on a store that no other has opened, so it folds the whole log and saves
+that fold. Its CPU time and peak memory include Python's start and the imports. Name some cases, as
+in `opening.py curves`, to run only those.
 """
 
 import compileall
@@ -56,6 +57,7 @@ print(json.dumps([seconds, megabytes, answers]))
 def python(package, script, *arguments):
     """What the script prints, with the stopgen that is in this folder."""
     settings = {**os.environ, "PYTHONPATH": str(package), "OPENBLAS_NUM_THREADS": "1"}
+    settings["XDG_STATE_HOME"] = str(package / "state")
     command = [sys.executable, "-c", script, *map(str, arguments)]
     return subprocess.check_output(command, cwd=package, env=settings)
 
@@ -96,6 +98,7 @@ def one_job(package, name, scratch):
     shutil.copytree(scratch / "filled", scratch / "job")
     result = json.loads(python(scratch / package, JOB, scratch / "job" / name))
     shutil.rmtree(scratch / "job")
+    shutil.rmtree(scratch / package / "state", ignore_errors=True)
     return result
 
 

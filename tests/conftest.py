@@ -13,15 +13,18 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def state_folders(tmp_path_factory):
     """Holds them apart, as pytest lists all its folders each time that it numbers a new one."""
-    return tmp_path_factory.mktemp("state")
+    folders = tmp_path_factory.mktemp("state")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(folders))  # for fixtures that outlast a test
+        yield folders
 
 
 @pytest.fixture(autouse=True)
 def private_state_folder(state_folders, monkeypatch):
-    """Rescue files must not reach the real home folder."""
+    """Rescue files and saved folds must not reach the real home folder."""
     folder = Path(tempfile.mkdtemp(dir=state_folders))
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     return folder

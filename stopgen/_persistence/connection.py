@@ -111,15 +111,18 @@ class Connection:
             except StoreError as error:
                 self._failed(error)
 
-    def receive_or_raise(self) -> Iterator[Entry]:
+    def receive_or_raise(self, cursor: object = None) -> Iterator[Entry]:
         """Reads and decodes as it goes, so that a long log never stands in memory whole."""
-        began, news = time.monotonic(), self.store.read_new()
+        began = time.monotonic()
+        news = self.store.read_new() if cursor is None else self.store.read_from(cursor)
+        self._is_empty &= cursor is None
         sizes = Portions(_ENTRIES_IN_HAND, _LEAST_BATCH, _LARGEST_BATCH)
         for batch in merged([self._decoded(iter(stream), sizes) for stream in news.streams]):
             yield from batch
         self.was_read, self._read_at = True, time.monotonic()
         self._read_seconds = self._read_at - began
-        self._note_damage(news.damage)
+        known = set(self.damage) if news.damage else ()  # a torn record is met at every read
+        self._note_damage([line for line in news.damage if line not in known])
         if not self._unsent:
             self._succeeded()
 
@@ -212,8 +215,7 @@ class RescueFiles:
     """
 
     def __init__(self, store: Store) -> None:
-        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
-        self.folder = Path(state, "stopgen", "unsaved", _key(store.location, store.campaign))
+        self.folder = home_of(store, "unsaved")
         self.unsaved: set[str] = set()
         self._campaign = store.campaign
         self.created: float | None = None
@@ -240,7 +242,7 @@ class RescueFiles:
     def keep(self, entries: Sequence[Entry], founding: bool = False) -> None:
         """Write a new file, or raise `OSError`."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f"{_key(self._campaign, self.created)}-{secrets.token_hex(8)}.draft"
+        draft = self.folder / f"{key_of(self._campaign, self.created)}-{secrets.token_hex(8)}.draft"
         with draft.open("w", encoding="ascii") as file:
             file.writelines(f"{encode(entry)}\n" for entry in entries)
             file.flush()
@@ -285,10 +287,16 @@ class RescueFiles:
         try:
             if self.created is None:
                 return {*self.folder.glob(f"*{_FOUNDING}")}
-            anywhere = f"*/{_key(self._campaign, self.created)}-*.jsonl"
+            anywhere = f"*/{key_of(self._campaign, self.created)}-*.jsonl"
             return {*self.folder.glob("*.jsonl"), *self.folder.parent.glob(anywhere)}
         except OSError:
             return set()
+
+
+def home_of(store: Store, kind: str) -> Path:
+    """Where the user's state folder keeps things of this kind for a campaign."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    return Path(state, "stopgen", kind, key_of(store.location, store.campaign))
 
 
 def merged(streams: Sequence[Iterator[list[Entry]]]) -> Iterator[Iterable[Entry]]:
@@ -330,7 +338,7 @@ def _must_last(entry: Entry) -> bool:
     return is_at_its_success or latest_outcome(record) is not Outcome.RUNNING
 
 
-def _key(*facts: object) -> str:
+def key_of(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 

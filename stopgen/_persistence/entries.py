@@ -58,6 +58,7 @@ else:
             (name, _CHECKED.get(name, Any), msgspec.NODEFAULT if default is MISSING else default)
             for name, default in _DEFAULTS.items()
         ],
+        module=__name__,
         rename=_KEYS_IN_A_UNIT,
         kw_only=True,
         gc=False,

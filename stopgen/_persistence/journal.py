@@ -15,6 +15,7 @@ from stopgen._errors import StopgenError, StoreError, warn
 from stopgen._persistence.connection import Connection
 from stopgen._persistence.entries import Declaration, Entry, RunEntry
 from stopgen._persistence.ledger import LIMIT_REACHED, Ledger, Snapshot
+from stopgen._persistence.saved_fold import SavedFold
 from stopgen._persistence.settings import Settings
 from stopgen._runs.record import FINAL, Outcome, latest_outcome
 from stopgen._stores import open_store
@@ -231,9 +232,14 @@ class Journal:
         return True
 
     def _take_in(self, connection: Connection, news: Iterable[Entry]) -> None:
-        is_first = not (connection.was_read or self.ledger.runs)
+        ledger = self.ledger
+        is_first = not (connection.was_read or ledger.runs)
+        is_blank = ledger.created is None and ledger.finals is None and not ledger.changes
         with _collector_paused():
-            self.ledger.apply(news, None if is_first else self._listener.notice)
+            if is_first and is_blank and ledger.runs.packs and connection.outage is None:
+                self.ledger = SavedFold(connection).read(ledger, news)
+            else:
+                ledger.apply(news, None if is_first else self._listener.notice)
         for entry in self.ledger.runs.last(_RUNS_FOR_THE_LAST_CAP) if is_first else ():
             self._listener.notice(None, entry)
 

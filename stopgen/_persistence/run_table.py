@@ -77,9 +77,6 @@ class RunTable(Mapping[str, RunEntry]):
     def __getitem__(self, run_id: str) -> RunEntry:
         return self.at(self.places[run_id]).completed()
 
-    def get(self, run_id: str, default: Any = None) -> Any:
-        return self[run_id] if run_id in self.places else default
-
     def at(self, place: int) -> RunEntry:
         """The entry at a place in the start order. It may not be `completed` yet."""
         if type(row := self._rows[place]) is not _StandIn:

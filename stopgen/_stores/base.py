@@ -1,9 +1,11 @@
 """The interface that every store implements."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import Any
 
 from stopgen._errors import StoreError
 
@@ -63,6 +65,15 @@ class Store(ABC):
     def rewind(self) -> None:
         """Make the next `read_new` start from the beginning."""
 
+    @property
+    @abstractmethod
+    def cursor(self) -> Any:
+        """How far the log has been read, with a checksum of that part."""
+
+    @abstractmethod
+    def read_from(self, cursor: Any) -> News:
+        """A first read, from another process's cursor on. All before that must be unchanged."""
+
     @abstractmethod
     def campaigns(self) -> list[str]:
         """The names of all campaigns at this location, sorted."""
@@ -89,6 +100,7 @@ class NumberedStore(Store):
     """A store whose entries have rising positions, so that one number tells what is new."""
 
     _last: tuple[int, str] | None = None
+    _checksum = 0
 
     @abstractmethod
     def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
@@ -97,24 +109,38 @@ class NumberedStore(Store):
     def read_new(self) -> News:
         return News([self._entries(self._next_page())])
 
-    def _entries(self, page: list[tuple[int, str]]) -> Iterator[str]:
-        while True:
-            if rows := page[1:] if page[:1] == [self._last] else page:
-                yield from map(itemgetter(1), rows)
-                self._last = rows[-1]
-            if len(page) < PAGE:
-                return
-            page = self._next_page()
+    @property
+    def cursor(self) -> tuple[int, int]:
+        return self._last[0] if self._last else 0, self._checksum
 
-    def _next_page(self) -> list[tuple[int, str]]:
-        """It begins with the last entry read, which shows that this is still the same store."""
-        rows = self._rows_from(self._last[0] if self._last else 0, PAGE)
-        if self._last and rows[:1] != [self._last]:
+    def read_from(self, cursor: tuple[int, int]) -> News:
+        while rows := [row for row in self._next_page() if row[0] <= cursor[0]]:
+            self._pass(rows)
+        if self.cursor != cursor:
             raise self._replaced()
-        return rows
+        return self.read_new()
 
     def rewind(self) -> None:
-        self._last = None
+        self._last, self._checksum = None, 0
+
+    def _entries(self, rows: list[tuple[int, str]]) -> Iterator[str]:
+        while rows:
+            yield from map(itemgetter(1), rows)
+            self._pass(rows)
+            rows = self._next_page() if len(rows) == PAGE else []
+
+    def _next_page(self) -> list[tuple[int, str]]:
+        """It asks for the last entry again, which shows that this is still the same store."""
+        if self._last is None:
+            return self._rows_from(0, PAGE)
+        rows = self._rows_from(self._last[0], PAGE + 1)
+        if rows[:1] != [self._last]:
+            raise self._replaced()
+        return rows[1:]
+
+    def _pass(self, rows: list[tuple[int, str]]) -> None:
+        text = "".join([f"{entry}" for _, entry in rows])  # a damaged row may hold no text
+        self._last, self._checksum = rows[-1], zlib.crc32(text.encode(), self._checksum)
 
 
 class Portions:

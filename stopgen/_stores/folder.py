@@ -7,7 +7,7 @@ import secrets
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO, FileIO
 from pathlib import Path
 
@@ -25,6 +25,10 @@ _BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION = 3 << 20, 1 << 12, 1 << 15
 # Looking for news takes a call for each file.
 _MANY_FILES, _REST_FOR_EACH_FILE = 100, 0.0005
 
+# By a file's name: the bytes read, their checksum, and when it had last changed before that.
+_Cursor = dict[str, tuple[int, int, int]]
+_UNREAD = 0, 0, 0
+
 
 class FolderStore(Store):
     """Each writer appends lines, each with its checksum, to a file of its own."""
@@ -36,8 +40,7 @@ class FolderStore(Store):
         self._opened = False
         self._file: FileIO | None = None
         self._file_name, self._file_owner = "", -1
-        self._offsets: dict[str, int] = {}
-        self._reported: set[tuple[str, int]] = set()
+        self._read: _Cursor = {}
 
     @staticmethod
     def exists(location: str) -> bool:
@@ -45,7 +48,7 @@ class FolderStore(Store):
 
     @property
     def rest_seconds(self) -> float:
-        files = len(self._offsets)
+        files = len(self._read)
         return files * _REST_FOR_EACH_FILE if files >= _MANY_FILES else 0.0
 
     def append(self, entries: Sequence[str], durable: bool) -> None:
@@ -67,19 +70,30 @@ class FolderStore(Store):
             # Even a start: if NFS held it back, other machines would see only the quick runs.
             os.fsync(self._file.fileno())
 
-    def read_new(self) -> News:
+    @property
+    def cursor(self) -> _Cursor:
+        return self._read
+
+    def read_from(self, cursor: _Cursor) -> News:
+        self._read = cursor
+        return self.read_new(verify=True)
+
+    def read_new(self, verify: bool = False) -> News:
         news, portions = News(), Portions(_BYTES_IN_HAND, _LEAST_PORTION, _LARGEST_PORTION)
         with self._open():
             absent = self.read_only and not self._folder.exists()
             names = [] if absent else os.listdir(self._folder)  # noqa: PTH208
-        if self._offsets.keys() - set(names):
+        if self._read.keys() - set(names):
             raise self._replaced()
         folder = str(self._folder)  # a Path would cost more than reading a small file
         for name in names:
             if name.endswith(".log") and not name.startswith("."):
-                path, offset = f"{folder}/{name}", self._offsets.get(name)
-                if offset is None or _may_have_grown(path, offset):
-                    news.streams.append(self._entries(name, path, portions, news))
+                size, changed = _size_and_change(path := f"{folder}/{name}")
+                offset, checksum, known = self._read.get(name, _UNREAD)
+                if size != offset or changed != known:
+                    if verify and offset and _checksum_to(path, offset) != checksum:
+                        raise self._replaced()
+                    news.streams.append(self._entries(name, path, changed, portions, news))
         return news
 
     def raise_format(self, version: int) -> None:
@@ -90,7 +104,7 @@ class FolderStore(Store):
             (marker / "format.txt").write_bytes(b"%d\n" % version)
 
     def rewind(self) -> None:
-        self._offsets.clear()
+        self._read.clear()
 
     def campaigns(self) -> list[str]:
         with self._open():
@@ -102,11 +116,13 @@ class FolderStore(Store):
         if file is not None:
             file.close()
 
-    def _entries(self, name: str, path: str, portions: Portions, news: News) -> Iterator[str]:
+    def _entries(
+        self, name: str, path: str, changed: int, portions: Portions, news: News
+    ) -> Iterator[str]:
         """A file's new lines. It is closed between portions, as thousands may be read together."""
         try:
             for portion in portions:
-                offset = self._offsets.get(name, 0)
+                offset, checksum, _ = self._read.get(name, _UNREAD)
                 lines, is_last = _lines_at(path, offset, portion)
                 entries = _entries_in(lines)
                 if len(entries) < len(lines):
@@ -114,24 +130,21 @@ class FolderStore(Store):
                 if lines and not lines[-1].endswith(b"\n"):
                     lines.pop()
                 yield from entries
-                self._offsets[name] = offset + sum(map(len, lines))
+                data = b"".join(lines)
+                self._read[name] = offset + len(data), zlib.crc32(data, checksum), changed
                 if is_last:
                     return
         except OSError as error:
-            self._report(name, -1, f"cannot be read ({error.strerror})", news)
+            news.damage.append(f"{self._folder / name} cannot be read ({error.strerror})")
 
     def _report_damage(self, name: str, offset: int, lines: list[bytes], news: News) -> None:
+        file = self._folder / name
         for line in lines:
             if line.strip() and not _entries_in([line]):
-                age = time.time() - (self._folder / name).stat().st_mtime
+                age = time.time() - file.stat().st_mtime
                 if line.endswith(b"\n") or age > _TORN_AFTER_SECONDS:
-                    self._report(name, offset, f"has a damaged record at byte {offset}", news)
+                    news.damage.append(f"{file} has a damaged record at byte {offset}")
             offset += len(line)
-
-    def _report(self, name: str, offset: int, problem: str, news: News) -> None:
-        if (name, offset) not in self._reported:
-            self._reported.add((name, offset))
-            news.damage.append(f"{self._folder / name} {problem}")
 
     @contextmanager
     def _open(self) -> Iterator[None]:
@@ -166,11 +179,20 @@ class FolderStore(Store):
             draft.replace(label)
 
 
-def _may_have_grown(path: str, size: int) -> bool:
+def _size_and_change(path: str) -> tuple[int, int]:
     try:  # on Windows the size in a listing is stale while the file is open
-        return os.stat(path).st_size > size  # noqa: PTH116
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
-        return True  # reading it will tell what is wrong
+        return -1, -1  # reading it will tell what is wrong
+    return status.st_size, status.st_ctime_ns
+
+
+def _checksum_to(path: str, end: int) -> int:
+    checksum = 0
+    with suppress(OSError), FileIO(path) as file:
+        while data := file.read(min(end - file.tell(), _BYTES_IN_HAND)):
+            checksum = zlib.crc32(data, checksum)
+    return checksum
 
 
 def _lines_at(path: str, offset: int, portion: int) -> tuple[list[bytes], bool]:
