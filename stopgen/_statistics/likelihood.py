@@ -144,7 +144,7 @@ class Likelihood:
             nonlocal nearest
             start = nearest.copy()
             start[index] = value
-            profile = self._climb(start, [*self._fixed, index])
+            profile = self._climb(start, [*self._fixed, index], enough=1e-7)
             nearest = profile.point
             return float(np.sqrt(2 * max(best.value - profile.value, 0)) - abs(z))
 
@@ -164,15 +164,16 @@ class Likelihood:
             inside, step = outside, 2 * step
         return float(np.copysign(np.inf, z))
 
-    def _climb(self, point: Floats, fixed: Sequence[int]) -> Maximum:
+    def _climb(self, point: Floats, fixed: Sequence[int], enough: float = 1e-10) -> Maximum:
+        """Ends once a step would gain less than `enough`."""
         value, gradient, hessian = self._evaluate(point)
         for _ in range(200):
             step = _newton_step(point, gradient, hessian, fixed)
             gain = float(gradient @ step)
-            if gain < 1e-10 + 1e-14 * abs(value):
+            if gain < enough + 1e-14 * abs(value):
                 return Maximum(point, value, hessian, converged=True)
             for halvings in range(30):
-                trial = np.clip(point + step / 2**halvings, _LOWEST, _HIGHEST)
+                trial = (point + step / 2**halvings).clip(_LOWEST, _HIGHEST)
                 if (result := self._evaluate(trial))[0] > value:
                     point, (value, gradient, hessian) = trial, result
                     break
@@ -185,7 +186,7 @@ class Likelihood:
         """ln L, its gradient and its Hessian."""
         shape, d, c, k = self._family.shape, self._d, self._c, len(self._d)
         scale, rate, successes = np.exp(point[LOG_SCALE]), point[RATE], d.sum()
-        z = np.clip((self._x - point[LOCATION]) / scale, -_FAR, _FAR)
+        z = ((self._x - point[LOCATION]) / scale).clip(-_FAR, _FAR)
         upper, lower, ends = slice(k), slice(k, 2 * k), slice(2 * k, None)
 
         # F(g) − F(g − 1), from whichever tail is the small one.
@@ -218,7 +219,7 @@ class Likelihood:
 def _newton_step(point: Floats, gradient: Floats, hessian: Floats, fixed: Sequence[int]) -> Floats:
     """An uphill step that leaves alone the fixed parameters, and SR where it presses on 1."""
     free = [index for index in range(3) if index not in fixed]
-    curvature = -hessian[free][:, free]
+    curvature = -hessian.take(free, 0).take(free, 1)
     units = np.sqrt(np.abs(curvature.diagonal())) + 1e-150
     values, vectors = np.linalg.eigh(curvature / units / units[:, None])
     step = np.zeros(3)
