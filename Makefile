@@ -27,7 +27,7 @@ docs: $(VENV)/.dev
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 benchmarks: $(VENV)/.dev
-	@status=0; for name in core adapters sphere stores studies jobs opening readers watching; do \
+	@status=0; for name in core adapters sphere stores studies jobs opening readers watching growth; do \
 		$(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status
 
