@@ -74,7 +74,7 @@ def check_speed():
         own, scipys = fastest(
             lambda campaigns=campaigns: str(stopgen.compare(campaigns, by="a")),
             lambda fitness=fitness: [stats.mannwhitneyu(*two) for two in combinations(fitness, 2)],
-            repeats=2,
+            repeats=3,
         )
         check(f"100 set-ups by {measure}, over SciPy's 4,950 U tests", own / scipys, at_most=target)
 

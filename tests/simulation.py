@@ -69,4 +69,4 @@ def campaign_of(times, caps, horizon=100, name="default", population=None, metri
 
 
 def log_rank(first, second):
-    return LogRank([(first, second)]).results()[0]
+    return next(LogRank([(first, second)]).results())

@@ -297,7 +297,8 @@ def loop_end(estimates: Estimates) -> int | None:
     Most runs that gave up did so there, and none went further. They met a limit, which says nothing
     of what they would have found later.
     """
-    counts = estimates.counts
+    if not (counts := estimates.counts).gave_up:
+        return None
     ends = (end for end, _ in counts.gave_up)
     last = max([0, *ends, *counts.solved, *counts.censored, *counts.cut_short])
     at_last = sum(runs for (end, _), runs in counts.gave_up.items() if end == last)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -177,15 +178,7 @@ class Columns:
         rules = np.where((extras[-1] < 0) | is_missing(names), "", names.astype(object))
         parts: list[Column] = [self.outcome, self.position, self.cap, *extras]
         for key, runs in Counter(zip(*(part.data for part in parts), rules, strict=True)).items():
-            code, position, cap, own_limit, stop, proposed_cap, audit, risk, rate, rule = key
-            if min(rate, proposed_cap) >= 0 and not as_proposed:
-                rate = 1.0  # as in `Ending.of`
-            limits = _known(position), cap, _known(own_limit), _known(stop)
-            chances = None if risk < 0 else risk, None if rate < 0 else rate
-            ending = Ending(OUTCOMES[code], *limits, *chances, rule)
-            ending.under(_known(proposed_cap) if as_proposed else None, audit > 0).add_to(
-                counts, runs
-            )
+            _ending(key, as_proposed).add_to(counts, runs)
         return counts
 
     def records(self, **common: Any) -> Iterator[RunRecord]:
@@ -222,6 +215,17 @@ def _stacked(parts: Sequence[Mapping[str, Column]], sizes: Sequence[int]) -> dic
             pieces = [np.where(is_missing(piece), np.array(None), piece) for piece in pieces]
         result[name] = np.concatenate(pieces)
     return result
+
+
+@lru_cache(maxsize=4096)  # the same runs are counted in parts, and set-ups end alike
+def _ending(key: tuple[Any, ...], as_proposed: bool) -> Ending:
+    code, position, cap, own_limit, stop, proposed_cap, audit, risk, rate, rule = key
+    if min(rate, proposed_cap) >= 0 and not as_proposed:
+        rate = 1.0  # as in `Ending.of`
+    limits = _known(position), cap, _known(own_limit), _known(stop)
+    chances = None if risk < 0 else risk, None if rate < 0 else rate
+    ending = Ending(OUTCOMES[code], *limits, *chances, rule)
+    return ending.under(_known(proposed_cap), audit > 0) if as_proposed else ending
 
 
 def _known(position: float) -> int | None:

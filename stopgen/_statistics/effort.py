@@ -72,7 +72,7 @@ class CostSums:
     def of(cls, positions: Ints, costs: Floats) -> "CostSums":
         known = (positions >= 0) & (costs > 0)
         t, c = positions[known] + 1.0, costs[known]
-        return cls(len(t), *(float(terms.sum()) for terms in (t, 1 / t, c, c / t, c * c / t)))
+        return cls(len(t), *np.array([t, 1 / t, c, c / t, c * c / t]).sum(axis=1).tolist())
 
     def add(self, position: int, cost: float | None, weight: int) -> None:
         if cost:

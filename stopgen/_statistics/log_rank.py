@@ -6,7 +6,7 @@ successes beyond those expected are Σ d₁ (1 − s) − Σ d₂ s, with the va
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class LogRank:
         excess, lead, variance, squares = _sums(pairs)
         self._chance = (1 + lead.round(12)) / 2  # so that 0, 0.5 and 1 are exact
         variance = np.where(variance > 0, variance, np.nan)
-        doubt = _doubt(pairs, excess) + _doubt([pair[::-1] for pair in pairs], -excess)
+        doubt = _doubt(pairs, excess) + _doubt(((b, a) for a, b in pairs), -excess)
         self._usual_z = excess / np.sqrt(variance + doubt)
         own, other = np.reshape([table.runs for pair in pairs for table in pair], (-1, 2)).T
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -64,11 +64,11 @@ class LogRank:
         z = self._usual_z * kept * np.sqrt(variance / np.maximum(variance, relabelled))
         self.z = np.where(np.isnan(z), 0, z)
 
-    def results(self) -> list[Result]:
+    def results(self) -> Iterator[Result]:
         exact = [(z and _exact_p(*pair)) or 0 for pair, z in zip(self._pairs, self.z, strict=True)]
         p_values, usual_p = np.fmin(2 * special.ndtr(-np.abs([self.z, self._usual_z])), 1)
         columns = self.z, np.maximum(p_values, exact), self._usual_z, usual_p, self._chance
-        return [*map(Result._make, np.transpose(columns).tolist())]
+        return map(Result, *(column.tolist() for column in columns))
 
 
 def _sums(pairs: _Pairs) -> Floats:
@@ -80,8 +80,9 @@ def _sums(pairs: _Pairs) -> Floats:
     for place in range(len(tables)):
         facing[tables[place ^ 1]].append(place)
     blocks, order = [np.empty((8, 0))], [place for places in facing.values() for place in places]
+    ends = {table: table.rows[:, :-1] for table in facing}
     for rival, places in facing.items():
-        rows = np.concatenate([tables[place].rows[:, :-1] for place in places], axis=1)
+        rows = np.concatenate([ends[tables[place]] for place in places], axis=1)
         blocks.append(np.concatenate((rows, rival.rows_from(rows[0]))))
     at, own, reached, unsolved, rival_at, events, at_risk, rival_unsolved = np.hstack(blocks)
     events, at_risk = own + events * (rival_at == at), reached + at_risk
@@ -98,11 +99,12 @@ def _sums(pairs: _Pairs) -> Floats:
     return np.concatenate((first[:2] - second[:2], first[2:] + second[2:]))
 
 
-def _doubt(pairs: _Pairs, excess: Floats) -> Floats:
+def _doubt(pairs: Iterable[tuple[LifeTable, LifeTable]], excess: Floats) -> Floats:
     """The variance that stands for how far the first's stopped runs could shrink the excess."""
-    doubt = np.zeros(len(pairs))
-    if rows := [row for row, (first, _) in enumerate(pairs) if first.at_level]:
-        extremes = [(each, other) for own, other in pairs for each in own.extremes(_DOUBT_LEVEL)]
+    doubt = np.zeros(len(excess))
+    if stopped := {row: pair for row, pair in enumerate(pairs) if pair[0].at_level}:
+        rows = [*stopped]
+        extremes = [(each, b) for a, b in stopped.values() for each in a.extremes(_DOUBT_LEVEL)]
         shifts = (_sums(extremes)[0].reshape(-1, 2).T - excess[rows]) * np.copysign(1, excess[rows])
         doubt[rows] = (shifts.min(axis=0, initial=0) / special.ndtri((1 + _DOUBT_LEVEL) / 2)) ** 2
     return doubt

@@ -87,7 +87,7 @@ def test_each_of_many_pairs_gets_scipys_result(monkeypatch, most_rows, stretch):
 def test_without_a_success_there_is_no_difference():
     result = log_rank(table_of([NEVER]), table_of([NEVER] * 3))
     assert result == pytest.approx((0, 1, np.nan, 1, 0.5), nan_ok=True)
-    assert module.LogRank([]).results() == []
+    assert [*module.LogRank([]).results()] == []
 
 
 def test_memory_does_not_grow_with_pairs_times_successes():
