@@ -106,6 +106,10 @@ class NumberedStore(Store):
     def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
         """The campaign's positions and entries, in order, from this one on."""
 
+    @abstractmethod
+    def _joined(self, after: int, before: int, most: int) -> tuple[int | None, bytes]:
+        """The last position and all the text of some entries, which is quicker than their rows."""
+
     def read_new(self) -> News:
         return News([self._entries(self._next_page())])
 
@@ -114,8 +118,12 @@ class NumberedStore(Store):
         return self._last[0] if self._last else 0, self._checksum
 
     def read_from(self, cursor: tuple[int, int]) -> News:
-        while rows := [row for row in self._next_page() if row[0] <= cursor[0]]:
-            self._pass(rows)
+        self.rewind()
+        position = 0
+        while (page := self._joined(position, cursor[0], PAGE))[0]:
+            position, self._checksum = page[0], zlib.crc32(page[1], self._checksum)
+        if last := self._rows_from(cursor[0], 1):
+            self._pass(last)
         if self.cursor != cursor:
             raise self._replaced()
         return self.read_new()

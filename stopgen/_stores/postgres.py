@@ -50,6 +50,13 @@ _READ = """
     SELECT position, entry FROM stopgen_entries
     WHERE campaign = %(name)s AND position >= %(first)s ORDER BY position LIMIT %(page)s
 """
+_JOINED = """
+    SELECT max(position), string_agg(entry, '' ORDER BY position) FROM (
+        SELECT position, entry FROM stopgen_entries
+        WHERE campaign = %(name)s AND position > %(after)s AND position < %(before)s
+        ORDER BY position LIMIT %(page)s
+    ) AS page
+"""
 # Hops from name to name along the index, where DISTINCT would read all of it.
 _NAMES = """
     WITH RECURSIVE names (name) AS (
@@ -94,6 +101,10 @@ class PostgresStore(NumberedStore):
 
     def _rows_from(self, position: int, most: int) -> list[tuple[int, str]]:
         return self._execute(_READ, name=self.campaign, first=position, page=most)
+
+    def _joined(self, after: int, before: int, most: int) -> tuple[int | None, bytes]:
+        (page,) = self._execute(_JOINED, name=self.campaign, after=after, before=before, page=most)
+        return page[0], (page[1] or "").encode()
 
     def _execute(self, query: str, **values: object) -> list[Any]:
         try:

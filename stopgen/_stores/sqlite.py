@@ -85,6 +85,16 @@ class SQLiteStore(NumberedStore):
                 (self.campaign, position, most),
             ).fetchall()
 
+    def _joined(self, after: int, before: int, most: int) -> tuple[int | None, bytes]:
+        with self._database() as database:
+            position, text = database.execute(
+                "SELECT max(position), CAST(group_concat(entry, '') AS BLOB) FROM ("
+                " SELECT position, entry FROM stopgen_entries"
+                " WHERE campaign = ? AND position > ? AND position < ? ORDER BY position LIMIT ?)",
+                (self.campaign, after, before, most),
+            ).fetchone()
+        return position, text
+
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
