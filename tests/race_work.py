@@ -13,3 +13,11 @@ def evolve(campaign, seed, rate, kind):
     time.sleep(0.003 * (rng.random() < 0.2))
     with campaign.start_run() as run:
         run.report(min(end, 60), end <= 60, evaluations=10 * (min(end, 60) + 1))
+
+
+def lingering(campaign, seed, rate, kind, needed):
+    """Past the `needed` seeds of its set-up, it is slow to return once its run has ended."""
+    time.sleep(0.02)
+    evolve(campaign, seed, rate, kind)
+    if seed >= needed[rate, kind]:
+        time.sleep(60)

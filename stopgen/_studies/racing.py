@@ -22,6 +22,7 @@ from stopgen._running.quota import SECONDS_BETWEEN_LOOKS, Limits
 from stopgen._running.runner import tell_what_ran
 from stopgen._running.scheduler import Cancel, Done, Scheduler, Start, Wait
 from stopgen._running.task import LiveSetUp, is_done
+from stopgen._runs.record import FINISHED
 from stopgen._runs.set_up import RACE
 from stopgen._text import shortened
 
@@ -60,7 +61,10 @@ class Racing:
         finally:
             failed = sum(map(len, self._race.failed))
             skipped = len(self._asked - self._awaited - self._tries.keys())
-            tell_what_ran(len(self._tries), failed, skipped, progress)
+            is_late = self._scheduler.is_out_of_time and not self._race.is_decided
+            tell_what_ran(
+                len(self._tries), failed, skipped, progress, " The time was up." * is_late
+            )
         self._declare(self._counts_so_far())
         try:
             return stored_race([read_campaign(s.campaign) for s in self._set_ups], self._race.plan)
@@ -95,6 +99,8 @@ class Racing:
         if not (was_taken or isinstance(error, CancelledError)):
             self._tries[seed] += 1
             self._note_failure(seed, error)
+        elif not was_taken and self._has_result(seed):  # it was cancelled after its run
+            self._tries[seed] += 1
         if coordinator.edition != self._editions[place]:  # its earlier runs were set aside
             self._race = Race(self._race.plan, self._race.runs)
             self._begin()
@@ -196,6 +202,10 @@ class Racing:
     def _is_over(self, seed: _Seed) -> bool:
         set_up = self._set_ups[seed[0]]
         return seed[1] in self._race.failed[seed[0]] or is_done(set_up.campaign, seed[1])
+
+    def _has_result(self, seed: _Seed) -> bool:
+        record = self._coordinator(seed[0]).record(str(seed[1]))
+        return record is not None and record.outcome in FINISHED
 
     def _is_taken(self, seed: _Seed) -> bool:
         return self._coordinator(seed[0]).is_taken(str(seed[1]))

@@ -13,7 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import stopgen
-from race_work import FACTORS, evolve
+from race_work import FACTORS, evolve, lingering
 from stopgen import StopgenError, StopgenWarning, Study, plots
 from stopgen._cli.main import main
 
@@ -89,6 +89,15 @@ def test_a_slow_run_leaves_no_worker_idle():
     assert standings(result) == {0: "leads", 2: "behind"}
 
 
+def test_a_run_that_ended_just_before_the_race_did_counts_as_run(expected, tmp_path, caplog):
+    needed = {tuple(row.factors.values()): row.seeds for row in expected.rows}
+    with caplog.at_level("INFO", logger="stopgen"):
+        raced = study(tmp_path / "race.db")
+        result = raced.race(partial(lingering, needed=needed), BY, 30, workers=3, **QUIET)
+    assert result.runs > expected.runs
+    assert f"Ran {result.runs} seeds and skipped 0" in caplog.text
+
+
 def test_after_a_break_it_goes_on_to_the_same_answer(expected, store):
     calls = []
 
@@ -130,7 +139,7 @@ def test_a_budget_ends_it_with_the_answer_so_far(expected):
     assert "The best of the set-ups in the table" in " ".join(str(tiny).split())
 
 
-def test_the_clock_ends_it_too():
+def test_the_clock_ends_it_too(capsys):
     def endless(campaign, seed, shift):
         if seed < 3:
             return fitness(campaign, seed, shift)
@@ -140,7 +149,8 @@ def test_the_clock_ends_it_too():
 
     raced = Study(None, {"shift": [0, 0.1]}, **NO_TARGET)
     raced.run(endless, 3, **QUIET)
-    result = raced.race(endless, seeds=30, timeout=0.5, **QUIET)
+    result = raced.race(endless, seeds=30, timeout=0.5)
+    assert "already done. The time was up." in capsys.readouterr().err
     assert not result.is_finished and all(row.seeds <= 3 and not row.failed for row in result.rows)
 
 
